@@ -1,0 +1,3 @@
+from moframe.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""The `moframe` command. Every subcommand but `plugins` comes from a plugin."""
+
+import inspect
+import sys
+import warnings
+from collections.abc import Callable
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from moframe.errors import MoframeError
+from moframe.output import printable
+from moframe.registry.catalogue import HOOKS, Entry, conflict, installed
+
+
+def plugins() -> None:
+    """List the problems, scalarizations, solvers and commands, and where each came from."""
+    catalogue = installed()
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for heading in ("kind", "name", "from", "what it is"):
+        table.add_column(heading, overflow="fold", no_wrap=heading != "what it is")
+    conflicts = []
+    for kind in HOOKS:
+        for name, rivals in catalogue.claims(kind).items():
+            for entry in rivals:
+                summary = (inspect.getdoc(entry.factory) or "").partition("\n")[0]
+                table.add_row(*(Text(printable(s)) for s in (kind, name, entry.owner, summary)))
+            if len(rivals) > 1:
+                conflicts.append(conflict(rivals))
+    console = Console()
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)
+    for owner, reason in catalogue.broken.items():
+        print(printable(f"broken: {owner}: {reason}"))
+    if conflicts:
+        raise MoframeError(" ".join(map(str, conflicts)))
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Pareto fronts by scalarization.")(lambda: None)
+    catalogue = installed()
+    for name, rivals in catalogue.claims("command").items():
+        command = rivals[0].factory if len(rivals) == 1 else _contested(rivals)
+        try:  # typer reads all signatures together, so one that it rejects would stop them all
+            trial = typer.Typer()
+            trial.command(name)(command)
+            typer.main.get_command(trial)
+        except Exception as error:
+            catalogue.broken[rivals[0].owner] = f"typer cannot read its command {name!r}: {error}"
+        else:
+            lenient = {"ignore_unknown_options": True, "allow_extra_args": True}
+            app.command(name, context_settings=lenient if len(rivals) > 1 else None)(command)
+    app.command()(plugins)
+    return app
+
+
+def main() -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
+        try:
+            application()(prog_name="moframe")
+        except MoframeError as error:
+            _complain("error", error)
+            sys.exit(2)
+
+
+def _contested(rivals: list[Entry]) -> Callable[[], None]:
+    def command() -> None:
+        """Unavailable: more than one plugin claims this name."""
+        raise conflict(rivals)
+
+    return command
+
+
+def _complain(level: str, message: object) -> None:
+    print(f"{level}: {printable(str(message))}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The result: its points, their dominance, its plot and its file."""

@@ -1,0 +1,46 @@
+"""Numbers from users, checked once at the door."""
+
+import math
+from numbers import Integral, Real
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from moframe.errors import InputError
+
+Array: TypeAlias = NDArray[np.float64]
+
+
+def as_array(
+    values: ArrayLike, name: str, *, ndim: int | None = None, allow_infinite: bool = False
+) -> Array:
+    """`values` as real floats, without NaN. The result may share memory with `values`."""
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        raise InputError(f"{name} has masked values; fill or drop them first.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":  # NumPy would drop the imaginary part, or the unit of time
+            raise TypeError
+        array = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a rectangular array of real numbers.") from None
+    if ndim is not None and array.ndim != ndim:
+        shape = {0: "a number", 1: "a vector", 2: "a matrix"}[ndim]
+        raise InputError(f"{name} must be {shape}, but its shape is {array.shape}.")
+    bad = np.isnan(array) if allow_infinite else ~np.isfinite(array)
+    if bad.any():
+        index = tuple(np.argwhere(bad)[0].tolist())
+        what = "NaN" if np.isnan(array[index]) else "infinite"
+        raise InputError(f"{name}{list(index) if index else ''} is {what}.")
+    return array
+
+
+def require_positive(value: object, name: str) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise InputError(f"{name} must be a positive number, not {value!r}.")
+
+
+def require_count(value: object, name: str, *, least: int = 1) -> None:
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")

@@ -1,0 +1,1 @@
+"""What is optimized: the Problem interface, and problems made of plain functions."""

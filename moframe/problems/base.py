@@ -1,0 +1,137 @@
+"""A problem: minimize F(x) subject to G(x) <= 0, H(x) = 0 and bounds, in pymoo's signs.
+
+Only `evaluate` is required. Everything else is knowledge that a problem may offer, and that
+makes more solvers applicable, or makes them faster or their answers provable.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from moframe.errors import InputError
+from moframe.inputs import Array, as_array, require_count
+
+if TYPE_CHECKING:
+    from moframe.problems.subproblem import Subproblem
+
+
+class Kernel(NamedTuple):
+    """`function(data, x, values, jacobian)` fills in the values at x and their subgradients.
+
+    If `function` is compiled by numba, a solver can call it without leaving machine code.
+    """
+
+    function: Callable[[Any, Array, Array, Array], None]
+    data: Any = None
+
+
+class Problem(ABC):
+    def __init__(
+        self,
+        *,
+        n_var: int,
+        n_obj: int = 2,
+        n_ieq_constr: int = 0,
+        n_eq_constr: int = 0,
+        lower: ArrayLike | None = None,
+        upper: ArrayLike | None = None,
+        start: ArrayLike | None = None,
+        convex: bool = False,
+        objective_names: Sequence[str] | None = None,
+        variable_names: Sequence[str] | None = None,
+    ) -> None:
+        """`convex` promises that F and G are convex and H is affine."""
+        require_count(n_var, "n_var")
+        require_count(n_obj, "The number of objectives", least=2)
+        self.n_var, self.n_obj = n_var, n_obj
+        self.n_ieq_constr, self.n_eq_constr = n_ieq_constr, n_eq_constr
+        self.convex = convex
+        self.objective_names = _names(objective_names, n_obj, "objective_names", "f")
+        self.variable_names = _names(variable_names, n_var, "variable_names", "x")
+
+        self.lower = _per_variable(-np.inf if lower is None else lower, n_var, "lower")
+        self.upper = _per_variable(np.inf if upper is None else upper, n_var, "upper")
+        empty = (self.lower > self.upper) | (self.lower == np.inf) | (self.upper == -np.inf)
+        if empty.any():
+            name = self.variable_names[empty.argmax()]
+            raise InputError(f"No value of {name} lies between its lower and upper bounds.")
+        if start is None:
+            boxed = np.isfinite(self.lower) & np.isfinite(self.upper)
+            start = np.where(boxed, self.lower, 0) / 2 + np.where(boxed, self.upper, 0) / 2
+        start = _per_variable(as_array(start, "start"), n_var, "start")
+        self.start: Array = np.clip(start, self.lower, self.upper)
+
+    @abstractmethod
+    def evaluate(self, X: Array) -> Array:
+        """A row for each row of X: the objectives, then the inequalities, then the equalities."""
+
+    def jacobian(self, x: Array) -> Array:
+        """A subgradient at x for each column of `evaluate`, as rows."""
+        raise NotImplementedError
+
+    @property
+    def has_subgradients(self) -> bool:
+        return type(self).jacobian is not Problem.jacobian
+
+    @property
+    def n_values(self) -> int:
+        """The number of columns of `evaluate`."""
+        return self.n_obj + self.n_ieq_constr + self.n_eq_constr
+
+    def kernel(self) -> Kernel:
+        """`evaluate` and `jacobian` in one call; override it to give a compiled one."""
+
+        def fill(_: None, x: Array, values: Array, jacobian: Array) -> None:
+            values[:] = self.evaluate(x[None].copy())[0]
+            if np.isfinite(values).all():
+                jacobian[:] = self.jacobian(x.copy())
+
+        return Kernel(fill)
+
+    def end_point(self, objective: int) -> Array | None:
+        """The Pareto-optimal x that minimizes one objective, if the problem knows it."""
+        return None
+
+    def curvature(self, objective: int) -> Array | None:
+        """A matrix C such that the objective minus ‖Cx‖² is still convex."""
+        return None
+
+    def region(self, subproblem: Subproblem, x: Array) -> Array | None:
+        """For a feasible x, a matrix L such that {x + Lu : ‖u‖ <= 1} holds a minimizer."""
+        return None
+
+    @cached_property
+    def variable_scales(self) -> Array:
+        """The size of a substantial change in each variable; 0 where the bounds fix it."""
+        return np.minimum(self.upper - self.lower, np.maximum(1, np.abs(self.start)))
+
+    @cached_property
+    def value_scales(self) -> Array:
+        """How far each column of `evaluate` moves under such a change from the start."""
+        steps = np.diag(self.variable_scales) / 4
+        probes = self.start + np.vstack([np.zeros(self.n_var), steps, -steps])
+        with np.errstate(all="ignore"):  # a probe may leave a function's domain
+            values = self.evaluate(np.clip(probes, self.lower, self.upper))
+            changes = 4 * np.nan_to_num(np.abs(values - values[0]), posinf=0).max(axis=0)
+        return np.where(changes > 0, changes, 1.0)
+
+
+def _per_variable(values: ArrayLike, n_var: int, name: str) -> Array:
+    array = as_array(values, name, allow_infinite=True)
+    if array.shape not in ((), (n_var,)):
+        raise InputError(f"{name} has shape {array.shape}, but there are {n_var} variables.")
+    return np.full(n_var, array)
+
+
+def _names(names: Sequence[str] | None, count: int, name: str, prefix: str) -> tuple[str, ...]:
+    if names is None:
+        return tuple([f"{prefix}{i}" for i in range(1, count + 1)])
+    if len(names) != count:
+        raise InputError(f"{name} has {len(names)} names, but {count} are needed.")
+    return tuple(map(str, names))

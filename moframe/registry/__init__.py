@@ -1,0 +1,1 @@
+"""Finding plugins, and finding what they offer by name."""

@@ -1,0 +1,95 @@
+"""What the installed plugins offer, and who offers it."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+import pluggy
+
+from moframe.errors import InputError, MoframeWarning, PluginError, unknown_name
+from moframe.registry import hooks
+
+HOOKS = {kind: f"moframe_{kind}s" for kind in ("problem", "scalarization", "solver", "command")}
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    name: str
+    factory: Callable[..., Any]
+    owner: str
+
+
+class Catalogue:
+    def __init__(self, entry_points: Iterable[metadata.EntryPoint]) -> None:
+        self.entries: list[Entry] = []
+        self.broken: dict[str, str] = {}
+        """The reason, by owner."""
+        for entry_point in entry_points:
+            owner = entry_point.value
+            if package := entry_point.dist:
+                owner += f" ({package.name} {package.version})"
+            try:
+                self.entries += _entries(entry_point.load(), owner)
+            except (Exception, SystemExit) as error:
+                self.broken[owner] = f"{type(error).__name__}: {error}"
+
+    def claims(self, kind: str) -> dict[str, list[Entry]]:
+        """The entries of one kind by name. More than one under a name is a conflict."""
+        claims: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            if entry.kind == kind:
+                claims.setdefault(entry.name, []).append(entry)
+        return dict(sorted(claims.items()))
+
+    def find(self, kind: str, name: str) -> Entry:
+        claims = self.claims(kind)
+        if name not in claims:
+            raise InputError(unknown_name(kind, str(name), claims))
+        if len(claims[name]) > 1:
+            raise conflict(claims[name])
+        return claims[name][0]
+
+
+def conflict(rivals: list[Entry]) -> PluginError:
+    owners = " and ".join(entry.owner for entry in rivals)
+    kind, name = rivals[0].kind, rivals[0].name
+    return PluginError(f"The {kind} name {name!r} is claimed by {owners}; uninstall one of them.")
+
+
+@cache
+def installed() -> Catalogue:
+    catalogue = Catalogue(metadata.entry_points(group="moframe"))
+    for owner, reason in catalogue.broken.items():
+        warnings.warn(f"The plugin {owner} is broken: {reason}", MoframeWarning, stacklevel=2)
+    return catalogue
+
+
+def _entries(plugin: object, owner: str) -> list[Entry]:
+    # A manager for each plugin: a shared one stops at the first broken plugin, skips a second
+    # entry point of the same name, and does not say who returned what.
+    manager = pluggy.PluginManager("moframe")
+    manager.add_hookspecs(hooks)
+    manager.register(plugin)
+    for name in dir(plugin):
+        if name.startswith("moframe_") and callable(getattr(plugin, name)):
+            if name not in HOOKS.values():
+                raise PluginError(unknown_name("hook", name, HOOKS.values()))
+            if manager.parse_hookimpl_opts(plugin, name) is None:
+                raise PluginError(f"{name} lacks the decorator @moframe.hookimpl.")
+    manager.check_pending()
+
+    entries = []
+    for kind, hook in HOOKS.items():
+        for offer in getattr(manager.hook, hook)():
+            if not isinstance(offer, Mapping) or not all(
+                isinstance(name, str) and callable(factory) for name, factory in offer.items()
+            ):
+                raise PluginError(f"{hook} must return a dict of names and classes or functions.")
+            entries += [Entry(kind, name, factory, owner) for name, factory in offer.items()]
+    if not entries:
+        raise PluginError("It registers nothing.")
+    return entries

@@ -1,0 +1,33 @@
+"""The hooks that a plugin may implement. Each registers things by name; none runs in a solve."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pluggy
+
+hookspec = pluggy.HookspecMarker("moframe")
+hookimpl = pluggy.HookimplMarker("moframe")
+
+
+@hookspec
+def moframe_problems() -> Mapping[str, Callable[..., Any]]:
+    """Names for `get_problem`, each with a class or function that makes a Problem."""
+    raise NotImplementedError
+
+
+@hookspec
+def moframe_scalarizations() -> Mapping[str, Callable[..., Any]]:
+    """Names for `get_scalarization`, each with a class or function that makes a Scalarization."""
+    raise NotImplementedError
+
+
+@hookspec
+def moframe_solvers() -> Mapping[str, Callable[..., Any]]:
+    """Names for `get_solver`, each with a class or function that makes a Solver."""
+    raise NotImplementedError
+
+
+@hookspec
+def moframe_commands() -> Mapping[str, Callable[..., Any]]:
+    """Subcommands of `moframe`, each with a function whose parameters typer can read."""
+    raise NotImplementedError

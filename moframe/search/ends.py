@@ -1,0 +1,112 @@
+"""The two lexicographic end points: each minimizes one objective, and then the other."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from moframe.fronts.point import Point
+from moframe.inputs import Array
+from moframe.problems.subproblem import Subproblem
+from moframe.search.run import Run
+from moframe.solvers.base import Status
+
+TILT = 1e-5
+"""The weight, relative to the ranges, that breaks ties for a solver that takes no caps."""
+
+
+def find_ends(run: Run) -> list[Point]:
+    """The ends in the order of their objectives, or one point if it is best in both.
+
+    Sets `run.ranges` if there are two ends, and leaves it None otherwise.
+    """
+    ends = _minimize_each(run, hints=[None, None])
+    if all(end.feasible for end in ends):
+        if any(run.problem.end_point(i) is None for i in range(2)):
+            ends = _refine(run, ends)
+        elif (_ranges(ends) <= 1e-13 * np.abs(ends[0].f + ends[1].f)).any():
+            ends = ends[1:] if _ranges(ends)[1] > 0 else ends[:1]
+    both = len(ends) == 2 and all(end.feasible for end in ends)
+    run.ranges = _ranges(ends) if both else None
+    for _ in ends:
+        run.on_point()
+    return ends
+
+
+def _refine(run: Run, ends: list[Point]) -> list[Point]:
+    """Make the minimizers accurate on the scale of the front, and then break their ties."""
+    start = run.problem.start
+    at_start = run.problem.evaluate(start[None])[0, :2]
+    scale = np.nan_to_num(np.abs(at_start - [ends[0].f[0], ends[1].f[1]]), posinf=0)
+    # So far the solver has had only the descent from the start to judge its accuracy by. A front
+    # far smaller than that is solved again, and if it keeps shrinking it is a single point.
+    for _ in range(3):
+        if _coincide(ends, start):
+            break
+        run.ranges = _ranges(ends)
+        if (run.ranges > 1e-3 * scale).all():
+            scale, ends = run.ranges, [_break_tie(run, ends[i], i) for i in range(2)]
+            if (_ranges(ends) > 1e-8 * scale).all() and not _coincide(ends, start):
+                return ends
+            break
+        scale = run.ranges
+        again = _minimize_each(run, hints=[end.x for end in ends])
+        ends = [_better(ends[i], again[i], i) for i in range(2)]
+    # The ends nearly agree. The second is kept if it gains more than it loses.
+    loses, gains = _ranges(ends) * scale[::-1]
+    kept, other = ends[::-1] if gains > loses else ends
+    return [_with_cost_of(other, kept)]
+
+
+def _minimize_each(run: Run, hints: list[Array | None]) -> list[Point]:
+    subproblems = [Subproblem.weighted(run.problem, weights) for weights in np.eye(2)]
+    for subproblem, hint in zip(subproblems, hints, strict=True):
+        subproblem.hint = hint if run.problem.convex else None
+    return [run.solve([subproblem], report=False)[0] for subproblem in subproblems]
+
+
+def _break_tie(run: Run, end: Point, i: int) -> Point:
+    """Minimize the other objective among the minimizers of objective i."""
+    if end.status is not Status.CONVERGED:
+        return end
+    assert run.ranges is not None
+    own = np.arange(2) == i
+    capped = Subproblem.weighted(run.problem, 1.0 * ~own, caps=np.where(own, end.f, np.inf))
+    tilted = Subproblem.weighted(run.problem, np.where(own, 1, TILT) / run.ranges)
+    for subproblem in (capped, tilted):
+        if run.solver.refusal(subproblem):
+            continue
+        subproblem.hint = end.x if run.problem.convex else None
+        (answer,) = run.solve([subproblem], report=False)
+        # Both relaxations slide a little way along the front, which breaks no tie.
+        change = (answer.f - end.f) / run.ranges
+        if answer.feasible and change[i] <= TILT and change[1 - i] < -10 * TILT:
+            end = _with_cost_of(end, replace(answer, weights=end.weights, caps=end.caps))
+        else:
+            end = _with_cost_of(answer, end)
+        if answer.status.solved:
+            return end
+    return replace(end, status=Status.LIMIT, message="the tie at this end was not broken")
+
+
+def _ranges(ends: list[Point]) -> Array:
+    return (ends[1].f - ends[0].f) * np.array([1, -1])
+
+
+def _coincide(ends: list[Point], start: Array) -> bool:
+    first, second = (end.x for end in ends)
+    size = np.maximum(np.abs(first), np.abs(first - start))
+    rounding = 1e-13 * np.abs(ends[0].f + ends[1].f)
+    return bool((_ranges(ends) <= rounding).any() or (np.abs(first - second) <= 1e-8 * size).all())
+
+
+def _better(old: Point, new: Point, i: int) -> Point:
+    improved = new.status.solved and new.f[i] <= old.f[i]
+    return _with_cost_of(old, new) if improved else _with_cost_of(new, old)
+
+
+def _with_cost_of(dropped: Point, kept: Point) -> Point:
+    return replace(
+        kept,
+        iterations=kept.iterations + dropped.iterations,
+        evaluations=kept.evaluations + dropped.evaluations,
+    )

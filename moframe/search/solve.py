@@ -1,0 +1,86 @@
+"""`solve`: the one way from a problem to its front."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from itertools import count
+
+import numpy as np
+
+from moframe.errors import InputError, MoframeWarning, unknown_name
+from moframe.fronts.front import Front
+from moframe.fronts.point import Point
+from moframe.inputs import require_count
+from moframe.problems.base import Problem
+from moframe.registry.lookup import get_scalarization
+from moframe.scalarizations.base import Scalarization
+from moframe.search.choice import choose_solver
+from moframe.search.ends import find_ends
+from moframe.search.placement import PLACEMENTS
+from moframe.search.run import Run
+from moframe.solvers.base import Solver
+
+
+def solve(
+    problem: Problem,
+    solver: str | Solver = "auto",
+    scalarization: str | Scalarization = "auto",
+    placement: str = "adaptive",
+    points: int = 50,
+    progress: Callable[[int, int], None] | None = None,
+) -> Front:
+    """The Pareto front of `problem`, with at most `points` points.
+
+    A scalarization that carries its own weights or bounds is solved as given, and then `placement`
+    and `points` play no part. `progress(done, total)` is called after each point.
+    """
+    if not isinstance(problem, Problem):
+        raise InputError(f"problem must be a moframe Problem, not a {type(problem).__name__}.")
+    if placement not in PLACEMENTS:
+        raise InputError(unknown_name("placement", str(placement), PLACEMENTS))
+    require_count(points, "points", least=2)
+    method = _scalarization(scalarization)
+
+    given = method.parameters
+    if given is None and problem.n_obj != 2:
+        raise InputError(
+            f"Points are placed automatically for two objectives, not {problem.n_obj}; "
+            "give Weighting(weights=...) or EpsilonConstraint(bounds=...)."
+        )
+    parameters = [method.aim(1 - np.eye(2))] if given is None else list(given)
+    subproblems = [method.subproblem(problem, parameter) for parameter in parameters]
+    name, chosen = choose_solver(solver, example=subproblems[0])
+
+    done, total = count(1), points if given is None else len(given)
+    run = Run(problem, chosen, lambda: progress(next(done), total) if progress else None)
+    if given is not None:
+        attempts = run.solve(subproblems)
+    else:
+        attempts = find_ends(run)
+        if run.ranges is not None:
+            attempts += PLACEMENTS[placement](run, method, attempts, points - 2)
+
+    _warn_of_unsolved(attempts, name)
+    return Front(attempts, problem.objective_names, problem.variable_names, solver=name)
+
+
+def _scalarization(choice: str | Scalarization) -> Scalarization:
+    if isinstance(choice, Scalarization):
+        return choice
+    if not isinstance(choice, str):
+        raise InputError(f"scalarization must be a name or a Scalarization, not {choice!r}.")
+    return get_scalarization("weighting" if choice == "auto" else choice)
+
+
+def _warn_of_unsolved(attempts: list[Point], solver: str) -> None:
+    unsolved = [point for point in attempts if not point.status.solved]
+    if unsolved:
+        tally = Counter(point.status for point in unsolved)
+        statuses = ", ".join(f"{number} {status}" for status, number in tally.items())
+        cause = next((f": {point.message}" for point in unsolved if point.message), "")
+        warnings.warn(
+            f"{solver} did not solve {len(unsolved)} of {len(attempts)} subproblems "
+            f"({statuses}){cause}.",
+            MoframeWarning,
+            stacklevel=3,
+        )

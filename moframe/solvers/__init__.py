@@ -1,0 +1,1 @@
+"""The Solver interface, and the groundwork that subgradient methods share."""

@@ -1,0 +1,140 @@
+"""A convex subproblem as a subgradient method wants it: scaled, and free of equalities.
+
+The method works in coordinates u, with x = origin + basis @ u, and starts at u = 0. Each *piece*
+is an affine mix of the problem's values. The task is to minimize the highest of the first `n_rows`
+pieces while the other pieces stay <= 0 and u stays behind the walls.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from moframe.errors import InputError
+from moframe.inputs import Array, as_array
+from moframe.problems.base import Kernel
+
+EPSILON = float(np.finfo(float).eps)
+
+
+class Sample(NamedTuple):
+    """Every piece at one point: its value, and a subgradient with respect to u."""
+
+    values: Array
+    slopes: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Oracle:
+    kernel: Kernel
+    mix: Array
+    offset: Array
+    n_rows: int
+    origin: Array
+    basis: Array
+    lower: Array
+    upper: Array
+    margin: float = 0.0
+    """How far the walls stand outside the bounds, in u. x is clipped back before it is used."""
+    enclosed: bool = False
+    """Whether the unit ball is proved to hold a minimizer. If not, it is a first guess."""
+    curvatures: dict[int, Array] = field(default_factory=dict)
+    """`Problem.curvature`, by the index of the kernel's value."""
+
+    @classmethod
+    def of_function(
+        cls,
+        function: Callable[[Array], tuple[float, ArrayLike]] | Kernel,
+        x0: ArrayLike,
+        radius: float | None = None,
+    ) -> Self:
+        """One unconstrained function, given as `function(x) -> (value, subgradient)`."""
+        origin = as_array(x0, "x0", ndim=1).copy()
+        n = len(origin)
+        if n == 0:
+            raise InputError("x0 must hold at least one number.")
+        kernel = function if isinstance(function, Kernel) else Kernel(_call_plainly, function)
+        basis = np.eye(n) * (radius or max(1.0, float(np.linalg.norm(origin))))
+        free = np.full(n, np.inf)
+        oracle = cls(kernel, np.ones((1, 1)), np.zeros(1), 1, origin, basis, -free, free)
+        if not oracle.defined:
+            raise InputError("The value or the subgradient at x0 is NaN or infinite.")
+        return oracle
+
+    @property
+    def n(self) -> int:
+        return int(self.basis.shape[1])
+
+    def point(self, u: Array) -> Array:
+        x = self.origin + self.basis @ u
+        return np.minimum(np.maximum(x, self.lower), self.upper)
+
+    def __call__(self, u: Array) -> Sample:
+        return self._sample(*self._linearize(self.point(u)))
+
+    def at(self, x: Array, growth: float = 1.0) -> Self:
+        """The same task seen from x, with a ball `growth` times as large as a first guess."""
+        basis, margin = self.basis * growth, self.margin / growth
+        return replace(self, origin=x, basis=basis, margin=margin, enclosed=False)
+
+    @cached_property
+    def first(self) -> Sample:
+        """The sample at u = 0."""
+        return self._sample(*self._at_origin)
+
+    @property
+    def defined(self) -> bool:
+        return all(np.isfinite(part).all() for part in self._at_origin)
+
+    @cached_property
+    def rounding(self) -> Array:
+        """About how much rounding changes each piece near the origin. No less can be proved."""
+        values, jacobian = self._at_origin
+        magnitudes = np.abs(values) + np.abs(jacobian) @ np.abs(self.origin)
+        return EPSILON * (np.abs(self.mix) @ magnitudes + np.abs(self.offset))
+
+    @cached_property
+    def walls(self) -> tuple[Array, Array]:
+        """The bounds as `normals @ u <= room`, with unit normals."""
+        normals = np.vstack([-self.basis, self.basis])
+        room = np.concatenate([self.origin - self.lower, self.upper - self.origin])
+        lengths = np.linalg.norm(normals, axis=1)
+        real = np.isfinite(room) & (lengths > 0)
+        return normals[real] / lengths[real, None], room[real] / lengths[real] + self.margin
+
+    @cached_property
+    def hessians(self) -> tuple[Array, Array]:
+        """(shares, H): piece k minus ½ Σⱼ shares[k, j]·uᵀH[j]u is convex."""
+        used = [j for j in self.curvatures if self.mix[:, j].any()]
+        H = np.empty((len(used), self.n, self.n))
+        for hessian, j in zip(H, used, strict=True):
+            factor = self.curvatures[j] @ self.basis
+            hessian[:] = 2 * (factor.T @ factor)
+        return np.ascontiguousarray(self.mix[:, used]), H
+
+    @cached_property
+    def _at_origin(self) -> tuple[Array, Array]:
+        return self._linearize(self.point(np.zeros(self.n)))
+
+    def _linearize(self, x: Array) -> tuple[Array, Array]:
+        values = np.empty(self.mix.shape[1])
+        jacobian = np.zeros((len(values), len(x)))
+        self.kernel.function(self.kernel.data, x, values, jacobian)
+        return values, jacobian
+
+    def _sample(self, values: Array, jacobian: Array) -> Sample:
+        return Sample(self.mix @ values + self.offset, self.mix @ jacobian @ self.basis)
+
+
+def _call_plainly(
+    function: Callable[[Array], tuple[float, ArrayLike]], x: Array, values: Array, jacobian: Array
+) -> None:
+    answer = function(x.copy())
+    if not (isinstance(answer, tuple | list) and len(answer) == 2):
+        raise InputError("The oracle must return a pair: the value and a subgradient.")
+    if np.size(answer[1]) != len(x):
+        raise InputError(f"The subgradient has {np.size(answer[1])} entries, but x has {len(x)}.")
+    values[:], jacobian[0] = answer[0], np.ravel(answer[1])

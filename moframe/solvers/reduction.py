@@ -1,0 +1,158 @@
+"""From a subproblem to an Oracle whose origin is strictly feasible, in three steps.
+
+`reduce` eliminates the equalities, `enter` finds the interior, and `narrow` moves to the hint and
+to the region that the problem proves.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from moframe.inputs import Array
+from moframe.problems.base import Kernel
+from moframe.problems.subproblem import Subproblem
+from moframe.solvers.base import Status
+from moframe.solvers.oracle import EPSILON, Oracle
+
+Minimizer: TypeAlias = Callable[[Oracle], tuple[Array, float]]
+
+# Constraints are scaled to change by about 1 over the unit ball, and these are in that unit.
+DEEP = 0.1  # far enough inside
+THIN = 1e-12  # the room given to a feasible set that has no interior
+OUTSIDE = 1e-10  # a least violation above this means that there is no feasible point
+
+
+class Unsolved(Exception):
+    """Ends a solve that has no feasible point to show. Its arguments: a Status, a message."""
+
+
+def reduce(subproblem: Subproblem) -> Oracle:
+    """The subproblem on the null space of its equalities, seen from the problem's start."""
+    problem = subproblem.problem
+    n_obj, n_unequal = problem.n_obj, problem.n_obj + problem.n_ieq_constr
+    limits = np.concatenate([subproblem.caps, np.zeros(problem.n_ieq_constr)])
+    limited = np.flatnonzero(np.isfinite(limits))
+    scales = _scales(subproblem)[limited] if len(limited) else np.empty(0)
+
+    n_rows = len(subproblem.W)
+    mix = np.zeros((n_rows + len(limited), problem.n_values))
+    mix[:n_rows, :n_obj] = subproblem.W
+    mix[n_rows + np.arange(len(limited)), limited] = 1 / scales
+    offset = np.concatenate([subproblem.c, -limits[limited] * (1 / scales)])
+
+    origin = problem.start
+    basis = np.diag(problem.variable_scales)[:, problem.lower < problem.upper]
+    if problem.n_eq_constr:
+        scales = problem.value_scales[n_unequal:]
+        normals = problem.jacobian(origin)[n_unequal:] @ basis / scales[:, None]
+        residuals = problem.evaluate(origin[None])[0, n_unequal:] / scales
+        step = np.linalg.lstsq(normals, -residuals, rcond=1e-12)[0]
+        if np.abs(normals @ step + residuals).max() > OUTSIDE * (1 + np.linalg.norm(step)):
+            raise Unsolved(Status.INFEASIBLE, "the equalities contradict each other")
+        origin, basis = origin + basis @ step, _along(basis, normals)
+
+    curvatures = {i: C for i in range(n_obj) if (C := problem.curvature(i)) is not None}
+    bounds = problem.lower, problem.upper
+    basis = np.ascontiguousarray(basis * np.sqrt(problem.n_var))
+    return Oracle(
+        problem.kernel(), mix, offset, n_rows, origin, basis, *bounds, curvatures=curvatures
+    )
+
+
+def enter(oracle: Oracle, subproblem: Subproblem, minimize: Minimizer) -> Oracle:
+    """Move well inside: first inside the bounds, outside which nothing may be evaluated.
+
+    Where there is no interior, as under a cap at an objective's minimum, the constraints are
+    loosened by a hair.
+    """
+    if subproblem.bounded:
+        oracle = _enter_bounds(oracle, minimize)
+    if not oracle.defined:
+        raise Unsolved(Status.FAILED, "a value or subgradient is NaN or infinite at the start")
+    constraints = slice(oracle.n_rows, None)
+    if (oracle.first.values[constraints] < -1e-3 * DEEP).all():
+        return oracle
+
+    x, violation = minimize(_violation(oracle, oracle.mix[constraints], oracle.offset[constraints]))
+    if violation > OUTSIDE:
+        limits = "the bounds on the objectives" if subproblem.capped else "the constraints"
+        raise Unsolved(Status.INFEASIBLE, f"no point meets {limits}")
+    oracle = oracle.at(x)
+    offset = oracle.offset.copy()
+    room = THIN + 1000 * oracle.rounding[constraints]
+    offset[constraints] -= np.maximum(oracle.first.values[constraints] + room, 0)
+    return replace(oracle, offset=offset)
+
+
+def narrow(anchor: Oracle, subproblem: Subproblem) -> Oracle:
+    """Start from the hint if that is better, in the problem's region if it has one."""
+    oracle, problem = anchor, subproblem.problem
+    if subproblem.hint is not None and anchor.n:
+        # A hint usually lies on the boundary, where an interior method would crawl.
+        retreat = 0.1 if subproblem.constrained or subproblem.bounded else 0.0
+        warm = anchor.at(subproblem.hint + retreat * (anchor.origin - subproblem.hint))
+        if _is_better(warm, anchor):
+            oracle = warm
+    region = problem.region(subproblem, oracle.origin)
+    if region is None:
+        return oracle
+    if anchor.n < problem.n_var:
+        normals = np.linalg.qr(anchor.basis, mode="complete")[0][:, anchor.n :].T
+        region = _along(region, normals @ region)
+    return replace(oracle, basis=np.ascontiguousarray(region), enclosed=True)
+
+
+def _is_better(warm: Oracle, anchor: Oracle) -> bool:
+    rows, constraints = slice(anchor.n_rows), slice(anchor.n_rows, None)
+    new, old = warm.first.values, anchor.first.values
+    return bool(
+        warm.defined
+        and new[rows].max() < old[rows].max()
+        and (new[constraints] < old[constraints] / 20).all()
+    )
+
+
+def _scales(subproblem: Subproblem) -> Array:
+    scales = subproblem.problem.value_scales.copy()
+    if subproblem.ranges is not None:
+        scales[: len(subproblem.ranges)] = subproblem.ranges
+    return scales
+
+
+def _along(basis: Array, normals: Array) -> Array:
+    """The part of `basis` that keeps `normals @ u = 0`. The unit ball stays a unit ball."""
+    _, singular, directions = np.linalg.svd(normals)
+    rank = np.count_nonzero(singular > 1e-12 * singular.max(initial=0))
+    along: Array = basis @ directions[rank:].T
+    # A variable that the equalities fix must not move by rounding, or its bounds become walls.
+    along[np.linalg.norm(along, axis=1) < 100 * EPSILON * np.linalg.norm(basis, axis=1)] = 0
+    return along
+
+
+def _enter_bounds(oracle: Oracle, minimize: Minimizer) -> Oracle:
+    x = oracle.origin
+    fixed = ~oracle.basis.any(axis=1)
+    excess = np.maximum(oracle.lower - x, x - oracle.upper)
+    if (excess[fixed] > OUTSIDE * np.maximum(1, np.abs(x[fixed]))).any():
+        raise Unsolved(Status.INFEASIBLE, "no point meets both the equalities and the bounds")
+    normals, room = oracle.walls
+    if (room > 1e-3 * DEEP).all():
+        return oracle
+
+    def identity(_: None, u: Array, values: Array, jacobian: Array) -> None:
+        values[:], jacobian[:] = u, np.eye(len(u))
+
+    zero, free = np.zeros(oracle.n), np.full(oracle.n, np.inf)
+    walls = Oracle(Kernel(identity), normals, -room, len(room), zero, np.eye(oracle.n), -free, free)
+    u, violation = minimize(_violation(walls, normals, -room))
+    if violation > OUTSIDE:
+        raise Unsolved(Status.INFEASIBLE, "no point meets both the equalities and the bounds")
+    return replace(oracle.at(x + oracle.basis @ u), margin=max(0.0, violation + THIN))
+
+
+def _violation(oracle: Oracle, mix: Array, offset: Array) -> Oracle:
+    """Minimize the highest of some pieces, but not below the constant −DEEP."""
+    mix = np.vstack([mix, np.zeros(mix.shape[1])])
+    return replace(oracle, mix=mix, offset=np.append(offset, -DEEP), n_rows=len(mix))

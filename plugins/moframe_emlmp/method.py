@@ -1,0 +1,77 @@
+"""Running the ellipsoid loop: compiled or interpreted, and on a larger ball if need be."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.types.function_type import CompileResultWAP
+
+import moframe as mf
+from moframe_emlmp.ellipsoid import BEST, LOST, RUNNING, UNDEFINED, iterate
+
+GROWTH, MOST_GROWTH = 32.0, 1e18
+SLICE = 4096  # iterations between returns to Python, where Ctrl-C is heard
+
+_compiled_iterate: Any = mf.compiled(iterate)
+
+
+def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum:
+    """Minimize over the unit ball. If it is only a guess, grow it while its edge is in the way."""
+    used, grown = 0, 1.0
+    while True:
+        result, distance = _minimize_in_ball(oracle, goal, max_iterations - used)
+        used += result.iterations
+        result = replace(result, iterations=used)
+        if oracle.enclosed or distance < 0.9 or not result.status.solved:
+            return result
+        gain = oracle.first.values[: oracle.n_rows].max() - result.value
+        if grown > 1 and gain <= goal.absolute + goal.relative * abs(result.value):
+            return result  # a valley of minimizers runs out of the ball
+        if grown > MOST_GROWTH:
+            return replace(result, status=mf.Status.UNBOUNDED, message="the value falls without end")
+        oracle, grown = oracle.at(result.x, growth=GROWTH), grown * GROWTH
+
+
+def _minimize_in_ball(
+    oracle: mf.Oracle, goal: mf.Goal, max_iterations: int
+) -> tuple[mf.Minimum, float]:
+    """The minimum, and its distance from the centre."""
+    function, data = oracle.kernel
+    loop = iterate
+    if numba.extending.is_jitted(function):
+        loop, function = _compiled_iterate, _as_pointer(function, numba.typeof(data))
+
+    tolerance = goal.absolute + 4 * float(oracle.rounding[: oracle.n_rows].max())
+    frame = oracle.origin, oracle.basis, oracle.lower, oracle.upper
+    pieces = oracle.mix, oracle.offset, oracle.n_rows
+    u, best_u, B = np.zeros(oracle.n), np.zeros(oracle.n), np.eye(oracle.n)
+    scalars = np.array([1.0, oracle.first.values[: oracle.n_rows].max()])
+
+    k, outcome = 0, RUNNING
+    while outcome == RUNNING and k < max_iterations:
+        last = min(k + SLICE, max_iterations)
+        k, outcome = loop(
+            function, data, frame, pieces, oracle.walls, tolerance, goal.relative,
+            u, B, scalars, best_u, k, last,
+        )  # fmt: skip
+
+    status, message = {
+        RUNNING: (mf.Status.LIMIT, ""),
+        UNDEFINED: (mf.Status.FAILED, "a value or subgradient is NaN or infinite within the bounds"),
+        LOST: (mf.Status.FAILED, "the problem is not convex, or a subgradient is wrong"),
+    }.get(outcome, (mf.Status.CONVERGED, ""))
+    minimum = mf.Minimum(oracle.point(best_u), float(scalars[BEST]), status, k, message)
+    return minimum, float(np.linalg.norm(best_u))
+
+
+@cache
+def _as_pointer(function: Any, data_type: object) -> Callable[..., None]:
+    """The kernel as a function pointer. One cached loop then serves every kernel of its type."""
+    vector, matrix = numba.float64[::1], numba.float64[:, ::1]
+    signature = data_type, vector, vector, matrix
+    function.compile(signature)
+    pointer: Callable[..., None] = CompileResultWAP(function.overloads[signature])
+    return pointer

@@ -1,0 +1,167 @@
+"""NFDA's two linear systems, and the lower bound that their multipliers prove.
+
+With J the gradients of the cuts in (x, z), s their slacks and λ = τ/s, eliminating the multipliers
+from the paper's systems (4.10)–(4.13) leaves
+
+    (B + Jᵀ diag(λ/s) J) d₁ = −∇z,        (B + Jᵀ diag(λ/s) J) d₂ = −Jᵀλ.
+
+τ makes the multipliers of the objective's cuts sum to 1. B is the Hessian of the Lagrangian plus
+τ/radius² on x. The code divides through by τ and measures z in units of τ, which leaves the matrix
+B/τ + SᵀS with S = J/s, free of the problem's units.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+
+import numpy as np
+from scipy.linalg import blas, lapack, qr, solve_triangular
+from threadpoolctl import ThreadpoolController
+
+import moframe as mf
+from moframe_nfda.bundle import Bundle, Indices
+
+LOST_PIVOT = 1e-11  # a Cholesky pivot this far below its diagonal entry has five digits left
+THREADS_PAY_FROM = 400  # variables
+
+
+class Systems:
+    def __init__(self, bundle: Bundle) -> None:
+        capacity, n = bundle.slopes.shape
+        self.bundle = bundle
+        self.multipliers = np.empty(capacity)
+        self._S = np.empty((capacity, n + 1))
+        self._matrix = np.empty((n + 1, n + 1))
+        self._sides = np.empty((2, n + 1))
+        self._diagonal = np.empty(n + 1)
+        self._rounding = np.append(bundle.oracle.rounding, 0.0)
+
+    def solve(self, z: float, radius: float) -> tuple[mf.Array, mf.Array]:
+        """The descent direction d₁ and the deflection d₂. Their last entry is z's."""
+        bundle = self.bundle
+        S = self._S[: bundle.size]
+        self._tau = _assemble(
+            bundle.slopes, bundle.heights, bundle.pieces, bundle.n_rows, bundle.shares,
+            bundle.hessians, z, radius, S, self.multipliers, self._matrix, self._sides,
+            self._diagonal,
+        )  # fmt: skip
+        matrix = blas.dsyrk(1.0, S.T, 1.0, self._matrix.T, lower=1, overwrite_c=1)
+        factor, failed = lapack.dpotrf(matrix, lower=1, clean=0, overwrite_a=1)
+        if not failed and _pivots_hold(factor, self._diagonal):
+            self._d = lapack.dpotrs(factor, self._sides.T, lower=1)[0].T
+            self._rates = None
+        else:
+            self._solve_by_qr(S, radius)
+        d1, d2 = directions = self._d.copy()
+        directions[:, -1] *= self._tau
+        return d1, d2
+
+    def _solve_by_qr(self, S: mf.Array, radius: float) -> None:
+        """Near a solution SᵀS is too ill-conditioned to form, so factor [S; √(B/τ)] instead."""
+        n = S.shape[1] - 1
+        root = np.eye(n, n + 1) / radius
+        if len(self.bundle.hessians):
+            squares, axes = np.linalg.eigh(self._hessian(self.multipliers[: len(S)]) / self._tau)
+            root[:, :n] = (axes * np.sqrt(np.maximum(squares, 0) + radius**-2)).T
+        Q, U = qr(np.vstack([S, root]), mode="economic", overwrite_a=True, check_finite=False)
+        half = solve_triangular(U, self._sides.T, trans="T", check_finite=False)
+        self._d = solve_triangular(U, half, check_finite=False).T
+        self._rates = Q[: len(S)] @ half  # S·d, without the rounding error of d
+
+    def proves(self, best: float, tolerance: float, rho: float, x: mf.Array, radius: float) -> bool:
+        """Whether no feasible point within reach is more than `tolerance` below `best`.
+
+        The systems' multipliers λ₁ + ρλ₂, made non-negative, average the cuts into one that lies
+        below the objective on the whole feasible set. Its least value within reach is the bound.
+        """
+        bundle, oracle = self.bundle, self.bundle.oracle
+        size = bundle.size
+        pieces, centred = bundle.pieces[:size], self.multipliers[:size]
+        tolerance += 20 * (bundle.rounding(x) + centred @ self._rounding[pieces])
+        if self._tau > 10 * tolerance:
+            return False
+
+        reach = max(radius, 1 + float(np.linalg.norm(x)))  # covers the unit ball
+        rate1, rate2 = (self._S[:size] @ self._d.T if self._rates is None else self._rates).T
+        rising = rate2 > -1
+        least_rho = np.max(-rate1[rising] / (1 + rate2[rising]), initial=0)
+        for deflection in (least_rho, rho):
+            weights = centred * np.maximum(rate1 + deflection * (1 + rate2), 0)
+            weights /= weights[pieces < oracle.n_rows].sum()
+            spare = tolerance - (best - weights @ bundle.heights[:size])
+            if not spare >= 0:
+                continue
+            slope = weights @ bundle.slopes[:size]
+            if reach * np.linalg.norm(slope) <= spare:
+                return True
+            if len(bundle.hessians):
+                # Within reach, adding σ(‖s‖² − reach²)/2 only lowers the cut. That costs half of
+                # what is spare, and makes the cut a strictly convex quadratic.
+                curvature = self._hessian(weights) + spare / reach**2 * np.eye(len(x))
+                _, descent, failed = lapack.dposv(curvature, slope)
+                if not failed and slope @ descent <= spare:
+                    return True
+        return False
+
+    def _hessian(self, weights: mf.Array) -> mf.Array:
+        bundle = self.bundle
+        shares = weights @ bundle.shares[bundle.pieces[: bundle.size]]
+        return np.tensordot(shares, bundle.hessians, axes=1)
+
+
+def single_threaded(n: int) -> AbstractContextManager[object]:
+    """On small matrices, waking BLAS threads at every step costs more than they save."""
+    return _thread_pools().limit(limits=1) if n < THREADS_PAY_FROM else nullcontext()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@mf.compiled
+def _assemble(
+    slopes: mf.Array, heights: mf.Array, pieces: Indices, n_rows: int,
+    shares: mf.Array, hessians: mf.Array, z: float, radius: float,
+    S: mf.Array, multipliers: mf.Array, B: mf.Array, sides: mf.Array, diagonal: mf.Array,
+) -> float:  # fmt: skip
+    """Fill in S, λ, B/τ, both right sides and the diagonal of the whole matrix. Returns τ."""
+    n = slopes.shape[1]
+    total = 0.0
+    for i in range(len(S)):
+        multipliers[i] = 1 / ((z if pieces[i] < n_rows else 0.0) - heights[i])
+        total += multipliers[i] if pieces[i] < n_rows else 0.0
+    tau = 1 / total
+
+    sides.fill(0.0)
+    diagonal.fill(0.0)
+    sides[0, n] = -1.0
+    for i in range(len(S)):
+        inverse_slack = multipliers[i]
+        for j in range(n):
+            S[i, j] = slopes[i, j] * inverse_slack
+        multipliers[i] *= tau
+        S[i, n] = -multipliers[i] if pieces[i] < n_rows else 0.0
+        for j in range(n + 1):
+            sides[1, j] -= S[i, j]
+            diagonal[j] += S[i, j] ** 2
+
+    B.fill(0.0)
+    for h in range(len(hessians)):
+        share = 0.0
+        for i in range(len(S)):
+            share += multipliers[i] * shares[pieces[i], h] / tau
+        for j in range(n):
+            for k in range(n):
+                B[j, k] += share * hessians[h, j, k]
+    for j in range(n):
+        B[j, j] += radius**-2
+        diagonal[j] += B[j, j]
+    return tau
+
+
+@mf.compiled
+def _pivots_hold(factor: mf.Array, diagonal: mf.Array) -> bool:
+    for j in range(len(diagonal)):  # noqa: SIM110 (numba has no generator expressions)
+        if not factor[j, j] ** 2 > LOST_PIVOT * diagonal[j]:
+            return False
+    return True

@@ -1,0 +1,11 @@
+"""Ridge, Lasso and LMP-L1 regression as problems of two objectives: the loss and the penalty."""
+
+import moframe as mf
+from moframe_regression.problems import LMPL1, Lasso, Regression, Ridge
+
+__all__ = ["LMPL1", "Lasso", "Regression", "Ridge"]
+
+
+@mf.hookimpl
+def moframe_problems() -> dict[str, type[mf.Problem]]:
+    return {"ridge": Ridge, "lasso": Lasso, "lmp-l1": LMPL1}
