@@ -16,7 +16,11 @@ def affine_gradient(
 
     @cache
     def gradient() -> Array:
-        return np.mean(_slopes(function, problem, problem.start, step=0.25), axis=0)
+        slope = _slopes(function, problem, problem.start, step=0.25).mean(axis=0)
+        change = np.abs(slope * problem.variable_scales).max()
+        if 0 < change < (value := abs(function(problem.start.copy()))):  # the root is far away
+            slope = _slopes(function, problem, problem.start, step=value / change).mean(axis=0)
+        return np.asarray(slope)
 
     return lambda _: gradient()
 

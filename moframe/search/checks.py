@@ -44,7 +44,7 @@ def check(
         values[usable] = evaluate(subproblems[0], X[usable])
     for i in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
         faults.setdefault(i, "the problem is NaN or infinite at the solver's x")
-    for i, name in _violations(subproblems, values):
+    for i, name in _violations(subproblems, X, values):
         faults.setdefault(i, f"the solver's x breaks {name}")
 
     points = []
@@ -82,7 +82,7 @@ def evaluate(subproblem: Subproblem, X: Array) -> Array:
     return values
 
 
-def _violations(subproblems: Sequence[Subproblem], values: Array) -> list[tuple[int, str]]:
+def _violations(subproblems: Sequence[Subproblem], X: Array, values: Array) -> list[tuple[int, str]]:
     """The index of each answer that breaks a cap or constraint, with the name of what it breaks."""
     problem, ranges = subproblems[0].problem, subproblems[0].ranges
     n_obj, n_unequal = problem.n_obj, problem.n_obj + problem.n_ieq_constr
@@ -92,9 +92,11 @@ def _violations(subproblems: Sequence[Subproblem], values: Array) -> list[tuple[
     excess[:, n_unequal:] = np.abs(excess[:, n_unequal:])
     if (excess <= 0).all():
         return []
-    scales = problem.value_scales.copy()
+    # The scales were measured near the start, and rounding grows with the distance from it.
+    distances = np.abs(X - problem.start) / np.maximum(problem.variable_scales, 1e-300)
+    scales = np.outer(np.fmax(distances.max(axis=1), 1), problem.value_scales)
     if ranges is not None:
-        scales[:n_obj] = ranges
+        scales[:, :n_obj] = ranges
     names = [
         *(f"the bound on {name}" for name in problem.objective_names),
         *(f"inequality {k + 1}" for k in range(problem.n_ieq_constr)),

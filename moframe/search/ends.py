@@ -52,7 +52,7 @@ def _refine(run: Run, ends: list[Point]) -> list[Point]:
         again = _minimize_each(run, hints=[end.x for end in ends])
         ends = [_better(ends[i], again[i], i) for i in range(2)]
     # The ends nearly agree. The second is kept if it gains more than it loses.
-    loses, gains = _ranges(ends) * scale[::-1]
+    loses, gains = _ranges(ends) / np.maximum(scale, np.abs(_ranges(ends)) + 1e-300)
     kept, other = ends[::-1] if gains > loses else ends
     return [_with_cost_of(other, kept)]
 

@@ -11,8 +11,8 @@ from moframe.fronts.point import Point
 from moframe.scalarizations.base import Scalarization
 from moframe.search.run import Run
 
-FLAT = 1e-9
-"""A front that sags less than this below a chord, relative to the ranges, is straight there."""
+FLAT = 1e-8
+"""A front this close to a chord in each objective, relative to its range, is straight there."""
 
 
 def uniform(run: Run, scalarization: Scalarization, ends: list[Point], count: int) -> list[Point]:
@@ -74,6 +74,6 @@ def _proves_flat(point: Point, gap: _Gap, run: Run) -> bool:
     assert run.ranges is not None
     if not all(p.status.solved for p in (point, gap.left, gap.right)):
         return False
-    chord, offset = (gap.right.f - gap.left.f) / run.ranges, (point.f - gap.left.f) / run.ranges
-    sag = (chord[1] * offset[0] - chord[0] * offset[1]) / np.hypot(*chord)
-    return bool(abs(sag) <= FLAT)
+    chord = gap.right.f - gap.left.f
+    along = (point.f - gap.left.f) / chord
+    return bool((np.abs((along[1] - along[0]) * chord) <= FLAT * run.ranges).all())

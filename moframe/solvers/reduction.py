@@ -81,8 +81,8 @@ def enter(oracle: Oracle, subproblem: Subproblem, minimize: Minimizer) -> Oracle
         raise Unsolved(Status.INFEASIBLE, f"no point meets {limits}")
     oracle = oracle.at(x)
     offset = oracle.offset.copy()
-    room = THIN + 1000 * oracle.rounding[constraints]
-    offset[constraints] -= np.maximum(oracle.first.values[constraints] + room, 0)
+    shortfall = oracle.first.values[constraints] + 1e4 * oracle.rounding[constraints]
+    offset[constraints] -= np.where(shortfall >= 0, shortfall + THIN, 0)
     return replace(oracle, offset=offset)
 
 

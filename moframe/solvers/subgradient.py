@@ -23,10 +23,16 @@ from moframe.solvers.reduction import Unsolved, enter, narrow, reduce
 
 
 class Goal(NamedTuple):
-    """Stop once the value is within `absolute + relative·|value|` of the minimum."""
+    """Stop once the value is within `absolute + relative·max(−value, 0)` of the minimum.
+
+    The relative part serves the search for the interior, where a negative value is good enough.
+    """
 
     absolute: float
     relative: float = 0.0
+
+    def tolerance(self, value: float) -> float:
+        return self.absolute + self.relative * max(-value, 0.0)
 
 
 @dataclass(frozen=True, eq=False)

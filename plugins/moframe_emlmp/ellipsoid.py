@@ -15,7 +15,7 @@ import numpy as np
 
 import moframe as mf
 
-RUNNING, CONVERGED, UNDEFINED, LOST = range(4)
+RUNNING, CONVERGED, UNDEFINED = range(3)
 RADIUS, BEST = range(2)  # the entries of `scalars`
 EPSILON = float(np.finfo(float).eps)
 
@@ -48,11 +48,11 @@ def iterate(
             if value < scalars[BEST]:
                 scalars[BEST] = value
                 _copy(u, best_u)
-            tolerance = absolute + relative * abs(value) + _rounding(value, g, u)
+            tolerance = absolute + relative * max(-value, 0.0) + _rounding(value, g, u)
             if width <= tolerance:
                 return k, CONVERGED
-        elif excess >= width:  # the ellipsoid holds no feasible point
-            return k, LOST
+        elif excess >= width:  # no feasible point is left that could beat the best
+            return k, CONVERGED
 
         scalars[RADIUS] *= _cut(u, B, xi, scalars[RADIUS], excess / width)
     return last, RUNNING

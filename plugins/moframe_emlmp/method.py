@@ -10,7 +10,7 @@ import numpy as np
 from numba.core.types.function_type import CompileResultWAP
 
 import moframe as mf
-from moframe_emlmp.ellipsoid import BEST, LOST, RUNNING, UNDEFINED, iterate
+from moframe_emlmp.ellipsoid import BEST, CONVERGED, RUNNING, UNDEFINED, iterate
 
 GROWTH, MOST_GROWTH = 32.0, 1e18
 SLICE = 4096  # iterations between returns to Python, where Ctrl-C is heard
@@ -28,7 +28,7 @@ def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum
         if oracle.enclosed or distance < 0.9 or not result.status.solved:
             return result
         gain = oracle.first.values[: oracle.n_rows].max() - result.value
-        if grown > 1 and gain <= goal.absolute + goal.relative * abs(result.value):
+        if grown > 1 and gain <= goal.tolerance(result.value):
             return result  # a valley of minimizers runs out of the ball
         if grown > MOST_GROWTH:
             return replace(result, status=mf.Status.UNBOUNDED, message="the value falls without end")
@@ -61,8 +61,8 @@ def _minimize_in_ball(
     status, message = {
         RUNNING: (mf.Status.LIMIT, ""),
         UNDEFINED: (mf.Status.FAILED, "a value or subgradient is NaN or infinite within the bounds"),
-        LOST: (mf.Status.FAILED, "the problem is not convex, or a subgradient is wrong"),
-    }.get(outcome, (mf.Status.CONVERGED, ""))
+        CONVERGED: (mf.Status.CONVERGED, ""),
+    }[outcome]
     minimum = mf.Minimum(oracle.point(best_u), float(scalars[BEST]), status, k, message)
     return minimum, float(np.linalg.norm(best_u))
 

@@ -38,14 +38,11 @@ class Bundle:
         self.value = float(values[top])
         self.steepness = float(np.linalg.norm(slopes[top]))
         self._variation = np.linalg.norm(slopes, axis=1) + np.abs(values)
-        self._top_slope = slopes[top]
         self._least_rounding = float(oracle.rounding[top]) + 1e-20 * self.steepness
+        self.rounding = self._least_rounding
+        """About how much rounding changes the objective at x."""
         self._chosen = np.concatenate([[top], self.n_rows + np.argsort(-values[self.n_rows :])[:n]])
-        self.update(oracle.first, np.zeros(n), serious=True, multipliers=self.heights)
-
-    def rounding(self, x: mf.Array) -> float:
-        """The least height of z above the graph that floating point can tell from none."""
-        return 2 * self._least_rounding + _rounding(self.value, self._top_slope, x)
+        self.update(oracle.first, np.zeros(n), np.zeros(n), serious=True)
 
     def step_length(
         self, d: mf.Array, z: float, radius: float, mu: float, mu_constraints: float
@@ -65,32 +62,26 @@ class Bundle:
         value, kept, self._chosen = _inspect(*trial, self.levels, self.n_rows)
         return value, kept
 
-    def update(
-        self, trial: mf.Sample, step: mf.Array, serious: bool, multipliers: mf.Array
-    ) -> bool:
-        """Add the cuts from x + step, and move there if the step is serious.
+    def update(self, trial: mf.Sample, y: mf.Array, step: mf.Array, serious: bool) -> bool:
+        """Add the cuts from y = x + step, and move there if the step is serious.
 
         Returns False if a cut lies above its function, which convexity forbids.
         """
-        if self.size > self.limit:
-            self._drop_slackest(multipliers)
         old, self.size = self.size, self.size + len(self._chosen)
         self.pieces[old : self.size] = self._chosen
         if serious:
-            self.levels, self._top_slope = trial.values, trial.slopes[self._chosen[0]]
-            self.value = float(trial.values[self._chosen[0]])
+            top = self._chosen[0]
+            self.levels, self.value = trial.values, float(trial.values[top])
+            self.rounding = self._least_rounding + _rounding(self.value, trial.slopes[top], y)
         return _update(
             self.slopes[: self.size], self.heights, self.pieces, old, self.shares, self.hessians,
             *trial, step, serious, self.levels, self._variation,
         )  # fmt: skip
 
-    def _drop_slackest(self, multipliers: mf.Array) -> None:
-        """Drop the tenth of the cuts that carry the least share of their own piece's weight."""
-        cuts = slice(self.n_walls, self.size)
-        groups = np.maximum(self.pieces[cuts], self.n_rows - 1)  # all rows count as one piece
-        weights = multipliers[cuts]
-        share = weights / np.bincount(groups, weights)[groups]
-        kept = self.n_walls + np.argsort(-share)[: 9 * (self.limit - self.n_walls) // 10]
+    def keep_best(self, merits: mf.Array) -> None:
+        """Make room for new cuts."""
+        count = 9 * (self.limit - self.n_walls) // 10
+        kept = self.n_walls + np.argsort(-merits[self.n_walls :])[:count]
         self.size = self.n_walls + len(kept)
         for array in (self.slopes, self.heights, self.pieces):
             array[self.n_walls : self.size] = array[kept]
@@ -110,7 +101,7 @@ def _rounding(value: float, slope: mf.Array, x: mf.Array) -> float:
     total = abs(value)
     for j in range(len(x)):
         total += abs(slope[j] * x[j])
-    return 2 * EPSILON * total
+    return EPSILON * total
 
 
 @mf.compiled

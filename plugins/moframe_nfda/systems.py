@@ -18,7 +18,7 @@ from scipy.linalg import blas, lapack, qr, solve_triangular
 from threadpoolctl import ThreadpoolController
 
 import moframe as mf
-from moframe_nfda.bundle import Bundle, Indices
+from moframe_nfda.bundle import EPSILON, Bundle, Indices
 
 LOST_PIVOT = 1e-11  # a Cholesky pivot this far below its diagonal entry has five digits left
 THREADS_PAY_FROM = 400  # variables
@@ -34,6 +34,11 @@ class Systems:
         self._sides = np.empty((2, n + 1))
         self._diagonal = np.empty(n + 1)
         self._rounding = np.append(bundle.oracle.rounding, 0.0)
+        self._constraint_rounding = 0.0
+
+    def rounding(self) -> float:
+        """The least gap that can be proved, given the rounding of the objective and constraints."""
+        return 10 * (self.bundle.rounding + self._constraint_rounding)
 
     def solve(self, z: float, radius: float) -> tuple[mf.Array, mf.Array]:
         """The descent direction d₁ and the deflection d₂. Their last entry is z's."""
@@ -44,11 +49,14 @@ class Systems:
             bundle.hessians, z, radius, S, self.multipliers, self._matrix, self._sides,
             self._diagonal,
         )  # fmt: skip
+        if len(bundle.levels) > bundle.n_rows:
+            pieces = bundle.pieces[: len(S)]
+            self._constraint_rounding = self.multipliers[: len(S)] @ self._rounding[pieces]
         matrix = blas.dsyrk(1.0, S.T, 1.0, self._matrix.T, lower=1, overwrite_c=1)
         factor, failed = lapack.dpotrf(matrix, lower=1, clean=0, overwrite_a=1)
         if not failed and _pivots_hold(factor, self._diagonal):
             self._d = lapack.dpotrs(factor, self._sides.T, lower=1)[0].T
-            self._rates = None
+            self._factor, self._Q = factor, None
         else:
             self._solve_by_qr(S, radius)
         d1, d2 = directions = self._d.copy()
@@ -65,7 +73,15 @@ class Systems:
         Q, U = qr(np.vstack([S, root]), mode="economic", overwrite_a=True, check_finite=False)
         half = solve_triangular(U, self._sides.T, trans="T", check_finite=False)
         self._d = solve_triangular(U, half, check_finite=False).T
-        self._rates = Q[: len(S)] @ half  # S·d, without the rounding error of d
+        self._Q = Q[: len(S)]
+        self._rates = self._Q @ half  # S·d, without the rounding error of d
+
+    def leverages(self) -> mf.Array:
+        """How much each cut confines the directions, from 0 for not at all to 1 for alone."""
+        rows = self._Q
+        if rows is None:
+            rows = blas.dtrsm(1.0, self._factor, self._S[: self.bundle.size].T, lower=1).T
+        return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
     def proves(self, best: float, tolerance: float, rho: float, x: mf.Array, radius: float) -> bool:
         """Whether no feasible point within reach is more than `tolerance` below `best`.
@@ -76,12 +92,11 @@ class Systems:
         bundle, oracle = self.bundle, self.bundle.oracle
         size = bundle.size
         pieces, centred = bundle.pieces[:size], self.multipliers[:size]
-        tolerance += 20 * (bundle.rounding(x) + centred @ self._rounding[pieces])
         if self._tau > 10 * tolerance:
             return False
 
         reach = max(radius, 1 + float(np.linalg.norm(x)))  # covers the unit ball
-        rate1, rate2 = (self._S[:size] @ self._d.T if self._rates is None else self._rates).T
+        rate1, rate2 = (self._S[:size] @ self._d.T if self._Q is None else self._rates).T
         rising = rate2 > -1
         least_rho = np.max(-rate1[rising] / (1 + rate2[rising]), initial=0)
         for deflection in (least_rho, rho):
@@ -91,7 +106,8 @@ class Systems:
             if not spare >= 0:
                 continue
             slope = weights @ bundle.slopes[:size]
-            if reach * np.linalg.norm(slope) <= spare:
+            noise = 4 * EPSILON * np.linalg.norm(weights @ np.abs(bundle.slopes[:size]))
+            if reach * (np.linalg.norm(slope) - noise) <= spare:
                 return True
             if len(bundle.hessians):
                 # Within reach, adding σ(‖s‖² − reach²)/2 only lowers the cut. That costs half of

@@ -38,13 +38,17 @@ def best_fit(design: Design, p: float, q: float) -> mf.Array:
     fit = basis.T @ design.b
     residuals = design.b - basis @ fit
     if p < 2 and np.abs(residuals).max() > 1e-14 * np.abs(design.b).max():
-        if p == 1:
-            return _least_absolute_deviations(design, basis)
-        fit += _least_powers(basis, residuals, p)
+        if p > 1:
+            fit += _least_powers(basis, residuals, p)
+        else:
+            sides = _sides_of_best_fits(basis, residuals)
+            fit, _, rank, _ = np.linalg.lstsq(basis[sides == 0], design.b[sides == 0], rcond=1e-10)
+            if rank < len(fit):
+                return _least_penalty_on_face(design, sides)
     elif np.abs(fit[first:]).max() <= 1e-15 * np.linalg.norm(design.b):
         return null_model(design, p)  # b is orthogonal to every column
 
-    # With p > 1 the fitted values are unique: Vt @ (norms * β) = components.
+    # The fitted values are unique: Vt @ (norms * β) = components.
     components = fit[first:] / singular
     if len(Vt) == Vt.shape[1]:
         coefficients = Vt.T @ components / design.norms
@@ -101,15 +105,21 @@ def _least_powers(basis: mf.Array, b: mf.Array, p: float) -> mf.Array:
     return np.asarray(y * size)
 
 
-def _least_absolute_deviations(design: Design, basis: mf.Array) -> mf.Array:
-    """With p = 1 even the fitted values may not be unique, so search the whole optimal face."""
-    size = np.median(np.abs(design.b[design.b != 0]))
+def _sides_of_best_fits(basis: mf.Array, b: mf.Array) -> mf.Array:
+    """For p = 1: 0 for the rows that every best fit passes through, else the sign of b − fit.
+
+    This is complementary slackness with the dual: maximize b·θ over basisᵀθ = 0, |θ| <= 1.
+    """
+    zeros = np.zeros(basis.shape[1])
+    dual = _linear_program(-b / _typical(b), A_eq=basis.T, b_eq=zeros, bounds=(-1, 1)).x
+    return np.where(np.abs(dual) < 1 - 1e-9, 0, np.sign(dual))
+
+
+def _least_penalty_on_face(design: Design, sides: mf.Array) -> mf.Array:
+    """For p = 1 even the fitted values may not be unique, so search among all best fits."""
+    size = _typical(design.b)
     b, first = design.b / size, int(design.intercept)
-    dual = _linear_program(-b, A_eq=basis.T, b_eq=np.zeros(basis.shape[1]), bounds=(-1, 1)).x
-    # By complementary slackness, a best fit passes through the rows whose dual is inside (−1, 1),
-    # and leaves each of the others on the side of its dual's sign.
-    through = np.abs(dual) < 1 - 1e-9
-    signs = np.sign(dual[~through])
+    through, signs = sides == 0, sides[sides != 0]
     A, costs = design.A / design.norms, design.scales / design.norms
     rows = sparse.csr_array(np.column_stack([np.ones((len(b), first)), A, -A]))
     solution = _linear_program(
@@ -122,6 +132,10 @@ def _least_absolute_deviations(design: Design, basis: mf.Array) -> mf.Array:
     ).x
     plus, minus = np.split(solution[first:], 2)
     return design.point(solution[0] * size, (plus - minus) * size / design.norms)
+
+
+def _typical(values: mf.Array) -> float:
+    return float(np.median(np.abs(values[values != 0])))
 
 
 def _linear_program(costs: mf.Array, **constraints: object) -> optimize.OptimizeResult:

@@ -115,6 +115,12 @@ class Regression(mf.Problem):
         return np.concatenate([[self.n_rows**-0.5] * self.intercept, 1 / design.norms]) * spread
 
     @cached_property
+    def value_scales(self) -> mf.Array:
+        steps = self.variable_scales[self.intercept :] * self.design.scales
+        loss = self.evaluate(self.start[None])[0, 0]
+        return np.array([loss or 1.0, steps.min() ** self.q])
+
+    @cached_property
     def _best_fit(self) -> mf.Array:
         from moframe_regression.ends import best_fit
 
