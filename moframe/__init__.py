@@ -19,13 +19,46 @@ from moframe.scalarizations.epsilon_constraint import EpsilonConstraint
 from moframe.scalarizations.weighting import Weighting
 from moframe.search.solve import solve
 from moframe.solvers.base import Session, Solution, Solver, Status
-from moframe.solvers.oracle import Oracle, Sample
+from moframe.solvers.oracle import ConvexFunction, Oracle, Sample
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
 
 __all__ = [
-    "Array", "EpsilonConstraint", "Front", "FunctionProblem", "Goal", "InputError", "Kernel", "Minimum",
-    "MoframeError", "MoframeWarning", "Oracle", "PluginError", "Point", "Problem", "Sample", "Scalarization",
-    "Session", "Solution", "Solver", "Status", "SubgradientSolver", "Subproblem", "Weighting", "as_array", "compiled",
-    "get_problem", "get_scalarization", "get_solver", "hookimpl", "load", "printable", "require_count", "require_positive", "solve",
-    "spreadsheet_text", "unknown_name", "write_files",
+    "Array",
+    "ConvexFunction",
+    "EpsilonConstraint",
+    "Front",
+    "FunctionProblem",
+    "Goal",
+    "InputError",
+    "Kernel",
+    "Minimum",
+    "MoframeError",
+    "MoframeWarning",
+    "Oracle",
+    "PluginError",
+    "Point",
+    "Problem",
+    "Sample",
+    "Scalarization",
+    "Session",
+    "Solution",
+    "Solver",
+    "Status",
+    "SubgradientSolver",
+    "Subproblem",
+    "Weighting",
+    "as_array",
+    "compiled",
+    "get_problem",
+    "get_scalarization",
+    "get_solver",
+    "hookimpl",
+    "load",
+    "printable",
+    "require_count",
+    "require_positive",
+    "solve",
+    "spreadsheet_text",
+    "unknown_name",
+    "write_files",
 ]

@@ -93,7 +93,9 @@ class Front:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Store the whole front, for `moframe.load`."""
-        storage.write(Path(path), self.points, self.objective_names, self.variable_names, self.solver)
+        storage.write(
+            Path(path), self.points, self.objective_names, self.variable_names, self.solver
+        )
 
 
 def load(path: str | PathLike[str]) -> Front:

@@ -29,7 +29,9 @@ def plot_front(
     return ax
 
 
-def plot_paths(along: Array, X: Array, axis_name: str, names: Sequence[str], ax: Axes | None) -> Axes:
+def plot_paths(
+    along: Array, X: Array, axis_name: str, names: Sequence[str], ax: Axes | None
+) -> Axes:
     """The columns of X against `along`. The largest have a colour and a name, the rest are grey."""
     ax = _axes(ax, axis_name, "value")
     sizes = np.abs(X).max(axis=0, initial=0)

@@ -60,7 +60,10 @@ def read(path: Path) -> tuple[list[Point], list[str], list[str], str]:
                 for name in ARRAYS
             ]
         points = [
-            Point(**dict(zip(ARRAYS, rows, strict=True)), **fields | {"status": Status(fields["status"])})
+            Point(
+                **dict(zip(ARRAYS, rows, strict=True)),
+                **fields | {"status": Status(fields["status"])},
+            )
             for fields, *rows in zip(header["points"], *columns, strict=True)
         ]
         return points, objectives, variables, header["solver"]

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
 from moframe.inputs import Array, as_array, require_count
+from moframe.problems.scales import natural_lengths
 
 if TYPE_CHECKING:
     from moframe.problems.subproblem import Subproblem
@@ -109,7 +110,8 @@ class Problem(ABC):
     @cached_property
     def variable_scales(self) -> Array:
         """The size of a substantial change in each variable; 0 where the bounds fix it."""
-        return np.minimum(self.upper - self.lower, np.maximum(1, np.abs(self.start)))
+        guess = np.minimum(self.upper - self.lower, np.maximum(1, np.abs(self.start)))
+        return natural_lengths(self, guess) if self.convex else guess
 
     @cached_property
     def value_scales(self) -> Array:

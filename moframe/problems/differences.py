@@ -38,7 +38,7 @@ def convex_subgradient(
         ):
             x = np.clip(x + aside * _sizes(problem, x), problem.lower, problem.upper)
             left, right = _slopes(function, problem, x, step=3e-9)
-        return (left + right) / 2
+        return np.asarray((left + right) / 2)
 
     return subgradient
 

@@ -1,8 +1,10 @@
 """What a scalarization makes of a problem, and what a solver solves."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from moframe.inputs import Array
 from moframe.problems.base import Problem
@@ -28,10 +30,10 @@ class Subproblem:
     """How many points have been evaluated through this object."""
 
     @classmethod
-    def weighted(cls, problem: Problem, weights: Array, caps: Array | None = None) -> "Subproblem":
+    def weighted(cls, problem: Problem, weights: ArrayLike, caps: Array | None = None) -> Self:
         """The usual case: one row of weights."""
         caps = np.full(problem.n_obj, np.inf) if caps is None else caps
-        return cls(problem, weights[None], np.zeros(1), caps)
+        return cls(problem, np.array(weights, dtype=float, ndmin=2), np.zeros(1), caps)
 
     @property
     def start(self) -> Array:

@@ -26,7 +26,7 @@ def check(
     faults: dict[int, str] = {}
     X = np.full((len(solutions), problem.n_var), np.nan)
     for i, solution in enumerate(solutions):
-        if solution.status in _USABLE and np.shape(solution.x) == (problem.n_var,):
+        if solution.status in _USABLE and np.asarray(solution.x).shape == (problem.n_var,):
             X[i] = solution.x
     usable = np.isfinite(X).all(axis=1)
     for i in np.flatnonzero(~usable).tolist():
@@ -82,7 +82,9 @@ def evaluate(subproblem: Subproblem, X: Array) -> Array:
     return values
 
 
-def _violations(subproblems: Sequence[Subproblem], X: Array, values: Array) -> list[tuple[int, str]]:
+def _violations(
+    subproblems: Sequence[Subproblem], X: Array, values: Array
+) -> list[tuple[int, str]]:
     """The index of each answer that breaks a cap or constraint, with the name of what it breaks."""
     problem, ranges = subproblems[0].problem, subproblems[0].ranges
     n_obj, n_unequal = problem.n_obj, problem.n_obj + problem.n_ieq_constr

@@ -89,7 +89,7 @@ def _break_tie(run: Run, end: Point, i: int) -> Point:
 
 
 def _ranges(ends: list[Point]) -> Array:
-    return (ends[1].f - ends[0].f) * np.array([1, -1])
+    return np.array([ends[1].f[0] - ends[0].f[0], ends[0].f[1] - ends[1].f[1]])
 
 
 def _coincide(ends: list[Point], start: Array) -> bool:

@@ -26,7 +26,7 @@ def adaptive(run: Run, scalarization: Scalarization, ends: list[Point], count: i
     assert run.ranges is not None
     problem, ranges = run.problem, run.ranges
     points: list[Point] = []
-    gaps = [_Gap(-1.0, *ends, flat=False)]
+    gaps = [_Gap(-1.0, ends[0], ends[1], flat=False)]
     while gaps and len(points) < count:
         gap = heapq.heappop(gaps)
         corners = np.array([gap.left.f, gap.right.f])

@@ -8,7 +8,7 @@ pieces while the other pieces stay <= 0 and u stays behind the walls.
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +16,12 @@ from numpy.typing import ArrayLike
 from moframe.errors import InputError
 from moframe.inputs import Array, as_array
 from moframe.problems.base import Kernel
+from moframe.problems.subproblem import Subproblem
 
 EPSILON = float(np.finfo(float).eps)
+
+ConvexFunction: TypeAlias = Callable[[Array], tuple[float, ArrayLike]] | Subproblem
+"""`function(x) -> (value, subgradient)`, or a subproblem, whose kernel may be compiled."""
 
 
 class Sample(NamedTuple):
@@ -47,19 +51,24 @@ class Oracle:
     @classmethod
     def of_function(
         cls,
-        function: Callable[[Array], tuple[float, ArrayLike]] | Kernel,
+        function: ConvexFunction,
         x0: ArrayLike,
         radius: float | None = None,
     ) -> Self:
-        """One unconstrained function, given as `function(x) -> (value, subgradient)`."""
+        """One unconstrained function, seen from x0."""
         origin = as_array(x0, "x0", ndim=1).copy()
         n = len(origin)
         if n == 0:
             raise InputError("x0 must hold at least one number.")
-        kernel = function if isinstance(function, Kernel) else Kernel(_call_plainly, function)
+        if not isinstance(function, Subproblem):
+            kernel, mix, offset = Kernel(_call_plainly, function), np.ones((1, 1)), np.zeros(1)
+        elif function.constrained or function.bounded or function.problem.n_var != n:
+            raise InputError(f"The subproblem must have {n} variables, and no constraint or bound.")
+        else:
+            kernel, mix, offset = function.problem.kernel(), function.W, function.c
         basis = np.eye(n) * (radius or max(1.0, float(np.linalg.norm(origin))))
         free = np.full(n, np.inf)
-        oracle = cls(kernel, np.ones((1, 1)), np.zeros(1), 1, origin, basis, -free, free)
+        oracle = cls(kernel, mix, offset, len(mix), origin, basis, -free, free)
         if not oracle.defined:
             raise InputError("The value or the subgradient at x0 is NaN or infinite.")
         return oracle
@@ -94,7 +103,7 @@ class Oracle:
         """About how much rounding changes each piece near the origin. No less can be proved."""
         values, jacobian = self._at_origin
         magnitudes = np.abs(values) + np.abs(jacobian) @ np.abs(self.origin)
-        return EPSILON * (np.abs(self.mix) @ magnitudes + np.abs(self.offset))
+        return np.asarray(EPSILON * (np.abs(self.mix) @ magnitudes + np.abs(self.offset)))
 
     @cached_property
     def walls(self) -> tuple[Array, Array]:

@@ -6,7 +6,6 @@ tolerance into an absolute one, so that the units of the problem change nothing.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
@@ -15,10 +14,9 @@ from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
 from moframe.inputs import Array, require_count, require_positive
-from moframe.problems.base import Kernel
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.base import Solution, Solver, Status
-from moframe.solvers.oracle import Oracle
+from moframe.solvers.oracle import ConvexFunction, Oracle
 from moframe.solvers.reduction import Unsolved, enter, narrow, reduce
 
 
@@ -92,7 +90,7 @@ class SubgradientSolver(Solver):
 
     def minimize(
         self,
-        function: Callable[[Array], tuple[float, ArrayLike]] | Kernel,
+        function: ConvexFunction,
         x0: ArrayLike,
         radius: float | None = None,
         tol: float | None = None,

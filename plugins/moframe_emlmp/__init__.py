@@ -1,6 +1,5 @@
 """emlmp, the ellipsoid method, as a solver and as a plain function."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
@@ -30,7 +29,7 @@ class Emlmp(mf.SubgradientSolver):
 
 
 def minimize(
-    oracle: Callable[[mf.Array], tuple[float, ArrayLike]] | mf.Kernel,
+    oracle: mf.ConvexFunction,
     x0: ArrayLike,
     radius: float | None = None,
     tol: float | None = None,

@@ -48,8 +48,8 @@ def iterate(
             if value < scalars[BEST]:
                 scalars[BEST] = value
                 _copy(u, best_u)
-            tolerance = absolute + relative * max(-value, 0.0) + _rounding(value, g, u)
-            if width <= tolerance:
+            rounding = _rounding(pieces, values, jacobian, x, g, u)
+            if width <= absolute + relative * max(-value, 0.0) + rounding:
                 return k, CONVERGED
         elif excess >= width:  # no feasible point is left that could beat the best
             return k, CONVERGED
@@ -115,7 +115,7 @@ def _fence(u: mf.Array, B: mf.Array, r: float, walls: Walls, k: int, g: mf.Array
     if r * np.sqrt(_dot(B[j], B[j])) > 1000 * len(u):
         g.fill(0.0)
         g[j] = -1.0 if u[j] > 0 else 1.0
-        return -1 - abs(u[j])
+        return -1 - abs(float(u[j]))
     return 0.0
 
 
@@ -152,9 +152,18 @@ def _subgradient(
 
 
 @mf.compiled
-def _rounding(value: float, g: mf.Array, u: mf.Array) -> float:
-    """No gap below the rounding error of the value can be proved."""
-    total = abs(value)
+def _rounding(
+    pieces: Pieces, values: mf.Array, jacobian: mf.Array, x: mf.Array, g: mf.Array, u: mf.Array
+) -> float:
+    """No gap can be proved below what rounding the values, x and u does to the objective."""
+    mix, _, n_rows = pieces
+    total = 0.0
+    for row in range(len(values)):
+        size = abs(values[row])
+        for j in range(len(x)):
+            size += abs(jacobian[row, j] * x[j])
+        for piece in range(n_rows):
+            total += abs(mix[piece, row]) * size
     for j in range(len(u)):
         total += abs(g[j] * u[j])
     return 4 * EPSILON * total

@@ -31,7 +31,9 @@ def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum
         if grown > 1 and gain <= goal.tolerance(result.value):
             return result  # a valley of minimizers runs out of the ball
         if grown > MOST_GROWTH:
-            return replace(result, status=mf.Status.UNBOUNDED, message="the value falls without end")
+            return replace(
+                result, status=mf.Status.UNBOUNDED, message="the value falls without end"
+            )
         oracle, grown = oracle.at(result.x, growth=GROWTH), grown * GROWTH
 
 
@@ -44,7 +46,6 @@ def _minimize_in_ball(
     if numba.extending.is_jitted(function):
         loop, function = _compiled_iterate, _as_pointer(function, numba.typeof(data))
 
-    tolerance = goal.absolute + 4 * float(oracle.rounding[: oracle.n_rows].max())
     frame = oracle.origin, oracle.basis, oracle.lower, oracle.upper
     pieces = oracle.mix, oracle.offset, oracle.n_rows
     u, best_u, B = np.zeros(oracle.n), np.zeros(oracle.n), np.eye(oracle.n)
@@ -54,13 +55,16 @@ def _minimize_in_ball(
     while outcome == RUNNING and k < max_iterations:
         last = min(k + SLICE, max_iterations)
         k, outcome = loop(
-            function, data, frame, pieces, oracle.walls, tolerance, goal.relative,
+            function, data, frame, pieces, oracle.walls, goal.absolute, goal.relative,
             u, B, scalars, best_u, k, last,
         )  # fmt: skip
 
     status, message = {
         RUNNING: (mf.Status.LIMIT, ""),
-        UNDEFINED: (mf.Status.FAILED, "a value or subgradient is NaN or infinite within the bounds"),
+        UNDEFINED: (
+            mf.Status.FAILED,
+            "a value or subgradient is NaN or infinite within the bounds",
+        ),
         CONVERGED: (mf.Status.CONVERGED, ""),
     }[outcome]
     minimum = mf.Minimum(oracle.point(best_u), float(scalars[BEST]), status, k, message)

@@ -32,4 +32,6 @@ def loss_name(problem: Regression) -> str:
 
 
 def penalty_name(problem: Regression) -> str:
-    return f"penalty: sum of {'squared' if problem.q == 2 else 'absolute'} standardized coefficients"
+    return (
+        f"penalty: sum of {'squared' if problem.q == 2 else 'absolute'} standardized coefficients"
+    )

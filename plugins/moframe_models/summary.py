@@ -43,7 +43,9 @@ def print_summary(front: mf.Front, problem: Regression, title: str, seconds: flo
             Text(", ".join(mf.printable(names[j]) for j in used[:SHOWN_NAMES])),
         )
     console.print(table)
-    console.print("\nexplained: the share of the intercept-only loss that is removed, on these rows")
+    console.print(
+        "\nexplained: the share of the intercept-only loss that is removed, on these rows"
+    )
 
 
 def _count(number: int, noun: str) -> str:

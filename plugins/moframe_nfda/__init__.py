@@ -1,6 +1,5 @@
 """NFDA, the nonsmooth feasible directions algorithm, as a solver and as a plain function."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
@@ -29,7 +28,7 @@ class NFDA(mf.SubgradientSolver):
 
 
 def minimize(
-    oracle: Callable[[mf.Array], tuple[float, ArrayLike]] | mf.Kernel,
+    oracle: mf.ConvexFunction,
     x0: ArrayLike,
     tol: float | None = None,
     max_iterations: int | None = None,

@@ -62,7 +62,9 @@ def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum
             if bundle.size > bundle.limit:
                 bundle.keep_best(systems.leverages())
             if not bundle.update(trial, y, step, serious):
-                return result(mf.Status.FAILED, k + 1, "it is not convex, or a subgradient is wrong")
+                return result(
+                    mf.Status.FAILED, k + 1, "it is not convex, or a subgradient is wrong"
+                )
             if serious:
                 x, z = y, clearance.after_step(z, omega)
                 radius *= 2 if at_radius else 1

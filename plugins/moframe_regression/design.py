@@ -50,7 +50,9 @@ class Design:
         """x in the user's units: the intercept, if there is one, and then the coefficients."""
         if not self.intercept:
             return coefficients
-        return np.concatenate([[level + self.target_mean - self.means @ coefficients], coefficients])
+        return np.concatenate(
+            [[level + self.target_mean - self.means @ coefficients], coefficients]
+        )
 
     def split(self, X: mf.Array) -> tuple[mf.Array, mf.Array]:
         """The level and the coefficients of each row of X."""

@@ -5,13 +5,15 @@ their rank matter. Where the columns are dependent, many coefficients give the b
 second step picks those of least penalty.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import linalg, optimize, sparse
 
 import moframe as mf
 from moframe_regression.design import Design
 
-_TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+_TIGHT: Any = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
 def null_model(design: Design, p: float) -> mf.Array:
@@ -138,7 +140,7 @@ def _typical(values: mf.Array) -> float:
     return float(np.median(np.abs(values[values != 0])))
 
 
-def _linear_program(costs: mf.Array, **constraints: object) -> optimize.OptimizeResult:
+def _linear_program(costs: mf.Array, **constraints: Any) -> optimize.OptimizeResult:
     result = optimize.linprog(costs, method="highs", options=_TIGHT, **constraints)
     if not result.success:
         raise mf.MoframeError(f"The best fit of least penalty was not found: {result.message}")

@@ -112,7 +112,7 @@ class Regression(mf.Problem):
         """The change in each variable that alone moves the fit by as much as the target varies."""
         design = self.design
         spread = np.linalg.norm(design.b) or 1.0
-        return np.concatenate([[self.n_rows**-0.5] * self.intercept, 1 / design.norms]) * spread
+        return np.concatenate([[spread / self.n_rows**0.5] * self.intercept, spread / design.norms])
 
     @cached_property
     def value_scales(self) -> mf.Array:
@@ -143,7 +143,7 @@ class Regression(mf.Problem):
     @cached_property
     def _squares(self) -> mf.Array:
         """A few rows with the same sums of squares as `_rows`."""
-        return np.linalg.qr(self._rows, mode="r")
+        return np.asarray(np.linalg.qr(self._rows, mode="r"))
 
     @cached_property
     def _factor(self) -> mf.Array:

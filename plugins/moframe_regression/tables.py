@@ -1,4 +1,4 @@
-"""A table of numbers, from a CSV file or a DataFrame. What is not a number is named, not guessed."""
+"""A table of numbers, from a CSV file or a DataFrame. A bad cell is named, never guessed."""
 
 import csv
 from collections import Counter
@@ -51,7 +51,7 @@ def _read_csv(path: Path) -> pd.DataFrame:
             separator = max(",;\t|", key=lambda s: len(next(csv.reader([header], delimiter=s), [])))
             file.seek(0)
             reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-            rows = {reader.line_num: cells for cells in reader if any(map(str.strip, cells))}
+            rows = dict((reader.line_num, row) for row in reader if any(map(str.strip, row)))  # noqa: C402
     except OSError as error:
         raise mf.InputError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
     except (UnicodeError, csv.Error):
@@ -69,7 +69,7 @@ def _read_csv(path: Path) -> pd.DataFrame:
             )
         cells[len(names) :] = [""] * (len(names) - len(cells))
     frame = pd.DataFrame(list(rows.values()), index=list(rows), columns=names, dtype=object)
-    used = [bool(name.strip()) or any(map(str.strip, cells)) for name, cells in frame.items()]
+    used = [bool(str(name).strip()) or any(map(str.strip, cells)) for name, cells in frame.items()]
     return frame.loc[:, used]
 
 

@@ -1,0 +1,78 @@
+"""NFDA's 50-point fronts at the sizes of the paper's Table 2, against two peers.
+
+The peers get the weights that NFDA's run chose. An error is the largest (F(x) − F*)/F(0) over the
+front, where F* is the least value that anyone found, scikit-learn at a tight tolerance included.
+"""
+
+from functools import partial
+
+import cvxpy as cp
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.linear_model import Lasso, Ridge
+
+import moframe as mf
+from papers import NFDA_SIZES
+from timing import duration, header, race, row
+
+
+def nfda(model: str, A: mf.Array, b: mf.Array) -> mf.Front:
+    return mf.solve(mf.get_problem(model, A=A, b=b), "nfda", points=50)
+
+
+def value(x: mf.Array, A: mf.Array, b: mf.Array, q: int, lam: float) -> float:
+    r = A @ x - b
+    return float(r @ r + lam * (x @ x if q == 2 else np.abs(x).sum()))
+
+
+def nelder_mead(A: mf.Array, b: mf.Array, q: int, lams: list[float]) -> list[mf.Array]:
+    """SciPy's defaults, each point started from the one before."""
+    X = [np.zeros(A.shape[1])]
+    for lam in lams:
+        X.append(minimize(value, X[-1], args=(A, b, q, lam), method="Nelder-Mead").x)
+    return X[1:]
+
+
+def clarabel(A: mf.Array, b: mf.Array, q: int, lams: list[float]) -> list[mf.Array]:
+    """One parametrized program, so that cvxpy compiles it once."""
+    x, weight = cp.Variable(A.shape[1]), cp.Parameter(nonneg=True)
+    penalty = cp.sum_squares(x) if q == 2 else cp.norm1(x)
+    program = cp.Problem(cp.Minimize(cp.sum_squares(A @ x - b) + weight * penalty))
+    X = []
+    for lam in lams:
+        weight.value = lam
+        program.solve(cp.CLARABEL)
+        X.append(x.value)
+    return X
+
+
+def reference(A: mf.Array, b: mf.Array, q: int, lam: float) -> mf.Array:
+    lasso = Lasso(lam / (2 * len(b)), fit_intercept=False, tol=1e-13, max_iter=10**6)
+    return (Ridge(lam, fit_intercept=False) if q == 2 else lasso).fit(A, b).coef_
+
+
+def main() -> None:
+    header("Model", "Size", "NFDA", "Error", "Nelder-Mead", "Error", "Clarabel", "Error")
+    for model, q in [("ridge", 2), ("lasso", 1)]:
+        for m, n in NFDA_SIZES:
+            rng = np.random.default_rng(m)
+            A, b = rng.random((m, n)), rng.random(m)
+            inner = nfda(model, A, b).members[-2:0:-1]  # the peers are spared the two ends
+            lams = [point.weights[1] / point.weights[0] for point in inner]
+            (ours, _), *peers = race(
+                partial(nfda, model, A, b),
+                partial(nelder_mead, A, b, q, lams),
+                partial(clarabel, A, b, q, lams),
+            )
+            answers = [[point.x for point in inner], *(X for _, X in peers)]
+            answers.append([reference(A, b, q, lam) for lam in lams])
+            values = np.array(
+                [[value(x, A, b, q, lam) for x, lam in zip(X, lams, strict=True)] for X in answers]
+            )
+            errors = [f"{e:.0e}" for e in (values - values.min(axis=0)).max(axis=1) / (b @ b)]
+            first, second = (f"{duration(t)} ({t / ours:.1f}×)" for t, _ in peers)
+            row(model, f"{m}×{n}", duration(ours), errors[0], first, errors[1], second, errors[2])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""Dominance, hypervolume, tables, plots and storage."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib.figure import Figure
+
+import moframe as mf
+from references import ROOT
+
+
+def front_of(F, names=("f1", "f2"), variable="x"):
+    ones, free = np.ones(len(names)), np.full(len(names), np.inf)
+    points = [
+        mf.Point(np.array([i]), np.array(f, float), mf.Status.CONVERGED, ones, free, None, 1, 1, "")
+        for i, f in enumerate(F)
+    ]
+    return mf.Front(points, names, [variable], solver="test")
+
+
+def grid_points(k):
+    return st.lists(st.tuples(*[st.integers(0, 6)] * k), min_size=1, max_size=25)
+
+
+@settings(deadline=None, derandomize=True)
+@given(grid_points(2) | grid_points(3), st.sampled_from([1e-9, 1, 1e9]))
+def test_dominance_agrees_with_enumeration_in_any_units(F, unit):
+    expected = sorted({f for f in F if not any(g != f and np.less_equal(g, f).all() for g in F)})
+    units = [unit] + [1] * (len(F[0]) - 1)
+    front = front_of(np.multiply(F, units), names="abc"[: len(F[0])])
+    assert front.F.tolist() == np.multiply(expected, units).tolist()
+
+
+@settings(deadline=None, derandomize=True)
+@given(grid_points(2))
+def test_hypervolume_counts_the_dominated_cells(F):
+    cells = sum(any(a <= i and b <= j for a, b in F) for i in range(5) for j in range(5))
+    assert front_of(F).hypervolume([5, 5]) == cells
+
+
+def test_the_default_reference_lets_the_ends_count():
+    assert front_of([[0, 10], [1, 0]]).hypervolume() == pytest.approx(1.1 * 1 + 0.1 * 10)
+
+
+def test_a_variable_named_like_another_column_keeps_its_own():
+    frame = front_of([[1, 2]], variable="status").to_frame()
+    assert frame.to_dict("records") == [{"f1": 1, "f2": 2, "status": "converged", "status_": 0}]
+
+
+def test_names_stay_text_in_plots():
+    front = front_of([[0, 1], [1, 0]], names=("$\\nonsense$", "b"), variable="_$x_1$")
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    front.plot(left), front.plot_variables(right)
+    figure.draw_without_rendering()  # mathtext would raise here
+    assert left.lines[0].get_xydata().tolist() == [[0, 1], [1, 0]]
+    assert [text.get_text() for text in right.get_legend().texts] == [r"_\$x_1\$"]
+
+
+def test_every_attempt_survives_saving(tmp_path):
+    problem = mf.get_problem("lasso", A=[[1, 2], [3, 4]], b=[5, 6])
+    with pytest.warns(mf.MoframeWarning):
+        front = mf.solve(problem, mf.get_solver("nfda", max_iterations=4), points=4)
+    front.save(tmp_path / "front")
+    loaded = mf.load(tmp_path / "front")
+    assert loaded.to_frame().equals(front.to_frame())
+    assert list(map(repr, loaded.points)) == list(map(repr, front.points))
+
+
+def test_format_version_1_opens():
+    front = mf.load(ROOT / "tests/data/front-v1.npz")
+    assert front.variable_names == ("x1", "x2")
+    assert front.X.ravel() == pytest.approx([3, 1, 2.5, 0.5, 0, 0], abs=1e-4)
+    assert [point.status for point in front.points] == ["optimal", "converged", "optimal"]
+
+
+def test_a_later_format_is_refused(tmp_path):
+    header = json.dumps({"format": "moframe-front", "version": 99}).encode()
+    np.savez(tmp_path / "later.npz", header=np.frombuffer(header, np.uint8))
+    with pytest.raises(mf.InputError, match=r"version 99.*upgrade"):
+        mf.load(tmp_path / "later.npz")
+
+
+def test_a_damaged_file_is_named(tmp_path):
+    whole = (ROOT / "tests/data/front-v1.npz").read_bytes()
+    np.savez(tmp_path / "pickled.npz", header=np.array([{}], dtype=object))
+    for content in (b"", b"text", whole[:-40], (tmp_path / "pickled.npz").read_bytes()):
+        (tmp_path / "front.npz").write_bytes(content)
+        with pytest.raises(mf.InputError, match="damaged"):
+            mf.load(tmp_path / "front.npz")

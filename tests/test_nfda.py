@@ -1,0 +1,57 @@
+"""NFDA against the published values of Freire (2024) and the standard nonsmooth test set."""
+
+import numpy as np
+import pytest
+
+import moframe as mf
+import moframe_nfda
+from papers import NFDA_EXAMPLES, NONSMOOTH
+
+# The paper's Table 1; the exact hypervolume at its weights; the best that 50 points can reach.
+TABLE_1 = [
+    (1, "ridge", 2145.9, 2145.849, 2155.291),
+    (1, "lasso", 456.9566, 456.7765, 471.0995),
+    (2, "ridge", 0.2481, 0.2480563, 0.24944),
+    (2, "lasso", 0.3893, 0.3898204, 0.40335),
+    (3, "ridge", 0.2856, 0.2855909, 0.28677),
+    (3, "lasso", 0.6590, 0.6579728, 0.67732),
+]
+
+
+@pytest.mark.parametrize(("example", "model", "paper", "exact", "best"), TABLE_1)
+def test_table_1(example, model, paper, exact, best):
+    A, b = map(np.array, NFDA_EXAMPLES[example])
+    problem = mf.get_problem(model, A=A, b=b)
+    ref = [b @ b, np.sum(np.abs(np.linalg.lstsq(A, b)[0]) ** (2 if model == "ridge" else 1))]
+    w = np.linspace(0, 1, 50)
+    even = mf.solve(problem, "nfda", mf.Weighting(np.column_stack([w, 1 - w])))
+    assert even.hypervolume(ref) == pytest.approx(exact, rel=1e-4)
+
+    adaptive = mf.solve(problem, "nfda", points=50)
+    assert len(adaptive) == 50
+    assert adaptive.hypervolume(ref) > paper
+    assert 0.999 * best <= adaptive.hypervolume(ref) <= 1.0001 * best
+
+
+@pytest.mark.parametrize("name", NONSMOOTH)
+@pytest.mark.parametrize("tol", [None, 1e-6])
+def test_nonsmooth_test_set(name, tol):
+    function, x0, minimum = NONSMOOTH[name]
+    calls = []
+    result = moframe_nfda.minimize(lambda x: calls.append(x) or function(x), x0, tol=tol)
+    assert result.status == "converged"
+    assert len(calls) <= 500
+    assert result.value == pytest.approx(function(result.x)[0], abs=1e-12)
+    assert result.value == pytest.approx(minimum, abs=1e-6)
+
+
+def test_a_concave_function_is_found_out():
+    result = moframe_nfda.minimize(lambda x: (np.cos(x[0]), -np.sin(x)), [0.5])
+    assert result.status == "failed"
+    assert "not convex" in result.message
+
+
+def test_a_step_out_of_the_domain_is_taken_back():
+    result = moframe_nfda.minimize(lambda x: (x[0] - np.log(x[0]) / 100, 1 - 0.01 / x), [3.0])
+    assert result.status == "converged"
+    assert result.x == pytest.approx([0.01], rel=1e-3)

@@ -1,0 +1,109 @@
+"""Plugins from outside, installed as pip would leave them: a module and its entry point."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import moframe as mf
+from moframe.registry.catalogue import installed
+from references import ROOT
+
+COMPASS = (ROOT / "tests/outside/compass.py").read_text()
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    names = []
+
+    def install(name, source):
+        info = tmp_path / f"{name}-1.0.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[moframe]\nplugin = {name}\n")
+        (tmp_path / f"{name}.py").write_text(source)
+        names.append(name)
+        monkeypatch.syspath_prepend(tmp_path)
+        installed.cache_clear()
+
+    yield install
+    installed.cache_clear()
+    for name in names:
+        sys.modules.pop(name, None)
+
+
+def test_an_outside_solver_runs_and_is_listed(install, moframe):
+    install("compass", COMPASS)
+    problem = mf.get_problem("lasso", A=[[1, 0], [0, 1]], b=[3, 1])
+    front = mf.solve(problem, "compass", mf.Weighting([[1, 1], [1, 4]]))
+    assert front.X.ravel() == pytest.approx([2.5, 0.5, 1, 0], abs=1e-6)
+    listing = " ".join(moframe("plugins").out.split())
+    assert "solver compass compass (compass 1.0) Step along each axis" in listing
+    assert "solver nfda moframe_nfda (moframe " in listing
+
+
+def test_outside_problems_scalarizations_and_commands(install, moframe):
+    install(
+        "extras",
+        """
+import moframe as mf
+
+def hello(name: str):
+    print("hello", name)
+
+@mf.hookimpl
+def moframe_commands(): return {"hello": hello}
+@mf.hookimpl
+def moframe_scalarizations(): return {"unit-cap": lambda: mf.EpsilonConstraint([1])}
+@mf.hookimpl
+def moframe_problems(): return {"toy": lambda b: mf.get_problem("lasso", A=[[1]], b=[b])}
+""",
+    )
+    front = mf.solve(mf.get_problem("toy", b=3), scalarization="unit-cap")
+    assert front.F.ravel() == pytest.approx([4, 1])
+    assert moframe("hello", "you").out == "hello you\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("import not_there", "No module named 'not_there'"),
+        ("raise SystemExit('stop')", "SystemExit: stop"),
+        (COMPASS.replace("moframe_solvers", "moframe_solver"), "did you mean 'moframe_solvers'"),
+        (COMPASS.replace("@mf.hookimpl", ""), "lacks the decorator"),
+        (COMPASS.replace('{"compass": Compass}', "[Compass]"), "must return a dict"),
+    ],
+)
+def test_a_broken_plugin_is_reported_and_the_rest_work(install, moframe, source, reason):
+    install("broken", source)
+    with pytest.warns(mf.MoframeWarning, match=reason):
+        problem = mf.get_problem("lasso", A=[[1]], b=[1])
+    assert len(mf.solve(problem, points=3)) == 3
+    assert reason in moframe("plugins").out
+
+
+def test_a_name_claimed_twice_names_both_owners(install, moframe):
+    install("rival", COMPASS.replace('"compass"', '"nfda"'))
+    with pytest.raises(mf.PluginError) as error:
+        mf.get_solver("nfda")
+    for text in (str(error.value), moframe("plugins").err):
+        assert "rival (rival 1.0)" in text
+        assert "moframe_nfda (moframe " in text
+    assert mf.get_solver("emlmp").tol > 0
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, env=os.environ | environment, text=True).strip()
+
+
+def test_importing_loads_no_heavy_library():
+    heavy = "{'numba', 'scipy', 'pandas', 'matplotlib', 'pymoo', 'moframe_nfda'}"
+    assert python(f"import sys, moframe; print({heavy} & set(sys.modules))") == "set()"
+
+
+def test_kernels_run_where_no_cache_is_writable():
+    # This locator serves notebooks only, so numba finds no place for a file's cache.
+    code = "import moframe as mf; print(mf.get_problem('lasso', A=[[1]], b=[1]).jacobian([3]).T)"
+    assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "[[4. 1.]]"
