@@ -74,6 +74,15 @@ def test_values_and_subgradients(seed, p, intercept, scaled):
     assert (problem.evaluate(x + steps) >= f + steps @ problem.jacobian(x).T - 1e-10).all()
 
 
+@pytest.mark.parametrize("p", [1.01, 1.37, 1.99])
+def test_the_kernel_raises_residuals_of_any_size_to_the_power(p):
+    residuals = np.logspace(-100, 100, 301) * (-1) ** np.arange(301)
+    problem = mf.get_problem("lmp-l1", A=np.eye(302), b=np.zeros(302), p=p)
+    slopes = problem.jacobian([0, *residuals])[0]
+    expected = p * np.sign(residuals) * np.abs(residuals) ** (p - 1)
+    assert slopes == pytest.approx([0, *expected], rel=1e-13, abs=0)
+
+
 def test_a_constant_column_is_left_out():
     A, b = arrays(STACKLOSS)
     plain, padded = (

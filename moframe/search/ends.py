@@ -80,9 +80,8 @@ def _break_tie(run: Run, end: Point, i: int) -> Point:
         # Both relaxations slide a little way along the front, which breaks no tie.
         change = (answer.f - end.f) / run.ranges
         if answer.feasible and change[i] <= TILT and change[1 - i] < -10 * TILT:
-            end = _with_cost_of(end, replace(answer, weights=end.weights, caps=end.caps))
-        else:
-            end = _with_cost_of(answer, end)
+            end = replace(end, x=answer.x, f=answer.f)
+        end = _with_cost_of(answer, end)
         if answer.status.solved:
             return end
     return replace(end, status=Status.LIMIT, message="the tie at this end was not broken")

@@ -173,4 +173,7 @@ def _unit(subproblem: Subproblem) -> float | None:
             return None
         ranges = np.ptp(problem.evaluate(np.array(ends))[:, : problem.n_obj], axis=0)
     spans = subproblem.W * ranges
-    return float(spans[spans > 0].min()) if spans.any() else None
+    if not spans.any():
+        return None
+    # Slacks cannot shrink without end, so constraints limit how faint a weight can be felt.
+    return float(max(spans[spans > 0].min(), 0.1 * spans.max() * subproblem.constrained))

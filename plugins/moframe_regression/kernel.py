@@ -1,10 +1,15 @@
 """The loss, the penalty and their subgradients, compiled for the solvers' inner loops."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 import moframe as mf
+
+_LOG_SERIES = tuple(2 / math.log(2) / k for k in range(21, 0, -2))  # log₂((1 + s)/(1 − s))/s, in s²
+_EXP_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(13, -1, -1))  # 2^t
+_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 
 
 class Terms(NamedTuple):
@@ -48,7 +53,7 @@ def linearize(terms: Terms, x: mf.Array, values: mf.Array, jacobian: mf.Array) -
             r[i] = (r[i] > 0) - (r[i] < 0)
     else:
         for i in range(m):
-            slope = np.copysign(abs(r[i]) ** (p - 1), r[i])
+            slope = np.copysign(_power(abs(r[i]), p - 1), r[i])
             loss += slope * r[i]
             r[i] = slope
 
@@ -63,3 +68,24 @@ def linearize(terms: Terms, x: mf.Array, values: mf.Array, jacobian: mf.Array) -
         penalty += slope * scaled
         jacobian[1, j] = q * slope * scales[j]
     values[0], values[1] = loss, penalty
+
+
+@mf.compiled
+def _power(base: float, exponent: float) -> float:
+    """base**exponent for 0 < exponent < 1. Unlike C's pow it vectorizes, and so is far faster.
+
+    With base = 2^k·m and √½ <= m < √2, both log₂m and 2^t for |t| <= ½ are short series.
+    """
+    bits = np.float64(base).view(np.int64)
+    k = (bits - _ROOT_HALF_BITS) >> 52
+    m = np.int64(bits - (k << 52)).view(np.float64)
+    s, series = (m - 1) / (m + 1), 0.0
+    for coefficient in _LOG_SERIES:
+        series = series * (s * s) + coefficient
+    logarithm = exponent * (np.int32(k) + s * series)
+    whole = np.floor(logarithm + 0.5)
+    t, series = logarithm - whole, 0.0
+    for coefficient in _EXP_SERIES:
+        series = series * t + coefficient
+    scale = np.int64((np.int32(whole) + 1023) << 52).view(np.float64)
+    return float(series * scale) if base > 1e-300 else 0.0
