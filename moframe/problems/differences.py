@@ -32,13 +32,13 @@ def convex_subgradient(
     aside = np.random.default_rng(0).uniform(-3e-7, 3e-7, problem.n_var)
 
     def subgradient(x: Array) -> Array:
-        left, right = _slopes(function, problem, x, step=2e-6)
-        if np.max((right - left) * problem.variable_scales) > 1e-4 * np.max(
-            np.abs(right + left) * problem.variable_scales
-        ):
-            x = np.clip(x + aside * _sizes(problem, x), problem.lower, problem.upper)
-            left, right = _slopes(function, problem, x, step=3e-9)
-        return np.asarray((left + right) / 2)
+        scales = problem.variable_scales
+        for step in (2e-6, 5e-8):  # a sharp bend looks like a kink until the step is short enough
+            left, right = _slopes(function, problem, x, step)
+            if np.max((right - left) * scales) <= 1e-4 * np.max(np.abs(right + left) * scales):
+                return np.asarray((left + right) / 2)
+        x = np.clip(x + aside * _sizes(problem, x), problem.lower, problem.upper)
+        return np.asarray(_slopes(function, problem, x, step=3e-9).mean(axis=0))
 
     return subgradient
 
