@@ -2,7 +2,7 @@
 
 import math
 from numbers import Integral, Real
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,9 +13,13 @@ Array: TypeAlias = NDArray[np.float64]
 
 
 def as_array(
-    values: ArrayLike, name: str, *, ndim: int | None = None, allow_infinite: bool = False
+    values: ArrayLike,
+    name: str,
+    *,
+    ndim: int | None = None,
+    allow: Literal["finite", "infinite", "nan"] = "finite",
 ) -> Array:
-    """`values` as real floats, without NaN. The result may share memory with `values`."""
+    """`values` as real floats, of which `allow` names the worst. It may share their memory."""
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise InputError(f"{name} has masked values; fill or drop them first.")
     try:
@@ -28,7 +32,9 @@ def as_array(
     if ndim is not None and array.ndim != ndim:
         shape = {0: "a number", 1: "a vector", 2: "a matrix"}[ndim]
         raise InputError(f"{name} must be {shape}, but its shape is {array.shape}.")
-    bad = np.isnan(array) if allow_infinite else ~np.isfinite(array)
+    if allow == "nan":
+        return array
+    bad = np.isnan(array) if allow == "infinite" else ~np.isfinite(array)
     if bad.any():
         index = tuple(np.argwhere(bad)[0].tolist())
         what = "NaN" if np.isnan(array[index]) else "infinite"

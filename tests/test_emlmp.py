@@ -61,9 +61,14 @@ def test_the_interpreted_loop_matches_the_compiled_one():
     rng = np.random.default_rng(0)
     problem = mf.get_problem("lmp-l1", A=rng.normal(size=(20, 3)), b=rng.normal(size=20), p=1.3)
     subproblem = mf.Subproblem.weighted(problem, [1, 0.5])
+
+    def in_python(x):
+        (kernel, data), values, jacobian = problem.kernel(), np.empty(2), np.empty((2, 3))
+        kernel(data, x, values, jacobian)
+        return values @ [1, 0.5], [1, 0.5] @ jacobian
+
     compiled, interpreted = (
-        moframe_emlmp.minimize(f, np.zeros(3), 10, tol=1e-5)
-        for f in (subproblem, subproblem.value_and_subgradient)
+        moframe_emlmp.minimize(f, np.zeros(3), 10, tol=1e-5) for f in (subproblem, in_python)
     )
     assert compiled.iterations == interpreted.iterations
     assert compiled.x == pytest.approx(interpreted.x, abs=1e-7)

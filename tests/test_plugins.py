@@ -105,5 +105,5 @@ def test_importing_loads_no_heavy_library():
 
 def test_kernels_run_where_no_cache_is_writable():
     # This locator serves notebooks only, so numba finds no place for a file's cache.
-    code = "import moframe as mf; print(mf.get_problem('lasso', A=[[1]], b=[1]).jacobian([3]).T)"
-    assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "[[4. 1.]]"
+    code = "import moframe_nfda as m; print(m.minimize(lambda x: (x @ x + 4, 2 * x), [0]).value)"
+    assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "4.0"

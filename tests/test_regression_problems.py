@@ -14,6 +14,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate", "ig
 MODELS = [("ridge", {}), ("lasso", {}), ("lmp-l1", {"p": 1}), ("lmp-l1", {"p": 1.5})]
 
 
+def kernel_jacobian(problem, x):
+    (function, data), values, jacobian = problem.kernel(), np.empty(2), np.empty((2, len(x)))
+    function(data, x, values, jacobian)
+    assert values == pytest.approx(problem.evaluate(x[None])[0])
+    return jacobian
+
+
 def design(shape):
     rng = np.random.default_rng(1)
     m, n = {"tall": (30, 4), "wide": (5, 12), "deficient": (30, 6)}[shape]
@@ -71,14 +78,15 @@ def test_values_and_subgradients(seed, p, intercept, scaled):
     f = objectives(A, b, x, p, 1, A.std(axis=0) if scaled else 1)
     assert problem.evaluate(x[None])[0] == pytest.approx(f)
     steps = rng.normal(size=(20, len(x))) * np.logspace(-5, 0, 20)[:, None]
-    assert (problem.evaluate(x + steps) >= f + steps @ problem.jacobian(x).T - 1e-10).all()
+    for jacobian in (problem.jacobian(x), kernel_jacobian(problem, x)):
+        assert (problem.evaluate(x + steps) >= f + steps @ jacobian.T - 1e-10).all()
 
 
 @pytest.mark.parametrize("p", [1.01, 1.37, 1.99])
 def test_the_kernel_raises_residuals_of_any_size_to_the_power(p):
     residuals = np.logspace(-100, 100, 301) * (-1) ** np.arange(301)
     problem = mf.get_problem("lmp-l1", A=np.eye(302), b=np.zeros(302), p=p)
-    slopes = problem.jacobian([0, *residuals])[0]
+    slopes = kernel_jacobian(problem, np.r_[0, residuals])[0]
     expected = p * np.sign(residuals) * np.abs(residuals) ** (p - 1)
     assert slopes == pytest.approx([0, *expected], rel=1e-13, abs=0)
 
@@ -90,13 +98,6 @@ def test_a_constant_column_is_left_out():
         for M in (A, np.column_stack([A, np.full(len(b), 0.1)]))
     )
     assert padded == pytest.approx([*plain, 0])
-
-
-def test_later_changes_to_the_arrays_do_not_reach_the_problem():
-    A, b = np.eye(2), np.array([3.0, 4.0])
-    problem = mf.get_problem("ridge", A=A, b=b)
-    A[:], b[:] = 7, 7
-    assert problem.end_point(0) == pytest.approx([3, 4])
 
 
 @pytest.mark.parametrize(

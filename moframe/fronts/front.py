@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,8 +36,11 @@ class Front:
         """The points on the front, sorted by the first objective: one for each row of X and F."""
         self.objective_names, self.variable_names = tuple(objective_names), tuple(variable_names)
         self.solver = solver
-        self.X: Array = np.array([p.x for p in self.members]).reshape(-1, len(variable_names))
         self.F: Array = np.array([p.f for p in self.members]).reshape(-1, len(objective_names))
+
+    @cached_property
+    def X(self) -> Array:
+        return np.array([p.x for p in self.members]).reshape(-1, len(self.variable_names))
 
     def __len__(self) -> int:
         return len(self.members)

@@ -25,4 +25,4 @@ class Point:
 
     @property
     def feasible(self) -> bool:
-        return self.status.solved or self.status is Status.LIMIT
+        return self.status in ("optimal", "converged", "limit")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -107,6 +107,19 @@ class Problem(ABC):
         """For a feasible x, a matrix L such that {x + Lu : ‖u‖ <= 1} holds a minimizer."""
         return None
 
+    def duality_gaps(
+        self, weights: Array, caps: Array, X: Array, certificates: Sequence[Array | None]
+    ) -> Array:
+        """For each feasible row x, how far weights·F(x) can be above its minimum under the caps.
+
+        A certificate comes from a solver, so a wrong one must only make the bound looser.
+        """
+        return np.full(len(X), np.inf)
+
+    @cached_property
+    def start_values(self) -> Array:
+        return np.asarray(self.evaluate(self.start[None].copy())[0])
+
     @cached_property
     def variable_scales(self) -> Array:
         """The size of a substantial change in each variable; 0 where the bounds fix it."""
@@ -125,15 +138,20 @@ class Problem(ABC):
 
 
 def _per_variable(values: ArrayLike, n_var: int, name: str) -> Array:
-    array = as_array(values, name, allow_infinite=True)
+    array = as_array(values, name, allow="infinite")
     if array.shape not in ((), (n_var,)):
         raise InputError(f"{name} has shape {array.shape}, but there are {n_var} variables.")
     return np.full(n_var, array)
 
 
+@lru_cache(maxsize=4)
+def _numbered(prefix: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{prefix}{i}" for i in range(1, count + 1))
+
+
 def _names(names: Sequence[str] | None, count: int, name: str, prefix: str) -> tuple[str, ...]:
     if names is None:
-        return tuple([f"{prefix}{i}" for i in range(1, count + 1)])
+        return _numbered(prefix, count)
     if len(names) != count:
         raise InputError(f"{name} has {len(names)} names, but {count} are needed.")
     return tuple(map(str, names))

@@ -32,7 +32,7 @@ class Subproblem:
     @classmethod
     def weighted(cls, problem: Problem, weights: ArrayLike, caps: Array | None = None) -> Self:
         """The usual case: one row of weights."""
-        caps = np.full(problem.n_obj, np.inf) if caps is None else caps
+        caps = np.array([np.inf] * problem.n_obj) if caps is None else caps
         return cls(problem, np.array(weights, dtype=float, ndmin=2), np.zeros(1), caps)
 
     @property

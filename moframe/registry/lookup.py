@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
@@ -11,8 +12,6 @@ from moframe.registry.catalogue import installed
 
 if TYPE_CHECKING:
     from moframe import Problem, Scalarization, Solver
-
-_signature = cache(inspect.signature)
 
 
 def get_problem(name: str, /, **options: Any) -> Problem:
@@ -29,14 +28,20 @@ def get_solver(name: str, /, **options: Any) -> Solver:
 
 def _make(kind: str, name: str, options: dict[str, Any]) -> object:
     factory = installed().find(kind, name).factory
-    signature = _signature(factory)
-    known = signature.parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
-        for option in options:
-            if option not in known:
-                raise InputError(unknown_name(f"{name} option", option, known))
-    try:
-        signature.bind(**options)
-    except TypeError as error:
-        raise InputError(f"The {kind} {name!r} is {error}.") from None
+    known, required = _options(factory)
+    for option in options:
+        if known is not None and option not in known:
+            raise InputError(unknown_name(f"{name} option", option, known))
+    for option in required:
+        if option not in options:
+            raise InputError(f"The {kind} {name!r} needs the option {option!r}.")
     return factory(**options)
+
+
+@cache
+def _options(factory: Callable[..., Any]) -> tuple[list[str] | None, list[str]]:
+    """The options that a factory knows, or None for any, and those that it requires."""
+    parameters = inspect.signature(factory).parameters.values()
+    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    known, required = [p.name for p in named], [p.name for p in named if p.default is p.empty]
+    return None if any(p.kind is p.VAR_KEYWORD for p in parameters) else known, required

@@ -7,72 +7,65 @@ import numpy as np
 from moframe.errors import InputError
 from moframe.fronts.point import Point
 from moframe.inputs import Array
+from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.base import Solution, Status
 
 FEASIBILITY = 1e-8
 """The violation that is forgiven, relative to the scale of the bound or constraint."""
+OPTIMALITY = 1e-8
+"""The gap that counts as optimal, relative to the subproblem's value at the problem's start."""
 
-_USABLE = (Status.OPTIMAL, Status.CONVERGED, Status.LIMIT)
+_SOLVED = frozenset({Status.OPTIMAL, Status.CONVERGED})
+_USABLE = _SOLVED | {Status.LIMIT}
 
 
 def check(
-    subproblems: Sequence[Subproblem], solutions: Sequence[Solution], proved: Sequence[bool]
+    subproblems: Sequence[Subproblem], solutions: Sequence[Solution], exact: Sequence[bool]
 ) -> list[Point]:
-    """A point for each answer. Only those that are `proved` may be called optimal."""
-    if not subproblems:
-        return []
+    """A point for each answer. An `exact` one is the problem's own, and needs no proof."""
     problem = subproblems[0].problem
+    caps = np.array([subproblem.caps for subproblem in subproblems])
+    weights = np.array([s.W[0] if len(s.W) == 1 else s.W.max(axis=0) for s in subproblems])
     faults: dict[int, str] = {}
-    X = np.full((len(solutions), problem.n_var), np.nan)
-    for i, solution in enumerate(solutions):
-        if solution.status in _USABLE and np.asarray(solution.x).shape == (problem.n_var,):
-            X[i] = solution.x
-    usable = np.isfinite(X).all(axis=1)
-    for i in np.flatnonzero(~usable).tolist():
-        faults[i] = f"the solver's x is not a vector of {problem.n_var} finite numbers"
-
-    if subproblems[0].bounded:
-        inside = np.clip(X, problem.lower, problem.upper)
-        slack = FEASIBILITY * np.maximum(problem.variable_scales, np.abs(inside))
-        for i, j in np.argwhere(np.abs(X - inside) > slack).tolist():
-            faults.setdefault(i, f"the solver's x breaks a bound of {problem.variable_names[j]}")
-        X = inside
-
+    X, usable = _usable(subproblems[0], solutions, faults)
     values = np.full((len(X), problem.n_values), np.nan)
-    if usable.any():
-        values[usable] = evaluate(subproblems[0], X[usable])
+    if usable:
+        values[usable] = evaluate(problem, X if len(usable) == len(X) else X[usable])
     for i in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
         faults.setdefault(i, "the problem is NaN or infinite at the solver's x")
-    for i, name in _violations(subproblems, X, values):
+    for i, name in _violations(subproblems[0], caps, X, values):
         faults.setdefault(i, f"the solver's x breaks {name}")
 
+    gaps = np.where(exact, 0, np.inf)
+    open_ = [i for i in usable if not exact[i] and i not in faults and len(subproblems[i].W) == 1]
+    if open_:
+        rows = open_ if len(open_) < len(X) else slice(None)
+        certificates = [solutions[i].certificate for i in open_]
+        gaps[rows] = problem.duality_gaps(weights[rows], caps[rows], X[rows], certificates)
+    proved = gaps == 0
+    if np.isfinite(gaps[open_]).any():
+        proved = gaps <= OPTIMALITY * (weights @ np.abs(problem.start_values[: problem.n_obj]))
+
     points = []
-    for i, (subproblem, solution) in enumerate(zip(subproblems, solutions, strict=True)):
-        status, message = Status(solution.status), solution.message
+    verdicts = zip(X, values[:, : problem.n_obj], weights, caps, gaps.tolist(), strict=True)
+    for i, (x, f, weight, cap, gap) in enumerate(verdicts):
+        solution = solutions[i]
+        status, message = solution.status, solution.message
         if status in _USABLE and i in faults:
             status, message = Status.FAILED, faults[i]
-        elif status.solved:
+        elif status in _SOLVED:
             status = Status.OPTIMAL if proved[i] else Status.CONVERGED
-        evaluations = max(solution.evaluations, subproblem.evaluations) + bool(usable[i])
-        points.append(
-            Point(
-                x=X[i],
-                f=values[i, : problem.n_obj],
-                status=status,
-                weights=subproblem.W[0] if len(subproblem.W) == 1 else subproblem.W.max(axis=0),
-                caps=subproblem.caps,
-                gap=0.0 if status is Status.OPTIMAL else None,
-                iterations=int(solution.iterations),
-                evaluations=int(evaluations),
-                message=message,
-            )
-        )
+        else:
+            status = Status(status)
+        iterations = int(solution.iterations)
+        evaluations = int(max(solution.evaluations, subproblems[i].evaluations)) + 1
+        bound = gap if gap < np.inf else None
+        points.append(Point(x, f, status, weight, cap, bound, iterations, evaluations, message))
     return points
 
 
-def evaluate(subproblem: Subproblem, X: Array) -> Array:
-    problem = subproblem.problem
+def evaluate(problem: Problem, X: Array) -> Array:
     values = np.asarray(problem.evaluate(X), dtype=float)
     if values.shape != (len(X), problem.n_values):
         raise InputError(
@@ -82,14 +75,32 @@ def evaluate(subproblem: Subproblem, X: Array) -> Array:
     return values
 
 
-def _violations(
-    subproblems: Sequence[Subproblem], X: Array, values: Array
-) -> list[tuple[int, str]]:
+def _usable(
+    example: Subproblem, solutions: Sequence[Solution], faults: dict[int, str]
+) -> tuple[Array, list[int]]:
+    """Each x, moved inside the bounds, and the indices of those that can be evaluated."""
+    problem = example.problem
+    shape = (problem.n_var,)
+    missing = np.full(shape, np.nan)
+    given = [np.asarray(s.x) if s.status in _USABLE else missing for s in solutions]
+    X = np.array([x if x.shape == shape else missing for x in given], dtype=float)
+    finite = np.isfinite(X).all(axis=1)
+    for i in np.flatnonzero(~finite).tolist():
+        faults[i] = f"the solver's x is not a vector of {problem.n_var} finite numbers"
+    if example.bounded:
+        inside = np.clip(X, problem.lower, problem.upper)
+        slack = FEASIBILITY * np.maximum(problem.variable_scales, np.abs(inside))
+        for i, j in np.argwhere(np.abs(X - inside) > slack).tolist():
+            faults.setdefault(i, f"the solver's x breaks a bound of {problem.variable_names[j]}")
+        X = inside
+    return X, np.flatnonzero(finite).tolist()
+
+
+def _violations(example: Subproblem, caps: Array, X: Array, values: Array) -> list[tuple[int, str]]:
     """The index of each answer that breaks a cap or constraint, with the name of what it breaks."""
-    problem, ranges = subproblems[0].problem, subproblems[0].ranges
+    problem, ranges = example.problem, example.ranges
     n_obj, n_unequal = problem.n_obj, problem.n_obj + problem.n_ieq_constr
-    caps = np.array([subproblem.caps for subproblem in subproblems])
-    excess = np.nan_to_num(values)
+    excess = np.where(np.isfinite(values), values, -np.inf)
     excess[:, :n_obj] -= caps + 1e-12 * np.abs(caps)
     excess[:, n_unequal:] = np.abs(excess[:, n_unequal:])
     if (excess <= 0).all():

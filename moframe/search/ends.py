@@ -21,7 +21,7 @@ def find_ends(run: Run) -> list[Point]:
     """
     ends = _minimize_each(run, hints=[None, None])
     if all(end.feasible for end in ends):
-        if any(run.problem.end_point(i) is None for i in range(2)):
+        if not run.solver.breaks_ties and any(run.problem.end_point(i) is None for i in range(2)):
             ends = _refine(run, ends)
         elif (_ranges(ends) <= 1e-13 * np.abs(ends[0].f + ends[1].f)).any():
             ends = ends[1:] if _ranges(ends)[1] > 0 else ends[:1]
@@ -35,7 +35,7 @@ def find_ends(run: Run) -> list[Point]:
 def _refine(run: Run, ends: list[Point]) -> list[Point]:
     """Make the minimizers accurate on the scale of the front, and then break their ties."""
     start = run.problem.start
-    at_start = run.problem.evaluate(start[None])[0, :2]
+    at_start = run.problem.start_values[:2]
     scale = np.nan_to_num(np.abs(at_start - [ends[0].f[0], ends[1].f[1]]), posinf=0)
     # So far the solver has had only the descent from the start to judge its accuracy by. A front
     # far smaller than that is solved again, and if it keeps shrinking it is a single point.
@@ -66,7 +66,7 @@ def _minimize_each(run: Run, hints: list[Array | None]) -> list[Point]:
 
 def _break_tie(run: Run, end: Point, i: int) -> Point:
     """Minimize the other objective among the minimizers of objective i."""
-    if end.status is not Status.CONVERGED:
+    if not end.status.solved or run.problem.end_point(i) is not None:
         return end
     assert run.ranges is not None
     own = np.arange(2) == i

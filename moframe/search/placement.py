@@ -8,8 +8,10 @@ import numpy as np
 
 from moframe.fronts.dominance import RESOLUTION
 from moframe.fronts.point import Point
+from moframe.inputs import Array
 from moframe.scalarizations.base import Scalarization
 from moframe.search.run import Run
+from moframe.solvers.base import Solution
 
 FLAT = 1e-8
 """A front this close to a chord in each objective, relative to its range, is straight there."""
@@ -26,7 +28,7 @@ def adaptive(run: Run, scalarization: Scalarization, ends: list[Point], count: i
     assert run.ranges is not None
     problem, ranges = run.problem, run.ranges
     points: list[Point] = []
-    gaps = [_Gap(-1.0, ends[0], ends[1], flat=False)]
+    gaps = [_Gap(-1.0, ends[0], ends[1], flat=False, certificate=None)]
     while gaps and len(points) < count:
         gap = heapq.heappop(gaps)
         corners = np.array([gap.left.f, gap.right.f])
@@ -36,10 +38,12 @@ def adaptive(run: Run, scalarization: Scalarization, ends: list[Point], count: i
 
         point = None if gap.flat else run.solve([subproblem])[0]
         flat = point is None or (problem.convex and _proves_flat(point, gap, run))
+        certificate = gap.certificate if gap.flat else run.certificate if flat else None
         if point is None or flat:
             # By convexity the midpoint in x is on the chord, whereas the solver's answer may be
-            # anywhere along it.
-            middle = run.accept(subproblem, subproblem.start, report=point is None)
+            # anywhere along it. One certificate serves the whole chord.
+            answer = Solution(subproblem.start, certificate=certificate)
+            middle = run.accept(subproblem, answer, report=point is None)
             if point is not None:
                 middle = replace(middle, iterations=point.iterations, evaluations=point.evaluations)
             point = middle
@@ -51,7 +55,7 @@ def adaptive(run: Run, scalarization: Scalarization, ends: list[Point], count: i
             # An answer outside the box, or at a corner, closes the gap: asking again is no use.
             if all(side.min() > 0 and side.max() > RESOLUTION for side in sides):
                 for (left, right), side in zip(halves, sides, strict=True):
-                    heapq.heappush(gaps, _Gap(-side.prod(), left, right, flat))
+                    heapq.heappush(gaps, _Gap(-side.prod(), left, right, flat, certificate))
     return points
 
 
@@ -67,6 +71,7 @@ class _Gap:
     left: Point = field(compare=False)
     right: Point = field(compare=False)
     flat: bool = field(compare=False)
+    certificate: Array | None = field(compare=False)
 
 
 def _proves_flat(point: Point, gap: _Gap, run: Run) -> bool:

@@ -9,8 +9,10 @@ from moframe.fronts.point import Point
 from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
-from moframe.search.checks import check
+from moframe.search.checks import check, evaluate
 from moframe.solvers.base import Solution, Solver, Status
+
+BATCH = 2**20  # answers are checked together until they hold this many numbers
 
 
 class Run:
@@ -19,7 +21,10 @@ class Run:
         self.on_point = on_point
         self.ranges: Array | None = None
         """Each objective's range, once the end points are known."""
+        self.certificate: Array | None = None
+        """That of the latest answer."""
         self._session = solver.session(problem)
+        self._ends: dict[int, tuple[Array, Array] | None] = {}
 
     def solve(self, subproblems: Sequence[Subproblem], *, report: bool = True) -> list[Point]:
         """A point for each subproblem, in order. `report` counts them as progress."""
@@ -27,19 +32,28 @@ class Run:
             subproblem.ranges = self.ranges
         known = [self._end_point(subproblem) for subproblem in subproblems]
         answers = self._answers([s for s, x in zip(subproblems, known, strict=True) if x is None])
-        solutions = []
-        for x in known:
-            solutions.append(next(answers) if x is None else Solution(x))
+        points: list[Point] = []
+        solutions, size = [], 0
+        for done, x in enumerate(known, 1):
+            solution = next(answers) if x is None else Solution(x)
+            solutions.append(solution)
+            self.certificate = solution.certificate
+            size += self.problem.n_var + (0 if self.certificate is None else self.certificate.size)
+            if size > BATCH or done == len(known):
+                batch = slice(len(points), done)
+                exact = [x is not None for x in known[batch]]
+                points += check(subproblems[batch], solutions, exact)
+                solutions, size = [], 0
             if report:
                 self.on_point()
-        return check(subproblems, solutions, proved=[x is not None for x in known])
+        return points
 
-    def accept(self, subproblem: Subproblem, x: Array, *, report: bool) -> Point:
+    def accept(self, subproblem: Subproblem, solution: Solution, *, report: bool) -> Point:
         """Check an answer that was found without the solver."""
         subproblem.ranges = self.ranges
         if report:
             self.on_point()
-        return check([subproblem], [Solution(x)], proved=[False])[0]
+        return check([subproblem], [solution], exact=[False])[0]
 
     def _answers(self, subproblems: Sequence[Subproblem]) -> Iterator[Solution]:
         """The solver's answers. Numerical trouble in one solve costs that point alone."""
@@ -61,25 +75,32 @@ class Run:
     def _end_point(self, subproblem: Subproblem) -> Array | None:
         """The answer, if the subproblem asks for an end point that the problem knows.
 
-        A solver would do worse there: a zero weight leaves ties unbroken, and a cap at an
+        Most solvers would do worse there: a zero weight leaves ties unbroken, and a cap at an
         objective's minimum leaves no interior.
         """
-        problem, caps = self.problem, subproblem.caps
-        if subproblem.W.all() and not subproblem.capped:
-            return None
-        capped = np.flatnonzero(np.isfinite(caps))
-        weighted = np.flatnonzero(subproblem.W.any(axis=0))
-        for i in [*capped, *(weighted if len(weighted) == 1 else ())]:
-            if (x := problem.end_point(i)) is None:
+        caps = subproblem.caps
+        capped = [i for i, cap in enumerate(caps.tolist()) if cap < np.inf]
+        weighted = [] if self.solver.breaks_ties else np.flatnonzero(subproblem.W.any(axis=0))
+        alone = list(weighted) if len(weighted) == 1 else []
+        for i in capped + alone:
+            if (end := self._end(i)) is None:
                 continue
-            f = problem.evaluate(x[None])[0, : problem.n_obj]
+            x, f = end
             rounding = 1e-13 * np.abs(f)
             if caps[i] < f[i] - rounding[i]:
                 raise InputError(
-                    f"The bound {caps[i]:g} on {problem.objective_names[i]} is unreachable: "
+                    f"The bound {caps[i]:g} on {self.problem.objective_names[i]} is unreachable: "
                     f"its least value is {f[i]:g}."
                 )
-            forced = caps[i] <= f[i] + rounding[i] or (len(weighted) == 1 and i == weighted[0])
-            if forced and (f <= caps + rounding).all():
+            if (caps[i] <= f[i] + rounding[i] or i in alone) and (f <= caps + rounding).all():
                 return x
         return None
+
+    def _end(self, i: int) -> tuple[Array, Array] | None:
+        """The problem's own end point for objective i, with its objectives."""
+        if i not in self._ends:
+            problem, x = self.problem, self.problem.end_point(i)
+            self._ends[i] = (
+                None if x is None else (x, evaluate(problem, x[None])[0, : problem.n_obj])
+            )
+        return self._ends[i]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from moframe.inputs import Array
 from moframe.problems.base import Problem
@@ -24,7 +24,7 @@ class Status(StrEnum):
 
     @property
     def solved(self) -> bool:
-        return self in (Status.OPTIMAL, Status.CONVERGED)
+        return self in ("optimal", "converged")
 
 
 @dataclass(slots=True, eq=False)
@@ -35,6 +35,8 @@ class Solution:
     evaluations: int = 0
     message: str = ""
     """Why the status is not a success, and what would help."""
+    certificate: Array | None = None
+    """A dual point, in the form that the problem's `duality_gaps` reads."""
 
 
 Session: TypeAlias = Callable[[Sequence[Subproblem]], Iterable[Solution]]
@@ -42,6 +44,9 @@ Session: TypeAlias = Callable[[Sequence[Subproblem]], Iterable[Solution]]
 
 class Solver(ABC):
     """Subclass it as a frozen dataclass whose fields are the options. Only `solve` is required."""
+
+    breaks_ties: ClassVar[bool] = False
+    """Whether its answer is Pareto-optimal under a zero weight too, so that it is an end point."""
 
     @abstractmethod
     def solve(self, subproblem: Subproblem) -> Solution: ...

@@ -19,7 +19,7 @@ def front_png(front: mf.Front, problem: Regression, title: str) -> bytes:
     left, right = figure.subplots(1, 2)
     front.plot(left).set(xlabel=f"loss: {loss_name(problem)}", ylabel=penalty_name(problem))
     # In the data's units a predictor with small numbers would dwarf the others.
-    front.plot_variables(right, scales=[0.0] * problem.intercept + list(problem.design.scales))
+    front.plot_variables(right, scales=[0.0] * problem.intercept + list(problem.design.units))
     right.set(xlabel=penalty_name(problem), ylabel="coefficient × predictor's standard deviation")
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=130)

@@ -29,10 +29,10 @@ def print_summary(front: mf.Front, problem: Regression, title: str, seconds: flo
     table.add_column("strongest", overflow="fold")
 
     names = problem.variable_names[problem.intercept :]
-    null_loss = problem.evaluate(problem.start[None])[0, 0]
+    null_loss = problem.start_values[0]
     for i in np.linspace(0, len(front) - 1, min(len(front), SHOWN_MODELS)).round().astype(int):
         loss, penalty = front.F[i]
-        sizes = np.abs(front.X[i, problem.intercept :] * problem.design.scales)
+        sizes = np.abs(front.X[i, problem.intercept :] * problem.design.units)
         used = np.argsort(-sizes)[: np.count_nonzero(sizes > NEGLIGIBLE * sizes.max())]
         table.add_row(
             str(i + 1),

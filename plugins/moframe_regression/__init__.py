@@ -1,9 +1,11 @@
 """Ridge, Lasso and LMP-L1 regression as problems of two objectives: the loss and the penalty."""
 
 import moframe as mf
+from moframe_regression.matrices import Dense, Indices, Sparse
 from moframe_regression.problems import LMPL1, Lasso, Regression, Ridge
+from moframe_regression.system import System
 
-__all__ = ["LMPL1", "Lasso", "Regression", "Ridge"]
+__all__ = ["LMPL1", "Dense", "Indices", "Lasso", "Regression", "Ridge", "Sparse", "System"]
 
 
 @mf.hookimpl

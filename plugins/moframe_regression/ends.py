@@ -1,8 +1,8 @@
 """The two ends of a regression's front: the null model, and the best fit of least penalty.
 
-The work is done in an orthonormal basis U of the columns' span, so that neither their units nor
-their rank matter. Where the columns are dependent, many coefficients give the best fit, and a
-second step picks those of least penalty.
+They serve the solvers that cannot break ties themselves. The work is done in an orthonormal basis
+of the columns' span, so that neither their units nor their rank matter. Where the columns are
+dependent, many coefficients give the best fit, and a second step picks those of least penalty.
 """
 
 from typing import Any
@@ -11,55 +11,87 @@ import numpy as np
 from scipy import linalg, optimize, sparse
 
 import moframe as mf
-from moframe_regression.design import Design
+from moframe_regression.system import System
 
 _TIGHT: Any = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
-def null_model(design: Design, p: float) -> mf.Array:
-    b, level = design.b, 0.0
-    if design.intercept and p == 1:
-        level = float(np.median(b))
-    elif design.intercept and p < 2 and b.any():
-        level = optimize.brentq(
-            lambda a: np.sign(a - b) @ np.abs(a - b) ** (p - 1),
-            b.min(),
-            b.max(),
-            xtol=1e-17 * np.abs(b).max(),
+def null_model(system: System) -> mf.Array:
+    """The best fit by the unpenalized columns."""
+    y, free, b, p = np.zeros(len(system.scales)), system.free, system.target, system.p
+    if len(free) == 1 and system.lengths[free[0]] > 0:
+        y[free] = _one_coefficient(system.matrix.columns(free)[0], b, p)
+    elif len(free) > 1:
+        U, singular, Vt = system.free_spectrum
+        y[free] = Vt.T @ (_fit(U, b, p)[0] / singular) / system.noise[free]
+    return y
+
+
+def best_fit(system: System) -> mf.Array:
+    """Among the best fits by all columns, the one of least penalty."""
+    null = null_model(system)
+    b, costs = system.residuals(null[None])[0], system.scales / system.noise
+    U, singular, Vt = system.spectrum(np.arange(len(costs)))
+    if len(singular) == 0 or not costs.any() or _negligible(b, system.target):
+        return null
+    fit, sides = _fit(U, b, system.p)
+    if sides is not None:
+        return null + _least_penalty_on_face(system, b, sides)
+    if _negligible(U @ fit, system.target):
+        return null
+
+    # The fitted values are unique: Vt @ (noise * y) = components.
+    components = fit / singular
+    if len(Vt) == len(costs):
+        v = Vt.T @ components
+    elif system.q == 2:
+        v = _least_squares(costs, Vt, components)
+    else:
+        v = _least_moduli(costs, Vt, components)
+    return np.where(system.lengths > 0, null + v / system.noise, 0)
+
+
+def _negligible(values: mf.Array, beside: mf.Array) -> bool:
+    return bool(np.abs(values).max() <= 1e-14 * np.abs(beside).max())
+
+
+def _one_coefficient(a: mf.Array, b: mf.Array, p: float) -> float:
+    if p == 2:
+        return float(a @ b / (a @ a))
+    ratios, weights = b[a != 0] / a[a != 0], np.abs(a[a != 0]) ** p
+    if p == 1 or ratios.min() == ratios.max():
+        return float(np.quantile(ratios, 0.5, weights=weights, method="inverted_cdf"))
+    return float(
+        optimize.brentq(
+            lambda y: (weights * np.sign(y - ratios)) @ np.abs(y - ratios) ** (p - 1),
+            ratios.min(),
+            ratios.max(),
+            xtol=1e-17 * _typical(ratios),
             maxiter=500,
         )
-    return design.point(level, np.zeros(len(design.scales)))
+    )
 
 
-def best_fit(design: Design, p: float, q: float) -> mf.Array:
-    U, singular, Vt = design.spectrum
-    m, first = len(U), int(design.intercept)
-    if len(singular) == 0 or not design.b.any():
-        return null_model(design, p)
-    basis = np.column_stack([np.full((m, first), m**-0.5), U])
-    fit = basis.T @ design.b
-    residuals = design.b - basis @ fit
-    if p < 2 and np.abs(residuals).max() > 1e-14 * np.abs(design.b).max():
-        if p > 1:
-            fit += _least_powers(basis, residuals, p)
-        else:
-            sides = _sides_of_best_fits(basis, residuals)
-            fit, _, rank, _ = np.linalg.lstsq(basis[sides == 0], design.b[sides == 0], rcond=1e-10)
-            if rank < len(fit):
-                return _least_penalty_on_face(design, sides)
-    elif np.abs(fit[first:]).max() <= 1e-15 * np.linalg.norm(design.b):
-        return null_model(design, p)  # b is orthogonal to every column
+def _fit(basis: mf.Array, b: mf.Array, p: float) -> tuple[mf.Array, mf.Array | None]:
+    """A best fit in an orthonormal basis, and if there are others, the sides that they share."""
+    fit = basis.T @ b
+    residuals = b - basis @ fit
+    if p == 2 or len(fit) == 0 or _negligible(residuals, b):
+        return fit, None
+    if p > 1:
+        return fit + _least_powers(basis, residuals, p), None
+    step, sides = _least_deviations(basis, residuals)
+    through, _, rank, _ = np.linalg.lstsq(basis[sides == 0], b[sides == 0], rcond=1e-10)
+    return (through, None) if rank == len(fit) else (fit + step, sides)
 
-    # The fitted values are unique: Vt @ (norms * β) = components.
-    components = fit[first:] / singular
-    if len(Vt) == Vt.shape[1]:
-        coefficients = Vt.T @ components / design.norms
-    elif q == 2:
-        coefficients = _least_norm(Vt * (design.norms / design.scales), components) / design.scales
-    else:
-        coefficients = _least_moduli(design.scales / design.norms, Vt, components) / design.norms
-    coefficients[~design.A.any(axis=0)] = 0
-    return design.point(fit[0] * m**-0.5, coefficients)
+
+def _least_squares(costs: mf.Array, matrix: mf.Array, values: mf.Array) -> mf.Array:
+    """Minimize ‖costs·v‖ subject to matrix @ v = values."""
+    v, paid = np.zeros(len(costs)), costs > 0
+    beyond = linalg.null_space(matrix[:, ~paid].T, rcond=1e-12).T  # what free columns cannot reach
+    v[paid] = _least_norm(beyond @ matrix[:, paid] / costs[paid], beyond @ values) / costs[paid]
+    v[~paid] = np.linalg.lstsq(matrix[:, ~paid], values - matrix @ v, rcond=1e-12)[0]
+    return v
 
 
 def _least_norm(matrix: mf.Array, values: mf.Array) -> mf.Array:
@@ -75,7 +107,7 @@ def _least_moduli(costs: mf.Array, matrix: mf.Array, values: mf.Array) -> mf.Arr
     """Minimize costs·|v| subject to matrix @ v = values."""
     size = np.abs(values).max() or 1.0
     halves = _linear_program(
-        np.tile(costs / np.median(costs), 2), A_eq=np.hstack([matrix, -matrix]), b_eq=values / size
+        np.tile(costs / _typical(costs), 2), A_eq=np.hstack([matrix, -matrix]), b_eq=values / size
     ).x
     # Solving again on the vertex's support removes the LP's tolerance.
     support = halves[: len(costs)] != halves[len(costs) :]
@@ -107,33 +139,30 @@ def _least_powers(basis: mf.Array, b: mf.Array, p: float) -> mf.Array:
     return np.asarray(y * size)
 
 
-def _sides_of_best_fits(basis: mf.Array, b: mf.Array) -> mf.Array:
-    """For p = 1: 0 for the rows that every best fit passes through, else the sign of b − fit.
+def _least_deviations(basis: mf.Array, b: mf.Array) -> tuple[mf.Array, mf.Array]:
+    """For p = 1: a best fit, and each row's side: 0 if every best fit passes through it.
 
     This is complementary slackness with the dual: maximize b·θ over basisᵀθ = 0, |θ| <= 1.
     """
-    zeros = np.zeros(basis.shape[1])
-    dual = _linear_program(-b / _typical(b), A_eq=basis.T, b_eq=zeros, bounds=(-1, 1)).x
-    return np.where(np.abs(dual) < 1 - 1e-9, 0, np.sign(dual))
+    size, zeros = _typical(b), np.zeros(basis.shape[1])
+    dual = _linear_program(-b / size, A_eq=basis.T, b_eq=zeros, bounds=(-1, 1))
+    return -size * dual.eqlin.marginals, np.where(np.abs(dual.x) < 1 - 1e-9, 0, np.sign(dual.x))
 
 
-def _least_penalty_on_face(design: Design, sides: mf.Array) -> mf.Array:
+def _least_penalty_on_face(system: System, b: mf.Array, sides: mf.Array) -> mf.Array:
     """For p = 1 even the fitted values may not be unique, so search among all best fits."""
-    size = _typical(design.b)
-    b, first = design.b / size, int(design.intercept)
+    size, norms = _typical(b), np.where(system.lengths > 0, system.lengths, 1)
     through, signs = sides == 0, sides[sides != 0]
-    A, costs = design.A / design.norms, design.scales / design.norms
-    rows = sparse.csr_array(np.column_stack([np.ones((len(b), first)), A, -A]))
-    solution = _linear_program(
-        np.concatenate([np.zeros(first), np.tile(costs / np.median(costs), 2)]),
+    A, costs = system.matrix.columns().T / norms, system.scales / norms
+    rows = sparse.csr_array(np.hstack([A, -A]))
+    halves = _linear_program(
+        np.tile(costs / _typical(costs), 2),
         A_eq=rows[through],
-        b_eq=b[through],
+        b_eq=b[through] / size,
         A_ub=rows[~through] * signs[:, None],
-        b_ub=b[~through] * signs,
-        bounds=[(None, None)] * first + [(0, None)] * (2 * len(costs)),
+        b_ub=b[~through] / size * signs,
     ).x
-    plus, minus = np.split(solution[first:], 2)
-    return design.point(solution[0] * size, (plus - minus) * size / design.norms)
+    return np.asarray((halves[: len(costs)] - halves[len(costs) :]) * size / norms)
 
 
 def _typical(values: mf.Array) -> float:

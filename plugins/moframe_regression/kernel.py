@@ -13,26 +13,27 @@ _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 
 
 class Terms(NamedTuple):
-    """loss = Σ|columnsᵀ·y − target|^p and penalty = Σ|scales·x|^q.
+    """loss = Σ|columnsᵀ·y − target|^p + floor, and penalty = Σ|scales·x|^q.
 
-    y is x with the intercept replaced by the level, x[0] + shift·x − target_mean, which keeps the
+    y is x with the intercept replaced by the level, x[0] + shift·x − target_shift, which keeps the
     columns centred. Without an intercept the shift is zero.
     """
 
     columns: mf.Array
     target: mf.Array
+    floor: float
     shift: mf.Array
     scales: mf.Array
-    target_mean: float
+    target_shift: float
     p: float
     q: float
 
 
 @mf.compiled
 def linearize(terms: Terms, x: mf.Array, values: mf.Array, jacobian: mf.Array) -> None:
-    columns, target, shift, scales, target_mean, p, q = terms
+    columns, target, floor, shift, scales, target_shift, p, q = terms
     n, m = columns.shape
-    level = x[0] - target_mean
+    level = x[0] - target_shift
     for j in range(n):
         level += shift[j] * x[j]
     r = np.empty(m)
@@ -43,7 +44,7 @@ def linearize(terms: Terms, x: mf.Array, values: mf.Array, jacobian: mf.Array) -
         for i in range(m):
             r[i] += columns[j, i] * coefficient
 
-    loss = 0.0
+    loss = floor
     if p == 2:
         for i in range(m):
             loss += r[i] * r[i]

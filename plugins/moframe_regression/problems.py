@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from numbers import Real
 from os import PathLike
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_regression.design import Design
+from moframe_regression.duality import duality_gaps
 from moframe_regression.kernel import Terms, linearize
 
 if TYPE_CHECKING:
     import pandas as pd
+
+BATCH = 2**20  # residuals that are held at a time
 
 
 class Regression(mf.Problem):
@@ -27,14 +32,16 @@ class Regression(mf.Problem):
     def __init__(
         self,
         *,
-        A: ArrayLike | None = None,
+        A: Any = None,
         b: ArrayLike | None = None,
         data: str | PathLike[str] | pd.DataFrame | None = None,
         target: str | None = None,
         intercept: bool | None = None,
         standardize: bool | None = None,
+        row_weights: ArrayLike | None = None,
+        penalty_factors: ArrayLike | None = None,
     ) -> None:
-        """Give arrays A and b, or a table and the name of its target column.
+        """Give a dense or sparse A and b, or a table and the name of its target column.
 
         A table has an intercept and a standardized penalty by default, and arrays have neither.
         """
@@ -49,34 +56,45 @@ class Regression(mf.Problem):
             raise mf.InputError("A regression needs either A and b, or data and target.")
         self.intercept = from_table if intercept is None else bool(intercept)
         self.standardize = from_table if standardize is None else bool(standardize)
-        self.design = Design(A, b, self.intercept, self.standardize)
-        self.n_rows, self.n_predictors = self.design.A.shape
-        names = names or [f"x{j}" for j in range(1, self.n_predictors + 1)]
+        self.design = Design(
+            A,
+            b,
+            self.p,
+            self.q,
+            intercept=self.intercept,
+            standardize=self.standardize,
+            row_weights=row_weights,
+            penalty_factors=penalty_factors,
+        )
+        self.system = self.design.system
+        self.n_rows, self.n_predictors = self.design.shape
+        if self.intercept:
+            names = ["intercept", *(names or (f"x{j + 1}" for j in range(self.n_predictors)))]
 
         from moframe_regression.ends import null_model
 
         super().__init__(
             n_var=self.intercept + self.n_predictors,
-            start=null_model(self.design, self.p),
+            start=self.design.to_user(null_model(self.system)),
             convex=True,
             objective_names=("loss", "penalty"),
-            variable_names=["intercept"] * self.intercept + names,
+            variable_names=names,
         )
 
     def evaluate(self, X: mf.Array) -> mf.Array:
-        levels, coefficients = self.design.split(np.asarray(X, dtype=float))
-        terms = self._terms
-        Y = np.column_stack([levels, coefficients]) if self.intercept else coefficients
-        loss = (np.abs(Y @ terms.columns - terms.target) ** self.p).sum(axis=1)
-        penalty = (np.abs(coefficients * self.design.scales) ** self.q).sum(axis=1)
-        return np.column_stack([loss, penalty])
+        system, F = self.system, np.empty((len(X), 2))
+        for rows, Y in self._batches(X):
+            F[rows, 0] = system.loss(system.residuals(Y)) + system.floor
+            F[rows, 1] = system.penalty(Y)
+        return F
 
     def jacobian(self, x: mf.Array) -> mf.Array:
-        x = np.array(x, dtype=float).reshape(self.n_var)  # the kernel checks no bounds
-        jacobian = np.empty((2, self.n_var))
-        function, data = self.kernel()
-        function(data, x, np.empty(2), jacobian)
-        return jacobian
+        system, p, q = self.system, self.p, self.q
+        y = self.design.to_system(np.asarray(x, dtype=float))
+        r = system.residuals(y[None])[0]
+        slopes = system.matrix.correlate(-p * np.sign(r) * np.abs(r) ** (p - 1))
+        penalty_slopes = q * system.scales**q * np.sign(y) * np.abs(y) ** (q - 1)
+        return np.array([slopes + slopes[0] * self.design.shift, penalty_slopes])
 
     def kernel(self) -> mf.Kernel:
         return mf.Kernel(linearize, tuple(self._terms))
@@ -84,10 +102,31 @@ class Regression(mf.Problem):
     def end_point(self, objective: int) -> mf.Array:
         return (self.start if objective else self._best_fit).copy()
 
+    def duality_gaps(
+        self,
+        weights: mf.Array,
+        caps: mf.Array,
+        X: mf.Array,
+        certificates: Sequence[mf.Array | None],
+    ) -> mf.Array:
+        """A certificate is the slope of the loss at each row of the system.
+
+        A cap on the loss is left out, which can only loosen the bound.
+        """
+        gaps, fits = np.empty(len(X)), weights[:, 0] > 0
+        lambdas = weights[:, 1] / np.where(fits, weights[:, 0], np.inf)
+        for rows, Y in self._batches(X):
+            gaps[rows] = duality_gaps(
+                self.system, lambdas[rows], caps[rows, 1], Y, certificates[rows]
+            )
+        gaps *= weights[:, 0]
+        gaps[~fits] = weights[~fits, 1] * self.system.penalty(X[~fits])
+        return gaps
+
     def curvature(self, objective: int) -> mf.Array | None:
         if (self.p, self.q)[objective] != 2:
             return None
-        return np.diag(self._terms.scales) if objective else self._factor
+        return np.diag(self.system.scales) if objective else self._factor
 
     def region(self, subproblem: mf.Subproblem, x: mf.Array) -> mf.Array | None:
         """No minimizer is worse than x, which limits its loss, and its penalty too.
@@ -101,55 +140,54 @@ class Regression(mf.Problem):
         limits = np.minimum.reduce([limits, subproblem.caps, [null[0], fit[1]]])
         roots = 1 / np.array([self.p, self.q])
         distances = np.maximum(limits, 0) ** roots + f**roots
-        if not distances.all():
+        if not distances.all() or len(self.system.free_span) < len(self.system.free):
             return None
-        cylinders = [self._factor / distances[0], np.diag(self._terms.scales) / distances[1]]
+        cylinders = [self._factor / distances[0], np.diag(self.system.scales) / distances[1]]
         R = np.linalg.qr(np.vstack(cylinders), mode="r")
         return np.asarray(np.sqrt(2) * np.linalg.inv(R))
 
     @cached_property
     def variable_scales(self) -> mf.Array:
         """The change in each variable that alone moves the fit by as much as the target varies."""
-        design = self.design
-        spread = np.linalg.norm(design.b) or 1.0
-        return np.concatenate([[spread / self.n_rows**0.5] * self.intercept, spread / design.norms])
+        system = self.system
+        spread = np.sqrt(system.target @ system.target + system.floor) or 1.0
+        norms = np.hypot(system.lengths, self.design.shift * system.lengths[0])
+        return np.asarray(spread / np.where(norms > 0, norms, 1))
 
     @cached_property
     def value_scales(self) -> mf.Array:
-        steps = self.variable_scales[self.intercept :] * self.design.scales
-        loss = self.evaluate(self.start[None])[0, 0]
-        return np.array([loss or 1.0, steps.min() ** self.q])
+        steps = (self.variable_scales * self.system.scales)[self.system.scales > 0]
+        return np.array([self.start_values[0] or 1.0, steps.min() ** self.q if len(steps) else 1.0])
+
+    def _batches(self, X: mf.Array) -> Iterator[tuple[slice, mf.Array]]:
+        """Rows of X in the system's variables, few enough that their residuals stay small."""
+        step = 1 + BATCH // len(self.system.target)
+        for first in range(0, len(X), step):
+            rows = slice(first, first + step)
+            yield rows, self.design.to_system(np.asarray(X[rows], dtype=float))
 
     @cached_property
     def _best_fit(self) -> mf.Array:
         from moframe_regression.ends import best_fit
 
-        return best_fit(self.design, self.p, self.q)
+        return self.design.to_user(best_fit(self.system))
 
     @cached_property
     def _terms(self) -> Terms:
-        design = self.design
-        rows = self._squares if self.p == 2 else self._rows
-        shift, scales = np.pad([design.means, design.scales], ((0, 0), (int(self.intercept), 0)))
-        columns, target = np.ascontiguousarray(rows[:, :-1].T), rows[:, -1].copy()
-        return Terms(columns, target, shift, scales, float(design.target_mean), self.p, self.q)
-
-    @property
-    def _rows(self) -> mf.Array:
-        """[1 A b], without the ones if there is no intercept."""
-        ones = np.ones((self.n_rows, int(self.intercept)))
-        return np.column_stack([ones, self.design.A, self.design.b])
-
-    @cached_property
-    def _squares(self) -> mf.Array:
-        """A few rows with the same sums of squares as `_rows`."""
-        return np.asarray(np.linalg.qr(self._rows, mode="r"))
+        design, system = self.design, self.system
+        return Terms(
+            system.matrix.columns(), system.target, system.floor, design.shift, system.scales,
+            design.target_shift, self.p, self.q,
+        )  # fmt: skip
 
     @cached_property
     def _factor(self) -> mf.Array:
         """C such that a step s in x moves the fitted values by ‖Cs‖."""
-        R = self._squares[:, :-1]
-        return R + np.outer(R[:, 0], self._terms.shift)
+        R = np.asarray(np.linalg.qr(self._terms.columns.T, mode="r"))
+        return R + np.outer(R[:, 0], self.design.shift)
+
+
+_OPTIONS = list(inspect.signature(Regression).parameters)
 
 
 class Ridge(Regression):
@@ -169,20 +207,11 @@ class LMPL1(Regression):
 
     q = 1.0
 
-    def __init__(
-        self,
-        *,
-        A: ArrayLike | None = None,
-        b: ArrayLike | None = None,
-        data: str | PathLike[str] | pd.DataFrame | None = None,
-        target: str | None = None,
-        p: float = 1.0,
-        intercept: bool | None = None,
-        standardize: bool | None = None,
-    ) -> None:
+    def __init__(self, *, p: float = 1.0, **options: Any) -> None:
         if not (isinstance(p, Real) and 1 <= p <= 2):
             raise mf.InputError(f"p must be between 1 and 2, not {p!r}.")
+        known = ["p", *_OPTIONS]
+        if unknown := [name for name in options if name not in known]:
+            raise mf.InputError(mf.unknown_name("lmp-l1 option", unknown[0], known))
         self.p = float(p)
-        super().__init__(
-            A=A, b=b, data=data, target=target, intercept=intercept, standardize=standardize
-        )
+        super().__init__(**options)

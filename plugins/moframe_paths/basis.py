@@ -1,0 +1,105 @@
+"""A QR factorization that columns join and leave.
+
+The first k rows of Q are orthonormal, and member i's column is Σⱼ R[i, j]·Q[j] over j <= i. Working
+on the columns themselves, never on their Gram matrix, keeps the condition number from squaring.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import moframe as mf
+from moframe_regression import Indices
+
+
+class Basis(NamedTuple):
+    Q: mf.Array
+    R: mf.Array
+    members: Indices
+    noise: mf.Array
+    """The rounding error of each member's column."""
+
+
+def empty_basis(m: int, n: int) -> Basis:
+    """Room for any independent columns of an m×n matrix. Unused rows take no memory."""
+    room = min(m, n) + 1
+    return Basis(
+        np.empty((room, m)), np.empty((room, room)), np.zeros(room, np.intp), np.empty(room)
+    )
+
+
+@mf.compiled
+def dot(a: mf.Array, b: mf.Array, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += a[i] * b[i]
+    return total
+
+
+@mf.compiled
+def add_multiple(target: mf.Array, factor: float, source: mf.Array, count: int) -> None:
+    for i in range(count):
+        target[i] += factor * source[i]
+
+
+@mf.compiled
+def append(basis: Basis, k: int, member: int, column: mf.Array, noise: float) -> bool:
+    """Make `column` member k, unless it depends on the others. R[k, :k] is set either way."""
+    Q, R, m = basis.Q, basis.R, len(column)
+    q, r = Q[k], R[k]
+    for i in range(m):
+        q[i] = column[i]
+    r[:k].fill(0.0)
+    length = before = np.sqrt(dot(q, q, m))
+    for _ in range(2):  # Gram-Schmidt, and once more if much has cancelled
+        for j in range(k):
+            part = dot(Q[j], q, m)
+            r[j] += part
+            add_multiple(q, -part, Q[j], m)
+        length = np.sqrt(dot(q, q, m))
+        if length > 0.1 * before:
+            break
+
+    tolerance = noise
+    if length < 1e8 * noise:  # the members that nearly make up the column add their own noise
+        shares = r[:k].copy()
+        solve_coefficients(R, k, shares)
+        for j in range(k):
+            tolerance += abs(shares[j]) * basis.noise[j]
+    if length <= tolerance or k == len(Q) - 1:
+        return False
+    for i in range(m):
+        q[i] *= 1 / length
+    r[k], basis.members[k], basis.noise[k] = length, member, noise
+    return True
+
+
+@mf.compiled
+def remove(basis: Basis, k: int, i: int) -> None:
+    """Take member i out of k. Givens rotations make R triangular again."""
+    Q, R = basis.Q, basis.R
+    cosines, sines = np.empty(k), np.empty(k)
+    for c in range(i, k - 1):
+        basis.members[c], basis.noise[c] = basis.members[c + 1], basis.noise[c + 1]
+        old, new = R[c + 1], R[c]
+        for j in range(i):
+            new[j] = old[j]
+        carried = old[i]
+        for j in range(i, c):
+            new[j] = cosines[j] * carried + sines[j] * old[j + 1]
+            carried = cosines[j] * old[j + 1] - sines[j] * carried
+        new[c] = np.hypot(carried, old[c + 1])
+        cosine, sine = carried / new[c], old[c + 1] / new[c]
+        cosines[c], sines[c] = cosine, sine
+        upper, lower = Q[c], Q[c + 1]
+        for j in range(len(upper)):
+            a, b = upper[j], lower[j]
+            upper[j], lower[j] = cosine * a + sine * b, cosine * b - sine * a
+
+
+@mf.compiled
+def solve_coefficients(R: mf.Array, k: int, v: mf.Array) -> None:
+    """Turn v from coordinates in Q into coefficients of the members."""
+    for i in range(k - 1, -1, -1):
+        v[i] /= R[i, i]
+        add_multiple(v, -v[i], R[i], i)

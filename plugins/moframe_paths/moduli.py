@@ -1,0 +1,108 @@
+"""The path of least moduli, p = 1, as a log of simplex pivots.
+
+Ties in the data would let the simplex method cycle, so it walks on a target that is perturbed by
+1e-12. That only chooses among tied vertices: each answer is computed from the true target.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import moframe as mf
+from moframe_paths.simplex import FINISHED, OUTRAN, Signs, vertex, walk
+from moframe_regression import System
+
+PERTURBATION = 1e-12
+STAGE = 100  # pivots between fresh inverses
+
+
+class ModuliPath:
+    def __init__(self, system: System) -> None:
+        self.system, b = system, system.target
+        self._A = np.ascontiguousarray(system.matrix.rows(slice(None)))
+        m, n = self._A.shape
+        moduli = np.abs(self._A)
+        self._sizes = moduli.sum(axis=0)
+        moduli /= np.where(self._sizes > 0, self._sizes, 1)
+        self._row_sizes = np.sqrt(np.vecdot(moduli, moduli))
+
+        typical = float(np.median(np.abs(b[b != 0]))) if b.any() else 1.0
+        jitter = np.random.default_rng(0).uniform(-PERTURBATION, PERTURBATION, m)
+        self._b = b + jitter * (np.abs(b) + typical)
+        self._first = np.concatenate([np.sign(self._b), np.zeros(n)]).astype(np.int8)
+        self._signs, self._redundant = self._first.copy(), np.zeros(m + n, np.int8)
+        self._wanted_rows = 6 * (m * n) ** 0.5 / n**0.25
+        self._radius = np.inf if m < 2 * self._wanted_rows else typical * self._wanted_rows
+        self._finished = False
+        self._log = [(np.array([np.inf]), np.zeros(1), np.empty((0, 3), np.intp))]
+        """For each vertex its greatest λ and its penalty, and the pivots that lead to them."""
+
+    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solution]:
+        capped = caps < np.inf
+        self._extend(lambdas[~capped].min(initial=np.inf), np.inf)
+        for lam, cap in zip(lambdas[capped].tolist(), caps[capped].tolist(), strict=True):
+            self._extend(lam, cap)
+        greatest, penalties, pivots = self._whole_log()
+        by_lambda = np.searchsorted(-greatest, -lambdas) - 1
+        by_cap = np.searchsorted(penalties, caps, side="right")
+        for lam, cap, t, over in zip(
+            lambdas, caps, by_lambda.tolist(), by_cap.tolist(), strict=True
+        ):
+            if t < over:
+                y, theta = self._vertex(pivots[:t], lam)
+            else:  # the cap cuts the edge that leads to vertex `over`
+                t = over
+                (y, _), (beyond, theta) = (
+                    self._vertex(pivots[:i], greatest[t]) for i in (t - 1, t)
+                )
+                below, above = self.system.penalty(np.array([y, beyond]))
+                y += (beyond - y) * np.interp(cap, [below, max(above, below)], [0, 1])
+            yield mf.Solution(y, mf.Status.CONVERGED, t, certificate=theta)
+
+    def knots(self) -> tuple[mf.Array, mf.Array]:
+        self._extend(0.0, np.inf)
+        greatest, _, pivots = self._whole_log()
+        least = np.append(greatest[1:], 0)
+        on_path = np.flatnonzero(least < np.inf)
+        return least[on_path], np.array([self._vertex(pivots[:t], 0.0)[0] for t in on_path])
+
+    def _vertex(self, pivots: mf.Array, lam: float) -> tuple[mf.Array, mf.Array]:
+        system = self.system
+        y, theta = vertex(self._A, system.target, system.scales, _replay(self._first, pivots), lam)
+        parts = np.abs(y) * self._sizes
+        y[parts <= 1e-14 * parts.max()] = 0  # a tie leaves a coefficient active at 0
+        return y, theta
+
+    def _whole_log(self) -> tuple[mf.Array, mf.Array, mf.Array]:
+        greatest, penalties, pivots = map(np.concatenate, zip(*self._log, strict=True))
+        self._log = [(greatest, np.maximum.accumulate(penalties), pivots)]
+        return self._log[0]
+
+    def _extend(self, least_lambda: float, cap: float) -> None:
+        system, (m, n) = self.system, self._A.shape
+        for _ in range(1000 + 10 * (m + n)):
+            lam, penalty = self._log[-1][0][-1], self._log[-1][1][-1]
+            if self._finished or (lam < np.inf and (lam <= least_lambda or penalty >= cap)):
+                return
+            lambdas, penalties = np.empty((2, STAGE))
+            pivots = np.empty((STAGE, 3), np.intp)
+            count, outcome, watched = walk(
+                self._A, self._b, system.scales, self._sizes, self._row_sizes,
+                system.noise * m**0.5, self._signs, self._redundant, lam, least_lambda, cap,
+                self._radius, lambdas, penalties, pivots,
+            )  # fmt: skip
+            self._finished = outcome == FINISHED
+            if count:
+                self._log.append((lambdas[:count], penalties[:count], pivots[:count]))
+                self._radius *= min(max(self._wanted_rows / watched, 0.25), 2)
+            elif outcome == OUTRAN:
+                self._radius *= 4
+        raise ArithmeticError("rounding keeps the simplex method from making progress")
+
+
+@mf.compiled
+def _replay(first: Signs, pivots: mf.Array) -> Signs:
+    signs = first.copy()
+    for t in range(len(pivots)):
+        signs[pivots[t, 0]], signs[pivots[t, 2]] = pivots[t, 1], 0
+    return signs

@@ -1,0 +1,98 @@
+"""The solver `path`: it reads λ and the cap from a subproblem, and picks the method by the model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+import moframe as mf
+from moframe_paths.method import Method
+from moframe_regression import Regression, Sparse, System
+
+LARGEST_SPARSE_BASIS = 2 * 10**6  # entries; the homotopy keeps a dense basis of its active columns
+
+
+@dataclass(frozen=True)
+class Path(mf.Solver):
+    """Exact methods for the Ridge, Lasso and LMP-L1 problems."""
+
+    breaks_ties = True
+
+    def refusal(self, subproblem: mf.Subproblem) -> str | None:
+        if not isinstance(subproblem.problem, Regression):
+            return "it takes only the regression problems"
+        if len(subproblem.W) > 1 or subproblem.caps[0] < np.inf or subproblem.bounded:
+            return "it takes only a weighted sum, with at most a bound on the penalty"
+        return None
+
+    def suitability(self, subproblem: mf.Subproblem) -> float:
+        return 10.0
+
+    def solve(self, subproblem: mf.Subproblem) -> mf.Solution:
+        return next(iter(self.session(subproblem.problem)([subproblem])))
+
+    def session(self, problem: mf.Problem) -> mf.Session:
+        assert isinstance(problem, Regression)
+        method = _method(problem.system, float(problem.start_values[0]))
+
+        def answer(subproblems: Sequence[mf.Subproblem]) -> Iterator[mf.Solution]:
+            weights = np.array([subproblem.W[0] for subproblem in subproblems])
+            caps = np.array([subproblem.caps[1] for subproblem in subproblems])
+            with np.errstate(divide="ignore", over="ignore"):
+                lambdas = weights[:, 1] / weights[:, 0]
+            null = (lambdas == np.inf) | (caps <= 0) | (not problem.system.scales.any())
+            solutions = method.solve(lambdas[~null], caps[~null])
+            for is_null in null.tolist():
+                solution = mf.Solution(problem.start) if is_null else next(solutions)
+                if not is_null and solution.x is not None:
+                    solution.x = problem.design.to_user(solution.x)
+                yield solution
+
+        return answer
+
+
+class Knots(NamedTuple):
+    """The corners of a path, from the null model to the best fit: a row each, and its least λ."""
+
+    lambdas: mf.Array
+    X: mf.Array
+
+
+def knots(problem: mf.Problem) -> Knots:
+    """The models of a Lasso, or of LMP-L1 at p = 1, between which the path is straight."""
+    if not (isinstance(problem, Regression) and problem.q == 1 and problem.p in (1, 2)):
+        raise mf.InputError("Only the Lasso, and LMP-L1 with p = 1 or 2, have a path with knots.")
+    from moframe_paths.lasso import LassoPath
+    from moframe_paths.moduli import ModuliPath
+
+    lambdas, Y = (LassoPath if problem.p == 2 else ModuliPath)(problem.system).knots()
+    # A tie takes several events at one model. Keep the last, which has the least λ.
+    sizes = np.abs(Y) @ problem.system.lengths
+    moves = np.abs(np.diff(Y, axis=0)) @ problem.system.lengths > 1e-12 * sizes[1:]
+    distinct = np.append(moves, True)
+    return Knots(lambdas[distinct], problem.design.to_user(Y[distinct]))
+
+
+def _method(system: System, null_loss: float) -> Method:
+    """Imported on demand, so that a model pays only for its own libraries and kernels."""
+    if system.q == 2:
+        from moframe_paths.ridge import RidgePath
+
+        return RidgePath(system, null_loss)
+    if system.p == 1:
+        from moframe_paths.moduli import ModuliPath
+
+        return ModuliPath(system)
+    if system.p < 2:
+        from moframe_paths.powers import PowersPath
+
+        return PowersPath(system, null_loss)
+    m, n = system.matrix.shape
+    if isinstance(system.matrix, Sparse) and m * min(m, n) > LARGEST_SPARSE_BASIS:
+        from moframe_paths.sparse import SparsePath
+
+        return SparsePath(system, null_loss)
+    from moframe_paths.lasso import LassoPath
+
+    return LassoPath(system)

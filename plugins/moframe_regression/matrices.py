@@ -1,0 +1,91 @@
+"""The few products that regressions need, for a dense matrix and for a sparse, centred one.
+
+Batches are rows throughout: `times` maps rows of coefficients to rows of fitted values.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+import moframe as mf
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+Indices: TypeAlias = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    array: mf.Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.array), self.array.shape[1]
+
+    def times(self, X: mf.Array) -> mf.Array:
+        if self.array.size > 10**5:  # sparse models of wide data use few columns
+            used = np.flatnonzero(X.any(axis=0))
+            if 8 * len(used) < X.shape[1]:
+                return X[:, used] @ self.columns(used)
+        return X @ self.array.T
+
+    def correlate(self, residuals: mf.Array) -> mf.Array:
+        return residuals @ self.array
+
+    def columns(self, chosen: Indices | slice = slice(None)) -> mf.Array:
+        """The chosen columns, as contiguous rows."""
+        return np.ascontiguousarray(self.array.T[chosen])
+
+    def rows(self, chosen: slice) -> mf.Array:
+        return self.array[chosen]
+
+    def gram(self) -> mf.Array:
+        return self.array.T @ self.array
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """The matrix `entries − outer(ones, means)`, which is never formed."""
+
+    entries: csc_array
+    ones: mf.Array
+    means: mf.Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ones), len(self.means)
+
+    def times(self, X: mf.Array) -> mf.Array:
+        used = np.flatnonzero(X.any(axis=0))
+        X = X[:, used]
+        return np.asarray(X @ self.entries[:, used].T - np.outer(X @ self.means[used], self.ones))
+
+    def correlate(self, residuals: mf.Array) -> mf.Array:
+        products: mf.Array = residuals @ self.entries
+        if self.means.any():
+            products -= np.multiply.outer(residuals @ self.ones, self.means)
+        return products
+
+    def columns(self, chosen: Indices | slice = slice(None)) -> mf.Array:
+        columns: mf.Array = self.entries[:, chosen].T.toarray(order="C")
+        columns -= np.outer(self.means[chosen], self.ones)
+        return columns
+
+    def rows(self, chosen: slice) -> mf.Array:
+        return np.asarray(self.entries[chosen].toarray() - np.outer(self.ones[chosen], self.means))
+
+    def gram(self) -> mf.Array:
+        gram: mf.Array = (self.entries.T @ self.entries).toarray()
+        shift = np.outer(
+            self.ones @ self.entries - (self.ones @ self.ones) / 2 * self.means, self.means
+        )
+        gram -= shift + shift.T
+        return gram
+
+
+Matrix: TypeAlias = Dense | Sparse

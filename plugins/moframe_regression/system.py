@@ -1,0 +1,65 @@
+"""A regression in the form in which it is solved."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+import moframe as mf
+from moframe_regression.matrices import Indices, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """loss = Σ|target − matrix·y|^p + floor, and penalty = Σ|scales·y|^q.
+
+    Row weights are part of the rows, and an intercept is one more column whose scale is 0.
+    """
+
+    matrix: Matrix
+    target: mf.Array
+    floor: float
+    scales: mf.Array
+    p: float
+    q: float
+    lengths: mf.Array
+    """Of each column."""
+    noise: mf.Array
+    """The rounding error of each column. One that is closer to others' span depends on them."""
+
+    def loss(self, residuals: mf.Array) -> mf.Array:
+        """Without the floor."""
+        return _power_sums(residuals, self.p)
+
+    def penalty(self, Y: mf.Array) -> mf.Array:
+        return np.asarray((np.abs(Y) if self.q == 1 else Y * Y) @ self.scales**self.q)
+
+    def residuals(self, Y: mf.Array) -> mf.Array:
+        return self.target - self.matrix.times(Y)
+
+    @cached_property
+    def free(self) -> Indices:
+        """The columns with no penalty."""
+        return np.flatnonzero(self.scales == 0)
+
+    @cached_property
+    def free_span(self) -> mf.Array:
+        """An orthonormal basis of those columns, as rows."""
+        return self.free_spectrum[0].T if len(self.free) else np.empty((0, len(self.target)))
+
+    @cached_property
+    def free_spectrum(self) -> tuple[mf.Array, mf.Array, mf.Array]:
+        return self.spectrum(self.free)
+
+    def spectrum(self, chosen: Indices) -> tuple[mf.Array, mf.Array, mf.Array]:
+        """The SVD of some columns over their noise, cut to the rank. Units do not affect it."""
+        columns = self.matrix.columns(chosen).T / self.noise[chosen]
+        U, singular, Vt = np.linalg.svd(columns, full_matrices=False)
+        kept = singular > max(1, 4e-15 * singular[0])
+        return U[:, kept], singular[kept], Vt[kept]
+
+
+def _power_sums(values: mf.Array, p: float) -> mf.Array:
+    if p == 2:
+        return np.asarray(np.vecdot(values, values))
+    return np.asarray((np.abs(values) ** p).sum(axis=-1))
