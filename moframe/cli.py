@@ -44,6 +44,9 @@ def application() -> typer.Typer:
     app.callback(help="Pareto fronts by scalarization.")(lambda: None)
     catalogue = installed()
     for name, rivals in catalogue.claims("command").items():
+        if name == "plugins":
+            catalogue.broken[rivals[0].owner] = "the command name 'plugins' is moframe's own"
+            continue
         command = rivals[0].factory if len(rivals) == 1 else _contested(rivals)
         try:  # typer reads all signatures together, so one that it rejects would stop them all
             trial = typer.Typer()

@@ -55,7 +55,7 @@ class Case:
 
 
 def random_case(seed):
-    """Mixed kinds of objective, constraints, bounds and units."""
+    """Mixed kinds of objective, constraints, bounds, units and origins."""
     rng = np.random.default_rng(seed)
     n = int(rng.integers(1, 6))
     unit = rng.choice([1, 1, 1e-6, 1e-4, 1e4, 1e6], size=n if rng.random() < 0.3 else None)
@@ -63,26 +63,31 @@ def random_case(seed):
     terms = [_term(k, rng, n) for k in rng.choice(["squares", "moduli", "largest", "hinge"], 2)]
     inside, x = rng.normal(size=n), cp.Variable(n)
     options, constraints = {"inequalities": [], "equalities": []}, []
+    origin = unit * rng.normal(size=n) * [0, 0, 0, 1e3][seed % 4]
     if rng.random() < 0.4:
         lower, upper = inside - 2 * rng.random(n), inside + 2 * rng.random(n)
-        options |= {"lower": lower * unit, "upper": upper * unit}
+        options |= {"lower": origin + lower * unit, "upper": origin + upper * unit}
         constraints += [x >= lower, x <= upper]
+    elif seed % 3 == 0:  # a box far wider than the front, whose middle is the start
+        options |= {"lower": origin - 1e3 * unit, "upper": origin + 1e8 * unit}
     if rng.random() < 0.4:
-        options["inequalities"].append(lambda y: np.sum((y / unit - inside) ** 2) - 2)
+        options["inequalities"].append(lambda y: np.sum(((y - origin) / unit - inside) ** 2) - 2)
         constraints.append(cp.sum_squares(x - inside) <= 2)
     if rng.random() < 0.3:
         side = rng.normal(size=n)
-        options["inequalities"].append(lambda y: side @ (y / unit - inside) - 0.3)
+        options["inequalities"].append(lambda y: side @ ((y - origin) / unit - inside) - 0.3)
         constraints.append(side @ (x - inside) <= 0.3)
     if n > 1 and rng.random() < 0.3:
         normal = rng.normal(size=n)
-        options["equalities"].append(lambda y: normal @ (y / unit - inside))
+        options["equalities"].append(lambda y: normal @ ((y - origin) / unit - inside))
         constraints.append(normal @ (x - inside) == 0)
     scaled = list(zip(terms, value_units, strict=True))
     problem = mf.FunctionProblem(
-        [lambda y, f=f, s=s: s * f(y / unit) for (f, _, _), s in scaled],
+        [lambda y, f=f, s=s: s * f((y - origin) / unit) for (f, _, _), s in scaled],
         n_var=n,
-        gradients=[lambda y, g=g, s=s: s * g(y / unit) / unit for (_, g, _), s in scaled],
+        gradients=[
+            lambda y, g=g, s=s: s * g((y - origin) / unit) / unit for (_, g, _), s in scaled
+        ],
         convex=True,
         **options,
     )

@@ -1,5 +1,7 @@
 """What both subgradient solvers must do on any convex problem."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -34,6 +36,7 @@ def test_random_problems_agree_with_clarabel(solver, seed):
     scale = np.maximum(np.ptp(front.F, axis=0), case.value_units)
     least = [case.minimum(weights) for weights in np.eye(2)]
     assert np.abs((front.F.min(axis=0) - least) / scale).max() < 1e-6
+    assert case.problem.evaluate(front.X)[:, 2:].max(initial=0) < 1e-6
     for point in front.points[2:]:
         excess = point.weights @ point.f - case.minimum(point.weights, point.caps)
         assert abs(excess) < 1e-6 * point.weights @ scale
@@ -133,6 +136,96 @@ def test_running_out_of_iterations_shows_in_the_status(solver):
     with pytest.warns(mf.MoframeWarning, match="raise max_iterations"):
         front = mf.solve(distances([1, 0], [3, 4]), hasty, mf.Weighting([[1, 1]]))
     assert (front.points[0].status, front.points[0].iterations) == ("limit", 3)
+
+
+def linear(signs, **options):
+    rows = np.diag(signs)
+    objectives = [lambda x, row=row: row @ x for row in rows]
+    gradients = [lambda _, row=row: row for row in rows]
+    return mf.FunctionProblem(objectives, 2, gradients=gradients, convex=True, **options)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("upper", [1e3, 1e6, 1e9])
+def test_a_generous_box_changes_nothing(solver, upper):
+    problem = distances([0, 0, 0], [1, 2, 4], lower=0, upper=upper)
+    front = mf.solve(problem, solver, points=5)
+    assert len(front) == 5
+    assert np.sqrt(front.F).sum(axis=1) == pytest.approx(21**0.5, abs=1e-4)
+    middle = mf.solve(problem, solver, mf.Weighting([[1, 1]]))
+    assert middle.F.sum() == pytest.approx(10.5, rel=1e-8)
+    with pytest.warns(mf.MoframeWarning, match="1 infeasible"):
+        capped = mf.solve(problem, solver, mf.EpsilonConstraint([0, -0.1]))
+    assert capped.X.ravel() == pytest.approx([1, 2, 4], abs=1e-4)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize(
+    ("constraint", "options", "best"),
+    [
+        (lambda x: np.exp(x).sum() - 10, {"lower": 0, "upper": 100}, np.log(9)),
+        (lambda x: x @ x - 1, {"lower": 0, "upper": 1e6}, 1),
+        (lambda x: (x - 1e4) @ (x - 1e4) - 1, {}, 1e4 + 1),
+    ],
+)
+def test_a_small_feasible_set_far_from_the_start(solver, constraint, options, best):
+    front = mf.solve(linear([-1, -1], inequalities=[constraint], **options), solver, points=5)
+    assert [constraint(x) for x in front.X] == pytest.approx([0] * 5, abs=1e-6)
+    assert front.X.max(axis=0) == pytest.approx([best, best], abs=1e-6)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_narrow_contradiction_in_a_wide_box(solver):
+    sides = [lambda x: x.sum() - 1, lambda x: 1.01 - x.sum()]
+    with pytest.warns(mf.MoframeWarning, match="2 infeasible"):
+        mf.solve(linear([1, 1], inequalities=sides, lower=0, upper=1e9), solver)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_an_unbounded_problem_is_reported(solver):
+    with pytest.warns(mf.MoframeWarning, match="2 unbounded"):
+        mf.solve(linear([1, 1], inequalities=[lambda x: -x.sum()]), solver)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("given", [mf.Weighting([[1, 0]]), mf.EpsilonConstraint([5])])
+def test_ties_are_broken_under_given_parameters(solver, given):
+    problem = mf.FunctionProblem(
+        [lambda x: x[0] ** 2, lambda x: (x - 1) @ (x - 1)],
+        n_var=2,
+        gradients=[lambda x: [2 * x[0], 0], lambda x: 2 * (x - 1)],
+        convex=True,
+    )
+    assert mf.solve(problem, solver, given).F[0] == pytest.approx([0, 1], abs=1e-4)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_function_that_is_undefined_on_its_bound(solver):
+    problem = mf.FunctionProblem(
+        [lambda x: x[0] - math.log(x[0]), lambda x: (x[0] - 3) ** 2],
+        n_var=1,
+        gradients=[lambda x: 1 - 1 / x, lambda x: 2 * (x - 3)],
+        lower=0,
+        convex=True,
+    )
+    assert mf.solve(problem, solver, points=2).X.ravel() == pytest.approx([1, 3], abs=1e-3)
+
+
+@pytest.mark.parametrize("minimize", MINIMIZERS)
+@pytest.mark.parametrize(
+    ("oracle", "x0", "minimum"),
+    [
+        (lambda x: ((np.exp(x) - x).sum(), np.exp(x) - 1), [50, 1], 2),
+        (lambda x: (np.cosh(x).sum(), np.sinh(x)), [30, 1], 2),
+        (lambda x: ((x - np.log(x)).sum(), 1 - 1 / x), [5, 0.1], 2),
+        (lambda x: ((x - 1e6) @ (x - 1e6), 2 * (x - 1e6)), [0, 0], 0),
+        (lambda x: (((x / [1, 1e8] - 1) ** 2).sum(), 2 * (x / [1, 1e8] - 1) / [1, 1e8]), [0, 0], 0),
+    ],
+)
+def test_minimize_keeps_its_tolerance_from_a_distant_start(minimize, oracle, x0, minimum):
+    result = minimize(oracle, x0, tol=1e-6)
+    assert result.status == "converged"
+    assert result.value == pytest.approx(minimum, abs=1e-6)
 
 
 @pytest.mark.parametrize("minimize", MINIMIZERS)

@@ -89,7 +89,10 @@ class Front:
         """Draw each variable times its scale against the last objective. A scale of 0 hides it."""
         from moframe.fronts.plots import plot_paths
 
-        scales = np.broadcast_to(as_array(scales, "scales"), len(self.variable_names))
+        scales, n = as_array(scales, "scales"), len(self.variable_names)
+        if scales.shape not in ((), (n,)):
+            raise InputError(f"scales has shape {scales.shape}, but there are {n} variables.")
+        scales = np.broadcast_to(scales, n)
         shown = np.flatnonzero(scales)
         names = [self.variable_names[j] for j in shown]
         paths = self.X[:, shown] * scales[shown]

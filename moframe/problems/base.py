@@ -118,23 +118,14 @@ class Problem(ABC):
 
     @cached_property
     def start_values(self) -> Array:
-        return np.asarray(self.evaluate(self.start[None].copy())[0])
+        with np.errstate(all="ignore"):  # the start may be on the edge of a function's domain
+            return np.asarray(self.evaluate(self.start[None].copy())[0])
 
     @cached_property
     def variable_scales(self) -> Array:
         """The size of a substantial change in each variable; 0 where the bounds fix it."""
         guess = np.minimum(self.upper - self.lower, np.maximum(1, np.abs(self.start)))
         return natural_lengths(self, guess) if self.convex else guess
-
-    @cached_property
-    def value_scales(self) -> Array:
-        """How far each column of `evaluate` moves under such a change from the start."""
-        steps = np.diag(self.variable_scales) / 4
-        probes = self.start + np.vstack([np.zeros(self.n_var), steps, -steps])
-        with np.errstate(all="ignore"):  # a probe may leave a function's domain
-            values = self.evaluate(np.clip(probes, self.lower, self.upper))
-            changes = 4 * np.nan_to_num(np.abs(values - values[0]), posinf=0).max(axis=0)
-        return np.where(changes > 0, changes, 1.0)
 
 
 def _per_variable(values: ArrayLike, n_var: int, name: str) -> Array:

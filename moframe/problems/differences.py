@@ -2,62 +2,76 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
 from moframe.inputs import Array
 from moframe.problems.base import Problem
 
+Function: TypeAlias = Callable[[Array], Array]
 
-def affine_gradient(
-    function: Callable[[Array], float], problem: Problem
-) -> Callable[[Array], Array]:
+STEPS = 2e-6 / 30.0 ** np.arange(8)  # relative to each variable's size
+
+
+def affine_gradient(function: Function, problem: Problem) -> Function:
     """The gradient of an affine function is constant, and exact over a long step."""
 
     @cache
     def gradient() -> Array:
-        slope = _slopes(function, problem, problem.start, step=0.25).mean(axis=0)
-        change = np.abs(slope * problem.variable_scales).max()
-        if 0 < change < (value := abs(function(problem.start.copy()))):  # the root is far away
-            slope = _slopes(function, problem, problem.start, step=value / change).mean(axis=0)
+        start = problem.start
+        steps = np.maximum(problem.variable_scales, np.abs(start)) / 4
+        slope = _slopes(function, problem, start, steps).mean(axis=0)
+        change = np.abs(slope * steps).max()
+        if 0 < change < (value := abs(function(start).item())):  # the root is far away
+            slope = _slopes(function, problem, start, steps * value / change).mean(axis=0)
         return np.asarray(slope)
 
     return lambda _: gradient()
 
 
-def convex_subgradient(
-    function: Callable[[Array], float], problem: Problem
-) -> Callable[[Array], Array]:
-    """Central differences; across a kink they are no subgradient, so there x steps aside."""
-    aside = np.random.default_rng(0).uniform(-3e-7, 3e-7, problem.n_var)
+def convex_subgradient(function: Function, problem: Problem) -> Function:
+    """Central differences, over a step so short that the slopes on both sides nearly agree.
+
+    Across a kink they never do, and their mean is no subgradient, so there x steps aside.
+    """
+    aside = np.random.default_rng(0).uniform(-100, 100, problem.n_var)
 
     def subgradient(x: Array) -> Array:
-        scales = problem.variable_scales
-        for step in (2e-6, 5e-8):  # a sharp bend looks like a kink until the step is short enough
-            left, right = _slopes(function, problem, x, step)
-            if np.max((right - left) * scales) <= 1e-4 * np.max(np.abs(right + left) * scales):
+        sizes, earlier = np.maximum(problem.variable_scales, np.abs(x)), np.inf
+        for share in STEPS:
+            steps = np.maximum(share * sizes, 1e-9 * np.abs(x))
+            left, right = slopes = _slopes(function, problem, x, steps)
+            jump = np.max((right - left) * sizes)
+            if not jump > 1e-4 * np.max(np.abs(left + right) * sizes):
                 return np.asarray((left + right) / 2)
-        x = np.clip(x + aside * _sizes(problem, x), problem.lower, problem.upper)
-        return np.asarray(_slopes(function, problem, x, step=3e-9).mean(axis=0))
+            lost = np.max(np.abs(slopes) * steps) < 1e-7 * np.abs(function(x))
+            if earlier < np.inf and (lost or (steps > share * sizes).all()):
+                if jump < earlier / 2:  # a bend, not a kink
+                    return np.asarray((left + right) / 2)
+                break
+            earlier = jump
+        x = np.clip(x + aside * steps, problem.lower, problem.upper)
+        return np.asarray(_slopes(function, problem, x, steps).mean(axis=0))
 
     return subgradient
 
 
-def _sizes(problem: Problem, x: Array) -> Array:
-    return np.maximum(problem.variable_scales, np.abs(x))
+def _slopes(function: Function, problem: Problem, x: Array, steps: Array) -> Array:
+    """Backward and forward slopes as two rows. Beyond a bound, a parabola stands in."""
+    steps = np.minimum(steps, (problem.upper - problem.lower) / 4)
+    centre = function(x)
 
+    def slope(j: int, step: float) -> float:
+        probe = x.copy()
+        probe[j] += step
+        return float((function(probe) - centre).item() / (probe[j] - x[j]))
 
-def _slopes(function: Callable[[Array], float], problem: Problem, x: Array, step: float) -> Array:
-    """Backward and forward slopes as two rows. Near a bound, the other side stands in."""
-    steps = step * _sizes(problem, x)
-    steps = np.minimum(steps, (problem.upper - problem.lower) / 2)
-    backward = np.where(x - steps >= problem.lower, x - steps, x + steps)
-    forward = np.where(x + steps <= problem.upper, x + steps, x - steps)
-    centre = function(x.copy())
     slopes = np.zeros((2, len(x)))
-    for side, moved in enumerate((backward, forward)):
-        for j in np.flatnonzero(moved != x):
-            probe = x.copy()
-            probe[j] = moved[j]
-            slopes[side, j] = np.asarray(function(probe) - centre).item() / (moved[j] - x[j])
+    for j in np.flatnonzero(x + steps != x).tolist():
+        for side, step in enumerate((-steps[j], steps[j])):
+            inside = problem.lower[j] <= x[j] + step <= problem.upper[j]
+            slopes[side, j] = (
+                slope(j, step) if inside else 3 * slope(j, -step) - 2 * slope(j, -2 * step)
+            )
     return slopes

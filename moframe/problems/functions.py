@@ -1,6 +1,7 @@
 """A problem from plain Python functions."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -37,11 +38,10 @@ class FunctionProblem(Problem):
         objective_names: Sequence[str] | None = None,
         variable_names: Sequence[str] | None = None,
     ) -> None:
-        self._functions = [
-            *_functions(objectives, "objectives"),
-            *_functions(inequalities, "inequalities"),
-            *_functions(equalities, "equalities"),
-        ]
+        goals = _guarded(objectives, "objectives", size=1)
+        below = _guarded(inequalities, "inequalities", size=1)
+        zero = _guarded(equalities, "equalities", size=1)
+        self._functions = goals + below + zero
         super().__init__(
             n_var=n_var,
             n_obj=len(objectives),
@@ -54,15 +54,15 @@ class FunctionProblem(Problem):
             objective_names=objective_names,
             variable_names=variable_names,
         )
-        self._gradients: list[Gradient] = []
+        self._gradients: list[Callable[[Array], Array]] = []
         if gradients is None:
             return
         if inequality_gradients is None:
-            inequality_gradients = [convex_subgradient(g, self) for g in inequalities]
+            inequality_gradients = [convex_subgradient(g, self) for g in below]
         self._gradients = [
-            *_functions(gradients, "gradients", len(objectives)),
-            *_functions(inequality_gradients, "inequality_gradients", len(inequalities)),
-            *(affine_gradient(h, self) for h in equalities),
+            *_guarded(gradients, "gradients", n_var, count=len(goals)),
+            *_guarded(inequality_gradients, "inequality_gradients", n_var, count=len(below)),
+            *(affine_gradient(h, self) for h in zero),
         ]
 
     @property
@@ -70,26 +70,32 @@ class FunctionProblem(Problem):
         return bool(self._gradients)
 
     def evaluate(self, X: Array) -> Array:
-        rows = [[self._call(f, x, size=1) for f in self._functions] for x in np.asarray(X, float)]
+        rows = [[f(x) for f in self._functions] for x in np.asarray(X, float)]
         return np.reshape(rows, (len(X), self.n_values))
 
     def jacobian(self, x: Array) -> Array:
-        return np.array([self._call(g, x, size=self.n_var) for g in self._gradients])
-
-    @staticmethod
-    def _call(function: Gradient, x: Array, size: int) -> Array:
-        result = function(x.copy())  # a copy, in case the function changes its argument
-        array = np.array(result, dtype=float).ravel()
-        if result is None or array.size != size:
-            name = getattr(function, "__name__", repr(function))
-            found = "None" if result is None else array.size
-            raise InputError(f"{name} must return {size} number(s), but returned {found}.")
-        return array
+        return np.array([g(x) for g in self._gradients])
 
 
-def _functions(given: Sequence[Gradient], name: str, count: int | None = None) -> list[Gradient]:
+def _guarded(
+    given: Sequence[Gradient], name: str, size: int, count: int | None = None
+) -> list[Callable[[Array], Array]]:
     if not isinstance(given, Sequence) or not all(map(callable, given)):
         raise InputError(f"{name} must be a list of functions.")
     if count is not None and len(given) != count:
         raise InputError(f"{name} has {len(given)} function(s), but needs {count}.")
-    return list(given)
+    return [partial(_call, function, f"{name}[{i}]", size) for i, function in enumerate(given)]
+
+
+def _call(function: Gradient, name: str, size: int, x: Array) -> Array:
+    try:
+        result = function(x.copy())  # a copy, in case the function changes its argument
+    except (OverflowError, ValueError) as error:  # `math` raises where NumPy gives NaN
+        if not str(error).startswith("math "):
+            raise
+        return np.full(size, np.nan)
+    array = np.array(result, dtype=float).ravel()
+    if result is None or array.size != size:
+        found = "None" if result is None else array.size
+        raise InputError(f"{name} must return {size} number(s), but returned {found}.")
+    return array

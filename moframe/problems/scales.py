@@ -16,7 +16,7 @@ from moframe.inputs import Array
 if TYPE_CHECKING:
     from moframe.problems.base import Problem
 
-FACTORS = np.logspace(-12, 12, 25)
+FACTORS = np.logspace(-16, 16, 33)
 
 
 def natural_lengths(problem: Problem, guess: Array) -> Array:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
-from moframe.errors import InputError, unknown_name
+from moframe.errors import InputError, PluginError, unknown_name
 from moframe.registry.catalogue import installed
 
 if TYPE_CHECKING:
@@ -35,7 +35,12 @@ def _make(kind: str, name: str, options: dict[str, Any]) -> object:
     for option in required:
         if option not in options:
             raise InputError(f"The {kind} {name!r} needs the option {option!r}.")
-    return factory(**options)
+    made = factory(**options)
+    if not any(base.__name__ == kind.capitalize() for base in type(made).__mro__):
+        raise PluginError(
+            f"The {kind} {name!r} makes a {type(made).__name__}, not a {kind.capitalize()}."
+        )
+    return made
 
 
 @cache

@@ -11,8 +11,8 @@ from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.base import Solution, Status
 
-FEASIBILITY = 1e-8
-"""The violation that is forgiven, relative to the scale of the bound or constraint."""
+FEASIBILITY = 1e-9
+"""A violation is forgiven if changing x or the bound by this share of itself could explain it."""
 OPTIMALITY = 1e-8
 """The gap that counts as optimal, relative to the subproblem's value at the problem's start."""
 
@@ -89,7 +89,7 @@ def _usable(
         faults[i] = f"the solver's x is not a vector of {problem.n_var} finite numbers"
     if example.bounded:
         inside = np.clip(X, problem.lower, problem.upper)
-        slack = FEASIBILITY * np.maximum(problem.variable_scales, np.abs(inside))
+        slack = _precision(problem, inside)
         for i, j in np.argwhere(np.abs(X - inside) > slack).tolist():
             faults.setdefault(i, f"the solver's x breaks a bound of {problem.variable_names[j]}")
         X = inside
@@ -101,18 +101,33 @@ def _violations(example: Subproblem, caps: Array, X: Array, values: Array) -> li
     problem, ranges = example.problem, example.ranges
     n_obj, n_unequal = problem.n_obj, problem.n_obj + problem.n_ieq_constr
     excess = np.where(np.isfinite(values), values, -np.inf)
-    excess[:, :n_obj] -= caps + 1e-12 * np.abs(caps)
+    excess[:, :n_obj] -= caps + FEASIBILITY * np.abs(caps)
     excess[:, n_unequal:] = np.abs(excess[:, n_unequal:])
-    if (excess <= 0).all():
-        return []
-    # The scales were measured near the start, and rounding grows with the distance from it.
-    distances = np.abs(X - problem.start) / np.maximum(problem.variable_scales, 1e-300)
-    scales = np.outer(np.fmax(distances.max(axis=1), 1), problem.value_scales)
     if ranges is not None:
-        scales[:, :n_obj] = ranges
+        excess[:, :n_obj] -= 10 * FEASIBILITY * ranges
+    for i in np.flatnonzero((excess > 0).any(axis=1)).tolist():
+        excess[i] -= _play(problem, X[i], values[i])
     names = [
         *(f"the bound on {name}" for name in problem.objective_names),
         *(f"inequality {k + 1}" for k in range(problem.n_ieq_constr)),
         *(f"equality {k + 1}" for k in range(problem.n_eq_constr)),
     ]
-    return [(i, names[j]) for i, j in np.argwhere(excess > FEASIBILITY * scales).tolist()]
+    return [(i, names[j]) for i, j in np.argwhere(excess > 0).tolist()]
+
+
+def _play(problem: Problem, x: Array, values: Array) -> Array:
+    """How much each value changes when each variable moves by its precision."""
+    steps, play = _precision(problem, x), np.zeros(len(values))
+    for first in range(0, len(x), 64):
+        moved = np.arange(first, min(first + 64, len(x)))
+        probes = np.tile(x, (len(moved), 1))
+        forward = x[moved] + steps[moved] <= problem.upper[moved]
+        probes[np.arange(len(moved)), moved] += np.where(forward, 1, -1) * steps[moved]
+        with np.errstate(all="ignore"):
+            changes = evaluate(problem, np.clip(probes, problem.lower, problem.upper)) - values
+        play += np.nan_to_num(np.abs(changes), posinf=0).sum(axis=0)
+    return play
+
+
+def _precision(problem: Problem, X: Array) -> Array:
+    return FEASIBILITY * np.abs(X) + 1e-14 * problem.variable_scales

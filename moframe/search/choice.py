@@ -14,7 +14,7 @@ def choose_solver(choice: str | Solver, example: Subproblem) -> tuple[str, Solve
     if choice == "auto":
         willing, reasons = _poll(example)
         if not willing:
-            raise InputError(f"No solver can take this problem ({'; '.join(reasons)}).")
+            raise InputError(f"No solver can take this problem. {'. '.join(reasons)}.")
         return willing[0]
 
     if isinstance(choice, str):
@@ -37,7 +37,7 @@ def _poll(example: Subproblem) -> tuple[list[tuple[str, Solver]], list[str]]:
         try:
             solver = get_solver(name)
             if reason := solver.refusal(example):
-                reasons.append(f"{name}: {reason}")
+                reasons.append(f"Not {name!r}, since {reason}")
             else:
                 willing.append((float(solver.suitability(example)), name, solver))
         except Exception as error:  # one faulty plugin must not disable "auto"

@@ -32,6 +32,24 @@ def find_ends(run: Run) -> list[Point]:
     return ends
 
 
+def without_ties(run: Run, point: Point) -> Point:
+    """Among the answers to a given subproblem, one that is also best in what it left free."""
+    free = (point.weights == 0) & (point.caps - point.f > 1e-6 * np.abs(point.f))
+    if not (free.any() and point.status is Status.CONVERGED):
+        return point
+    sizes = np.where(point.f == 0, 1, np.abs(point.f))
+    subproblem = Subproblem.weighted(
+        run.problem, free / sizes, caps=np.where(free, point.caps, point.f)
+    )
+    if run.solver.refusal(subproblem):
+        return point
+    subproblem.hint = point.x if run.problem.convex else None
+    (answer,) = run.solve([subproblem], report=False)
+    if answer.feasible and (answer.f < point.f - 10 * TILT * sizes)[free].any():
+        point = replace(point, x=answer.x, f=answer.f)
+    return _with_cost_of(answer, point)
+
+
 def _refine(run: Run, ends: list[Point]) -> list[Point]:
     """Make the minimizers accurate on the scale of the front, and then break their ties."""
     start = run.problem.start
@@ -93,9 +111,9 @@ def _ranges(ends: list[Point]) -> Array:
 
 def _coincide(ends: list[Point], start: Array) -> bool:
     first, second = (end.x for end in ends)
-    size = np.maximum(np.abs(first), np.abs(first - start))
+    precision = 1e-8 * np.abs(first) + 1e-14 * np.abs(first - start)
     rounding = 1e-13 * np.abs(ends[0].f + ends[1].f)
-    return bool((_ranges(ends) <= rounding).any() or (np.abs(first - second) <= 1e-8 * size).all())
+    return bool((_ranges(ends) <= rounding).any() or (np.abs(first - second) <= precision).all())
 
 
 def _better(old: Point, new: Point, i: int) -> Point:

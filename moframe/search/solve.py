@@ -15,7 +15,7 @@ from moframe.problems.base import Problem
 from moframe.registry.lookup import get_scalarization
 from moframe.scalarizations.base import Scalarization
 from moframe.search.choice import choose_solver
-from moframe.search.ends import find_ends
+from moframe.search.ends import find_ends, without_ties
 from moframe.search.placement import PLACEMENTS
 from moframe.search.run import Run
 from moframe.solvers.base import Solver
@@ -55,6 +55,8 @@ def solve(
     run = Run(problem, chosen, lambda: progress(next(done), total) if progress else None)
     if given is not None:
         attempts = run.solve(subproblems)
+        if not chosen.breaks_ties:
+            attempts = [without_ties(run, point) for point in attempts]
     else:
         attempts = find_ends(run)
         if run.ranges is not None:

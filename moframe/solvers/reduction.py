@@ -15,6 +15,7 @@ from moframe.problems.base import Kernel
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.base import Status
 from moframe.solvers.oracle import EPSILON, Oracle
+from moframe.solvers.zoom import Frame
 
 Minimizer: TypeAlias = Callable[[Oracle], tuple[Array, float]]
 
@@ -22,34 +23,36 @@ Minimizer: TypeAlias = Callable[[Oracle], tuple[Array, float]]
 DEEP = 0.1  # far enough inside
 THIN = 1e-12  # the room given to a feasible set that has no interior
 OUTSIDE = 1e-10  # a least violation above this means that there is no feasible point
+ATTEMPTS = 4
 
 
 class Unsolved(Exception):
     """Ends a solve that has no feasible point to show. Its arguments: a Status, a message."""
 
 
-def reduce(subproblem: Subproblem) -> Oracle:
-    """The subproblem on the null space of its equalities, seen from the problem's start."""
+def reduce(subproblem: Subproblem, frame: Frame) -> Oracle:
+    """The subproblem on the null space of its equalities, seen in a frame."""
     problem = subproblem.problem
     n_obj, n_unequal = problem.n_obj, problem.n_obj + problem.n_ieq_constr
     limits = np.concatenate([subproblem.caps, np.zeros(problem.n_ieq_constr)])
     limited = np.flatnonzero(np.isfinite(limits))
-    scales = _scales(subproblem)[limited] if len(limited) else np.empty(0)
-
     n_rows = len(subproblem.W)
     mix = np.zeros((n_rows + len(limited), problem.n_values))
     mix[:n_rows, :n_obj] = subproblem.W
-    mix[n_rows + np.arange(len(limited)), limited] = 1 / scales
-    offset = np.concatenate([subproblem.c, -limits[limited] * (1 / scales)])
+    mix[n_rows + np.arange(len(limited)), limited] = 1
+    offset = np.concatenate([subproblem.c, -limits[limited]])
 
-    origin = problem.start
-    basis = np.diag(problem.variable_scales)[:, problem.lower < problem.upper]
+    origin = frame.centre
+    basis = np.diag(frame.zoom * problem.variable_scales)[:, problem.lower < problem.upper]
     if problem.n_eq_constr:
-        scales = problem.value_scales[n_unequal:]
-        normals = problem.jacobian(origin)[n_unequal:] @ basis / scales[:, None]
+        slopes = problem.jacobian(origin.copy())[n_unequal:]
+        scales = np.linalg.norm(slopes @ basis, axis=1)
+        scales[scales == 0] = 1
+        normals = slopes @ basis / scales[:, None]
         residuals = problem.evaluate(origin[None])[0, n_unequal:] / scales
         step = np.linalg.lstsq(normals, -residuals, rcond=1e-12)[0]
-        if np.abs(normals @ step + residuals).max() > OUTSIDE * (1 + np.linalg.norm(step)):
+        sizes = 1 + np.linalg.norm(step) + np.abs(slopes) @ np.abs(origin) / scales
+        if (np.abs(normals @ step + residuals) > OUTSIDE * sizes).any():
             raise Unsolved(Status.INFEASIBLE, "the equalities contradict each other")
         origin, basis = origin + basis @ step, _along(basis, normals)
 
@@ -72,14 +75,27 @@ def enter(oracle: Oracle, subproblem: Subproblem, minimize: Minimizer) -> Oracle
     if not oracle.defined:
         raise Unsolved(Status.FAILED, "a value or subgradient is NaN or infinite at the start")
     constraints = slice(oracle.n_rows, None)
-    if (oracle.first.values[constraints] < -1e-3 * DEEP).all():
-        return oracle
+    # A steep constraint is far flatter near the feasible set, so it is measured again there.
+    for attempt in range(ATTEMPTS):
+        values, slopes = oracle.first
+        sizes = np.abs(values) + np.linalg.norm(slopes, axis=1)
+        sizes[: oracle.n_rows] = sizes[sizes == 0] = 1
+        if attempt and sizes.min() > 1e-3:
+            break
+        sizes = np.maximum(sizes, 1e-6) if attempt else sizes
+        oracle = replace(oracle, mix=oracle.mix / sizes[:, None], offset=oracle.offset / sizes)
+        if (oracle.first.values[constraints] < -1e-3 * DEEP).all():
+            return oracle
+        x, violation = minimize(
+            _violation(oracle, oracle.mix[constraints], oracle.offset[constraints])
+        )
+        oracle = oracle.at(x)
+        if violation > OUTSIDE + 1e4 * oracle.rounding[constraints].max():
+            limits = "the bounds on the objectives" if subproblem.capped else "the constraints"
+            raise Unsolved(Status.INFEASIBLE, f"no point meets {limits}")
+        if violation < -1e-3 * DEEP or np.abs(violation) < oracle.rounding[constraints].max():
+            break
 
-    x, violation = minimize(_violation(oracle, oracle.mix[constraints], oracle.offset[constraints]))
-    if violation > OUTSIDE:
-        limits = "the bounds on the objectives" if subproblem.capped else "the constraints"
-        raise Unsolved(Status.INFEASIBLE, f"no point meets {limits}")
-    oracle = oracle.at(x)
     offset = oracle.offset.copy()
     shortfall = oracle.first.values[constraints] + 1e4 * oracle.rounding[constraints]
     offset[constraints] -= np.where(shortfall >= 0, shortfall + THIN, 0)
@@ -114,13 +130,6 @@ def _is_better(warm: Oracle, anchor: Oracle) -> bool:
     )
 
 
-def _scales(subproblem: Subproblem) -> Array:
-    scales = subproblem.problem.value_scales.copy()
-    if subproblem.ranges is not None:
-        scales[: len(subproblem.ranges)] = subproblem.ranges
-    return scales
-
-
 def _along(basis: Array, normals: Array) -> Array:
     """The part of `basis` that keeps `normals @ u = 0`. The unit ball stays a unit ball."""
     _, singular, directions = np.linalg.svd(normals)
@@ -147,7 +156,8 @@ def _enter_bounds(oracle: Oracle, minimize: Minimizer) -> Oracle:
     zero, free = np.zeros(oracle.n), np.full(oracle.n, np.inf)
     walls = Oracle(Kernel(identity), normals, -room, len(room), zero, np.eye(oracle.n), -free, free)
     u, violation = minimize(_violation(walls, normals, -room))
-    if violation > OUTSIDE:
+    lengths = np.linalg.norm(oracle.basis[~fixed], axis=1)
+    if violation > OUTSIDE + 1e4 * EPSILON * np.max(np.abs(x[~fixed]) / lengths):
         raise Unsolved(Status.INFEASIBLE, "no point meets both the equalities and the bounds")
     return replace(oracle.at(x + oracle.basis @ u), margin=max(0.0, violation + THIN))
 

@@ -14,10 +14,12 @@ from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
 from moframe.inputs import Array, require_count, require_positive
+from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.base import Solution, Solver, Status
 from moframe.solvers.oracle import ConvexFunction, Oracle
 from moframe.solvers.reduction import Unsolved, enter, narrow, reduce
+from moframe.solvers.zoom import Frame, closer
 
 
 class Goal(NamedTuple):
@@ -77,12 +79,8 @@ class SubgradientSolver(Solver):
     def solve(self, subproblem: Subproblem) -> Solution:
         descent = _Descent(self, subproblem.problem.n_var)
         try:
-            anchor = enter(reduce(subproblem), subproblem, descent.deepest)
-            oracle = narrow(anchor, subproblem)
-            if (unit := _unit(subproblem)) is None:
-                result = descent.to_own_scale(oracle, anchor.origin)
-            else:
-                result = descent.to(oracle, Goal(self.tol * unit))
+            with np.errstate(all="ignore"):  # a trial point may overflow or leave the domain
+                result = descent.through_frames(_with_ranges(subproblem))
         except Unsolved as unsolved:
             status, message = unsolved.args
             return Solution(None, status, descent.iterations, descent.calls, message)
@@ -103,9 +101,10 @@ class SubgradientSolver(Solver):
             raise InputError(f"{type(self).__name__} cannot take this function: {reason}.")
         oracle = Oracle.of_function(function, x0, radius)
         descent = _Descent(self, oracle.n)
-        if tol is None:
-            return descent.to_own_scale(oracle, oracle.origin)
-        return descent.to(oracle, Goal(tol))
+        with np.errstate(all="ignore"):
+            if tol is not None and radius is not None:
+                return descent.to(oracle, Goal(tol))
+            return descent.to_own_scale(oracle, tol or np.inf)
 
     def _too_large(self, n: int) -> str | None:
         if n <= self.max_variables:
@@ -129,8 +128,7 @@ class _Descent:
         if oracle.n == 0:  # the equalities leave one point
             value = float(oracle.first.values[: oracle.n_rows].max())
             return Minimum(oracle.origin, value, Status.CONVERGED, self.iterations)
-        with np.errstate(all="ignore"):  # a trial point may overflow or leave the domain
-            result = self.solver.descend(oracle, goal, self.budget - self.iterations)
+        result = self.solver.descend(oracle, goal, self.budget - self.iterations)
         self.iterations += result.iterations
         self.calls += result.iterations + 1
         if result.status is Status.LIMIT:
@@ -145,35 +143,76 @@ class _Descent:
             raise Unsolved(result.status, f"before it found a feasible point, {result.message}")
         return result.x, result.value
 
-    def to_own_scale(self, oracle: Oracle, cold_start: Array) -> Minimum:
-        """Solve to the relative tolerance where nothing tells the scale of the values.
+    def through_frames(self, subproblem: Subproblem) -> Minimum:
+        """Solve, and solve again from the answer for as long as it shows a finer scale."""
+        problem, hint = subproblem.problem, subproblem.hint
+        frame = Frame(problem.start, 1.0, _unit(subproblem))
+        if hint is not None and subproblem.ranges is not None and not _has_region(subproblem):
+            frame = closer(subproblem, frame, hint) or frame
+        while True:
+            oracle = narrow(enter(reduce(subproblem, frame), subproblem, self.deepest), subproblem)
+            if subproblem.ranges is None:
+                frame = frame._replace(unit=min(frame.unit, _change(oracle) / 100))
+            result = self.to(oracle, Goal(self.solver.tol * frame.unit))
+            if (
+                result.status is Status.UNBOUNDED
+                or oracle.enclosed
+                or self.iterations >= self.budget
+            ):
+                return result
+            if (finer := closer(subproblem, frame, result.x)) is None:
+                return result
+            frame, subproblem = finer, replace(subproblem, hint=None)
+
+    def to_own_scale(self, oracle: Oracle, most_error: float) -> Minimum:
+        """Minimize one function to the relative tolerance, where nothing tells its scale.
 
         The first guess at a unit is a hundredth of the change in value across the unit ball. It
-        stands if the value rises by about that much on a tenth of the way back to the start.
+        stands if the value rises by about that much on a tenth of the way back to the start, and
+        if the start was near enough for its rounding not to matter.
         """
-        unit = float(np.linalg.norm(oracle.first.slopes[: oracle.n_rows], axis=1).max()) / 100
+        start, unit = oracle.origin, _change(oracle) / 100
         while True:
-            result = self.to(oracle, Goal(self.solver.tol * unit))
+            tolerance = min(self.solver.tol * unit, most_error)
+            result = self.to(oracle, Goal(tolerance))
             if not result.status.solved:
                 return result
-            oracle = oracle.at(result.x + (cold_start - result.x) / 10)
-            rise = float(oracle.first.values[: oracle.n_rows].max()) - result.value
+            back = oracle.at(result.x + (start - result.x) / 10)
+            rise = float(back.first.values[: oracle.n_rows].max()) - result.value
             self.calls += 1
-            if not 0 < rise < unit / 100:
+            if 0 < rise < unit / 100:
+                oracle, start, unit = back, back.origin, rise
+                continue
+            near = oracle.at(result.x)
+            if not tolerance / 100 < oracle.rounding.max() > 100 * near.rounding.max():
                 return result
-            unit = rise
+            oracle, start = near, near.origin
 
 
-def _unit(subproblem: Subproblem) -> float | None:
-    """The scale of the subproblem's values: its minimum is within this of the ideal point's."""
-    problem, ranges = subproblem.problem, subproblem.ranges
-    if ranges is None:
+def _has_region(subproblem: Subproblem) -> bool:
+    return type(subproblem.problem).region is not Problem.region
+
+
+def _change(oracle: Oracle) -> float:
+    """About how much the objective changes across the unit ball."""
+    return float(np.linalg.norm(oracle.first.slopes[: oracle.n_rows], axis=1).max())
+
+
+def _with_ranges(subproblem: Subproblem) -> Subproblem:
+    """Take the ranges from the problem's own end points, if the core has none."""
+    problem = subproblem.problem
+    if subproblem.ranges is None:
         ends = [problem.end_point(i) for i in range(problem.n_obj)]
-        if any(end is None for end in ends):
-            return None
-        ranges = np.ptp(problem.evaluate(np.array(ends))[:, : problem.n_obj], axis=0)
-    spans = subproblem.W * ranges
-    if not spans.any():
-        return None
+        if all(end is not None for end in ends):
+            ranges = np.ptp(problem.evaluate(np.array(ends))[:, : problem.n_obj], axis=0)
+            return replace(subproblem, ranges=ranges if ranges.all() else None)
+    return subproblem
+
+
+def _unit(subproblem: Subproblem) -> float:
+    """The scale of the subproblem's values: its minimum is within this of the ideal point's."""
+    if subproblem.ranges is None:
+        return np.inf
+    spans = subproblem.W * subproblem.ranges
     # Slacks cannot shrink without end, so constraints limit how faint a weight can be felt.
     return float(max(spans[spans > 0].min(), 0.1 * spans.max() * subproblem.constrained))

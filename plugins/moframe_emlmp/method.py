@@ -20,11 +20,15 @@ _compiled_iterate: Any = mf.compiled(iterate)
 
 def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum:
     """Minimize over the unit ball. If it is only a guess, grow it while its edge is in the way."""
-    used, grown = 0, 1.0
+    used, grown, growth = 0, 1.0, GROWTH
     while True:
         result, distance = _minimize_in_ball(oracle, goal, max_iterations - used)
         used += result.iterations
         result = replace(result, iterations=used)
+        if result.status is mf.Status.FAILED and distance > 0 and used < max_iterations:
+            # A centre left the function's domain. Go on in a ball that stops short of it.
+            oracle, grown, growth = oracle.at(result.x, growth=distance / 2), 1.0, 2.0
+            continue
         if oracle.enclosed or distance < 0.9 or not result.status.solved:
             return result
         gain = oracle.first.values[: oracle.n_rows].max() - result.value
@@ -34,13 +38,13 @@ def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum
             return replace(
                 result, status=mf.Status.UNBOUNDED, message="the value falls without end"
             )
-        oracle, grown = oracle.at(result.x, growth=GROWTH), grown * GROWTH
+        oracle, grown = oracle.at(result.x, growth=growth), grown * growth
 
 
 def _minimize_in_ball(
     oracle: mf.Oracle, goal: mf.Goal, max_iterations: int
 ) -> tuple[mf.Minimum, float]:
-    """The minimum, and its distance from the centre."""
+    """The minimum, and its distance from the first centre, or from an undefined last one."""
     function, data = oracle.kernel
     loop = iterate
     if numba.extending.is_jitted(function):
@@ -67,8 +71,9 @@ def _minimize_in_ball(
         ),
         CONVERGED: (mf.Status.CONVERGED, ""),
     }[outcome]
-    minimum = mf.Minimum(oracle.point(best_u), float(scalars[BEST]), status, k, message)
-    return minimum, float(np.linalg.norm(best_u))
+    undefined = outcome == UNDEFINED
+    minimum = mf.Minimum(oracle.point(best_u), float(scalars[BEST]), status, k + undefined, message)
+    return minimum, float(np.linalg.norm(best_u - u if undefined else best_u))
 
 
 @cache

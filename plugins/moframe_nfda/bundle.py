@@ -37,7 +37,7 @@ class Bundle:
         top = values[: self.n_rows].argmax()
         self.value = float(values[top])
         self.steepness = float(np.linalg.norm(slopes[top]))
-        self._variation = np.linalg.norm(slopes, axis=1) + np.abs(values)
+        self._variation = np.linalg.norm(slopes, axis=1) + np.abs(values) + 1e7 * oracle.rounding
         self._least_rounding = float(oracle.rounding[top]) + 1e-20 * self.steepness
         self.rounding = self._least_rounding
         """About how much rounding changes the objective at x."""
@@ -188,7 +188,8 @@ def _update(
             for j in range(len(step)):
                 slopes[i, j] += sign * shares[piece, h] * turns[h, j]
         if piece < len(levels) and heights[i] > levels[piece]:
-            rounding = 1e-5 * (variation[piece] + abs(levels[piece]) + abs(change))
+            reach = np.sqrt(_dot(slopes[i], slopes[i]) * _dot(step, step))
+            rounding = 1e-5 * (variation[piece] + abs(levels[piece]) + reach)
             convex = convex and heights[i] - levels[piece] <= rounding
             heights[i] = levels[piece]
     return convex

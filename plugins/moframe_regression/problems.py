@@ -154,11 +154,6 @@ class Regression(mf.Problem):
         norms = np.hypot(system.lengths, self.design.shift * system.lengths[0])
         return np.asarray(spread / np.where(norms > 0, norms, 1))
 
-    @cached_property
-    def value_scales(self) -> mf.Array:
-        steps = (self.variable_scales * self.system.scales)[self.system.scales > 0]
-        return np.array([self.start_values[0] or 1.0, steps.min() ** self.q if len(steps) else 1.0])
-
     def _batches(self, X: mf.Array) -> Iterator[tuple[slice, mf.Array]]:
         """Rows of X in the system's variables, few enough that their residuals stay small."""
         step = 1 + BATCH // len(self.system.target)
