@@ -88,7 +88,7 @@ def follow(
             if j != event:
                 Y[count, j] = y[i] + step * slope[i]
                 penalty += w[j] * abs(Y[count, j])
-        for i in range(residuals.shape[1]):
+        for i in range(m):
             residuals[count, i] = rest[i] + when * tilt[i]
         if sign != 0:
             signs[event], k = sign, k + 1

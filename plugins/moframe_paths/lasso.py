@@ -28,8 +28,8 @@ class LassoPath:
         self._signs = 1.0 * (system.scales == 0)
         self._mus, self._penalties = np.empty(0), np.empty(0)
         """λ/2 and the penalty at each knot."""
-        self._stages: list[tuple[Indices, mf.Array]] = []
-        """Some columns, and their coefficients at some knots."""
+        self._stages: list[tuple[Indices, mf.Array, mf.Array]] = []
+        """Some columns, and at some knots their coefficients and the residuals."""
         self._screened = n > 3 * CANDIDATES or not isinstance(system.matrix, Dense)
         self._missed = np.empty(0, np.intp)
         if self._screened:
@@ -48,16 +48,18 @@ class LassoPath:
         cap_binds = by_cap[0] + by_cap[1] < by_mu[0] + by_mu[1]
         before, shares = (np.where(cap_binds, a, b) for a, b in zip(by_cap, by_mu, strict=True))
         after = np.minimum(before + 1, len(self._mus) - 1)
-        used, Y = self._coefficients()
-        for rows in batches(len(mus), len(self._signs)):
-            first = Y[before[rows]]
-            answers = self._spread(used, first + shares[rows, None] * (Y[after[rows]] - first))
-            for y, steps in zip(answers, after[rows].tolist(), strict=True):
-                yield mf.Solution(y, mf.Status.CONVERGED, steps)
+        used, *at_knots = self._merged()
+        for rows in batches(len(mus), sum(self.system.matrix.shape)):
+            first, second, share = before[rows], after[rows], shares[rows, None]
+            Y, residuals = (a[first] + share * (a[second] - a[first]) for a in at_knots)
+            for y, theta, steps in zip(
+                self._spread(used, Y), 2 * residuals, second.tolist(), strict=True
+            ):
+                yield mf.Solution(y, mf.Status.CONVERGED, steps, 0, "", theta)
 
     def knots(self) -> tuple[mf.Array, mf.Array]:
         self._extend(0.0, np.inf)
-        return 2 * self._mus, self._spread(*self._coefficients())
+        return 2 * self._mus, self._spread(*self._merged()[:2])
 
     def _spread(self, used: Indices, values: mf.Array) -> mf.Array:
         """Whole rows of coefficients. What only rounding keeps from zero becomes zero."""
@@ -70,15 +72,15 @@ class LassoPath:
         Y[:, used] = values
         return Y
 
-    def _coefficients(self) -> tuple[Indices, mf.Array]:
-        """The columns that have been active, and their coefficients at every knot."""
+    def _merged(self) -> tuple[Indices, mf.Array, mf.Array]:
+        """All stages as one."""
         if len(self._stages) > 1:
-            used = np.unique(np.concatenate([chosen for chosen, _ in self._stages]))
+            used = np.unique(np.concatenate([stage[0] for stage in self._stages]))
             Y, row = np.zeros((len(self._mus), len(used))), 0
-            for chosen, values in self._stages:
+            for chosen, values, _ in self._stages:
                 Y[row : row + len(values), np.searchsorted(used, chosen)] = values
                 row += len(values)
-            self._stages = [(used, Y)]
+            self._stages = [(used, Y, np.vstack([stage[2] for stage in self._stages]))]
         return self._stages[0]
 
     def _extend(self, least_mu: float, cap: float) -> None:
@@ -97,7 +99,7 @@ class LassoPath:
         else:
             chosen, columns, room = np.arange(n), self._columns, 3 * STAGE
 
-        mus, residuals = np.empty(room), np.empty((room, m * self._screened))
+        mus, residuals = np.empty(room), np.empty((room, m))
         Y, S = np.zeros((2, room, len(chosen)))
         basis.members[: self._size] = np.searchsorted(chosen, basis.members[: self._size])
         count, self._size = follow(
@@ -115,7 +117,7 @@ class LassoPath:
             self._penalties = np.maximum.accumulate(penalties)
             self._mus = np.append(self._mus, mus[:count])
             used = Y[:count].any(axis=0) if self._screened else slice(None)
-            self._stages.append((chosen[used], Y[:count, used]))
+            self._stages.append((chosen[used], Y[:count, used], residuals[:count]))
 
     def _working_set(self) -> Indices:
         """The active columns, those that the last stage missed, and the nearest of the others."""

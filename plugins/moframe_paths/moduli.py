@@ -9,28 +9,29 @@ from collections.abc import Iterator
 import numpy as np
 
 import moframe as mf
-from moframe_paths.simplex import FINISHED, OUTRAN, Signs, vertex, walk
+from moframe_paths.block import Signs
+from moframe_paths.simplex import FINISHED, OUTRAN, vertex, walk
 from moframe_regression import System
 
 PERTURBATION = 1e-12
-STAGE = 100  # pivots between fresh inverses
+STAGE = 100  # pivots between fresh factorizations
 
 
 class ModuliPath:
     def __init__(self, system: System) -> None:
         self.system, b = system, system.target
-        self._A = np.ascontiguousarray(system.matrix.rows(slice(None)))
-        m, n = self._A.shape
-        moduli = np.abs(self._A)
-        self._sizes = moduli.sum(axis=0)
-        moduli /= np.where(self._sizes > 0, self._sizes, 1)
-        self._row_sizes = np.sqrt(np.vecdot(moduli, moduli))
+        m, n = system.matrix.shape
+        self._sizes = 2.0 ** np.frexp(system.lengths * m**0.5)[1]  # powers of 2 round nothing
+        self._A = np.divide(system.matrix.rows(slice(None)), self._sizes, order="C")
+        self._w, self._noise = system.scales / self._sizes, system.noise / self._sizes * m**0.5
+        self._noise[system.lengths == 0] = 1
+        self._row_sizes = np.sqrt(np.vecdot(self._A, self._A))
 
         typical = float(np.median(np.abs(b[b != 0]))) if b.any() else 1.0
         jitter = np.random.default_rng(0).uniform(-PERTURBATION, PERTURBATION, m)
         self._b = b + jitter * (np.abs(b) + typical)
         self._first = np.concatenate([np.sign(self._b), np.zeros(n)]).astype(np.int8)
-        self._signs, self._redundant = self._first.copy(), np.zeros(m + n, np.int8)
+        self._signs, self._spare = self._first.copy(), STAGE
         self._wanted_rows = 6 * (m * n) ** 0.5 / n**0.25
         self._radius = np.inf if m < 2 * self._wanted_rows else typical * self._wanted_rows
         self._finished = False
@@ -67,11 +68,10 @@ class ModuliPath:
         return least[on_path], np.array([self._vertex(pivots[:t], 0.0)[0] for t in on_path])
 
     def _vertex(self, pivots: mf.Array, lam: float) -> tuple[mf.Array, mf.Array]:
-        system = self.system
-        y, theta = vertex(self._A, system.target, system.scales, _replay(self._first, pivots), lam)
-        parts = np.abs(y) * self._sizes
+        y, theta = vertex(self._A, self.system.target, self._w, _replay(self._first, pivots), lam)
+        parts = np.abs(y)
         y[parts <= 1e-14 * parts.max()] = 0  # a tie leaves a coefficient active at 0
-        return y, theta
+        return y / self._sizes, theta
 
     def _whole_log(self) -> tuple[mf.Array, mf.Array, mf.Array]:
         greatest, penalties, pivots = map(np.concatenate, zip(*self._log, strict=True))
@@ -79,7 +79,7 @@ class ModuliPath:
         return self._log[0]
 
     def _extend(self, least_lambda: float, cap: float) -> None:
-        system, (m, n) = self.system, self._A.shape
+        m, n = self._A.shape
         for _ in range(1000 + 10 * (m + n)):
             lam, penalty = self._log[-1][0][-1], self._log[-1][1][-1]
             if self._finished or (lam < np.inf and (lam <= least_lambda or penalty >= cap)):
@@ -87,9 +87,8 @@ class ModuliPath:
             lambdas, penalties = np.empty((2, STAGE))
             pivots = np.empty((STAGE, 3), np.intp)
             count, outcome, watched = walk(
-                self._A, self._b, system.scales, self._sizes, self._row_sizes,
-                system.noise * m**0.5, self._signs, self._redundant, lam, least_lambda, cap,
-                self._radius, lambdas, penalties, pivots,
+                self._A, self._b, self._w, self._row_sizes, self._noise, self._signs,
+                lam, least_lambda, cap, self._radius, self._spare, lambdas, penalties, pivots,
             )  # fmt: skip
             self._finished = outcome == FINISHED
             if count:
@@ -97,6 +96,8 @@ class ModuliPath:
                 self._radius *= min(max(self._wanted_rows / watched, 0.25), 2)
             elif outcome == OUTRAN:
                 self._radius *= 4
+            else:
+                self._spare *= 2
         raise ArithmeticError("rounding keeps the simplex method from making progress")
 
 

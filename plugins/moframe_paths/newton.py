@@ -14,6 +14,8 @@ import numpy as np
 import moframe as mf
 from moframe_paths.basis import Basis, add_multiple, append, dot, remove, solve_coefficients
 
+EPSILON = float(np.finfo(float).eps)
+
 
 @mf.compiled
 def descend(
@@ -24,6 +26,7 @@ def descend(
     """Improve y, θ and `lean` in place. Returns the steps taken, ε, and whether it converged."""
     n, m = columns.shape
     r, change, root, e = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
+    settled = 0
     for step in range(1, steps + 1):
         r.fill(0.0)
         add_multiple(r, 1.0, b, m)
@@ -48,14 +51,20 @@ def descend(
             decrement += (root[i] * change[i]) ** 2
             size = np.sqrt(r[i] ** 2 + epsilon**2)
             lean[i] = min(max((r[i] + (1 - lean[i] * r[i] / size) * change[i]) / size, -1), 1)
-        if decrement <= tolerance and epsilon <= least_epsilon:
-            add_multiple(y, 1.0, new, n)
-            return step, epsilon, True
-
+        blur = 0.0  # the rounding error of a residual, below which nothing can be resolved
         for j in range(n):
             value += w[j] * abs(y[j])
+            blur += 4 * EPSILON * abs(y[j]) * lengths[j] / np.sqrt(m)
+        floor, enough = max(least_epsilon, blur), tolerance + blur**2 * dot(root, root, m)
+        if decrement <= enough and epsilon <= 2 * floor:
+            add_multiple(y, 1.0, new, n)
+            settled += 1
+            if settled == 10 or _fenchel_gap(r, change, theta, p) <= enough + m * (2 * floor) ** p:
+                return step, epsilon, True
+            continue
+
         t = 1.0
-        while t > 1e-15 and decrement > tolerance:
+        while t > 1e-15 and decrement > enough:
             trial = 0.0
             for i in range(m):
                 trial += ((r[i] + t * change[i]) ** 2 + epsilon**2) ** (p / 2)
@@ -65,8 +74,19 @@ def descend(
                 break
             t /= 2
         add_multiple(y, t, new, n)
-        epsilon = max(min(epsilon, (decrement / m) ** (1 / p)), least_epsilon)
+        epsilon = max(min(epsilon, (decrement / m) ** (1 / p)), floor)
     return steps, epsilon, False
+
+
+@mf.compiled
+def _fenchel_gap(r: mf.Array, change: mf.Array, theta: mf.Array, p: float) -> float:
+    """The duality gap after a full step. It sees a row that has yet to leave its kink."""
+    gap = 0.0
+    for i in range(len(r)):
+        residual = r[i] + change[i]
+        conjugate = (p - 1) * (abs(theta[i]) / p) ** (p / (p - 1))
+        gap += abs(residual) ** p - theta[i] * residual + conjugate
+    return gap
 
 
 @mf.compiled

@@ -37,20 +37,20 @@ class RidgePath(Lagrangian):
             yield from super().solve(lambdas, caps)
             return
         for rows in batches(len(lambdas), len(self.system.scales)):
-            yield from map(mf.Solution, self._factored(lambdas[rows]))
+            yield from self._factored(lambdas[rows])
 
     def at(self, lam: float) -> mf.Solution:
-        return (
-            self._lsmr(lam) if self._iterative else mf.Solution(self._factored(np.array([lam]))[0])
-        )
+        return self._lsmr(lam) if self._iterative else self._factored(np.array([lam]))[0]
 
-    def _factored(self, lambdas: mf.Array) -> mf.Array:
-        safe = lambdas >= self._tridiagonal.safe_from
-        if safe.all():
-            return self._coefficients(self._tridiagonal.solve(lambdas))
-        singular, components, directions = self._spectrum
-        V = components * singular / (singular**2 + lambdas[:, None]) @ directions
-        return self._coefficients(V)
+    def _factored(self, lambdas: mf.Array) -> list[mf.Solution]:
+        if lambdas.min() >= self._tridiagonal.safe_from:
+            return list(map(mf.Solution, self._coefficients(self._tridiagonal.solve(lambdas))))
+        left, singular, right = self._spectrum
+        shrunk = left @ self._b * singular / (singular**2 + lambdas[:, None])
+        # Here b − Ay loses too many digits to serve as a dual point.
+        thetas = 2 * (self._b - shrunk * singular @ left)
+        answers = zip(self._coefficients(shrunk @ right), thetas, strict=True)
+        return [mf.Solution(y, certificate=theta) for y, theta in answers]
 
     def _coefficients(self, V: mf.Array) -> mf.Array:
         """From v to y: undo the scales, and fit the unpenalized columns to what is left."""
@@ -84,7 +84,7 @@ class RidgePath(Lagrangian):
 
     @cached_property
     def _spectrum(self) -> tuple[mf.Array, mf.Array, mf.Array]:
-        """B's singular values, b's components, and the right singular vectors as rows.
+        """B's SVD, with the singular vectors of both sides as rows.
 
         First the columns join a QR basis, longest first. What rounding leaves of a dependent one
         is dropped there, or it would pass for a real direction beside much shorter columns.
@@ -99,12 +99,12 @@ class RidgePath(Lagrangian):
             T[j, : k + joined] = basis.R[k, : k + joined]
             k += joined
         if k == 0:
-            return np.empty(0), np.empty(0), T.T[:0]
+            return basis.Q[:0], np.empty(0), T.T[:0]
         # joba=2 pivots on rows as well as columns; jobp=0 perturbs nothing.
         singular, right, left, scaling, _, failed = lapack.dgejsv(T[:, :k], joba=2, jobp=0)
         if failed:
             raise np.linalg.LinAlgError("the Jacobi SVD did not converge")
-        return singular * (scaling[0] / scaling[1]), basis.Q[:k] @ self._b @ left, right.T
+        return left.T @ basis.Q[:k], singular * (scaling[0] / scaling[1]), right.T
 
     def _lsmr(self, lam: float) -> mf.Solution:
         from scipy.sparse.linalg import LinearOperator, lsmr

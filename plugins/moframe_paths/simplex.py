@@ -6,100 +6,106 @@ first each row's side of the fit (0 on it), then each coefficient's sign (0 if i
 until such a θ reaches ±1 or an inactive column's correlation reaches λ·w. That row or column is
 released, and y moves until another residual or coefficient reaches 0.
 
-H is the inverse of the k×k block: H[i] is the change in the active coefficients that raises the
-fit at its row i by 1, and holds it at the others.
+The columns of A have absolute sums near 1.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_paths.basis import add_multiple, dot
+from moframe_paths.basis import Basis, add_multiple, dot, remove
+from moframe_paths.block import Signs, duals, factor, hold, solve, widen
 from moframe_regression import Indices
 
-Signs = NDArray[np.int8]
-
-DUAL_ROUNDING = 1e-14
-LEAST_PIVOT = 1e-12
+ROUNDING = 2e-15  # of the loss's slope along an edge, relative to the edge's length
+LEAST_PIVOT = 1e-13
 FINISHED, PAUSED, OUTRAN = range(3)
 
 
 @mf.compiled
 def walk(
-    A: mf.Array, b: mf.Array, w: mf.Array, sizes: mf.Array, row_sizes: mf.Array, noise: mf.Array,
-    signs: Signs, redundant: Signs, lam: float, least_lambda: float, cap: float, radius: float,
+    A: mf.Array, b: mf.Array, w: mf.Array, row_sizes: mf.Array, noise: mf.Array,
+    signs: Signs, lam: float, least_lambda: float, cap: float, radius: float, spare: int,
     lambdas: mf.Array, penalties: mf.Array, changes: Indices,
 ) -> tuple[int, int, int]:  # fmt: skip
     """Pivot, and log each new vertex: its greatest λ, its penalty, and the two changed signs.
 
-    `sizes` are the columns' absolute sums. While ‖sizes·Δy‖ <= radius, a row whose residual exceeds
-    radius·row_size cannot change sides, so only the others are watched. Returns the number of
-    pivots, why they ended, and the number of rows watched.
+    While ‖Δy‖ <= radius, a row whose residual exceeds radius·row_size cannot change sides, so only
+    the others are watched. Returns the number of pivots, why they ended, and the rows watched.
     """
     m, n = A.shape
-    H, rows, active, k = _invert(A, signs, len(lambdas))
-    y, pull = _coefficients(A, b, H, rows, active, k), _pull(A, signs)
+    block, axes, k = factor(A, signs, spare)
+    y, pull = _coefficients(A, b, block, axes, k), _pull(A, signs)
     watched, r, count = np.empty(m, np.intp), np.empty(m), 0
     for i in range(m):
         r[count], watched[count] = b[i] - dot(A[i], y, n), i
         count += abs(r[count]) <= radius * row_sizes[i] or signs[i] == 0
-    origin, d, rates = y.copy(), np.empty(n), np.empty(count)
-    work = np.empty((4, n))
+    travelled, d, rates = np.zeros(n), np.empty(n), np.empty(count)
+    idle = np.zeros(m + n, np.intp)  # the pivot at which releasing it was found to gain nothing
 
-    for t in range(len(lambdas)):
-        released, side, lam = _release(
-            A, w, sizes, noise, signs, redundant, H, rows, active, k, pull, lam, work
-        )
-        if released < 0:
+    t = 0
+    while t < len(lambdas):
+        freed, side, when, gain = _next_event(A, w, signs, idle, t + 1, block, axes, k, pull, lam)
+        if freed < 0:
             return t, FINISHED, count
-        if released >= k:  # a column: hold it at 0 by a row of its own, and release that row
-            _border(A, H, rows, active, k, released - k)
-            released, k = k, k + 1
-        d.fill(0.0)
-        length = 0.0
-        for c in range(k):
-            d[active[c]] = -side * H[released, c]
-            length += (H[released, c] * sizes[active[c]]) ** 2
-        least_rate = LEAST_PIVOT * np.sqrt(length)
+        slot = 0
+        while slot < k and block.members[slot] != freed:
+            slot += 1
+        if slot == k:
+            if k + 2 == len(block.Q):  # no room is left for another axis
+                break
+            widen(A, block, axes, k, freed - m)
+            slot, k = 0, k + 1
 
-        blocker, step = -1, np.inf
+        # The edge: the freed row's residual, or the freed coefficient, grows towards its side.
+        moves = np.zeros(k)
+        moves[slot] = -side if freed < m else side
+        d.fill(0.0)
+        solve(block, axes, k, moves, d)
+        length = blur = 0.0
+        for j in range(n):
+            d[j] *= signs[m + j] != 0 or m + j == freed
+            length += d[j] ** 2
+            blur += abs(d[j]) * (ROUNDING if freed < m else noise[j])
+
+        blocker, step, least_rate = -1, np.inf, LEAST_PIVOT * np.sqrt(length)
         for c in range(count):
             i = watched[c]
             rates[c] = dot(A[i], d, n)
             rate = signs[i] * rates[c]
-            if signs[i] * r[c] < step * rate and rate > least_rate * row_sizes[i]:
+            if signs[i] * r[c] < step * rate and rate > least_rate * row_sizes[i] + 1e-300:
                 blocker, step = i, max(signs[i] * r[c], 0.0) / rate
-        for c in range(k):
-            j = active[c]
+        for j in range(n):
             rate = -signs[m + j] * d[j]
-            if w[j] > 0 and signs[m + j] * y[j] < step * rate and rate * sizes[j] > least_rate:
+            if w[j] > 0 and signs[m + j] * y[j] < step * rate and rate > least_rate:
                 blocker, step = m + j, max(signs[m + j] * y[j], 0.0) / rate
-        freed = rows[released]
-        add_multiple(y, step, d, n)
-        if count < m and not _distance(y, origin, sizes) <= radius:
+        if gain <= blur or (blocker < 0 and count == m):
+            idle[freed] = t + 1
+            continue
+        add_multiple(travelled, step, d, n)
+        if count < m and not dot(travelled, travelled, n) <= radius**2:
             return t, OUTRAN, count
-        if blocker < 0:  # only rounding set this column apart from the active ones
-            redundant[freed] = 1
-            return t, PAUSED, count
 
+        add_multiple(y, step, d, n)
         add_multiple(r, -step, rates, count)
-        signs[freed] = side if freed < m else -side
         if freed < m:
             add_multiple(pull, side, A[freed], n)
         if blocker < m:
-            add_multiple(pull, -signs[blocker], A[blocker], n)
+            add_multiple(pull, -1.0 * signs[blocker], A[blocker], n)
         else:
             y[blocker - m] = 0.0
-        signs[blocker] = 0
-        k = _exchange(A, H, rows, active, k, released, blocker, work[0])
+        signs[freed], signs[blocker] = side, 0
+        remove(block, k, slot)
+        hold(A, block, axes, k, k - 1, blocker)
 
-        lambdas[t], penalties[t] = lam, 0.0
+        lam, penalty = when, 0.0
         for j in range(n):
-            penalties[t] += w[j] * abs(y[j])
-        changes[t, 0], changes[t, 1], changes[t, 2] = freed, signs[freed], blocker
-        if lam < np.inf and (lam <= least_lambda or penalties[t] >= cap):
-            return t + 1, PAUSED, count
-    return len(lambdas), PAUSED, count
+            penalty += w[j] * abs(y[j])
+        lambdas[t], penalties[t] = lam, penalty
+        changes[t, 0], changes[t, 1], changes[t, 2] = freed, side, blocker
+        t += 1
+        if lam < np.inf and (lam <= least_lambda or penalty >= cap):
+            break
+    return t, PAUSED, count
 
 
 @mf.compiled
@@ -107,149 +113,58 @@ def vertex(
     A: mf.Array, b: mf.Array, w: mf.Array, signs: Signs, lam: float
 ) -> tuple[mf.Array, mf.Array]:
     """y and θ at a vertex, computed afresh."""
-    m = len(A)
-    H, rows, active, k = _invert(A, signs, 0)
-    theta, pull, lack = np.empty(m), _pull(A, signs), np.empty(k)
-    for i in range(m):
+    block, axes, k = factor(A, signs, 0 * len(A))
+    at_zero, rates = duals(w, signs, block, axes, k, _pull(A, signs))
+    theta = np.empty(len(A))
+    for i in range(len(A)):
         theta[i] = signs[i]
-    for _ in range(2):  # once, and one refinement
-        for c in range(k):
-            lack[c] = lam * w[active[c]] * signs[m + active[c]] - pull[active[c]]
-        for i in range(k):
-            change = dot(H[i], lack, k)
-            theta[rows[i]] += change
-            add_multiple(pull, change, A[rows[i]], len(pull))
-    return _coefficients(A, b, H, rows, active, k), theta
+    for i in range(k):
+        theta[block.members[i]] = at_zero[i] + lam * rates[i]
+    return _coefficients(A, b, block, axes, k), theta
 
 
 @mf.compiled
-def _release(
-    A: mf.Array, w: mf.Array, sizes: mf.Array, noise: mf.Array, signs: Signs, redundant: Signs,
-    H: mf.Array, rows: Indices, active: Indices, k: int, pull: mf.Array, lam: float, work: mf.Array,
-) -> tuple[int, float, float]:  # fmt: skip
-    """The next event: row i < k of the block, or k + j for column j; then its side and its λ.
+def _next_event(
+    A: mf.Array, w: mf.Array, signs: Signs, idle: Indices, pivot: int,
+    block: Basis, axes: Indices, k: int, pull: mf.Array, lam: float,
+) -> tuple[int, float, float, float]:  # fmt: skip
+    """What is released next, to which side, at which λ, and how fast the loss then falls.
 
     Each dual value is `at_zero + λ·rate`, and an event happens if it is out of bounds at λ = 0.
     """
     m, n = A.shape
-    at_zeros, rates, errors = work[0], work[1], work[2]
-    pulls, costs, scales = np.empty(k), np.empty(k), np.empty(k)
-    for c in range(k):
-        j = active[c]
-        pulls[c], costs[c], scales[c] = pull[j], w[j] * signs[m + j], sizes[j]
-    for j in range(n):
-        at_zeros[j], rates[j], errors[j] = pull[j], 0.0, noise[j]
-
-    event, side, when = -1, 0.0, 0.0
-    for i in range(k):
-        at_zero = rate = error = 0.0
-        for c in range(k):
-            at_zero -= H[i, c] * pulls[c]
-            rate += H[i, c] * costs[c]
-            error += DUAL_ROUNDING * abs(H[i, c]) * scales[c]
-        if k < n:
-            row = A[rows[i]]
-            for j in range(n):
-                at_zeros[j] += at_zero * row[j]
-                rates[j] += rate * row[j]
-                errors[j] += error * abs(row[j])
-        sign = 1.0 if at_zero > 0 else -1.0
-        excess, relief = sign * at_zero - 1, -sign * rate
-        if excess > error + DUAL_ROUNDING and not redundant[rows[i]]:
+    at_zero, rates = duals(w, signs, block, axes, k, pull)
+    column_at_zero, column_rates = np.zeros(n), np.zeros(n)
+    add_multiple(column_at_zero, 1.0, pull, n)
+    event, side, when, gain = -1, 0.0, 0.0, 0.0
+    for i in range(k + n):
+        index = block.members[i] if i < k else m + i - k
+        if i < k and index < m:
+            value, rate, bound, widening = at_zero[i], rates[i], 1.0, 0.0
+            add_multiple(column_at_zero, value, A[index], n)
+            add_multiple(column_rates, rate, A[index], n)
+        elif i >= k and signs[index] == 0:
+            value, rate, bound, widening = column_at_zero[i - k], column_rates[i - k], 0.0, w[i - k]
+        else:
+            continue
+        sign = 1.0 if value > 0 else -1.0
+        excess, relief = sign * value - bound, widening - sign * rate
+        if i >= k and widening == 0:  # an unpenalized column enters at once, and never leaves
+            excess = np.inf
+        if excess > ROUNDING and idle[index] != pivot:
             time = excess / relief if excess < relief * lam else lam
             if time > when:
-                event, side, when = i, sign, time
-    for j in range(n):
-        if signs[m + j] == 0 and not redundant[m + j]:
-            sign = 1.0 if at_zeros[j] > 0 else -1.0
-            excess, relief = sign * at_zeros[j], w[j] - sign * rates[j]
-            if w[j] == 0:  # an unpenalized column enters at once, and never leaves
-                return k + j, -sign, lam
-            if excess > errors[j]:
-                time = excess / relief if excess < relief * lam else lam
-                if time > when:
-                    event, side, when = k + j, -sign, time
-    return event, side, when
+                event, side, when, gain = index, sign, time, excess
+    return event, side, when, gain
 
 
 @mf.compiled
-def _border(A: mf.Array, H: mf.Array, rows: Indices, active: Indices, k: int, j: int) -> None:
-    """Add column j to the block, with the row yⱼ = 0."""
-    H[k, :k].fill(0.0)
-    for i in range(k):
-        add_multiple(H[k], -A[rows[i], j], H[i], k)
-        H[i, k] = 0.0
-    H[k, k], rows[k], active[k] = 1.0, len(A) + j, j
-
-
-@mf.compiled
-def _exchange(
-    A: mf.Array, H: mf.Array, rows: Indices, active: Indices, k: int, out: int, new: int,
-    row: mf.Array,
-) -> int:  # fmt: skip
-    """Put row `new` in the place of `out`. If it is yⱼ = 0, column j goes too. Returns the new k."""
-    m, column = len(A), -1
-    for c in range(k):
-        row[c] = A[new, active[c]] if new < m else 1.0 * (active[c] == new - m)
-        column = c if active[c] == new - m else column
-    pivot = dot(H[out], row, k)
-    for c in range(k):
-        H[out, c] /= pivot
-    for i in range(k):
-        if i != out:
-            add_multiple(H[i], -dot(H[i], row, k), H[out], k)
-    rows[out] = new
-    if column < 0:
-        return k
-    k -= 1
-    for c in range(k + 1):
-        H[out, c] = H[k, c]
-    for i in range(k):
-        H[i, column] = H[i, k]
-    rows[out], active[column] = rows[k], active[k]
-    return k
-
-
-@mf.compiled
-def _invert(A: mf.Array, signs: Signs, spare: int) -> tuple[mf.Array, Indices, Indices, int]:
-    """H with room to grow, the block's rows and columns, and k. Columns join one at a time."""
-    m, n = A.shape
-    pending, count = np.empty(min(m, n), np.intp), 0
-    for i in range(m):
-        if signs[i] == 0:
-            pending[count] = i
-            count += 1
-    room = min(count + spare, n) + 1
-    H, row = np.empty((room, room)), np.empty(room)
-    rows, active, k = np.empty(room, np.intp), np.empty(room, np.intp), 0
-    for j in range(n):
-        if signs[m + j] != 0:
-            _border(A, H, rows, active, k, j)
-            k += 1
-            best, largest = 0, -1.0  # partial pivoting
-            for i in range(count):
-                pivot = 0.0
-                for c in range(k):
-                    pivot += A[pending[i], active[c]] * H[k - 1, c]
-                if abs(pivot) > largest:
-                    best, largest = i, abs(pivot)
-            _exchange(A, H, rows, active, k, k - 1, pending[best], row)
-            count -= 1
-            pending[best] = pending[count]
-    return H, rows, active, k
-
-
-@mf.compiled
-def _coefficients(
-    A: mf.Array, b: mf.Array, H: mf.Array, rows: Indices, active: Indices, k: int
-) -> mf.Array:
-    y, change = np.zeros(A.shape[1]), np.empty(k)
-    for _ in range(3):  # once, and two refinements
-        change.fill(0.0)
+def _coefficients(A: mf.Array, b: mf.Array, block: Basis, axes: Indices, k: int) -> mf.Array:
+    y, residuals = np.zeros(A.shape[1]), np.empty(k)
+    for _ in range(2):  # once, and one refinement
         for i in range(k):
-            add_multiple(change, b[rows[i]] - dot(A[rows[i]], y, len(y)), H[i], k)
-        for c in range(k):
-            y[active[c]] += change[c]
+            residuals[i] = b[block.members[i]] - dot(A[block.members[i]], y, len(y))
+        solve(block, axes, k, residuals, y)
     return y
 
 
@@ -260,11 +175,3 @@ def _pull(A: mf.Array, signs: Signs) -> mf.Array:
     for i in range(len(A)):
         add_multiple(pull, 1.0 * signs[i], A[i], len(pull))
     return pull
-
-
-@mf.compiled
-def _distance(y: mf.Array, origin: mf.Array, sizes: mf.Array) -> float:
-    total = 0.0
-    for j in range(len(y)):
-        total += ((y[j] - origin[j]) * sizes[j]) ** 2
-    return float(np.sqrt(total))

@@ -1,11 +1,10 @@
 """Duality gaps: how far a model can be above the minimum of loss + λ·penalty under a cap.
 
-For any θ with a value for each row, and g = Aᵀθ, the gap is at most
+For any θ with a value for each row, and g = Aᵀθ, the minimum is at least
 
-    [loss(r) − θ·r + loss*(θ)]  +  [λ·penalty(y) − g·y + max over allowed v of g·v − λ·penalty(v)],
+    θ·b − loss*(θ) − max over allowed v of (g·v − λ·penalty(v)),
 
-where r are the residuals and loss* is the conjugate. At a minimum θ is the slope of the loss, and
-both brackets vanish.
+where loss* is the conjugate. The bound is tight where θ is the slope of the loss at a minimizer.
 """
 
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ import numpy as np
 import moframe as mf
 from moframe_regression.system import System
 
-ROUNDING = 32 * float(np.finfo(float).eps)
+EPSILON = float(np.finfo(float).eps)
 
 
 def duality_gaps(
@@ -40,23 +39,25 @@ def duality_gaps(
     # at λ = 0, or for a column 1e16 times the size of another.
     loss, penalty = system.loss(r), lambdas * system.penalty(Y)
     largest_theta = p * np.linalg.norm(np.abs(system.target) ** (p - 1))
-    slack = ROUNDING * largest_theta * system.lengths
-    slack[system.lengths == 0] = np.inf
+    slack = 32 * EPSILON * largest_theta * system.lengths
     g = system.matrix.correlate(theta)
-    pull = np.vecdot(theta, r) + np.vecdot(g, Y)
+    pull = theta @ system.target
     np.abs(g, out=g)
     g -= slack
-    g /= np.where(system.scales > 0, system.scales, np.inf)
+    np.maximum(g, 0, out=g)
+    g /= np.where((system.scales > 0) & (system.lengths > system.noise), system.scales, np.inf)
 
     with np.errstate(all="ignore"):  # fmin passes over the NaN of 0/0 and 0·∞
         conjugate = _conjugate(theta, p)
         value = loss + penalty
         gaps = np.fmin(value, value - pull + conjugate + _support(g, lambdas, caps, system.q))
         if system.q == 1:  # shrink θ until no slope exceeds λ
-            shrink = np.minimum(lambdas / np.maximum(g.max(axis=1), 0), 1)
+            shrink = np.fmin(lambdas / g.max(axis=1), 1)
             conjugate *= shrink ** np.divide(p, p - 1)
             gaps = np.fmin(gaps, value - shrink * pull + conjugate)
-    return np.asarray(np.maximum(gaps, 0) + ROUNDING * value)
+    # Where large coefficients cancel, the loss itself is known only roughly.
+    blur = EPSILON * np.sqrt(np.vecdot(theta, theta)) * (np.abs(Y) @ system.lengths)
+    return np.asarray(np.maximum(gaps, 0) + blur + EPSILON * value)
 
 
 def _conjugate(theta: mf.Array, p: float) -> mf.Array:
@@ -68,10 +69,10 @@ def _conjugate(theta: mf.Array, p: float) -> mf.Array:
 
 
 def _support(g: mf.Array, lambdas: mf.Array, caps: mf.Array, q: float) -> mf.Array:
-    """The most of g·v − λ·penalty(v) under the cap. g is per unit of scale, and negative for 0."""
+    """The most of g·v − λ·penalty(v) under the cap. g holds moduli, per unit of scale."""
     if q == 1:
         excess = g.max(axis=1) - lambdas
         return np.where(excess <= 0, 0, caps * excess)
-    length = np.linalg.norm(np.maximum(g, 0), axis=1)
+    length = np.sqrt(np.vecdot(g, g))
     radius = np.minimum(np.sqrt(caps), length / (2 * lambdas))
     return np.where(length == 0, 0, (length - lambdas * radius) * radius)
