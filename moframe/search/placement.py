@@ -81,4 +81,7 @@ def _proves_flat(point: Point, gap: _Gap, run: Run) -> bool:
         return False
     chord = gap.right.f - gap.left.f
     along = (point.f - gap.left.f) / chord
-    return bool((np.abs((along[1] - along[0]) * chord) <= FLAT * run.ranges).all())
+    # Interpolating must not be less accurate than an exact solver.
+    accuracy = np.inf if point.gap is None else point.gap / (point.weights @ run.ranges)
+    tolerance = min(FLAT, 1e-11 + 100 * accuracy)
+    return bool((np.abs((along[1] - along[0]) * chord) <= tolerance * run.ranges).all())

@@ -99,9 +99,10 @@ def _weighted_lasso(
     signs, barred, k = np.empty(n), np.zeros(n, np.bool_), 0
     for j in range(n):
         signs[j] = 1.0 if y[j] > 0 else -1.0 if y[j] < 0 else 0.0
-        if y[j] != 0 or w[j] == 0:
-            k = _enter(columns, root, w, lengths, noise, basis, k, y, signs, j)
-            barred[j] = w[j] == 0
+    for free in (True, False):  # unpenalized columns first, so that they yield only to each other
+        for j in range(n):
+            if (w[j] == 0) == free and (free or y[j] != 0):
+                k = _enter(columns, root, w, lengths, noise, basis, k, y, signs, j)
     lean, move, theta = np.empty(len(basis.Q)), np.empty(len(basis.Q)), np.empty(m)
 
     entered = -1
@@ -119,16 +120,26 @@ def _weighted_lasso(
             add_multiple(e, -t * move[i], basis.Q[i], m)
         if blocker >= 0:
             j = basis.members[blocker]
+            if t > 0:
+                barred.fill(False)
             y[j], signs[j], barred[j] = 0.0, 0.0, j == entered and t == 0
             remove(basis, k, blocker)
             k -= 1
             continue
 
+        # The heaviest rows magnify the rounding of e, so correct it by the conditions themselves.
+        for i in range(m):
+            theta[i] = root[i] * e[i]
+        for i in range(k):
+            j = basis.members[i]
+            lack = signs[j] * w[j] - dot(columns[j], theta, m)
+            lean[i] = (lack - dot(basis.R[i], lean, i)) / basis.R[i, i]
+            add_multiple(e, lean[i], basis.Q[i], m)
         for i in range(m):
             theta[i] = root[i] * e[i]
         entered, worst, side = -1, 2e-15 * np.sqrt(dot(theta, theta, m)), 0.0
         for j in range(n):
-            if signs[j] == 0 and not barred[j] and lengths[j] > 0:
+            if signs[j] == 0 and w[j] > 0 and lengths[j] > 0 and not barred[j]:
                 pull = dot(columns[j], theta, m)
                 excess = (abs(pull) - w[j] * (1 + 1e-13)) / lengths[j]
                 if excess > worst:
@@ -137,7 +148,10 @@ def _weighted_lasso(
             return
         signs[entered] = side
         k = _enter(columns, root, w, lengths, noise, basis, k, y, signs, entered)
-        barred[entered] = signs[entered] == 0
+        if signs[entered] == 0:  # it gains nothing, until the basis changes
+            barred[entered] = True
+        elif y[entered] != 0:
+            barred.fill(False)
 
 
 @mf.compiled
@@ -166,8 +180,6 @@ def _enter(
         for i in range(k):
             trade[i] *= -direction
         t, blocker = _first_zero(basis, k, w, y, signs, trade, np.inf if grows else abs(y[j]))
-        if w[j] == 0:
-            t, blocker = abs(y[j]), -1
         for i in range(k):
             y[basis.members[i]] += t * trade[i]
         y[j] += t * direction

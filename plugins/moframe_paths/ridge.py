@@ -20,7 +20,7 @@ import moframe as mf
 from moframe_paths.method import Lagrangian, batches
 from moframe_regression import Sparse, System
 
-SAFE = 1e-7  # the least λ + eigenvalue, relative to the largest, for the tridiagonal form
+SAFE = 1e-6  # the least λ + eigenvalue, relative to the largest, for the tridiagonal form
 LARGEST_DENSE_COPY = 10**6  # entries of a sparse matrix
 
 

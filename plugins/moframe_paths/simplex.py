@@ -72,7 +72,7 @@ def walk(
             i = watched[c]
             rates[c] = dot(A[i], d, n)
             rate = signs[i] * rates[c]
-            if signs[i] * r[c] < step * rate and rate > least_rate * row_sizes[i] + 1e-300:
+            if signs[i] * r[c] < step * rate and rate > least_rate * row_sizes[i] + blur / m:
                 blocker, step = i, max(signs[i] * r[c], 0.0) / rate
         for j in range(n):
             rate = -signs[m + j] * d[j]
