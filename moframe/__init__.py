@@ -21,6 +21,7 @@ from moframe.search.solve import solve
 from moframe.solvers.base import Session, Solution, Solver, Status
 from moframe.solvers.oracle import ConvexFunction, Oracle, Sample
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
+from moframe.threads import single_threaded
 
 __all__ = [
     "Array",
@@ -57,6 +58,7 @@ __all__ = [
     "printable",
     "require_count",
     "require_positive",
+    "single_threaded",
     "solve",
     "spreadsheet_text",
     "unknown_name",

@@ -36,11 +36,14 @@ class Front:
         """The points on the front, sorted by the first objective: one for each row of X and F."""
         self.objective_names, self.variable_names = tuple(objective_names), tuple(variable_names)
         self.solver = solver
-        self.F: Array = np.array([p.f for p in self.members]).reshape(-1, len(objective_names))
 
     @cached_property
     def X(self) -> Array:
         return np.array([p.x for p in self.members]).reshape(-1, len(self.variable_names))
+
+    @cached_property
+    def F(self) -> Array:
+        return np.array([p.f for p in self.members]).reshape(-1, len(self.objective_names))
 
     def __len__(self) -> int:
         return len(self.members)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from moframe.inputs import Array
-from moframe.solvers.base import Status
+from moframe.solvers.base import FEASIBLE, Status
 
 
 @dataclass(slots=True, eq=False)
@@ -25,4 +25,4 @@ class Point:
 
     @property
     def feasible(self) -> bool:
-        return self.status in ("optimal", "converged", "limit")
+        return self.status in FEASIBLE

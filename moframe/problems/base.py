@@ -56,8 +56,12 @@ class Problem(ABC):
         self.objective_names = _names(objective_names, n_obj, "objective_names", "f")
         self.variable_names = _names(variable_names, n_var, "variable_names", "x")
 
-        self.lower = _per_variable(-np.inf if lower is None else lower, n_var, "lower")
-        self.upper = _per_variable(np.inf if upper is None else upper, n_var, "upper")
+        self.lower = (
+            np.full(n_var, -np.inf) if lower is None else _per_variable(lower, n_var, "lower")
+        )
+        self.upper = (
+            np.full(n_var, np.inf) if upper is None else _per_variable(upper, n_var, "upper")
+        )
         empty = (self.lower > self.upper) | (self.lower == np.inf) | (self.upper == -np.inf)
         if empty.any():
             name = self.variable_names[empty.argmax()]
@@ -108,9 +112,9 @@ class Problem(ABC):
         return None
 
     def duality_gaps(
-        self, weights: Array, caps: Array, X: Array, certificates: Sequence[Array | None]
+        self, weights: Array, caps: Array, X: Array, F: Array, certificates: Sequence[Array | None]
     ) -> Array:
-        """For each feasible row x, how far weights·F(x) can be above its minimum under the caps.
+        """For each feasible x with its objectives f, how far weights·f can be above its minimum under the caps.
 
         A certificate comes from a solver, so a wrong one must only make the bound looser.
         """

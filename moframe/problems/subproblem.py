@@ -1,6 +1,7 @@
 """What a scalarization makes of a problem, and what a solver solves."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -32,8 +33,8 @@ class Subproblem:
     @classmethod
     def weighted(cls, problem: Problem, weights: ArrayLike, caps: Array | None = None) -> Self:
         """The usual case: one row of weights."""
-        caps = np.array([np.inf] * problem.n_obj) if caps is None else caps
-        return cls(problem, np.array(weights, dtype=float, ndmin=2), np.zeros(1), caps)
+        caps = _constant(np.inf, problem.n_obj) if caps is None else caps
+        return cls(problem, np.asarray(weights, dtype=float)[None], _constant(0.0, 1), caps)
 
     @property
     def start(self) -> Array:
@@ -42,7 +43,7 @@ class Subproblem:
 
     @property
     def capped(self) -> bool:
-        return bool(self.caps.min() < np.inf)
+        return bool(min(self.caps.tolist()) < np.inf)
 
     @property
     def constrained(self) -> bool:
@@ -70,3 +71,11 @@ class Subproblem:
     def _objectives(self, x: Array) -> Array:
         self.evaluations += 1
         return self.problem.evaluate(np.array(x, dtype=float, ndmin=2))[0, : self.problem.n_obj]
+
+
+@cache
+def _constant(value: float, size: int) -> Array:
+    """Read-only, so that all subproblems can share it."""
+    array = np.full(size, value)
+    array.flags.writeable = False
+    return array

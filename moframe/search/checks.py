@@ -1,6 +1,7 @@
 """The core's own verdict on a solver's answers: it evaluates each x again and judges it."""
 
 from collections.abc import Sequence
+from math import inf
 
 import numpy as np
 
@@ -9,15 +10,12 @@ from moframe.fronts.point import Point
 from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
-from moframe.solvers.base import Solution, Status
+from moframe.solvers.base import FEASIBLE, SOLVED, Solution, Status
 
 FEASIBILITY = 1e-9
 """A violation is forgiven if changing x or the bound by this share of itself could explain it."""
 OPTIMALITY = 1e-8
 """The gap that counts as optimal, relative to the subproblem's value at the problem's start."""
-
-_SOLVED = frozenset({Status.OPTIMAL, Status.CONVERGED})
-_USABLE = _SOLVED | {Status.LIMIT}
 
 
 def check(
@@ -26,42 +24,49 @@ def check(
     """A point for each answer. An `exact` one is the problem's own, and needs no proof."""
     problem = subproblems[0].problem
     caps = np.array([subproblem.caps for subproblem in subproblems])
-    weights = np.array([s.W[0] if len(s.W) == 1 else s.W.max(axis=0) for s in subproblems])
+    weights = np.concatenate([s.W if len(s.W) == 1 else [s.W.max(axis=0)] for s in subproblems])
     faults: dict[int, str] = {}
     X, usable = _usable(subproblems[0], solutions, faults)
     values = np.full((len(X), problem.n_values), np.nan)
     if usable:
-        values[usable] = evaluate(problem, X if len(usable) == len(X) else X[usable])
+        rows: list[int] | slice = usable if len(usable) < len(X) else slice(None)
+        values[rows] = evaluate(problem, X[rows])
     for i in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
         faults.setdefault(i, "the problem is NaN or infinite at the solver's x")
     for i, name in _violations(subproblems[0], caps, X, values):
         faults.setdefault(i, f"the solver's x breaks {name}")
 
+    F = values[:, : problem.n_obj]
     gaps = np.where(exact, 0, np.inf)
     open_ = [i for i in usable if not exact[i] and i not in faults and len(subproblems[i].W) == 1]
     if open_:
         rows = open_ if len(open_) < len(X) else slice(None)
         certificates = [solutions[i].certificate for i in open_]
-        gaps[rows] = problem.duality_gaps(weights[rows], caps[rows], X[rows], certificates)
+        gaps[rows] = problem.duality_gaps(weights[rows], caps[rows], X[rows], F[rows], certificates)
     proved = gaps == 0
-    if np.isfinite(gaps[open_]).any():
+    if ((gaps > 0) & (gaps < np.inf)).any():
         proved = gaps <= OPTIMALITY * (weights @ np.abs(problem.start_values[: problem.n_obj]))
 
-    points = []
-    verdicts = zip(X, values[:, : problem.n_obj], weights, caps, gaps.tolist(), strict=True)
-    for i, (x, f, weight, cap, gap) in enumerate(verdicts):
-        solution = solutions[i]
-        status, message = solution.status, solution.message
-        if status in _USABLE and i in faults:
-            status, message = Status.FAILED, faults[i]
-        elif status in _SOLVED:
-            status = Status.OPTIMAL if proved[i] else Status.CONVERGED
-        else:
-            status = Status(status)
-        iterations = int(solution.iterations)
-        evaluations = int(max(solution.evaluations, subproblems[i].evaluations)) + 1
-        bound = gap if gap < np.inf else None
-        points.append(Point(x, f, status, weight, cap, bound, iterations, evaluations, message))
+    success = {True: Status.OPTIMAL, False: Status.CONVERGED}
+    points = [
+        Point(
+            x,
+            f,
+            success[is_proved] if solution.status in SOLVED else Status(solution.status),
+            weight,
+            subproblem.caps,
+            gap if gap < inf else None,
+            int(solution.iterations),
+            int(solution.evaluations or subproblem.evaluations) + 1,
+            solution.message,
+        )
+        for subproblem, solution, x, f, weight, gap, is_proved in zip(
+            subproblems, solutions, X, F, weights, gaps.tolist(), proved.tolist(), strict=True
+        )
+    ]
+    for i, fault in faults.items():
+        if points[i].feasible:
+            points[i].status, points[i].message = Status.FAILED, fault
     return points
 
 
@@ -82,7 +87,7 @@ def _usable(
     problem = example.problem
     shape = (problem.n_var,)
     missing = np.full(shape, np.nan)
-    given = [np.asarray(s.x) if s.status in _USABLE else missing for s in solutions]
+    given = [np.asarray(s.x) if s.status in FEASIBLE else missing for s in solutions]
     X = np.array([x if x.shape == shape else missing for x in given], dtype=float)
     finite = np.isfinite(X).all(axis=1)
     for i in np.flatnonzero(~finite).tolist():

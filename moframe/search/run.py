@@ -16,7 +16,9 @@ BATCH = 2**20  # answers are checked together until they hold this many numbers
 
 
 class Run:
-    def __init__(self, problem: Problem, solver: Solver, on_point: Callable[[], None]) -> None:
+    def __init__(
+        self, problem: Problem, solver: Solver, on_point: Callable[[], None] | None
+    ) -> None:
         self.problem, self.solver = problem, solver
         self.on_point = on_point
         self.ranges: Array | None = None
@@ -30,28 +32,30 @@ class Run:
         """A point for each subproblem, in order. `report` counts them as progress."""
         for subproblem in subproblems:
             subproblem.ranges = self.ranges
-        known = [self._end_point(subproblem) for subproblem in subproblems]
+        lookup = not self.solver.breaks_ties
+        known = [self._end_point(s) if lookup or s.capped else None for s in subproblems]
+        exact = [x is not None for x in known]
         answers = self._answers([s for s, x in zip(subproblems, known, strict=True) if x is None])
+        on_point, n_var = self.on_point if report else None, self.problem.n_var
         points: list[Point] = []
-        solutions, size = [], 0
-        for done, x in enumerate(known, 1):
-            solution = next(answers) if x is None else Solution(x)
-            solutions.append(solution)
-            self.certificate = solution.certificate
-            size += self.problem.n_var + (0 if self.certificate is None else self.certificate.size)
-            if size > BATCH or done == len(known):
-                batch = slice(len(points), done)
-                exact = [x is not None for x in known[batch]]
-                points += check(subproblems[batch], solutions, exact)
-                solutions, size = [], 0
-            if report:
-                self.on_point()
+        while (first := len(points)) < len(subproblems):
+            solutions, size = [], 0
+            for x in known[first:]:
+                solution = next(answers) if x is None else Solution(x)
+                solutions.append(solution)
+                if on_point:
+                    on_point()
+                size += n_var if solution.certificate is None else n_var + len(solution.certificate)
+                if size > BATCH:
+                    break
+            batch, self.certificate = slice(first, first + len(solutions)), solution.certificate
+            points += check(subproblems[batch], solutions, exact[batch])
         return points
 
     def accept(self, subproblem: Subproblem, solution: Solution, *, report: bool) -> Point:
         """Check an answer that was found without the solver."""
         subproblem.ranges = self.ranges
-        if report:
+        if report and self.on_point:
             self.on_point()
         return check([subproblem], [solution], exact=[False])[0]
 

@@ -18,7 +18,7 @@ from moframe.search.choice import choose_solver
 from moframe.search.ends import find_ends, without_ties
 from moframe.search.placement import PLACEMENTS
 from moframe.search.run import Run
-from moframe.solvers.base import Solver
+from moframe.solvers.base import SOLVED, Solver
 
 
 def solve(
@@ -52,7 +52,7 @@ def solve(
     name, chosen = choose_solver(solver, example=subproblems[0])
 
     done, total = count(1), points if given is None else len(given)
-    run = Run(problem, chosen, lambda: progress(next(done), total) if progress else None)
+    run = Run(problem, chosen, (lambda: progress(next(done), total)) if progress else None)
     if given is not None:
         attempts = run.solve(subproblems)
         if not chosen.breaks_ties:
@@ -75,7 +75,7 @@ def _scalarization(choice: str | Scalarization) -> Scalarization:
 
 
 def _warn_of_unsolved(attempts: list[Point], solver: str) -> None:
-    unsolved = [point for point in attempts if not point.status.solved]
+    unsolved = [point for point in attempts if point.status not in SOLVED]
     if unsolved:
         tally = Counter(point.status for point in unsolved)
         statuses = ", ".join(f"{number} {status}" for status, number in tally.items())

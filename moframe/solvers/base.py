@@ -24,7 +24,11 @@ class Status(StrEnum):
 
     @property
     def solved(self) -> bool:
-        return self in ("optimal", "converged")
+        return self in SOLVED
+
+
+SOLVED = frozenset({Status.OPTIMAL, Status.CONVERGED})
+FEASIBLE = SOLVED | {Status.LIMIT}
 
 
 @dataclass(slots=True, eq=False)

@@ -13,13 +13,14 @@ import numpy as np
 import moframe as mf
 from moframe_nfda.bundle import Bundle
 from moframe_nfda.clearance import Clearance
-from moframe_nfda.systems import Systems, single_threaded
+from moframe_nfda.systems import Systems
 
 XI = 0.7  # ξ: the share of d₁'s descent that the deflection must leave
 RHO = 0.5  # the largest deflection
 MU, MU_CONSTRAINTS = 0.75, 0.45  # μ: the share of the way to the nearest cut that a step goes
 KEPT_SLACK = 0.45  # the share of each constraint's slack that a serious step must keep
 FIRST_RADIUS, LAST_RADIUS = 0.25, 1e18
+THREADS_PAY_FROM = 400  # variables
 
 
 def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum:
@@ -34,7 +35,7 @@ def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum
 
     if bundle.steepness == 0:
         return result(mf.Status.CONVERGED, 0)
-    with single_threaded(oracle.n):
+    with mf.single_threaded(oracle.n < THREADS_PAY_FROM):
         for k in range(max_iterations):
             tolerance = goal.tolerance(best) + systems.rounding()
             z = clearance.before_step(k, z, best, tolerance)

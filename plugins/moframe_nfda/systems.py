@@ -10,18 +10,13 @@ from the paper's systems (4.10)–(4.13) leaves
 B/τ + SᵀS with S = J/s, free of the problem's units.
 """
 
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
-
 import numpy as np
 from scipy.linalg import blas, lapack, qr, solve_triangular
-from threadpoolctl import ThreadpoolController
 
 import moframe as mf
 from moframe_nfda.bundle import EPSILON, Bundle, Indices
 
 LOST_PIVOT = 1e-11  # a Cholesky pivot this far below its diagonal entry has five digits left
-THREADS_PAY_FROM = 400  # variables
 
 
 class Systems:
@@ -122,16 +117,6 @@ class Systems:
         bundle = self.bundle
         shares = weights @ bundle.shares[bundle.pieces[: bundle.size]]
         return np.tensordot(shares, bundle.hessians, axes=1)
-
-
-def single_threaded(n: int) -> AbstractContextManager[object]:
-    """On small matrices, waking BLAS threads at every step costs more than they save."""
-    return _thread_pools().limit(limits=1) if n < THREADS_PAY_FROM else nullcontext()
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 @mf.compiled

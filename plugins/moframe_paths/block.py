@@ -23,7 +23,9 @@ def factor(A: mf.Array, signs: Signs, spare: int) -> tuple[Basis, Indices, int]:
         axes[k] = j
         k += signs[m + j] != 0
     room = min(k + spare, n) + 2
-    block = Basis(np.zeros((room, room)), np.zeros((room, room)), np.empty(room, np.intp), np.empty(room))
+    block = Basis(
+        np.zeros((room, room)), np.zeros((room, room)), np.empty(room, np.intp), np.empty(room)
+    )
     size = 0
     for i in range(m):
         if signs[i] == 0:

@@ -1,6 +1,6 @@
-"""Minimize ½‖b − Ay‖² + Σ boundsⱼ·|yⱼ| for sparse columns, each less a multiple of `ones`.
+"""Minimize ½‖b − Ay‖² + μ·Σ wⱼ|yⱼ| for sparse columns, each less a multiple of `ones`.
 
-To keep updates sparse, a vector of m rows is held as `r + r[m]·ones`, and r[m + 1] is ones·r.
+To keep updates sparse, a vector of m rows is held as `r[:m] + r[m]·ones`, with ones·r[:m] after it.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 
 import moframe as mf
 from moframe_paths.basis import add_multiple, dot
+from moframe_regression import Indices
 
+TOLERANCE = 2e-11  # of a correlation, relative to its bound
+NEAR = 0.9  # a column whose correlation is above this share of its bound is worked on
 SLOW = 0.7  # sweeps that shrink the error by less than this hand over to conjugate gradients
 
 
@@ -22,92 +25,118 @@ class Columns(NamedTuple):
     sums: mf.Array
     """ones·entries."""
     squares: mf.Array
+    """0 for a column that is to be left out."""
     ones: mf.Array
 
 
 @mf.compiled
-def descend(
-    A: Columns, b: mf.Array, bounds: mf.Array, tolerances: mf.Array, y: mf.Array, limit: int
-) -> tuple[int, mf.Array]:
-    """Improve y until each slope is within its tolerance. Returns the passes and the residuals."""
-    m, total = len(b), dot(A.ones, A.ones, len(b))
-    r = np.zeros(m + 2)
-    add_multiple(r, 1.0, b, m)
-    r[m + 1] = dot(A.ones, b, m)
-    for j in range(len(y)):
-        _subtract(A, j, y[j], r)
+def screen(
+    A: Columns, residuals: mf.Array, moved: float, mu: float, w: mf.Array, slack: mf.Array,
+    y: mf.Array, pulls: mf.Array,
+) -> tuple[Indices, bool]:  # fmt: skip
+    """The columns to work on, and whether one of them should leave 0.
 
-    passes, sweeps, earlier = 0, 0, np.inf
-    while passes < limit:
-        whole = _sweep(A, bounds, tolerances, y, r, total, True)
-        passes += 1
-        if whole <= 1:
-            break
-        error = whole
-        while error > max(0.3, 1e-3 * whole) and passes < limit:  # on the support alone
-            error = _sweep(A, bounds, tolerances, y, r, total, False)
-            passes, sweeps = passes + 1, sweeps + 1
-            if sweeps % 5 == 0:
-                if error > SLOW**5 * earlier:
-                    passes += _conjugate_gradients(A, bounds, tolerances, y, r, total, limit)
-                    earlier = np.inf
-                    break
-                earlier = error
-    add_multiple(r, r[m], A.ones, m)
-    return passes, r[:m]
+    `pulls` bounds the correlations with residuals that have since `moved`. By Cauchy-Schwarz many
+    columns are still far from their bound, and only the others are computed again.
+    """
+    r, total = _held(A, residuals), dot(A.ones, A.ones, len(A.ones))
+    chosen, count, missed = np.empty(len(y), np.intp), 0, False
+    for j in range(len(y)):
+        if A.squares[j] == 0:
+            continue
+        bound = mu * w[j]
+        pulls[j] += moved * np.sqrt(A.squares[j])
+        if moved > 0 and pulls[j] >= NEAR * bound:
+            pulls[j] = abs(_correlate(A, j, r, total))
+            missed |= y[j] == 0 and pulls[j] > bound + 2 * (TOLERANCE * bound + slack[j])
+        if y[j] != 0 or pulls[j] >= NEAR * bound:
+            chosen[count] = j
+            count += 1
+    return chosen[:count], missed
 
 
 @mf.compiled
-def _sweep(
-    A: Columns, bounds: mf.Array, tolerances: mf.Array, y: mf.Array, r: mf.Array, total: float,
-    whole: bool,
-) -> float:  # fmt: skip
-    """Minimize along each coordinate. Returns the largest error met, in tolerances."""
-    error = 0.0
-    for j in range(len(y)):
-        if whole or y[j] != 0:
-            pull = _correlate(A, j, r, total) + A.squares[j] * y[j]
-            new = (pull - min(max(pull, -bounds[j]), bounds[j])) / A.squares[j]
-            if new != y[j]:
-                error = max(error, abs(new - y[j]) * A.squares[j] / tolerances[j])
-                _subtract(A, j, new - y[j], r)
-                y[j] = new
-    return error
+def descend(
+    A: Columns, chosen: Indices, b: mf.Array, mu: float, w: mf.Array, slack: mf.Array,
+    whole_y: mf.Array, limit: int,
+) -> tuple[int, mf.Array]:  # fmt: skip
+    """Improve the chosen coefficients until their slopes hold. Returns passes and residuals."""
+    r, total, n = _held(A, b), dot(A.ones, A.ones, len(b)), len(chosen)
+    y, bounds, tolerances = np.empty(n), np.empty(n), np.empty(n)
+    for c, j in enumerate(chosen):
+        y[c], bounds[c] = whole_y[j], mu * w[j]
+        tolerances[c] = TOLERANCE * bounds[c] + slack[j]
+        _subtract(A, j, y[c], r)
+
+    passes, whole, first, earlier = 0, True, np.inf, np.inf
+    while passes < limit:
+        # A sweep minimizes along each coordinate: all of them, or those of the support.
+        error = 0.0
+        for c, j in enumerate(chosen):
+            if whole or y[c] != 0:
+                pull = _correlate(A, j, r, total) + A.squares[j] * y[c]
+                new = (pull - min(max(pull, -bounds[c]), bounds[c])) / A.squares[j]
+                if new != y[c]:
+                    error = max(error, abs(new - y[c]) * A.squares[j] / tolerances[c])
+                    _subtract(A, j, new - y[c], r)
+                    y[c] = new
+        passes += 1
+        if whole and error <= 1:
+            break
+        first = error if whole else first
+        whole = error <= max(0.3, 1e-3 * first)
+        if passes % 5 == 0:
+            if error > SLOW**5 * earlier:
+                passes += _conjugate_gradients(A, chosen, bounds, tolerances, y, r, total, limit)
+                whole, error = True, np.inf
+            earlier = error
+
+    for c, j in enumerate(chosen):
+        whole_y[j] = y[c] if abs(y[c]) * A.squares[j] > slack[j] else 0.0
+    add_multiple(r, r[-2], A.ones, len(b))
+    return passes, r[:-2]
 
 
 @mf.compiled
 def _conjugate_gradients(
-    A: Columns, bounds: mf.Array, tolerances: mf.Array, y: mf.Array, r: mf.Array, total: float,
-    limit: int,
+    A: Columns, chosen: Indices, bounds: mf.Array, tolerances: mf.Array, y: mf.Array, r: mf.Array,
+    total: float, limit: int,
 ) -> int:  # fmt: skip
     """Minimize with the signs fixed. A coefficient that reaches 0 stays there, and CG restarts."""
-    n = len(y)
+    n, m = len(y), len(r) - 2
     slope, d, image = np.zeros(n), np.zeros(n), np.empty(len(r))
     earlier, restarts = np.inf, 0
     for passes in range(limit):
         size = error = 0.0
-        for j in range(n):
-            if y[j] != 0:
-                slope[j] = _correlate(A, j, r, total) - (bounds[j] if y[j] > 0 else -bounds[j])
-                size += slope[j] ** 2 / A.squares[j]
-                error = max(error, abs(slope[j]) / tolerances[j])
+        for c, j in enumerate(chosen):
+            if y[c] != 0:
+                slope[c] = _correlate(A, j, r, total) - (bounds[c] if y[c] > 0 else -bounds[c])
+                size += slope[c] ** 2 / A.squares[j]
+                error = max(error, abs(slope[c]) / tolerances[c])
         if error <= 0.3 or restarts > 10:
             return passes
         image.fill(0.0)
-        for j in range(n):
-            d[j] = slope[j] / A.squares[j] + size / earlier * d[j] if y[j] != 0 else 0.0
-            _subtract(A, j, d[j], image)
-        m = len(r) - 2
+        for c, j in enumerate(chosen):
+            d[c] = slope[c] / A.squares[j] + size / earlier * d[c] if y[c] != 0 else 0.0
+            _subtract(A, j, d[c], image)
         curvature = dot(image, image, m) + image[m] * (2 * image[m + 1] + image[m] * total)
         t, blocker, earlier = dot(slope, d, n) / max(curvature, 1e-300), -1, size
-        for j in range(n):
-            if bounds[j] > 0 and y[j] * (y[j] + t * d[j]) < 0:
-                t, blocker = -y[j] / d[j], j
+        for c in range(n):
+            if bounds[c] > 0 and y[c] * (y[c] + t * d[c]) < 0:
+                t, blocker = -y[c] / d[c], c
         add_multiple(y, t, d, n)
         add_multiple(r, t, image, len(r))
         if blocker >= 0:
             y[blocker], earlier, restarts = 0.0, np.inf, restarts + 1
     return limit
+
+
+@mf.compiled
+def _held(A: Columns, vector: mf.Array) -> mf.Array:
+    r = np.zeros(len(vector) + 2)
+    add_multiple(r, 1.0, vector, len(vector))
+    r[-1] = dot(A.ones, vector, len(vector))
+    return r
 
 
 @mf.compiled

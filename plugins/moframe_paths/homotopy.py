@@ -13,7 +13,7 @@ A column that depends on the active ones is orthogonal to `rest`, so it never ha
 import numpy as np
 
 import moframe as mf
-from moframe_paths.basis import Basis, add_multiple, append, dot, remove, solve_coefficients
+from moframe_paths.basis import Basis, add_multiple, append, dot, remove
 
 TIE = 1e-13  # events this close, relatively, are simultaneous
 ROUNDING = 8 * float(np.finfo(float).eps)
@@ -55,8 +55,7 @@ def follow(
         for i in range(k):
             y[i], slope[i] = fit[i] - now * lean[i], lean[i]
             slots[basis.members[i]] = i
-        solve_coefficients(basis.R, k, y)
-        solve_coefficients(basis.R, k, slope)
+        _solve_both(basis.R, k, y, slope)
 
         # An event happens if its condition would be broken at μ = 0.
         event, when, sign = -1, 0.0, 0.0
@@ -120,6 +119,17 @@ def _adopt(signs: mf.Array, columns: mf.Array, noise: mf.Array, basis: Basis, k:
             else:
                 signs[j] = 0.0
     return k
+
+
+@mf.compiled
+def _solve_both(R: mf.Array, k: int, u: mf.Array, v: mf.Array) -> None:
+    """`solve_coefficients` for two vectors, in one pass over R."""
+    for i in range(k - 1, -1, -1):
+        first = u[i] = u[i] / R[i, i]
+        second = v[i] = v[i] / R[i, i]
+        for j in range(i):
+            u[j] -= first * R[i, j]
+            v[j] -= second * R[i, j]
 
 
 @mf.compiled

@@ -44,18 +44,19 @@ class LassoPath:
         self._extend(mus[~capped].min(initial=np.inf), np.inf)
         for mu, cap in zip(mus[capped].tolist(), caps[capped].tolist(), strict=True):
             self._extend(mu, cap)
-        by_mu, by_cap = _locate(-self._mus, -mus), _locate(self._penalties, caps)
-        cap_binds = by_cap[0] + by_cap[1] < by_mu[0] + by_mu[1]
-        before, shares = (np.where(cap_binds, a, b) for a, b in zip(by_cap, by_mu, strict=True))
+        before, shares = _locate(-self._mus, -mus)
+        if capped.any():
+            by_cap = _locate(self._penalties, caps)
+            binds = by_cap[0] + by_cap[1] < before + shares
+            before, shares = np.where(binds, by_cap[0], before), np.where(binds, by_cap[1], shares)
         after = np.minimum(before + 1, len(self._mus) - 1)
         used, *at_knots = self._merged()
         for rows in batches(len(mus), sum(self.system.matrix.shape)):
             first, second, share = before[rows], after[rows], shares[rows, None]
             Y, residuals = (a[first] + share * (a[second] - a[first]) for a in at_knots)
-            for y, theta, steps in zip(
-                self._spread(used, Y), 2 * residuals, second.tolist(), strict=True
-            ):
-                yield mf.Solution(y, mf.Status.CONVERGED, steps, 0, "", theta)
+            status, steps = mf.Status.CONVERGED, second.tolist()
+            for y, theta, count in zip(self._spread(used, Y), 2 * residuals, steps, strict=True):
+                yield mf.Solution(y, status, count, 0, "", theta)
 
     def knots(self) -> tuple[mf.Array, mf.Array]:
         self._extend(0.0, np.inf)
@@ -65,7 +66,7 @@ class LassoPath:
         """Whole rows of coefficients. What only rounding keeps from zero becomes zero."""
         system = self.system
         negligible = 8 * ROUNDING * np.linalg.norm(system.target)
-        values = np.where(np.abs(values) * system.lengths[used] > negligible, values, 0)
+        values[np.abs(values) * system.lengths[used] <= negligible] = 0
         if len(used) == len(self._signs):
             return values
         Y = np.zeros((len(values), len(self._signs)))

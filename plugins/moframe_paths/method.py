@@ -1,6 +1,7 @@
 """What every exact method offers, and how those that take one λ at a time meet a cap."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect, bisect_left, insort
 from collections.abc import Iterator
 from typing import Protocol
 
@@ -97,23 +98,34 @@ class History:
 
     def __init__(self, n: int) -> None:
         self.n = n
+        self._lambdas: list[float] = []
         self._answers: dict[float, tuple[Indices, mf.Array]] = {}
 
     def add(self, lam: float, y: mf.Array) -> None:
-        support = np.flatnonzero(y)
+        support = np.flatnonzero(y != 0)
+        if lam not in self._answers:
+            insort(self._lambdas, lam)
         self._answers[lam] = support, y[support]
 
     def next_above(self, lam: float) -> float:
-        return min((known for known in self._answers if known >= lam), default=np.inf)
+        return min(self._lambdas[bisect_left(self._lambdas, lam) :], default=np.inf)
 
     def predict(self, lam: float) -> tuple[mf.Array, mf.Array]:
         """The nearest answer, and the line through the two nearest, stopped at any zero."""
-        nearest = sorted(self._answers, key=lambda known: abs(known - lam))[:2]
-        near, far = np.zeros((2, self.n))
-        for y, known in zip((near, far), nearest, strict=False):
-            support, values = self._answers[known]
-            y[support] = values
-        if len(nearest) < 2 or abs(lam - nearest[0]) > 2 * abs(nearest[1] - nearest[0]):
-            return near, near.copy()
-        line = near + (lam - nearest[0]) / (nearest[1] - nearest[0]) * (far - near)
-        return near, np.where(line * near > 0, line, 0)
+        place = bisect(self._lambdas, lam)
+        around = self._lambdas[max(place - 2, 0) : place + 2]
+        nearest = sorted(around, key=lambda known: abs(known - lam))[:2]
+        near, line = np.zeros((2, self.n))
+        if not nearest:
+            return near, line
+        support, values = self._answers[nearest[0]]
+        near[support] = moved = values
+        if len(nearest) == 2 and abs(lam - nearest[0]) <= 2 * abs(nearest[1] - nearest[0]):
+            other_support, other_values = self._answers[nearest[1]]
+            line[other_support] = other_values
+            moved = values + (lam - nearest[0]) / (nearest[1] - nearest[0]) * (
+                line[support] - values
+            )
+            line[other_support] = 0
+        line[support] = np.where(moved * values > 0, moved, 0)
+        return near, line

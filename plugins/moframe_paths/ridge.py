@@ -18,9 +18,9 @@ from scipy.linalg import lapack
 
 import moframe as mf
 from moframe_paths.method import Lagrangian, batches
+from moframe_paths.tridiagonal import Tridiagonal
 from moframe_regression import Sparse, System
 
-SAFE = 1e-6  # the least λ + eigenvalue, relative to the largest, for the tridiagonal form
 LARGEST_DENSE_COPY = 10**6  # entries of a sparse matrix
 
 
@@ -79,8 +79,8 @@ class RidgePath(Lagrangian):
         return B
 
     @cached_property
-    def _tridiagonal(self) -> "_Tridiagonal":
-        return _Tridiagonal(self._B, self._b, self.system)
+    def _tridiagonal(self) -> Tridiagonal:
+        return Tridiagonal(self._B, self._b, self.system)
 
     @cached_property
     def _spectrum(self) -> tuple[mf.Array, mf.Array, mf.Array]:
@@ -125,49 +125,3 @@ class RidgePath(Lagrangian):
             return mf.Solution(y, mf.Status.CONVERGED, steps)
         message = "the sparse matrix is too ill-conditioned for LSMR; standardize, or make it dense"
         return mf.Solution(y, mf.Status.LIMIT, steps, message=message)
-
-
-class _Tridiagonal:
-    """The smaller Gram matrix of B as H·T·Hᵀ, where H is a product of reflections."""
-
-    def __init__(self, B: mf.Array, b: mf.Array, system: System) -> None:
-        self._B = B if len(B) < B.shape[1] else None
-        gram, side = (B.T @ B, b @ B) if self._B is None else (B @ B.T, b)
-        # Fill the null directions that projecting made. The right side has no part in them.
-        filler, span = gram.diagonal().max(), system.free_span
-        if self._B is None:
-            gram[system.free, system.free] = filler
-        elif len(span):
-            gram += filler * span.T @ span
-        gram = np.pad(gram, (0, 1), constant_values=0) if len(gram) == 1 else gram
-        self._size, side = (
-            len(side),
-            np.resize(side, len(gram)) * (np.arange(len(gram)) < len(side)),
-        )
-        if self._size == 1:
-            gram[1, 1] = filler
-
-        packed, self._diagonal, self._beside, self._tau, _ = lapack.dsytrd(
-            gram.T, lower=1, lwork=32 * len(gram), overwrite_a=1
-        )
-        self._reflections = np.asfortranarray(packed[1:, :-1])
-        self._side = self._reflect(side[None], "T")[0]
-        least = SAFE * (self._diagonal.max() + 2 * np.abs(self._beside).max())
-        definite = lapack.dpttrf(self._diagonal - least, self._beside)[2] == 0
-        self.safe_from = 0.0 if definite else least or np.inf
-
-    def solve(self, lambdas: mf.Array) -> mf.Array:
-        """v for each λ. The systems T + λI go to LAPACK as the blocks of one long matrix."""
-        count = len(lambdas)
-        diagonal = (self._diagonal + lambdas[:, None]).ravel()
-        beside = np.tile(np.append(self._beside, 0), count)[:-1]
-        solution = lapack.dptsv(diagonal, beside, np.tile(self._side, count))[2]
-        rows = self._reflect(solution.reshape(count, -1), "N")[:, : self._size]
-        return rows if self._B is None else rows @ self._B
-
-    def _reflect(self, rows: mf.Array, transpose: str) -> mf.Array:
-        tails = lapack.dormqr(
-            "L", transpose, self._reflections, self._tau, rows.T[1:], 64 * len(rows) + 4160
-        )
-        rows[:, 1:] = tails[0].T
-        return rows

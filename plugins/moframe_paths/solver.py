@@ -1,7 +1,7 @@
 """The solver `path`: it reads λ and the cap from a subproblem, and picks the method by the model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,17 +37,21 @@ class Path(mf.Solver):
         method = _method(problem.system, float(problem.start_values[0]))
 
         def answer(subproblems: Sequence[mf.Subproblem]) -> Iterator[mf.Solution]:
-            weights = np.array([subproblem.W[0] for subproblem in subproblems])
+            weights = np.concatenate([subproblem.W for subproblem in subproblems])
             caps = np.array([subproblem.caps[1] for subproblem in subproblems])
             with np.errstate(divide="ignore", over="ignore"):
                 lambdas = weights[:, 1] / weights[:, 0]
             null = (lambdas == np.inf) | (caps <= 0) | (not problem.system.scales.any())
             solutions = method.solve(lambdas[~null], caps[~null])
-            for is_null in null.tolist():
-                solution = mf.Solution(problem.start) if is_null else next(solutions)
-                if not is_null and solution.x is not None:
-                    solution.x = problem.design.to_user(solution.x)
-                yield solution
+            if problem.intercept:
+                solutions = map(in_user_units, solutions)
+            if null.any():
+                return (mf.Solution(problem.start) if skip else next(solutions) for skip in null)
+            return solutions
+
+        def in_user_units(solution: mf.Solution) -> mf.Solution:
+            assert solution.x is not None
+            return replace(solution, x=problem.design.to_user(solution.x))
 
         return answer
 

@@ -7,11 +7,10 @@ where it is slow. The optimality conditions of all columns then either hold, or 
 import numpy as np
 
 import moframe as mf
-from moframe_paths.coordinates import Columns, descend
+from moframe_paths.coordinates import Columns, descend, screen
 from moframe_paths.method import History, Lagrangian
-from moframe_regression import Sparse, System
+from moframe_regression import Indices, Sparse, System
 
-TOLERANCE = 2e-11  # of a correlation, relative to its bound
 ROUNDING = 16 * float(np.finfo(float).eps)
 MOST_PASSES, SLICE = 20_000, 1000  # over the working set, for one λ
 
@@ -20,13 +19,18 @@ class SparsePath(Lagrangian):
     def __init__(self, system: System, null_loss: float) -> None:
         super().__init__(system, null_loss)
         assert isinstance(system.matrix, Sparse)
-        self._matrix = system.matrix
+        entries, ones = system.matrix.entries, system.matrix.ones
+        usable = system.lengths > system.noise
+        self._A = Columns(
+            entries.indptr.astype(np.uint64), entries.indices.astype(np.uint32), entries.data,
+            system.matrix.means, ones @ entries, usable * system.lengths**2, ones,
+        )  # fmt: skip
         self._history = History(len(system.scales))
         self._slack = ROUNDING * np.linalg.norm(system.target) * system.lengths
-        self._usable = system.lengths > system.noise
-        rest = system.target - system.free_span @ system.target @ system.free_span
-        self._pulls = np.abs(system.matrix.correlate(rest))
-        paid = self._usable & (system.scales > 0)
+        self._residuals = system.target - system.free_span @ system.target @ system.free_span
+        self._pulls = np.abs(system.matrix.correlate(self._residuals))
+        """A bound on each column's correlation with the latest residuals."""
+        paid = usable & (system.scales > 0)
         self._null_from = 2 * float(np.max(self._pulls[paid] / system.scales[paid], initial=0))
 
     def at(self, lam: float) -> mf.Solution:
@@ -42,30 +46,23 @@ class SparsePath(Lagrangian):
                 return solution
 
     def _descend(self, lam: float) -> mf.Solution:
-        system, matrix = self.system, self._matrix
+        system, mu = self.system, lam / 2
         _, y = self._history.predict(lam)
-        bounds = lam / 2 * system.scales
-        tolerances = TOLERANCE * bounds + self._slack
-        working = self._usable & ((y != 0) | (self._pulls >= 0.9 * bounds))
-        passes, missed = 0, True
-        while missed and passes < MOST_PASSES:
-            chosen = np.flatnonzero(working)
-            entries, values = matrix.entries[:, chosen], y[chosen]
-            columns = Columns(
-                entries.indptr.astype(np.uint64), entries.indices.astype(np.uint32), entries.data,
-                matrix.means[chosen], matrix.ones @ entries, system.lengths[chosen] ** 2, matrix.ones,
-            )  # fmt: skip
+        passes, chosen = 0, self._screen(mu, y, self._residuals)[0]
+        while True:
             more, r = descend(
-                columns, system.target, bounds[chosen], tolerances[chosen], values, SLICE
+                self._A, chosen, system.target, mu, system.scales, self._slack, y, SLICE
             )
-            y[chosen], passes = values, passes + more
-            self._pulls = np.abs(matrix.correlate(r))
-            outside = self._usable & ~working & (self._pulls > bounds + tolerances)
-            missed = more >= SLICE or bool(outside.any())
-            working |= outside
-        if missed:
-            message = "the active columns are too nearly dependent for the sparse method"
-            return mf.Solution(y, mf.Status.LIMIT, passes, message=message)
-        y[np.abs(y) * system.lengths**2 <= self._slack] = 0
-        self._history.add(lam, y)
-        return mf.Solution(y, mf.Status.CONVERGED, passes)
+            passes += more
+            chosen, missed = self._screen(mu, y, r)
+            if more < SLICE and not missed:
+                self._history.add(lam, y)
+                return mf.Solution(y, mf.Status.CONVERGED, passes, certificate=2 * r)
+            if passes >= MOST_PASSES:
+                message = "the active columns are too nearly dependent for the sparse method"
+                return mf.Solution(y, mf.Status.LIMIT, passes, message=message)
+
+    def _screen(self, mu: float, y: mf.Array, r: mf.Array) -> tuple[Indices, bool]:
+        moved = float(np.sqrt(np.einsum("i,i", r - self._residuals, r - self._residuals)))
+        self._residuals = r
+        return screen(self._A, r, moved, mu, self.system.scales, self._slack, y, self._pulls)

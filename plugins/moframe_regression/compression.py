@@ -13,26 +13,27 @@ MOST_AMPLIFIED = 1e5  # by how much the Gram matrix may amplify rounding, before
 BLOCK = 2**19  # entries of the rows that QR takes in at a time
 
 
-def triangular_factor(matrix: Matrix, b: mf.Array, gram: mf.Array, sizes: mf.Array) -> mf.Array:
+def triangular_factor(
+    matrix: Matrix, b: mf.Array, products: tuple[mf.Array, mf.Array], sizes: mf.Array
+) -> mf.Array:
     """R from the Gram matrix where that is accurate, since it is several times faster than QR.
 
-    `sizes` are the column lengths on which the rounding of `gram` depends.
+    `sizes` are the column lengths on which the rounding of `products`, AᵀA and Aᵀb, depends.
     """
-    n = len(gram)
-    sizes = np.append(sizes, np.linalg.norm(b) or 1.0)
-    whole = np.empty((n + 1, n + 1))
-    whole[:n, :n], whole[n, :n], whole[n, n] = gram, matrix.correlate(b), b @ b
-    whole[:n, n] = 0
-    whole /= sizes
-    whole /= sizes[:, None]
-    R, failed = lapack.dpotrf(whole.T, overwrite_a=1)
-    if not failed and lapack.dpocon(R, 1.0)[0] * MOST_AMPLIFIED > 1:
-        R *= sizes
-        return np.asarray(R)
+    n = len(sizes)
+    gram = np.zeros((n + 1, n + 1), order="F")
+    gram[:n, :n], gram[:n, n], gram[n, n] = products[0].T, products[1], np.einsum("i,i", b, b)
+    with mf.single_threaded(n < 1000):
+        R, failed = lapack.dpotrf(gram, overwrite_a=1)
+    if not failed:
+        unit_columns = R / np.append(sizes, np.sqrt(R[:, n] @ R[:, n]))
+        if lapack.dpocon(unit_columns, 1.0)[0] * MOST_AMPLIFIED > 1:
+            return np.asarray(R)
 
     R, step = np.zeros((n + 1, n + 1), order="F"), max(BLOCK // n, 256)
     for first in range(0, len(b), step):
         rows = slice(first, first + step)
         block = np.column_stack([matrix.rows(rows), b[rows]])
-        R = lapack.dtpqrt(0, min(n + 1, 16), R, block, overwrite_a=1)[0]
+        with mf.single_threaded(n < 300):
+            R = lapack.dtpqrt(0, min(n + 1, 16), R, block, overwrite_a=1)[0]
     return np.asarray(R)

@@ -51,10 +51,11 @@ class Design:
             target = (b - self.target_shift) * ones
             m, n = matrix.shape
             tall = p == 2 and m > n + 1 and (isinstance(matrix, Dense) or n <= WIDEST_SPARSE_FACTOR)
-            gram = matrix.gram() if tall else None
-            lengths = _lengths(matrix, gram)
-            norms = np.hypot(lengths, self.shift * np.linalg.norm(ones))
-        _check_sizes(*given, norms[intercept:] / np.linalg.norm(ones))
+            products = matrix.products(target) if tall else None
+            lengths = _lengths(matrix, products[0] if products else None)
+            unit_length = np.sqrt(np.einsum("i,i", ones, ones))
+            norms = np.hypot(lengths, self.shift * unit_length)
+        _check_sizes(*given, norms[intercept:] / unit_length)
         norms[norms == 0] = 1
 
         self.units = np.ones(A.shape[1])
@@ -66,10 +67,14 @@ class Design:
         scales = np.concatenate([[0.0] * intercept, scales])
 
         floor = 0.0
-        if gram is not None:
+        if products:
             sizes = norms if isinstance(matrix, Sparse) else np.where(lengths > 0, lengths, 1)
-            R = triangular_factor(matrix, target, gram, sizes)
-            matrix, target, floor = Dense(R[:n, :n]), R[:n, n].copy(), float(R[n, n] ** 2)
+            R = triangular_factor(matrix, target, products, sizes)
+            matrix, target, floor = (
+                Dense(np.asfortranarray(R[:n, :n])),
+                R[:n, n].copy(),
+                float(R[n, n] ** 2),
+            )
         noise = 4 * EPSILON * max(m, n, 25) ** 0.5 * norms
         self.system = System(matrix, target, floor, scales, p, q, lengths, noise)
 

@@ -22,14 +22,19 @@ def duality_gaps(
     lambdas: mf.Array,
     caps: mf.Array,
     Y: mf.Array,
+    F: mf.Array,
     certificates: Sequence[mf.Array | None],
 ) -> mf.Array:
     p = system.p
-    r = system.residuals(Y)
-    theta = 2 * r if p == 2 else p * np.sign(r) * np.abs(r) ** (p - 1)
-    for i, certificate in enumerate(certificates):
-        if certificate is not None and certificate.shape == system.target.shape:
-            theta[i] = certificate
+    shape = system.target.shape
+    if all(certificate is not None and certificate.shape == shape for certificate in certificates):
+        theta = np.array(certificates, dtype=float)
+    else:
+        r = system.residuals(Y)
+        theta = 2 * r if p == 2 else p * np.sign(r) * np.abs(r) ** (p - 1)
+        for i, certificate in enumerate(certificates):
+            if certificate is not None and certificate.shape == shape:
+                theta[i] = certificate
     if len(span := system.free_span):  # an unpenalized column allows no slope at all
         theta -= theta @ span.T @ span
     if p == 1:
@@ -37,27 +42,29 @@ def duality_gaps(
 
     # A slope within the rounding of its column counts as zero. Otherwise nothing could be proved
     # at λ = 0, or for a column 1e16 times the size of another.
-    loss, penalty = system.loss(r), lambdas * system.penalty(Y)
     largest_theta = p * np.linalg.norm(np.abs(system.target) ** (p - 1))
     slack = 32 * EPSILON * largest_theta * system.lengths
     g = system.matrix.correlate(theta)
     pull = theta @ system.target
     np.abs(g, out=g)
     g -= slack
-    np.maximum(g, 0, out=g)
-    g /= np.where((system.scales > 0) & (system.lengths > system.noise), system.scales, np.inf)
+    g *= 1 / np.where((system.scales > 0) & (system.lengths > system.noise), system.scales, np.inf)
+    # The norm of the slopes that is dual to the penalty's.
+    steepness = np.abs(g.max(axis=1, initial=0)) if system.q == 1 else _length(np.maximum(g, 0))
 
     with np.errstate(all="ignore"):  # fmin passes over the NaN of 0/0 and 0·∞
         conjugate = _conjugate(theta, p)
-        value = loss + penalty
-        gaps = np.fmin(value, value - pull + conjugate + _support(g, lambdas, caps, system.q))
+        value = np.maximum(F[:, 0] - system.floor, 0) + lambdas * F[:, 1]
+        gaps = np.fmin(
+            value, value - pull + conjugate + _support(steepness, lambdas, caps, system.q)
+        )
         if system.q == 1:  # shrink θ until no slope exceeds λ
-            shrink = np.fmin(lambdas / g.max(axis=1), 1)
+            shrink = np.fmin(lambdas / steepness, 1)
             conjugate *= shrink ** np.divide(p, p - 1)
             gaps = np.fmin(gaps, value - shrink * pull + conjugate)
     # Where large coefficients cancel, the loss itself is known only roughly.
-    blur = EPSILON * np.sqrt(np.vecdot(theta, theta)) * (np.abs(Y) @ system.lengths)
-    return np.asarray(np.maximum(gaps, 0) + blur + EPSILON * value)
+    blur = EPSILON * _length(theta) * (np.abs(Y) @ system.lengths)
+    return np.asarray(np.maximum(gaps, 0) + blur + EPSILON * (value + system.floor))
 
 
 def _conjugate(theta: mf.Array, p: float) -> mf.Array:
@@ -68,11 +75,13 @@ def _conjugate(theta: mf.Array, p: float) -> mf.Array:
     return np.asarray((p - 1) * ((np.abs(theta) / p) ** (p / (p - 1))).sum(axis=1))
 
 
-def _support(g: mf.Array, lambdas: mf.Array, caps: mf.Array, q: float) -> mf.Array:
-    """The most of g·v − λ·penalty(v) under the cap. g holds moduli, per unit of scale."""
+def _support(steepness: mf.Array, lambdas: mf.Array, caps: mf.Array, q: float) -> mf.Array:
+    """The most of g·v − λ·penalty(v) under the cap."""
     if q == 1:
-        excess = g.max(axis=1) - lambdas
-        return np.where(excess <= 0, 0, caps * excess)
-    length = np.sqrt(np.vecdot(g, g))
-    radius = np.minimum(np.sqrt(caps), length / (2 * lambdas))
-    return np.where(length == 0, 0, (length - lambdas * radius) * radius)
+        return np.where(steepness <= lambdas, 0, caps * (steepness - lambdas))
+    radius = np.minimum(np.sqrt(caps), steepness / (2 * lambdas))
+    return np.where(steepness == 0, 0, (steepness - lambdas * radius) * radius)
+
+
+def _length(rows: mf.Array) -> mf.Array:
+    return np.sqrt(np.vecdot(rows, rows))

@@ -5,7 +5,9 @@ Batches are rows throughout: `times` maps rows of coefficients to rows of fitted
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 Indices: TypeAlias = NDArray[np.intp]
+
+BLOCK = 2**18  # entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +48,24 @@ class Dense:
     def rows(self, chosen: slice) -> mf.Array:
         return self.array[chosen]
 
-    def gram(self) -> mf.Array:
-        return self.array.T @ self.array
+    def products(self, b: mf.Array) -> tuple[mf.Array, mf.Array]:
+        """AᵀA and Aᵀb.
+
+        BLAS shares a narrow product poorly among threads, so they take blocks of rows instead.
+        Each block also stays in the cache between the two products.
+        """
+        m, n = self.shape
+        if m * n < 16 * BLOCK or n * n > BLOCK // 8:
+            return self.array.T @ self.array, b @ self.array
+
+        def block_products(first: int) -> mf.Array:
+            block = self.array[first : first + BLOCK // n]
+            with np.errstate(all="ignore"):  # the caller looks for NaN and overflow
+                return np.vstack([block.T @ block, b[first : first + len(block)] @ block])
+
+        with mf.single_threaded() as threads, ThreadPoolExecutor(threads) as pool:
+            total = reduce(np.add, pool.map(block_products, range(0, m, BLOCK // n)))
+        return total[:n], total[n]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +83,10 @@ class Sparse:
     def times(self, X: mf.Array) -> mf.Array:
         used = np.flatnonzero(X.any(axis=0))
         X = X[:, used]
-        return np.asarray(X @ self.entries[:, used].T - np.outer(X @ self.means[used], self.ones))
+        fitted: mf.Array = (self.entries[:, used] @ X.T).T
+        if self.means.any():
+            fitted -= np.outer(X @ self.means[used], self.ones)
+        return fitted
 
     def correlate(self, residuals: mf.Array) -> mf.Array:
         products: mf.Array = residuals @ self.entries
@@ -79,13 +102,13 @@ class Sparse:
     def rows(self, chosen: slice) -> mf.Array:
         return np.asarray(self.entries[chosen].toarray() - np.outer(self.ones[chosen], self.means))
 
-    def gram(self) -> mf.Array:
+    def products(self, b: mf.Array) -> tuple[mf.Array, mf.Array]:
         gram: mf.Array = (self.entries.T @ self.entries).toarray()
         shift = np.outer(
             self.ones @ self.entries - (self.ones @ self.ones) / 2 * self.means, self.means
         )
         gram -= shift + shift.T
-        return gram
+        return gram, self.correlate(b)
 
 
 Matrix: TypeAlias = Dense | Sparse

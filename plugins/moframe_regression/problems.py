@@ -71,11 +71,9 @@ class Regression(mf.Problem):
         if self.intercept:
             names = ["intercept", *(names or (f"x{j + 1}" for j in range(self.n_predictors)))]
 
-        from moframe_regression.ends import null_model
-
         super().__init__(
             n_var=self.intercept + self.n_predictors,
-            start=self.design.to_user(null_model(self.system)),
+            start=self._null_model(),
             convex=True,
             objective_names=("loss", "penalty"),
             variable_names=names,
@@ -107,6 +105,7 @@ class Regression(mf.Problem):
         weights: mf.Array,
         caps: mf.Array,
         X: mf.Array,
+        F: mf.Array,
         certificates: Sequence[mf.Array | None],
     ) -> mf.Array:
         """A certificate is the slope of the loss at each row of the system.
@@ -117,11 +116,9 @@ class Regression(mf.Problem):
         lambdas = weights[:, 1] / np.where(fits, weights[:, 0], np.inf)
         for rows, Y in self._batches(X):
             gaps[rows] = duality_gaps(
-                self.system, lambdas[rows], caps[rows, 1], Y, certificates[rows]
+                self.system, lambdas[rows], caps[rows, 1], Y, F[rows], certificates[rows]
             )
-        gaps *= weights[:, 0]
-        gaps[~fits] = weights[~fits, 1] * self.system.penalty(X[~fits])
-        return gaps
+        return np.where(fits, gaps * weights[:, 0], weights[:, 1] * F[:, 1])
 
     def curvature(self, objective: int) -> mf.Array | None:
         if (self.p, self.q)[objective] != 2:
@@ -153,6 +150,14 @@ class Regression(mf.Problem):
         spread = np.sqrt(system.target @ system.target + system.floor) or 1.0
         norms = np.hypot(system.lengths, self.design.shift * system.lengths[0])
         return np.asarray(spread / np.where(norms > 0, norms, 1))
+
+    def _null_model(self) -> mf.Array:
+        system = self.system
+        if len(system.free) == 0 or (len(system.free) == self.intercept and self.p == 2):
+            return self.design.to_user(np.zeros(len(system.scales)))
+        from moframe_regression.ends import null_model
+
+        return self.design.to_user(null_model(system))
 
     def _batches(self, X: mf.Array) -> Iterator[tuple[slice, mf.Array]]:
         """Rows of X in the system's variables, few enough that their residuals stay small."""

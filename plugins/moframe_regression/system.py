@@ -32,7 +32,7 @@ class System:
         return _power_sums(residuals, self.p)
 
     def penalty(self, Y: mf.Array) -> mf.Array:
-        return np.asarray((np.abs(Y) if self.q == 1 else Y * Y) @ self.scales**self.q)
+        return np.asarray(np.abs(Y) @ self.scales if self.q == 1 else (Y * Y) @ self.scales**2)
 
     def residuals(self, Y: mf.Array) -> mf.Array:
         return self.target - self.matrix.times(Y)
