@@ -34,9 +34,9 @@ def as_array(
         raise InputError(f"{name} must be {shape}, but its shape is {array.shape}.")
     if allow == "nan":
         return array
-    bad = np.isnan(array) if allow == "infinite" else ~np.isfinite(array)
-    if bad.any():
-        index = tuple(np.argwhere(bad)[0].tolist())
+    good = ~np.isnan(array) if allow == "infinite" else np.isfinite(array)
+    if not good.all():
+        index = tuple(np.argwhere(~good)[0].tolist())
         what = "NaN" if np.isnan(array[index]) else "infinite"
         raise InputError(f"{name}{list(index) if index else ''} is {what}.")
     return array

@@ -112,13 +112,13 @@ def clarabel(work: Work) -> mf.Array:
 def errors(work: Work, front: mf.Front, X: mf.Array) -> tuple[str, str]:
     """Ours and the peer's, both evaluated here on the raw data."""
     A, b, lambdas, p, q = work
-    least = np.array([point.weights @ point.f - point.gap for point in front.points])
+    least = np.vecdot(front.points.weights, front.points.f) - front.points.gap
 
     def error(X: mf.Array) -> str:
         values = (np.abs(X @ A.T - b) ** p).sum(axis=1) + lambdas * (np.abs(X) ** q).sum(axis=1)
         return f"{np.abs(values - least).max() / (np.abs(b) ** p).sum():.0e}"
 
-    return error(np.array([point.x for point in front.points])), error(X)
+    return error(front.points.x), error(X)
 
 
 def compare(name: str, peer: Callable[[Work], mf.Array], shapes: list, **powers: float) -> None:
@@ -141,12 +141,12 @@ def growth() -> None:
         ours(work._replace(lambdas=work.lambdas[:3]))
         ((seconds, _),) = race(partial(ours, work))
         tracemalloc.start()
-        X = ours(work).points
+        X = ours(work).points.x
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         data = 12 * work.A.nnz if sparse.issparse(work.A) else work.A.nbytes
-        k = max(np.count_nonzero(point.x) for point in X)
-        allowance = 3 * data + len(X) * X[0].x.nbytes + 16 * k**2 + 50e6
+        k = np.count_nonzero(X, axis=1).max()
+        allowance = 3 * data + X.nbytes + 16 * k**2 + 50e6
         sizes = (f"{size / 1e6:.0f} MB" for size in (peak, allowance))
         row(name, "{}×{}".format(*shape), duration(seconds), *sizes)
 

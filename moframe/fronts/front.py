@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from moframe.errors import InputError
 from moframe.fronts import storage
 from moframe.fronts.dominance import non_dominated
-from moframe.fronts.point import Point
+from moframe.fronts.point import Point, Points
 from moframe.inputs import Array, as_array
 
 if TYPE_CHECKING:
@@ -30,30 +30,34 @@ class Front:
         variable_names: Sequence[str],
         solver: str,
     ) -> None:
-        self.points = tuple(points)
+        self.points = Points.of(points)
         """Every attempt in order, with those that failed, repeat another or are dominated."""
-        self.members = tuple(non_dominated(points))
-        """The points on the front, sorted by the first objective: one for each row of X and F."""
+        self._order = non_dominated(self.points)
         self.objective_names, self.variable_names = tuple(objective_names), tuple(variable_names)
         self.solver = solver
 
     @cached_property
-    def X(self) -> Array:
-        return np.array([p.x for p in self.members]).reshape(-1, len(self.variable_names))
+    def members(self) -> Points:
+        """The points on the front, sorted by the first objective."""
+        return self.points[self._order]
 
-    @cached_property
+    @property
+    def X(self) -> Array:
+        return self.members.x
+
+    @property
     def F(self) -> Array:
-        return np.array([p.f for p in self.members]).reshape(-1, len(self.objective_names))
+        return self.members.f
 
     def __len__(self) -> int:
-        return len(self.members)
+        return len(self._order)
 
     def __repr__(self) -> str:
         return f"<Front: {len(self)} points from {len(self.points)} attempts by {self.solver}>"
 
     @property
     def evaluations(self) -> int:
-        return sum(point.evaluations for point in self.points)
+        return int(self.points.evaluations.sum())
 
     def hypervolume(self, ref: ArrayLike | None = None) -> float:
         """The volume that the front dominates below `ref`, in the user's units.
@@ -74,7 +78,7 @@ class Front:
         import pandas as pd
 
         frame = pd.DataFrame(np.hstack([self.F, self.X]))
-        frame.insert(self.F.shape[1], "status", [str(point.status) for point in self.members])
+        frame.insert(self.F.shape[1], "status", self.members.status)
         names: dict[str, None] = {}
         for name in (*self.objective_names, "status", *self.variable_names):
             while name in names:

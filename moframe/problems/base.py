@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,21 +56,23 @@ class Problem(ABC):
         self.objective_names = _names(objective_names, n_obj, "objective_names", "f")
         self.variable_names = _names(variable_names, n_var, "variable_names", "x")
 
-        self.lower = (
-            np.full(n_var, -np.inf) if lower is None else _per_variable(lower, n_var, "lower")
-        )
-        self.upper = (
-            np.full(n_var, np.inf) if upper is None else _per_variable(upper, n_var, "upper")
-        )
+        self.lower, self.upper = np.full(n_var, -np.inf), np.full(n_var, np.inf)
+        self.start = np.zeros(n_var) if start is None else _per_variable(start, n_var, "start")
+        self.bounded = False
+        if lower is not None or upper is not None:
+            self._bound(-np.inf if lower is None else lower, np.inf if upper is None else upper)
+            boxed = np.isfinite(self.lower) & np.isfinite(self.upper) & (start is None)
+            self.start[boxed] = self.lower[boxed] / 2 + self.upper[boxed] / 2
+            self.start = np.clip(self.start, self.lower, self.upper)
+
+    def _bound(self, lower: ArrayLike, upper: ArrayLike) -> None:
+        self.lower = _per_variable(lower, self.n_var, "lower", allow="infinite")
+        self.upper = _per_variable(upper, self.n_var, "upper", allow="infinite")
         empty = (self.lower > self.upper) | (self.lower == np.inf) | (self.upper == -np.inf)
         if empty.any():
             name = self.variable_names[empty.argmax()]
             raise InputError(f"No value of {name} lies between its lower and upper bounds.")
-        if start is None:
-            boxed = np.isfinite(self.lower) & np.isfinite(self.upper)
-            start = np.where(boxed, self.lower, 0) / 2 + np.where(boxed, self.upper, 0) / 2
-        start = _per_variable(as_array(start, "start"), n_var, "start")
-        self.start: Array = np.clip(start, self.lower, self.upper)
+        self.bounded = bool(self.lower.max() > -np.inf or self.upper.min() < np.inf)
 
     @abstractmethod
     def evaluate(self, X: Array) -> Array:
@@ -112,11 +114,11 @@ class Problem(ABC):
         return None
 
     def duality_gaps(
-        self, weights: Array, caps: Array, X: Array, F: Array, certificates: Sequence[Array | None]
+        self, weights: Array, caps: Array, X: Array, F: Array, certificates: Array | None
     ) -> Array:
         """For each feasible x with its objectives f, how far weights·f can be above its minimum under the caps.
 
-        A certificate comes from a solver, so a wrong one must only make the bound looser.
+        Certificates come from a solver, so a wrong or NaN row must only make its bound looser.
         """
         return np.full(len(X), np.inf)
 
@@ -132,8 +134,10 @@ class Problem(ABC):
         return natural_lengths(self, guess) if self.convex else guess
 
 
-def _per_variable(values: ArrayLike, n_var: int, name: str) -> Array:
-    array = as_array(values, name, allow="infinite")
+def _per_variable(
+    values: ArrayLike, n_var: int, name: str, allow: Literal["finite", "infinite"] = "finite"
+) -> Array:
+    array = as_array(values, name, allow=allow)
     if array.shape not in ((), (n_var,)):
         raise InputError(f"{name} has shape {array.shape}, but there are {n_var} variables.")
     return np.full(n_var, array)

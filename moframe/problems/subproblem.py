@@ -1,8 +1,8 @@
 """What a scalarization makes of a problem, and what a solver solves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Self
+from typing import Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,8 +33,8 @@ class Subproblem:
     @classmethod
     def weighted(cls, problem: Problem, weights: ArrayLike, caps: Array | None = None) -> Self:
         """The usual case: one row of weights."""
-        caps = _constant(np.inf, problem.n_obj) if caps is None else caps
-        return cls(problem, np.asarray(weights, dtype=float)[None], _constant(0.0, 1), caps)
+        caps = np.full(problem.n_obj, np.inf) if caps is None else caps
+        return cls(problem, np.asarray(weights, dtype=float)[None], np.zeros(1), caps)
 
     @property
     def start(self) -> Array:
@@ -52,7 +52,7 @@ class Subproblem:
 
     @property
     def bounded(self) -> bool:
-        return bool(self.problem.lower.max() > -np.inf or self.problem.upper.min() < np.inf)
+        return self.problem.bounded
 
     def scalarize(self, f: Array) -> float:
         """The value of an objective vector."""
@@ -73,9 +73,49 @@ class Subproblem:
         return self.problem.evaluate(np.array(x, dtype=float, ndmin=2))[0, : self.problem.n_obj]
 
 
-@cache
-def _constant(value: float, size: int) -> Array:
-    """Read-only, so that all subproblems can share it."""
-    array = np.full(size, value)
-    array.flags.writeable = False
-    return array
+class Subproblems(Sequence[Subproblem]):
+    """A batch that can be read as arrays, a row each. Objects are made only where asked for."""
+
+    def __init__(self, problem: Problem, weights: Array, caps: Array | None = None) -> None:
+        self.problem = problem
+        self.weights = weights
+        """The largest for each objective, where a subproblem has several rows."""
+        self.caps = np.full(weights.shape, np.inf) if caps is None else caps
+        self.ranges: Array | None = None
+        self._made: dict[int, Subproblem] = {}
+        self._keys = np.arange(len(weights))
+
+    @classmethod
+    def of(cls, subproblems: Sequence[Subproblem]) -> "Subproblems":
+        if isinstance(subproblems, Subproblems):
+            return subproblems
+        weights = np.array([subproblem.W.max(axis=0) for subproblem in subproblems])
+        batch = cls(subproblems[0].problem, weights, np.array([s.caps for s in subproblems]))
+        batch._made = dict(enumerate(subproblems))
+        return batch
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    @overload
+    def __getitem__(self, index: int) -> Subproblem: ...
+    @overload
+    def __getitem__(self, index: slice | list[int]) -> "Subproblems": ...
+    def __getitem__(self, index: int | slice | list[int]) -> "Subproblem | Subproblems":
+        if isinstance(index, slice | list):
+            part = Subproblems(self.problem, self.weights[index], self.caps[index])
+            part.ranges, part._made, part._keys = self.ranges, self._made, self._keys[index]
+            return part
+        key = int(self._keys[index])
+        if key not in self._made:
+            self._made[key] = Subproblem.weighted(
+                self.problem, self.weights[index], self.caps[index]
+            )
+        if self.ranges is not None:
+            self._made[key].ranges = self.ranges
+        return self._made[key]
+
+    def existing(self) -> list[tuple[int, Subproblem]]:
+        """Those that have been made, with their places. The others are plain weighted sums."""
+        keys = self._keys.tolist() if self._made else []
+        return [(i, self._made[key]) for i, key in enumerate(keys) if key in self._made]

@@ -36,14 +36,13 @@ class Catalogue:
                 self.entries += _entries(entry_point.load(), owner)
             except (Exception, SystemExit) as error:
                 self.broken[owner] = f"{type(error).__name__}: {error}"
+        self._claims: dict[str, dict[str, list[Entry]]] = {kind: {} for kind in HOOKS}
+        for entry in sorted(self.entries, key=lambda entry: entry.name):
+            self._claims[entry.kind].setdefault(entry.name, []).append(entry)
 
     def claims(self, kind: str) -> dict[str, list[Entry]]:
         """The entries of one kind by name. More than one under a name is a conflict."""
-        claims: dict[str, list[Entry]] = {}
-        for entry in self.entries:
-            if entry.kind == kind:
-                claims.setdefault(entry.name, []).append(entry)
-        return dict(sorted(claims.items()))
+        return self._claims[kind]
 
     def find(self, kind: str, name: str) -> Entry:
         claims = self.claims(kind)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from moframe.inputs import Array
 from moframe.problems.base import Problem
-from moframe.problems.subproblem import Subproblem
+from moframe.problems.subproblem import Subproblem, Subproblems
 
 
 class Scalarization(ABC):
@@ -15,6 +15,9 @@ class Scalarization(ABC):
 
     @abstractmethod
     def subproblem(self, problem: Problem, parameter: Array) -> Subproblem: ...
+
+    def subproblems(self, problem: Problem, parameters: Array) -> Subproblems:
+        return Subproblems.of([self.subproblem(problem, parameter) for parameter in parameters])
 
     @abstractmethod
     def grid(self, ends: Array, count: int) -> Array:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from moframe.errors import InputError
 from moframe.inputs import Array, as_array
 from moframe.problems.base import Problem
-from moframe.problems.subproblem import Subproblem
+from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.scalarizations.base import Scalarization
 
 
@@ -25,14 +25,16 @@ class EpsilonConstraint(Scalarization):
         self.parameters = rows.reshape(len(rows), -1)
 
     def subproblem(self, problem: Problem, parameter: Array) -> Subproblem:
-        if len(parameter) != problem.n_obj - 1:
+        return self.subproblems(problem, np.array([parameter], dtype=float))[0]
+
+    def subproblems(self, problem: Problem, parameters: Array) -> Subproblems:
+        if parameters.shape[1] != problem.n_obj - 1:
             raise InputError(
-                f"Each row of bounds has {len(parameter)} value(s), "
+                f"Each row of bounds has {parameters.shape[1]} value(s), "
                 f"but {problem.n_obj} objectives need {problem.n_obj - 1}."
             )
-        first = np.zeros(problem.n_obj)
-        first[0] = 1
-        return Subproblem.weighted(problem, first, caps=np.concatenate([[np.inf], parameter]))
+        caps = np.insert(parameters, 0, np.inf, axis=1)
+        return Subproblems(problem, 1.0 * (caps == np.inf), caps)
 
     def grid(self, ends: Array, count: int) -> Array:
         return np.linspace(ends[0, 1:], ends[1, 1:], count + 2)[1:-1]

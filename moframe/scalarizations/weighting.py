@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from moframe.errors import InputError
 from moframe.inputs import Array, as_array
 from moframe.problems.base import Problem
-from moframe.problems.subproblem import Subproblem
+from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.scalarizations.base import Scalarization
 
 
@@ -29,12 +29,15 @@ class Weighting(Scalarization):
         self.parameters = rows
 
     def subproblem(self, problem: Problem, parameter: Array) -> Subproblem:
-        if len(parameter) != problem.n_obj:
+        return self.subproblems(problem, np.array([parameter], dtype=float))[0]
+
+    def subproblems(self, problem: Problem, parameters: Array) -> Subproblems:
+        if parameters.shape[1] != problem.n_obj:
             raise InputError(
-                f"Each row of weights has {len(parameter)} values, "
+                f"Each row of weights has {parameters.shape[1]} values, "
                 f"but there are {problem.n_obj} objectives."
             )
-        return Subproblem.weighted(problem, parameter)
+        return Subproblems(problem, parameters.copy())
 
     def grid(self, ends: Array, count: int) -> Array:
         share = np.linspace(0, 1, count + 2)[1:-1]

@@ -1,16 +1,15 @@
 """The core's own verdict on a solver's answers: it evaluates each x again and judges it."""
 
-from collections.abc import Sequence
-from math import inf
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from moframe.errors import InputError
-from moframe.fronts.point import Point
+from moframe.fronts.point import Points
 from moframe.inputs import Array
 from moframe.problems.base import Problem
-from moframe.problems.subproblem import Subproblem
-from moframe.solvers.base import FEASIBLE, SOLVED, Solution, Status
+from moframe.problems.subproblem import Subproblems
+from moframe.solvers.base import Solutions, Status
 
 FEASIBILITY = 1e-9
 """A violation is forgiven if changing x or the bound by this share of itself could explain it."""
@@ -18,56 +17,56 @@ OPTIMALITY = 1e-8
 """The gap that counts as optimal, relative to the subproblem's value at the problem's start."""
 
 
-def check(
-    subproblems: Sequence[Subproblem], solutions: Sequence[Solution], exact: Sequence[bool]
-) -> list[Point]:
-    """A point for each answer. An `exact` one is the problem's own, and needs no proof."""
-    problem = subproblems[0].problem
-    caps = np.array([subproblem.caps for subproblem in subproblems])
-    weights = np.concatenate([s.W if len(s.W) == 1 else [s.W.max(axis=0)] for s in subproblems])
-    faults: dict[int, str] = {}
-    X, usable = _usable(subproblems[0], solutions, faults)
-    values = np.full((len(X), problem.n_values), np.nan)
-    if usable:
-        rows: list[int] | slice = usable if len(usable) < len(X) else slice(None)
+def check(batch: Subproblems, answers: Solutions, exact: bool = False) -> Points:
+    """A point for each answer. `exact` ones are the problem's own, and need no proof."""
+    problem, X, count = batch.problem, np.asarray(answers.X, dtype=float), len(batch)
+    unsolved = dict(answers.unsolved)
+    lost = {i for i, (status, _) in unsolved.items() if status != Status.LIMIT}
+
+    def fail(faults: Iterable[tuple[int, str]]) -> None:
+        for i, fault in faults:
+            if i not in lost:
+                unsolved[i] = Status.FAILED, fault
+                lost.add(i)
+
+    def standing(but: Collection[int] = ()) -> list[int] | slice:
+        left_out = lost.union(but)
+        return [i for i in range(count) if i not in left_out] if left_out else slice(None)
+
+    fail(_not_finite(X, f"the solver's x is not a vector of {problem.n_var} finite numbers"))
+    if problem.bounded:
+        inside = np.clip(X, problem.lower, problem.upper)
+        outside = np.argwhere(np.abs(X - inside) > _precision(problem, inside)).tolist()
+        fail(
+            (i, f"the solver's x breaks a bound of {problem.variable_names[j]}") for i, j in outside
+        )
+        X = inside
+    values = np.full((count, problem.n_values), np.nan)
+    if rows := standing():
         values[rows] = evaluate(problem, X[rows])
-    for i in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
-        faults.setdefault(i, "the problem is NaN or infinite at the solver's x")
-    for i, name in _violations(subproblems[0], caps, X, values):
-        faults.setdefault(i, f"the solver's x breaks {name}")
+    fail(_not_finite(values, "the problem is NaN or infinite at the solver's x"))
+    fail(_violations(batch, X, values))
 
-    F = values[:, : problem.n_obj]
-    gaps = np.where(exact, 0, np.inf)
-    open_ = [i for i in usable if not exact[i] and i not in faults and len(subproblems[i].W) == 1]
-    if open_:
-        rows = open_ if len(open_) < len(X) else slice(None)
-        certificates = [solutions[i].certificate for i in open_]
-        gaps[rows] = problem.duality_gaps(weights[rows], caps[rows], X[rows], F[rows], certificates)
-    proved = gaps == 0
-    if ((gaps > 0) & (gaps < np.inf)).any():
-        proved = gaps <= OPTIMALITY * (weights @ np.abs(problem.start_values[: problem.n_obj]))
+    F, gaps = values[:, : problem.n_obj], np.full(count, 0.0 if exact else np.inf)
+    evaluations = np.full(count, answers.evaluations)
+    for i, subproblem in batch.existing():
+        evaluations[i] = max(evaluations[i], subproblem.evaluations)
+    if not exact and (rows := standing([i for i, s in batch.existing() if len(s.W) > 1])):
+        certificates = None if answers.certificates is None else answers.certificates[rows]
+        arguments = batch.weights[rows], batch.caps[rows], X[rows], F[rows], certificates
+        gaps[rows] = problem.duality_gaps(*arguments)
+    tolerance = 0.0
+    if not exact and gaps.min() < np.inf:
+        tolerance = OPTIMALITY * (batch.weights @ np.abs(problem.start_values[: problem.n_obj]))
 
-    success = {True: Status.OPTIMAL, False: Status.CONVERGED}
-    points = [
-        Point(
-            x,
-            f,
-            success[is_proved] if solution.status in SOLVED else Status(solution.status),
-            weight,
-            subproblem.caps,
-            gap if gap < inf else None,
-            int(solution.iterations),
-            int(solution.evaluations or subproblem.evaluations) + 1,
-            solution.message,
-        )
-        for subproblem, solution, x, f, weight, gap, is_proved in zip(
-            subproblems, solutions, X, F, weights, gaps.tolist(), proved.tolist(), strict=True
-        )
-    ]
-    for i, fault in faults.items():
-        if points[i].feasible:
-            points[i].status, points[i].message = Status.FAILED, fault
-    return points
+    statuses = np.where(gaps <= tolerance, "optimal", "converged").astype("U10")
+    messages = np.full(count, "", dtype=object)
+    for i, (status, message) in unsolved.items():
+        statuses[i], messages[i] = status, message
+    iterations = np.full(count, answers.iterations)
+    return Points(
+        X, F, statuses, batch.weights, batch.caps, gaps, iterations, evaluations + 1, messages
+    )
 
 
 def evaluate(problem: Problem, X: Array) -> Array:
@@ -80,30 +79,18 @@ def evaluate(problem: Problem, X: Array) -> Array:
     return values
 
 
-def _usable(
-    example: Subproblem, solutions: Sequence[Solution], faults: dict[int, str]
-) -> tuple[Array, list[int]]:
-    """Each x, moved inside the bounds, and the indices of those that can be evaluated."""
-    problem = example.problem
-    shape = (problem.n_var,)
-    missing = np.full(shape, np.nan)
-    given = [np.asarray(s.x) if s.status in FEASIBLE else missing for s in solutions]
-    X = np.array([x if x.shape == shape else missing for x in given], dtype=float)
-    finite = np.isfinite(X).all(axis=1)
-    for i in np.flatnonzero(~finite).tolist():
-        faults[i] = f"the solver's x is not a vector of {problem.n_var} finite numbers"
-    if example.bounded:
-        inside = np.clip(X, problem.lower, problem.upper)
-        slack = _precision(problem, inside)
-        for i, j in np.argwhere(np.abs(X - inside) > slack).tolist():
-            faults.setdefault(i, f"the solver's x breaks a bound of {problem.variable_names[j]}")
-        X = inside
-    return X, np.flatnonzero(finite).tolist()
+def _not_finite(rows: Array, fault: str) -> list[tuple[int, str]]:
+    finite = np.isfinite(rows)
+    return (
+        [] if finite.all() else [(i, fault) for i in np.flatnonzero(~finite.all(axis=1)).tolist()]
+    )
 
 
-def _violations(example: Subproblem, caps: Array, X: Array, values: Array) -> list[tuple[int, str]]:
-    """The index of each answer that breaks a cap or constraint, with the name of what it breaks."""
-    problem, ranges = example.problem, example.ranges
+def _violations(batch: Subproblems, X: Array, values: Array) -> list[tuple[int, str]]:
+    """The index of each answer that breaks a cap or constraint, and what it breaks."""
+    problem, ranges, caps = batch.problem, batch.ranges, batch.caps
+    if problem.n_values == problem.n_obj and (values <= caps).all():
+        return []
     n_obj, n_unequal = problem.n_obj, problem.n_obj + problem.n_ieq_constr
     excess = np.where(np.isfinite(values), values, -np.inf)
     excess[:, :n_obj] -= caps + FEASIBILITY * np.abs(caps)
@@ -117,7 +104,7 @@ def _violations(example: Subproblem, caps: Array, X: Array, values: Array) -> li
         *(f"inequality {k + 1}" for k in range(problem.n_ieq_constr)),
         *(f"equality {k + 1}" for k in range(problem.n_eq_constr)),
     ]
-    return [(i, names[j]) for i, j in np.argwhere(excess > 0).tolist()]
+    return [(i, f"the solver's x breaks {names[j]}") for i, j in np.argwhere(excess > 0).tolist()]
 
 
 def _play(problem: Problem, x: Array, values: Array) -> Array:

@@ -1,10 +1,11 @@
 """Which solver runs. A combination that cannot work is refused here, before any solving."""
 
 import warnings
+from functools import lru_cache
 
 from moframe.errors import InputError, MoframeWarning
 from moframe.problems.subproblem import Subproblem
-from moframe.registry.catalogue import installed
+from moframe.registry.catalogue import Catalogue, installed
 from moframe.registry.lookup import get_solver
 from moframe.solvers.base import Solver
 
@@ -35,7 +36,7 @@ def _poll(example: Subproblem) -> tuple[list[tuple[str, Solver]], list[str]]:
     willing, reasons = [], []
     for name in installed().claims("solver"):
         try:
-            solver = get_solver(name)
+            solver = _with_defaults(installed(), name)
             if reason := solver.refusal(example):
                 reasons.append(f"Not {name!r}, since {reason}")
             else:
@@ -44,6 +45,12 @@ def _poll(example: Subproblem) -> tuple[list[tuple[str, Solver]], list[str]]:
             warnings.warn(f"The solver {name!r} is left out: {error}", MoframeWarning, stacklevel=4)
     willing.sort(key=lambda entry: -entry[0])
     return [(name, solver) for _, name, solver in willing], reasons
+
+
+@lru_cache(maxsize=256)
+def _with_defaults(_: Catalogue, name: str) -> Solver:
+    """Solvers are immutable, so one of each serves as long as the catalogue does."""
+    return get_solver(name)
 
 
 def _name_of(solver: Solver) -> str:

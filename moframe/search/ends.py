@@ -27,9 +27,7 @@ def find_ends(run: Run) -> list[Point]:
             ends = ends[1:] if _ranges(ends)[1] > 0 else ends[:1]
     both = len(ends) == 2 and all(end.feasible for end in ends)
     run.ranges = _ranges(ends) if both else None
-    if run.on_point:
-        for _ in ends:
-            run.on_point()
+    run.on_points(len(ends))
     return ends
 
 

@@ -20,7 +20,7 @@ FLAT = 1e-8
 def uniform(run: Run, scalarization: Scalarization, ends: list[Point], count: int) -> list[Point]:
     """An even grid of parameters. On a curved front its points are far from even."""
     grid = scalarization.grid(np.array([end.f for end in ends]), count)
-    return run.solve([scalarization.subproblem(run.problem, parameter) for parameter in grid])
+    return list(run.solve(scalarization.subproblems(run.problem, grid))) if count else []
 
 
 def adaptive(run: Run, scalarization: Scalarization, ends: list[Point], count: int) -> list[Point]:

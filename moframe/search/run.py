@@ -5,22 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from moframe.errors import InputError, MoframeError
-from moframe.fronts.point import Point
+from moframe.fronts.point import Point, Points
 from moframe.inputs import Array
 from moframe.problems.base import Problem
-from moframe.problems.subproblem import Subproblem
+from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.search.checks import check, evaluate
-from moframe.solvers.base import Solution, Solver, Status
-
-BATCH = 2**20  # answers are checked together until they hold this many numbers
+from moframe.solvers.base import Solution, Solutions, Solver, Status
 
 
 class Run:
-    def __init__(
-        self, problem: Problem, solver: Solver, on_point: Callable[[], None] | None
-    ) -> None:
+    def __init__(self, problem: Problem, solver: Solver, on_points: Callable[[int], None]) -> None:
         self.problem, self.solver = problem, solver
-        self.on_point = on_point
+        self.on_points = on_points
         self.ranges: Array | None = None
         """Each objective's range, once the end points are known."""
         self.certificate: Array | None = None
@@ -28,77 +24,88 @@ class Run:
         self._session = solver.session(problem)
         self._ends: dict[int, tuple[Array, Array] | None] = {}
 
-    def solve(self, subproblems: Sequence[Subproblem], *, report: bool = True) -> list[Point]:
+    def solve(self, subproblems: Sequence[Subproblem], *, report: bool = True) -> Points:
         """A point for each subproblem, in order. `report` counts them as progress."""
-        for subproblem in subproblems:
-            subproblem.ranges = self.ranges
-        lookup = not self.solver.breaks_ties
-        known = [self._end_point(s) if lookup or s.capped else None for s in subproblems]
-        exact = [x is not None for x in known]
-        answers = self._answers([s for s, x in zip(subproblems, known, strict=True) if x is None])
-        on_point, n_var = self.on_point if report else None, self.problem.n_var
-        points: list[Point] = []
-        while (first := len(points)) < len(subproblems):
-            solutions, size = [], 0
-            for x in known[first:]:
-                solution = next(answers) if x is None else Solution(x)
-                solutions.append(solution)
-                if on_point:
-                    on_point()
-                size += n_var if solution.certificate is None else n_var + len(solution.certificate)
-                if size > BATCH:
-                    break
-            batch, self.certificate = slice(first, first + len(solutions)), solution.certificate
-            points += check(subproblems[batch], solutions, exact[batch])
-        return points
+        batch = Subproblems.of(subproblems)
+        batch.ranges = self.ranges
+        known = self._known_ends(batch)
+        if not known:
+            return Points.join(list(self._checked(batch, report)))
+        others = [i for i in range(len(batch)) if i not in known]
+        ends = check(batch[list(known)], Solutions(np.array(list(known.values()))), exact=True)
+        if report:
+            self.on_points(len(known))
+        points = Points.join([ends, *self._checked(batch[others], report)])
+        return points[np.argsort([*known, *others])]
 
     def accept(self, subproblem: Subproblem, solution: Solution, *, report: bool) -> Point:
         """Check an answer that was found without the solver."""
-        subproblem.ranges = self.ranges
-        if report and self.on_point:
-            self.on_point()
-        return check([subproblem], [solution], exact=[False])[0]
+        batch = Subproblems.of([subproblem])
+        batch.ranges = self.ranges
+        if report:
+            self.on_points(1)
+        return check(batch, Solutions.of([solution], self.problem.n_var))[0]
 
-    def _answers(self, subproblems: Sequence[Subproblem]) -> Iterator[Solution]:
-        """The solver's answers. Numerical trouble in one solve costs that point alone."""
+    def _checked(self, batch: Subproblems, report: bool) -> Iterator[Points]:
         done = 0
-        while done < len(subproblems):
+        for answers in self._answers(batch):
+            self.certificate = None if answers.certificates is None else answers.certificates[-1]
+            yield check(batch[done : done + len(answers.X)], answers)
+            done += len(answers.X)
+            if report:
+                self.on_points(len(answers.X))
+
+    def _answers(self, batch: Subproblems) -> Iterator[Solutions]:
+        """The solver's answers. Numerical trouble in one solve costs that point alone."""
+        done, n_var = 0, self.problem.n_var
+        while done < len(batch):
             try:
-                for solution in self._session(subproblems[done:]):
-                    if not isinstance(solution, Solution):
-                        kind = type(solution).__name__
+                for answer in self._session(batch[done:]):
+                    answers = (
+                        Solutions.of([answer], n_var) if isinstance(answer, Solution) else answer
+                    )
+                    if not isinstance(answers, Solutions):
+                        kind = type(answer).__name__
                         raise MoframeError(f"A solver must return a Solution, not a {kind}.")
-                    done += 1
-                    yield solution
+                    done += len(answers.X)
+                    if done > len(batch) or answers.X.shape[1:] != (n_var,):
+                        raise MoframeError("A solver must return one x for each subproblem.")
+                    yield answers
+                    if done == len(batch):
+                        return
                 message = "the solver gave no answer"
             except (ArithmeticError, RuntimeError, np.linalg.LinAlgError) as error:
                 message = f"{type(error).__name__}: {error}"
             done += 1
-            yield Solution(None, Status.FAILED, message=message)
+            yield Solutions.of([Solution(None, Status.FAILED, message=message)], n_var)
 
-    def _end_point(self, subproblem: Subproblem) -> Array | None:
-        """The answer, if the subproblem asks for an end point that the problem knows.
+    def _known_ends(self, batch: Subproblems) -> dict[int, Array]:
+        """The answers to the subproblems that ask for an end point which the problem knows.
 
         Most solvers would do worse there: a zero weight leaves ties unbroken, and a cap at an
         objective's minimum leaves no interior.
         """
-        caps = subproblem.caps
-        capped = [i for i, cap in enumerate(caps.tolist()) if cap < np.inf]
-        weighted = [] if self.solver.breaks_ties else np.flatnonzero(subproblem.W.any(axis=0))
-        alone = list(weighted) if len(weighted) == 1 else []
-        for i in capped + alone:
+        suspects = capped = batch.caps < np.inf
+        alone = np.zeros_like(capped)
+        if not self.solver.breaks_ties:
+            alone = (batch.weights > 0) & (np.count_nonzero(batch.weights, axis=1) == 1)[:, None]
+            suspects = capped | alone
+        known: dict[int, Array] = {}
+        for i in np.flatnonzero(suspects.any(axis=0)).tolist():
             if (end := self._end(i)) is None:
                 continue
             x, f = end
-            rounding = 1e-13 * np.abs(f)
-            if caps[i] < f[i] - rounding[i]:
+            rounding, caps = 1e-13 * np.abs(f), batch.caps
+            if caps[:, i].min() < f[i] - rounding[i]:
                 raise InputError(
-                    f"The bound {caps[i]:g} on {self.problem.objective_names[i]} is unreachable: "
-                    f"its least value is {f[i]:g}."
+                    f"The bound {caps[:, i].min():g} on {self.problem.objective_names[i]} is "
+                    f"unreachable: its least value is {f[i]:g}."
                 )
-            if (caps[i] <= f[i] + rounding[i] or i in alone) and (f <= caps + rounding).all():
-                return x
-        return None
+            forced = alone[:, i] | (caps[:, i] <= f[i] + rounding[i])
+            known |= dict.fromkeys(
+                np.flatnonzero(forced & (f <= caps + rounding).all(axis=1)).tolist(), x
+            )
+        return known
 
     def _end(self, i: int) -> tuple[Array, Array] | None:
         """The problem's own end point for objective i, with its objectives."""

@@ -2,14 +2,13 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from moframe.errors import InputError, MoframeWarning, unknown_name
 from moframe.fronts.front import Front
-from moframe.fronts.point import Point
+from moframe.fronts.point import Point, Points
 from moframe.inputs import require_count
 from moframe.problems.base import Problem
 from moframe.registry.lookup import get_scalarization
@@ -18,7 +17,7 @@ from moframe.search.choice import choose_solver
 from moframe.search.ends import find_ends, without_ties
 from moframe.search.placement import PLACEMENTS
 from moframe.search.run import Run
-from moframe.solvers.base import SOLVED, Solver
+from moframe.solvers.base import Solver
 
 
 def solve(
@@ -32,7 +31,7 @@ def solve(
     """The Pareto front of `problem`, with at most `points` points.
 
     A scalarization that carries its own weights or bounds is solved as given, and then `placement`
-    and `points` play no part. `progress(done, total)` is called after each point.
+    and `points` play no part. `progress(done, total)` is called as points are found.
     """
     if not isinstance(problem, Problem):
         raise InputError(f"problem must be a moframe Problem, not a {type(problem).__name__}.")
@@ -47,23 +46,31 @@ def solve(
             f"Points are placed automatically for two objectives, not {problem.n_obj}; "
             "give Weighting(weights=...) or EpsilonConstraint(bounds=...)."
         )
-    parameters = [method.aim(1 - np.eye(2))] if given is None else list(given)
-    subproblems = [method.subproblem(problem, parameter) for parameter in parameters]
-    name, chosen = choose_solver(solver, example=subproblems[0])
+    batch = method.subproblems(problem, method.aim(1 - np.eye(2))[None] if given is None else given)
+    name, chosen = choose_solver(solver, example=batch[0])
 
-    done, total = count(1), points if given is None else len(given)
-    run = Run(problem, chosen, (lambda: progress(next(done), total)) if progress else None)
+    done, total = 0, points if given is None else len(given)
+
+    def on_points(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress:
+            progress(done, total)
+
+    run = Run(problem, chosen, on_points)
+    attempts: Sequence[Point]
     if given is not None:
-        attempts = run.solve(subproblems)
+        attempts = run.solve(batch)
         if not chosen.breaks_ties:
             attempts = [without_ties(run, point) for point in attempts]
     else:
-        attempts = find_ends(run)
+        attempts = ends = find_ends(run)
         if run.ranges is not None:
-            attempts += PLACEMENTS[placement](run, method, attempts, points - 2)
+            attempts = ends + PLACEMENTS[placement](run, method, ends, points - 2)
 
-    _warn_of_unsolved(attempts, name)
-    return Front(attempts, problem.objective_names, problem.variable_names, solver=name)
+    front = Front(attempts, problem.objective_names, problem.variable_names, solver=name)
+    _warn_of_unsolved(front.points, name)
+    return front
 
 
 def _scalarization(choice: str | Scalarization) -> Scalarization:
@@ -74,9 +81,9 @@ def _scalarization(choice: str | Scalarization) -> Scalarization:
     return get_scalarization("weighting" if choice == "auto" else choice)
 
 
-def _warn_of_unsolved(attempts: list[Point], solver: str) -> None:
-    unsolved = [point for point in attempts if point.status not in SOLVED]
-    if unsolved:
+def _warn_of_unsolved(attempts: Points, solver: str) -> None:
+    if not attempts.solved.all():
+        unsolved = attempts[np.flatnonzero(~attempts.solved)]
         tally = Counter(point.status for point in unsolved)
         statuses = ", ".join(f"{number} {status}" for status, number in tally.items())
         cause = next((f": {point.message}" for point in unsolved if point.message), "")

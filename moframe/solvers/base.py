@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from moframe.inputs import Array
 from moframe.problems.base import Problem
-from moframe.problems.subproblem import Subproblem
+from moframe.problems.subproblem import Subproblem, Subproblems
 
 
 class Status(StrEnum):
@@ -24,11 +27,7 @@ class Status(StrEnum):
 
     @property
     def solved(self) -> bool:
-        return self in SOLVED
-
-
-SOLVED = frozenset({Status.OPTIMAL, Status.CONVERGED})
-FEASIBLE = SOLVED | {Status.LIMIT}
+        return self in (Status.OPTIMAL, Status.CONVERGED)
 
 
 @dataclass(slots=True, eq=False)
@@ -43,7 +42,41 @@ class Solution:
     """A dual point, in the form that the problem's `duality_gaps` reads."""
 
 
-Session: TypeAlias = Callable[[Sequence[Subproblem]], Iterable[Solution]]
+@dataclass(slots=True, eq=False)
+class Solutions:
+    """The answers to consecutive subproblems, a row each. The core checks them together."""
+
+    X: Array
+    certificates: Array | None = None
+    """NaN in a row that has none."""
+    iterations: ArrayLike = 0
+    evaluations: ArrayLike = 0
+    unsolved: dict[int, tuple[Status, str]] = field(default_factory=dict)
+    """The status and message of each row that is not a success."""
+
+    @classmethod
+    def of(cls, solutions: Sequence[Solution], n_var: int) -> Self:
+        lengths = [len(s.certificate) for s in solutions if s.certificate is not None]
+        return cls(
+            _rows([s.x for s in solutions], n_var),
+            _rows([s.certificate for s in solutions], lengths[0]) if lengths else None,
+            [s.iterations for s in solutions],
+            [s.evaluations for s in solutions],
+            {
+                i: (Status(s.status), s.message)
+                for i, s in enumerate(solutions)
+                if not Status(s.status).solved
+            },
+        )
+
+
+def _rows(vectors: Sequence[Array | None], length: int) -> Array:
+    """NaN stands in for a vector that is missing or has another shape."""
+    missing = np.full(length, np.nan)
+    return np.array([v if np.asarray(v).shape == (length,) else missing for v in vectors], float)
+
+
+Session: TypeAlias = Callable[[Subproblems], Iterable[Solution | Solutions]]
 
 
 class Solver(ABC):

@@ -38,40 +38,29 @@ class LassoPath:
         else:
             self._columns = system.matrix.columns()
 
-    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solution]:
+    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solutions]:
         mus = lambdas / 2
-        capped = caps < np.inf
-        self._extend(mus[~capped].min(initial=np.inf), np.inf)
-        for mu, cap in zip(mus[capped].tolist(), caps[capped].tolist(), strict=True):
-            self._extend(mu, cap)
-        before, shares = _locate(-self._mus, -mus)
-        if capped.any():
-            by_cap = _locate(self._penalties, caps)
-            binds = by_cap[0] + by_cap[1] < before + shares
-            before, shares = np.where(binds, by_cap[0], before), np.where(binds, by_cap[1], shares)
-        after = np.minimum(before + 1, len(self._mus) - 1)
-        used, *at_knots = self._merged()
+        if caps.min() == np.inf:
+            self._extend(mus.min(), np.inf)
+        else:
+            for mu, cap in zip(mus.tolist(), caps.tolist(), strict=True):
+                self._extend(mu, cap)
         for rows in batches(len(mus), sum(self.system.matrix.shape)):
-            first, second, share = before[rows], after[rows], shares[rows, None]
-            Y, residuals = (a[first] + share * (a[second] - a[first]) for a in at_knots)
-            status, steps = mf.Status.CONVERGED, second.tolist()
-            for y, theta, count in zip(self._spread(used, Y), 2 * residuals, steps, strict=True):
-                yield mf.Solution(y, status, count, 0, "", theta)
+            yield self._between_knots(mus[rows], np.ascontiguousarray(caps[rows]))
 
     def knots(self) -> tuple[mf.Array, mf.Array]:
         self._extend(0.0, np.inf)
-        return 2 * self._mus, self._spread(*self._merged()[:2])
+        return 2 * self._mus, self._between_knots(self._mus, np.full(len(self._mus), np.inf)).X
 
-    def _spread(self, used: Indices, values: mf.Array) -> mf.Array:
-        """Whole rows of coefficients. What only rounding keeps from zero becomes zero."""
-        system = self.system
-        negligible = 8 * ROUNDING * np.linalg.norm(system.target)
-        values[np.abs(values) * system.lengths[used] <= negligible] = 0
-        if len(used) == len(self._signs):
-            return values
-        Y = np.zeros((len(values), len(self._signs)))
-        Y[:, used] = values
-        return Y
+    def _between_knots(self, mus: mf.Array, caps: mf.Array) -> mf.Solutions:
+        system, (m, n) = self.system, self.system.matrix.shape
+        negligible = 8 * ROUNDING * np.sqrt(system.target @ system.target)
+        Y, thetas, steps = np.zeros((len(mus), n)), np.empty((len(mus), m)), np.empty(len(mus), int)
+        _interpolate(
+            self._mus, self._penalties, *self._merged(), system.lengths, negligible,
+            mus, caps, Y, thetas, steps,
+        )  # fmt: skip
+        return mf.Solutions(Y, thetas, steps)
 
     def _merged(self) -> tuple[Indices, mf.Array, mf.Array]:
         """All stages as one."""
@@ -118,7 +107,9 @@ class LassoPath:
             self._penalties = np.maximum.accumulate(penalties)
             self._mus = np.append(self._mus, mus[:count])
             used = Y[:count].any(axis=0) if self._screened else slice(None)
-            self._stages.append((chosen[used], Y[:count, used], residuals[:count]))
+            self._stages.append(
+                (chosen[used], np.ascontiguousarray(Y[:count, used]), residuals[:count])
+            )
 
     def _working_set(self) -> Indices:
         """The active columns, those that the last stage missed, and the nearest of the others."""
@@ -165,9 +156,25 @@ def _first_violation(
     return len(mus), missed[:0]
 
 
-def _locate(rising: mf.Array, values: mf.Array) -> tuple[Indices, mf.Array]:
-    """For each value, the last entry not above it, and the share of the way to the next."""
-    values = np.clip(values, rising[0], rising[-1])
-    before = np.searchsorted(rising, values, side="right") - 1
-    widths = np.append(np.diff(rising), 1.0)
-    return before, (values - rising[before]) / widths[before]
+@mf.compiled
+def _interpolate(
+    knot_mus: mf.Array, penalties: mf.Array, used: Indices, knot_Y: mf.Array, residuals: mf.Array,
+    lengths: mf.Array, negligible: float,
+    mus: mf.Array, caps: mf.Array, Y: mf.Array, thetas: mf.Array, steps: Indices,
+) -> None:  # fmt: skip
+    """The first place on the path that reaches each μ or its cap."""
+    for i in range(len(mus)):
+        t = 0
+        while t + 1 < len(knot_mus) and knot_mus[t] > mus[i] and penalties[t] < caps[i]:
+            t += 1
+        before, share = max(t - 1, 0), 1.0
+        if t > 0 and knot_mus[t] < mus[i]:
+            share = (knot_mus[before] - mus[i]) / (knot_mus[before] - knot_mus[t])
+        if t > 0 and penalties[t] > caps[i]:
+            share = min(share, (caps[i] - penalties[before]) / (penalties[t] - penalties[before]))
+        for c, j in enumerate(used):
+            y = (1 - share) * knot_Y[before, c] + share * knot_Y[t, c]
+            Y[i, j] = y if abs(y) * lengths[j] > negligible else 0.0  # a tie leaves only rounding
+        for c in range(thetas.shape[1]):
+            thetas[i, c] = 2 * ((1 - share) * residuals[before, c] + share * residuals[t, c])
+        steps[i] = t

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from bisect import bisect, bisect_left, insort
 from collections.abc import Iterator
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -10,11 +11,11 @@ import numpy as np
 import moframe as mf
 from moframe_regression import Indices, System
 
-BATCH = 2**19  # coefficients that are computed at a time
+BATCH = 2**20  # numbers in the answers that are handed over at a time
 
 
 class Method(Protocol):
-    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solution]:
+    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solutions]:
         """Minimize loss + λ·penalty under each cap, in the system's variables and in order."""
 
 
@@ -23,16 +24,25 @@ def batches(count: int, width: int) -> Iterator[slice]:
     return (slice(first, first + step) for first in range(0, count, step))
 
 
+def grouped(solutions: Iterator[mf.Solution], system: System) -> Iterator[mf.Solutions]:
+    m, n = system.matrix.shape
+    while group := list(islice(solutions, 1 + BATCH // (m + n))):
+        yield mf.Solutions.of(group, n)
+
+
 class Lagrangian(ABC):
     """A method that solves at a given λ. The penalty falls as λ grows, so a cap is a root."""
 
-    def __init__(self, system: System, null_loss: float) -> None:
-        self.system, self.null_loss = system, null_loss
+    def __init__(self, system: System) -> None:
+        self.system = system
 
     @abstractmethod
     def at(self, lam: float) -> mf.Solution: ...
 
-    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solution]:
+    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solutions]:
+        return grouped(self._in_turn(lambdas, caps), self.system)
+
+    def _in_turn(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solution]:
         """Solve from the simplest model on, where each answer is a good start for the next."""
         waiting: dict[int, mf.Solution] = {}
         turn = 0
@@ -56,7 +66,7 @@ class Lagrangian(ABC):
             return lam, float(self.system.penalty(solution.x)) - cap, solution
 
         # λ·penalty never exceeds the null model's loss, so the first λ meets the cap.
-        low = high = attempt(max(self.null_loss / cap, least))
+        low = high = attempt(max(self.system.null_loss / cap, least))
         stalls = 0
         while low[1] <= 0:
             if low[0] == least or not low[2].status.solved or -low[1] <= 1e-15 * cap:
@@ -72,7 +82,9 @@ class Lagrangian(ABC):
         # worse than the best by less than Δλ·Δpenalty.
         over, under, side = low[1], high[1], 0
         for _ in range(100):
-            if (high[0] - low[0]) * (low[1] - high[1]) <= 1e-15 * self.null_loss or high[1] == 0:
+            if (high[0] - low[0]) * (low[1] - high[1]) <= 1e-15 * self.system.null_loss or high[
+                1
+            ] == 0:
                 break
             new = attempt(low[0] + (high[0] - low[0]) * over / (over - under))
             if new[1] > 0:

@@ -10,6 +10,7 @@ import numpy as np
 
 import moframe as mf
 from moframe_paths.block import Signs
+from moframe_paths.method import grouped
 from moframe_paths.simplex import FINISHED, OUTRAN, vertex, walk
 from moframe_regression import System
 
@@ -38,7 +39,10 @@ class ModuliPath:
         self._log = [(np.array([np.inf]), np.zeros(1), np.empty((0, 3), np.intp))]
         """For each vertex its greatest λ and its penalty, and the pivots that lead to them."""
 
-    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solution]:
+    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solutions]:
+        return grouped(self._in_turn(lambdas, caps), self.system)
+
+    def _in_turn(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solution]:
         capped = caps < np.inf
         self._extend(lambdas[~capped].min(initial=np.inf), np.inf)
         for lam, cap in zip(lambdas[capped].tolist(), caps[capped].tolist(), strict=True):

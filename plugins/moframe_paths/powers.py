@@ -16,15 +16,17 @@ MOST_STEPS, SLICE = 500, 20  # Ctrl-C is heard between slices
 
 
 class PowersPath(Lagrangian):
-    def __init__(self, system: System, null_loss: float) -> None:
-        super().__init__(system, null_loss)
+    def __init__(self, system: System) -> None:
+        super().__init__(system)
         m, n = system.matrix.shape
         self._columns, self._basis = system.matrix.columns(), empty_basis(m, n)
         self._history = History(n)
         # A few gross outliers can make up the whole null loss, and the fit must still be accurate.
         moduli = np.abs(system.target[system.target != 0])
         typical = float(np.median(moduli)) ** system.p if len(moduli) else 1.0
-        self._row_loss = max(min(typical, null_loss / m), 1e-6 * null_loss / m) or typical
+        self._row_loss = (
+            max(min(typical, system.null_loss / m), 1e-6 * system.null_loss / m) or typical
+        )
 
     def at(self, lam: float) -> mf.Solution:
         system, m, p = self.system, len(self.system.target), self.system.p
@@ -60,6 +62,4 @@ class PowersPath(Lagrangian):
         if y.all():  # the active columns are independent, so there is no other way to that fit
             return y
         exact_fit = replace(self.system, target=y @ self._columns, p=2.0)
-        least = next(LassoPath(exact_fit).solve(np.zeros(1), np.full(1, np.inf))).x
-        assert least is not None
-        return least
+        return np.asarray(next(LassoPath(exact_fit).solve(np.zeros(1), np.full(1, np.inf))).X[0])

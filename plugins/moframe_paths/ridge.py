@@ -25,32 +25,35 @@ LARGEST_DENSE_COPY = 10**6  # entries of a sparse matrix
 
 
 class RidgePath(Lagrangian):
-    def __init__(self, system: System, null_loss: float) -> None:
-        super().__init__(system, null_loss)
+    def __init__(self, system: System) -> None:
+        super().__init__(system)
         self._b = self._project(system.target)
         self._inverse_scales = 1 / np.where(system.scales > 0, system.scales, np.inf)
         m, n = system.matrix.shape
         self._iterative = isinstance(system.matrix, Sparse) and m * n > LARGEST_DENSE_COPY
 
-    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solution]:
+    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solutions]:
         if self._iterative or caps.min() < np.inf:
             yield from super().solve(lambdas, caps)
             return
         for rows in batches(len(lambdas), len(self.system.scales)):
-            yield from self._factored(lambdas[rows])
+            yield self._factored(lambdas[rows])
 
     def at(self, lam: float) -> mf.Solution:
-        return self._lsmr(lam) if self._iterative else self._factored(np.array([lam]))[0]
+        if self._iterative:
+            return self._lsmr(lam)
+        answer = self._factored(np.array([lam]))
+        theta = None if answer.certificates is None else answer.certificates[0]
+        return mf.Solution(answer.X[0], certificate=theta)
 
-    def _factored(self, lambdas: mf.Array) -> list[mf.Solution]:
+    def _factored(self, lambdas: mf.Array) -> mf.Solutions:
         if lambdas.min() >= self._tridiagonal.safe_from:
-            return list(map(mf.Solution, self._coefficients(self._tridiagonal.solve(lambdas))))
+            return mf.Solutions(self._coefficients(self._tridiagonal.solve(lambdas)))
         left, singular, right = self._spectrum
         shrunk = left @ self._b * singular / (singular**2 + lambdas[:, None])
         # Here b − Ay loses too many digits to serve as a dual point.
         thetas = 2 * (self._b - shrunk * singular @ left)
-        answers = zip(self._coefficients(shrunk @ right), thetas, strict=True)
-        return [mf.Solution(y, certificate=theta) for y, theta in answers]
+        return mf.Solutions(self._coefficients(shrunk @ right), thetas)
 
     def _coefficients(self, V: mf.Array) -> mf.Array:
         """From v to y: undo the scales, and fit the unpenalized columns to what is left."""

@@ -1,7 +1,8 @@
 """The solver `path`: it reads λ and the cap from a subproblem, and picks the method by the model."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -30,28 +31,28 @@ class Path(mf.Solver):
         return 10.0
 
     def solve(self, subproblem: mf.Subproblem) -> mf.Solution:
-        return next(iter(self.session(subproblem.problem)([subproblem])))
+        (answers,) = self.session(subproblem.problem)(mf.Subproblems.of([subproblem]))
+        assert isinstance(answers, mf.Solutions)
+        status, message = answers.unsolved.get(0, (mf.Status.CONVERGED, ""))
+        certificate = None if answers.certificates is None else answers.certificates[0]
+        return mf.Solution(answers.X[0], status, message=message, certificate=certificate)
 
     def session(self, problem: mf.Problem) -> mf.Session:
         assert isinstance(problem, Regression)
-        method = _method(problem.system, float(problem.start_values[0]))
+        method, all_free = _method(problem.system), len(problem.system.free) == problem.n_var
 
-        def answer(subproblems: Sequence[mf.Subproblem]) -> Iterator[mf.Solution]:
-            weights = np.concatenate([subproblem.W for subproblem in subproblems])
-            caps = np.array([subproblem.caps[1] for subproblem in subproblems])
+        def answer(batch: mf.Subproblems) -> Iterator[mf.Solutions]:
             with np.errstate(divide="ignore", over="ignore"):
-                lambdas = weights[:, 1] / weights[:, 0]
-            null = (lambdas == np.inf) | (caps <= 0) | (not problem.system.scales.any())
-            solutions = method.solve(lambdas[~null], caps[~null])
-            if problem.intercept:
-                solutions = map(in_user_units, solutions)
-            if null.any():
-                return (mf.Solution(problem.start) if skip else next(solutions) for skip in null)
-            return solutions
-
-        def in_user_units(solution: mf.Solution) -> mf.Solution:
-            assert solution.x is not None
-            return replace(solution, x=problem.design.to_user(solution.x))
+                lambdas, caps = batch.weights[:, 1] / batch.weights[:, 0], batch.caps[:, 1]
+            null = (lambdas == np.inf) | (caps <= 0) | all_free
+            changes = np.flatnonzero(null[1:] != null[:-1]) + 1
+            for first, last in pairwise([0, *changes.tolist(), len(null)]):
+                if null[first]:
+                    yield mf.Solutions(np.tile(problem.start, (last - first, 1)))
+                    continue
+                for answers in method.solve(lambdas[first:last], caps[first:last]):
+                    answers.X = problem.design.to_user(answers.X)
+                    yield answers
 
         return answer
 
@@ -78,12 +79,12 @@ def knots(problem: mf.Problem) -> Knots:
     return Knots(lambdas[distinct], problem.design.to_user(Y[distinct]))
 
 
-def _method(system: System, null_loss: float) -> Method:
+def _method(system: System) -> Method:
     """Imported on demand, so that a model pays only for its own libraries and kernels."""
     if system.q == 2:
         from moframe_paths.ridge import RidgePath
 
-        return RidgePath(system, null_loss)
+        return RidgePath(system)
     if system.p == 1:
         from moframe_paths.moduli import ModuliPath
 
@@ -91,12 +92,12 @@ def _method(system: System, null_loss: float) -> Method:
     if system.p < 2:
         from moframe_paths.powers import PowersPath
 
-        return PowersPath(system, null_loss)
+        return PowersPath(system)
     m, n = system.matrix.shape
     if isinstance(system.matrix, Sparse) and m * min(m, n) > LARGEST_SPARSE_BASIS:
         from moframe_paths.sparse import SparsePath
 
-        return SparsePath(system, null_loss)
+        return SparsePath(system)
     from moframe_paths.lasso import LassoPath
 
     return LassoPath(system)

@@ -16,8 +16,8 @@ MOST_PASSES, SLICE = 20_000, 1000  # over the working set, for one λ
 
 
 class SparsePath(Lagrangian):
-    def __init__(self, system: System, null_loss: float) -> None:
-        super().__init__(system, null_loss)
+    def __init__(self, system: System) -> None:
+        super().__init__(system)
         assert isinstance(system.matrix, Sparse)
         entries, ones = system.matrix.entries, system.matrix.ones
         usable = system.lengths > system.noise

@@ -10,6 +10,7 @@ import moframe as mf
 from moframe_regression.matrices import Matrix
 
 MOST_AMPLIFIED = 1e5  # by how much the Gram matrix may amplify rounding, before QR takes over
+THREADED_FROM = 127  # columns; OpenBLAS factors a smaller matrix on one thread anyway
 BLOCK = 2**19  # entries of the rows that QR takes in at a time
 
 
@@ -22,8 +23,8 @@ def triangular_factor(
     """
     n = len(sizes)
     gram = np.zeros((n + 1, n + 1), order="F")
-    gram[:n, :n], gram[:n, n], gram[n, n] = products[0].T, products[1], np.einsum("i,i", b, b)
-    with mf.single_threaded(n < 1000):
+    gram[:n, :n], gram[:n, n], gram[n, n] = products[0].T, products[1], b @ b
+    with mf.single_threaded(THREADED_FROM <= n < 1000):
         R, failed = lapack.dpotrf(gram, overwrite_a=1)
     if not failed:
         unit_columns = R / np.append(sizes, np.sqrt(R[:, n] @ R[:, n]))

@@ -53,7 +53,7 @@ class Design:
             tall = p == 2 and m > n + 1 and (isinstance(matrix, Dense) or n <= WIDEST_SPARSE_FACTOR)
             products = matrix.products(target) if tall else None
             lengths = _lengths(matrix, products[0] if products else None)
-            unit_length = np.sqrt(np.einsum("i,i", ones, ones))
+            unit_length = len(b) ** 0.5 if weights is None else np.linalg.norm(ones)
             norms = np.hypot(lengths, self.shift * unit_length)
         _check_sizes(*given, norms[intercept:] / unit_length)
         norms[norms == 0] = 1
@@ -129,10 +129,11 @@ def _non_negative(given: ArrayLike | None, name: str, count: int, of: str) -> mf
 
 def _check_sizes(A: Any, b: mf.Array, sizes: mf.Array) -> None:
     """Name what is wrong with the columns whose root mean square is suspect."""
-    _refuse_extreme(np.abs(b).max(keepdims=True), "b has values")
-    suspects = np.flatnonzero(~((sizes > 1 / LARGEST) & (sizes < LARGEST)))
-    if len(suspects) == 0:
+    if not 1 / LARGEST < (largest := np.abs(b).max(keepdims=True))[0] < LARGEST:
+        _refuse_extreme(largest, "b has values")
+    if 1 / LARGEST < sizes.min() and sizes.max() < LARGEST:
         return
+    suspects = np.flatnonzero(~((sizes > 1 / LARGEST) & (sizes < LARGEST)))
     if not sparse.issparse(A):
         largest = np.abs(mf.as_array(A, "A")[:, suspects]).max(axis=0)
     elif np.isfinite(A.data).all():

@@ -7,8 +7,6 @@ For any θ with a value for each row, and g = Aᵀθ, the minimum is at least
 where loss* is the conjugate. The bound is tight where θ is the slope of the loss at a minimizer.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 import moframe as mf
@@ -23,55 +21,52 @@ def duality_gaps(
     caps: mf.Array,
     Y: mf.Array,
     F: mf.Array,
-    certificates: Sequence[mf.Array | None],
+    theta: mf.Array | None,
 ) -> mf.Array:
     p = system.p
-    shape = system.target.shape
-    if all(certificate is not None and certificate.shape == shape for certificate in certificates):
-        theta = np.array(certificates, dtype=float)
-    else:
-        r = system.residuals(Y)
-        theta = 2 * r if p == 2 else p * np.sign(r) * np.abs(r) ** (p - 1)
-        for i, certificate in enumerate(certificates):
-            if certificate is not None and certificate.shape == shape:
-                theta[i] = certificate
-    if len(span := system.free_span):  # an unpenalized column allows no slope at all
-        theta -= theta @ span.T @ span
+    if theta is None or theta.shape != (len(Y), len(system.target)):
+        theta = _slopes(system, Y)
+    elif not (given := np.isfinite(theta[:, :1])).all():
+        theta = np.where(given, theta, _slopes(system, Y))
+    if len(system.free):  # an unpenalized column allows no slope at all
+        theta = theta - theta @ system.free_span.T @ system.free_span
     if p == 1:
-        theta /= np.maximum(np.abs(theta).max(axis=1, keepdims=True), 1)
+        theta = theta / np.maximum(np.abs(theta).max(axis=1, keepdims=True), 1)
 
     # A slope within the rounding of its column counts as zero. Otherwise nothing could be proved
     # at λ = 0, or for a column 1e16 times the size of another.
-    largest_theta = p * np.linalg.norm(np.abs(system.target) ** (p - 1))
-    slack = 32 * EPSILON * largest_theta * system.lengths
+    slack = 32 * EPSILON * p * _length(np.abs(system.target) ** (p - 1)) * system.lengths
+    inverse_scales = (system.lengths > system.noise) / np.where(
+        system.scales, system.scales, np.inf
+    )
     g = system.matrix.correlate(theta)
-    pull = theta @ system.target
     np.abs(g, out=g)
     g -= slack
-    g *= 1 / np.where((system.scales > 0) & (system.lengths > system.noise), system.scales, np.inf)
+    g *= inverse_scales
     # The norm of the slopes that is dual to the penalty's.
     steepness = np.abs(g.max(axis=1, initial=0)) if system.q == 1 else _length(np.maximum(g, 0))
 
-    with np.errstate(all="ignore"):  # fmin passes over the NaN of 0/0 and 0·∞
-        conjugate = _conjugate(theta, p)
-        value = np.maximum(F[:, 0] - system.floor, 0) + lambdas * F[:, 1]
-        gaps = np.fmin(
-            value, value - pull + conjugate + _support(steepness, lambdas, caps, system.q)
-        )
-        if system.q == 1:  # shrink θ until no slope exceeds λ
+    pull, size = theta @ system.target, _length(theta)
+    with np.errstate(all="ignore"):  # fmax passes over the NaN of 0/0 and 0·∞
+        conjugate = size**2 / 4 if p == 2 else _conjugate(theta, p)
+        least = np.fmax(pull - conjugate - _support(steepness, lambdas, caps, system.q), 0)
+        if system.q == 1:  # or shrink θ until no slope exceeds λ
             shrink = np.fmin(lambdas / steepness, 1)
-            conjugate *= shrink ** np.divide(p, p - 1)
-            gaps = np.fmin(gaps, value - shrink * pull + conjugate)
+            least = np.fmax(least, shrink * pull - shrink ** np.divide(p, p - 1) * conjugate)
+    value = F[:, 0] + lambdas * F[:, 1]
     # Where large coefficients cancel, the loss itself is known only roughly.
-    blur = EPSILON * _length(theta) * (np.abs(Y) @ system.lengths)
-    return np.asarray(np.maximum(gaps, 0) + blur + EPSILON * (value + system.floor))
+    blur = EPSILON * (value + size * (np.abs(Y) @ system.lengths))
+    return np.asarray(np.maximum(value - system.floor - least, 0) + blur)
+
+
+def _slopes(system: System, Y: mf.Array) -> mf.Array:
+    r, p = system.residuals(Y), system.p
+    return 2 * r if p == 2 else p * np.sign(r) * np.abs(r) ** (p - 1)
 
 
 def _conjugate(theta: mf.Array, p: float) -> mf.Array:
     if p == 1:
         return np.zeros(len(theta))
-    if p == 2:
-        return np.asarray(np.vecdot(theta, theta) / 4)
     return np.asarray((p - 1) * ((np.abs(theta) / p) ** (p / (p - 1))).sum(axis=1))
 
 

@@ -5,31 +5,33 @@ of the columns' span, so that neither their units nor their rank matter. Where t
 dependent, many coefficients give the best fit, and a second step picks those of least penalty.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+import scipy  # its subpackages load at first use
 
 import moframe as mf
-from moframe_regression.system import System
+
+if TYPE_CHECKING:
+    from moframe_regression.system import System
 
 _TIGHT: Any = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
-def null_model(system: System) -> mf.Array:
+def free_coefficients(system: System) -> mf.Array:
     """The best fit by the unpenalized columns."""
-    y, free, b, p = np.zeros(len(system.scales)), system.free, system.target, system.p
-    if len(free) == 1 and system.lengths[free[0]] > 0:
-        y[free] = _one_coefficient(system.matrix.columns(free)[0], b, p)
-    elif len(free) > 1:
-        U, singular, Vt = system.free_spectrum
-        y[free] = Vt.T @ (_fit(U, b, p)[0] / singular) / system.noise[free]
-    return y
+    free, b, p = system.free, system.target, system.p
+    if len(free) == 1 and system.lengths[free[0]] > system.noise[free[0]]:
+        return np.array([_one_coefficient(system.matrix.columns(free)[0], b, p)])
+    U, singular, Vt = system.free_spectrum
+    return Vt.T @ (_fit(U, b, p)[0] / singular) / system.noise[free]
 
 
 def best_fit(system: System) -> mf.Array:
     """Among the best fits by all columns, the one of least penalty."""
-    null = null_model(system)
+    null = system.null_model
     b, costs = system.residuals(null[None])[0], system.scales / system.noise
     U, singular, Vt = system.spectrum(np.arange(len(costs)))
     if len(singular) == 0 or not costs.any() or _negligible(b, system.target):
@@ -62,7 +64,7 @@ def _one_coefficient(a: mf.Array, b: mf.Array, p: float) -> float:
     if p == 1 or ratios.min() == ratios.max():
         return float(np.quantile(ratios, 0.5, weights=weights, method="inverted_cdf"))
     return float(
-        optimize.brentq(
+        scipy.optimize.brentq(
             lambda y: (weights * np.sign(y - ratios)) @ np.abs(y - ratios) ** (p - 1),
             ratios.min(),
             ratios.max(),
@@ -88,7 +90,9 @@ def _fit(basis: mf.Array, b: mf.Array, p: float) -> tuple[mf.Array, mf.Array | N
 def _least_squares(costs: mf.Array, matrix: mf.Array, values: mf.Array) -> mf.Array:
     """Minimize ‖costs·v‖ subject to matrix @ v = values."""
     v, paid = np.zeros(len(costs)), costs > 0
-    beyond = linalg.null_space(matrix[:, ~paid].T, rcond=1e-12).T  # what free columns cannot reach
+    beyond = scipy.linalg.null_space(
+        matrix[:, ~paid].T, rcond=1e-12
+    ).T  # what free columns cannot reach
     v[paid] = _least_norm(beyond @ matrix[:, paid] / costs[paid], beyond @ values) / costs[paid]
     v[~paid] = np.linalg.lstsq(matrix[:, ~paid], values - matrix @ v, rcond=1e-12)[0]
     return v
@@ -97,9 +101,9 @@ def _least_squares(costs: mf.Array, matrix: mf.Array, values: mf.Array) -> mf.Ar
 def _least_norm(matrix: mf.Array, values: mf.Array) -> mf.Array:
     """The shortest solution. Sorting and pivoting keep QR accurate for columns of any scales."""
     order = np.argsort(-np.abs(matrix).max(axis=0))
-    Q, R, pivots = linalg.qr(matrix.T[order], mode="economic", pivoting=True)
+    Q, R, pivots = scipy.linalg.qr(matrix.T[order], mode="economic", pivoting=True)
     solution = np.empty(len(order))
-    solution[order] = Q @ linalg.solve_triangular(R, values[pivots], trans="T")
+    solution[order] = Q @ scipy.linalg.solve_triangular(R, values[pivots], trans="T")
     return solution
 
 
@@ -154,7 +158,7 @@ def _least_penalty_on_face(system: System, b: mf.Array, sides: mf.Array) -> mf.A
     size, norms = _typical(b), np.where(system.lengths > 0, system.lengths, 1)
     through, signs = sides == 0, sides[sides != 0]
     A, costs = system.matrix.columns().T / norms, system.scales / norms
-    rows = sparse.csr_array(np.hstack([A, -A]))
+    rows = scipy.sparse.csr_array(np.hstack([A, -A]))
     halves = _linear_program(
         np.tile(costs / _typical(costs), 2),
         A_eq=rows[through],
@@ -169,8 +173,8 @@ def _typical(values: mf.Array) -> float:
     return float(np.median(np.abs(values[values != 0])))
 
 
-def _linear_program(costs: mf.Array, **constraints: Any) -> optimize.OptimizeResult:
-    result = optimize.linprog(costs, method="highs", options=_TIGHT, **constraints)
+def _linear_program(costs: mf.Array, **constraints: Any) -> scipy.optimize.OptimizeResult:
+    result = scipy.optimize.linprog(costs, method="highs", options=_TIGHT, **constraints)
     if not result.success:
         raise mf.MoframeError(f"The best fit of least penalty was not found: {result.message}")
     return result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from numbers import Real
 from os import PathLike
@@ -73,7 +73,7 @@ class Regression(mf.Problem):
 
         super().__init__(
             n_var=self.intercept + self.n_predictors,
-            start=self._null_model(),
+            start=self.design.to_user(self.system.null_model),
             convex=True,
             objective_names=("loss", "penalty"),
             variable_names=names,
@@ -106,7 +106,7 @@ class Regression(mf.Problem):
         caps: mf.Array,
         X: mf.Array,
         F: mf.Array,
-        certificates: Sequence[mf.Array | None],
+        certificates: mf.Array | None,
     ) -> mf.Array:
         """A certificate is the slope of the loss at each row of the system.
 
@@ -115,9 +115,8 @@ class Regression(mf.Problem):
         gaps, fits = np.empty(len(X)), weights[:, 0] > 0
         lambdas = weights[:, 1] / np.where(fits, weights[:, 0], np.inf)
         for rows, Y in self._batches(X):
-            gaps[rows] = duality_gaps(
-                self.system, lambdas[rows], caps[rows, 1], Y, F[rows], certificates[rows]
-            )
+            theta = None if certificates is None else certificates[rows]
+            gaps[rows] = duality_gaps(self.system, lambdas[rows], caps[rows, 1], Y, F[rows], theta)
         return np.where(fits, gaps * weights[:, 0], weights[:, 1] * F[:, 1])
 
     def curvature(self, objective: int) -> mf.Array | None:
@@ -144,20 +143,16 @@ class Regression(mf.Problem):
         return np.asarray(np.sqrt(2) * np.linalg.inv(R))
 
     @cached_property
+    def start_values(self) -> mf.Array:
+        return np.array([self.system.null_loss, 0.0])
+
+    @cached_property
     def variable_scales(self) -> mf.Array:
         """The change in each variable that alone moves the fit by as much as the target varies."""
         system = self.system
         spread = np.sqrt(system.target @ system.target + system.floor) or 1.0
         norms = np.hypot(system.lengths, self.design.shift * system.lengths[0])
         return np.asarray(spread / np.where(norms > 0, norms, 1))
-
-    def _null_model(self) -> mf.Array:
-        system = self.system
-        if len(system.free) == 0 or (len(system.free) == self.intercept and self.p == 2):
-            return self.design.to_user(np.zeros(len(system.scales)))
-        from moframe_regression.ends import null_model
-
-        return self.design.to_user(null_model(system))
 
     def _batches(self, X: mf.Array) -> Iterator[tuple[slice, mf.Array]]:
         """Rows of X in the system's variables, few enough that their residuals stay small."""

@@ -38,6 +38,23 @@ class System:
         return self.target - self.matrix.times(Y)
 
     @cached_property
+    def null_model(self) -> mf.Array:
+        """The best fit by the unpenalized columns."""
+        y = np.zeros(len(self.scales))
+        if len(self.free):
+            from moframe_regression.ends import free_coefficients
+
+            y[self.free] = free_coefficients(self)
+        return y
+
+    @cached_property
+    def null_loss(self) -> float:
+        y = self.null_model
+        return float(
+            self.loss(self.residuals(y[None])[0] if len(self.free) else self.target) + self.floor
+        )
+
+    @cached_property
     def free(self) -> Indices:
         """The columns with no penalty."""
         return np.flatnonzero(self.scales == 0)
