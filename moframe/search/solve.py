@@ -46,8 +46,8 @@ def solve(
             f"Points are placed automatically for two objectives, not {problem.n_obj}; "
             "give Weighting(weights=...) or EpsilonConstraint(bounds=...)."
         )
-    batch = method.subproblems(problem, method.aim(1 - np.eye(2))[None] if given is None else given)
-    name, chosen = choose_solver(solver, example=batch[0])
+    example = method.subproblem(problem, method.aim(1 - np.eye(2)) if given is None else given[0])
+    name, chosen = choose_solver(solver, example)
 
     done, total = 0, points if given is None else len(given)
 
@@ -60,7 +60,7 @@ def solve(
     run = Run(problem, chosen, on_points)
     attempts: Sequence[Point]
     if given is not None:
-        attempts = run.solve(batch)
+        attempts = run.solve(method.subproblems(problem, given))
         if not chosen.breaks_ties:
             attempts = [without_ties(run, point) for point in attempts]
     else:

@@ -52,7 +52,15 @@ def append(basis: Basis, k: int, member: int, column: mf.Array, noise: float) ->
     r[:k].fill(0.0)
     length = before = np.sqrt(dot(q, q, m))
     for _ in range(2):  # Gram-Schmidt, and once more if much has cancelled
-        for j in range(k):
+        for j in range(0, k - 3, 4):  # four at a time, which share their passes over q
+            a = b = c = d = 0.0
+            q0, q1, q2, q3 = Q[j], Q[j + 1], Q[j + 2], Q[j + 3]
+            for i in range(m):
+                a, b, c, d = a + q0[i] * q[i], b + q1[i] * q[i], c + q2[i] * q[i], d + q3[i] * q[i]
+            for i in range(m):
+                q[i] -= a * q0[i] + b * q1[i] + c * q2[i] + d * q3[i]
+            r[j], r[j + 1], r[j + 2], r[j + 3] = r[j] + a, r[j + 1] + b, r[j + 2] + c, r[j + 3] + d
+        for j in range(k - k % 4, k):
             part = dot(Q[j], q, m)
             r[j] += part
             add_multiple(q, -part, Q[j], m)

@@ -15,8 +15,11 @@ Signs = NDArray[np.int8]
 
 
 @mf.compiled
-def factor(A: mf.Array, signs: Signs, spare: int) -> tuple[Basis, Indices, int]:
-    """The block of a vertex, with room for `spare` more axes; the axes; and k."""
+def factor(A: mf.Array, signs: Signs, rows: Indices, spare: int) -> tuple[Basis, Indices, int]:
+    """The block of a vertex, with room for `spare` more axes; the axes; and k.
+
+    `rows` must include those on the fit.
+    """
     m, n = A.shape
     axes, k = np.empty(n + 1, np.intp), 0
     for j in range(n):
@@ -27,7 +30,7 @@ def factor(A: mf.Array, signs: Signs, spare: int) -> tuple[Basis, Indices, int]:
         np.zeros((room, room)), np.zeros((room, room)), np.empty(room, np.intp), np.empty(room)
     )
     size = 0
-    for i in range(m):
+    for i in rows:
         if signs[i] == 0:
             hold(A, block, axes, k, size, i)
             size += 1

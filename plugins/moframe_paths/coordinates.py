@@ -24,7 +24,7 @@ class Columns(NamedTuple):
     means: mf.Array
     sums: mf.Array
     """ones·entries."""
-    squares: mf.Array
+    lengths: mf.Array
     """0 for a column that is to be left out."""
     ones: mf.Array
 
@@ -42,10 +42,10 @@ def screen(
     r, total = _held(A, residuals), dot(A.ones, A.ones, len(A.ones))
     chosen, count, missed = np.empty(len(y), np.intp), 0, False
     for j in range(len(y)):
-        if A.squares[j] == 0:
+        if A.lengths[j] == 0:
             continue
         bound = mu * w[j]
-        pulls[j] += moved * np.sqrt(A.squares[j])
+        pulls[j] += moved * A.lengths[j]
         if moved > 0 and pulls[j] >= NEAR * bound:
             pulls[j] = abs(_correlate(A, j, r, total))
             missed |= y[j] == 0 and pulls[j] > bound + 2 * (TOLERANCE * bound + slack[j])
@@ -74,10 +74,10 @@ def descend(
         error = 0.0
         for c, j in enumerate(chosen):
             if whole or y[c] != 0:
-                pull = _correlate(A, j, r, total) + A.squares[j] * y[c]
-                new = (pull - min(max(pull, -bounds[c]), bounds[c])) / A.squares[j]
+                pull = _correlate(A, j, r, total) + A.lengths[j] ** 2 * y[c]
+                new = (pull - min(max(pull, -bounds[c]), bounds[c])) / A.lengths[j] ** 2
                 if new != y[c]:
-                    error = max(error, abs(new - y[c]) * A.squares[j] / tolerances[c])
+                    error = max(error, abs(new - y[c]) * A.lengths[j] ** 2 / tolerances[c])
                     _subtract(A, j, new - y[c], r)
                     y[c] = new
         passes += 1
@@ -92,7 +92,7 @@ def descend(
             earlier = error
 
     for c, j in enumerate(chosen):
-        whole_y[j] = y[c] if abs(y[c]) * A.squares[j] > slack[j] else 0.0
+        whole_y[j] = y[c] if abs(y[c]) * A.lengths[j] ** 2 > slack[j] else 0.0
     add_multiple(r, r[-2], A.ones, len(b))
     return passes, r[:-2]
 
@@ -111,13 +111,13 @@ def _conjugate_gradients(
         for c, j in enumerate(chosen):
             if y[c] != 0:
                 slope[c] = _correlate(A, j, r, total) - (bounds[c] if y[c] > 0 else -bounds[c])
-                size += slope[c] ** 2 / A.squares[j]
+                size += slope[c] ** 2 / A.lengths[j] ** 2
                 error = max(error, abs(slope[c]) / tolerances[c])
         if error <= 0.3 or restarts > 10:
             return passes
         image.fill(0.0)
         for c, j in enumerate(chosen):
-            d[c] = slope[c] / A.squares[j] + size / earlier * d[c] if y[c] != 0 else 0.0
+            d[c] = slope[c] / A.lengths[j] ** 2 + size / earlier * d[c] if y[c] != 0 else 0.0
             _subtract(A, j, d[c], image)
         curvature = dot(image, image, m) + image[m] * (2 * image[m + 1] + image[m] * total)
         t, blocker, earlier = dot(slope, d, n) / max(curvature, 1e-300), -1, size

@@ -14,6 +14,7 @@ import numpy as np
 
 import moframe as mf
 from moframe_paths.basis import Basis, add_multiple, append, dot, remove
+from moframe_regression import Indices
 
 TIE = 1e-13  # events this close, relatively, are simultaneous
 ROUNDING = 8 * float(np.finfo(float).eps)
@@ -23,11 +24,11 @@ ROUNDING = 8 * float(np.finfo(float).eps)
 def follow(
     columns: mf.Array, b: mf.Array, w: mf.Array, lengths: mf.Array, noise: mf.Array,
     basis: Basis, k: int, signs: mf.Array, mu: float, least_mu: float, cap: float,
-    mus: mf.Array, Y: mf.Array, S: mf.Array, residuals: mf.Array,
+    mus: mf.Array, penalties: mf.Array, Y: mf.Array, S: mf.Array, residuals: mf.Array,
 ) -> tuple[int, int]:  # fmt: skip
     """From μ and the active set `signs`, record knots until one is past `least_mu` or `cap`.
 
-    Each knot fills a row of `mus`, Y, `residuals` and S (the signs after it). Returns the number
+    Each knot fills a row of the last five arrays; S has the signs after it. Returns the number
     of knots and the new size of the basis.
     """
     n, m = columns.shape
@@ -36,6 +37,7 @@ def follow(
     fit, lean = np.empty(len(basis.Q)), np.empty(len(basis.Q))  # b and `tilt` in Q
     y, slope = np.empty(len(basis.Q)), np.empty(len(basis.Q))
     slots, dependent = np.empty(n, np.intp), np.zeros(n, np.bool_)
+    idle, at_zeros, rates = np.empty(n + 1, np.intp), np.empty(n), np.empty(n)
     negligible = ROUNDING * np.sqrt(dot(b, b, m))
 
     count, absorbed = 0, 0
@@ -59,11 +61,12 @@ def follow(
 
         # An event happens if its condition would be broken at μ = 0.
         event, when, sign = -1, 0.0, 0.0
+        _correlate(columns, signs, rest, tilt, idle, at_zeros, rates)
         for j in range(n):
             if w[j] == 0 or dependent[j]:
                 continue
             if signs[j] == 0:
-                at_zero, rate = _two_dots(columns[j], rest, tilt)
+                at_zero, rate = at_zeros[j], rates[j]
                 side = 1.0 if at_zero > 0 else -1.0
                 excess, relief = side * at_zero, w[j] - side * rate
                 broken = excess > negligible * lengths[j]
@@ -71,7 +74,7 @@ def follow(
                 side, relief = 0.0, -signs[j] * slope[slots[j]]
                 excess = now * relief - signs[j] * y[slots[j]]
                 broken = excess * lengths[j] > negligible
-            if broken:
+            if broken and excess >= relief * when:  # it would not come later than the one in hand
                 time = excess / relief if excess < relief * mu * (1 - TIE) else mu
                 if time > when:
                     event, when, sign = j, time, side
@@ -96,7 +99,7 @@ def follow(
             signs[event], k, absorbed = 0.0, k - 1, 0
             dependent.fill(False)
         add_multiple(S[count], 1.0, signs, n)
-        mus[count] = mu = when
+        mu, mus[count], penalties[count] = when, when, penalty
         count += 1
         if mu <= least_mu or penalty >= cap:
             break
@@ -124,18 +127,33 @@ def _adopt(signs: mf.Array, columns: mf.Array, noise: mf.Array, basis: Basis, k:
 @mf.compiled
 def _solve_both(R: mf.Array, k: int, u: mf.Array, v: mf.Array) -> None:
     """`solve_coefficients` for two vectors, in one pass over R."""
-    for i in range(k - 1, -1, -1):
-        first = u[i] = u[i] / R[i, i]
-        second = v[i] = v[i] / R[i, i]
-        for j in range(i):
-            u[j] -= first * R[i, j]
-            v[j] -= second * R[i, j]
+    for i in range(k - 1, -1, -2):  # two members at a time
+        a, p = u[i], v[i] = u[i] / R[i, i], v[i] / R[i, i]
+        if i == 0:
+            return
+        upper, lower = R[i], R[i - 1]
+        b = u[i - 1] = (u[i - 1] - a * upper[i - 1]) / lower[i - 1]
+        q = v[i - 1] = (v[i - 1] - p * upper[i - 1]) / lower[i - 1]
+        for j in range(i - 1):
+            u[j] -= a * upper[j] + b * lower[j]
+            v[j] -= p * upper[j] + q * lower[j]
 
 
 @mf.compiled
-def _two_dots(a: mf.Array, u: mf.Array, v: mf.Array) -> tuple[float, float]:
-    first = second = 0.0
-    for i in range(len(a)):
-        first += a[i] * u[i]
-        second += a[i] * v[i]
-    return first, second
+def _correlate(
+    columns: mf.Array, signs: mf.Array, u: mf.Array, v: mf.Array,
+    idle: Indices, with_u: mf.Array, with_v: mf.Array,
+) -> None:  # fmt: skip
+    """Each inactive column's products with u and v, two columns at a time."""
+    count = 0
+    for j in range(len(signs)):
+        idle[count] = j
+        count += signs[j] == 0
+    for c in range(0, count, 2):
+        j, h = idle[c], idle[min(c + 1, count - 1)]
+        first, second = columns[j], columns[h]
+        a = b = p = q = 0.0
+        for i in range(len(u)):
+            a, b = a + first[i] * u[i], b + second[i] * u[i]
+            p, q = p + first[i] * v[i], q + second[i] * v[i]
+        with_u[j], with_u[h], with_v[j], with_v[h] = a, b, p, q

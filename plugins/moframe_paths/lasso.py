@@ -87,15 +87,15 @@ class LassoPath:
             chosen = self._working_set()
             columns, room = system.matrix.columns(chosen), STAGE
         else:
-            chosen, columns, room = np.arange(n), self._columns, 3 * STAGE
+            chosen, columns, room = np.arange(n), self._columns, n + 8
 
-        mus, residuals = np.empty(room), np.empty((room, m))
+        (mus, penalties), residuals = np.empty((2, room)), np.empty((room, m))
         Y, S = np.zeros((2, room, len(chosen)))
         basis.members[: self._size] = np.searchsorted(chosen, basis.members[: self._size])
         count, self._size = follow(
             columns, system.target, system.scales[chosen], system.lengths[chosen],
             system.noise[chosen], basis, self._size, self._signs[chosen], mu, least_mu, cap,
-            mus, Y, S, residuals,
+            mus, penalties, Y, S, residuals,
         )  # fmt: skip
         basis.members[: self._size] = chosen[basis.members[: self._size]]
 
@@ -103,9 +103,8 @@ class LassoPath:
             count = self._verified(chosen, mus[:count], residuals[:count])
         if count:
             self._signs[chosen] = S[count - 1]
-            penalties = np.append(self._penalties, np.abs(Y[:count]) @ system.scales[chosen])
-            self._penalties = np.maximum.accumulate(penalties)
-            self._mus = np.append(self._mus, mus[:count])
+            self._mus = np.concatenate([self._mus, mus[:count]])
+            self._penalties = np.concatenate([self._penalties, penalties[:count]])
             used = Y[:count].any(axis=0) if self._screened else slice(None)
             self._stages.append(
                 (chosen[used], np.ascontiguousarray(Y[:count, used]), residuals[:count])

@@ -11,7 +11,8 @@ import numpy as np
 import moframe as mf
 from moframe_paths.block import Signs
 from moframe_paths.method import grouped
-from moframe_paths.simplex import FINISHED, OUTRAN, vertex, walk
+from moframe_paths.simplex import FINISHED, OUTRAN, PAUSED, vertex, walk
+from moframe_paths.watchlist import Watchlist
 from moframe_regression import System
 
 PERTURBATION = 1e-12
@@ -33,8 +34,8 @@ class ModuliPath:
         self._b = b + jitter * (np.abs(b) + typical)
         self._first = np.concatenate([np.sign(self._b), np.zeros(n)]).astype(np.int8)
         self._signs, self._spare = self._first.copy(), STAGE
-        self._wanted_rows = 6 * (m * n) ** 0.5 / n**0.25
-        self._radius = np.inf if m < 2 * self._wanted_rows else typical * self._wanted_rows
+        self._watchlist = Watchlist(self._A, self._b, self._row_sizes, self._signs)
+        self._y, self._pull = np.zeros((2, n))
         self._finished = False
         self._log = [(np.array([np.inf]), np.zeros(1), np.empty((0, 3), np.intp))]
         """For each vertex its greatest λ and its penalty, and the pivots that lead to them."""
@@ -72,7 +73,9 @@ class ModuliPath:
         return least[on_path], np.array([self._vertex(pivots[:t], 0.0)[0] for t in on_path])
 
     def _vertex(self, pivots: mf.Array, lam: float) -> tuple[mf.Array, mf.Array]:
-        y, theta = vertex(self._A, self.system.target, self._w, _replay(self._first, pivots), lam)
+        signs, (m, n) = _replay(self._first, pivots), self._A.shape
+        y, theta, on_fit = np.empty(n), signs[:m].astype(float), np.flatnonzero(signs[:m] == 0)
+        vertex(self._A, self.system.target, self._w, signs, on_fit, lam, y, theta)
         parts = np.abs(y)
         y[parts <= 1e-14 * parts.max()] = 0  # a tie leaves a coefficient active at 0
         return y / self._sizes, theta
@@ -83,24 +86,27 @@ class ModuliPath:
         return self._log[0]
 
     def _extend(self, least_lambda: float, cap: float) -> None:
-        m, n = self._A.shape
+        (m, n), outran = self._A.shape, False
         for _ in range(1000 + 10 * (m + n)):
             lam, penalty = self._log[-1][0][-1], self._log[-1][1][-1]
             if self._finished or (lam < np.inf and (lam <= least_lambda or penalty >= cap)):
                 return
             lambdas, penalties = np.empty((2, STAGE))
             pivots = np.empty((STAGE, 3), np.intp)
-            count, outcome, watched = walk(
-                self._A, self._b, self._w, self._row_sizes, self._noise, self._signs,
-                lam, least_lambda, cap, self._radius, self._spare, lambdas, penalties, pivots,
+            watched, radius, renewed = self._watchlist.rows(self._y, outran)
+            if renewed:  # and so rounding cannot pile up
+                self._pull = self._signs[:m] @ self._A
+            count, outcome = walk(
+                self._A, self._b, self._w, self._row_sizes, self._noise, watched, radius,
+                self._spare, self._signs, self._y, self._pull, lam, least_lambda, cap,
+                lambdas, penalties, pivots,
             )  # fmt: skip
-            self._finished = outcome == FINISHED
+            self._finished, outran = outcome == FINISHED, outcome == OUTRAN and count == 0
             if count:
-                self._log.append((lambdas[:count], penalties[:count], pivots[:count]))
-                self._radius *= min(max(self._wanted_rows / watched, 0.25), 2)
-            elif outcome == OUTRAN:
-                self._radius *= 4
-            else:
+                self._log.append(
+                    (lambdas[:count].copy(), penalties[:count].copy(), pivots[:count].copy())
+                )
+            elif outcome == PAUSED:
                 self._spare *= 2
         raise ArithmeticError("rounding keeps the simplex method from making progress")
 

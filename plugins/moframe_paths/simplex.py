@@ -24,29 +24,28 @@ FINISHED, PAUSED, OUTRAN = range(3)
 @mf.compiled
 def walk(
     A: mf.Array, b: mf.Array, w: mf.Array, row_sizes: mf.Array, noise: mf.Array,
-    signs: Signs, lam: float, least_lambda: float, cap: float, radius: float, spare: int,
+    watched: Indices, radius: float, spare: int,
+    signs: Signs, y: mf.Array, pull: mf.Array, lam: float, least_lambda: float, cap: float,
     lambdas: mf.Array, penalties: mf.Array, changes: Indices,
-) -> tuple[int, int, int]:  # fmt: skip
+) -> tuple[int, int]:  # fmt: skip
     """Pivot, and log each new vertex: its greatest λ, its penalty, and the two changed signs.
 
-    While ‖Δy‖ <= radius, a row whose residual exceeds radius·row_size cannot change sides, so only
-    the others are watched. Returns the number of pivots, why they ended, and the rows watched.
+    Only the `watched` rows can change sides while y stays within `radius`. `pull` is Aᵀθ over the
+    rows off the fit. Returns the number of pivots, and why they ended.
     """
-    m, n = A.shape
-    block, axes, k = factor(A, signs, spare)
-    y, pull = _coefficients(A, b, block, axes, k), _pull(A, signs)
-    watched, r, count = np.empty(m, np.intp), np.empty(m), 0
-    for i in range(m):
-        r[count], watched[count] = b[i] - dot(A[i], y, n), i
-        count += abs(r[count]) <= radius * row_sizes[i] or signs[i] == 0
-    travelled, d, rates = np.zeros(n), np.empty(n), np.empty(count)
-    idle = np.zeros(m + n, np.intp)  # the pivot at which releasing it was found to gain nothing
+    (m, n), count = A.shape, len(watched)
+    block, axes, k = factor(A, signs, watched, spare)
+    _locate(A, b, block, axes, k, y)
+    r, travelled, d, rates = np.empty(count), np.zeros(n), np.empty(n), np.empty(count)
+    for c in range(count):
+        r[c] = b[watched[c]] - dot(A[watched[c]], y, n)
+    idle, n_idle = np.empty(2 * n + 2, np.intp), 0  # releasing these was found to gain nothing
 
     t = 0
     while t < len(lambdas):
-        freed, side, when, gain = _next_event(A, w, signs, idle, t + 1, block, axes, k, pull, lam)
+        freed, side, when, gain = _next_event(A, w, signs, idle[:n_idle], block, axes, k, pull, lam)
         if freed < 0:
-            return t, FINISHED, count
+            return t, FINISHED
         slot = 0
         while slot < k and block.members[slot] != freed:
             slot += 1
@@ -79,11 +78,11 @@ def walk(
             if w[j] > 0 and signs[m + j] * y[j] < step * rate and rate > least_rate:
                 blocker, step = m + j, max(signs[m + j] * y[j], 0.0) / rate
         if gain <= blur or (blocker < 0 and count == m):
-            idle[freed] = t + 1
+            idle[n_idle], n_idle = freed, n_idle + 1
             continue
         add_multiple(travelled, step, d, n)
         if count < m and not dot(travelled, travelled, n) <= radius**2:
-            return t, OUTRAN, count
+            return t, OUTRAN
 
         add_multiple(y, step, d, n)
         add_multiple(r, -step, rates, count)
@@ -102,30 +101,31 @@ def walk(
             penalty += w[j] * abs(y[j])
         lambdas[t], penalties[t] = lam, penalty
         changes[t, 0], changes[t, 1], changes[t, 2] = freed, side, blocker
-        t += 1
+        t, n_idle = t + 1, 0
         if lam < np.inf and (lam <= least_lambda or penalty >= cap):
             break
-    return t, PAUSED, count
+    return t, PAUSED
 
 
 @mf.compiled
 def vertex(
-    A: mf.Array, b: mf.Array, w: mf.Array, signs: Signs, lam: float
-) -> tuple[mf.Array, mf.Array]:
-    """y and θ at a vertex, computed afresh."""
-    block, axes, k = factor(A, signs, 0 * len(A))
-    at_zero, rates = duals(w, signs, block, axes, k, _pull(A, signs))
-    theta = np.empty(len(A))
-    for i in range(len(A)):
-        theta[i] = signs[i]
+    A: mf.Array, b: mf.Array, w: mf.Array, signs: Signs, rows: Indices, lam: float,
+    y: mf.Array, theta: mf.Array,
+) -> None:  # fmt: skip
+    """Fill in y, and θ on the `rows` of the fit. It comes in with the other rows' sides."""
+    block, axes, k = factor(A, signs, rows, np.intp(0))
+    pull = np.zeros(len(y))
+    for i in range(len(theta)):
+        add_multiple(pull, theta[i], A[i], len(y))
+    at_zero, rates = duals(w, signs, block, axes, k, pull)
     for i in range(k):
         theta[block.members[i]] = at_zero[i] + lam * rates[i]
-    return _coefficients(A, b, block, axes, k), theta
+    _locate(A, b, block, axes, k, y)
 
 
 @mf.compiled
 def _next_event(
-    A: mf.Array, w: mf.Array, signs: Signs, idle: Indices, pivot: int,
+    A: mf.Array, w: mf.Array, signs: Signs, idle: Indices,
     block: Basis, axes: Indices, k: int, pull: mf.Array, lam: float,
 ) -> tuple[int, float, float, float]:  # fmt: skip
     """What is released next, to which side, at which λ, and how fast the loss then falls.
@@ -151,27 +151,18 @@ def _next_event(
         excess, relief = sign * value - bound, widening - sign * rate
         if i >= k and widening == 0:  # an unpenalized column enters at once, and never leaves
             excess = np.inf
-        if excess > ROUNDING and idle[index] != pivot:
+        if excess > ROUNDING:
             time = excess / relief if excess < relief * lam else lam
-            if time > when:
+            if time > when and index not in idle:
                 event, side, when, gain = index, sign, time, excess
     return event, side, when, gain
 
 
 @mf.compiled
-def _coefficients(A: mf.Array, b: mf.Array, block: Basis, axes: Indices, k: int) -> mf.Array:
-    y, residuals = np.zeros(A.shape[1]), np.empty(k)
+def _locate(A: mf.Array, b: mf.Array, block: Basis, axes: Indices, k: int, y: mf.Array) -> None:
+    y.fill(0.0)
+    residuals = np.empty(k)
     for _ in range(2):  # once, and one refinement
         for i in range(k):
             residuals[i] = b[block.members[i]] - dot(A[block.members[i]], y, len(y))
         solve(block, axes, k, residuals, y)
-    return y
-
-
-@mf.compiled
-def _pull(A: mf.Array, signs: Signs) -> mf.Array:
-    """Aᵀθ over the rows off the fit."""
-    pull = np.zeros(A.shape[1])
-    for i in range(len(A)):
-        add_multiple(pull, 1.0 * signs[i], A[i], len(pull))
-    return pull

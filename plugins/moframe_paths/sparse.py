@@ -23,7 +23,7 @@ class SparsePath(Lagrangian):
         usable = system.lengths > system.noise
         self._A = Columns(
             entries.indptr.astype(np.uint64), entries.indices.astype(np.uint32), entries.data,
-            system.matrix.means, ones @ entries, usable * system.lengths**2, ones,
+            system.matrix.means, ones @ entries, usable * system.lengths, ones,
         )  # fmt: skip
         self._history = History(len(system.scales))
         self._slack = ROUNDING * np.linalg.norm(system.target) * system.lengths
@@ -63,6 +63,6 @@ class SparsePath(Lagrangian):
                 return mf.Solution(y, mf.Status.LIMIT, passes, message=message)
 
     def _screen(self, mu: float, y: mf.Array, r: mf.Array) -> tuple[Indices, bool]:
-        moved = float(np.sqrt(np.einsum("i,i", r - self._residuals, r - self._residuals)))
+        moved = 0.0 if r is self._residuals else float(np.square(r - self._residuals).sum()) ** 0.5
         self._residuals = r
         return screen(self._A, r, moved, mu, self.system.scales, self._slack, y, self._pulls)

@@ -22,12 +22,12 @@ def triangular_factor(
     `sizes` are the column lengths on which the rounding of `products`, AᵀA and Aᵀb, depends.
     """
     n = len(sizes)
-    gram = np.zeros((n + 1, n + 1), order="F")
-    gram[:n, :n], gram[:n, n], gram[n, n] = products[0].T, products[1], b @ b
+    gram, squares = np.zeros((n + 1, n + 1), order="F"), float(b @ b)
+    gram[:n, :n], gram[:n, n], gram[n, n] = products[0].T, products[1], squares
     with mf.single_threaded(THREADED_FROM <= n < 1000):
         R, failed = lapack.dpotrf(gram, overwrite_a=1)
     if not failed:
-        unit_columns = R / np.append(sizes, np.sqrt(R[:, n] @ R[:, n]))
+        unit_columns = R * (1 / np.concatenate([sizes, [squares**0.5]]))
         if lapack.dpocon(unit_columns, 1.0)[0] * MOST_AMPLIFIED > 1:
             return np.asarray(R)
 

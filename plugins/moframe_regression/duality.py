@@ -16,47 +16,20 @@ EPSILON = float(np.finfo(float).eps)
 
 
 def duality_gaps(
-    system: System,
-    lambdas: mf.Array,
-    caps: mf.Array,
-    Y: mf.Array,
-    F: mf.Array,
-    theta: mf.Array | None,
-) -> mf.Array:
-    p = system.p
-    if theta is None or theta.shape != (len(Y), len(system.target)):
-        theta = _slopes(system, Y)
-    elif not (given := np.isfinite(theta[:, :1])).all():
-        theta = np.where(given, theta, _slopes(system, Y))
+    system: System, lambdas: mf.Array, caps: mf.Array, Y: mf.Array, F: mf.Array,
+    thetas: mf.Array | None,
+) -> mf.Array:  # fmt: skip
+    if thetas is None or thetas.shape != (len(Y), len(system.target)):
+        thetas = _slopes(system, Y)
+    elif not (given := np.isfinite(thetas[:, :1])).all():
+        thetas = np.where(given, thetas, _slopes(system, Y))
     if len(system.free):  # an unpenalized column allows no slope at all
-        theta = theta - theta @ system.free_span.T @ system.free_span
-    if p == 1:
-        theta = theta / np.maximum(np.abs(theta).max(axis=1, keepdims=True), 1)
-
-    # A slope within the rounding of its column counts as zero. Otherwise nothing could be proved
-    # at λ = 0, or for a column 1e16 times the size of another.
-    slack = 32 * EPSILON * p * _length(np.abs(system.target) ** (p - 1)) * system.lengths
-    inverse_scales = (system.lengths > system.noise) / np.where(
-        system.scales, system.scales, np.inf
-    )
-    g = system.matrix.correlate(theta)
-    np.abs(g, out=g)
-    g -= slack
-    g *= inverse_scales
-    # The norm of the slopes that is dual to the penalty's.
-    steepness = np.abs(g.max(axis=1, initial=0)) if system.q == 1 else _length(np.maximum(g, 0))
-
-    pull, size = theta @ system.target, _length(theta)
-    with np.errstate(all="ignore"):  # fmax passes over the NaN of 0/0 and 0·∞
-        conjugate = size**2 / 4 if p == 2 else _conjugate(theta, p)
-        least = np.fmax(pull - conjugate - _support(steepness, lambdas, caps, system.q), 0)
-        if system.q == 1:  # or shrink θ until no slope exceeds λ
-            shrink = np.fmin(lambdas / steepness, 1)
-            least = np.fmax(least, shrink * pull - shrink ** np.divide(p, p - 1) * conjugate)
-    value = F[:, 0] + lambdas * F[:, 1]
-    # Where large coefficients cancel, the loss itself is known only roughly.
-    blur = EPSILON * (value + size * (np.abs(Y) @ system.lengths))
-    return np.asarray(np.maximum(value - system.floor - least, 0) + blur)
+        thetas = thetas - thetas @ system.free_span.T @ system.free_span
+    if system.p == 1:
+        thetas = thetas / np.maximum(np.abs(thetas).max(axis=1, keepdims=True), 1)
+    rows = map(np.ascontiguousarray, (thetas, system.matrix.correlate(thetas), Y, F, lambdas, caps))
+    columns = system.scales, system.lengths, system.noise
+    return _gaps(system.target, system.floor, system.p, system.q, *columns, *rows)
 
 
 def _slopes(system: System, Y: mf.Array) -> mf.Array:
@@ -64,19 +37,53 @@ def _slopes(system: System, Y: mf.Array) -> mf.Array:
     return 2 * r if p == 2 else p * np.sign(r) * np.abs(r) ** (p - 1)
 
 
-def _conjugate(theta: mf.Array, p: float) -> mf.Array:
-    if p == 1:
-        return np.zeros(len(theta))
-    return np.asarray((p - 1) * ((np.abs(theta) / p) ** (p / (p - 1))).sum(axis=1))
+@mf.compiled
+def _gaps(
+    b: mf.Array, floor: float, p: float, q: float,
+    scales: mf.Array, lengths: mf.Array, noise: mf.Array,
+    thetas: mf.Array, G: mf.Array, Y: mf.Array, F: mf.Array, lambdas: mf.Array, caps: mf.Array,
+) -> mf.Array:  # fmt: skip
+    # A slope within the rounding of its column counts as zero. Otherwise nothing could be proved
+    # at λ = 0, or for a column 1e16 times the size of another.
+    slack, inverse_scales, gaps = 0.0, np.empty(len(scales)), np.empty(len(Y))
+    for value in b:
+        slack += value**2 if p == 2 else abs(value) ** (2 * p - 2)
+    slack = 32 * EPSILON * p * np.sqrt(slack)
+    for j in range(len(scales)):
+        inverse_scales[j] = 1 / scales[j] if scales[j] > 0 and lengths[j] > noise[j] else 0.0
 
+    for k in range(len(Y)):
+        lam, theta = lambdas[k], thetas[k]
+        pull = squares = conjugate = 0.0
+        for i in range(len(b)):
+            pull, squares = pull + theta[i] * b[i], squares + theta[i] ** 2
+        if p == 2:
+            conjugate = squares / 4
+        elif p > 1:
+            for value in theta:
+                conjugate += (p - 1) * (abs(value) / p) ** (p / (p - 1))
 
-def _support(steepness: mf.Array, lambdas: mf.Array, caps: mf.Array, q: float) -> mf.Array:
-    """The most of g·v − λ·penalty(v) under the cap."""
-    if q == 1:
-        return np.where(steepness <= lambdas, 0, caps * (steepness - lambdas))
-    radius = np.minimum(np.sqrt(caps), steepness / (2 * lambdas))
-    return np.where(steepness == 0, 0, (steepness - lambdas * radius) * radius)
+        steepness = size = 0.0  # the norm of g that is dual to the penalty's
+        for j in range(len(scales)):
+            size += abs(Y[k, j]) * lengths[j]
+        for j in range(len(scales)):
+            slope = (abs(G[k, j]) - slack * lengths[j]) * inverse_scales[j]
+            if q == 2:
+                steepness += slope**2 if slope > 0 else 0.0
+            elif slope > steepness:
+                steepness = slope
 
-
-def _length(rows: mf.Array) -> mf.Array:
-    return np.sqrt(np.vecdot(rows, rows))
+        bound = pull - conjugate
+        if q == 2 and steepness > 0:
+            steepness = np.sqrt(steepness)
+            radius = min(np.sqrt(caps[k]), steepness / (2 * lam))
+            bound -= (steepness - lam * radius) * radius
+        elif q == 1 and steepness > lam:  # pay for the excess, or shrink θ until there is none
+            shrink = lam / steepness
+            shrunk = shrink * pull - (shrink ** (p / (p - 1)) * conjugate if p > 1 else 0.0)
+            bound = max(bound - caps[k] * (steepness - lam), shrunk)
+        value = F[k, 0] + lam * F[k, 1]
+        # Where large coefficients cancel, the loss itself is known only roughly.
+        blur = EPSILON * (value + np.sqrt(squares) * size)
+        gaps[k] = max(value - floor - (bound if bound > 0 else 0.0), 0.0) + blur
+    return gaps

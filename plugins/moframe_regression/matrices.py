@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Indices: TypeAlias = NDArray[np.intp]
 
 BLOCK = 2**18  # entries
+LANES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,16 @@ class Sparse:
         return fitted
 
     def correlate(self, residuals: mf.Array) -> mf.Array:
-        products: mf.Array = residuals @ self.entries
+        entries = self.entries
+        if residuals.ndim == 1 or entries.nnz < BLOCK:
+            products: mf.Array = residuals @ entries
+        else:
+            products = np.empty((len(residuals), self.shape[1]))
+            for first in range(0, len(residuals), LANES):
+                part, lanes = residuals[first : first + LANES], np.zeros((len(self.ones), LANES))
+                lanes[:, : len(part)] = part.T
+                out = products[first : first + LANES]
+                _correlate_lanes(entries.indptr, entries.indices, entries.data, lanes, out)
         if self.means.any():
             products -= np.multiply.outer(residuals @ self.ones, self.means)
         return products
@@ -112,3 +122,20 @@ class Sparse:
 
 
 Matrix: TypeAlias = Dense | Sparse
+
+
+@mf.compiled
+def _correlate_lanes(
+    starts: NDArray[np.integer], rows: NDArray[np.integer], entries: mf.Array,
+    lanes: mf.Array, products: mf.Array,
+) -> None:  # fmt: skip
+    """Aᵀr for eight r in one pass. The sums stay in registers, which SciPy's cannot."""
+    for j in range(len(starts) - 1):
+        a = b = c = d = e = f = g = h = 0.0
+        for i in range(starts[j], starts[j + 1]):
+            x, r = entries[np.uint64(i)], lanes[np.uint32(rows[np.uint64(i)])]
+            a, b, c, d = a + x * r[0], b + x * r[1], c + x * r[2], d + x * r[3]
+            e, f, g, h = e + x * r[4], f + x * r[5], g + x * r[6], h + x * r[7]
+        sums = a, b, c, d, e, f, g, h
+        for k in range(len(products)):
+            products[k, j] = sums[k]

@@ -35,7 +35,8 @@ class System:
         return np.asarray(np.abs(Y) @ self.scales if self.q == 1 else (Y * Y) @ self.scales**2)
 
     def residuals(self, Y: mf.Array) -> mf.Array:
-        return self.target - self.matrix.times(Y)
+        fitted = self.matrix.times(Y)
+        return np.subtract(self.target, fitted, out=fitted)
 
     @cached_property
     def null_model(self) -> mf.Array:
