@@ -7,7 +7,7 @@ from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError
 from moframe.fronts.front import Front, load
 from moframe.fronts.point import Point, Points
 from moframe.inputs import Array, as_array, require_count, require_positive
-from moframe.jit import compiled
+from moframe.jit import compiled, compiled_in_order
 from moframe.output import printable, spreadsheet_text, write_files
 from moframe.problems.base import Kernel, Problem
 from moframe.problems.functions import FunctionProblem
@@ -53,6 +53,7 @@ __all__ = [
     "Weighting",
     "as_array",
     "compiled",
+    "compiled_in_order",
     "get_problem",
     "get_scalarization",
     "get_solver",

@@ -17,9 +17,18 @@ def compiled(function: Function) -> Function:
     Sums may be reordered so that they vectorize, but NaN and infinity keep their meaning. A kernel
     may call the kernels of other files in its folder.
     """
+    return _compile(function, {"reassoc", "contract"})
+
+
+def compiled_in_order(function: Function) -> Function:
+    """`compiled`, with sums left in order. Over scattered entries that beats vector gathers."""
+    return _compile(function, {"contract"})
+
+
+def _compile(function: Function, liberties: set[str]) -> Function:
     from numba import njit
 
-    kernel = njit(fastmath={"reassoc", "contract"}, error_model="numpy", nogil=True)(function)
+    kernel = njit(fastmath=liberties, error_model="numpy", nogil=True)(function)
     with suppress(RuntimeError):  # no cache folder is writable
         kernel.enable_caching()
         # numba watches only the function's own file, and would miss a change in a callee's.

@@ -24,3 +24,16 @@ def awkward(seed):
     if rng.random() < 0.3:
         options["penalty_factors"] = rng.choice([0, 1, 1, 2, 0.5], A.shape[1])
     return kind, options
+
+
+def plainly(A, b, intercept, standardize, row_weights=None, penalty_factors=1.0, *, q):
+    """The same regression with repeated rows and a column of ones: A, b and penalty scales."""
+    if row_weights is not None:
+        A, b = np.repeat(A, row_weights, axis=0), np.repeat(b, row_weights)
+    units = np.ones(A.shape[1])
+    if standardize:  # a constant column has no deviation, and takes its own size
+        units = np.where(np.ptp(A, axis=0) > 0, A.std(axis=0), np.where(A[0], np.abs(A[0]), 1))
+    scales = units * np.power(penalty_factors, 1 / q)
+    if intercept:
+        A, scales = np.column_stack([np.ones(len(b)), A]), np.r_[0, scales]
+    return A, b, scales

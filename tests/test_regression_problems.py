@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import moframe as mf
 from references import DIABETES, STACKLOSS, arrays, clarabel, objectives, powers
@@ -111,6 +112,11 @@ def test_a_constant_column_is_left_out():
         ({"A": [[1j]], "b": [1]}, "real numbers"),
         ({"A": [1, 2], "b": [1, 2]}, "must be a matrix"),
         ({"A": [[1e200]], "b": [1]}, "rescale"),
+        ({"A": sparse.csr_array([[0, np.inf]]), "b": [1]}, r"A\[0, 1\] is infinite"),
+        ({"A": sparse.eye_array(2000), "b": np.ones(2000)}, "at most 1,000,000 cells"),
+        ({"A": [[1]], "b": [1], "row_weights": [-1]}, "row_weights cannot be negative"),
+        ({"A": [[1]], "b": [1], "row_weights": [0]}, "all zero"),
+        ({"A": [[1]], "b": [1], "penalty_factors": [1, 1]}, "2 values, but there are 1 columns"),
         ({"A": [[1]]}, "either A and b, or data and target"),
         ({"A": [[1]], "b": [1], "p": 0.5}, "p must be between 1 and 2"),
         ({"A": [[1]], "b": [1], "p": np.nan}, "p must be between 1 and 2"),

@@ -22,9 +22,9 @@ import numpy as np
 from celer import celer_path
 from scipy import sparse
 from sklearn.linear_model import lars_path
-from timing import duration, header, race, row
 
 import moframe as mf
+from timing import duration, header, race, row
 
 DENSE = [(500, 100), (10_000, 200), (100_000, 100), (200, 5000), (1000, 20_000)]
 SPARSE = (20_000, 50_000)
@@ -132,7 +132,7 @@ def compare(name: str, peer: Callable[[Work], mf.Array], shapes: list, **powers:
 
 
 def growth() -> None:
-    """Time and traced memory at ten times the rows. The allowance is 3·A + result + 16k² + 50 MB."""
+    """Time and traced memory. The allowance is 3·A + the result + 16k² bytes + 50 MB."""
     header("Model", "Size", "Time", "Memory", "Allowance")
     cases = [("Lasso", shape, 2) for shape in [(100_000, 100), (10**6, 100), *DENSE[3:], SPARSE]]
     cases += [(f"p = {p}", (m, 50), p) for p in (1, 1.5) for m in (5000, 50_000)]

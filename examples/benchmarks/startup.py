@@ -23,7 +23,14 @@ def seconds(code: str, cache: str) -> float:
 def main() -> None:
     header("In a new process", "First time", "Afterwards")
     programs = {"`import moframe`": "import moframe"}
-    for solver, model in [("nfda", "lasso"), ("emlmp", "lasso")]:
+    uses = [
+        ("path", "lasso"),
+        ("path", "ridge"),
+        ("path", "lmp-l1"),
+        ("nfda", "lasso"),
+        ("emlmp", "lasso"),
+    ]
+    for solver, model in uses:
         code = FIRST_USE.format(model=model, solver=solver)
         programs[f"A small `{model}` front by `{solver}`"] = code
     for name, code in programs.items():

@@ -116,7 +116,7 @@ class Problem(ABC):
     def duality_gaps(
         self, weights: Array, caps: Array, X: Array, F: Array, certificates: Array | None
     ) -> Array:
-        """For each feasible x with its objectives f, how far weights·f can be above its minimum under the caps.
+        """For each feasible x, how far weights·F(x) can be above its minimum under the caps.
 
         Certificates come from a solver, so a wrong or NaN row must only make its bound looser.
         """

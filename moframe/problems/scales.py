@@ -24,8 +24,8 @@ def natural_lengths(problem: Problem, guess: Array) -> Array:
     events = [_events(problem, at_start, j, length) for j, length in enumerate(guess)]
     # A variable along which nothing ever happens is taken to be like the others.
     others = [median_high(found) for found in events if found] or [1.0]
-    lengths: Array = guess * [median_high(found or others) for found in events]
-    return np.minimum(lengths, problem.upper - problem.lower)
+    factors = np.array([median_high(found or others) for found in events])
+    return np.asarray(np.minimum(guess * factors, problem.upper - problem.lower))
 
 
 def _events(problem: Problem, at_start: Array, j: int, guess: float) -> list[float]:

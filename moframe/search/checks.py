@@ -55,7 +55,7 @@ def check(batch: Subproblems, answers: Solutions, exact: bool = False) -> Points
         certificates = None if answers.certificates is None else answers.certificates[rows]
         arguments = batch.weights[rows], batch.caps[rows], X[rows], F[rows], certificates
         gaps[rows] = problem.duality_gaps(*arguments)
-    tolerance = 0.0
+    tolerance: Array | float = 0.0
     if not exact and gaps.min() < np.inf:
         tolerance = OPTIMALITY * (batch.weights @ np.abs(problem.start_values[: problem.n_obj]))
 

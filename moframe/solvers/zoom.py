@@ -21,7 +21,7 @@ class Frame(NamedTuple):
     zoom: float
     """The share of the problem's variable scales that the frame spans."""
     unit: float
-    """Tolerances on the value are relative to this, or to its change over the frame if that is less."""
+    """What the tolerance on the value is relative to."""
 
 
 def closer(subproblem: Subproblem, frame: Frame, x: Array) -> Frame | None:

@@ -139,7 +139,7 @@ def _held(A: Columns, vector: mf.Array) -> mf.Array:
     return r
 
 
-@mf.compiled
+@mf.compiled_in_order
 def _correlate(A: Columns, j: int, r: mf.Array, total: float) -> float:
     product = 0.0
     for i in range(A.starts[j], A.starts[j + 1]):

@@ -54,7 +54,7 @@ class LassoPath:
 
     def _between_knots(self, mus: mf.Array, caps: mf.Array) -> mf.Solutions:
         system, (m, n) = self.system, self.system.matrix.shape
-        negligible = 8 * ROUNDING * np.sqrt(system.target @ system.target)
+        negligible = 8 * ROUNDING * float(system.target @ system.target) ** 0.5
         Y, thetas, steps = np.zeros((len(mus), n)), np.empty((len(mus), m)), np.empty(len(mus), int)
         _interpolate(
             self._mus, self._penalties, *self._merged(), system.lengths, negligible,

@@ -13,7 +13,7 @@ from moframe_paths.block import Signs
 from moframe_paths.method import grouped
 from moframe_paths.simplex import FINISHED, OUTRAN, PAUSED, vertex, walk
 from moframe_paths.watchlist import Watchlist
-from moframe_regression import System
+from moframe_regression import Indices, System
 
 PERTURBATION = 1e-12
 STAGE = 100  # pivots between fresh factorizations
@@ -72,7 +72,7 @@ class ModuliPath:
         on_path = np.flatnonzero(least < np.inf)
         return least[on_path], np.array([self._vertex(pivots[:t], 0.0)[0] for t in on_path])
 
-    def _vertex(self, pivots: mf.Array, lam: float) -> tuple[mf.Array, mf.Array]:
+    def _vertex(self, pivots: Indices, lam: float) -> tuple[mf.Array, mf.Array]:
         signs, (m, n) = _replay(self._first, pivots), self._A.shape
         y, theta, on_fit = np.empty(n), signs[:m].astype(float), np.flatnonzero(signs[:m] == 0)
         vertex(self._A, self.system.target, self._w, signs, on_fit, lam, y, theta)
@@ -80,7 +80,7 @@ class ModuliPath:
         y[parts <= 1e-14 * parts.max()] = 0  # a tie leaves a coefficient active at 0
         return y / self._sizes, theta
 
-    def _whole_log(self) -> tuple[mf.Array, mf.Array, mf.Array]:
+    def _whole_log(self) -> tuple[mf.Array, mf.Array, Indices]:
         greatest, penalties, pivots = map(np.concatenate, zip(*self._log, strict=True))
         self._log = [(greatest, np.maximum.accumulate(penalties), pivots)]
         return self._log[0]
@@ -112,7 +112,7 @@ class ModuliPath:
 
 
 @mf.compiled
-def _replay(first: Signs, pivots: mf.Array) -> Signs:
+def _replay(first: Signs, pivots: Indices) -> Signs:
     signs = first.copy()
     for t in range(len(pivots)):
         signs[pivots[t, 0]], signs[pivots[t, 2]] = pivots[t, 1], 0

@@ -1,9 +1,9 @@
 """Proximal Newton for Σ|b − Ay|^p + Σ wⱼ|yⱼ|, with 1 < p < 2.
 
-The curvature of |r|^p is infinite at r = 0, so the loss is smoothed to Σ(r² + ε²)^(p/2), and ε falls
-with the Newton decrement. Near p = 1 plain Newton would overshoot every kink. So r/√(r² + ε²) is
-carried as a variable of its own, `lean`, which damps the step until a row has settled on its side
-(the primal-dual idea of Chan, Golub and Mulet for total variation).
+The curvature of |r|^p is infinite at r = 0, so the loss is smoothed to Σ(r² + ε²)^(p/2), and ε
+falls with the Newton decrement. Near p = 1 plain Newton would overshoot every kink. So r/√(r² + ε²)
+is carried as a variable of its own, `lean`, which damps the step until a row has settled on its
+side, as in primal-dual Newton methods for total variation.
 
 Each step solves a row-weighted Lasso exactly, by an active-set method. That makes zeros exact, and
 its residual is a feasible dual point.

@@ -113,7 +113,7 @@ def vertex(
     y: mf.Array, theta: mf.Array,
 ) -> None:  # fmt: skip
     """Fill in y, and θ on the `rows` of the fit. It comes in with the other rows' sides."""
-    block, axes, k = factor(A, signs, rows, np.intp(0))
+    block, axes, k = factor(A, signs, rows, 0)
     pull = np.zeros(len(y))
     for i in range(len(theta)):
         add_multiple(pull, theta[i], A[i], len(y))

@@ -1,4 +1,4 @@
-"""The solver `path`: it reads λ and the cap from a subproblem, and picks the method by the model."""
+"""The solver `path`: it reads λ and the cap from each subproblem, and picks the model's method."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

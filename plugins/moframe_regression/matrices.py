@@ -105,7 +105,7 @@ class Sparse:
         return products
 
     def columns(self, chosen: Indices | slice = slice(None)) -> mf.Array:
-        columns: mf.Array = self.entries[:, chosen].T.toarray(order="C")
+        columns: mf.Array = self.entries[:, np.arange(self.shape[1])[chosen]].T.toarray(order="C")
         columns -= np.outer(self.means[chosen], self.ones)
         return columns
 
@@ -124,7 +124,7 @@ class Sparse:
 Matrix: TypeAlias = Dense | Sparse
 
 
-@mf.compiled
+@mf.compiled_in_order
 def _correlate_lanes(
     starts: NDArray[np.integer], rows: NDArray[np.integer], entries: mf.Array,
     lanes: mf.Array, products: mf.Array,

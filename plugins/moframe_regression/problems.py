@@ -179,7 +179,7 @@ class Regression(mf.Problem):
     def _factor(self) -> mf.Array:
         """C such that a step s in x moves the fitted values by ‖Cs‖."""
         R = np.asarray(np.linalg.qr(self._terms.columns.T, mode="r"))
-        return R + np.outer(R[:, 0], self.design.shift)
+        return np.asarray(R + np.outer(R[:, 0], self.design.shift))
 
 
 _OPTIONS = list(inspect.signature(Regression).parameters)

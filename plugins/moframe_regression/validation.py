@@ -1,0 +1,76 @@
+"""A regression's arrays, checked at the door."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+import moframe as mf
+
+LARGEST = 1e70  # fourth powers of the data must not overflow, nor underflow
+LARGEST_DENSE_COPY = 10**6  # entries of a sparse matrix, where p < 2
+
+
+def checked(A: Any, b: ArrayLike, p: float) -> tuple[Any, mf.Array]:
+    """A as an array or in compressed columns, and b. `check_sizes` looks at A's values."""
+    b = mf.as_array(b, "b", ndim=1)
+    dense: bool = not sparse.issparse(A)
+    if dense:
+        A = mf.as_array(A, "A", ndim=2, allow="nan")
+    elif A.ndim != 2 or A.dtype.kind == "c":
+        raise mf.InputError("A must be a matrix of real numbers.")
+    elif p == 2:
+        A = sparse.csc_array(A, dtype=float, copy=True)
+        A.sum_duplicates()
+    elif A.shape[0] * A.shape[1] <= LARGEST_DENSE_COPY:
+        A = A.astype(float).toarray()
+    else:
+        raise mf.InputError(
+            f"With p < 2 a sparse A may have at most {LARGEST_DENSE_COPY:,} cells, because the "
+            "methods are dense; pass A.toarray() if that fits in memory."
+        )
+    if 0 in A.shape:
+        raise mf.InputError(f"A has no {'rows' if A.shape[0] == 0 else 'columns'}.")
+    if A.shape[0] != len(b):
+        raise mf.InputError(f"A has {A.shape[0]} rows, but b has {len(b)} values.")
+    return A, b
+
+
+def non_negative(given: ArrayLike | None, name: str, count: int, of: str) -> mf.Array | None:
+    if given is None:
+        return None
+    values = mf.as_array(given, name, ndim=1)
+    if len(values) != count:
+        raise mf.InputError(f"{name} has {len(values)} values, but there are {count} {of}.")
+    if values.min() < 0:
+        raise mf.InputError(f"{name} cannot be negative, but one is {values.min():g}.")
+    _refuse_extreme(values, f"{name} has a value")
+    return values
+
+
+def check_sizes(A: Any, b: mf.Array, sizes: mf.Array) -> None:
+    """Name what is wrong with the columns whose root mean square is suspect."""
+    if not 1 / LARGEST < (largest := np.abs(b).max(keepdims=True))[0] < LARGEST:
+        _refuse_extreme(largest, "b has values")
+    if sizes.min() > 1 / LARGEST and sizes.max() < LARGEST:
+        return
+    suspects = np.flatnonzero(~((sizes > 1 / LARGEST) & (sizes < LARGEST)))
+    if isinstance(A, np.ndarray):
+        largest = np.abs(mf.as_array(A, "A")[:, suspects]).max(axis=0)
+    elif np.isfinite(A.data).all():
+        largest = abs(A[:, suspects]).max(axis=0).toarray()
+    else:
+        cells = A.tocoo()
+        k = np.isfinite(cells.data).argmin()
+        what = "NaN" if np.isnan(cells.data[k]) else "infinite"
+        raise mf.InputError(f"A[{cells.row[k]}, {cells.col[k]}] is {what}.")
+    _refuse_extreme(largest, "A has a column")
+
+
+def _refuse_extreme(sizes: mf.Array, subject: str) -> None:
+    if len(extreme := sizes[(sizes > LARGEST) | ((sizes > 0) & (sizes < 1 / LARGEST))]):
+        raise mf.InputError(
+            f"{subject} of size {extreme[0]:.0e}; "
+            f"rescale to between {1 / LARGEST:g} and {LARGEST:g}."
+        )
