@@ -121,7 +121,7 @@ class RidgePath(Lagrangian):
         )
         limit = 10 * min(matrix.shape)
         v, _, steps, *_ = lsmr(
-            B, self._b, lam**0.5, atol=1e-14, btol=1e-14, conlim=0, maxiter=limit
+            B, self._b, lam**0.5, atol=1e-16, btol=1e-15, conlim=0, maxiter=limit
         )
         y = self._coefficients(np.array([v], dtype=float))[0]
         if steps < limit:
