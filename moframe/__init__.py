@@ -5,26 +5,35 @@ The names below are the public interface, for users and for plugins alike.
 
 from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError, unknown_name
 from moframe.fronts.front import Front, load
+from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
 from moframe.fronts.point import Point, Points
 from moframe.inputs import Array, as_array, require_count, require_positive
 from moframe.jit import compiled, compiled_in_order
 from moframe.output import printable, spreadsheet_text, write_files
 from moframe.problems.base import Kernel, Problem
 from moframe.problems.functions import FunctionProblem
+from moframe.problems.meter import remaining, spend
+from moframe.problems.pymoo_bridge import as_problem, pymoo_outputs, to_pymoo
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.hooks import hookimpl
 from moframe.registry.lookup import get_problem, get_scalarization, get_solver
-from moframe.scalarizations.base import Scalarization
-from moframe.scalarizations.epsilon_constraint import EpsilonConstraint
+from moframe.scalarizations.base import Scalarization, lattice
+from moframe.scalarizations.chebyshev import Chebyshev
+from moframe.scalarizations.epsilon_constraint import AugmentedEpsilonConstraint, EpsilonConstraint
 from moframe.scalarizations.weighting import Weighting
 from moframe.search.solve import solve
 from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
 from moframe.solvers.oracle import ConvexFunction, Oracle, Sample
+from moframe.solvers.population import Population, PopulationSolver, Task
+from moframe.solvers.smooth import SmoothForm
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
+from moframe.terminal import progress_bar
 from moframe.threads import single_threaded
 
 __all__ = [
     "Array",
+    "AugmentedEpsilonConstraint",
+    "Chebyshev",
     "ConvexFunction",
     "EpsilonConstraint",
     "Front",
@@ -39,10 +48,13 @@ __all__ = [
     "PluginError",
     "Point",
     "Points",
+    "Population",
+    "PopulationSolver",
     "Problem",
     "Sample",
     "Scalarization",
     "Session",
+    "SmoothForm",
     "Solution",
     "Solutions",
     "Solver",
@@ -50,21 +62,32 @@ __all__ = [
     "SubgradientSolver",
     "Subproblem",
     "Subproblems",
+    "Task",
     "Weighting",
     "as_array",
+    "as_problem",
     "compiled",
     "compiled_in_order",
+    "epsilon_indicator",
     "get_problem",
     "get_scalarization",
     "get_solver",
     "hookimpl",
+    "hypervolume",
+    "igd_plus",
+    "lattice",
     "load",
     "printable",
+    "progress_bar",
+    "pymoo_outputs",
+    "remaining",
     "require_count",
     "require_positive",
     "single_threaded",
     "solve",
+    "spend",
     "spreadsheet_text",
+    "to_pymoo",
     "unknown_name",
     "write_files",
 ]

@@ -63,7 +63,7 @@ def test_the_interpreted_loop_matches_the_compiled_one():
     subproblem = mf.Subproblem.weighted(problem, [1, 0.5])
 
     def in_python(x):
-        (kernel, data), values, jacobian = problem.kernel(), np.empty(2), np.empty((2, 3))
+        (kernel, data, _), values, jacobian = problem.kernel(), np.empty(2), np.empty((2, 3))
         kernel(data, x, values, jacobian)
         return values @ [1, 0.5], [1, 0.5] @ jacobian
 

@@ -284,6 +284,7 @@ def test_no_certificate_makes_a_gap_too_small(model, power, cap):
     best = clarabel(A, b, p, q, [1, 0.3], cap, intercept=True)
     X = best * (1 - rng.random((200, 7)) * np.logspace(-6, 0, 200)[:, None])
     F, weights, caps = problem.evaluate(X), np.tile([1, 0.3], (200, 1)), np.full((200, 2), cap)
-    excess = (F - objectives(A, b, best, p, q)) @ [1, 0.3]
+    least = objectives(A, b, best, p, q) @ [1, 0.3]
     for certificates in (None, rng.normal(size=(200, 5)), np.full((200, 5), np.nan)):
-        assert (problem.duality_gaps(weights, caps, X, F, certificates) >= excess - 1e-12).all()
+        _, prices, levels = problem.lower_bounds(weights, caps, X, F, certificates).T
+        assert (levels - (prices - 0.3) * min(cap, 1e300) <= least + 1e-12).all()

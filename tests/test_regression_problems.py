@@ -16,7 +16,7 @@ MODELS = [("ridge", {}), ("lasso", {}), ("lmp-l1", {"p": 1}), ("lmp-l1", {"p": 1
 
 
 def kernel_jacobian(problem, x):
-    (function, data), values, jacobian = problem.kernel(), np.empty(2), np.empty((2, len(x)))
+    (function, data, _), values, jacobian = problem.kernel(), np.empty(2), np.empty((2, len(x)))
     function(data, x, values, jacobian)
     assert values == pytest.approx(problem.evaluate(x[None])[0])
     return jacobian

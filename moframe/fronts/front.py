@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from moframe.errors import InputError
-from moframe.fronts import storage
+from moframe.errors import InputError, unknown_name
+from moframe.fronts import indicators, storage
 from moframe.fronts.dominance import non_dominated
 from moframe.fronts.point import Point, Points
-from moframe.inputs import Array, as_array
+from moframe.fronts.sandwich import facets
+from moframe.inputs import Array, as_array, weight_rows
+from moframe.output import spreadsheet_text, write_files
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,17 +31,33 @@ class Front:
         objective_names: Sequence[str],
         variable_names: Sequence[str],
         solver: str,
+        *,
+        order: NDArray[np.intp] | None = None,
+        signs: Array | None = None,
+        ranges: Array | None = None,
+        planes: Array | None = None,
+        evaluations: int = 0,
+        partial: bool = False,
     ) -> None:
         self.points = Points.of(points)
         """Every attempt in order, with those that failed, repeat another or are dominated."""
-        self._order = non_dominated(self.points)
         self.objective_names, self.variable_names = tuple(objective_names), tuple(variable_names)
-        self.solver = solver
+        self.solver, self.evaluations = solver, evaluations
+        self.partial = partial
+        """Whether a budget or Ctrl-C ended the run early."""
+        self.order = non_dominated(self.points) if order is None else order
+        """Which of the points are on the front."""
+        self.signs = np.ones(len(objective_names)) if signs is None else signs
+        """−1 for an objective that is maximized. `planes` are in the objectives times these."""
+        self.ranges = ranges
+        """Of the objectives between the end points, where those were solved for."""
+        self.planes = np.empty((0, len(objective_names) + 1)) if planes is None else planes
+        """Rows (w, least), each a proof that w·F >= least for every feasible x."""
 
     @cached_property
     def members(self) -> Points:
         """The points on the front, sorted by the first objective."""
-        return self.points[self._order]
+        return self.points[self.order]
 
     @property
     def X(self) -> Array:
@@ -50,28 +68,68 @@ class Front:
         return self.members.f
 
     def __len__(self) -> int:
-        return len(self._order)
+        return len(self.order)
 
     def __repr__(self) -> str:
-        return f"<Front: {len(self)} points from {len(self.points)} attempts by {self.solver}>"
+        kind = "Partial front" if self.partial else "Front"
+        return f"<{kind}: {len(self)} points from {len(self.points)} attempts by {self.solver}>"
 
-    @property
-    def evaluations(self) -> int:
-        return int(self.points.evaluations.sum())
+    @cached_property
+    def error_bound(self) -> float | None:
+        """Each true Pareto point is matched to within this share of `ranges` by a mix of ours."""
+        if self.ranges is None or len(self.planes) == 0 or len(self.signs) > 3 or len(self) == 0:
+            return None
+        bound = facets(self.F * self.signs, self.planes, self.ranges).depths.max()
+        return float(bound + 1e-14) if np.isfinite(bound) else None
 
     def hypervolume(self, ref: ArrayLike | None = None) -> float:
-        """The volume that the front dominates below `ref`, in the user's units.
+        """The volume between the front and `ref`, in the user's units.
 
         The default reference is the nadir plus 10% of the range, so that the ends count.
         """
-        from pymoo.indicators.hv import HV
+        F = self.F * self.signs
+        if ref is not None:
+            return indicators.hypervolume(F, self._vector(ref, "ref") * self.signs)
+        return (
+            indicators.hypervolume(F, F.max(axis=0) + 0.1 * indicators.spans(F)) if len(F) else 0.0
+        )
 
-        if ref is not None and as_array(ref, "ref").shape != self.F.shape[1:]:
-            raise InputError(f"ref must hold {self.F.shape[1]} numbers, one for each objective.")
-        if not self.members:
-            return 0.0
-        default = self.F.max(axis=0) + 0.1 * np.ptp(self.F, axis=0)
-        return float(HV(ref_point=default if ref is None else as_array(ref, "ref"))(self.F))
+    def igd_plus(self, reference: Front | ArrayLike) -> float:
+        """The mean distance by which it falls short of a reference front, in that one's ranges."""
+        return indicators.igd_plus(self.F * self.signs, self._reference(reference))
+
+    def epsilon_indicator(self, reference: Front | ArrayLike) -> float:
+        """The most by which it falls short of a reference front, in that one's ranges."""
+        return indicators.epsilon_indicator(self.F * self.signs, self._reference(reference))
+
+    def select(
+        self,
+        rule: str | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        reference: ArrayLike | None = None,
+    ) -> Point:
+        """The "knee", the best point under `weights`, or the one that best meets `reference`.
+
+        With the objectives scaled to their ranges, the knee has the least sum, and the worst
+        shortfall from the reference is least. Weights are in the user's units, as in `Weighting`.
+        """
+        if rule not in (None, "knee"):
+            raise InputError(unknown_name("rule", str(rule), ["knee"]))
+        if sum(choice is not None for choice in (rule, weights, reference)) > 1:
+            raise InputError("Select by one of 'knee', weights and reference.")
+        if len(self) == 0:
+            raise InputError("The front is empty, so there is no point to select.")
+        F = self.F * self.signs
+        scores = ((F - F.min(axis=0)) / indicators.spans(F)).sum(axis=1)
+        if weights is not None:
+            scores = F @ weight_rows(self._vector(weights, "weights"))[0]
+        elif reference is not None:
+            shortfalls = (F - self._vector(reference, "reference") * self.signs) / indicators.spans(
+                F
+            )
+            scores = shortfalls.max(axis=1) + 1e-9 * scores
+        return self.members[int(scores.argmin())]
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each point: the objectives, the status, then the variables."""
@@ -86,11 +144,15 @@ class Front:
             names[name] = None
         return frame.set_axis(list(names), axis="columns")
 
+    def to_csv(self) -> bytes:
+        """`to_frame` as CSV, with names that a spreadsheet cannot take for formulas."""
+        return self.to_frame().rename(columns=spreadsheet_text).to_csv(index=False).encode()
+
     def plot(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
-        """Draw the front of two objectives. Pass the same `ax` again to overlay fronts."""
+        """Draw the front. Pass the same `ax` again to overlay fronts."""
         from moframe.fronts.plots import plot_front
 
-        return plot_front(self.members, self.objective_names, ax, label)
+        return plot_front(self, ax, label)
 
     def plot_variables(self, ax: Axes | None = None, *, scales: ArrayLike = 1.0) -> Axes:
         """Draw each variable times its scale against the last objective. A scale of 0 hides it."""
@@ -107,11 +169,25 @@ class Front:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Store the whole front, for `moframe.load`."""
-        storage.write(
-            Path(path), self.points, self.objective_names, self.variable_names, self.solver
+        write_files({Path(path): storage.encode(self)})
+
+    def _vector(self, values: ArrayLike, name: str) -> Array:
+        vector = as_array(values, name)
+        if vector.shape != self.signs.shape:
+            raise InputError(f"{name} must hold {len(self.signs)} numbers, one for each objective.")
+        return vector
+
+    def _reference(self, reference: Front | ArrayLike) -> Array:
+        F = (
+            reference.F
+            if isinstance(reference, Front)
+            else as_array(reference, "reference", ndim=2)
         )
+        if F.shape[1] != len(self.signs):
+            raise InputError(f"The reference has {F.shape[1]} objectives, not {len(self.signs)}.")
+        return F * self.signs
 
 
 def load(path: str | PathLike[str]) -> Front:
     """The front that `Front.save` stored. No code in the file is ever run."""
-    return Front(*storage.read(Path(path)))
+    return Front(**storage.read(Path(path)))

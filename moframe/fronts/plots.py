@@ -1,31 +1,82 @@
 """Pictures of a front."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.typing import ColorType
+from mpl_toolkits.mplot3d import Axes3D
 
 from moframe.errors import InputError
-from moframe.fronts.point import Point
+from moframe.fronts.indicators import spans
 from moframe.inputs import Array
 from moframe.output import printable
 
+if TYPE_CHECKING:
+    from moframe.fronts.front import Front
+
 NAMED_PATHS = 10  # the number of distinct colours
+_SCALES: WeakKeyDictionary[Axes, tuple[Array, Array]] = WeakKeyDictionary()
 
 
-def plot_front(
-    points: Sequence[Point], names: Sequence[str], ax: Axes | None, label: str | None
-) -> Axes:
-    if len(names) != 2:
-        raise InputError(f"Only a front of two objectives can be plotted, not of {len(names)}.")
-    ax = _axes(ax, names[0], names[1])
-    F = np.array([point.f for point in points]).reshape(-1, 2)
-    ax.plot(*F.T, "o", markersize=4, label=label and _plain(label))
-    unsolved = [not point.status.solved for point in points]
-    if any(unsolved):
-        ax.plot(*F[unsolved].T, "x", color="crimson", label="out of iterations")
-    if label or any(unsolved):
+def plot_front(front: Front, ax: Axes | None, label: str | None) -> Axes:
+    """A plane for two objectives, a space for three, and parallel axes for more."""
+    names, F, label = front.objective_names, front.F, label and _plain(label)
+    if len(names) > 3:
+        ax = _plot_parallel(F, names, ax, label)
+    else:
+        ax = _axes(ax, *names) if len(names) == 2 else _space(ax, names)
+        (dots,) = ax.plot(*F.T, "o", markersize=4, label=label)
+        if not front.members.solved.all():
+            ax.plot(*F[~front.members.solved].T, "x", color="crimson", label="out of iterations")
+        if front.error_bound is not None:
+            _plot_band(front, front.error_bound, ax, dots.get_color())
+    if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False)
+    return ax
+
+
+def _plot_band(front: Front, bound: float, ax: Axes, colour: ColorType) -> None:
+    """The true front lies between the points' polyline and that line shifted by the bound."""
+    assert front.ranges is not None
+    label, F = f"true front, within {bound:.1e} of the ranges", front.F
+    shifted = F - bound * front.ranges * front.signs
+    if F.shape[1] == 2:
+        ax.fill(*np.vstack([F, shifted[::-1]]).T, color=colour, alpha=0.25, label=label)
+    else:  # a whisker from each point to the limit
+        whiskers = np.stack([F, shifted, np.full_like(F, np.nan)], axis=1).reshape(-1, 3)
+        ax.plot(*whiskers.T, color=colour, alpha=0.4, linewidth=3, label=label)
+
+
+def _space(ax: Axes | None, names: Sequence[str]) -> Axes:
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.figure().add_subplot(projection="3d")
+    if not isinstance(ax, Axes3D):
+        raise InputError("Three objectives need axes made with projection='3d'.")
+    ax.set(**{f"{axis}label": _plain(name) for axis, name in zip("xyz", names, strict=True)})
+    ax.view_init(elev=25, azim=35)
+    ax.set_box_aspect(None, zoom=0.88)
+    return ax
+
+
+def _plot_parallel(F: Array, names: Sequence[str], ax: Axes | None, label: str | None) -> Axes:
+    """A line for each point. The first front on the axes sets each objective's scale."""
+    ax = _axes(ax, "", "share of the range")
+    if len(F) == 0:
+        return ax
+    least, ranges = _SCALES.setdefault(ax, (F.min(axis=0), spans(F)))
+    lines = np.pad((F - least) / ranges, ((0, 0), (0, 1)), constant_values=np.nan)
+    ax.plot(np.tile(np.arange(len(names) + 1), len(F)), lines.ravel(), alpha=0.5, label=label)
+    ticks = [
+        f"{_plain(n)}\n{a:.3g} to {a + r:.3g}" for n, a, r in zip(names, least, ranges, strict=True)
+    ]
+    ax.set_xticks(range(len(names)), ticks)
     return ax
 
 

@@ -1,47 +1,40 @@
 """A front on disk: a NumPy .npz archive of plain arrays and one JSON header, with no pickle."""
 
+from __future__ import annotations
+
 import io
 import json
 import zipfile
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from moframe.errors import InputError
-from moframe.fronts.point import Point
-from moframe.output import write_files
-from moframe.solvers.base import Status
+from moframe.fronts.point import FIELDS, Points
+
+if TYPE_CHECKING:
+    from moframe.fronts.front import Front
 
 FORMAT, VERSION = "moframe-front", 1
-ARRAYS = ("x", "f", "weights", "caps")
-FIELDS = ("status", "gap", "iterations", "evaluations", "message")
+FACTS = ("objective_names", "variable_names", "solver", "evaluations", "partial")
+ARRAYS = ("order", "signs", "planes", "ranges")
 
 
-def write(
-    path: Path,
-    points: Sequence[Point],
-    objective_names: Sequence[str],
-    variable_names: Sequence[str],
-    solver: str,
-) -> None:
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "objective_names": objective_names,
-        "variable_names": variable_names,
-        "solver": solver,
-        "points": [{name: getattr(point, name) for name in FIELDS} for point in points],
-    }
-    arrays = {name: np.array([getattr(point, name) for point in points]) for name in ARRAYS}
+def encode(front: Front) -> bytes:
+    header = {"format": FORMAT, "version": VERSION, "messages": front.points.message.tolist()}
+    header |= {name: getattr(front, name) for name in FACTS}
+    arrays = {f"point_{name}": getattr(front.points, name) for name in FIELDS if name != "message"}
+    arrays |= {name: array for name in ARRAYS if (array := getattr(front, name)) is not None}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, **arrays)  # type: ignore[arg-type]
-    write_files({path: buffer.getvalue()})
+    np.savez_compressed(buffer, **arrays)
+    return buffer.getvalue()
 
 
-def read(path: Path) -> tuple[list[Point], list[str], list[str], str]:
+def read(path: Path) -> dict[str, Any]:
+    """The arguments of Front."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             header = json.loads(archive["header"].tobytes())
@@ -52,21 +45,12 @@ def read(path: Path) -> tuple[list[Point], list[str], list[str], str]:
                     f"{path} has format version {header['version']}, and this moframe reads up to "
                     f"version {VERSION}; upgrade moframe."
                 )
-            objectives, variables = header["objective_names"], header["variable_names"]
-            columns = [
-                archive[name]
-                .astype(float)
-                .reshape(len(header["points"]), len(variables if name == "x" else objectives))
-                for name in ARRAYS
-            ]
-        points = [
-            Point(
-                **dict(zip(ARRAYS, rows, strict=True)),
-                **fields | {"status": Status(fields["status"])},
-            )
-            for fields, *rows in zip(header["points"], *columns, strict=True)
-        ]
-        return points, objectives, variables, header["solver"]
+            columns = {name: archive[f"point_{name}"] for name in FIELDS if name != "message"}
+            columns["message"] = np.array(header["messages"], dtype=object)
+            arrays = {name: archive[name] for name in ARRAYS if name in archive}
+        if len(set(map(len, columns.values()))) > 1:
+            raise ValueError
+        return {"points": Points(**columns)} | arrays | {name: header[name] for name in FACTS}
     except InputError:
         raise
     except OSError as error:

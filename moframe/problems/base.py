@@ -12,10 +12,11 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError
 from moframe.inputs import Array, as_array, require_count
+from moframe.problems.meter import metered
 from moframe.problems.scales import natural_lengths
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ class Kernel(NamedTuple):
 
     function: Callable[[Any, Array, Array, Array], None]
     data: Any = None
+    counted: bool = False
+    """Whether it goes through `evaluate`, so that its calls count towards a budget by themselves."""
 
 
 class Problem(ABC):
@@ -44,15 +47,22 @@ class Problem(ABC):
         upper: ArrayLike | None = None,
         start: ArrayLike | None = None,
         convex: bool = False,
+        integers: ArrayLike = False,
+        maximize: ArrayLike = False,
         objective_names: Sequence[str] | None = None,
         variable_names: Sequence[str] | None = None,
     ) -> None:
-        """`convex` promises that F and G are convex and H is affine."""
+        """`convex` promises that F and G are convex and H is affine.
+
+        `evaluate` gives an objective that is to be maximized negated, and the front turns it back.
+        """
         require_count(n_var, "n_var")
         require_count(n_obj, "The number of objectives", least=2)
         self.n_var, self.n_obj = n_var, n_obj
         self.n_ieq_constr, self.n_eq_constr = n_ieq_constr, n_eq_constr
-        self.convex = convex
+        self.integers = _flags(integers, n_var, "integers")
+        self.convex = convex and not self.integers.any()
+        self.signs: Array = np.where(_flags(maximize, n_obj, "maximize"), -1.0, 1.0)
         self.objective_names = _names(objective_names, n_obj, "objective_names", "f")
         self.variable_names = _names(variable_names, n_var, "variable_names", "x")
 
@@ -64,10 +74,17 @@ class Problem(ABC):
             boxed = np.isfinite(self.lower) & np.isfinite(self.upper) & (start is None)
             self.start[boxed] = self.lower[boxed] / 2 + self.upper[boxed] / 2
             self.start = np.clip(self.start, self.lower, self.upper)
+        self.start[self.integers] = self.start[self.integers].round()
+
+    def __init_subclass__(cls) -> None:
+        for name in {"evaluate", "jacobian"} & vars(cls).keys():
+            setattr(cls, name, metered(vars(cls)[name], counts=name == "evaluate"))
 
     def _bound(self, lower: ArrayLike, upper: ArrayLike) -> None:
         self.lower = _per_variable(lower, self.n_var, "lower", allow="infinite")
         self.upper = _per_variable(upper, self.n_var, "upper", allow="infinite")
+        self.lower[self.integers] = np.ceil(self.lower[self.integers])
+        self.upper[self.integers] = np.floor(self.upper[self.integers])
         empty = (self.lower > self.upper) | (self.lower == np.inf) | (self.upper == -np.inf)
         if empty.any():
             name = self.variable_names[empty.argmax()]
@@ -99,7 +116,7 @@ class Problem(ABC):
             if np.isfinite(values).all():
                 jacobian[:] = self.jacobian(x.copy())
 
-        return Kernel(fill)
+        return Kernel(fill, counted=True)
 
     def end_point(self, objective: int) -> Array | None:
         """The Pareto-optimal x that minimizes one objective, if the problem knows it."""
@@ -113,14 +130,33 @@ class Problem(ABC):
         """For a feasible x, a matrix L such that {x + Lu : ‖u‖ <= 1} holds a minimizer."""
         return None
 
-    def duality_gaps(
-        self, weights: Array, caps: Array, X: Array, F: Array, certificates: Array | None
-    ) -> Array:
-        """For each feasible x, how far weights·F(x) can be above its minimum under the caps.
+    def box(self) -> tuple[Array, Array]:
+        """Bounds that hold the whole front, for solvers that need finite ones."""
+        return self.lower, self.upper
 
-        Certificates come from a solver, so a wrong or NaN row must only make its bound looser.
+    def lower_bounds(
+        self, weights: Array, caps: Array, X: Array, F: Array, certificates: Array | None
+    ) -> Array | None:
+        """For each x that minimizes weights·F under the caps, a row (w, least): w·F >= least.
+
+        w is the weights plus a price on each cap. Certificates come from a solver, so a wrong or
+        NaN row must only make its bound looser.
         """
-        return np.full(len(X), np.inf)
+        return None
+
+    @property
+    def has_lower_bounds(self) -> bool:
+        return type(self).lower_bounds is not Problem.lower_bounds
+
+    @property
+    def proves_by_cuts(self) -> bool:
+        """Whether the core should make lower bounds from the subgradients, which must be exact."""
+        return self.convex and self.has_subgradients and not self.has_lower_bounds
+
+    @property
+    def value_sizes(self) -> Array:
+        """For each objective, a size beside which a gap of 1e-8 is nothing even where it is 0."""
+        return np.zeros(self.n_obj)
 
     @cached_property
     def start_values(self) -> Array:
@@ -130,8 +166,11 @@ class Problem(ABC):
     @cached_property
     def variable_scales(self) -> Array:
         """The size of a substantial change in each variable; 0 where the bounds fix it."""
-        guess = np.minimum(self.upper - self.lower, np.maximum(1, np.abs(self.start)))
-        return natural_lengths(self, guess) if self.convex else guess
+        widths = self.upper - self.lower
+        if not self.convex and np.isfinite(widths).all():
+            return widths
+        lengths = natural_lengths(self, np.minimum(widths, np.maximum(1, np.abs(self.start))))
+        return lengths if self.convex else np.where(np.isfinite(widths), widths, lengths)
 
 
 def _per_variable(
@@ -141,6 +180,13 @@ def _per_variable(
     if array.shape not in ((), (n_var,)):
         raise InputError(f"{name} has shape {array.shape}, but there are {n_var} variables.")
     return np.full(n_var, array)
+
+
+def _flags(given: ArrayLike, count: int, name: str) -> NDArray[np.bool_]:
+    flags = np.asarray(given)
+    if flags.dtype != bool or flags.shape not in ((), (count,)):
+        raise InputError(f"{name} must be True or False, or a list of {count} of them.")
+    return np.full(count, flags)
 
 
 @lru_cache(maxsize=4)

@@ -8,6 +8,7 @@ import numpy as np
 
 from moframe.inputs import Array
 from moframe.problems.base import Problem
+from moframe.problems.meter import spend
 
 Function: TypeAlias = Callable[[Array], Array]
 
@@ -60,6 +61,7 @@ def convex_subgradient(function: Function, problem: Problem) -> Function:
 def _slopes(function: Function, problem: Problem, x: Array, steps: Array) -> Array:
     """Backward and forward slopes as two rows. Beyond a bound, a parabola stands in."""
     steps = np.minimum(steps, (problem.upper - problem.lower) / 4)
+    spend(1 + 2 * len(x))
     centre = function(x)
 
     def slope(j: int, step: float) -> float:

@@ -35,6 +35,8 @@ class FunctionProblem(Problem):
         equalities: Sequence[Function] = (),
         start: ArrayLike | None = None,
         convex: bool = False,
+        integers: ArrayLike = False,
+        maximize: ArrayLike = False,
         objective_names: Sequence[str] | None = None,
         variable_names: Sequence[str] | None = None,
     ) -> None:
@@ -51,9 +53,13 @@ class FunctionProblem(Problem):
             upper=upper,
             start=start,
             convex=convex,
+            integers=integers,
+            maximize=maximize,
             objective_names=objective_names,
             variable_names=variable_names,
         )
+        self._signs = np.append(self.signs, np.ones(len(below) + len(zero)))
+        self._exact = inequality_gradients is not None or not below
         self._gradients: list[Callable[[Array], Array]] = []
         if gradients is None:
             return
@@ -69,12 +75,16 @@ class FunctionProblem(Problem):
     def has_subgradients(self) -> bool:
         return bool(self._gradients)
 
+    @property
+    def proves_by_cuts(self) -> bool:
+        return super().proves_by_cuts and self._exact
+
     def evaluate(self, X: Array) -> Array:
         rows = [[f(x) for f in self._functions] for x in np.asarray(X, float)]
-        return np.reshape(rows, (len(X), self.n_values))
+        return np.reshape(rows, (len(X), self.n_values)) * self._signs
 
     def jacobian(self, x: Array) -> Array:
-        return np.array([g(x) for g in self._gradients])
+        return np.array([g(x) for g in self._gradients]) * self._signs[:, None]
 
 
 def _guarded(

@@ -1,4 +1,4 @@
-"""The natural length of each variable of a convex problem, so that its units change nothing.
+"""The natural length of each variable of a problem, so that its units change nothing.
 
 Along one axis from the start, sooner or later things happen: an objective stops falling, or a
 constraint or bound is crossed. Steps grow tenfold, and the length is the median event's step.

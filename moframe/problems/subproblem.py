@@ -24,7 +24,7 @@ class Subproblem:
     c: Array
     caps: Array
     hint: Array | None = None
-    """A point near the answer. The core gives one only on convex problems."""
+    """A point near the answer. On a nonconvex problem it is the best that is known."""
     ranges: Array | None = None
     """Each objective's range over the front, once the end points are known."""
     evaluations: int = field(default=0, init=False)

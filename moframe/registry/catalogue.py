@@ -12,7 +12,8 @@ import pluggy
 from moframe.errors import InputError, MoframeWarning, PluginError, unknown_name
 from moframe.registry import hooks
 
-HOOKS = {kind: f"moframe_{kind}s" for kind in ("problem", "scalarization", "solver", "command")}
+KINDS = ("problem", "scalarization", "solver", "adapter", "command")
+HOOKS = {kind: f"moframe_{kind}s" for kind in KINDS}
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,13 @@ def moframe_scalarizations() -> Mapping[str, Callable[..., Any]]:
 
 @hookspec
 def moframe_solvers() -> Mapping[str, Callable[..., Any]]:
-    """Names for `get_solver`, each with a class or function that makes a Solver."""
+    """Names for `get_solver`, each with a class or function that makes either kind of solver."""
+    raise NotImplementedError
+
+
+@hookspec
+def moframe_adapters() -> Mapping[str, Callable[..., Any]]:
+    """Full names of another library's classes, each with a function that makes a solver of one."""
     raise NotImplementedError
 
 

@@ -11,7 +11,7 @@ from moframe.errors import InputError, PluginError, unknown_name
 from moframe.registry.catalogue import installed
 
 if TYPE_CHECKING:
-    from moframe import Problem, Scalarization, Solver
+    from moframe import PopulationSolver, Problem, Scalarization, Solver
 
 
 def get_problem(name: str, /, **options: Any) -> Problem:
@@ -22,8 +22,8 @@ def get_scalarization(name: str, /, **options: Any) -> Scalarization:
     return cast("Scalarization", _make("scalarization", name, options))
 
 
-def get_solver(name: str, /, **options: Any) -> Solver:
-    return cast("Solver", _make("solver", name, options))
+def get_solver(name: str, /, **options: Any) -> Solver | PopulationSolver:
+    return cast("Solver | PopulationSolver", _make("solver", name, options))
 
 
 def _make(kind: str, name: str, options: dict[str, Any]) -> object:
@@ -36,7 +36,7 @@ def _make(kind: str, name: str, options: dict[str, Any]) -> object:
         if option not in options:
             raise InputError(f"The {kind} {name!r} needs the option {option!r}.")
     made = factory(**options)
-    if not any(base.__name__ == kind.capitalize() for base in type(made).__mro__):
+    if not any(base.__name__.endswith(kind.capitalize()) for base in type(made).__mro__):
         raise PluginError(
             f"The {kind} {name!r} makes a {type(made).__name__}, not a {kind.capitalize()}."
         )

@@ -8,17 +8,24 @@ from moframe.errors import InputError
 from moframe.fronts.point import Points
 from moframe.inputs import Array
 from moframe.problems.base import Problem
-from moframe.problems.subproblem import Subproblems
+from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.search.cuts import Cuts
 from moframe.solvers.base import Solutions, Status
 
 FEASIBILITY = 1e-9
 """A violation is forgiven if changing x or the bound by this share of itself could explain it."""
 OPTIMALITY = 1e-8
-"""The gap that counts as optimal, relative to the subproblem's value at the problem's start."""
+"""The gap that counts as optimal, relative to the weighted objectives' sizes or ranges."""
 
 
-def check(batch: Subproblems, answers: Solutions, exact: bool = False) -> Points:
-    """A point for each answer. `exact` ones are the problem's own, and need no proof."""
+def check(
+    batch: Subproblems,
+    answers: Solutions,
+    exact: bool = False,
+    cuts: Cuts | None = None,
+    prove: bool = True,
+) -> tuple[Points, Array]:
+    """A point for each answer, and the planes that they prove. `exact` ones are the problem's own."""
     problem, X, count = batch.problem, np.asarray(answers.X, dtype=float), len(batch)
     unsolved = dict(answers.unsolved)
     lost = {i for i, (status, _) in unsolved.items() if status != Status.LIMIT}
@@ -41,6 +48,9 @@ def check(batch: Subproblems, answers: Solutions, exact: bool = False) -> Points
             (i, f"the solver's x breaks a bound of {problem.variable_names[j]}") for i, j in outside
         )
         X = inside
+    if problem.integers.any():
+        fractional = np.argwhere(problem.integers & (X.round() != X)).tolist()
+        fail((i, f"the solver's {problem.variable_names[j]} is not whole") for i, j in fractional)
     values = np.full((count, problem.n_values), np.nan)
     if rows := standing():
         values[rows] = evaluate(problem, X[rows])
@@ -51,26 +61,70 @@ def check(batch: Subproblems, answers: Solutions, exact: bool = False) -> Points
     evaluations = np.full(count, answers.evaluations)
     for i, subproblem in batch.existing():
         evaluations[i] = max(evaluations[i], subproblem.evaluations)
-    if not exact and (rows := standing([i for i, s in batch.existing() if len(s.W) > 1])):
+    planes, tolerance = np.empty((0, problem.n_obj + 1)), np.zeros(count)
+    if prove and not exact and problem.convex and (rows := standing()):
         certificates = None if answers.certificates is None else answers.certificates[rows]
-        arguments = batch.weights[rows], batch.caps[rows], X[rows], F[rows], certificates
-        gaps[rows] = problem.duality_gaps(*arguments)
-    tolerance: Array | float = 0.0
-    if not exact and gaps.min() < np.inf:
-        tolerance = OPTIMALITY * (batch.weights @ np.abs(problem.start_values[: problem.n_obj]))
+        planes, gaps[rows] = _proofs(batch[rows], X[rows], F[rows], certificates, cuts)
+        sizes = (
+            problem.value_sizes
+            if batch.ranges is None
+            else np.maximum(problem.value_sizes, batch.ranges)
+        )
+        tolerance = OPTIMALITY * np.vecdot(batch.weights, np.fmax(np.abs(F), sizes))
 
     statuses = np.where(gaps <= tolerance, "optimal", "converged").astype("U10")
     messages = np.full(count, "", dtype=object)
     for i, (status, message) in unsolved.items():
         statuses[i], messages[i] = status, message
     iterations = np.full(count, answers.iterations)
-    return Points(
-        X, F, statuses, batch.weights, batch.caps, gaps, iterations, evaluations + 1, messages
-    )
+    columns = X, F, statuses, batch.weights, batch.caps, gaps, iterations, evaluations + 1, messages
+    return Points(*columns), planes
+
+
+def _proofs(
+    batch: Subproblems, X: Array, F: Array, certificates: Array | None, cuts: Cuts | None
+) -> tuple[Array, Array]:
+    """Planes below the front, and the gap that each leaves its subproblem."""
+    weights, caps = batch.weights, batch.caps
+    maxima = [(i, subproblem) for i, subproblem in batch.existing() if len(subproblem.W) > 1]
+    if maxima:  # such an answer also minimizes the first objective with the others held
+        weights, caps = weights.copy(), caps.copy()
+        for i, _ in maxima:
+            weights[i, 1:], caps[i, 1:] = 0, F[i, 1:]
+    planes = batch.problem.lower_bounds(weights, caps, X, F, certificates)
+    if planes is None and cuts and len(X) == 1:
+        plane = cuts.plane(batch[0], X[0], F[0])
+        planes = None if plane is None else plane[None]
+    if planes is None:
+        return np.empty((0, F.shape[1] + 1)), np.full(len(X), np.inf)
+
+    # Under the caps, weights·F >= least − (w − weights)·caps, provided that only caps have prices.
+    w, least = planes[:, :-1], planes[:, -1]
+    prices, capped = w - weights, caps < np.inf
+    gaps = np.vecdot(w, F) - least + np.vecdot(prices, np.where(capped, caps - F, 0))
+    fits = np.where(capped, prices >= -1e-9 * weights, np.abs(prices) <= 1e-9 * weights).all(axis=1)
+    gaps = np.where(fits, np.maximum(gaps, 1e-300), np.inf)
+    for i, subproblem in maxima:
+        gaps[i] = _gap_of_maximum(subproblem, F[i], planes[i])
+    return planes[np.isfinite(planes).all(axis=1)], gaps
+
+
+def _gap_of_maximum(subproblem: Subproblem, f: Array, plane: Array) -> float:
+    """Where the plane's weights are a mix of the rows, it bounds their maximum."""
+    from scipy.optimize import nnls
+
+    w, least = plane[:-1], plane[-1]
+    if not np.isfinite(plane).all():
+        return np.inf
+    sizes = np.maximum(subproblem.W.max(axis=0), 1e-300)
+    shares, error = nnls((subproblem.W / sizes).T, w / sizes)
+    if not error < 1e-12 * shares.sum():
+        return np.inf
+    return max(subproblem.scalarize(f) - (least + shares @ subproblem.c) / shares.sum(), 1e-300)
 
 
 def evaluate(problem: Problem, X: Array) -> Array:
-    values = np.asarray(problem.evaluate(X), dtype=float)
+    values = np.asarray(problem.evaluate(X.copy()), dtype=float)
     if values.shape != (len(X), problem.n_values):
         raise InputError(
             f"{type(problem).__name__}.evaluate must return shape {(len(X), problem.n_values)}, "

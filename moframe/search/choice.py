@@ -2,57 +2,108 @@
 
 import warnings
 from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
 
 from moframe.errors import InputError, MoframeWarning
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.catalogue import Catalogue, installed
 from moframe.registry.lookup import get_solver
 from moframe.solvers.base import Solver
+from moframe.solvers.population import PopulationSolver
 
 
-def choose_solver(choice: str | Solver, example: Subproblem) -> tuple[str, Solver]:
-    """The solver and its name, given an example of what it will be asked."""
-    if choice == "auto":
-        willing, reasons = _poll(example)
+class Choice(NamedTuple):
+    name: str
+    solver: Solver | PopulationSolver
+
+
+def choose_solver(wish: object, example: Subproblem, whole: bool) -> Choice:
+    """`example` is what it will be asked. `whole` says that a population solver may serve instead."""
+    if isinstance(wish, str) and wish == "auto":
+        willing, reasons = _poll(example, whole)
         if not willing:
             raise InputError(f"No solver can take this problem. {'. '.join(reasons)}.")
         return willing[0]
 
-    if isinstance(choice, str):
-        name, solver = choice, get_solver(choice)
-    elif isinstance(choice, Solver):
-        name, solver = _name_of(choice), choice
-    else:
-        raise InputError(f"solver must be a name or an instance of a Solver, not {choice!r}.")
-    if reason := solver.refusal(example):
-        willing, _ = _poll(example)
-        advice = f"use {willing[0][0]!r}" if willing else "no installed solver fits"
-        raise InputError(f"The solver {name!r} cannot take this problem: {reason}; {advice}.")
-    return name, solver
+    choice = Choice(wish, get_solver(wish)) if isinstance(wish, str) else _of_object(wish)
+    if reason := _refusal(choice.solver, example, whole):
+        willing, _ = _poll(example, whole)
+        advice = f"use {willing[0].name!r}" if willing else "no installed solver fits"
+        raise InputError(
+            f"The solver {choice.name!r} cannot take this problem: {reason}; {advice}."
+        )
+    return choice
 
 
-def _poll(example: Subproblem) -> tuple[list[tuple[str, Solver]], list[str]]:
-    """The installed solvers that accept, best suited first, and the others' reasons."""
+def choose_scout(example: Subproblem) -> PopulationSolver | None:
+    """The population solver that suits best. It gets a box to search in even if there is none."""
+    solvers = [_with_defaults(installed(), name) for name in installed().claims("solver")]
+    scouts = [
+        s for s in solvers if isinstance(s, PopulationSolver) and not s.refusal(example.problem)
+    ]
+    return max(scouts, key=lambda scout: scout.suitability(example.problem), default=None)
+
+
+def _refusal(solver: Solver | PopulationSolver, example: Subproblem, whole: bool) -> str | None:
+    problem = example.problem
+    if isinstance(solver, Solver):
+        if not solver.takes_integers and problem.integers.any():
+            return "it takes no integer variables"
+        return solver.refusal(example)
+    if not whole:
+        return "it searches the whole front, and takes no scalarization, placement or tol"
+    if reason := solver.refusal(problem):
+        return reason
+    return None if np.isfinite(problem.box()).all() else "it needs finite bounds on every variable"
+
+
+def _poll(example: Subproblem, whole: bool) -> tuple[list[Choice], list[str]]:
+    """The installed solvers that accept, best suited first, and the others' reasons.
+
+    Population solvers are asked only if no other accepts.
+    """
+    solvers = {name: _with_defaults(installed(), name) for name in installed().claims("solver")}
     willing, reasons = [], []
-    for name in installed().claims("solver"):
-        try:
-            solver = _with_defaults(installed(), name)
-            if reason := solver.refusal(example):
-                reasons.append(f"Not {name!r}, since {reason}")
-            else:
-                willing.append((float(solver.suitability(example)), name, solver))
-        except Exception as error:  # one faulty plugin must not disable "auto"
-            warnings.warn(f"The solver {name!r} is left out: {error}", MoframeWarning, stacklevel=4)
-    willing.sort(key=lambda entry: -entry[0])
-    return [(name, solver) for _, name, solver in willing], reasons
+    for kind, task in ((Solver, example), (PopulationSolver, example.problem)):
+        for name, solver in solvers.items():
+            if solver is None or not isinstance(solver, kind):
+                continue
+            try:
+                if reason := _refusal(solver, example, whole):
+                    reasons.append(f"Not {name!r}, since {reason}")
+                else:
+                    suitability = float(solver.suitability(task))  # type: ignore[arg-type]
+                    willing.append((suitability, Choice(name, solver)))
+            except Exception as error:
+                _leave_out(name, error)
+        if willing:
+            break
+    return [choice for _, choice in sorted(willing, key=lambda entry: -entry[0])], reasons
 
 
 @lru_cache(maxsize=256)
-def _with_defaults(_: Catalogue, name: str) -> Solver:
+def _with_defaults(_: Catalogue, name: str) -> Solver | PopulationSolver | None:
     """Solvers are immutable, so one of each serves as long as the catalogue does."""
-    return get_solver(name)
+    try:
+        return get_solver(name)
+    except Exception as error:
+        _leave_out(name, error)
+        return None
 
 
-def _name_of(solver: Solver) -> str:
-    names = (entry.name for entry in installed().entries if entry.factory is type(solver))
-    return next(names, type(solver).__name__)
+def _leave_out(name: str, error: Exception) -> None:
+    """One faulty plugin must not disable "auto"."""
+    warnings.warn(f"The solver {name!r} is left out: {error}", MoframeWarning, stacklevel=2)
+
+
+def _of_object(wish: object) -> Choice:
+    catalogue, kind = installed(), type(wish)
+    if isinstance(wish, Solver | PopulationSolver):
+        names = (entry.name for entry in catalogue.entries if entry.factory is kind)
+        return Choice(next(names, kind.__name__), wish)
+    for base in kind.__mro__:
+        if (name := f"{base.__module__}.{base.__qualname__}") in catalogue.claims("adapter"):
+            return Choice(kind.__name__, catalogue.find("adapter", name).factory(wish))
+    raise InputError(f"solver must be a name, a solver object or a pymoo algorithm, not {wish!r}.")

@@ -1,9 +1,10 @@
-"""The two lexicographic end points: each minimizes one objective, and then the other."""
+"""The lexicographic end points: each minimizes one objective, and then the others."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
 from moframe.inputs import Array
 from moframe.problems.subproblem import Subproblem
@@ -15,18 +16,26 @@ TILT = 1e-5
 
 
 def find_ends(run: Run) -> list[Point]:
-    """The ends in the order of their objectives, or one point if it is best in both.
+    """The ends in the order of their objectives, or one point if it is best in all.
 
-    Sets `run.ranges` if there are two ends, and leaves it None otherwise.
+    Sets `run.ranges` if there is a front between them, and leaves it None otherwise.
     """
-    ends = _minimize_each(run, hints=[None, None])
-    if all(end.feasible for end in ends):
+    ends = _minimize_each(run, hints=[None] * run.problem.n_obj)
+    run.ranges = None
+    feasible = all(end.feasible for end in ends)
+    if feasible and len(ends) > 2:
+        ends = [without_ties(run, end) for end in ends]
+        F = np.array([end.f for end in ends])
+        single = (np.ptp(F, axis=0) <= 1e-8 * np.abs(F).max(axis=0)).all() or all(
+            _same_place(ends[0], end, run.problem.start) for end in ends
+        )
+        ends, run.ranges = (ends[:1], None) if single else (ends, spans(F))
+    elif feasible:
         if not run.solver.breaks_ties and any(run.problem.end_point(i) is None for i in range(2)):
             ends = _refine(run, ends)
         elif (_ranges(ends) <= 1e-13 * np.abs(ends[0].f + ends[1].f)).any():
             ends = ends[1:] if _ranges(ends)[1] > 0 else ends[:1]
-    both = len(ends) == 2 and all(end.feasible for end in ends)
-    run.ranges = _ranges(ends) if both else None
+        run.ranges = _ranges(ends) if len(ends) == 2 else None
     run.on_points(len(ends))
     return ends
 
@@ -34,15 +43,15 @@ def find_ends(run: Run) -> list[Point]:
 def without_ties(run: Run, point: Point) -> Point:
     """Among the answers to a given subproblem, one that is also best in what it left free."""
     free = (point.weights == 0) & (point.caps - point.f > 1e-6 * np.abs(point.f))
-    if not (free.any() and point.status is Status.CONVERGED):
+    if run.solver.breaks_ties or point.gap == 0 or not (free.any() and point.status.solved):
         return point
-    sizes = np.where(point.f == 0, 1, np.abs(point.f))
+    sizes = spans(point.f[None]) if run.ranges is None else run.ranges
     subproblem = Subproblem.weighted(
         run.problem, free / sizes, caps=np.where(free, point.caps, point.f)
     )
     if run.solver.refusal(subproblem):
         return point
-    subproblem.hint = point.x if run.problem.convex else None
+    subproblem.hint = point.x
     (answer,) = run.solve([subproblem], report=False)
     if answer.feasible and (answer.f < point.f - 10 * TILT * sizes)[free].any():
         point = replace(point, x=answer.x, f=answer.f)
@@ -75,7 +84,7 @@ def _refine(run: Run, ends: list[Point]) -> list[Point]:
 
 
 def _minimize_each(run: Run, hints: list[Array | None]) -> list[Point]:
-    subproblems = [Subproblem.weighted(run.problem, weights) for weights in np.eye(2)]
+    subproblems = [Subproblem.weighted(run.problem, weights) for weights in np.eye(len(hints))]
     for subproblem, hint in zip(subproblems, hints, strict=True):
         subproblem.hint = hint if run.problem.convex else None
     return [run.solve([subproblem], report=False)[0] for subproblem in subproblems]
@@ -109,10 +118,13 @@ def _ranges(ends: list[Point]) -> Array:
 
 
 def _coincide(ends: list[Point], start: Array) -> bool:
-    first, second = (end.x for end in ends)
-    precision = 1e-8 * np.abs(first) + 1e-14 * np.abs(first - start)
     rounding = 1e-13 * np.abs(ends[0].f + ends[1].f)
-    return bool((_ranges(ends) <= rounding).any() or (np.abs(first - second) <= precision).all())
+    return bool((_ranges(ends) <= rounding).any() or _same_place(ends[0], ends[1], start))
+
+
+def _same_place(first: Point, second: Point, start: Array) -> bool:
+    precision = 1e-8 * np.abs(first.x) + 1e-14 * np.abs(first.x - start)
+    return bool((np.abs(first.x - second.x) <= precision).all())
 
 
 def _better(old: Point, new: Point, i: int) -> Point:

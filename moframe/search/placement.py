@@ -1,15 +1,17 @@
-"""Where to look next between the two ends. A placement knows no solver and no formula."""
+"""Where to look next between the ends. A placement knows no solver."""
 
 import heapq
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from moframe.fronts.dominance import RESOLUTION
 from moframe.fronts.point import Point
+from moframe.fronts.sandwich import facets
 from moframe.inputs import Array
+from moframe.problems.subproblem import Subproblem
 from moframe.scalarizations.base import Scalarization
+from moframe.search.ends import without_ties
 from moframe.search.run import Run
 from moframe.solvers.base import Solution
 
@@ -19,11 +21,102 @@ FLAT = 1e-8
 
 def uniform(run: Run, scalarization: Scalarization, ends: list[Point], count: int) -> list[Point]:
     """An even grid of parameters. On a curved front its points are far from even."""
-    grid = scalarization.grid(np.array([end.f for end in ends]), count)
-    return list(run.solve(scalarization.subproblems(run.problem, grid))) if count else []
+    grid = scalarization.grid(_widened(np.array([end.f for end in ends]), run), count)
+    return list(run.solve(scalarization.subproblems(run.problem, grid))) if len(grid) else []
 
 
 def adaptive(run: Run, scalarization: Scalarization, ends: list[Point], count: int) -> list[Point]:
+    if run.problem.n_obj == 2:
+        return _largest_box(run, scalarization, ends, count)
+    if is_linear(scalarization, run):
+        return deepest_facet(run, scalarization, ends, count)
+    return _widest_pair(run, scalarization, ends, count)
+
+
+PLACEMENTS = {"adaptive": adaptive, "uniform": uniform}
+
+
+def is_linear(scalarization: Scalarization, run: Run) -> bool:
+    """Whether its subproblems are plain weighted sums."""
+    example = scalarization.subproblem(run.problem, scalarization.aim(unit_gap(run.problem.n_obj)))
+    return len(example.W) == 1 and not example.capped
+
+
+def unit_gap(n_obj: int) -> Array:
+    first = 1.0 * (np.arange(n_obj) == 0)
+    return np.array([1 - first, first])
+
+
+def deepest_facet(
+    run: Run, scalarization: Scalarization, ends: list[Point], count: int, tol: float | None = None
+) -> list[Point]:
+    """Always solve beyond the facet of the points' hull where the front may lie deepest.
+
+    With `tol` the depth is the proved one. Without, the answers are taken at their word.
+    """
+    assert run.ranges is not None
+    problem, linear = run.problem, is_linear(scalarization, run)
+    points, tried = list(ends), [np.full(problem.n_obj, np.inf)]
+    while len(points) < len(ends) + count:
+        found = [point for point in points if point.feasible]
+        F = np.array([point.f for point in found])
+        claimed = [np.append(point.weights, point.weights @ point.f) for point in found]
+        claimed += list(np.column_stack([np.eye(problem.n_obj), F.min(axis=0)]))
+        normals, depths = facets(F, np.vstack(run.planes if tol else claimed), run.ranges)
+        depths[np.abs(normals[:, None] - tried).max(axis=2).min(axis=1) < 1e-12] = 0
+        if depths.max() <= (tol or RESOLUTION):
+            break
+        tried.append(normals[depths.argmax()])
+        weights = tried[-1] / run.ranges
+        on_facet = np.flatnonzero(F @ weights <= (F @ weights).min() + 1e-10)
+        if linear or len(on_facet) != problem.n_obj or problem.n_obj > 2:
+            subproblem = Subproblem.weighted(problem, weights / weights[weights > 0][0])
+        else:
+            subproblem = scalarization.subproblem(problem, scalarization.aim(F[on_facet]))
+        if problem.convex:
+            subproblem.hint = np.mean([found[i].x for i in on_facet], axis=0)
+        point = run.solve([subproblem])[0]
+        points.append(point if problem.n_obj == 2 else without_ties(run, point))
+    return points[len(ends) :]
+
+
+def _widest_pair(
+    run: Run, scalarization: Scalarization, ends: list[Point], count: int
+) -> list[Point]:
+    """Always aim between the two points whose middle is farthest from every point and earlier aim."""
+    from scipy.spatial import KDTree
+
+    problem, points, aims = run.problem, list(ends), []
+    while len(points) < len(ends) + count:
+        found = [point for point in points if point.feasible]
+        F = np.array([point.f for point in found])
+        pairs = np.column_stack(np.triu_indices(len(F), 1))
+        middles = F[pairs].mean(axis=1) / run.ranges
+        room = KDTree(np.vstack([F / run.ranges, *aims])).query(middles)[0]
+        if room.max() < 1e3 * RESOLUTION:
+            break
+        pair = pairs[room.argmax()]
+        aims.append(middles[room.argmax()])
+        subproblem = scalarization.subproblem(problem, scalarization.aim(_widened(F[pair], run)))
+        if problem.convex:
+            subproblem.hint = (found[pair[0]].x + found[pair[1]].x) / 2
+        points.append(without_ties(run, run.solve([subproblem])[0]))
+    return points[len(ends) :]
+
+
+def _widened(corners: Array, run: Run) -> Array:
+    """The corners, moved apart in any objective in which they nearly agree."""
+    assert run.ranges is not None
+    widths = np.ptp(corners, axis=0) / run.ranges
+    lacking = np.maximum(0.01 * widths.max() - widths, 0) * run.ranges
+    raised = corners.copy()
+    raised[corners.argmax(axis=0), np.arange(len(widths))] += lacking
+    return raised
+
+
+def _largest_box(
+    run: Run, scalarization: Scalarization, ends: list[Point], count: int
+) -> list[Point]:
     """Always split the gap with the largest box, where the most hypervolume is unaccounted for."""
     assert run.ranges is not None
     problem, ranges = run.problem, run.ranges
@@ -57,12 +150,6 @@ def adaptive(run: Run, scalarization: Scalarization, ends: list[Point], count: i
                 for (left, right), side in zip(halves, sides, strict=True):
                     heapq.heappush(gaps, _Gap(-side.prod(), left, right, flat, certificate))
     return points
-
-
-PLACEMENTS: dict[str, Callable[[Run, Scalarization, list[Point], int], list[Point]]] = {
-    "adaptive": adaptive,
-    "uniform": uniform,
-}
 
 
 @dataclass(order=True)

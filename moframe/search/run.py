@@ -8,15 +8,32 @@ from moframe.errors import InputError, MoframeError
 from moframe.fronts.point import Point, Points
 from moframe.inputs import Array
 from moframe.problems.base import Problem
+from moframe.problems.meter import Meter
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.search.checks import check, evaluate
+from moframe.search.cuts import Cuts
 from moframe.solvers.base import Solution, Solutions, Solver, Status
 
 
 class Run:
-    def __init__(self, problem: Problem, solver: Solver, on_points: Callable[[int], None]) -> None:
-        self.problem, self.solver = problem, solver
+    def __init__(
+        self, problem: Problem, solver: Solver, meter: Meter, on_points: Callable[[int], None]
+    ) -> None:
+        self.problem, self.solver, self.meter = problem, solver, meter
         self.on_points = on_points
+        self.seen: list[Points] = []
+        """Every answer so far, which is what remains of a run that is cut short."""
+        self.planes: list[Array] = [np.empty((0, problem.n_obj + 1))]
+        """Rows (w, least), each a proof that w·F >= least on the feasible set."""
+        self.starts: Callable[[Subproblem], Array] | None = None
+        """Where to begin a subproblem that has no hint."""
+        self._cuts = None
+        if problem.proves_by_cuts:
+            self._cuts = Cuts(problem)
+            meter.on_values, meter.on_jacobian = (
+                self._cuts.overhear_values,
+                self._cuts.overhear_jacobian,
+            )
         self.ranges: Array | None = None
         """Each objective's range, once the end points are known."""
         self.certificate: Array | None = None
@@ -28,11 +45,18 @@ class Run:
         """A point for each subproblem, in order. `report` counts them as progress."""
         batch = Subproblems.of(subproblems)
         batch.ranges = self.ranges
+        if self.starts:
+            for subproblem in batch:
+                subproblem.hint = (
+                    self.starts(subproblem) if subproblem.hint is None else subproblem.hint
+                )
         known = self._known_ends(batch)
         if not known:
             return Points.join(list(self._checked(batch, report)))
         others = [i for i in range(len(batch)) if i not in known]
-        ends = check(batch[list(known)], Solutions(np.array(list(known.values()))), exact=True)
+        ends = self._check(
+            batch[list(known)], Solutions(np.array(list(known.values()))), exact=True
+        )
         if report:
             self.on_points(len(known))
         points = Points.join([ends, *self._checked(batch[others], report)])
@@ -44,13 +68,19 @@ class Run:
         batch.ranges = self.ranges
         if report:
             self.on_points(1)
-        return check(batch, Solutions.of([solution], self.problem.n_var))[0]
+        return self._check(batch, Solutions.of([solution], self.problem.n_var))[0]
+
+    def _check(self, batch: Subproblems, answers: Solutions, exact: bool = False) -> Points:
+        points, planes = check(batch, answers, exact, self._cuts)
+        self.seen.append(points)
+        self.planes.append(planes)
+        return points
 
     def _checked(self, batch: Subproblems, report: bool) -> Iterator[Points]:
         done = 0
         for answers in self._answers(batch):
             self.certificate = None if answers.certificates is None else answers.certificates[-1]
-            yield check(batch[done : done + len(answers.X)], answers)
+            yield self._check(batch[done : done + len(answers.X)], answers)
             done += len(answers.X)
             if report:
                 self.on_points(len(answers.X))
@@ -110,8 +140,9 @@ class Run:
     def _end(self, i: int) -> tuple[Array, Array] | None:
         """The problem's own end point for objective i, with its objectives."""
         if i not in self._ends:
-            problem, x = self.problem, self.problem.end_point(i)
-            self._ends[i] = (
-                None if x is None else (x, evaluate(problem, x[None])[0, : problem.n_obj])
-            )
+            self._ends[i] = None
+            if (x := self.problem.end_point(i)) is not None:
+                f = evaluate(self.problem, x[None])[0, : self.problem.n_obj]
+                self._ends[i] = x, f
+                self.planes.append(np.append(np.arange(len(f)) == i, f[i])[None])
         return self._ends[i]

@@ -84,6 +84,7 @@ class Solver(ABC):
 
     breaks_ties: ClassVar[bool] = False
     """Whether its answer is Pareto-optimal under a zero weight too, so that it is an end point."""
+    takes_integers: ClassVar[bool] = False
 
     @abstractmethod
     def solve(self, subproblem: Subproblem) -> Solution: ...

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from moframe.errors import InputError
 from moframe.inputs import Array, as_array
 from moframe.problems.base import Kernel
+from moframe.problems.meter import spend
 from moframe.problems.subproblem import Subproblem
 
 EPSILON = float(np.finfo(float).eps)
@@ -129,6 +130,7 @@ class Oracle:
         return self._linearize(self.point(np.zeros(self.n)))
 
     def _linearize(self, x: Array) -> tuple[Array, Array]:
+        spend(not self.kernel.counted)
         values = np.empty(self.mix.shape[1])
         jacobian = np.zeros((len(values), len(x)))
         self.kernel.function(self.kernel.data, x, values, jacobian)

@@ -45,7 +45,7 @@ def _minimize_in_ball(
     oracle: mf.Oracle, goal: mf.Goal, max_iterations: int
 ) -> tuple[mf.Minimum, float]:
     """The minimum, and its distance from the first centre, or from an undefined last one."""
-    function, data = oracle.kernel
+    function, data, counted = oracle.kernel
     loop = iterate
     if numba.extending.is_jitted(function):
         loop, function = _compiled_iterate, _as_pointer(function, numba.typeof(data))
@@ -57,11 +57,12 @@ def _minimize_in_ball(
 
     k, outcome = 0, RUNNING
     while outcome == RUNNING and k < max_iterations:
-        last = min(k + SLICE, max_iterations)
+        first, last = k, int(min(k + SLICE, max_iterations, k + max(mf.remaining(), 1)))
         k, outcome = loop(
             function, data, frame, pieces, oracle.walls, goal.absolute, goal.relative,
             u, B, scalars, best_u, k, last,
         )  # fmt: skip
+        mf.spend(0 if counted else k - first)
 
     status, message = {
         RUNNING: (mf.Status.LIMIT, ""),

@@ -4,12 +4,10 @@ import time
 from pathlib import Path
 from typing import Annotated
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from typer import Argument, Option
 
 import moframe as mf
-from moframe_models.results import front_csv, front_png
+from moframe_models.results import front_png
 from moframe_models.summary import print_summary
 from moframe_regression import Regression
 
@@ -25,7 +23,7 @@ def regress(
         float | None, Option(help="For lmp-l1: the power of the loss, from 1 (the default) to 2.")
     ] = None,
     solver: Annotated[str, Option(help="auto, or a solver from `moframe plugins`.")] = "auto",
-    scalarization: Annotated[str, Option(help="auto, weighting or epsilon-constraint.")] = "auto",
+    scalarization: Annotated[str, Option(help="auto, or a name from `moframe plugins`.")] = "auto",
     points: Annotated[int, Option(help="The most models on the front.")] = 50,
 ) -> None:
     """Fit the front of regression models from the best fit to no predictors."""
@@ -40,24 +38,14 @@ def regress(
         raise mf.InputError(f"The output would overwrite {data}; choose another --out.")
 
     started = time.perf_counter()
-    columns = "Solving", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, console=Console(stderr=True))
-    task = bar.add_task("", total=points)
-
-    def show(done: int, total: int) -> None:
-        bar.start()  # not before the first point, so that a refusal stands alone
-        bar.update(task, completed=done, total=total)
-
-    try:
-        front = mf.solve(problem, solver, scalarization, points=points, progress=show)
-        bar.update(task, total=len(front.points))
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+    with mf.progress_bar() as progress:
+        front = mf.solve(problem, solver, scalarization, points=points, progress=progress)
+    if front.partial:  # a few models must not replace an earlier whole front
+        raise KeyboardInterrupt
     seconds = time.perf_counter() - started
 
     name = f"LMP-L1 (p = {problem.p:g})" if model == "lmp-l1" else model.capitalize()
     title = f"{name} front for {target}"
-    mf.write_files({table_path: front_csv(front), plot_path: front_png(front, problem, title)})
+    mf.write_files({table_path: front.to_csv(), plot_path: front_png(front, problem, title)})
     print_summary(front, problem, title, seconds)
     print(mf.printable(f"Wrote {table_path} and {plot_path}"))

@@ -1,13 +1,9 @@
-"""The files that `moframe regress` writes."""
+"""The picture that `moframe regress` writes."""
 
 import io
 
 import moframe as mf
 from moframe_regression import Regression
-
-
-def front_csv(front: mf.Front) -> bytes:
-    return front.to_frame().rename(columns=mf.spreadsheet_text).to_csv(index=False).encode()
 
 
 def front_png(front: mf.Front, problem: Regression, title: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Duality gaps: how far a model can be above the minimum of loss + λ·penalty under a cap.
+"""Lower bounds by duality on loss + λ·penalty under a cap.
 
 For any θ with a value for each row, and g = Aᵀθ, the minimum is at least
 
@@ -15,10 +15,11 @@ from moframe_regression.system import System
 EPSILON = float(np.finfo(float).eps)
 
 
-def duality_gaps(
-    system: System, lambdas: mf.Array, caps: mf.Array, Y: mf.Array, F: mf.Array,
+def lower_bounds(
+    system: System, lambdas: mf.Array, caps: mf.Array, Y: mf.Array,
     thetas: mf.Array | None,
 ) -> mf.Array:  # fmt: skip
+    """A row (1, price, least) for each: loss + price·penalty is never below `least`."""
     if thetas is None or thetas.shape != (len(Y), len(system.target)):
         thetas = _slopes(system, Y)
     elif not (given := np.isfinite(thetas[:, :1])).all():
@@ -27,9 +28,9 @@ def duality_gaps(
         thetas = thetas - thetas @ system.free_span.T @ system.free_span
     if system.p == 1:
         thetas = thetas / np.maximum(np.abs(thetas).max(axis=1, keepdims=True), 1)
-    rows = map(np.ascontiguousarray, (thetas, system.matrix.correlate(thetas), Y, F, lambdas, caps))
+    rows = map(np.ascontiguousarray, (thetas, system.matrix.correlate(thetas), Y, lambdas, caps))
     columns = system.scales, system.lengths, system.noise
-    return _gaps(system.target, system.floor, system.p, system.q, *columns, *rows)
+    return _planes(system.target, system.floor, system.p, system.q, *columns, *rows)
 
 
 def _slopes(system: System, Y: mf.Array) -> mf.Array:
@@ -38,14 +39,14 @@ def _slopes(system: System, Y: mf.Array) -> mf.Array:
 
 
 @mf.compiled
-def _gaps(
+def _planes(
     b: mf.Array, floor: float, p: float, q: float,
     scales: mf.Array, lengths: mf.Array, noise: mf.Array,
-    thetas: mf.Array, G: mf.Array, Y: mf.Array, F: mf.Array, lambdas: mf.Array, caps: mf.Array,
+    thetas: mf.Array, G: mf.Array, Y: mf.Array, lambdas: mf.Array, caps: mf.Array,
 ) -> mf.Array:  # fmt: skip
     # A slope within the rounding of its column counts as zero. Otherwise nothing could be proved
     # at λ = 0, or for a column 1e16 times the size of another.
-    slack, inverse_scales, gaps = 0.0, np.empty(len(scales)), np.empty(len(Y))
+    slack, inverse_scales, planes = 0.0, np.empty(len(scales)), np.empty((len(Y), 3))
     for value in b:
         slack += value**2 if p == 2 else abs(value) ** (2 * p - 2)
     slack = 32 * EPSILON * p * np.sqrt(slack)
@@ -73,17 +74,25 @@ def _gaps(
             elif slope > steepness:
                 steepness = slope
 
-        bound = pull - conjugate
+        # Raise λ by a price on the cap until it meets the slopes, or shrink θ until they meet λ.
+        price, least = lam, pull - conjugate
         if q == 2 and steepness > 0:
-            steepness = np.sqrt(steepness)
-            radius = min(np.sqrt(caps[k]), steepness / (2 * lam))
-            bound -= (steepness - lam * radius) * radius
-        elif q == 1 and steepness > lam:  # pay for the excess, or shrink θ until there is none
+            price = max(lam, np.sqrt(steepness / caps[k]) / 2) if caps[k] > 0 else lam
+            least -= steepness / (4 * price)
+        elif q == 1 and steepness > lam:
             shrink = lam / steepness
             shrunk = shrink * pull - (shrink ** (p / (p - 1)) * conjugate if p > 1 else 0.0)
-            bound = max(bound - caps[k] * (steepness - lam), shrunk)
-        value = F[k, 0] + lam * F[k, 1]
+            if least - caps[k] * (steepness - lam) > shrunk:
+                price = steepness
+            else:
+                least = shrunk
+        if not least - (caps[k] * (price - lam) if price > lam else 0.0) > 0:
+            price, least = lam, 0.0
         # Where large coefficients cancel, the loss itself is known only roughly.
-        blur = EPSILON * (value + np.sqrt(squares) * size)
-        gaps[k] = max(value - floor - (bound if bound > 0 else 0.0), 0.0) + blur
-    return gaps
+        blur = EPSILON * (2 * (least + floor) + np.sqrt(squares) * size)
+        planes[k, 0], planes[k, 1], planes[k, 2] = (
+            1.0,
+            price,
+            least + floor - (blur if blur > 0 else 0.0),
+        )
+    return planes

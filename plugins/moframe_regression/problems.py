@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_regression.design import Design
-from moframe_regression.duality import duality_gaps
+from moframe_regression.duality import lower_bounds
 from moframe_regression.kernel import Terms, linearize
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Regression(mf.Problem):
     def end_point(self, objective: int) -> mf.Array:
         return (self.start if objective else self._best_fit).copy()
 
-    def duality_gaps(
+    def lower_bounds(
         self,
         weights: mf.Array,
         caps: mf.Array,
@@ -108,16 +108,32 @@ class Regression(mf.Problem):
         F: mf.Array,
         certificates: mf.Array | None,
     ) -> mf.Array:
-        """A certificate is the slope of the loss at each row of the system.
-
-        A cap on the loss is left out, which can only loosen the bound.
-        """
-        gaps, fits = np.empty(len(X)), weights[:, 0] > 0
+        """A certificate is the slope of the loss at each row of the system."""
+        planes, fits = np.empty((len(X), 3)), weights[:, 0] > 0
         lambdas = weights[:, 1] / np.where(fits, weights[:, 0], np.inf)
         for rows, Y in self._batches(X):
             theta = None if certificates is None else certificates[rows]
-            gaps[rows] = duality_gaps(self.system, lambdas[rows], caps[rows, 1], Y, F[rows], theta)
-        return np.where(fits, gaps * weights[:, 0], weights[:, 1] * F[:, 1])
+            planes[rows] = lower_bounds(self.system, lambdas[rows], caps[rows, 1], Y, theta)
+        planes *= weights[:, :1]
+        planes[~fits, 1] = weights[~fits, 1]  # the penalty is never negative
+        return planes
+
+    def box(self) -> tuple[mf.Array, mf.Array]:
+        """No Pareto point has more penalty than the best fit, nor more loss than the null model."""
+        system, most_penalty = self.system, self.evaluate(self._best_fit[None])[0, 1]
+        paid, reach = system.scales > 0, np.zeros(self.n_var)
+        reach[paid] = most_penalty ** (1 / self.q) / system.scales[paid]
+        if len(system.free):  # they undo at most what the others and two residuals add to the fit
+            _, singular, Vt = system.free_spectrum
+            added = np.linalg.norm(reach * system.lengths, np.inf if self.q == 1 else 2)
+            gains = np.linalg.norm(Vt.T / singular, axis=1) / system.noise[system.free]
+            reach[system.free] = gains * (added + 2 * system.null_loss ** (1 / self.p))
+        reach[0] += np.abs(self.design.shift) @ reach
+        return self.start - reach, self.start + reach
+
+    @property
+    def value_sizes(self) -> mf.Array:
+        return self.start_values
 
     def curvature(self, objective: int) -> mf.Array | None:
         if (self.p, self.q)[objective] != 2:

@@ -1,0 +1,141 @@
+"""`moframe solve`: from a problem's name or file to its front. It registers as any plugin would."""
+
+import ast
+import io
+import runpy
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from typer import Argument, Option
+
+from moframe.errors import InputError, MoframeError, unknown_name
+from moframe.fronts.front import Front
+from moframe.fronts.storage import encode
+from moframe.output import printable, write_files
+from moframe.registry.hooks import hookimpl
+from moframe.registry.lookup import get_problem
+from moframe.search.solve import solve as solve_problem
+from moframe.terminal import progress_bar
+
+SHOWN_POINTS, SHOWN_VARIABLES = 10, 4
+
+
+def solve(
+    problem: Annotated[str, Argument(help="pymoo:NAME, FILE.py:VARIABLE, or a plugin's problem.")],
+    out: Annotated[Path, Option(help="The folder for front.csv, .png and .npz.")] = Path("results"),
+    option: Annotated[
+        list[str] | None, Option(help="KEY=VALUE for the problem; repeatable.")
+    ] = None,
+    solver: Annotated[str, Option(help="auto, or a name from `moframe plugins`.")] = "auto",
+    scalarization: Annotated[str, Option(help="auto, or a name from `moframe plugins`.")] = "auto",
+    placement: Annotated[str, Option(help="adaptive or uniform.")] = "adaptive",
+    points: Annotated[int | None, Option(help="The most points; 50 by default.")] = None,
+    tol: Annotated[float | None, Option(help="The error bound to reach, if convex.")] = None,
+    max_evaluations: Annotated[int | None, Option(help="A budget of evaluations.")] = None,
+    time_limit: Annotated[float | None, Option(help="A budget of seconds.")] = None,
+    seed: Annotated[int, Option(help="For the random parts of a search.")] = 0,
+) -> None:
+    """Find the Pareto front of a problem."""
+    posed = _load(problem, dict(map(_option, option or [])))
+    started = time.perf_counter()
+    with progress_bar() as progress:
+        front = solve_problem(
+            posed, solver, scalarization, placement, points, tol=tol,
+            max_evaluations=max_evaluations, time_limit=time_limit, seed=seed, progress=progress,
+        )  # fmt: skip
+    if len(front) == 0:
+        raise MoframeError("No point of the front was found, so nothing was written.")
+    _print_summary(front, problem, time.perf_counter() - started)
+    files = {
+        "front.csv": front.to_csv(),
+        "front.png": _png(front, problem),
+        "front.npz": encode(front),
+    }
+    write_files({out / name: content for name, content in files.items()})
+    print(printable(f"Wrote {', '.join(files)} in {out}"))
+
+
+@hookimpl
+def moframe_commands() -> dict[str, Callable[..., None]]:
+    return {"solve": solve}
+
+
+def _option(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--option needs KEY=VALUE, not {text!r}.")
+    try:
+        return key, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return key, value
+
+
+def _load(spec: str, options: dict[str, Any]) -> object:
+    source, _, name = (spec, "", "problem") if spec.endswith(".py") else spec.rpartition(":")
+    if not source.endswith(".py"):
+        return get_problem(source, name=name, **options) if source else get_problem(name, **options)
+    if not Path(source).is_file():
+        raise InputError(f"There is no file {source}.")
+    sys.path.insert(0, str(Path(source).resolve().parent))  # as `python FILE.py` would
+    try:
+        names = runpy.run_path(source)
+        found = names.get(name)
+        made = found(**options) if callable(found) else found
+    except MoframeError:
+        raise
+    except Exception as error:
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == source
+        ]
+        where = f"{source}, line {lines[-1]}," if lines else source
+        raise InputError(f"{where} raised {type(error).__name__}: {error}") from None
+    if found is None:
+        public = [known for known in names if not known.startswith("_")]
+        raise InputError(unknown_name(f"variable in {source} named", name, public))
+    if options and not callable(found):
+        raise InputError(f"--option needs {name!r} to be a function or a class.")
+    return made
+
+
+def _print_summary(front: Front, title: str, seconds: float) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(
+        f"{printable(title)}: {len(front)} point(s) by {front.solver} in {seconds:.1f} s, "
+        f"from {front.evaluations:,} evaluations"
+    )
+    if front.partial:
+        console.print("This front is partial: the run was stopped early.")
+    if front.error_bound is not None:
+        console.print(f"Proved to be within {front.error_bound:.1e} of the objectives' ranges.")
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    variables = front.variable_names[:SHOWN_VARIABLES]
+    for heading in ("point", *front.objective_names, *variables):
+        table.add_column(Text(printable(heading)), justify="right", overflow="fold")
+    knee = int((front.select().f == front.F).all(axis=1).argmax())
+    evenly = np.linspace(0, len(front) - 1, SHOWN_POINTS).round().astype(int).tolist()
+    for i in sorted({*evenly, knee}):
+        numbers = [*front.F[i], *front.X[i, :SHOWN_VARIABLES]]
+        table.add_row(f"{'knee ' * (i == knee)}{i + 1}", *(f"{number:.5g}" for number in numbers))
+    console.print()
+    console.print(table)
+    console.print()
+
+
+def _png(front: Front, title: str) -> bytes:
+    from matplotlib.figure import Figure
+
+    figure, n_obj = Figure(figsize=(7, 5.2), layout="constrained"), len(front.objective_names)
+    figure.suptitle(printable(title)[:70] + " (partial)" * front.partial, parse_math=False)
+    front.plot(figure.add_subplot(projection="3d" if n_obj == 3 else None))
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=130)
+    return buffer.getvalue()

@@ -1,0 +1,57 @@
+"""How good a set of objective vectors is. Every objective is minimized.
+
+pymoo drops NaN rows in silence, and gives an empty set the best IGD+. Here the first is an error
+and the second scores worst.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from moframe.errors import InputError
+from moframe.inputs import Array, as_array
+
+
+def hypervolume(F: ArrayLike, ref: ArrayLike) -> float:
+    """The volume that F dominates below `ref`."""
+    from pymoo.indicators.hv import HV
+
+    ref = as_array(ref, "ref", ndim=1)
+    rows = _rows(F, len(ref), "ref")
+    return float(HV(ref_point=ref)(rows)) if len(rows) else 0.0
+
+
+def igd_plus(F: ArrayLike, reference: ArrayLike) -> float:
+    """The mean distance from a reference point to what F dominates, in the reference's ranges."""
+    return float(
+        np.mean([np.linalg.norm(np.maximum(s, 0), axis=1).min() for s in _shortfalls(F, reference)])
+    )
+
+
+def epsilon_indicator(F: ArrayLike, reference: ArrayLike) -> float:
+    """The least shift by which F would dominate every reference point, in the reference's ranges."""
+    return float(max(shortfall.max(axis=1).min() for shortfall in _shortfalls(F, reference)))
+
+
+def spans(F: Array) -> Array:
+    """Each objective's range. One that has none is measured by its size instead."""
+    ranges, sizes = np.ptp(F, axis=0), np.abs(F).max(axis=0)
+    return np.where(ranges > 1e-12 * sizes, ranges, np.where(sizes > 0, sizes, 1))
+
+
+def _shortfalls(F: ArrayLike, reference: ArrayLike) -> Iterator[Array]:
+    """For each reference point, how far each row of F is above it."""
+    targets = as_array(reference, "reference", ndim=2)
+    if len(targets) == 0:
+        raise InputError("The reference front is empty.")
+    rows, scales = _rows(F, targets.shape[1], "reference"), spans(targets)
+    rows = rows if len(rows) else np.full((1, targets.shape[1]), np.inf)
+    return ((rows - target) / scales for target in targets)
+
+
+def _rows(F: ArrayLike, n_obj: int, other: str) -> Array:
+    rows = as_array(F, "F")
+    if rows.size and (rows.ndim != 2 or rows.shape[1] != n_obj):
+        raise InputError(f"{other} has {n_obj} objectives, but the front has shape {rows.shape}.")
+    return rows.reshape(-1, n_obj)

@@ -1,0 +1,91 @@
+"""A convex front lies between the hull of its known points and some proved planes.
+
+Scale the objectives, and let weights w sum to 1. The points prove that min w·F is at most
+U(w) = min w·f. A plane (w, least) proves that it is at least `least`, and since min w·F is concave
+in w, at least the planes' concave envelope L(w). The error bound is the largest U − L. It is reached
+at a corner of U, which is the normal of a facet of the points' hull.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from moframe.inputs import Array
+
+
+class Facets(NamedTuple):
+    normals: Array
+    """In scaled objectives, summing to 1."""
+    depths: Array
+    """How far the true front may lie beyond each facet; infinite where nothing is proved."""
+
+
+def facets(F: Array, planes: Array, ranges: Array) -> Facets:
+    """`planes` has a row (w, least) for each proof that w·F >= least."""
+    origin = F.min(axis=0)
+    points = (F - origin) / ranges
+    normals = _corners(points)
+    sums = planes[:, :-1] @ ranges
+    levels = (planes[:, -1] - planes[:, :-1] @ origin) / sums
+    lower = _envelope(planes[:, :-1] * ranges / sums[:, None], levels, normals)
+    return Facets(normals, np.maximum((normals @ points.T).min(axis=1) - lower, 0))
+
+
+def _corners(points: Array) -> Array:
+    """The weights at which U bends: the vertices of {(w, z): z <= w·f for every point f}."""
+    from scipy.spatial import HalfspaceIntersection
+
+    k = points.shape[1]
+    if k == 2:
+        chain = _lower_chain(points)
+        steps = np.diff(chain, axis=0)
+        normals = np.vstack([np.eye(2), np.abs(steps[steps[:, 1] < 0, ::-1])])
+        return np.asarray(normals / normals.sum(axis=1, keepdims=True))
+    # The unknowns are w without its last entry, and z. Each row is a·(w, z) + b <= 0.
+    below = np.column_stack([points[:, -1:] - points[:, :-1], np.ones(len(points)), -points[:, -1]])
+    walls = np.vstack([-np.eye(k, k + 1), np.r_[np.ones(k - 1), 0, -1]])
+    walls[k - 1, -1] = -2  # a floor, z >= −2
+    inside = np.r_[np.full(k - 1, 1 / k), -1]
+    vertices = HalfspaceIntersection(
+        np.vstack([below, walls]), inside, qhull_options="Q12"
+    ).intersections
+    w = vertices[vertices[:, -1] > -1.5, :-1]
+    w = np.column_stack([w, 1 - w.sum(axis=1)])
+    w[w < 1e-13] = 0
+    return w / w.sum(axis=1, keepdims=True)
+
+
+def _envelope(weights: Array, levels: Array, at: Array) -> Array:
+    """L at some weights. It is −∞ unless every objective has a plane of its own."""
+    from scipy.spatial import ConvexHull
+
+    k = at.shape[1]
+    own = np.array([levels[weights[:, i] == 1].max(initial=-np.inf) for i in range(k)])
+    if not np.isfinite(own).all():
+        return np.full(len(at), -np.inf)
+    useful = levels > weights @ own
+    weights, levels = np.vstack([np.eye(k), weights[useful]]), np.r_[own, levels[useful]]
+    if k == 2:
+        chain = _lower_chain(np.column_stack([weights[:, 0], -levels]))
+        return np.asarray(-np.interp(at[:, 0], *chain.T))
+    base = np.column_stack([np.eye(k)[:, :-1], own - 1])
+    lifted = np.vstack([np.column_stack([weights[:, :-1], levels]), base])
+    equations = ConvexHull(lifted, qhull_options="Q12 Qt").equations
+    roof = equations[equations[:, -2] > 1e-12]
+    heights = -(at[:, :-1] @ roof[:, :-2].T + roof[:, -1]) / roof[:, -2]
+    return np.maximum(heights.min(axis=1), at @ own)
+
+
+def _lower_chain(points: Array) -> Array:
+    """The lower convex hull of points in the plane, from left to right."""
+    chain: list[list[float]] = []
+    for x, y in sorted(points.tolist()):
+        if chain and x == chain[-1][0]:
+            continue
+        while len(chain) > 1:
+            (x0, y0), (x1, y1) = chain[-2:]
+            if (x1 - x0) * (y - y0) > (y1 - y0) * (x - x0):
+                break
+            chain.pop()
+        chain.append([x, y])
+    return np.array(chain)

@@ -1,0 +1,98 @@
+"""The few points that best stand for many: those of the largest hypervolume, ends included."""
+
+import heapq
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moframe.fronts.indicators import spans
+from moframe.inputs import Array
+
+Indices = NDArray[np.intp]
+
+REFERENCE = 1.1  # in objectives scaled to [0, 1]
+MOST_OBJECTIVES = 4  # beyond that hypervolume is too slow, and points are spaced evenly instead
+
+
+def thin(F: Array, count: int, effort: int = 1000) -> Indices:
+    """At most `count` of the non-dominated rows of F. `effort` is how many are considered."""
+    if len(F) <= count:
+        return np.arange(len(F))
+    points = (F - F.min(axis=0)) / spans(F)
+    ends = np.unique((points + 1e-6 * points.sum(axis=1, keepdims=True)).argmin(axis=0))[:count]
+    if F.shape[1] > MOST_OBJECTIVES:
+        return _spaced(points, ends, count)
+    pool = np.union1d(_one_per_cell(points, max(effort, 4 * count)), ends)
+    if len(pool) <= count:
+        return _spaced(points, pool, count)
+    if F.shape[1] == 2:
+        pool = pool[np.argsort(points[pool, 0])]
+        return pool[_best_staircase(points[pool], count)]
+    return pool[_greedy_with_swaps(points[pool], np.searchsorted(pool, ends).tolist(), count)]
+
+
+def _one_per_cell(points: Array, most: int) -> Indices:
+    """The point of least sum in each cell of the finest grid that leaves no more than `most`."""
+    order, cells = np.argsort(points.sum(axis=1)), float(most) ** (1 / (points.shape[1] - 1)) * 4
+    while len(points) > most:
+        keys = np.floor(points[order] * cells) @ (cells + 2) ** np.arange(points.shape[1])
+        kept = np.unique(keys, return_index=True)[1]
+        if len(kept) <= most:
+            return order[kept]
+        cells = np.floor(0.85 * cells)
+    return order
+
+
+def _best_staircase(points: Array, count: int) -> Indices:
+    """For two objectives sorted by the first, the exact best by dynamic programming."""
+    x, height = points[:, 0], REFERENCE - points[:, 1]
+    strips = (x - x[:, None]) * height[:, None]  # the area under point i, up to the next point j
+    strips[np.tril_indices(len(x))] = -np.inf
+    best, before = np.where(np.arange(len(x)) == 0, 0, -np.inf), []
+    for _ in range(count - 1):
+        totals = best[:, None] + strips
+        before.append(totals.argmax(axis=0))
+        best = totals[before[-1], np.arange(len(x))]
+    chosen = [len(x) - 1]
+    for step in reversed(before):
+        chosen.append(step[chosen[-1]])
+    return np.array(chosen)
+
+
+def _greedy_with_swaps(points: Array, ends: list[int], count: int) -> Indices:
+    from moocore import Hypervolume
+
+    volume = Hypervolume(np.full(points.shape[1], REFERENCE))
+    chosen, total = list(ends), volume(points[ends])
+    # A point's gain only falls as others join, so an old gain serves as a bound.
+    waiting = [(-np.prod(REFERENCE - point), i) for i, point in enumerate(points) if i not in ends]
+    heapq.heapify(waiting)
+    while len(chosen) < count:
+        _, i = heapq.heappop(waiting)
+        gain = volume(points[[*chosen, i]]) - total
+        if waiting and gain < -waiting[0][0]:
+            heapq.heappush(waiting, (-gain, i))
+        else:
+            chosen, total = [*chosen, i], total + gain
+
+    for _ in range(len(points) // 200):
+        earlier = total
+        for place in range(len(ends), count):
+            distances = np.linalg.norm(points - points[chosen[place]], axis=1)
+            for i in np.argsort(distances)[1:25].tolist():
+                trial = [*chosen[:place], i, *chosen[place + 1 :]]
+                if (value := volume(points[trial])) > total + 1e-12:
+                    chosen, total = trial, value
+        if total == earlier:
+            break
+    return np.array(chosen)
+
+
+def _spaced(points: Array, first: Indices, count: int) -> Indices:
+    """Add the point farthest from those chosen, again and again."""
+    chosen, distances = first.tolist(), np.full(len(points), np.inf)
+    for place in range(count):
+        if place == len(chosen):
+            chosen.append(int(distances.argmax()))
+        distances = np.minimum(distances, np.linalg.norm(points - points[chosen[place]], axis=1))
+    return np.unique(chosen)

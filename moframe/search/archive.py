@@ -1,0 +1,72 @@
+"""The best of everything that a run has evaluated, whoever asked for it."""
+
+import numpy as np
+
+from moframe.fronts.indicators import spans
+from moframe.inputs import Array
+from moframe.problems.base import Problem
+from moframe.problems.subproblem import Subproblem
+from moframe.solvers.population import Population
+
+TRADE_OFF = 1e-4
+"""A point that gains less than this for each unit that it loses is a tie that was not broken."""
+
+
+class Archive:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self._best = Population(np.empty((0, problem.n_var)), np.empty((0, problem.n_values)))
+        self._new: list[Population] = []
+        self._nearest, self._least_violation = problem.start, np.inf
+
+    def overhear(self, X: Array, values: Array) -> None:
+        """Only the core's check can say that an equality holds, so those points come by `add`."""
+        problem = self.problem
+        if values.shape != (len(X), problem.n_values):
+            return
+        constraints = values[:, problem.n_obj :].copy()
+        constraints[:, problem.n_ieq_constr :] = np.abs(constraints[:, problem.n_ieq_constr :])
+        valid = np.isfinite(values).all(axis=1) & ((problem.lower <= X) & (problem.upper >= X)).all(
+            axis=1
+        )
+        violations = np.where(valid, np.maximum(constraints, 0).sum(axis=1), np.inf)
+        if len(X) and violations.min() < self._least_violation:
+            self._nearest, self._least_violation = X[violations.argmin()], violations.min()
+        if not problem.n_eq_constr:
+            self._new.append(Population(X[violations == 0], values[violations == 0]))
+
+    def add(self, x: Array, f: Array) -> None:
+        values = np.pad(f, (0, self.problem.n_values - len(f)))
+        self._new.append(Population(x[None], values[None]))
+
+    @property
+    def best(self) -> Population:
+        """The non-dominated feasible points."""
+        if self._new:
+            X, values = map(np.vstack, zip(self._best, *self._new, strict=True))
+            kept = _properly_non_dominated(values[:, : self.problem.n_obj]) if len(X) else []
+            self._best, self._new = Population(X[kept], values[kept]), []
+        return self._best
+
+    @property
+    def F(self) -> Array:
+        return self.best.values[:, : self.problem.n_obj]
+
+    def start_for(self, subproblem: Subproblem) -> Array:
+        """The best known point under the caps, or else the one that is nearest to being feasible."""
+        F = self.F
+        if len(F) == 0:
+            return self._nearest
+        excess = np.maximum((F - subproblem.caps) / spans(F), 0).sum(axis=1)
+        values = (F @ subproblem.W.T + subproblem.c).max(axis=1)
+        return np.asarray(self.best.X[np.lexsort((values, excess))[0]])
+
+
+def _properly_non_dominated(F: Array) -> list[int]:
+    from moocore import is_nondominated
+
+    kept = np.flatnonzero(is_nondominated(F))
+    # The middle of the points sets the scale, as the very outliers in question would ruin a range.
+    low, high = np.quantile(F[kept], [0.1, 0.9], axis=0)
+    scaled = (F[kept] - low) / np.maximum(high - low, 1e-3 * spans(F[kept]))
+    return list(kept[is_nondominated(scaled + TRADE_OFF * scaled.sum(axis=1, keepdims=True))])

@@ -1,0 +1,191 @@
+"""The search of a nonconvex front, where no single solve can be trusted to be global.
+
+Four moves feed one archive. Each has a sure share of the evaluations, and the rest go to the move
+that has lately gained the most hypervolume for them.
+
+- `evolve`: some generations of an evolutionary solver, which finds new basins and pieces.
+- `extend`: a local solve for each end.
+- `polish`: local solves that carry points of the archive onto the front.
+- `blend`: mixes of neighbouring points, which fill a piece at one evaluation each.
+"""
+
+from collections.abc import Callable
+from itertools import cycle
+
+import numpy as np
+
+from moframe.fronts.indicators import spans
+from moframe.fronts.point import Point
+from moframe.fronts.thinning import MOST_OBJECTIVES, REFERENCE, thin
+from moframe.inputs import Array
+from moframe.problems.subproblem import Subproblem
+from moframe.scalarizations.base import Scalarization
+from moframe.search.archive import Archive
+from moframe.search.run import Run
+from moframe.solvers.base import Status
+from moframe.solvers.population import Population, PopulationSolver, Task
+
+POPULATION = 40
+TURN = 200  # evaluations
+SHARES = {"evolve": 0.3, "extend": 0.05, "polish": 0.15, "blend": 0.05}
+TILT = 1e-4  # the weight of the other objectives at an end, relative to the ranges
+
+
+class Exploration:
+    def __init__(
+        self,
+        run: Run,
+        scalarization: Scalarization,
+        scout: PopulationSolver | None,
+        count: int,
+        seed: int,
+    ) -> None:
+        self.run, self.scalarization, self.scout, self.count = run, scalarization, scout, count
+        self.problem, self.meter = run.problem, run.meter
+        self.archive = Archive(run.problem)
+        self.unbounded = False
+        self._rng = np.random.default_rng(seed)
+        self._population: Population | None = None
+        self._polished: list[Array] = []
+        self._ends = np.full(run.problem.n_obj, np.inf)
+        self._restarts = cycle(range(run.problem.n_obj))
+        run.meter.on_values, run.starts = self.archive.overhear, self.archive.start_for
+
+    def search(self, budget: int, report: Callable[[float], None]) -> None:
+        """Spend the budget, and `report` the share of it that is gone."""
+        meter, last = self.meter, self.meter.spent + budget
+        clocks, rates = dict.fromkeys(SHARES, 0.0), dict.fromkeys(SHARES, 0.0)
+        while (left := last - meter.spent) > 0 and not self.unbounded:
+            # The last evaluations go to the spacing of the chosen points.
+            closing = (
+                left < budget / 16 and len(self.archive.F) > 1 and not self.problem.n_eq_constr
+            )
+            move = "blend" if closing else min(clocks, key=clocks.__getitem__)
+            spent, before = meter.spent, self.archive.F
+            with meter.allowance(left), np.errstate(all="ignore"):
+                getattr(self, move)()
+            cost = meter.spent - spent
+            if cost == 0 and left < 2 * POPULATION + self.problem.n_var:
+                return
+            rates[move] = _gain(before, self.archive.F) / max(cost, 1)
+            leads = rates[move] > 0 and rates[move] == max(rates.values())
+            clocks[move] += max(cost, TURN / 4) / (
+                SHARES[move] + leads * (1 - sum(SHARES.values()))
+            )
+            report(1 - (last - meter.spent) / budget)
+
+    def chosen(self, effort: int = 1000) -> Population:
+        X, values = self.archive.best
+        kept = thin(self.archive.F, self.count, effort)
+        return Population(X[kept], values[kept])
+
+    def evolve(self) -> None:
+        box, evaluations = self._box(), int(min(2 * TURN, self.meter.remaining))
+        if self.scout is None or evaluations < POPULATION:
+            self.problem.evaluate(
+                self._rng.uniform(*box, (min(evaluations, 10), self.problem.n_var))
+            )
+            return
+        parents = self._population
+        if parents is not None and len(self.archive.F):
+            X, values = self.archive.best
+            guests = self._rng.permutation(len(X))[: POPULATION // 4]
+            parents = Population(
+                np.vstack([parents.X, X[guests]]), np.vstack([parents.values, values[guests]])
+            )
+        task = Task(POPULATION, evaluations, int(self._rng.integers(2**31)), box, parents)
+        self._population = self.scout.evolve(self.problem, task)
+
+    def extend(self) -> None:
+        """Improve each end that has moved. If none has, try one from a random start."""
+        F = self.archive.F
+        ranges = spans(F) if len(F) else None
+        moved = np.flatnonzero(F.min(axis=0) < self._ends - 1e-4 * ranges) if len(F) else []
+        for i in moved if len(moved) else [next(self._restarts)]:
+            own = np.arange(self.problem.n_obj) == i
+            weights = 1.0 * own if ranges is None else np.where(own, 1, TILT) / ranges
+            subproblem = Subproblem.weighted(self.problem, weights)
+            if len(moved) == 0 and self.run.seen:
+                subproblem.hint = self._rng.uniform(*self._box())
+            point = self._solve(subproblem)
+            self.unbounded |= point is not None and point.status is Status.UNBOUNDED
+            self._ends[i] = self.archive.F[:, i].min(initial=np.inf)
+
+    def polish(self) -> None:
+        """Solve through the chosen points, and the middles of their gaps, farthest from any solve."""
+        spent, n_obj = self.meter.spent, self.problem.n_obj
+        if len(self.archive.F) == 0:
+            return self.extend()
+        X, values = self.chosen(effort=200)
+        F, ranges = values[:, :n_obj], spans(self.archive.F)
+        if self.problem.n_eq_constr or len(X) < self.count:  # blending cannot fill these gaps
+            pairs = self._rng.integers(len(X), size=(4 * self.count, 2))
+            X, F = np.vstack([X, X[pairs].mean(axis=1)]), np.vstack([F, F[pairs].mean(axis=1)])
+        for _ in range(len(X)):
+            solved = np.array(self._polished or [F[0] + 1e3 * ranges])
+            distances = np.linalg.norm((F[:, None] - solved) / ranges, axis=2).min(axis=1)
+            i = int(distances.argmax())
+            if distances[i] < 1e-3 or self.meter.spent > spent + TURN:
+                break
+            box = F[i] + np.outer([-0.5, 0.5], ranges)
+            subproblem = self.scalarization.subproblem(self.problem, self.scalarization.aim(box))
+            subproblem.hint = X[i]
+            point = self._solve(subproblem)
+            self._polished += [F[i], point.f] if point and point.feasible else [F[i]]
+        return None
+
+    def blend(self) -> None:
+        """Step from chosen points towards or away from their neighbours, by any fraction."""
+        X, values = self.chosen(effort=400)
+        n_obj, rng = self.problem.n_obj, self._rng
+        if len(X) < 2 or self.problem.n_eq_constr:
+            return
+        points = values[:, :n_obj] / spans(self.archive.F)
+        nearest = np.argsort(np.linalg.norm(points[:, None] - points, axis=2), axis=1)[
+            :, 1 : 2 * n_obj
+        ]
+        centres = rng.integers(len(X), size=int(min(TURN / 2, self.meter.remaining)))
+        trials = X[centres]
+        for _ in range(n_obj - 1):
+            partners = nearest[centres, rng.integers(nearest.shape[1], size=len(centres))]
+            trials = trials + rng.normal(0.1, 0.3, (len(centres), 1)) * (X[partners] - X[centres])
+        self.problem.evaluate(np.clip(trials, self.problem.lower, self.problem.upper))
+
+    def _solve(self, subproblem: Subproblem) -> Point | None:
+        """None if it takes too long. Its progress is in the archive even then."""
+        F = self.archive.F
+        self.run.ranges = spans(F) if len(F) > 1 else None
+        with self.meter.allowance(40 * (self.problem.n_var + 2)):
+            point = self.run.solve([subproblem], report=False)[0]
+            if point.feasible:
+                self.archive.add(point.x, point.f)
+            return point
+        return None
+
+    def _box(self) -> tuple[Array, Array]:
+        """The bounds, or where there are none, a margin around the start and all that was found."""
+        problem = self.problem
+        X = np.vstack([problem.start, self.archive.best.X])
+        margin = np.ptp(X, axis=0) / 2 + 2 * problem.variable_scales
+        return (
+            np.where(np.isfinite(problem.lower), problem.lower, X.min(axis=0) - margin),
+            np.where(np.isfinite(problem.upper), problem.upper, X.max(axis=0) + margin),
+        )
+
+
+def _gain(before: Array, after: Array) -> float:
+    """In hypervolume, scaled to the newer front. With many objectives, summed over their pairs."""
+    from moocore import hypervolume
+
+    if len(before) == 0:
+        return float(len(after) > 0)
+    k, origin, ranges = after.shape[1], after.min(axis=0), spans(after)
+    views = [list(range(k))] if k <= MOST_OBJECTIVES else [[i, (i + 1) % k] for i in range(k)]
+    old, new = (
+        sum(
+            hypervolume(((F - origin) / ranges)[:, view], ref=[REFERENCE] * len(view))
+            for view in views
+        )
+        for F in (before, after)
+    )
+    return float(max(new - old, 0))

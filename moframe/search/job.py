@@ -1,0 +1,154 @@
+"""One call of `solve`: it runs a strategy, and has a front to show wherever that is stopped."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from moframe.errors import MoframeWarning
+from moframe.fronts.dominance import non_dominated
+from moframe.fronts.front import Front
+from moframe.fronts.point import Point, Points
+from moframe.fronts.thinning import thin
+from moframe.inputs import Array
+from moframe.problems.base import Problem
+from moframe.problems.meter import Exhausted, Meter
+from moframe.registry.lookup import get_scalarization
+from moframe.search import strategies
+from moframe.search.archive import Archive
+from moframe.search.exploration import Exploration
+from moframe.search.run import Run
+from moframe.search.strategies import Plan
+from moframe.solvers.base import Solver
+from moframe.solvers.population import PopulationSolver
+
+
+class Job:
+    def __init__(
+        self,
+        problem: Problem,
+        plan: Plan,
+        meter: Meter,
+        progress: Callable[[int, int], None] | None,
+        total: int,
+    ) -> None:
+        self.problem, self.plan, self.meter = problem, plan, meter
+        self.progress, self.done, self.total = progress, 0, total
+        self.tables: list[Points] = []
+        self.planes = np.empty((0, problem.n_obj + 1))
+        self.ranges: Array | None = None
+        self.partial = False
+        self.expects_failures = False
+
+    def evolve(self, solver: PopulationSolver) -> None:
+        archive = Archive(self.problem)
+        self.meter.on_values = archive.overhear
+        with self._stoppable():
+            self.tables = [
+                strategies.evolved(self.problem, solver, self.plan, self.meter, self._reach)
+            ]
+            self.partial = self.meter.limit < self.plan.usual_budget(self.problem)
+        self.tables = self.tables or [strategies.found_points(self.problem, archive.best)]
+
+    def explore(self, solver: Solver, scout: PopulationSolver | None) -> None:
+        plan, run = self.plan, Run(self.problem, solver, self.meter, self._advance)
+        exploration = Exploration(run, plan.scalarization, scout, plan.points, plan.seed)
+        usual = plan.usual_budget(self.problem)
+        with self._stoppable():
+            exploration.search(
+                usual if self.meter.limit == np.inf else int(self.meter.limit), self._reach
+            )
+        self.partial = self.meter.spent < 0.98 * usual and not exploration.unbounded
+        self.tables = run.seen
+        if exploration.unbounded:
+            self.tables = [table for table in run.seen if "unbounded" in table.status]
+        elif len(exploration.archive.F):
+            self.tables = [*run.seen, strategies.found_points(self.problem, exploration.chosen())]
+            self.expects_failures = True
+
+    def scalarize(
+        self, solver: Solver, given: Array | None, scout: PopulationSolver | None
+    ) -> None:
+        plan, run = self.plan, Run(self.problem, solver, self.meter, self._advance)
+        exploration = None
+        with self._stoppable():
+            if not self.problem.convex:
+                exploration = Exploration(
+                    run, get_scalarization("chebyshev"), scout, plan.points, plan.seed
+                )
+                strategies.scout(exploration, plan)
+            attempts = (
+                strategies.placed(run, plan)
+                if given is None
+                else strategies.as_given(run, plan, given)
+            )
+            self.tables = [Points.of(attempts)]
+        self.tables = self.tables or run.seen
+        if given is None:
+            self.planes, self.ranges = np.vstack(run.planes), run.ranges
+        if exploration and given is None and not self.partial:
+            F = self.tables[0].f[self.tables[0].solved]
+            strategies.warn_of_dents(run, plan, exploration.archive, F)
+
+    def front(self, solver: str, thinned: bool) -> Front:
+        problem, plan = self.problem, self.plan
+        points = Points.join(self.tables) if self.tables else strategies.no_points(problem)
+        members = non_dominated(points)
+        if self.expects_failures:  # the search has made its choice
+            members = np.arange(len(points) - len(self.tables[-1]), len(points))
+            members = members[non_dominated(points[members])]
+        elif thinned and len(members) > plan.points:
+            members = members[np.sort(thin(points.f[members], plan.points))]
+        if problem.signs.min() < 0:
+            points = replace(points, f=points.f * problem.signs, caps=points.caps * problem.signs)
+        front = Front(
+            points, problem.objective_names, problem.variable_names, solver,
+            order=members[:: int(problem.signs[0])], signs=problem.signs, ranges=self.ranges,
+            planes=self.planes, evaluations=self.meter.spent, partial=self.partial,
+        )  # fmt: skip
+        if not self.expects_failures:
+            _warn_of_unsolved(points, solver)
+        if self.partial and len(front) == 0:
+            _warn("The run was stopped before it found a feasible point.")
+        elif plan.tol and not self.partial and len(front) > 1:
+            if front.error_bound is None:
+                _warn("No error bound could be proved; finite bounds on the variables would help.")
+            elif front.error_bound > plan.tol:
+                _warn(
+                    f"The error bound is {front.error_bound:.1e}, above tol, with {len(front)} points."
+                )
+        return front
+
+    @contextmanager
+    def _stoppable(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exhausted, KeyboardInterrupt):
+            self.partial = True
+
+    def _advance(self, points: int) -> None:
+        self.done += points
+        if self.progress:
+            self.progress(self.done, self.total)
+
+    def _reach(self, share: float) -> None:
+        if (done := round(share * self.total)) > self.done:
+            self._advance(done - self.done)
+
+
+def _warn_of_unsolved(attempts: Points, solver: str) -> None:
+    if not attempts.solved.all():
+        unsolved: Sequence[Point] = attempts[np.flatnonzero(~attempts.solved)]
+        tally = Counter(point.status for point in unsolved)
+        statuses = ", ".join(f"{number} {status}" for status, number in tally.items())
+        cause = next((f": {point.message}" for point in unsolved if point.message), "")
+        _warn(
+            f"{solver} did not solve {len(unsolved)} of {len(attempts)} subproblems ({statuses}){cause}."
+        )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, MoframeWarning, stacklevel=4)

@@ -1,0 +1,125 @@
+"""The ways through a run: given parameters, placement, exploration, or a population solver."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from moframe.errors import InputError, MoframeWarning
+from moframe.fronts.point import Point, Points
+from moframe.inputs import Array
+from moframe.problems.base import Problem
+from moframe.problems.meter import Meter
+from moframe.problems.subproblem import Subproblems
+from moframe.scalarizations.base import Scalarization
+from moframe.search.archive import Archive
+from moframe.search.checks import check
+from moframe.search.ends import find_ends, without_ties
+from moframe.search.exploration import Exploration
+from moframe.search.placement import PLACEMENTS, deepest_facet, is_linear
+from moframe.search.run import Run
+from moframe.solvers.base import Solutions, Status
+from moframe.solvers.population import Population, PopulationSolver, Task
+
+SCOUTING = 0.25  # of the budget, spent on starts before a nonconvex problem's subproblems
+
+
+@dataclass(frozen=True)
+class Plan:
+    scalarization: Scalarization
+    placement: str
+    points: int
+    tol: float | None
+    seed: int
+
+    def usual_budget(self, problem: Problem) -> int:
+        """For searches that have no end of their own."""
+        return max(10_000, 200 * self.points, 250 * problem.n_var)
+
+
+def as_given(run: Run, plan: Plan, parameters: Array) -> Sequence[Point]:
+    points = run.solve(plan.scalarization.subproblems(run.problem, parameters))
+    return points if run.solver.breaks_ties else [without_ties(run, point) for point in points]
+
+
+def placed(run: Run, plan: Plan) -> list[Point]:
+    ends = find_ends(run)
+    count = plan.points - len(ends)
+    if run.ranges is None:
+        return ends
+    if plan.tol is None:
+        return ends + PLACEMENTS[plan.placement](run, plan.scalarization, ends, count)
+    return ends + deepest_facet(run, plan.scalarization, ends, count, plan.tol)
+
+
+def scout(exploration: Exploration, plan: Plan) -> None:
+    """Fill the archive, from which each subproblem then takes its start."""
+    budget = min(exploration.meter.remaining, plan.usual_budget(exploration.problem))
+    exploration.search(int(SCOUTING * budget), lambda _: None)
+    exploration.run.ranges = None
+    exploration.run.seen.clear()
+
+
+def warn_of_dents(run: Run, plan: Plan, archive: Archive, F: Array) -> None:
+    """Say so if weighting has missed a part of the front that the archive has seen."""
+    if run.ranges is None or len(F) == 0 or not is_linear(plan.scalarization, run):
+        return
+    known = archive.F[:: 1 + len(archive.F) // 500]
+    missed = ((F - known[:, None]) / run.ranges).max(axis=2).min(axis=1).max()
+    if missed > 1.5 * plan.points ** (-1 / (run.problem.n_obj - 1)) or (
+        missed > 0.02 and len(F) < 0.8 * plan.points
+    ):
+        warnings.warn(
+            f"Weighting cannot cover this front: it is not convex, and a part {missed:.0%} of its "
+            "range away from every point was missed; use scalarization='auto' or 'chebyshev'.",
+            MoframeWarning,
+            stacklevel=4,
+        )
+
+
+def found_points(problem: Problem, found: Population) -> Points:
+    """Points that the meter has seen evaluated, and that answer no subproblem."""
+    count, k = len(found.X), problem.n_obj
+    return Points(
+        found.X, found.values[:, :k], np.full(count, "converged", dtype="U10"),
+        np.zeros((count, k)), np.full((count, k), np.inf), np.full(count, np.inf),
+        np.zeros(count, int), np.ones(count, int), np.full(count, "", dtype=object),
+    )  # fmt: skip
+
+
+def no_points(problem: Problem) -> Points:
+    return found_points(problem, Archive(problem).best)
+
+
+def evolved(
+    problem: Problem,
+    solver: PopulationSolver,
+    plan: Plan,
+    meter: Meter,
+    report: Callable[[float], None],
+) -> Points:
+    """The last population, checked. An infeasible member is recorded only if all of them are."""
+    budget = plan.usual_budget(problem) if meter.limit == np.inf else int(meter.remaining)
+    if budget < 2 * plan.points:
+        raise InputError(
+            f"{plan.points} points need max_evaluations of at least {2 * plan.points}."
+        )
+    archive = meter.on_values
+
+    def overhear(X: Array, values: Array) -> None:
+        assert archive is not None
+        archive(X, values)
+        report(meter.spent / budget)
+
+    meter.on_values = overhear
+    X, values = solver.evolve(
+        problem, Task(plan.points, budget - plan.points, plan.seed, problem.box())
+    )
+    feasible = (values[:, problem.n_obj :] <= 0).all(axis=1) & (values < 1e100).all(axis=1)
+    answers = Solutions(X[feasible])
+    if not feasible.any():
+        answers = Solutions(X[:1], unsolved={0: (Status.INFEASIBLE, "no feasible point was found")})
+    return check(
+        Subproblems(problem, np.zeros((len(answers.X), problem.n_obj))), answers, prove=False
+    )[0]

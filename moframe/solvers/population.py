@@ -1,0 +1,41 @@
+"""The second kind of solver: one that takes the whole problem at once, such as NSGA-II."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from moframe.inputs import Array
+from moframe.problems.base import Problem
+
+
+class Population(NamedTuple):
+    X: Array
+    values: Array
+    """As `Problem.evaluate` gives them."""
+
+
+@dataclass(frozen=True)
+class Task:
+    size: int
+    """The most points to return."""
+    evaluations: int
+    seed: int
+    box: tuple[Array, Array]
+    """Finite bounds to search in."""
+    parents: Population | None = None
+    """To go on from, instead of a random sample."""
+
+
+class PopulationSolver(ABC):
+    """Subclass it as a frozen dataclass whose fields are the options."""
+
+    @abstractmethod
+    def evolve(self, problem: Problem, task: Task) -> Population: ...
+
+    def refusal(self, problem: Problem) -> str | None:
+        """Why this solver cannot take the problem, as a clause."""
+        return None
+
+    def suitability(self, problem: Problem) -> float:
+        """The highest explores nonconvex problems, and solves those that no other solver can."""
+        return 0.0

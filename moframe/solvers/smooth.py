@@ -1,0 +1,115 @@
+"""A subproblem as a gradient method wants it: smooth, and with every number near 1.
+
+    minimize objective(v)  subject to  inequalities(v) <= 0,  equalities(v) = 0,  and bounds.
+
+v is the step from the start in units of the variables' scales. Where the subproblem is the highest
+of several rows, v ends with their common ceiling, which is then the objective.
+"""
+
+import numpy as np
+
+from moframe.inputs import Array
+from moframe.problems.subproblem import Subproblem
+
+STEP = 1e-7  # of forward differences, relative to a variable's scale
+UNDEFINED = 1e6  # stands in for NaN, so that a line search backs off
+
+
+class SmoothForm:
+    def __init__(self, subproblem: Subproblem, start: Array, zoom: float = 1.0) -> None:
+        problem = self.problem = subproblem.problem
+        self.origin, self._moving = start, np.flatnonzero(problem.lower < problem.upper)
+        self._lengths = zoom * problem.variable_scales[self._moving]
+        self._known: dict[bytes, list[Array]] = {}
+
+        limits = np.concatenate([subproblem.caps, np.zeros(problem.n_values - problem.n_obj)])
+        limited, rows = np.flatnonzero(np.isfinite(limits)), len(subproblem.W)
+        weighted = np.pad(subproblem.W, ((0, 0), (0, problem.n_values - problem.n_obj)))
+        mix = np.vstack([weighted, np.eye(problem.n_values)[limited]])
+        offset = np.concatenate([subproblem.c, -limits[limited]])
+
+        n = len(self._moving)
+        values, slopes = self._raw(np.zeros(n), slopes=True)
+        self.defined = bool(np.isfinite(values).all())
+        sizes = np.linalg.norm(mix @ slopes, axis=1)
+        sizes[:rows] = sizes[:rows].max()
+        if subproblem.ranges is not None:
+            sizes[:rows] = (subproblem.W @ subproblem.ranges).max()
+        sizes = np.where(sizes > 0, sizes, np.abs(mix @ values + offset))
+        sizes[~(sizes > 0)] = 1
+        offset[:rows] -= (mix @ values + offset)[:rows].max()
+        self.unit = float(sizes[0])
+        """What 1 in the objective is worth in the subproblem's value."""
+        self._mix, self._offset = mix / sizes[:, None], offset / sizes
+
+        self._rows, self._ceiling = rows, int(rows > 1)
+        self.n_equalities = problem.n_eq_constr
+        self.start = np.zeros(n + self._ceiling)
+        self.lower, self.upper = (
+            np.append(
+                (bound - start)[self._moving] / self._lengths, [side * np.inf] * self._ceiling
+            )
+            for bound, side in ((problem.lower, -1), (problem.upper, 1))
+        )
+
+    def point(self, v: Array) -> Array:
+        x = self.origin.copy()
+        x[self._moving] += v[: len(self._moving)] * self._lengths
+        return np.clip(x, self.problem.lower, self.problem.upper)
+
+    def values(self, v: Array) -> Array:
+        """The objective, the inequalities, and last the equalities."""
+        pieces = self._pieces(v)
+        if not self._ceiling:
+            return pieces
+        pieces[: self._rows] -= v[-1]
+        return np.concatenate([v[-1:], pieces])
+
+    def slopes(self, v: Array) -> Array:
+        slopes = self._mix @ self._raw(v, slopes=True)[1]
+        if not self._ceiling:
+            return np.asarray(slopes)
+        slopes = np.pad(slopes, ((1, 0), (0, 1)))
+        slopes[0, -1], slopes[1 : 1 + self._rows, -1] = 1, -1
+        return slopes
+
+    def merit(self, v: Array) -> tuple[float, float]:
+        """The worst violation of the subproblem's own constraints at v, and its scaled value."""
+        pieces = self._pieces(v)
+        constraints = pieces[self._rows :]
+        equalities = constraints[len(constraints) - self.n_equalities :]
+        violation = max(constraints.max(initial=0), np.abs(equalities).max(initial=0))
+        return float(violation), float(pieces[: self._rows].max())
+
+    def _pieces(self, v: Array) -> Array:
+        pieces = self._mix @ self._raw(v)[0] + self._offset
+        return pieces if np.isfinite(pieces).all() else np.full(len(pieces), UNDEFINED)
+
+    def _raw(self, v: Array, slopes: bool = False) -> list[Array]:
+        """The problem's values at v, and their slopes if asked for. Nothing is evaluated twice."""
+        x = self.point(v)
+        if (key := x.tobytes()) not in self._known:
+            self._known = dict(list(self._known.items())[-8:])
+            self._known[key] = [self.problem.evaluate(x[None].copy())[0]]
+        known = self._known[key]
+        if slopes and len(known) == 1:
+            known.append(np.nan_to_num(self._slopes(x, known[0]), posinf=0, neginf=0))
+        return known
+
+    def _slopes(self, x: Array, values: Array) -> Array:
+        problem, moving = self.problem, self._moving
+        if problem.has_subgradients:
+            return problem.jacobian(x.copy())[:, moving] * self._lengths
+        steps = np.maximum(STEP * self._lengths, 1e-11 * np.abs(x[moving]))
+        steps[x[moving] + steps > problem.upper[moving]] *= -1
+        slopes = np.full((len(moving), len(values)), np.nan)
+        for side in (1, -1):  # all at once, and backwards where the function ends just ahead
+            lacking = np.flatnonzero(~np.isfinite(slopes).all(axis=1))
+            if len(lacking) == 0 or not np.isfinite(values).all():
+                break
+            probes = np.tile(x, (len(lacking), 1))
+            probes[np.arange(len(lacking)), moving[lacking]] += side * steps[lacking]
+            probes = np.clip(probes, problem.lower, problem.upper)
+            taken = (probes - x).sum(axis=1) / self._lengths[lacking]
+            slopes[lacking] = (problem.evaluate(probes) - values) / taken[:, None]
+        return slopes.T

@@ -1,0 +1,170 @@
+"""A problem from cvxpy expressions and constraints."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+import moframe as mf
+
+FEASIBILITY = 1e-7  # relative to a constraint's terms; interior-point answers are no more exact
+STATUSES = {"optimal": "converged", "infeasible": "infeasible", "unbounded": "unbounded"}
+
+
+class CvxpyProblem(mf.Problem):
+    """cvxpy objectives and constraints. x is all their variables, flattened, in `variables` order."""
+
+    def __init__(
+        self,
+        objectives: Sequence[Any],
+        constraints: Sequence[Any] = (),
+        objective_names: Sequence[str] | None = None,
+    ) -> None:
+        """Each objective is a `Minimize`, a `Maximize`, or an expression to minimize."""
+        try:
+            import cvxpy as cp
+        except ImportError:
+            raise mf.InputError("This needs cvxpy; install the extra moframe[cvxpy].") from None
+
+        try:
+            goals = [
+                o if isinstance(o, cp.Minimize | cp.Maximize) else cp.Minimize(o)
+                for o in objectives
+            ]
+            self.constraints = list(constraints)
+            cp.Problem(cp.Minimize(0), self.constraints)
+        except (TypeError, ValueError) as error:
+            raise mf.InputError(
+                f"cvxpy cannot read the objectives or constraints: {error}"
+            ) from None
+        for kind, parts in {"objectives": goals, "constraints": self.constraints}.items():
+            for i, part in enumerate(parts):
+                if not part.is_dcp():
+                    raise mf.InputError(f"{kind}[{i}] is not convex by cvxpy's rules.")
+        maximize = [isinstance(goal, cp.Maximize) for goal in goals]
+        self.objectives = [
+            cp.sum(-g.expr if up else g.expr) for g, up in zip(goals, maximize, strict=True)
+        ]
+        whole = cp.Problem(cp.Minimize(sum(self.objectives)), self.constraints)
+        self.variables = sorted(whole.variables(), key=lambda variable: variable.id)
+        if whole.is_mixed_integer() or any(variable.is_complex() for variable in self.variables):
+            raise mf.InputError("cvxpy variables must be real and continuous.")
+        if any(parameter.value is None for parameter in whole.parameters()):
+            raise mf.InputError("Every cvxpy Parameter needs a value.")
+        self._conditions = self.constraints + [c for v in self.variables for c in v.domain]
+        self._proof: tuple[bytes, mf.Array] | None = None
+        super().__init__(
+            n_var=sum(variable.size for variable in self.variables),
+            n_obj=len(goals),
+            n_ieq_constr=len(self._conditions),
+            convex=True,
+            maximize=maximize,
+            objective_names=objective_names,
+            variable_names=[
+                variable.name() + (str(list(index)) if index else "")
+                for variable in self.variables
+                for index in np.ndindex(variable.shape)
+            ],
+        )
+
+    def unpack(self, x: mf.Array) -> dict[Any, mf.Array]:
+        """The value of each cvxpy variable at x."""
+        parts = np.split(np.array(x, dtype=float), np.cumsum([v.size for v in self.variables])[:-1])
+        return {v: part.reshape(v.shape) for v, part in zip(self.variables, parts, strict=True)}
+
+    def evaluate(self, X: mf.Array) -> mf.Array:
+        rows = []
+        with self._borrowed(), np.errstate(all="ignore"):
+            for x in X:
+                for variable, value in self.unpack(x).items():
+                    variable.save_value(value)
+                rows.append([*(f.value for f in self.objectives), *map(_excess, self._conditions)])
+        return np.array(rows, dtype=float).reshape(len(X), self.n_values)
+
+    def lower_bounds(
+        self,
+        weights: mf.Array,
+        caps: mf.Array,
+        X: mf.Array,
+        F: mf.Array,
+        certificates: mf.Array | None,
+    ) -> mf.Array | None:
+        """From the dual solution of this problem's own latest solve, if that is what is asked."""
+        if self._proof is None or len(X) != 1 or self._proof[0] != X[0].tobytes():
+            return None
+        return self._proof[1][None]
+
+    def minimize(self, subproblem: mf.Subproblem) -> mf.Solution:
+        import cvxpy as cp
+
+        # Clarabel's tolerances are partly absolute, so it gets values that range over about 1.
+        W, caps = subproblem.W, subproblem.caps
+        ranges = np.ones(self.n_obj) if subproblem.ranges is None else subproblem.ranges
+        unit, capped = float((W @ ranges).max()), np.flatnonzero(np.isfinite(caps))
+        rows = [
+            sum(w / unit * f for w, f in zip(row, self.objectives, strict=True) if w)
+            + offset / unit
+            for row, offset in zip(W, subproblem.c, strict=True)
+        ]
+        ceiling = rows[0] if len(rows) == 1 else cp.Variable()
+        under = [row <= ceiling for row in rows] if len(rows) > 1 else []
+        limits = [(self.objectives[i] - caps[i]) / ranges[i] <= 0 for i in capped]
+        unused = [c for i in np.flatnonzero(~W.any(axis=0)) for c in self.objectives[i].domain]
+        program = cp.Problem(cp.Minimize(ceiling), under + limits + unused + self.constraints)
+
+        with self._borrowed(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # "may be inaccurate": the gap says by how much
+            for tolerance in (1e-11, 1e-8):
+                options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)
+                data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts=options)
+                raw = chain.solve_via_data(program, data, solver_opts=options)
+                try:
+                    program.unpack_results(raw, chain, inverse)
+                except cp.SolverError:
+                    continue
+                if program.status in STATUSES:
+                    break
+            status = STATUSES.get((program.status or "").removesuffix("_inaccurate"), "failed")
+            if status != "converged":
+                message = f"Clarabel ended with {raw.status}"
+                return mf.Solution(None, mf.Status(status), raw.iterations, message=message)
+            posed = {variable.id for variable in program.variables()}
+            values = [
+                v.value if v.id in posed else v.project(np.zeros(v.shape)) for v in self.variables
+            ]
+            x = np.concatenate([np.ravel(value) for value in values]).astype(float)
+
+        # The multipliers give the weights that support the front here, and the dual value its level.
+        shares = np.maximum([float(np.sum(c.dual_value)) for c in under] or [1.0], 0)
+        prices = (
+            np.maximum([float(np.sum(c.dual_value)) for c in limits], 0) * unit / ranges[capped]
+        )
+        support = shares @ W
+        support[capped] += prices
+        doubt = abs(raw.obj_val - raw.obj_val_dual)
+        doubt += 10 * raw.r_dual * (1 + abs(raw.obj_val)) * (1 + np.linalg.norm(raw.x))
+        least = (
+            unit * (program.solution.opt_val - doubt)
+            - shares @ subproblem.c
+            + prices @ caps[capped]
+        )
+        self._proof = x.tobytes(), np.append(support, least)
+        return mf.Solution(x, mf.Status.CONVERGED, raw.iterations)
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[None]:
+        """The variables are the user's, so they get their values back."""
+        kept = [variable.value for variable in self.variables]
+        try:
+            yield
+        finally:
+            for variable, value in zip(self.variables, kept, strict=True):
+                variable.save_value(value)
+
+
+def _excess(constraint: Any) -> float:
+    """How far a constraint is broken, beyond what is forgiven."""
+    size = max(float(np.max(np.abs(term.value))) for term in constraint.args)
+    return float(np.max(constraint.violation())) - FEASIBILITY * (size + 1e-2)

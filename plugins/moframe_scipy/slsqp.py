@@ -1,0 +1,135 @@
+"""SLSQP on the scaled, smooth form of a subproblem.
+
+SciPy's tolerances are absolute, and it may report success at its start or stop outside the feasible
+set. So its verdict is not used: the answer is the best feasible point that it visited, and it
+starts again from there, freshly scaled, for as long as the scale keeps changing.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import moframe as mf
+
+MAX_VARIABLES = 1000
+MARGIN = 1e-10  # inside the inequalities, which SLSQP approaches from outside
+FEASIBLE = 1e-11
+FAR = 1e12  # scales from the start
+RESTARTS = 8
+
+
+@dataclass(frozen=True)
+class SLSQP(mf.Solver):
+    """Sequential quadratic programming: a local method for smooth problems with any constraints."""
+
+    tol: float = 1e-9
+    """The least gain in a step, relative to the subproblem's range over the front."""
+    max_iterations: int = 300
+
+    def __post_init__(self) -> None:
+        mf.require_positive(self.tol, "tol")
+        mf.require_count(self.max_iterations, "max_iterations")
+
+    def refusal(self, subproblem: mf.Subproblem) -> str | None:
+        if (n := subproblem.problem.n_var) > MAX_VARIABLES:
+            return f"it takes at most {MAX_VARIABLES} variables, and there are {n}"
+        return None
+
+    def suitability(self, subproblem: mf.Subproblem) -> float:
+        return 0.8
+
+    def solve(self, subproblem: mf.Subproblem) -> mf.Solution:
+        with np.errstate(all="ignore"):  # a trial point may overflow or leave the domain
+            return self._with_restarts(subproblem)
+
+    def _with_restarts(self, subproblem: mf.Subproblem) -> mf.Solution:
+        problem = subproblem.problem
+        x, iterations, violation, zoom = subproblem.start, 0, np.inf, 1.0
+        for attempt in range(RESTARTS):
+            form = mf.SmoothForm(subproblem, x, zoom)
+            if not form.defined:
+                return mf.Solution(None, mf.Status.FAILED, message="the start is NaN or infinite")
+            before = form.merit(form.start)
+            v, steps, settled = self._descend(form, self.max_iterations - iterations)
+            x, iterations, (violation, value) = form.point(v), iterations + steps, form.merit(v)
+            distance = np.abs(x - problem.start) / np.maximum(problem.variable_scales, 1e-300)
+            if violation <= FEASIBLE and distance.max() > FAR:
+                message = "the value falls without end"
+                return mf.Solution(None, mf.Status.UNBOUNDED, iterations, message=message)
+            if iterations >= self.max_iterations:
+                break
+            gained = violation < before[0] / 2 or value < before[1] - 1000 * self.tol
+            # With ranges to scale by, one clean run is enough; on a convex problem, make sure.
+            if subproblem.ranges is not None and not problem.convex and settled:
+                break
+            if attempt and not gained:
+                break
+            zoom = float(np.clip(np.abs(v).max(initial=0), 1e-2, 1e3)) * zoom
+
+        if violation > FEASIBLE:
+            message = "no feasible point was found near the start"
+            return mf.Solution(None, mf.Status.INFEASIBLE, iterations, message=message)
+        if iterations >= self.max_iterations:
+            message = f"it ran out of its {self.max_iterations} iterations; raise max_iterations"
+            return mf.Solution(x, mf.Status.LIMIT, iterations, message=message)
+        return mf.Solution(x, mf.Status.CONVERGED, iterations)
+
+    def _descend(self, form: mf.SmoothForm, max_iterations: int) -> tuple[mf.Array, int, bool]:
+        """The best point visited, the iterations, and whether SLSQP settled on a feasible point."""
+        from scipy.optimize import Bounds, minimize
+
+        def rank(v: mf.Array) -> tuple[float, float]:
+            violation, value = form.merit(v)
+            return max(violation, FEASIBLE), value
+
+        best, best_rank = form.start, rank(form.start)
+
+        def objective(v: mf.Array) -> float:
+            nonlocal best, best_rank
+            if (new := rank(v)) < best_rank:
+                best, best_rank = v.copy(), new
+            return float(form.values(v)[0])
+
+        if len(form.start) == 0:
+            return best, 0, True
+        first_equality = len(form.values(form.start)) - form.n_equalities
+        below, zero = slice(1, first_equality), slice(first_equality, None)
+        constraints: Any = [  # SciPy's inequalities are >= 0
+            {
+                "type": "ineq",
+                "fun": lambda v: -form.values(v)[below] - MARGIN,
+                "jac": lambda v: -form.slopes(v)[below],
+            },
+            {
+                "type": "eq",
+                "fun": lambda v: form.values(v)[zero],
+                "jac": lambda v: form.slopes(v)[zero],
+            },
+        ]
+        result = minimize(
+            objective,
+            form.start,
+            jac=lambda v: form.slopes(v)[0].copy(),
+            method="SLSQP",
+            bounds=Bounds(form.lower, form.upper),
+            constraints=constraints,
+            options={"ftol": self.tol, "maxiter": max_iterations},
+        )
+        v = result.x
+        for _ in range(3):  # Newton steps onto the constraints that it has left slightly broken
+            if not FEASIBLE < form.merit(v)[0] < 1e-3:
+                break
+            v = _restored(form, v, first_equality)
+            objective(v)
+        return best, int(result.nit), bool(result.success) and best_rank[0] <= FEASIBLE
+
+
+def _restored(form: mf.SmoothForm, v: mf.Array, first_equality: int) -> mf.Array:
+    values, slopes = form.values(v)[1:], form.slopes(v)[1:]
+    inequality = np.arange(len(values)) < first_equality - 1
+    wanted = np.where(inequality, np.minimum(-values - MARGIN, 0), -values)
+    tight = ~inequality | (values > -10 * form.merit(v)[0])
+    free = (v > form.lower + 1e-12) & (v < form.upper - 1e-12)
+    step = np.linalg.lstsq(slopes[tight] * free, wanted[tight])[0]
+    return np.asarray(np.clip(v + step, form.lower, form.upper))
