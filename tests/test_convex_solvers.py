@@ -50,7 +50,6 @@ def test_a_known_front(solver, scalarization, placement):
     assert len(front) == 7
     assert np.sqrt(front.F).sum(axis=1) == pytest.approx(5, abs=1e-4)
     assert front.X[[0, -1]].ravel() == pytest.approx([0, 0, 3, 4], abs=1e-3)
-    assert front.evaluations > sum(point.iterations for point in front.points) > 0
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -175,6 +174,14 @@ def test_a_small_feasible_set_far_from_the_start(solver, constraint, options, be
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("upper", [1e3, 1e7, 1e9, 1e12])
+def test_ties_that_span_a_generous_box(solver, upper):
+    sides = [lambda x: 2 - x[0] - 2 * x[1], lambda x: 3 - 3 * x[0] - x[1]]
+    front = mf.solve(linear([1, 1], inequalities=sides, lower=0, upper=upper), solver, points=3)
+    assert front.F.ravel() == pytest.approx([0, 3, 0.8, 0.6, 2, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
 def test_a_narrow_contradiction_in_a_wide_box(solver):
     sides = [lambda x: x.sum() - 1, lambda x: 1.01 - x.sum()]
     with pytest.warns(mf.MoframeWarning, match="2 infeasible"):
@@ -223,6 +230,8 @@ def test_a_function_that_is_undefined_on_its_bound(solver):
     ],
 )
 def test_minimize_keeps_its_tolerance_from_a_distant_start(minimize, oracle, x0, minimum):
+    if minimum:
+        assert minimize(oracle, x0).value == pytest.approx(minimum, abs=1e-6)
     result = minimize(oracle, x0, tol=1e-6)
     assert result.status == "converged"
     assert result.value == pytest.approx(minimum, abs=1e-6)

@@ -1,6 +1,7 @@
 """Dominance, hypervolume, tables, plots and storage."""
 
 import json
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import moframe as mf
+from moframe.fronts.thinning import thin
 from references import ROOT
 
 
@@ -45,6 +47,45 @@ def test_the_default_reference_lets_the_ends_count():
     assert front_of([[0, 10], [1, 0]]).hypervolume() == pytest.approx(1.1 * 1 + 0.1 * 10)
 
 
+def test_indicators_close_the_traps():
+    reference, front = [[0, 100], [1, 0]], front_of([[0.3, 140], [1, 0]])
+    assert front.igd_plus(reference) == pytest.approx(0.5 / 2)
+    assert front.epsilon_indicator(reference) == pytest.approx(0.4)
+    assert mf.igd_plus([], reference) == mf.epsilon_indicator([], reference) == np.inf
+    assert mf.hypervolume([], [1, 1]) == 0
+    with pytest.raises(mf.InputError, match="is NaN"):
+        mf.hypervolume([[0, 0], [np.nan, 0]], [1, 1])
+
+
+def test_select():
+    front = front_of([[0, 1000], [1, 300], [4, 100], [10, 0]])
+    assert front.select("knee").f.tolist() == [1, 300]
+    assert front.select(weights=[1, 1]).f.tolist() == [10, 0]
+    assert front.select(reference=[5, 50]).f.tolist() == [4, 100]
+    with pytest.raises(mf.InputError, match="one of"):
+        front.select("knee", weights=[1, 1])
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("n_obj", [2, 3])
+def test_thinning_against_enumeration(seed, n_obj):
+    F = np.vstack([np.eye(n_obj), np.random.default_rng(seed).dirichlet(np.ones(n_obj), 9)]) ** 2
+    kept, ref = thin(F, 6), [1.1] * n_obj
+    ends = list(range(n_obj))
+    choices = combinations(range(n_obj, len(F)), 6 - n_obj)
+    best = max(mf.hypervolume(F[[*ends, *choice]], ref) for choice in choices)
+    assert len(set(kept)) == 6
+    assert mf.hypervolume(F[kept], ref) >= best * (1 - 1e-12 if n_obj == 2 else 0.99)
+
+
+@pytest.mark.parametrize("n_obj", [3, 5])
+def test_plots_of_more_objectives(n_obj):
+    front = front_of(np.eye(n_obj), names="abcde"[:n_obj])
+    ax = front.plot(Figure().add_subplot(projection="3d" if n_obj == 3 else None), label="ours")
+    ax.figure.draw_without_rendering()
+    assert [text.get_text() for text in ax.get_legend().texts] == ["ours"]
+
+
 def test_a_variable_named_like_another_column_keeps_its_own():
     frame = front_of([[1, 2]], variable="status").to_frame()
     assert frame.to_dict("records") == [{"f1": 1, "f2": 2, "status": "converged", "status_": 0}]
@@ -73,8 +114,9 @@ def test_every_attempt_survives_saving(tmp_path):
 def test_format_version_1_opens():
     front = mf.load(ROOT / "tests/data/front-v1.npz")
     assert front.variable_names == ("x1", "x2")
-    assert front.X.ravel() == pytest.approx([3, 1, 2.5, 0.5, 0, 0], abs=1e-4)
-    assert [point.status for point in front.points] == ["optimal", "converged", "optimal"]
+    assert front.X.ravel() == pytest.approx([3, 1, 1.75, 0, 0, 0])
+    assert [point.status for point in front.points] == ["optimal"] * 3
+    assert 0 < front.error_bound < 0.2
 
 
 def test_a_later_format_is_refused(tmp_path):

@@ -132,6 +132,41 @@ def test_caps_and_ends_agree_with_weights(seed, model, power):
         assert front.F[0] == pytest.approx(end, rel=1e-5, abs=1e-8)
 
 
+@pytest.mark.parametrize("model", EXCESS)
+@pytest.mark.parametrize("shape", [(2, 2), (3, 2), (20, 2), (20, 3), (3, 6)], ids=str)
+@pytest.mark.parametrize("copies", [0, 1])
+def test_the_widest_spread_of_units(model, shape, copies):
+    rng = np.random.default_rng(0)
+    A, b = rng.normal(size=shape) * np.logspace(8, -8, shape[1]), rng.normal(size=shape[0])
+    A, lambdas = np.hstack([A, -2 * A[:, :copies]]), np.logspace(-20, 20, 11)
+    for lam, point in zip(lambdas, at(mf.get_problem(model, A=A, b=b), lambdas), strict=True):
+        assert EXCESS[model](A, b, np.ones(A.shape[1]), lam, point.x) <= 1e-10 * (b @ b)
+        assert point.status == "optimal"
+
+
+@pytest.mark.parametrize(("model", "power"), MODELS)
+def test_a_vanishing_cap_and_no_penalty_at_all(model, power):
+    A, b = arrays(STACKLOSS)
+    problem = mf.get_problem(model, A=A, b=1e5 * b, **power)
+    capped = mf.solve(problem, "path", mf.EpsilonConstraint([1e-300, 1e-100]))
+    assert np.abs(capped.points.x).max() < 1e-49
+    free = mf.get_problem(model, A=A, b=1e5 * b, penalty_factors=[0, 0, 0], **power)
+    (point,) = mf.solve(free, "path", mf.EpsilonConstraint([1])).points
+    assert (point.status, point.x) == ("optimal", pytest.approx(problem.end_point(0), rel=1e-6))
+
+
+@pytest.mark.parametrize("offset", [30, 2000, 1e6])
+def test_a_large_sparse_matrix_with_an_uncentred_column(offset):
+    rng = np.random.default_rng(0)
+    A, z = sparse.random_array((2000, 1100), density=0.005, rng=rng), rng.normal(size=2000)
+    b = A @ rng.normal(size=1100) + z
+    centred, shifted = (
+        at(mf.get_problem("lasso", A=sparse.hstack([A, c[:, None]]), b=b, intercept=True), [1])[0]
+        for c in (z, z + offset)
+    )
+    assert shifted.x[1:] == pytest.approx(centred.x[1:], abs=1e-7)
+
+
 def test_ties():
     A, b = arrays(ROOT / "tests/data/tie.csv")
     (point,) = at(mf.get_problem("lasso", A=A, b=b), [0.2])

@@ -15,13 +15,14 @@ from moocore import filter_dominated
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.optimize import minimize
 from pymoo.problems import get_problem
-from timing import header, row
 
 import moframe as mf
 from moframe.fronts.thinning import thin
+from timing import header, row
 
-TUNED_ON = "bnh tnk osy truss2d welded_beam carside kursawe dtlz2 zdt1 zdt2 zdt3"
-OTHERS = "srn zdt4 zdt6 dtlz1 dtlz5 dtlz7 ctp1 ctp2 mw3 c2dtlz2 wfg4 wfg9"
+TUNED_ON = """bnh tnk osy truss2d welded_beam carside kursawe dtlz2 zdt1 zdt2 zdt3
+    zdt4 dtlz1 mw3 wfg4 wfg9"""
+OTHERS = "srn zdt6 dtlz4 dtlz7 c2dtlz2 ctp2 ctp7 mw7 wfg2 wfg6"
 SEEDS, POINTS, BUDGET = range(5), 40, 10_000
 SMALLER_BUDGETS = [500, 1000, 2000, 4000, 7000]
 
@@ -44,12 +45,17 @@ def nsga2(name: str, seed: int) -> tuple[mf.Array, mf.Array]:
     posed.callback = keep
     result = minimize(posed, NSGA2(pop_size=POINTS), ("n_eval", BUDGET), seed=seed)
     nothing = np.empty((0, posed.n_obj))
-    return (nothing, nothing) if result.F is None else (result.F, filter_dominated(np.vstack(archive)))
+    return (
+        (nothing, nothing) if result.F is None else (result.F, filter_dominated(np.vstack(archive)))
+    )
 
 
 def compare(name: str, pool: ProcessPoolExecutor, budgets: list[int]) -> None:
     jobs = list(zip(*product([name], SEEDS), strict=True))
-    mine, (results, archives) = list(pool.map(ours, *jobs)), zip(*pool.map(nsga2, *jobs), strict=True)
+    mine, (results, archives) = (
+        list(pool.map(ours, *jobs)),
+        zip(*pool.map(nsga2, *jobs), strict=True),
+    )
     pooled = filter_dominated(np.vstack([*mine, *results]))
     least, ranges = pooled.min(axis=0), np.ptp(pooled, axis=0)
 

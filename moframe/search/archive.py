@@ -8,6 +8,7 @@ from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.population import Population
 
+EARLY = 40  # evaluations
 TRADE_OFF = 1e-4
 """A point that gains less than this for each unit that it loses is a tie that was not broken."""
 
@@ -17,6 +18,7 @@ class Archive:
         self.problem = problem
         self._best = Population(np.empty((0, problem.n_var)), np.empty((0, problem.n_values)))
         self._new: list[Population] = []
+        self._early: list[Array] = []
         self._nearest, self._least_violation = problem.start, np.inf
 
     def overhear(self, X: Array, values: Array) -> None:
@@ -32,6 +34,8 @@ class Archive:
         violations = np.where(valid, np.maximum(constraints, 0).sum(axis=1), np.inf)
         if len(X) and violations.min() < self._least_violation:
             self._nearest, self._least_violation = X[violations.argmin()], violations.min()
+        if len(self._early) < EARLY:
+            self._early += list(values[valid, : problem.n_obj])
         if not problem.n_eq_constr:
             self._new.append(Population(X[violations == 0], values[violations == 0]))
 
@@ -52,12 +56,22 @@ class Archive:
     def F(self) -> Array:
         return self.best.values[:, : self.problem.n_obj]
 
+    @property
+    def ranges(self) -> Array:
+        """While the archive is nearly one point, the spread of the first sample stands in."""
+        if len(self.F) == 0:
+            return np.ones(self.problem.n_obj)
+        ranges = np.ptp(self.F, axis=0)
+        low, high = np.quantile(np.vstack([*self._early[:EARLY], self.F[0]]), [0.1, 0.6], axis=0)
+        ranges = np.where(ranges > 1e-4 * (high - low), ranges, high - low)
+        return np.where(ranges > 1e-12 * np.abs(self.F[0]), ranges, spans(self.F))
+
     def start_for(self, subproblem: Subproblem) -> Array:
         """The best known point under the caps, or else the one that is nearest to being feasible."""
         F = self.F
         if len(F) == 0:
             return self._nearest
-        excess = np.maximum((F - subproblem.caps) / spans(F), 0).sum(axis=1)
+        excess = np.maximum((F - subproblem.caps) / self.ranges, 0).sum(axis=1)
         values = (F @ subproblem.W.T + subproblem.c).max(axis=1)
         return np.asarray(self.best.X[np.lexsort((values, excess))[0]])
 

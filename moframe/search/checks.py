@@ -1,6 +1,7 @@
 """The core's own verdict on a solver's answers: it evaluates each x again and judges it."""
 
 from collections.abc import Collection, Iterable
+from enum import Enum, auto
 
 import numpy as np
 
@@ -18,14 +19,19 @@ OPTIMALITY = 1e-8
 """The gap that counts as optimal, relative to the weighted objectives' sizes or ranges."""
 
 
+class Source(Enum):
+    """Where answers come from, which sets what is asked of them."""
+
+    PROBLEM = auto()  # its own end points, which need no proof
+    EXACT_SOLVER = auto()
+    SOLVER = auto()
+    SEARCH = auto()  # they answer no subproblem, so there is nothing to prove
+
+
 def check(
-    batch: Subproblems,
-    answers: Solutions,
-    exact: bool = False,
-    cuts: Cuts | None = None,
-    prove: bool = True,
+    batch: Subproblems, answers: Solutions, source: Source, cuts: Cuts | None = None
 ) -> tuple[Points, Array]:
-    """A point for each answer, and the planes that they prove. `exact` ones are the problem's own."""
+    """A point for each answer, and the planes that they prove."""
     problem, X, count = batch.problem, np.asarray(answers.X, dtype=float), len(batch)
     unsolved = dict(answers.unsolved)
     lost = {i for i, (status, _) in unsolved.items() if status != Status.LIMIT}
@@ -57,12 +63,15 @@ def check(
     fail(_not_finite(values, "the problem is NaN or infinite at the solver's x"))
     fail(_violations(batch, X, values))
 
-    F, gaps = values[:, : problem.n_obj], np.full(count, 0.0 if exact else np.inf)
+    F, gaps = (
+        values[:, : problem.n_obj],
+        np.full(count, 0.0 if source is Source.PROBLEM else np.inf),
+    )
     evaluations = np.full(count, answers.evaluations)
     for i, subproblem in batch.existing():
         evaluations[i] = max(evaluations[i], subproblem.evaluations)
     planes, tolerance = np.empty((0, problem.n_obj + 1)), np.zeros(count)
-    if prove and not exact and problem.convex and (rows := standing()):
+    if source in (Source.SOLVER, Source.EXACT_SOLVER) and problem.convex and (rows := standing()):
         certificates = None if answers.certificates is None else answers.certificates[rows]
         planes, gaps[rows] = _proofs(batch[rows], X[rows], F[rows], certificates, cuts)
         sizes = (
@@ -72,6 +81,9 @@ def check(
         )
         tolerance = OPTIMALITY * np.vecdot(batch.weights, np.fmax(np.abs(F), sizes))
 
+    if source is Source.EXACT_SOLVER:
+        for i in np.flatnonzero((gaps > 1e4 * tolerance) & (gaps < np.inf)).tolist():
+            unsolved.setdefault(i, (Status.LIMIT, "rounding has left a wide duality gap"))
     statuses = np.where(gaps <= tolerance, "optimal", "converged").astype("U10")
     messages = np.full(count, "", dtype=object)
     for i, (status, message) in unsolved.items():

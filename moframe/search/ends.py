@@ -31,7 +31,7 @@ def find_ends(run: Run) -> list[Point]:
         )
         ends, run.ranges = (ends[:1], None) if single else (ends, spans(F))
     elif feasible:
-        if not run.solver.breaks_ties and any(run.problem.end_point(i) is None for i in range(2)):
+        if not run.solver.exact and any(run.problem.end_point(i) is None for i in range(2)):
             ends = _refine(run, ends)
         elif (_ranges(ends) <= 1e-13 * np.abs(ends[0].f + ends[1].f)).any():
             ends = ends[1:] if _ranges(ends)[1] > 0 else ends[:1]
@@ -43,7 +43,7 @@ def find_ends(run: Run) -> list[Point]:
 def without_ties(run: Run, point: Point) -> Point:
     """Among the answers to a given subproblem, one that is also best in what it left free."""
     free = (point.weights == 0) & (point.caps - point.f > 1e-6 * np.abs(point.f))
-    if run.solver.breaks_ties or point.gap == 0 or not (free.any() and point.status.solved):
+    if run.solver.exact or point.gap == 0 or not (free.any() and point.status.solved):
         return point
     sizes = spans(point.f[None]) if run.ranges is None else run.ranges
     subproblem = Subproblem.weighted(
@@ -70,8 +70,8 @@ def _refine(run: Run, ends: list[Point]) -> list[Point]:
             break
         run.ranges = _ranges(ends)
         if (run.ranges > 1e-3 * scale).all():
-            scale, ends = run.ranges, [_break_tie(run, ends[i], i) for i in range(2)]
-            if (_ranges(ends) > 1e-8 * scale).all() and not _coincide(ends, start):
+            ends, scale = _break_ties(run, ends)
+            if (_ranges(ends) > 1e-3 * scale).all() and not _coincide(ends, start):
                 return ends
             break
         scale = run.ranges
@@ -90,7 +90,23 @@ def _minimize_each(run: Run, hints: list[Array | None]) -> list[Point]:
     return [run.solve([subproblem], report=False)[0] for subproblem in subproblems]
 
 
-def _break_tie(run: Run, end: Point, i: int) -> Point:
+def _break_ties(run: Run, ends: list[Point]) -> tuple[list[Point], Array]:
+    """The ends, and the scale at which their ties were broken.
+
+    Unbroken ties can make the ranges far too wide to judge by. Then it is done again, more finely.
+    """
+    scale, tied = _ranges(ends), ends
+    rounding = 1e-13 * np.abs(np.diag([end.f for end in ends]))
+    for _ in range(3):
+        run.ranges = used = scale
+        tied = [_break_tie(run, ends[i], i, hint=tied[i].x) for i in range(2)]
+        if (_ranges(tied) > 1e-3 * used).all() or (np.abs(_ranges(tied)) <= rounding).any():
+            break
+        scale = np.maximum(np.abs(_ranges(tied)), 1e-9 * used)
+    return tied, used
+
+
+def _break_tie(run: Run, end: Point, i: int, hint: Array) -> Point:
     """Minimize the other objective among the minimizers of objective i."""
     if not end.status.solved or run.problem.end_point(i) is not None:
         return end
@@ -101,7 +117,7 @@ def _break_tie(run: Run, end: Point, i: int) -> Point:
     for subproblem in (capped, tilted):
         if run.solver.refusal(subproblem):
             continue
-        subproblem.hint = end.x if run.problem.convex else None
+        subproblem.hint = hint
         (answer,) = run.solve([subproblem], report=False)
         # Both relaxations slide a little way along the front, which breaks no tie.
         change = (answer.f - end.f) / run.ranges

@@ -1,10 +1,11 @@
 """The search of a nonconvex front, where no single solve can be trusted to be global.
 
-Four moves feed one archive. Each has a sure share of the evaluations, and the rest go to the move
-that has lately gained the most hypervolume for them.
+Five moves feed one archive. Each has a sure share of the evaluations, and more the more
+hypervolume it has lately gained for them.
 
 - `evolve`: some generations of an evolutionary solver, which finds new basins and pieces.
 - `extend`: a local solve for each end.
+- `mutate`: jumps of one variable, which spread a good point along the front or leave its basin.
 - `polish`: local solves that carry points of the archive onto the front.
 - `blend`: mixes of neighbouring points, which fill a piece at one evaluation each.
 """
@@ -27,8 +28,8 @@ from moframe.solvers.population import Population, PopulationSolver, Task
 
 POPULATION = 40
 TURN = 200  # evaluations
-SHARES = {"evolve": 0.3, "extend": 0.05, "polish": 0.15, "blend": 0.05}
-TILT = 1e-4  # the weight of the other objectives at an end, relative to the ranges
+SHARES = {"evolve": 0.25, "extend": 0.08, "mutate": 0.25, "polish": 0.1, "blend": 0.05}
+TIE = 1e-7  # how much of its range an end gives up while the other objectives are minimized
 
 
 class Exploration:
@@ -68,10 +69,8 @@ class Exploration:
             if cost == 0 and left < 2 * POPULATION + self.problem.n_var:
                 return
             rates[move] = _gain(before, self.archive.F) / max(cost, 1)
-            leads = rates[move] > 0 and rates[move] == max(rates.values())
-            clocks[move] += max(cost, TURN / 4) / (
-                SHARES[move] + leads * (1 - sum(SHARES.values()))
-            )
+            merit = rates[move] / (max(rates.values()) or 1)
+            clocks[move] += max(cost, TURN / 4) / (SHARES[move] + merit / 2)
             report(1 - (last - meter.spent) / budget)
 
     def chosen(self, effort: int = 1000) -> Population:
@@ -98,18 +97,52 @@ class Exploration:
 
     def extend(self) -> None:
         """Improve each end that has moved. If none has, try one from a random start."""
-        F = self.archive.F
-        ranges = spans(F) if len(F) else None
-        moved = np.flatnonzero(F.min(axis=0) < self._ends - 1e-4 * ranges) if len(F) else []
-        for i in moved if len(moved) else [next(self._restarts)]:
-            own = np.arange(self.problem.n_obj) == i
-            weights = 1.0 * own if ranges is None else np.where(own, 1, TILT) / ranges
-            subproblem = Subproblem.weighted(self.problem, weights)
-            if len(moved) == 0 and self.run.seen:
-                subproblem.hint = self._rng.uniform(*self._box())
-            point = self._solve(subproblem)
+        problem, archive = self.problem, self.archive
+        least = archive.F.min(axis=0, initial=np.inf)
+        moved = np.flatnonzero(least < self._ends - 1e-4 * archive.ranges).tolist()
+        for i in moved or [next(self._restarts)]:
+            own, ranges = np.arange(problem.n_obj) == i, archive.ranges
+            alone = Subproblem.weighted(problem, own)
+            if not moved and self.run.seen:
+                alone.hint = self._rng.uniform(*self._box())
+            point = self._solve(alone)
             self.unbounded |= point is not None and point.status is Status.UNBOUNDED
-            self._ends[i] = self.archive.F[:, i].min(initial=np.inf)
+            if point and point.feasible and (moved or point.f[i] < least[i] - 1e-4 * ranges[i]):
+                caps = np.where(own, point.f + TIE * ranges, np.inf)
+                others = Subproblem.weighted(problem, ~own / ranges, caps)
+                others.hint = point.x
+                if (point := self._solve(others)) and point.feasible:
+                    self._polished.append(point.f)
+            self._ends[i] = archive.F[:, i].min(initial=np.inf)
+
+    def mutate(self) -> None:
+        """A jump that betters its parent in every objective is then tried across the front."""
+        (lower, upper), problem, rng = self._box(), self.problem, self._rng
+        count, k = TURN // 8, problem.n_obj
+        for _ in range(4):
+            X, values = self.archive.best
+            if len(X) == 0:
+                return
+            # Variables that change along the front get more of the jumps.
+            spread = np.ptp(X, axis=0) / np.maximum(upper - lower, 1e-300) + 1e-9
+            chances = 0.8 / len(lower) + 0.2 * spread / spread.sum()
+            parents, j = rng.integers(len(X), size=count), rng.choice(len(lower), count, p=chances)
+            jumps = (upper - lower)[j] * rng.normal(size=count) * 0.5 * 0.04 ** rng.random(count)
+            trials = X[parents]
+            trials[np.arange(count), j] = np.clip(
+                trials[np.arange(count), j] + jumps, lower[j], upper[j]
+            )
+            outcomes = problem.evaluate(trials.copy())
+            gains = (values[parents, :k] - outcomes[:, :k]) / self.archive.ranges
+            better = (
+                (gains.min(axis=1) >= 0)
+                & (gains.max(axis=1) > 1e-3)
+                & (outcomes[:, k:] <= 0).all(axis=1)
+            )
+            if better.any():
+                heirs = X[thin(values[:, :k], 3 * k, effort=100)]
+                heirs[:, j[better]] = trials[better, j[better]]
+                problem.evaluate(heirs)
 
     def polish(self) -> None:
         """Solve through the chosen points, and the middles of their gaps, farthest from any solve."""
@@ -117,7 +150,7 @@ class Exploration:
         if len(self.archive.F) == 0:
             return self.extend()
         X, values = self.chosen(effort=200)
-        F, ranges = values[:, :n_obj], spans(self.archive.F)
+        F, ranges = values[:, :n_obj], self.archive.ranges
         if self.problem.n_eq_constr or len(X) < self.count:  # blending cannot fill these gaps
             pairs = self._rng.integers(len(X), size=(4 * self.count, 2))
             X, F = np.vstack([X, X[pairs].mean(axis=1)]), np.vstack([F, F[pairs].mean(axis=1)])
@@ -140,7 +173,7 @@ class Exploration:
         n_obj, rng = self.problem.n_obj, self._rng
         if len(X) < 2 or self.problem.n_eq_constr:
             return
-        points = values[:, :n_obj] / spans(self.archive.F)
+        points = values[:, :n_obj] / self.archive.ranges
         nearest = np.argsort(np.linalg.norm(points[:, None] - points, axis=2), axis=1)[
             :, 1 : 2 * n_obj
         ]
@@ -148,14 +181,15 @@ class Exploration:
         trials = X[centres]
         for _ in range(n_obj - 1):
             partners = nearest[centres, rng.integers(nearest.shape[1], size=len(centres))]
-            trials = trials + rng.normal(0.1, 0.3, (len(centres), 1)) * (X[partners] - X[centres])
+            far = rng.random(len(centres)) < 0.2  # across a gap, or beyond an end
+            partners[far] = rng.integers(len(X), size=np.count_nonzero(far))
+            trials = trials + rng.normal(0.1, 0.3 + 0.3 * far)[:, None] * (X[partners] - X[centres])
         self.problem.evaluate(np.clip(trials, self.problem.lower, self.problem.upper))
 
     def _solve(self, subproblem: Subproblem) -> Point | None:
         """None if it takes too long. Its progress is in the archive even then."""
-        F = self.archive.F
-        self.run.ranges = spans(F) if len(F) > 1 else None
-        with self.meter.allowance(40 * (self.problem.n_var + 2)):
+        self.run.ranges = self.archive.ranges if len(self.archive.F) else None
+        with self.meter.allowance(25 * (self.problem.n_var + 4)):
             point = self.run.solve([subproblem], report=False)[0]
             if point.feasible:
                 self.archive.add(point.x, point.f)

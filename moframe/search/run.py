@@ -10,7 +10,7 @@ from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.meter import Meter
 from moframe.problems.subproblem import Subproblem, Subproblems
-from moframe.search.checks import check, evaluate
+from moframe.search.checks import Source, check, evaluate
 from moframe.search.cuts import Cuts
 from moframe.solvers.base import Solution, Solutions, Solver, Status
 
@@ -55,7 +55,7 @@ class Run:
             return Points.join(list(self._checked(batch, report)))
         others = [i for i in range(len(batch)) if i not in known]
         ends = self._check(
-            batch[list(known)], Solutions(np.array(list(known.values()))), exact=True
+            batch[list(known)], Solutions(np.array(list(known.values()))), Source.PROBLEM
         )
         if report:
             self.on_points(len(known))
@@ -68,19 +68,19 @@ class Run:
         batch.ranges = self.ranges
         if report:
             self.on_points(1)
-        return self._check(batch, Solutions.of([solution], self.problem.n_var))[0]
+        return self._check(batch, Solutions.of([solution], self.problem.n_var), Source.SOLVER)[0]
 
-    def _check(self, batch: Subproblems, answers: Solutions, exact: bool = False) -> Points:
-        points, planes = check(batch, answers, exact, self._cuts)
+    def _check(self, batch: Subproblems, answers: Solutions, source: Source) -> Points:
+        points, planes = check(batch, answers, source, self._cuts)
         self.seen.append(points)
         self.planes.append(planes)
         return points
 
     def _checked(self, batch: Subproblems, report: bool) -> Iterator[Points]:
-        done = 0
+        done, source = 0, Source.EXACT_SOLVER if self.solver.exact else Source.SOLVER
         for answers in self._answers(batch):
             self.certificate = None if answers.certificates is None else answers.certificates[-1]
-            yield self._check(batch[done : done + len(answers.X)], answers)
+            yield self._check(batch[done : done + len(answers.X)], answers, source)
             done += len(answers.X)
             if report:
                 self.on_points(len(answers.X))
@@ -117,7 +117,7 @@ class Run:
         """
         suspects = capped = batch.caps < np.inf
         alone = np.zeros_like(capped)
-        if not self.solver.breaks_ties:
+        if not self.solver.exact:
             alone = (batch.weights > 0) & (np.count_nonzero(batch.weights, axis=1) == 1)[:, None]
             suspects = capped | alone
         known: dict[int, Array] = {}

@@ -14,7 +14,7 @@ from moframe.problems.meter import Meter
 from moframe.problems.subproblem import Subproblems
 from moframe.scalarizations.base import Scalarization
 from moframe.search.archive import Archive
-from moframe.search.checks import check
+from moframe.search.checks import Source, check
 from moframe.search.ends import find_ends, without_ties
 from moframe.search.exploration import Exploration
 from moframe.search.placement import PLACEMENTS, deepest_facet, is_linear
@@ -40,7 +40,7 @@ class Plan:
 
 def as_given(run: Run, plan: Plan, parameters: Array) -> Sequence[Point]:
     points = run.solve(plan.scalarization.subproblems(run.problem, parameters))
-    return points if run.solver.breaks_ties else [without_ties(run, point) for point in points]
+    return points if run.solver.exact else [without_ties(run, point) for point in points]
 
 
 def placed(run: Run, plan: Plan) -> list[Point]:
@@ -121,5 +121,5 @@ def evolved(
     if not feasible.any():
         answers = Solutions(X[:1], unsolved={0: (Status.INFEASIBLE, "no feasible point was found")})
     return check(
-        Subproblems(problem, np.zeros((len(answers.X), problem.n_obj))), answers, prove=False
+        Subproblems(problem, np.zeros((len(answers.X), problem.n_obj))), answers, Source.SEARCH
     )[0]

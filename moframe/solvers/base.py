@@ -82,8 +82,8 @@ Session: TypeAlias = Callable[[Subproblems], Iterable[Solution | Solutions]]
 class Solver(ABC):
     """Subclass it as a frozen dataclass whose fields are the options. Only `solve` is required."""
 
-    breaks_ties: ClassVar[bool] = False
-    """Whether its answer is Pareto-optimal under a zero weight too, so that it is an end point."""
+    exact: ClassVar[bool] = False
+    """A promise of Pareto-optimal answers, under a zero weight too. A wide gap is then reported."""
     takes_integers: ClassVar[bool] = False
 
     @abstractmethod

@@ -180,8 +180,8 @@ class _Descent:
             back = oracle.at(result.x + (start - result.x) / 10)
             rise = float(back.first.values[: oracle.n_rows].max()) - result.value
             self.calls += 1
-            if 0 < rise < unit / 100:
-                oracle, start, unit = back, back.origin, rise
+            if 0 < abs(rise) < unit / 100:
+                oracle, start, unit = back, back.origin, abs(rise)
                 continue
             near = oracle.at(result.x)
             if not tolerance / 100 < oracle.rounding.max() > 100 * near.rounding.max():

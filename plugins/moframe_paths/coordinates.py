@@ -92,7 +92,7 @@ def descend(
             earlier = error
 
     for c, j in enumerate(chosen):
-        whole_y[j] = y[c] if abs(y[c]) * A.lengths[j] ** 2 > slack[j] else 0.0
+        whole_y[j] = 0.0 if abs(y[c]) * A.lengths[j] ** 2 <= tolerances[c] else y[c]
     add_multiple(r, r[-2], A.ones, len(b))
     return passes, r[:-2]
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect, bisect_left, insort
 from collections.abc import Iterator
 from itertools import islice
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -58,42 +58,48 @@ class Lagrangian(ABC):
         """The answer at the first λ from `least` on that meets the cap."""
         iterations = 0
 
-        def attempt(lam: float) -> tuple[float, float, mf.Solution]:
+        def attempt(lam: float) -> _Attempt:
             nonlocal iterations
             solution = self.at(lam)
             assert solution.x is not None
             iterations = solution.iterations = iterations + solution.iterations
-            return lam, float(self.system.penalty(solution.x)) - cap, solution
+            return _Attempt(lam, float(self.system.penalty(solution.x)) - cap, solution)
 
         # λ·penalty never exceeds the null model's loss, so the first λ meets the cap.
-        low = high = attempt(max(self.system.null_loss / cap, least))
+        over = under = attempt(max(self.system.null_loss / cap, least))
         stalls = 0
-        while low[1] <= 0:
-            if low[0] == least or not low[2].status.solved or -low[1] <= 1e-15 * cap:
-                return low[2]
-            high, low = low, attempt(max(low[0] / 4, least))
-            stalls += low[1] - high[1] < 1e-3 * (low[1] + cap)
-            if stalls == 2 and (end := attempt(least))[1] <= 0:  # the cap may not bind at all
-                return end[2]
-        if high[1] > 0:
-            return high[2]
+        while over.excess <= 0:
+            if over.lam == least or not over.solution.status.solved or -over.excess <= 1e-15 * cap:
+                return over.solution
+            under, over = over, attempt(max(over.lam / 4, least))
+            stalls += over.excess - under.excess <= 1e-3 * (over.excess + cap)
+            if stalls == 2 and (end := attempt(least)).excess <= 0:  # the cap does not bind at all
+                return end.solution
+        if under.excess > 0:
+            return under.solution
 
         # Regula falsi, Illinois variant. A mix of the two sides' answers meets the cap, and is
         # worse than the best by less than Δλ·Δpenalty.
-        over, under, side = low[1], high[1], 0
+        above, below, side = over.excess, under.excess, 0
         for _ in range(100):
-            if (high[0] - low[0]) * (low[1] - high[1]) <= 1e-15 * self.system.null_loss or high[
-                1
-            ] == 0:
+            doubt = (under.lam - over.lam) * (over.excess - under.excess)
+            if doubt <= 1e-15 * self.system.null_loss or under.excess == 0:
                 break
-            new = attempt(low[0] + (high[0] - low[0]) * over / (over - under))
-            if new[1] > 0:
-                low, over, under, side = new, new[1], under / 2 if side > 0 else under, 1
+            new = attempt(over.lam + (under.lam - over.lam) * above / (above - below))
+            if new.excess > 0:
+                over, above, below, side = new, new.excess, below / 2 if side > 0 else below, 1
             else:
-                high, under, over, side = new, new[1], over / 2 if side < 0 else over, -1
-        mixed = _mix(high[2], low[2], share=high[1] / (high[1] - low[1]))
+                under, below, above, side = new, new.excess, above / 2 if side < 0 else above, -1
+        mixed = _mix(under.solution, over.solution, under.excess / (under.excess - over.excess))
         mixed.iterations = iterations
         return mixed
+
+
+class _Attempt(NamedTuple):
+    lam: float
+    excess: float
+    """Of the penalty over the cap."""
+    solution: mf.Solution
 
 
 def _mix(first: mf.Solution, second: mf.Solution, share: float) -> mf.Solution:

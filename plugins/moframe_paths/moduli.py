@@ -57,11 +57,13 @@ class ModuliPath:
             if t < over:
                 y, theta = self._vertex(pivots[:t], lam)
             else:  # the cap cuts the edge that leads to vertex `over`
-                t = over
-                (y, _), (beyond, theta) = (
-                    self._vertex(pivots[:i], greatest[t]) for i in (t - 1, t)
-                )
-                below, above = self.system.penalty(np.array([y, beyond]))
+                for t in range(over, 0, -1):  # the log's penalties are those of the perturbed walk
+                    (y, _), (beyond, theta) = (
+                        self._vertex(pivots[:i], greatest[t]) for i in (t - 1, t)
+                    )
+                    below, above = self.system.penalty(np.array([y, beyond]))
+                    if below <= cap:
+                        break
                 y += (beyond - y) * np.interp(cap, [below, max(above, below)], [0, 1])
             yield mf.Solution(y, mf.Status.CONVERGED, t, certificate=theta)
 

@@ -46,7 +46,7 @@ class PowersPath(Lagrangian):
             )  # fmt: skip
             steps += more
         parts = np.abs(y) * system.lengths
-        y[parts <= 1e-14 * np.linalg.norm(system.target)] = 0
+        y[parts <= 3 * least_epsilon * m**0.5] = 0  # what the smoothing leaves of a tie
         if lam == 0:
             y = self._least_penalty(y)
         self._history.add(lam, y)

@@ -5,7 +5,7 @@ With the unpenalized columns projected out and the others divided by their scale
 
 - A tridiagonal form of the smaller of BᵀB and BBᵀ. It is fast, and accurate unless λ and the least
   eigenvalue are both tiny beside the largest.
-- For those λ, a Jacobi SVD, which stays accurate under any scaling of the columns.
+- For those λ, a pivoted QR factorization, which each of them then updates.
 
 A large sparse matrix is never factored: there LSMR solves each λ.
 """
@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 import moframe as mf
+from moframe_paths.graded import Graded
 from moframe_paths.method import Lagrangian, batches
 from moframe_paths.tridiagonal import Tridiagonal
 from moframe_regression import Sparse, System
@@ -47,13 +47,17 @@ class RidgePath(Lagrangian):
         return mf.Solution(answer.X[0], certificate=theta)
 
     def _factored(self, lambdas: mf.Array) -> mf.Solutions:
-        if lambdas.min() >= self._tridiagonal.safe_from:
+        safe = lambdas >= self._tridiagonal.safe_from
+        if safe.all():
             return mf.Solutions(self._coefficients(self._tridiagonal.solve(lambdas)))
-        left, singular, right = self._spectrum
-        shrunk = left @ self._b * singular / (singular**2 + lambdas[:, None])
-        # Here b − Ay loses too many digits to serve as a dual point.
-        thetas = 2 * (self._b - shrunk * singular @ left)
-        return mf.Solutions(self._coefficients(shrunk @ right), thetas)
+        m, n = self.system.matrix.shape
+        V, residuals = np.empty((len(lambdas), n)), np.full((len(lambdas), m), np.nan)
+        if safe.any():
+            V[safe] = self._tridiagonal.solve(lambdas[safe])
+        with mf.single_threaded(min(m, n) < 500):
+            for i in np.flatnonzero(~safe):
+                V[i], residuals[i] = self._graded.solve(lambdas[i])
+        return mf.Solutions(self._coefficients(V), 2 * residuals)
 
     def _coefficients(self, V: mf.Array) -> mf.Array:
         """From v to y: undo the scales, and fit the unpenalized columns to what is left."""
@@ -86,28 +90,8 @@ class RidgePath(Lagrangian):
         return Tridiagonal(self._B, self._b, self.system)
 
     @cached_property
-    def _spectrum(self) -> tuple[mf.Array, mf.Array, mf.Array]:
-        """B's SVD, with the singular vectors of both sides as rows.
-
-        First the columns join a QR basis, longest first. What rounding leaves of a dependent one
-        is dropped there, or it would pass for a real direction beside much shorter columns.
-        """
-        from moframe_paths.basis import append, empty_basis
-
-        B, noise = self._B, self.system.noise * self._inverse_scales
-        basis, k = empty_basis(*B.shape), 0
-        T = np.zeros((B.shape[1], min(B.shape)), order="F")
-        for j in np.argsort(-np.einsum("ij,ij->j", B, B), kind="stable").tolist():
-            joined = append(basis, k, j, B[:, j].copy(), noise[j])
-            T[j, : k + joined] = basis.R[k, : k + joined]
-            k += joined
-        if k == 0:
-            return basis.Q[:0], np.empty(0), T.T[:0]
-        # joba=2 pivots on rows as well as columns; jobp=0 perturbs nothing.
-        singular, right, left, scaling, _, failed = lapack.dgejsv(T[:, :k], joba=2, jobp=0)
-        if failed:
-            raise np.linalg.LinAlgError("the Jacobi SVD did not converge")
-        return left.T @ basis.Q[:k], singular * (scaling[0] / scaling[1]), right.T
+    def _graded(self) -> Graded:
+        return Graded(self._B, self._b, self.system.noise * self._inverse_scales)
 
     def _lsmr(self, lam: float) -> mf.Solution:
         from scipy.sparse.linalg import LinearOperator, lsmr

@@ -18,7 +18,7 @@ LARGEST_SPARSE_BASIS = 2 * 10**6  # entries; the homotopy keeps a dense basis of
 class Path(mf.Solver):
     """Exact methods for the Ridge, Lasso and LMP-L1 problems."""
 
-    breaks_ties = True
+    exact = True
 
     def refusal(self, subproblem: mf.Subproblem) -> str | None:
         if not isinstance(subproblem.problem, Regression):
@@ -39,12 +39,12 @@ class Path(mf.Solver):
 
     def session(self, problem: mf.Problem) -> mf.Session:
         assert isinstance(problem, Regression)
-        method, all_free = _method(problem.system), len(problem.system.free) == problem.n_var
+        method, least_cap = _method(problem.system), 1e-280 * problem.system.null_loss
 
         def answer(batch: mf.Subproblems) -> Iterator[mf.Solutions]:
             with np.errstate(divide="ignore", over="ignore"):
                 lambdas, caps = batch.weights[:, 1] / batch.weights[:, 0], batch.caps[:, 1]
-            null = (lambdas == np.inf) | (caps <= 0) | all_free
+            null = (lambdas == np.inf) | (caps <= least_cap)
             changes = np.flatnonzero(null[1:] != null[:-1]) + 1
             for first, last in pairwise([0, *changes.tolist(), len(null)]):
                 if null[first]:

@@ -57,6 +57,8 @@ class Design:
             norms = np.hypot(lengths, self.shift * unit_length)
         check_sizes(*given, norms[intercept:] / unit_length)
         norms[norms == 0] = 1
+        self.norms: mf.Array = norms
+        """The length of each column before centring."""
 
         self.units = np.ones(A.shape[1])
         """Each predictor's standard deviation if the penalty is standardized, and otherwise 1."""
@@ -68,7 +70,8 @@ class Design:
 
         floor = 0.0
         if products:
-            sizes = norms if isinstance(matrix, Sparse) else np.where(lengths > 0, lengths, 1)
+            implicit = matrix.means * unit_length if isinstance(matrix, Sparse) else 0
+            sizes = np.where(lengths > 0, np.hypot(lengths, implicit), 1)
             R = triangular_factor(matrix, target, products, sizes)
             matrix, target, floor = (
                 Dense(np.asfortranarray(R[:n, :n])),
@@ -100,12 +103,18 @@ def _middle(b: mf.Array, weights: mf.Array | None, p: float) -> float:
 def _matrix(A: Any, ones: mf.Array, shift: mf.Array, intercept: bool, weighted: bool) -> Matrix:
     """ones·([1 A] − shift), where the 1 is the intercept's. With neither, A is not copied."""
     if not isinstance(A, np.ndarray):
+        # Implicit centring would cancel in a column that is mostly stored, so that one is centred here.
+        m, means = len(ones), shift.copy()
         if intercept:
-            blocks: list[Any] = [sparse.csc_array(np.ones((len(ones), 1))), A]
-            A = sparse.hstack(blocks, format="csc")
+            full = np.flatnonzero(np.diff(A.indptr) > m // 2)
+            others = np.setdiff1d(np.arange(A.shape[1]), full)
+            dense = np.column_stack([np.ones(m), A[:, full].toarray() - means[1 + full]])
+            blocks: list[Any] = [sparse.csc_array(dense), A[:, others]]
+            A = sparse.hstack(blocks, format="csc")[:, np.argsort(np.r_[-1, full, others])]
+            means[1 + full] = 0
         if weighted:
             A = sparse.csc_array((A.data * ones[A.indices], A.indices, A.indptr), shape=A.shape)
-        return Sparse(A, ones, shift)
+        return Sparse(A, ones, means)
     if not (intercept or weighted):
         return Dense(A if A.flags.forc else A.copy())
     array = np.ones((len(ones), len(shift)))

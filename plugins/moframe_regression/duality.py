@@ -16,10 +16,13 @@ EPSILON = float(np.finfo(float).eps)
 
 
 def lower_bounds(
-    system: System, lambdas: mf.Array, caps: mf.Array, Y: mf.Array,
+    system: System, lambdas: mf.Array, caps: mf.Array, Y: mf.Array, sizes: mf.Array,
     thetas: mf.Array | None,
 ) -> mf.Array:  # fmt: skip
-    """A row (1, price, least) for each: loss + price·penalty is never below `least`."""
+    """A row (1, price, least) for each: loss + price·penalty is never below `least`.
+
+    `sizes` is how long the fit would be if none of its terms cancelled.
+    """
     if thetas is None or thetas.shape != (len(Y), len(system.target)):
         thetas = _slopes(system, Y)
     elif not (given := np.isfinite(thetas[:, :1])).all():
@@ -28,7 +31,9 @@ def lower_bounds(
         thetas = thetas - thetas @ system.free_span.T @ system.free_span
     if system.p == 1:
         thetas = thetas / np.maximum(np.abs(thetas).max(axis=1, keepdims=True), 1)
-    rows = map(np.ascontiguousarray, (thetas, system.matrix.correlate(thetas), Y, lambdas, caps))
+    rows = map(
+        np.ascontiguousarray, (thetas, system.matrix.correlate(thetas), sizes, lambdas, caps)
+    )
     columns = system.scales, system.lengths, system.noise
     return _planes(system.target, system.floor, system.p, system.q, *columns, *rows)
 
@@ -42,18 +47,18 @@ def _slopes(system: System, Y: mf.Array) -> mf.Array:
 def _planes(
     b: mf.Array, floor: float, p: float, q: float,
     scales: mf.Array, lengths: mf.Array, noise: mf.Array,
-    thetas: mf.Array, G: mf.Array, Y: mf.Array, lambdas: mf.Array, caps: mf.Array,
+    thetas: mf.Array, G: mf.Array, sizes: mf.Array, lambdas: mf.Array, caps: mf.Array,
 ) -> mf.Array:  # fmt: skip
     # A slope within the rounding of its column counts as zero. Otherwise nothing could be proved
     # at λ = 0, or for a column 1e16 times the size of another.
-    slack, inverse_scales, planes = 0.0, np.empty(len(scales)), np.empty((len(Y), 3))
+    slack, inverse_scales, planes = 0.0, np.empty(len(scales)), np.empty((len(G), 3))
     for value in b:
         slack += value**2 if p == 2 else abs(value) ** (2 * p - 2)
     slack = 32 * EPSILON * p * np.sqrt(slack)
     for j in range(len(scales)):
         inverse_scales[j] = 1 / scales[j] if scales[j] > 0 and lengths[j] > noise[j] else 0.0
 
-    for k in range(len(Y)):
+    for k in range(len(G)):
         lam, theta = lambdas[k], thetas[k]
         pull = squares = conjugate = 0.0
         for i in range(len(b)):
@@ -64,9 +69,7 @@ def _planes(
             for value in theta:
                 conjugate += (p - 1) * (abs(value) / p) ** (p / (p - 1))
 
-        steepness = size = 0.0  # the norm of g that is dual to the penalty's
-        for j in range(len(scales)):
-            size += abs(Y[k, j]) * lengths[j]
+        steepness = 0.0  # the norm of g that is dual to the penalty's
         for j in range(len(scales)):
             slope = (abs(G[k, j]) - slack * lengths[j]) * inverse_scales[j]
             if q == 2:
@@ -89,7 +92,7 @@ def _planes(
         if not least - (caps[k] * (price - lam) if price > lam else 0.0) > 0:
             price, least = lam, 0.0
         # Where large coefficients cancel, the loss itself is known only roughly.
-        blur = EPSILON * (2 * (least + floor) + np.sqrt(squares) * size)
+        blur = EPSILON * (2 * (least + floor) + np.sqrt(squares) * sizes[k])
         planes[k, 0], planes[k, 1], planes[k, 2] = (
             1.0,
             price,

@@ -54,6 +54,9 @@ class Regression(mf.Problem):
             A, b, names = read_table(data, target)
         else:
             raise mf.InputError("A regression needs either A and b, or data and target.")
+        for name, flag in {"intercept": intercept, "standardize": standardize}.items():
+            if flag not in (None, True, False):
+                raise mf.InputError(f"{name} must be True or False, not {flag!r}.")
         self.intercept = from_table if intercept is None else bool(intercept)
         self.standardize = from_table if standardize is None else bool(standardize)
         self.design = Design(
@@ -110,10 +113,12 @@ class Regression(mf.Problem):
     ) -> mf.Array:
         """A certificate is the slope of the loss at each row of the system."""
         planes, fits = np.empty((len(X), 3)), weights[:, 0] > 0
-        lambdas = weights[:, 1] / np.where(fits, weights[:, 0], np.inf)
+        with np.errstate(over="ignore"):
+            lambdas = np.minimum(weights[:, 1] / np.where(fits, weights[:, 0], np.inf), 1e308)
         for rows, Y in self._batches(X):
             theta = None if certificates is None else certificates[rows]
-            planes[rows] = lower_bounds(self.system, lambdas[rows], caps[rows, 1], Y, theta)
+            sizes = np.abs(X[rows]) @ self.design.norms
+            planes[rows] = lower_bounds(self.system, lambdas[rows], caps[rows, 1], Y, sizes, theta)
         planes *= weights[:, :1]
         planes[~fits, 1] = weights[~fits, 1]  # the penalty is never negative
         return planes
@@ -133,7 +138,10 @@ class Regression(mf.Problem):
 
     @property
     def value_sizes(self) -> mf.Array:
-        return self.start_values
+        """The null model's loss, unless the free columns fit so well that it is only rounding."""
+        system = self.system
+        floor = system.loss(1e-6 * system.target) if len(system.free) > self.intercept else 0
+        return np.array([system.null_loss + floor, 0.0])
 
     def curvature(self, objective: int) -> mf.Array | None:
         if (self.p, self.q)[objective] != 2:
@@ -167,8 +175,7 @@ class Regression(mf.Problem):
         """The change in each variable that alone moves the fit by as much as the target varies."""
         system = self.system
         spread = np.sqrt(system.target @ system.target + system.floor) or 1.0
-        norms = np.hypot(system.lengths, self.design.shift * system.lengths[0])
-        return np.asarray(spread / np.where(norms > 0, norms, 1))
+        return np.asarray(spread / self.design.norms)
 
     def _batches(self, X: mf.Array) -> Iterator[tuple[slice, mf.Array]]:
         """Rows of X in the system's variables, few enough that their residuals stay small."""

@@ -1,0 +1,52 @@
+"""Problems written in cvxpy."""
+
+import cvxpy as cp
+import pytest
+
+import moframe as mf
+from references import STACKLOSS, arrays
+from test_error_bound import SCALARIZATIONS, true_error
+
+
+@pytest.mark.parametrize("scalarization", SCALARIZATIONS)
+@pytest.mark.parametrize("unit", [1, 1e-6, 1e6])
+def test_a_lasso_agrees_with_the_exact_path(scalarization, unit):
+    (A, b), x = arrays(STACKLOSS), cp.Variable(3)
+    problem = mf.get_problem("cvxpy", objectives=[unit * cp.sum_squares(A @ x - b), cp.norm1(x)])
+    front = mf.solve(problem, scalarization=scalarization, points=10)
+    lasso = mf.get_problem("lasso", A=A, b=b)
+    exact = mf.solve(lasso, scalarization=mf.EpsilonConstraint(front.F[:, 1])).points.f * [unit, 1]
+    assert (front.solver, len(front), x.value) == ("cvxpy", 10, None)
+    assert (front.F - exact) / front.ranges == pytest.approx(0, abs=1e-4)
+    error = true_error(front, mf.solve(lasso, points=1000).F * [unit, 1])
+    assert error <= front.error_bound <= 5 * error
+
+
+def test_matrix_variables_attributes_and_a_maximum():
+    M, t = cp.Variable((2, 2), nonneg=True, name="M"), cp.Variable(name="t")
+    objectives = [cp.Maximize(M[0, 1] - cp.abs(t - 3)), cp.sum(M)]
+    problem = mf.get_problem("cvxpy", objectives=objectives, constraints=[M <= 2])
+    frame = mf.solve(problem, points=3).to_frame()
+    assert frame["f1"].tolist() == pytest.approx([0, 1, 2], abs=1e-5)
+    assert frame["M[0, 1]"].tolist() == pytest.approx([0, 1, 2], abs=1e-5)
+    assert frame["t"].tolist() == pytest.approx([3, 3, 3], abs=1e-5)
+
+
+def test_infeasible_and_unbounded_models():
+    x = cp.Variable()
+    for constraints, word in [([x >= 1, x <= 0], "infeasible"), ([], "unbounded")]:
+        with pytest.warns(mf.MoframeWarning, match=word):
+            mf.solve(mf.get_problem("cvxpy", objectives=[x, -x], constraints=constraints))
+
+
+@pytest.mark.parametrize(
+    ("objective", "message"),
+    [
+        (lambda: cp.sqrt(cp.Variable()), r"objectives\[1\] is not convex"),
+        (lambda: cp.Variable(integer=True), "real and continuous"),
+        (lambda: cp.Variable(2), "cannot read"),
+    ],
+)
+def test_refusals(objective, message):
+    with pytest.raises(mf.InputError, match=message):
+        mf.get_problem("cvxpy", objectives=[cp.Variable(), objective()])
