@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """A `progress` function for `solve`. The bar appears at its first call, so a refusal stands alone."""
+    """A `progress` function for `solve`. The bar appears only at its first call."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 

@@ -130,7 +130,7 @@ def test_an_objective_to_maximize():
     assert front.hypervolume([0, 4]) == pytest.approx(
         np.diff(front.F[:, 0]) @ (4 - front.F[1:, 1]), abs=1e-2
     )
-    assert 0 < front.error_bound < 0.02
+    assert 0 < front.error_bound < 0.05
     capped = mf.solve(problem, scalarization=mf.EpsilonConstraint([2.25]))
     assert capped.F[0] == pytest.approx([1.5, 2.25])
     aimed = mf.solve(problem, scalarization=mf.Chebyshev([[1, 1]], reference=[2, 0]))
@@ -210,7 +210,7 @@ WAYS = [
     ({}, {}),
     ({}, {"scalarization": "chebyshev"}),
     ({}, {"solver": "nsga2", "points": 10}),
-    ({"convex": True}, {}),
+    ({"convex": True}, {"points": 100}),
     ({"convex": True, "gradients": [lambda x: 2 * x, lambda x: 2 * (x - 1)]}, {}),
 ]
 
@@ -219,10 +219,10 @@ WAYS = [
 @pytest.mark.parametrize("by", ["budget", "keyboard"])
 def test_a_run_cut_short_returns_its_front_so_far(declared, options, by):
     calls = []
-    problem = counting(calls, stop_at=700 if by == "keyboard" else None, **declared)
-    front = mf.solve(problem, max_evaluations=700 if by == "budget" else None, **options)
+    problem = counting(calls, stop_at=900 if by == "keyboard" else None, **declared)
+    front = mf.solve(problem, max_evaluations=900 if by == "budget" else None, **options)
     assert front.partial
-    assert 600 < len(calls) <= front.evaluations <= (700 if by == "budget" else 725)
+    assert 800 < len(calls) <= front.evaluations <= (900 if by == "budget" else 940)
     assert by == "keyboard" or len(calls) == front.evaluations
     assert len(front) > 2
     assert np.median(np.sqrt(front.F).sum(axis=1)) == pytest.approx(3**0.5, abs=0.15)

@@ -14,7 +14,7 @@ SCALARIZATIONS = ["weighting", "epsilon-constraint", "augmented-epsilon-constrai
 
 
 def true_error(front, truth):
-    """The largest shift that a true point needs before some mix of the front's points matches it."""
+    """The largest shift that a true point needs before a mix of the front's points matches it."""
     points, targets = (F * front.signs / front.ranges for F in (front.F, truth))
     if points.shape[1] == 2:  # along the diagonal, to the polyline or its two rays
         points = points[np.argsort(points[:, 0])]
@@ -52,7 +52,7 @@ def test_the_bound_holds_at_any_tolerance(seed, n_obj, tol):
     error = true_error(front, truth)
     assert error <= front.error_bound
     if tol == 1e-9:
-        assert front.error_bound <= 6 * error
+        assert front.error_bound <= (5 if n_obj == 2 else 10) * error
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 Hypervolumes are medians over 5 seeds, as a share of ours, under one normalization for each problem:
 the range of all results' non-dominated points, with the reference at 1.1. "Thinned" is the best 40
-of everything that NSGA-II evaluated. The last column is the least budget, among those tried, at which
-our median reaches NSGA-II's. Name problems to run only those.
+of everything that NSGA-II evaluated. The last column is the least budget, among those tried, at
+which our median reaches NSGA-II's. Name problems to run only those.
 """
 
 import sys

@@ -30,7 +30,7 @@ def igd_plus(F: ArrayLike, reference: ArrayLike) -> float:
 
 
 def epsilon_indicator(F: ArrayLike, reference: ArrayLike) -> float:
-    """The least shift by which F would dominate every reference point, in the reference's ranges."""
+    """The least shift by which F would dominate the reference, in the reference's ranges."""
     return float(max(shortfall.max(axis=1).min() for shortfall in _shortfalls(F, reference)))
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.typing import ColorType
-from mpl_toolkits.mplot3d import Axes3D
 
 from moframe.errors import InputError
 from moframe.fronts.indicators import spans
@@ -57,11 +56,12 @@ def _space(ax: Axes | None, names: Sequence[str]) -> Axes:
         import matplotlib.pyplot as plt
 
         ax = plt.figure().add_subplot(projection="3d")
-    if not isinstance(ax, Axes3D):
+    if ax.name != "3d":
         raise InputError("Three objectives need axes made with projection='3d'.")
     ax.set(**{f"{axis}label": _plain(name) for axis, name in zip("xyz", names, strict=True)})
-    ax.view_init(elev=25, azim=35)
-    ax.set_box_aspect(None, zoom=0.88)
+    space: Any = ax
+    space.view_init(elev=25, azim=35)
+    space.set_box_aspect(None, zoom=0.88)
     return ax
 
 

@@ -19,8 +19,10 @@ class Point:
     """The objectives at x, as the core evaluated them."""
     status: Status
     weights: Array
-    """Each objective's weight in the subproblem; the largest, where it had several rows. All 0 for a
-    point that a search found outside any subproblem."""
+    """Each objective's weight in the subproblem; the largest, where it had several rows.
+
+    All are 0 for a point that a search found outside any subproblem.
+    """
     caps: Array
     """The bound on each objective in the subproblem, or infinity."""
     gap: float | None

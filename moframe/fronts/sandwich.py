@@ -2,8 +2,8 @@
 
 Scale the objectives, and let weights w sum to 1. The points prove that min w·F is at most
 U(w) = min w·f. A plane (w, least) proves that it is at least `least`, and since min w·F is concave
-in w, at least the planes' concave envelope L(w). The error bound is the largest U − L. It is reached
-at a corner of U, which is the normal of a facet of the points' hull.
+in w, at least the planes' concave envelope L(w). The error bound is the largest U − L. It is
+reached at a corner of U, which is the normal of a facet of the points' hull.
 """
 
 from typing import NamedTuple
@@ -52,7 +52,7 @@ def _corners(points: Array) -> Array:
     w = vertices[vertices[:, -1] > -1.5, :-1]
     w = np.column_stack([w, 1 - w.sum(axis=1)])
     w[w < 1e-13] = 0
-    return w / w.sum(axis=1, keepdims=True)
+    return np.asarray(w / w.sum(axis=1, keepdims=True))
 
 
 def _envelope(weights: Array, levels: Array, at: Array) -> Array:
@@ -73,7 +73,7 @@ def _envelope(weights: Array, levels: Array, at: Array) -> Array:
     equations = ConvexHull(lifted, qhull_options="Q12 Qt").equations
     roof = equations[equations[:, -2] > 1e-12]
     heights = -(at[:, :-1] @ roof[:, :-2].T + roof[:, -1]) / roof[:, -2]
-    return np.maximum(heights.min(axis=1), at @ own)
+    return np.asarray(np.maximum(heights.min(axis=1), at @ own))
 
 
 def _lower_chain(points: Array) -> Array:

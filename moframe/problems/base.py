@@ -32,7 +32,7 @@ class Kernel(NamedTuple):
     function: Callable[[Any, Array, Array, Array], None]
     data: Any = None
     counted: bool = False
-    """Whether it goes through `evaluate`, so that its calls count towards a budget by themselves."""
+    """Whether it goes through `evaluate`, which counts its calls towards a budget."""
 
 
 class Problem(ABC):
@@ -166,7 +166,7 @@ class Problem(ABC):
     @cached_property
     def variable_scales(self) -> Array:
         """The size of a substantial change in each variable; 0 where the bounds fix it."""
-        widths = self.upper - self.lower
+        widths: Array = self.upper - self.lower
         if not self.convex and np.isfinite(widths).all():
             return widths
         lengths = natural_lengths(self, np.minimum(widths, np.maximum(1, np.abs(self.start))))

@@ -84,7 +84,7 @@ class FunctionProblem(Problem):
         return np.reshape(rows, (len(X), self.n_values)) * self._signs
 
     def jacobian(self, x: Array) -> Array:
-        return np.array([g(x) for g in self._gradients]) * self._signs[:, None]
+        return np.asarray(np.array([g(x) for g in self._gradients]) * self._signs[:, None])
 
 
 def _guarded(

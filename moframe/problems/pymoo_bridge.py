@@ -30,7 +30,9 @@ class FromPymoo(Problem):
             lower, upper = source.xl, source.xu
         else:
             self._types = [_type_of(name, variable) for name, variable in variables.items()]
-            bounds = np.array([getattr(v, "bounds", (0, 1)) for v in variables.values()], float)
+            bounds = np.array(
+                [(0, 1) if v.vtype is bool else v.bounds for v in variables.values()], float
+            )
             lower, upper = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).T
         kinds = [np.dtype(kind).kind for kind in self._types]
         if variables is None and set(kinds) == {"b"}:

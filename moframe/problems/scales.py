@@ -6,17 +6,19 @@ constraint or bound is crossed. Steps grow tenfold, and the length is the median
 
 from __future__ import annotations
 
+from functools import cache
 from statistics import median_high
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moframe.inputs import Array
 
 if TYPE_CHECKING:
     from moframe.problems.base import Problem
 
-FACTORS = np.logspace(-16, 16, 33)
+DECADES = 16
 
 
 def natural_lengths(problem: Problem, guess: Array) -> Array:
@@ -30,22 +32,31 @@ def natural_lengths(problem: Problem, guess: Array) -> Array:
 
 def _events(problem: Problem, at_start: Array, j: int, guess: float) -> list[float]:
     """The factors of the guess at which something happens along axis j."""
-    n_obj, events = problem.n_obj, []
-    pending = np.zeros(problem.n_values + 2, dtype=bool)
-    probes = np.tile(problem.start, (2, 1))
-    for factor in FACTORS:
-        wanted = problem.start[j] + factor * guess * np.array([-1, 1])
+
+    @cache
+    def pending(decade: int) -> NDArray[np.bool_] | None:
+        """For each value and both bounds, whether its event lies beyond this step."""
+        wanted = problem.start[j] + 10.0**decade * guess * np.array([-1, 1])
+        probes = np.tile(problem.start, (2, 1))
         probes[:, j] = np.clip(wanted, problem.lower[j], problem.upper[j])
-        values = _values(problem, probes)
+        values, k = _values(problem, probes), problem.n_obj
         if not np.isfinite(values).all():
-            break
+            return None
         falls = values.min(axis=0) < at_start - 1e-10 * np.abs(at_start)
         uncrossed = ((values * np.sign(at_start)).min(axis=0) > 0) & (falls | (at_start < 0))
-        still = np.concatenate([falls[:n_obj], uncrossed[n_obj:], probes[:, j] == wanted])
-        events += [float(factor)] * np.count_nonzero(pending & ~still)
-        pending = still
-        if events and factor >= 1 and not pending[:-2].any():
+        return np.concatenate([falls[:k], uncrossed[k:], probes[:, j] == wanted])
+
+    # Go down until nothing has happened that very short steps show to be ahead, and then up.
+    ahead = np.any([p for d in (-4, -10, -DECADES) if (p := pending(d)) is not None], axis=0)
+    decade, events = 0, list[float]()
+    while decade > -DECADES and ((before := pending(decade)) is None or (ahead & ~before).any()):
+        decade -= 1
+    while decade < DECADES and (before := pending(decade)) is not None:
+        walled = not before[-2:].any()
+        if walled or (events and not before[:-2].any()) or (after := pending(decade + 1)) is None:
             break
+        decade += 1
+        events += [10.0**decade] * np.count_nonzero(before & ~after)
     return events
 
 

@@ -67,7 +67,7 @@ class Archive:
         return np.where(ranges > 1e-12 * np.abs(self.F[0]), ranges, spans(self.F))
 
     def start_for(self, subproblem: Subproblem) -> Array:
-        """The best known point under the caps, or else the one that is nearest to being feasible."""
+        """The best known point under the caps, or else the one nearest to being feasible."""
         F = self.F
         if len(F) == 0:
             return self._nearest

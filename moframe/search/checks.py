@@ -115,7 +115,7 @@ def _proofs(
     prices, capped = w - weights, caps < np.inf
     gaps = np.vecdot(w, F) - least + np.vecdot(prices, np.where(capped, caps - F, 0))
     fits = np.where(capped, prices >= -1e-9 * weights, np.abs(prices) <= 1e-9 * weights).all(axis=1)
-    gaps = np.where(fits, np.maximum(gaps, 1e-300), np.inf)
+    gaps = np.where(fits, np.maximum(gaps, 0), np.inf)
     for i, subproblem in maxima:
         gaps[i] = _gap_of_maximum(subproblem, F[i], planes[i])
     return planes[np.isfinite(planes).all(axis=1)], gaps
@@ -132,7 +132,7 @@ def _gap_of_maximum(subproblem: Subproblem, f: Array, plane: Array) -> float:
     shares, error = nnls((subproblem.W / sizes).T, w / sizes)
     if not error < 1e-12 * shares.sum():
         return np.inf
-    return max(subproblem.scalarize(f) - (least + shares @ subproblem.c) / shares.sum(), 1e-300)
+    return max(subproblem.scalarize(f) - (least + shares @ subproblem.c) / shares.sum(), 0)
 
 
 def evaluate(problem: Problem, X: Array) -> Array:

@@ -20,7 +20,7 @@ class Choice(NamedTuple):
 
 
 def choose_solver(wish: object, example: Subproblem, whole: bool) -> Choice:
-    """`example` is what it will be asked. `whole` says that a population solver may serve instead."""
+    """`example` is what it will be asked. `whole` allows a population solver instead."""
     if isinstance(wish, str) and wish == "auto":
         willing, reasons = _poll(example, whole)
         if not willing:

@@ -6,6 +6,7 @@ linear program's accuracy, nor on the solver's honesty.
 """
 
 from collections import deque
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,9 @@ class Cuts:
         heights[:, :k] -= f
         # An equality is affine, so its last cut says it all, once with each sign.
         unequal = k + problem.n_ieq_constr
-        kinds = np.r_[np.tile(np.arange(unequal), len(cuts)), [unequal] * 2 * problem.n_eq_constr]
+        kinds = np.r_[
+            np.tile(np.arange(unequal), len(cuts)), np.full(2 * problem.n_eq_constr, unequal)
+        ]
         heights, slopes, blur = (
             np.concatenate(
                 [a[:, :unequal].reshape(-1, *a.shape[2:]), a[-1, unequal:], sign * a[-1, unequal:]]
@@ -80,9 +83,8 @@ class Cuts:
             (problem.upper - x) / reach, np.maximum(subproblem.caps - f, 0) / units, np.inf
         ]
         costs = np.r_[np.zeros(n + k), 1]
-        result = linprog(
-            costs, rows, np.minimum(room, 1e15), bounds=np.column_stack([lower, upper])
-        )
+        bounds: Any = np.column_stack([lower, upper])
+        result = linprog(costs, rows, np.minimum(room, 1e15), bounds=bounds)
         if not result.success:
             return None
 

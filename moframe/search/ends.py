@@ -43,7 +43,7 @@ def find_ends(run: Run) -> list[Point]:
 def without_ties(run: Run, point: Point) -> Point:
     """Among the answers to a given subproblem, one that is also best in what it left free."""
     free = (point.weights == 0) & (point.caps - point.f > 1e-6 * np.abs(point.f))
-    if run.solver.exact or point.gap == 0 or not (free.any() and point.status.solved):
+    if run.solver.exact or run.is_known_end(point.x) or not (free.any() and point.status.solved):
         return point
     sizes = spans(point.f[None]) if run.ranges is None else run.ranges
     subproblem = Subproblem.weighted(
@@ -118,7 +118,8 @@ def _break_tie(run: Run, end: Point, i: int, hint: Array) -> Point:
         if run.solver.refusal(subproblem):
             continue
         subproblem.hint = hint
-        (answer,) = run.solve([subproblem], report=False)
+        if (answer := run.try_within(subproblem, run.meter.remaining / 20)) is None:
+            return end  # a budget is better spent on the rest of the front
         # Both relaxations slide a little way along the front, which breaks no tie.
         change = (answer.f - end.f) / run.ranges
         if answer.feasible and change[i] <= TILT and change[1 - i] < -10 * TILT:

@@ -145,7 +145,7 @@ class Exploration:
                 problem.evaluate(heirs)
 
     def polish(self) -> None:
-        """Solve through the chosen points, and the middles of their gaps, farthest from any solve."""
+        """Solve through the chosen points, or their gaps, that are farthest from any solve."""
         spent, n_obj = self.meter.spent, self.problem.n_obj
         if len(self.archive.F) == 0:
             return self.extend()
@@ -189,12 +189,10 @@ class Exploration:
     def _solve(self, subproblem: Subproblem) -> Point | None:
         """None if it takes too long. Its progress is in the archive even then."""
         self.run.ranges = self.archive.ranges if len(self.archive.F) else None
-        with self.meter.allowance(25 * (self.problem.n_var + 4)):
-            point = self.run.solve([subproblem], report=False)[0]
-            if point.feasible:
-                self.archive.add(point.x, point.f)
-            return point
-        return None
+        point = self.run.try_within(subproblem, 25 * (self.problem.n_var + 4))
+        if point and point.feasible:
+            self.archive.add(point.x, point.f)
+        return point
 
     def _box(self) -> tuple[Array, Array]:
         """The bounds, or where there are none, a margin around the start and all that was found."""

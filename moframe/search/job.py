@@ -86,7 +86,11 @@ class Job:
                 else strategies.as_given(run, plan, given)
             )
             self.tables = [Points.of(attempts)]
-        self.tables = self.tables or run.seen
+        if self.partial:
+            archived = (
+                [strategies.found_points(self.problem, exploration.chosen())] if exploration else []
+            )
+            self.tables = run.seen + archived * (given is None)
         if given is None:
             self.planes, self.ranges = np.vstack(run.planes), run.ranges
         if exploration and given is None and not self.partial:
@@ -111,14 +115,15 @@ class Job:
         )  # fmt: skip
         if not self.expects_failures:
             _warn_of_unsolved(points, solver)
-        if self.partial and len(front) == 0:
+        if self.partial and len(points) == 0:
             _warn("The run was stopped before it found a feasible point.")
         elif plan.tol and not self.partial and len(front) > 1:
             if front.error_bound is None:
                 _warn("No error bound could be proved; finite bounds on the variables would help.")
             elif front.error_bound > plan.tol:
                 _warn(
-                    f"The error bound is {front.error_bound:.1e}, above tol, with {len(front)} points."
+                    f"The error bound is {front.error_bound:.1e}, above tol, "
+                    f"with {len(front)} points."
                 )
         return front
 
@@ -146,7 +151,8 @@ def _warn_of_unsolved(attempts: Points, solver: str) -> None:
         statuses = ", ".join(f"{number} {status}" for status, number in tally.items())
         cause = next((f": {point.message}" for point in unsolved if point.message), "")
         _warn(
-            f"{solver} did not solve {len(unsolved)} of {len(attempts)} subproblems ({statuses}){cause}."
+            f"{solver} did not solve {len(unsolved)} of {len(attempts)} subproblems "
+            f"({statuses}){cause}."
         )
 
 

@@ -10,7 +10,7 @@ from moframe.fronts.point import Point
 from moframe.fronts.sandwich import facets
 from moframe.inputs import Array
 from moframe.problems.subproblem import Subproblem
-from moframe.scalarizations.base import Scalarization
+from moframe.scalarizations.base import Scalarization, lattice
 from moframe.search.ends import without_ties
 from moframe.search.run import Run
 from moframe.solvers.base import Solution
@@ -21,8 +21,13 @@ FLAT = 1e-8
 
 def uniform(run: Run, scalarization: Scalarization, ends: list[Point], count: int) -> list[Point]:
     """An even grid of parameters. On a curved front its points are far from even."""
-    grid = scalarization.grid(_widened(np.array([end.f for end in ends]), run), count)
-    return list(run.solve(scalarization.subproblems(run.problem, grid))) if len(grid) else []
+    problem, F = run.problem, _widened(np.array([end.f for end in ends]), run)
+    if problem.n_obj > 2 and problem.convex and not is_linear(scalarization, run):
+        mixes = lattice(len(ends), count) @ np.array([end.x for end in ends])
+        subproblems = [_through(run, scalarization, x, np.ptp(F, axis=0)) for x in mixes]
+        return [without_ties(run, run.solve([subproblem])[0]) for subproblem in subproblems]
+    grid = scalarization.grid(F, count)
+    return list(run.solve(scalarization.subproblems(problem, grid))) if len(grid) else []
 
 
 def adaptive(run: Run, scalarization: Scalarization, ends: list[Point], count: int) -> list[Point]:
@@ -83,25 +88,43 @@ def deepest_facet(
 def _widest_pair(
     run: Run, scalarization: Scalarization, ends: list[Point], count: int
 ) -> list[Point]:
-    """Always aim between the two points whose middle is farthest from every point and earlier aim."""
+    """Always aim between the two points whose middle is farthest from all points and aims."""
     from scipy.spatial import KDTree
 
-    problem, points, aims = run.problem, list(ends), []
+    assert run.ranges is not None
+    problem, points, aims = run.problem, list(ends), list[Array]()
     while len(points) < len(ends) + count:
         found = [point for point in points if point.feasible]
         F = np.array([point.f for point in found])
         pairs = np.column_stack(np.triu_indices(len(F), 1))
         middles = F[pairs].mean(axis=1) / run.ranges
-        room = KDTree(np.vstack([F / run.ranges, *aims])).query(middles)[0]
+        room = np.asarray(KDTree(np.vstack([F / run.ranges, *aims])).query(middles)[0])
         if room.max() < 1e3 * RESOLUTION:
             break
         pair = pairs[room.argmax()]
         aims.append(middles[room.argmax()])
-        subproblem = scalarization.subproblem(problem, scalarization.aim(_widened(F[pair], run)))
+        gap = _widened(F[pair], run)
         if problem.convex:
-            subproblem.hint = (found[pair[0]].x + found[pair[1]].x) / 2
+            middle = (found[pair[0]].x + found[pair[1]].x) / 2
+            subproblem = _through(run, scalarization, middle, np.ptp(gap, axis=0))
+        else:
+            subproblem = scalarization.subproblem(problem, scalarization.aim(gap))
         points.append(without_ties(run, run.solve([subproblem])[0]))
     return points[len(ends) :]
+
+
+def _through(run: Run, scalarization: Scalarization, x: Array, widths: Array) -> Subproblem:
+    """Aim at the objectives of a mix of points.
+
+    They are nearer the front than the mix of the objectives, which as bounds would be so loose that
+    every answer drifts towards the first end.
+    """
+    f = run.problem.evaluate(x[None])[0, : run.problem.n_obj]
+    subproblem = scalarization.subproblem(
+        run.problem, scalarization.aim(f + np.outer([-0.5, 0.5], widths))
+    )
+    subproblem.hint = x
+    return subproblem
 
 
 def _widened(corners: Array, run: Run) -> Array:

@@ -62,6 +62,15 @@ class Run:
         points = Points.join([ends, *self._checked(batch[others], report)])
         return points[np.argsort([*known, *others])]
 
+    def try_within(self, subproblem: Subproblem, evaluations: float) -> Point | None:
+        """None if the solve would take more evaluations."""
+        with self.meter.allowance(evaluations):
+            return self.solve([subproblem], report=False)[0]
+        return None
+
+    def is_known_end(self, x: Array) -> bool:
+        return any(end is not None and (end[0] == x).all() for end in self._ends.values())
+
     def accept(self, subproblem: Subproblem, solution: Solution, *, report: bool) -> Point:
         """Check an answer that was found without the solver."""
         batch = Subproblems.of([subproblem])

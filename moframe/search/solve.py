@@ -37,8 +37,8 @@ def solve(
     """The Pareto front of a moframe or pymoo problem: at most `points` points, by default 50.
 
     `tol` adds points until `front.error_bound` is that small. A scalarization that carries its own
-    parameters is solved as given. `max_evaluations`, `time_limit` (in seconds) and Ctrl-C return the
-    front so far. `progress(done, total)` is called along the way.
+    parameters is solved as given. `max_evaluations`, `time_limit` (in seconds) and Ctrl-C return
+    the front so far. `progress(done, total)` is called along the way.
     """
     posed = as_problem(problem)
     free_hand = scalarization == "auto" and placement == "adaptive" and tol is None

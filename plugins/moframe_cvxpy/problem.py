@@ -14,7 +14,7 @@ STATUSES = {"optimal": "converged", "infeasible": "infeasible", "unbounded": "un
 
 
 class CvxpyProblem(mf.Problem):
-    """cvxpy objectives and constraints. x is all their variables, flattened, in `variables` order."""
+    """cvxpy objectives and constraints. x is their variables, flattened, oldest first."""
 
     def __init__(
         self,
@@ -136,7 +136,7 @@ class CvxpyProblem(mf.Problem):
             ]
             x = np.concatenate([np.ravel(value) for value in values]).astype(float)
 
-        # The multipliers give the weights that support the front here, and the dual value its level.
+        # The multipliers give the plane that supports the front here, and the dual its level.
         shares = np.maximum([float(np.sum(c.dual_value)) for c in under] or [1.0], 0)
         prices = (
             np.maximum([float(np.sum(c.dual_value)) for c in limits], 0) * unit / ranges[capped]

@@ -1,8 +1,8 @@
 """Ridge solutions that stay accurate for ill-conditioned columns of any scales.
 
 No SVD does: its vectors are accurate only beside their largest entries. Householder QR is accurate
-column by column. So B is reduced once to a triangle R of its independent columns, and each λ is a QR
-of [R; √λ·P]. The other columns are R·S, and they only make a fit u cheaper: its least penalty is
+column by column. So B is reduced once to a triangle R of its independent columns, and each λ is a
+QR of [R; √λ·P]. The other columns are R·S, and they only make a fit u cheaper: its least penalty is
 ‖Pu‖² with (PᵀP)⁻¹ = I + SSᵀ.
 """
 

@@ -103,7 +103,7 @@ def _middle(b: mf.Array, weights: mf.Array | None, p: float) -> float:
 def _matrix(A: Any, ones: mf.Array, shift: mf.Array, intercept: bool, weighted: bool) -> Matrix:
     """ones·([1 A] − shift), where the 1 is the intercept's. With neither, A is not copied."""
     if not isinstance(A, np.ndarray):
-        # Implicit centring would cancel in a column that is mostly stored, so that one is centred here.
+        # Implicit centring can cancel in a column that is mostly stored, so that is centred here.
         m, means = len(ones), shift.copy()
         if intercept:
             full = np.flatnonzero(np.diff(A.indptr) > m // 2)

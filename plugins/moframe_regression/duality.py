@@ -80,7 +80,7 @@ def _planes(
         # Raise λ by a price on the cap until it meets the slopes, or shrink θ until they meet λ.
         price, least = lam, pull - conjugate
         if q == 2 and steepness > 0:
-            price = max(lam, np.sqrt(steepness / caps[k]) / 2) if caps[k] > 0 else lam
+            price = max(lam, np.sqrt(steepness) / np.sqrt(caps[k]) / 2) if caps[k] > 0 else lam
             least -= steepness / (4 * price)
         elif q == 1 and steepness > lam:
             shrink = lam / steepness

@@ -16,7 +16,7 @@ MAX_VARIABLES = 1000
 MARGIN = 1e-10  # inside the inequalities, which SLSQP approaches from outside
 FEASIBLE = 1e-11
 FAR = 1e12  # scales from the start
-RESTARTS = 8
+RESTARTS, PATIENCE = 8, 10
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,20 @@ class SLSQP(mf.Solver):
                 best, best_rank = v.copy(), new
             return float(form.values(v)[0])
 
+        history: list[tuple[float, float]] = []
+
+        def stop_if_stuck(v: mf.Array) -> None:
+            """Where the feasible set has no interior, SLSQP would circle it without end."""
+            history.append(form.merit(v))
+            if len(history) > PATIENCE:
+                old, new = np.min(history[:-PATIENCE], axis=0), np.min(history[-PATIENCE:], axis=0)
+                if (
+                    new[0] >= old[0] / 2
+                    and new[1] >= old[1] - self.tol
+                    and history[-1][0] > FEASIBLE
+                ):
+                    raise StopIteration
+
         if len(form.start) == 0:
             return best, 0, True
         first_equality = len(form.values(form.start)) - form.n_equalities
@@ -107,6 +121,7 @@ class SLSQP(mf.Solver):
                 "jac": lambda v: form.slopes(v)[zero],
             },
         ]
+        options: Any = {"ftol": self.tol, "maxiter": max_iterations}
         result = minimize(
             objective,
             form.start,
@@ -114,7 +129,8 @@ class SLSQP(mf.Solver):
             method="SLSQP",
             bounds=Bounds(form.lower, form.upper),
             constraints=constraints,
-            options={"ftol": self.tol, "maxiter": max_iterations},
+            callback=stop_if_stuck,
+            options=options,
         )
         v = result.x
         for _ in range(3):  # Newton steps onto the constraints that it has left slightly broken
