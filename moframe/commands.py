@@ -26,7 +26,7 @@ from moframe.registry.lookup import get_problem
 from moframe.search.solve import solve as solve_problem
 from moframe.terminal import progress_bar
 
-SHOWN_POINTS, SHOWN_VARIABLES = 10, 4
+SHOWN_POINTS, COLUMN_WIDTH = 10, 14
 
 
 def solve(
@@ -54,13 +54,14 @@ def solve(
         )  # fmt: skip
     if len(front) == 0:
         raise MoframeError("No point of the front was found, so nothing was written.")
-    _print_summary(front, problem, time.perf_counter() - started)
+    seconds = time.perf_counter() - started
     files = {
         "front.csv": front.to_csv(),
         "front.png": _png(front, problem),
         "front.npz": encode(front),
     }
     write_files({out / name: content for name, content in files.items()})
+    _print_summary(front, problem, seconds)
     print(printable(f"Wrote {', '.join(files)} in {out}"))
 
 
@@ -107,7 +108,7 @@ def _load(spec: str, options: dict[str, Any]) -> object:
 
 
 def _print_summary(front: Front, title: str, seconds: float) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
     console.print(
         f"{printable(title)}: {len(front)} point(s) by {front.solver} in {seconds:.1f} s, "
         f"from {front.evaluations:,} evaluations"
@@ -117,16 +118,17 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     if front.error_bound is not None:
         console.print(f"Proved to be within {front.error_bound:.1e} of the objectives' ranges.")
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    variables = front.variable_names[:SHOWN_VARIABLES]
+    shown = max((console.width - 8) // COLUMN_WIDTH - len(front.objective_names), 0)
+    variables = front.variable_names[:shown]
     for heading in ("point", *front.objective_names, *variables):
         table.add_column(Text(printable(heading)), justify="right", overflow="fold")
     knee = int((front.select().f == front.F).all(axis=1).argmax())
     evenly = np.linspace(0, len(front) - 1, SHOWN_POINTS).round().astype(int).tolist()
     for i in sorted({*evenly, knee}):
-        numbers = [*front.F[i], *front.X[i, :SHOWN_VARIABLES]]
+        numbers = [*front.F[i], *front.X[i, :shown]]
         table.add_row(f"{'knee ' * (i == knee)}{i + 1}", *(f"{number:.5g}" for number in numbers))
     console.print()
-    console.print(table)
+    console.print(table, soft_wrap=False)
     console.print()
 
 

@@ -81,7 +81,7 @@ class FunctionProblem(Problem):
 
     def evaluate(self, X: Array) -> Array:
         rows = [[f(x) for f in self._functions] for x in np.asarray(X, float)]
-        return np.reshape(rows, (len(X), self.n_values)) * self._signs
+        return np.asarray(np.reshape(rows, (len(X), self.n_values)) * self._signs)
 
     def jacobian(self, x: Array) -> Array:
         return np.asarray(np.array([g(x) for g in self._gradients]) * self._signs[:, None])

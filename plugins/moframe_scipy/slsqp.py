@@ -122,7 +122,7 @@ class SLSQP(mf.Solver):
             },
         ]
         options: Any = {"ftol": self.tol, "maxiter": max_iterations}
-        result = minimize(
+        result = minimize(  # type: ignore[call-overload]
             objective,
             form.start,
             jac=lambda v: form.slopes(v)[0].copy(),
