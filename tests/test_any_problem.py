@@ -263,3 +263,46 @@ def test_an_unbounded_problem(convex):
     problem = mf.FunctionProblem([lambda x: x[0], lambda x: x @ x], 2, convex=convex)
     with pytest.warns(mf.MoframeWarning, match="unbounded"):
         mf.solve(problem)
+
+
+def test_an_end_that_is_never_reached():
+    problem = mf.FunctionProblem([lambda x: x[0], lambda x: 1 / x[0]], 1, lower=1)
+    with pytest.warns(mf.MoframeWarning, match="keeps falling as x grows"):
+        mf.solve(problem)
+
+
+@pytest.mark.parametrize("convex", [False, True])
+@pytest.mark.parametrize("upper", [1e6, 1e9, 1e20])
+def test_a_generous_box(convex, upper):
+    functions = [lambda x: (x - 1) @ (x - 1), lambda x: (x - 2) @ (x - 2)]
+    front = mf.solve(
+        mf.FunctionProblem(functions, 3, lower=0, upper=upper, convex=convex), points=9
+    )
+    assert np.sqrt(front.F).sum(axis=1) == pytest.approx([3**0.5] * 9, abs=2e-3)
+    assert front.F.min(axis=0) == pytest.approx([0, 0], abs=1e-4)
+
+
+@pytest.mark.parametrize("convex", [False, True])
+def test_the_redundant_equalities_of_a_transport_problem(convex):
+    totals = [([0, 1], 3), ([2, 3], 2), ([0, 2], 4), ([1, 3], 1)]
+    equalities = [
+        lambda x, cells=cells, total=total: x[cells].sum() - total for cells, total in totals
+    ]
+    functions = [lambda x: x[1] ** 2, lambda x: x[3] ** 2]
+    problem = mf.FunctionProblem(functions, 4, lower=0, equalities=equalities, convex=convex)
+    front = mf.solve(problem, points=7, max_evaluations=3000)
+    assert np.sqrt(front.F).sum(axis=1) == pytest.approx([1] * 7, abs=1e-6)
+    assert front.F.max(axis=0) == pytest.approx([1, 1], abs=2e-3)
+
+
+@pytest.mark.parametrize("scalarization", SCALARIZATIONS[1:])
+def test_three_objectives_on_a_sphere(scalarization):
+    front = mf.solve(get_problem("dtlz2", n_var=4), scalarization=scalarization, points=20)
+    assert len(front) >= 18
+    assert np.linalg.norm(front.F, axis=1) == pytest.approx(1, abs=1e-3)
+    assert front.F.max(axis=0) == pytest.approx(1, abs=1e-2)
+
+
+def test_weighting_cannot_cover_a_sphere():
+    with pytest.warns(mf.MoframeWarning, match="Weighting cannot cover"):
+        mf.solve(get_problem("dtlz2", n_obj=4, n_var=5), scalarization="weighting")

@@ -1,6 +1,7 @@
 """Problems written in cvxpy."""
 
 import cvxpy as cp
+import numpy as np
 import pytest
 
 import moframe as mf
@@ -20,6 +21,31 @@ def test_a_lasso_agrees_with_the_exact_path(scalarization, unit):
     assert (front.F - exact) / front.ranges == pytest.approx(0, abs=1e-4)
     error = true_error(front, mf.solve(lasso, points=1000).F * [unit, 1])
     assert error <= front.error_bound <= 5 * error
+
+
+@pytest.mark.parametrize("size", [1e-6, 1, 1e6])
+@pytest.mark.parametrize("scalarization", SCALARIZATIONS)
+def test_the_size_of_the_variables_changes_nothing(size, scalarization):
+    x, y = cp.Variable(3, nonneg=True), cp.Variable(2)
+    linear = mf.get_problem(
+        "cvxpy",
+        objectives=[cp.Maximize(x[0] + 0.8 * x[2]), cp.Maximize(x[1] + 0.8 * x[2])],
+        constraints=[cp.sum(x) <= size],
+    )
+    disc = mf.get_problem("cvxpy", objectives=[y[0] / size, y[1]], constraints=[cp.norm(y) <= size])
+    angles = np.linspace(0, np.pi / 2, 500)
+    for problem, truth in [
+        (linear, size * np.array([[0, 1], [0.8, 0.8], [1, 0]])),
+        (disc, -np.column_stack([np.cos(angles), size * np.sin(angles)])),
+    ]:
+        front = mf.solve(problem, scalarization=scalarization, points=12)
+        assert true_error(front, truth) <= front.error_bound < 0.02
+
+
+def test_a_constant_objective():
+    x = cp.Variable(2)
+    problem = mf.get_problem("cvxpy", objectives=[cp.sum_squares(x - 1), cp.Constant(1)])
+    assert mf.solve(problem).X.ravel() == pytest.approx([1, 1], abs=1e-4)
 
 
 def test_matrix_variables_attributes_and_a_maximum():

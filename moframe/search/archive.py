@@ -19,7 +19,8 @@ class Archive:
         self._best = Population(np.empty((0, problem.n_var)), np.empty((0, problem.n_values)))
         self._new: list[Population] = []
         self._early: list[Array] = []
-        self._nearest, self._least_violation = problem.start, np.inf
+        self.nearest, self._least_violation = problem.start, np.inf
+        """The point of least violation, and that violation."""
 
     def overhear(self, X: Array, values: Array) -> None:
         """Only the core's check can say that an equality holds, so those points come by `add`."""
@@ -33,7 +34,7 @@ class Archive:
         )
         violations = np.where(valid, np.maximum(constraints, 0).sum(axis=1), np.inf)
         if len(X) and violations.min() < self._least_violation:
-            self._nearest, self._least_violation = X[violations.argmin()], violations.min()
+            self.nearest, self._least_violation = X[violations.argmin()], violations.min()
         if len(self._early) < EARLY:
             self._early += list(values[valid, : problem.n_obj])
         if not problem.n_eq_constr:
@@ -58,20 +59,23 @@ class Archive:
 
     @property
     def ranges(self) -> Array:
-        """While the archive is nearly one point, the spread of the first sample stands in."""
-        if len(self.F) == 0:
+        """Where the archive has next to none, the proportions of the first sample stand in."""
+        F = self.F
+        if len(F) == 0:
             return np.ones(self.problem.n_obj)
-        ranges = np.ptp(self.F, axis=0)
-        low, high = np.quantile(np.vstack([*self._early[:EARLY], self.F[0]]), [0.1, 0.6], axis=0)
-        ranges = np.where(ranges > 1e-4 * (high - low), ranges, high - low)
-        return np.where(ranges > 1e-12 * np.abs(self.F[0]), ranges, spans(self.F))
+        low, high = np.quantile(np.vstack([*self._early[:EARLY], F[0]]), [0.1, 0.6], axis=0)
+        spread = np.where(high - low > 1e-12 * np.abs(high), high - low, spans(F))
+        shares, size = np.ptp(F, axis=0) / spread, min(np.max(np.abs(F) / spread), 1) or 1
+        if shares.max() < 1e-4 * size and len(F) < 10:
+            return np.asarray(size * spread)
+        return np.asarray(np.where(shares > 1e-6 * shares.max(), shares, shares.max()) * spread)
 
     def start_for(self, subproblem: Subproblem) -> Array:
         """The best known point under the caps, or else the one nearest to being feasible."""
         F = self.F
         if len(F) == 0:
-            return self._nearest
-        excess = np.maximum((F - subproblem.caps) / self.ranges, 0).sum(axis=1)
+            return self.nearest
+        excess = np.maximum((F - subproblem.caps) / self.ranges - 1e-4, 0).sum(axis=1)
         values = (F @ subproblem.W.T + subproblem.c).max(axis=1)
         return np.asarray(self.best.X[np.lexsort((values, excess))[0]])
 

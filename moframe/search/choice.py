@@ -65,14 +65,14 @@ def _poll(example: Subproblem, whole: bool) -> tuple[list[Choice], list[str]]:
     Population solvers are asked only if no other accepts.
     """
     solvers = {name: _with_defaults(installed(), name) for name in installed().claims("solver")}
-    willing, reasons = [], []
+    willing, refusers = [], dict[str, list[str]]()
     for kind, task in ((Solver, example), (PopulationSolver, example.problem)):
         for name, solver in solvers.items():
             if solver is None or not isinstance(solver, kind):
                 continue
             try:
                 if reason := _refusal(solver, example, whole):
-                    reasons.append(f"Not {name!r}, since {reason}")
+                    refusers.setdefault(reason, []).append(repr(name))
                 else:
                     suitability = float(solver.suitability(task))  # type: ignore[arg-type]
                     willing.append((suitability, Choice(name, solver)))
@@ -80,6 +80,7 @@ def _poll(example: Subproblem, whole: bool) -> tuple[list[Choice], list[str]]:
                 _leave_out(name, error)
         if willing:
             break
+    reasons = [f"Not {' or '.join(names)}, since {reason}" for reason, names in refusers.items()]
     return [choice for _, choice in sorted(willing, key=lambda entry: -entry[0])], reasons
 
 

@@ -24,7 +24,9 @@ def find_ends(run: Run) -> list[Point]:
     run.ranges = None
     feasible = all(end.feasible for end in ends)
     if feasible and len(ends) > 2:
-        ends = [without_ties(run, end) for end in ends]
+        # Each favours the next objective in turn, or ends that tie could all be the same corner.
+        turns = [np.roll([0, 1] + [0.01] * (len(ends) - 2), i) for i in range(len(ends))]
+        ends = [without_ties(run, end, favour) for end, favour in zip(ends, turns, strict=True)]
         F = np.array([end.f for end in ends])
         single = (np.ptp(F, axis=0) <= 1e-8 * np.abs(F).max(axis=0)).all() or all(
             _same_place(ends[0], end, run.problem.start) for end in ends
@@ -40,18 +42,18 @@ def find_ends(run: Run) -> list[Point]:
     return ends
 
 
-def without_ties(run: Run, point: Point) -> Point:
+def without_ties(run: Run, point: Point, favour: Array | float = 1.0) -> Point:
     """Among the answers to a given subproblem, one that is also best in what it left free."""
     free = (point.weights == 0) & (point.caps - point.f > 1e-6 * np.abs(point.f))
     if run.solver.exact or run.is_known_end(point.x) or not (free.any() and point.status.solved):
         return point
     sizes = spans(point.f[None]) if run.ranges is None else run.ranges
     subproblem = Subproblem.weighted(
-        run.problem, free / sizes, caps=np.where(free, point.caps, point.f)
+        run.problem, favour * free / sizes, caps=np.where(free, point.caps, point.f)
     )
     if run.solver.refusal(subproblem):
         return point
-    subproblem.hint = point.x
+    subproblem.hint = None if run.starts else point.x
     (answer,) = run.solve([subproblem], report=False)
     if answer.feasible and (answer.f < point.f - 10 * TILT * sizes)[free].any():
         point = replace(point, x=answer.x, f=answer.f)

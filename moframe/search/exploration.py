@@ -49,6 +49,8 @@ class Exploration:
         self._population: Population | None = None
         self._polished: list[Array] = []
         self._ends = np.full(run.problem.n_obj, np.inf)
+        self._end_ranges = np.zeros(run.problem.n_obj)
+        """The ranges with which each end was last solved."""
         self._restarts = cycle(range(run.problem.n_obj))
         run.meter.on_values, run.starts = self.archive.overhear, self.archive.start_for
 
@@ -56,6 +58,7 @@ class Exploration:
         """Spend the budget, and `report` the share of it that is gone."""
         meter, last = self.meter, self.meter.spent + budget
         clocks, rates = dict.fromkeys(SHARES, 0.0), dict.fromkeys(SHARES, 0.0)
+        failures = dict.fromkeys(SHARES, 0)
         while (left := last - meter.spent) > 0 and not self.unbounded:
             # The last evaluations go to the spacing of the chosen points.
             closing = (
@@ -70,7 +73,8 @@ class Exploration:
                 return
             rates[move] = _gain(before, self.archive.F) / max(cost, 1)
             merit = rates[move] / (max(rates.values()) or 1)
-            clocks[move] += max(cost, TURN / 4) / (SHARES[move] + merit / 2)
+            failures[move] = 0 if merit > 0.01 or move == "evolve" else min(failures[move] + 1, 3)
+            clocks[move] += max(cost, TURN / 4) / (SHARES[move] * 0.6 ** failures[move] + merit / 2)
             report(1 - (last - meter.spent) / budget)
 
     def chosen(self, effort: int = 1000) -> Population:
@@ -99,11 +103,12 @@ class Exploration:
         """Improve each end that has moved. If none has, try one from a random start."""
         problem, archive = self.problem, self.archive
         least = archive.F.min(axis=0, initial=np.inf)
-        moved = np.flatnonzero(least < self._ends - 1e-4 * archive.ranges).tolist()
+        finer = archive.ranges < 1e-2 * self._end_ranges
+        moved = np.flatnonzero((least < self._ends - 1e-4 * archive.ranges) | finer).tolist()
         for i in moved or [next(self._restarts)]:
             own, ranges = np.arange(problem.n_obj) == i, archive.ranges
             alone = Subproblem.weighted(problem, own)
-            if not moved and self.run.seen:
+            if not moved and (len(archive.F) or self._rng.random() < 0.5) and self.run.seen:
                 alone.hint = self._rng.uniform(*self._box())
             point = self._solve(alone)
             self.unbounded |= point is not None and point.status is Status.UNBOUNDED
@@ -113,7 +118,23 @@ class Exploration:
                 others.hint = point.x
                 if (point := self._solve(others)) and point.feasible:
                     self._polished.append(point.f)
-            self._ends[i] = archive.F[:, i].min(initial=np.inf)
+            self._ends[i], self._end_ranges[i] = archive.F[:, i].min(initial=np.inf), ranges[i]
+            self.unbounded |= self._runs_off(i)
+
+    def _runs_off(self, i: int) -> bool:
+        """Whether an end is very far out, and the same way again would still improve it."""
+        problem, (X, values) = self.problem, self.archive.best
+        if len(X) == 0:
+            return False
+        way = X[values[:, i].argmin()] - problem.start
+        way[
+            (np.abs(way) <= 1e4 * problem.variable_scales)
+            | np.isfinite(np.where(way > 0, problem.upper, problem.lower))
+        ] = 0
+        if not way.any():
+            return False
+        farther = problem.evaluate((X[values[:, i].argmin()] + 1e3 * way)[None])[0]
+        return bool(farther[i] < values[:, i].min() and (farther[problem.n_obj :] <= 0).all())
 
     def mutate(self) -> None:
         """A jump that betters its parent in every objective is then tried across the front."""
@@ -121,8 +142,8 @@ class Exploration:
         count, k = TURN // 8, problem.n_obj
         for _ in range(4):
             X, values = self.archive.best
-            if len(X) == 0:
-                return
+            feasible = len(X) > 0
+            X = X if feasible else self.archive.nearest[None]
             # Variables that change along the front get more of the jumps.
             spread = np.ptp(X, axis=0) / np.maximum(upper - lower, 1e-300) + 1e-9
             chances = 0.8 / len(lower) + 0.2 * spread / spread.sum()
@@ -133,6 +154,8 @@ class Exploration:
                 trials[np.arange(count), j] + jumps, lower[j], upper[j]
             )
             outcomes = problem.evaluate(trials.copy())
+            if not feasible:
+                continue
             gains = (values[parents, :k] - outcomes[:, :k]) / self.archive.ranges
             better = (
                 (gains.min(axis=1) >= 0)
@@ -148,7 +171,7 @@ class Exploration:
         """Solve through the chosen points, or their gaps, that are farthest from any solve."""
         spent, n_obj = self.meter.spent, self.problem.n_obj
         if len(self.archive.F) == 0:
-            return self.extend()
+            return
         X, values = self.chosen(effort=200)
         F, ranges = values[:, :n_obj], self.archive.ranges
         if self.problem.n_eq_constr or len(X) < self.count:  # blending cannot fill these gaps
@@ -165,7 +188,6 @@ class Exploration:
             subproblem.hint = X[i]
             point = self._solve(subproblem)
             self._polished += [F[i], point.f] if point and point.feasible else [F[i]]
-        return None
 
     def blend(self) -> None:
         """Step from chosen points towards or away from their neighbours, by any fraction."""

@@ -22,7 +22,7 @@ from moframe.search.archive import Archive
 from moframe.search.exploration import Exploration
 from moframe.search.run import Run
 from moframe.search.strategies import Plan
-from moframe.solvers.base import Solver
+from moframe.solvers.base import Solver, Status
 from moframe.solvers.population import PopulationSolver
 
 
@@ -61,13 +61,16 @@ class Job:
             exploration.search(
                 usual if self.meter.limit == np.inf else int(self.meter.limit), self._reach
             )
-        self.partial = self.meter.spent < 0.98 * usual and not exploration.unbounded
-        self.tables = run.seen
+        self.partial |= self.meter.limit < usual and not exploration.unbounded
         if exploration.unbounded:
-            self.tables = [table for table in run.seen if "unbounded" in table.status]
+            cause = "the value keeps falling as x grows without end"
+            self.tables = [strategies.failure(self.problem, Status.UNBOUNDED, cause)]
         elif len(exploration.archive.F):
             self.tables = [*run.seen, strategies.found_points(self.problem, exploration.chosen())]
             self.expects_failures = True
+        elif self.meter.spent:
+            cause = f"none of {self.meter.spent:,} evaluations was feasible"
+            self.tables = [strategies.failure(self.problem, Status.INFEASIBLE, cause)]
 
     def scalarize(
         self, solver: Solver, given: Array | None, scout: PopulationSolver | None
@@ -80,11 +83,11 @@ class Job:
                     run, get_scalarization("chebyshev"), scout, plan.points, plan.seed
                 )
                 strategies.scout(exploration, plan)
-            attempts = (
-                strategies.placed(run, plan)
-                if given is None
-                else strategies.as_given(run, plan, given)
-            )
+            attempts: Sequence[Point]
+            if given is not None:
+                attempts = strategies.as_given(run, plan, given)
+            else:
+                attempts = strategies.placed(run, plan, exploration)
             self.tables = [Points.of(attempts)]
         if self.partial:
             archived = (
@@ -94,7 +97,7 @@ class Job:
         if given is None:
             self.planes, self.ranges = np.vstack(run.planes), run.ranges
         if exploration and given is None and not self.partial:
-            F = self.tables[0].f[self.tables[0].solved]
+            F = self.tables[0].f[non_dominated(self.tables[0])]
             strategies.warn_of_dents(run, plan, exploration.archive, F)
 
     def front(self, solver: str, thinned: bool) -> Front:
@@ -106,6 +109,12 @@ class Job:
             members = members[non_dominated(points[members])]
         elif thinned and len(members) > plan.points:
             members = members[np.sort(thin(points.f[members], plan.points))]
+        if self.ranges is not None and len(members):
+            w, least = self.planes[:, :-1], self.planes[:, -1]
+            if (least > (points.f[members] @ w.T).min(axis=0) + 1e-6 * (w @ self.ranges)).any():
+                self.planes = self.planes[
+                    :0
+                ]  # a proof that a feasible point refutes spoils them all
         if problem.signs.min() < 0:
             points = replace(points, f=points.f * problem.signs, caps=points.caps * problem.signs)
         front = Front(

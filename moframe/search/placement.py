@@ -24,7 +24,7 @@ def uniform(run: Run, scalarization: Scalarization, ends: list[Point], count: in
     problem, F = run.problem, _widened(np.array([end.f for end in ends]), run)
     if problem.n_obj > 2 and problem.convex and not is_linear(scalarization, run):
         mixes = lattice(len(ends), count) @ np.array([end.x for end in ends])
-        subproblems = [_through(run, scalarization, x, np.ptp(F, axis=0)) for x in mixes]
+        subproblems = [through(run, scalarization, x, np.ptp(F, axis=0)) for x in mixes]
         return [without_ties(run, run.solve([subproblem])[0]) for subproblem in subproblems]
     grid = scalarization.grid(F, count)
     return list(run.solve(scalarization.subproblems(problem, grid))) if len(grid) else []
@@ -106,18 +106,18 @@ def _widest_pair(
         gap = _widened(F[pair], run)
         if problem.convex:
             middle = (found[pair[0]].x + found[pair[1]].x) / 2
-            subproblem = _through(run, scalarization, middle, np.ptp(gap, axis=0))
+            subproblem = through(run, scalarization, middle, np.ptp(gap, axis=0))
         else:
             subproblem = scalarization.subproblem(problem, scalarization.aim(gap))
         points.append(without_ties(run, run.solve([subproblem])[0]))
     return points[len(ends) :]
 
 
-def _through(run: Run, scalarization: Scalarization, x: Array, widths: Array) -> Subproblem:
-    """Aim at the objectives of a mix of points.
+def through(run: Run, scalarization: Scalarization, x: Array, widths: Array) -> Subproblem:
+    """Aim at the objectives of x, and start there.
 
-    They are nearer the front than the mix of the objectives, which as bounds would be so loose that
-    every answer drifts towards the first end.
+    For a mix of points they are nearer the front than the mix of the objectives, which as bounds
+    would be so loose that every answer drifts towards the first end.
     """
     f = run.problem.evaluate(x[None])[0, : run.problem.n_obj]
     subproblem = scalarization.subproblem(

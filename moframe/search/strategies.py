@@ -17,7 +17,7 @@ from moframe.search.archive import Archive
 from moframe.search.checks import Source, check
 from moframe.search.ends import find_ends, without_ties
 from moframe.search.exploration import Exploration
-from moframe.search.placement import PLACEMENTS, deepest_facet, is_linear
+from moframe.search.placement import PLACEMENTS, deepest_facet, is_linear, through
 from moframe.search.run import Run
 from moframe.solvers.base import Solutions, Status
 from moframe.solvers.population import Population, PopulationSolver, Task
@@ -43,7 +43,18 @@ def as_given(run: Run, plan: Plan, parameters: Array) -> Sequence[Point]:
     return points if run.solver.exact else [without_ties(run, point) for point in points]
 
 
-def placed(run: Run, plan: Plan) -> list[Point]:
+def placed(run: Run, plan: Plan, exploration: Exploration | None) -> list[Point]:
+    many = run.problem.n_obj > 2 and plan.placement == "adaptive"
+    if (
+        exploration
+        and many
+        and len(exploration.archive.F)
+        and not is_linear(plan.scalarization, run)
+    ):
+        # Between the points of such a front there may be nothing to aim at, so the archive leads.
+        run.ranges = ranges = exploration.archive.ranges
+        subproblems = (through(run, plan.scalarization, x, ranges) for x in exploration.chosen().X)
+        return [run.solve([subproblem])[0] for subproblem in subproblems]
     ends = find_ends(run)
     count = plan.points - len(ends)
     if run.ranges is None:
@@ -88,6 +99,12 @@ def found_points(problem: Problem, found: Population) -> Points:
     )  # fmt: skip
 
 
+def failure(problem: Problem, status: Status, message: str) -> Points:
+    """The record of a search that found nothing."""
+    answers = Solutions(np.full((1, problem.n_var), np.nan), unsolved={0: (status, message)})
+    return check(Subproblems(problem, np.zeros((1, problem.n_obj))), answers, Source.SEARCH)[0]
+
+
 def no_points(problem: Problem) -> Points:
     return found_points(problem, Archive(problem).best)
 
@@ -117,9 +134,7 @@ def evolved(
         problem, Task(plan.points, budget - plan.points, plan.seed, problem.box())
     )
     feasible = (values[:, problem.n_obj :] <= 0).all(axis=1) & (values < 1e100).all(axis=1)
-    answers = Solutions(X[feasible])
     if not feasible.any():
-        answers = Solutions(X[:1], unsolved={0: (Status.INFEASIBLE, "no feasible point was found")})
-    return check(
-        Subproblems(problem, np.zeros((len(answers.X), problem.n_obj))), answers, Source.SEARCH
-    )[0]
+        return failure(problem, Status.INFEASIBLE, "no feasible point was found")
+    batch = Subproblems(problem, np.zeros((np.count_nonzero(feasible), problem.n_obj)))
+    return check(batch, Solutions(X[feasible]), Source.SEARCH)[0]

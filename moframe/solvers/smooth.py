@@ -31,6 +31,16 @@ class SmoothForm:
         n = len(self._moving)
         values, slopes = self._raw(np.zeros(n), slopes=True)
         self.defined = bool(np.isfinite(values).all())
+        changes = np.linalg.norm(slopes[: problem.n_obj], axis=1)
+        extents = (
+            np.abs(values[: problem.n_obj]) if subproblem.ranges is None else subproblem.ranges
+        )
+        self.oversize = (
+            float(np.min(changes / extents, where=changes > 0, initial=np.inf))
+            if changes.any()
+            else 1.0
+        )
+        """By how much a unit step exceeds the size or range of every objective that it changes."""
         sizes = np.linalg.norm(mix @ slopes, axis=1)
         sizes[:rows] = sizes[:rows].max()
         if subproblem.ranges is not None:
@@ -72,6 +82,17 @@ class SmoothForm:
         slopes = np.pad(slopes, ((1, 0), (0, 1)))
         slopes[0, -1], slopes[1 : 1 + self._rows, -1] = 1, -1
         return slopes
+
+    def independent_equalities(self) -> list[int]:
+        """Their rows in `values`, without those that repeat others at the start."""
+        from scipy.linalg import qr
+
+        if not self.n_equalities:
+            return []
+        slopes = self.slopes(self.start)
+        first = len(slopes) - self.n_equalities
+        R, order = qr(slopes[first:].T, mode="r", pivoting=True)
+        return sorted((first + order[: np.count_nonzero(np.abs(R.diagonal()) > 1e-6)]).tolist())
 
     def merit(self, v: Array) -> tuple[float, float]:
         """The worst violation of the subproblem's own constraints at v, and its scaled value."""

@@ -9,8 +9,12 @@ import numpy as np
 
 import moframe as mf
 
-FEASIBILITY = 1e-7  # relative to a constraint's terms; interior-point answers are no more exact
-STATUSES = {"optimal": "converged", "infeasible": "infeasible", "unbounded": "unbounded"}
+FEASIBILITY = 1e-7  # of a constraint's size; interior-point answers are no more exact
+STATUSES = {
+    "Solved": mf.Status.CONVERGED,
+    "PrimalInfeasible": mf.Status.INFEASIBLE,
+    "DualInfeasible": mf.Status.UNBOUNDED,
+}
 
 
 class CvxpyProblem(mf.Problem):
@@ -41,6 +45,8 @@ class CvxpyProblem(mf.Problem):
             ) from None
         for kind, parts in {"objectives": goals, "constraints": self.constraints}.items():
             for i, part in enumerate(parts):
+                if not hasattr(part, "is_dcp"):
+                    raise mf.InputError(f"{kind}[{i}] is {part!r}, and not a cvxpy constraint.")
                 if not part.is_dcp():
                     raise mf.InputError(f"{kind}[{i}] is not convex by cvxpy's rules.")
         maximize = [isinstance(goal, cp.Maximize) for goal in goals]
@@ -51,9 +57,15 @@ class CvxpyProblem(mf.Problem):
         self.variables = sorted(whole.variables(), key=lambda variable: variable.id)
         if whole.is_mixed_integer() or any(variable.is_complex() for variable in self.variables):
             raise mf.InputError("cvxpy variables must be real and continuous.")
+        if any(v.attributes["diag"] or v.attributes["sparsity"] for v in self.variables):
+            raise mf.InputError(
+                "Write a diagonal or sparse cvxpy variable as a vector of its entries."
+            )
         if any(parameter.value is None for parameter in whole.parameters()):
             raise mf.InputError("Every cvxpy Parameter needs a value.")
         self._conditions = self.constraints + [c for v in self.variables for c in v.domain]
+        self._sizes = np.zeros(len(self._conditions))
+        """The largest that each condition's sides have been near an answer."""
         self._proof: tuple[bytes, mf.Array] | None = None
         super().__init__(
             n_var=sum(variable.size for variable in self.variables),
@@ -78,9 +90,11 @@ class CvxpyProblem(mf.Problem):
         rows = []
         with self._borrowed(), np.errstate(all="ignore"):
             for x in X:
-                for variable, value in self.unpack(x).items():
-                    variable.save_value(value)
-                rows.append([*(f.value for f in self.objectives), *map(_excess, self._conditions)])
+                self._assign(x)
+                violations = [np.max(condition.violation()) for condition in self._conditions]
+                rows.append(
+                    [*(f.value for f in self.objectives), *(violations - FEASIBILITY * self._sizes)]
+                )
         return np.array(rows, dtype=float).reshape(len(X), self.n_values)
 
     def lower_bounds(
@@ -99,7 +113,8 @@ class CvxpyProblem(mf.Problem):
     def minimize(self, subproblem: mf.Subproblem) -> mf.Solution:
         import cvxpy as cp
 
-        # Clarabel's tolerances are partly absolute, so it gets values that range over about 1.
+        from moframe_cvxpy import conic
+
         W, caps = subproblem.W, subproblem.caps
         ranges = np.ones(self.n_obj) if subproblem.ranges is None else subproblem.ranges
         unit, capped = float((W @ ranges).max()), np.flatnonzero(np.isfinite(caps))
@@ -112,29 +127,24 @@ class CvxpyProblem(mf.Problem):
         under = [row <= ceiling for row in rows] if len(rows) > 1 else []
         limits = [(self.objectives[i] - caps[i]) / ranges[i] <= 0 for i in capped]
         unused = [c for i in np.flatnonzero(~W.any(axis=0)) for c in self.objectives[i].domain]
-        program = cp.Problem(cp.Minimize(ceiling), under + limits + unused + self.constraints)
+        every = 0 * sum(cp.sum(variable) for variable in self.variables)  # so that all get a value
+        program = cp.Problem(
+            cp.Minimize(ceiling + every), under + limits + unused + self.constraints
+        )
 
         with self._borrowed(), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # "may be inaccurate": the gap says by how much
-            for tolerance in (1e-11, 1e-8):
-                options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)
-                data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts=options)
-                raw = chain.solve_via_data(program, data, solver_opts=options)
-                try:
-                    program.unpack_results(raw, chain, inverse)
-                except cp.SolverError:
-                    continue
-                if program.status in STATUSES:
-                    break
-            status = STATUSES.get((program.status or "").removesuffix("_inaccurate"), "failed")
-            if status != "converged":
-                message = f"Clarabel ended with {raw.status}"
-                return mf.Solution(None, mf.Status(status), raw.iterations, message=message)
-            posed = {variable.id for variable in program.variables()}
-            values = [
-                v.value if v.id in posed else v.project(np.zeros(v.shape)) for v in self.variables
-            ]
-            x = np.concatenate([np.ravel(value) for value in values]).astype(float)
+            outcome = conic.solve(program)
+            status = STATUSES.get(outcome.status.removeprefix("Almost"), mf.Status.FAILED)
+            if not status.solved:
+                message = f"Clarabel ended with {outcome.status}"
+                return mf.Solution(None, status, outcome.iterations, message=message)
+            x = np.concatenate([np.ravel(v.value) for v in self.variables]).astype(float)
+            for probe in (x, x / 2, x + outcome.size):
+                self._assign(probe)
+                self._sizes = np.fmax(
+                    self._sizes, [_size(condition) for condition in self._conditions]
+                )
 
         # The multipliers give the plane that supports the front here, and the dual its level.
         shares = np.maximum([float(np.sum(c.dual_value)) for c in under] or [1.0], 0)
@@ -143,15 +153,14 @@ class CvxpyProblem(mf.Problem):
         )
         support = shares @ W
         support[capped] += prices
-        doubt = abs(raw.obj_val - raw.obj_val_dual)
-        doubt += 10 * raw.r_dual * (1 + abs(raw.obj_val)) * (1 + np.linalg.norm(raw.x))
-        least = (
-            unit * (program.solution.opt_val - doubt)
-            - shares @ subproblem.c
-            + prices @ caps[capped]
-        )
+        least = unit * (program.solution.opt_val - outcome.doubt) - shares @ subproblem.c
+        least += prices @ caps[capped]
         self._proof = x.tobytes(), np.append(support, least)
-        return mf.Solution(x, mf.Status.CONVERGED, raw.iterations)
+        return mf.Solution(x, mf.Status.CONVERGED, outcome.iterations)
+
+    def _assign(self, x: mf.Array) -> None:
+        for variable, value in self.unpack(x).items():
+            variable.save_value(value)
 
     @contextmanager
     def _borrowed(self) -> Iterator[None]:
@@ -164,7 +173,7 @@ class CvxpyProblem(mf.Problem):
                 variable.save_value(value)
 
 
-def _excess(constraint: Any) -> float:
-    """How far a constraint is broken, beyond what is forgiven."""
-    size = max(float(np.max(np.abs(term.value))) for term in constraint.args)
-    return float(np.max(constraint.violation())) - FEASIBILITY * (size + 1e-2)
+def _size(constraint: Any) -> float:
+    """Of its larger side, where that is finite."""
+    sides = [np.nan_to_num(np.abs(side.value), posinf=0) for side in constraint.args]
+    return max(float(np.max(side)) for side in sides)

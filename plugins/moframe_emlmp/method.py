@@ -36,7 +36,9 @@ def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum
             return result  # a valley of minimizers runs out of the ball
         if grown > MOST_GROWTH:
             return replace(
-                result, status=mf.Status.UNBOUNDED, message="the value falls without end"
+                result,
+                status=mf.Status.UNBOUNDED,
+                message="the value keeps falling as x grows without end",
             )
         oracle, grown = oracle.at(result.x, growth=growth), grown * growth
 

@@ -70,5 +70,7 @@ def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum
                 x, z = y, clearance.after_step(z, omega)
                 radius *= 2 if at_radius else 1
                 if radius > LAST_RADIUS:
-                    return result(mf.Status.UNBOUNDED, k + 1, "the value falls without end")
+                    return result(
+                        mf.Status.UNBOUNDED, k + 1, "the value keeps falling as x grows without end"
+                    )
     return result(mf.Status.LIMIT, max_iterations)

@@ -31,7 +31,14 @@ class _Evolution(mf.PopulationSolver):
                 parent.evaluated.update("FGH")
             algorithm.initialization.sampling = parents
         budget = MaximumFunctionCallTermination(task.evaluations)
-        algorithm.setup(posed, termination=budget, seed=task.seed, verbose=False)
+        if getattr(algorithm, "pop_size", None) and algorithm.pop_size > task.evaluations:
+            raise mf.InputError(f"A population of {algorithm.pop_size} needs more evaluations.")
+        try:
+            algorithm.setup(posed, termination=budget, seed=task.seed, verbose=False)
+        except AssertionError as error:
+            raise mf.InputError(
+                f"{type(algorithm).__name__} cannot take this problem: {error}"
+            ) from None
 
         with np.errstate(all="ignore"):  # a trial point may overflow or leave the domain
             while algorithm.has_next() and (infills := algorithm.ask()) is not None:
@@ -104,6 +111,13 @@ class Algorithm(_Evolution):
 
     def algorithm(self, problem: mf.Problem, size: int) -> Any:
         return deepcopy(self.source)
+
+    def refusal(self, problem: mf.Problem) -> str | None:
+        from pymoo.core.mixed import MixedVariableMating
+
+        if isinstance(getattr(self.source, "mating", None), MixedVariableMating):
+            return "its operators work on named variables, and here they are numbered"
+        return super().refusal(problem)
 
 
 def _directions(n_obj: int, size: int) -> mf.Array:

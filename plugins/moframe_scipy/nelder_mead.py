@@ -77,7 +77,7 @@ class NelderMead(mf.Solver):
                 )
             spent, iterations = spent + result.nfev, iterations + result.nit
             if not np.abs(result.x).max() < 1e18:
-                message = "the value falls without end"
+                message = "the value keeps falling as x grows without end"
                 return mf.Solution(None, mf.Status.UNBOUNDED, iterations, message=message)
             gained = best - result.fun > 1e-10 * (first - best) + 1e-14 * abs(best)
             idle = idle + 1 if result.success and not gained else 0

@@ -16,6 +16,7 @@ MAX_VARIABLES = 1000
 MARGIN = 1e-10  # inside the inequalities, which SLSQP approaches from outside
 FEASIBLE = 1e-11
 FAR = 1e12  # scales from the start
+OVERSIZED = 1e3
 RESTARTS, PATIENCE = 8, 10
 
 
@@ -48,6 +49,9 @@ class SLSQP(mf.Solver):
         x, iterations, violation, zoom = subproblem.start, 0, np.inf, 1.0
         for attempt in range(RESTARTS):
             form = mf.SmoothForm(subproblem, x, zoom)
+            while form.oversize > OVERSIZED and zoom > 1e-24:  # such as in a generous box
+                zoom *= max(10 / form.oversize, 1e-4)
+                form = mf.SmoothForm(subproblem, x, zoom)
             if not form.defined:
                 return mf.Solution(None, mf.Status.FAILED, message="the start is NaN or infinite")
             before = form.merit(form.start)
@@ -55,7 +59,7 @@ class SLSQP(mf.Solver):
             x, iterations, (violation, value) = form.point(v), iterations + steps, form.merit(v)
             distance = np.abs(x - problem.start) / np.maximum(problem.variable_scales, 1e-300)
             if violation <= FEASIBLE and distance.max() > FAR:
-                message = "the value falls without end"
+                message = "the value keeps falling as x grows without end"
                 return mf.Solution(None, mf.Status.UNBOUNDED, iterations, message=message)
             if iterations >= self.max_iterations:
                 break
@@ -108,7 +112,7 @@ class SLSQP(mf.Solver):
         if len(form.start) == 0:
             return best, 0, True
         first_equality = len(form.values(form.start)) - form.n_equalities
-        below, zero = slice(1, first_equality), slice(first_equality, None)
+        below, zero = slice(1, first_equality), form.independent_equalities()
         constraints: Any = [  # SciPy's inequalities are >= 0
             {
                 "type": "ineq",
@@ -147,5 +151,5 @@ def _restored(form: mf.SmoothForm, v: mf.Array, first_equality: int) -> mf.Array
     wanted = np.where(inequality, np.minimum(-values - MARGIN, 0), -values)
     tight = ~inequality | (values > -10 * form.merit(v)[0])
     free = (v > form.lower + 1e-12) & (v < form.upper - 1e-12)
-    step = np.linalg.lstsq(slopes[tight] * free, wanted[tight])[0]
+    step = np.linalg.lstsq(slopes[tight] * free, wanted[tight], rcond=1e-6)[0]
     return np.asarray(np.clip(v + step, form.lower, form.upper))
