@@ -70,6 +70,15 @@ class Archive:
             return np.asarray(size * spread)
         return np.asarray(np.where(shares > 1e-6 * shares.max(), shares, shares.max()) * spread)
 
+    def target(self, f: Array) -> Array:
+        """Where to aim so as to improve on f.
+
+        With more than two objectives f may be on the front's edge, at the least value of one. A solve
+        could not improve them all there, so that one is given a little room.
+        """
+        room = 0.005 * self.ranges * (len(f) > 2)
+        return np.asarray(np.maximum(f, self.F.min(axis=0) + room))
+
     def start_for(self, subproblem: Subproblem) -> Array:
         """The best known point under the caps, or else the one nearest to being feasible."""
         F = self.F

@@ -142,7 +142,7 @@ def _coincide(ends: list[Point], start: Array) -> bool:
 
 
 def _same_place(first: Point, second: Point, start: Array) -> bool:
-    precision = 1e-8 * np.abs(first.x) + 1e-14 * np.abs(first.x - start)
+    precision = 1e-8 * np.abs(first.x) + 1e-24 * np.abs(first.x - start)
     return bool((np.abs(first.x - second.x) <= precision).all())
 
 

@@ -22,6 +22,7 @@ from moframe.inputs import Array
 from moframe.problems.subproblem import Subproblem
 from moframe.scalarizations.base import Scalarization
 from moframe.search.archive import Archive
+from moframe.search.placement import through
 from moframe.search.run import Run
 from moframe.solvers.base import Status
 from moframe.solvers.population import Population, PopulationSolver, Task
@@ -183,10 +184,9 @@ class Exploration:
             i = int(distances.argmax())
             if distances[i] < 1e-3 or self.meter.spent > spent + TURN:
                 break
-            box = F[i] + np.outer([-0.5, 0.5], ranges)
-            subproblem = self.scalarization.subproblem(self.problem, self.scalarization.aim(box))
-            subproblem.hint = X[i]
-            point = self._solve(subproblem)
+            point = self._solve(
+                through(self.run, self.scalarization, X[i], ranges, self.archive.target(F[i]))
+            )
             self._polished += [F[i], point.f] if point and point.feasible else [F[i]]
 
     def blend(self) -> None:

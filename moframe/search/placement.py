@@ -113,13 +113,16 @@ def _widest_pair(
     return points[len(ends) :]
 
 
-def through(run: Run, scalarization: Scalarization, x: Array, widths: Array) -> Subproblem:
-    """Aim at the objectives of x, and start there.
+def through(
+    run: Run, scalarization: Scalarization, x: Array, widths: Array, f: Array | None = None
+) -> Subproblem:
+    """Start at x, and aim at f or else at the objectives of x.
 
     For a mix of points they are nearer the front than the mix of the objectives, which as bounds
     would be so loose that every answer drifts towards the first end.
     """
-    f = run.problem.evaluate(x[None])[0, : run.problem.n_obj]
+    if f is None:
+        f = run.problem.evaluate(x[None])[0, : run.problem.n_obj]
     subproblem = scalarization.subproblem(
         run.problem, scalarization.aim(f + np.outer([-0.5, 0.5], widths))
     )

@@ -53,12 +53,18 @@ def placed(run: Run, plan: Plan, exploration: Exploration | None) -> list[Point]
     ):
         # Between the points of such a front there may be nothing to aim at, so the archive leads.
         run.ranges = ranges = exploration.archive.ranges
-        subproblems = (through(run, plan.scalarization, x, ranges) for x in exploration.chosen().X)
+        X, values = exploration.chosen()
+        targets = map(exploration.archive.target, values[:, : run.problem.n_obj])
+        subproblems = [
+            through(run, plan.scalarization, x, ranges, f) for x, f in zip(X, targets, strict=True)
+        ]
         return [run.solve([subproblem])[0] for subproblem in subproblems]
     ends = find_ends(run)
     count = plan.points - len(ends)
     if run.ranges is None:
         return ends
+    if exploration and len(ends) > 2:  # the ends of such a front may miss much of its range
+        run.ranges = np.maximum(run.ranges, exploration.archive.ranges)
     if plan.tol is None:
         return ends + PLACEMENTS[plan.placement](run, plan.scalarization, ends, count)
     return ends + deepest_facet(run, plan.scalarization, ends, count, plan.tol)

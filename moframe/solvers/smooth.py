@@ -35,12 +35,12 @@ class SmoothForm:
         extents = (
             np.abs(values[: problem.n_obj]) if subproblem.ranges is None else subproblem.ranges
         )
-        self.oversize = (
-            float(np.min(changes / extents, where=changes > 0, initial=np.inf))
-            if changes.any()
-            else 1.0
+        telling = (changes > 0) & (extents > 0)
+        ratios = changes[telling] / extents[telling] if telling.any() else np.ones(1)
+        self.misfit = float(
+            np.clip(1, ratios.min(), ratios.max() if subproblem.ranges is not None else np.inf)
         )
-        """By how much a unit step exceeds the size or range of every objective that it changes."""
+        """By how much a unit step is too long for every objective's size, or too short for its range."""
         sizes = np.linalg.norm(mix @ slopes, axis=1)
         sizes[:rows] = sizes[:rows].max()
         if subproblem.ranges is not None:

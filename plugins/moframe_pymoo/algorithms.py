@@ -1,5 +1,6 @@
 """Running a pymoo algorithm to an exact budget, with integers kept whole."""
 
+import warnings
 from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import dataclass
@@ -40,7 +41,8 @@ class _Evolution(mf.PopulationSolver):
                 f"{type(algorithm).__name__} cannot take this problem: {error}"
             ) from None
 
-        with np.errstate(all="ignore"):  # a trial point may overflow or leave the domain
+        # A trial point may overflow, and NSGA-III switches off all warnings for good.
+        with np.errstate(all="ignore"), warnings.catch_warnings():
             while algorithm.has_next() and (infills := algorithm.ask()) is not None:
                 left = task.evaluations - algorithm.evaluator.n_eval
                 if isinstance(infills, Population) and len(infills) > left and algorithm.n_iter > 1:

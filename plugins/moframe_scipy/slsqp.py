@@ -16,8 +16,7 @@ MAX_VARIABLES = 1000
 MARGIN = 1e-10  # inside the inequalities, which SLSQP approaches from outside
 FEASIBLE = 1e-11
 FAR = 1e12  # scales from the start
-OVERSIZED = 1e3
-RESTARTS, PATIENCE = 8, 10
+RESTARTS, PATIENCE = 12, 10
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,10 @@ class SLSQP(mf.Solver):
         x, iterations, violation, zoom = subproblem.start, 0, np.inf, 1.0
         for attempt in range(RESTARTS):
             form = mf.SmoothForm(subproblem, x, zoom)
-            while form.oversize > OVERSIZED and zoom > 1e-24:  # such as in a generous box
-                zoom *= max(10 / form.oversize, 1e-4)
+            for _ in range(6):  # the scales are the start's, which may be the middle of a huge box
+                if 1e-5 < form.misfit < 1e3:
+                    break
+                zoom *= float(np.clip(1 / form.misfit, 1e-4, 1e4))
                 form = mf.SmoothForm(subproblem, x, zoom)
             if not form.defined:
                 return mf.Solution(None, mf.Status.FAILED, message="the start is NaN or infinite")
@@ -69,7 +70,7 @@ class SLSQP(mf.Solver):
                 break
             if attempt and not gained:
                 break
-            zoom = float(np.clip(np.abs(v).max(initial=0), 1e-2, 1e3)) * zoom
+            zoom = float(np.clip(np.abs(v).max(initial=0), 1e-2, 1e12)) * zoom
 
         if violation > FEASIBLE:
             message = "no feasible point was found near the start"
