@@ -306,3 +306,15 @@ def test_three_objectives_on_a_sphere(scalarization):
 def test_weighting_cannot_cover_a_sphere():
     with pytest.warns(mf.MoframeWarning, match="Weighting cannot cover"):
         mf.solve(get_problem("dtlz2", n_obj=4, n_var=5), scalarization="weighting")
+
+
+def test_long_tails_keep_their_ends():
+    problem = mf.FunctionProblem([lambda x: x[0], lambda x: 1 / x[0]], 1, lower=1e-3, upper=1e3)
+    assert mf.solve(problem, points=9).F.max(axis=0) == pytest.approx([1e3, 1e3], rel=0.5)
+
+
+def test_a_convex_problem_with_kinks_and_no_gradients():
+    functions = [lambda x: np.abs(x - 1).sum(), lambda x: np.abs(x + 1).max()]
+    front = mf.solve(mf.FunctionProblem(functions, 4, convex=True), points=5)
+    assert front.F @ [1 / 8, 1 / 2] == pytest.approx([1] * 5, abs=1e-5)
+    assert front.F.min(axis=0) == pytest.approx([0, 0], abs=1e-5)

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError
 from moframe.inputs import Array, as_array, require_count
+from moframe.problems.differences import differenced
 from moframe.problems.meter import metered
 from moframe.problems.scales import natural_lengths
 
@@ -96,8 +97,15 @@ class Problem(ABC):
         """A row for each row of X: the objectives, then the inequalities, then the equalities."""
 
     def jacobian(self, x: Array) -> Array:
-        """A subgradient at x for each column of `evaluate`, as rows."""
-        raise NotImplementedError
+        """A subgradient at x for each column of `evaluate`, as rows.
+
+        The default takes finite differences, which is costly and assumes a convex problem.
+        """
+        return np.array([gradient(x) for gradient in self._differenced])
+
+    @cached_property
+    def _differenced(self) -> list[Callable[[Array], Array]]:
+        return differenced(self)
 
     @property
     def has_subgradients(self) -> bool:

@@ -1,18 +1,36 @@
-"""Gradients of constraints by finite differences, never evaluated outside the bounds."""
+"""Subgradients of a convex problem by finite differences, never evaluated outside the bounds."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
-from typing import TypeAlias
+from functools import cache, partial
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from moframe.inputs import Array
-from moframe.problems.base import Problem
-from moframe.problems.meter import spend
+
+if TYPE_CHECKING:
+    from moframe.problems.base import Problem
 
 Function: TypeAlias = Callable[[Array], Array]
 
 STEPS = 2e-6 / 30.0 ** np.arange(8)  # relative to each variable's size
+
+
+def differenced(problem: Problem) -> list[Function]:
+    """A gradient function for each column of `evaluate`."""
+    unequal = problem.n_obj + problem.n_ieq_constr
+    return [
+        (convex_subgradient if k < unequal else affine_gradient)(
+            partial(_column, problem, k), problem
+        )
+        for k in range(problem.n_values)
+    ]
+
+
+def _column(problem: Problem, k: int, x: Array) -> Array:
+    return problem.evaluate(x[None].copy())[0, k : k + 1]
 
 
 def affine_gradient(function: Function, problem: Problem) -> Function:
@@ -61,7 +79,6 @@ def convex_subgradient(function: Function, problem: Problem) -> Function:
 def _slopes(function: Function, problem: Problem, x: Array, steps: Array) -> Array:
     """Backward and forward slopes as two rows. Beyond a bound, a parabola stands in."""
     steps = np.minimum(steps, (problem.upper - problem.lower) / 4)
-    spend(1 + 2 * len(x))
     centre = function(x)
 
     def slope(j: int, step: float) -> float:

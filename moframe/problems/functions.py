@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from moframe.errors import InputError
 from moframe.inputs import Array
 from moframe.problems.base import Problem
-from moframe.problems.differences import affine_gradient, convex_subgradient
 
 Function: TypeAlias = Callable[[Array], float]
 Gradient: TypeAlias = Callable[[Array], ArrayLike]
@@ -64,11 +63,11 @@ class FunctionProblem(Problem):
         if gradients is None:
             return
         if inequality_gradients is None:
-            inequality_gradients = [convex_subgradient(g, self) for g in below]
+            inequality_gradients = self._differenced[len(goals) :][: len(below)]
         self._gradients = [
             *_guarded(gradients, "gradients", n_var, count=len(goals)),
             *_guarded(inequality_gradients, "inequality_gradients", n_var, count=len(below)),
-            *(affine_gradient(h, self) for h in zero),
+            *self._differenced[len(goals) + len(below) :],
         ]
 
     @property
@@ -84,6 +83,8 @@ class FunctionProblem(Problem):
         return np.asarray(np.reshape(rows, (len(X), self.n_values)) * self._signs)
 
     def jacobian(self, x: Array) -> Array:
+        if not self._gradients:
+            return super().jacobian(x)
         return np.asarray(np.array([g(x) for g in self._gradients]) * self._signs[:, None])
 
 
@@ -100,8 +101,8 @@ def _guarded(
 def _call(function: Gradient, name: str, size: int, x: Array) -> Array:
     try:
         result = function(x.copy())  # a copy, in case the function changes its argument
-    except (OverflowError, ValueError) as error:  # `math` raises where NumPy gives NaN
-        if not str(error).startswith("math "):
+    except (ArithmeticError, ValueError) as error:  # Python raises where NumPy gives NaN
+        if isinstance(error, ValueError) and not str(error).startswith("math "):
             raise
         return np.full(size, np.nan)
     array = np.array(result, dtype=float).ravel()

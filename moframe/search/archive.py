@@ -10,7 +10,8 @@ from moframe.solvers.population import Population
 
 EARLY = 40  # evaluations
 TRADE_OFF = 1e-4
-"""A point that gains less than this for each unit that it loses is a tie that was not broken."""
+"""A point that gains less than this for each unit that it loses may be an unbroken tie."""
+HAIR = 1e-6
 
 
 class Archive:
@@ -73,8 +74,8 @@ class Archive:
     def target(self, f: Array) -> Array:
         """Where to aim so as to improve on f.
 
-        With more than two objectives f may be on the front's edge, at the least value of one. A solve
-        could not improve them all there, so that one is given a little room.
+        With more than two objectives f may be on the front's edge, at the least value of one. A
+        solve could not improve them all there, so that one is given a little room.
         """
         room = 0.005 * self.ranges * (len(f) > 2)
         return np.asarray(np.maximum(f, self.F.min(axis=0) + room))
@@ -96,4 +97,10 @@ def _properly_non_dominated(F: Array) -> list[int]:
     # The middle of the points sets the scale, as the very outliers in question would ruin a range.
     low, high = np.quantile(F[kept], [0.1, 0.9], axis=0)
     scaled = (F[kept] - low) / np.maximum(high - low, 1e-3 * spans(F[kept]))
-    return list(kept[is_nondominated(scaled + TRADE_OFF * scaled.sum(axis=1, keepdims=True))])
+    proper = is_nondominated(scaled + TRADE_OFF * scaled.sum(axis=1, keepdims=True))
+    # A long flat tail is no tie: some point must also be as good to within a hair.
+    doubtful = np.flatnonzero(~proper)
+    if len(doubtful):
+        unmatched = is_nondominated(np.vstack([scaled[proper] - HAIR, scaled[doubtful]]))
+        proper[doubtful] = unmatched[-len(doubtful) :]
+    return list(kept[proper])

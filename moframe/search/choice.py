@@ -1,6 +1,7 @@
 """Which solver runs. A combination that cannot work is refused here, before any solving."""
 
 import warnings
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from moframe.errors import InputError, MoframeWarning
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.catalogue import Catalogue, installed
 from moframe.registry.lookup import get_solver
-from moframe.solvers.base import Solver
+from moframe.solvers.base import Solution, Solver, Status
 from moframe.solvers.population import PopulationSolver
 
 
@@ -19,12 +20,41 @@ class Choice(NamedTuple):
     solver: Solver | PopulationSolver
 
 
+@dataclass(frozen=True)
+class _WithReserve(Solver):
+    """Nothing says whether a problem without gradients is smooth, so a second solver stands by."""
+
+    first: Solver
+    reserve: Solver
+
+    def refusal(self, subproblem: Subproblem) -> str | None:
+        return self.first.refusal(subproblem)
+
+    def solve(self, subproblem: Subproblem) -> Solution:
+        solution = self.first.solve(subproblem)
+        if (
+            Status(solution.status).solved
+            or solution.status == Status.UNBOUNDED
+            or self.reserve.refusal(subproblem)
+        ):
+            return solution
+        second = self.reserve.solve(subproblem)
+        if second.status == Status.FAILED:
+            second = solution
+        return replace(second, iterations=solution.iterations + second.iterations)
+
+
 def choose_solver(wish: object, example: Subproblem, whole: bool) -> Choice:
     """`example` is what it will be asked. `whole` allows a population solver instead."""
     if isinstance(wish, str) and wish == "auto":
         willing, reasons = _poll(example, whole)
         if not willing:
             raise InputError(f"No solver can take this problem. {'. '.join(reasons)}.")
+        problem, (name, best) = example.problem, willing[0]
+        guessed = problem.convex and not (problem.has_subgradients or problem.has_lower_bounds)
+        if guessed and len(willing) > 1 and isinstance(second := willing[1].solver, Solver):
+            assert isinstance(best, Solver)
+            return Choice(name, _WithReserve(best, second))
         return willing[0]
 
     choice = Choice(wish, get_solver(wish)) if isinstance(wish, str) else _of_object(wish)

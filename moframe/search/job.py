@@ -61,6 +61,7 @@ class Job:
             exploration.search(
                 usual if self.meter.limit == np.inf else int(self.meter.limit), self._reach
             )
+        stopped = self.partial
         self.partial |= self.meter.limit < usual and not exploration.unbounded
         if exploration.unbounded:
             cause = "the value keeps falling as x grows without end"
@@ -68,7 +69,7 @@ class Job:
         elif len(exploration.archive.F):
             self.tables = [*run.seen, strategies.found_points(self.problem, exploration.chosen())]
             self.expects_failures = True
-        elif self.meter.spent:
+        elif not stopped:
             cause = f"none of {self.meter.spent:,} evaluations was feasible"
             self.tables = [strategies.failure(self.problem, Status.INFEASIBLE, cause)]
 

@@ -40,7 +40,7 @@ class SmoothForm:
         self.misfit = float(
             np.clip(1, ratios.min(), ratios.max() if subproblem.ranges is not None else np.inf)
         )
-        """By how much a unit step is too long for every objective's size, or too short for its range."""
+        """By how much a unit step is too long for all objectives' sizes, or too short."""
         sizes = np.linalg.norm(mix @ slopes, axis=1)
         sizes[:rows] = sizes[:rows].max()
         if subproblem.ranges is not None:
@@ -93,6 +93,20 @@ class SmoothForm:
         first = len(slopes) - self.n_equalities
         R, order = qr(slopes[first:].T, mode="r", pivoting=True)
         return sorted((first + order[: np.count_nonzero(np.abs(R.diagonal()) > 1e-6)]).tolist())
+
+    def has_kink(self, x: Array) -> bool:
+        """Whether a value has a kink near x. A smooth bend shrinks with the step squared."""
+        problem, direction = self.problem, np.zeros(len(x))
+        direction[self._moving] = self._lengths * np.cos(1 + 2 * np.arange(len(self._moving)))
+        for size in (1e-1, 1e-2, 1e-3, 1e-4):
+            step = size * direction
+            step[(x - np.abs(step) < problem.lower) | (x + np.abs(step) > problem.upper)] = 0
+            values = problem.evaluate(x + np.outer([-1, -0.1, 0, 0.1, 1], step)) @ self._mix.T
+            long, short = values[:2] + values[:2:-1] - 2 * values[2]
+            noise = 1e-12 * np.abs(values[2]) + 1e-6 * np.abs(values[4] - values[0])
+            if (short > np.maximum(long / 30, noise)).any():
+                return True
+        return False
 
     def merit(self, v: Array) -> tuple[float, float]:
         """The worst violation of the subproblem's own constraints at v, and its scaled value."""

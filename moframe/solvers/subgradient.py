@@ -21,6 +21,10 @@ from moframe.solvers.oracle import ConvexFunction, Oracle
 from moframe.solvers.reduction import Unsolved, enter, narrow, reduce
 from moframe.solvers.zoom import Frame, closer
 
+DIFFERENCES = (
+    1e-7  # the error of a cut from finite differences, relative to its change over a frame
+)
+
 
 class Goal(NamedTuple):
     """Stop once the value is within `absolute + relative·max(−value, 0)` of the minimum.
@@ -72,8 +76,6 @@ class SubgradientSolver(Solver):
         problem = subproblem.problem
         if not problem.convex:
             return "it needs a problem that is declared convex"
-        if not problem.has_subgradients:
-            return "it needs the gradients or subgradients of the objectives"
         return self._too_large(problem.n_var)
 
     def solve(self, subproblem: Subproblem) -> Solution:
@@ -153,7 +155,8 @@ class _Descent:
             oracle = narrow(enter(reduce(subproblem, frame), subproblem, self.deepest), subproblem)
             if subproblem.ranges is None:
                 frame = frame._replace(unit=min(frame.unit, _change(oracle) / 100))
-            result = self.to(oracle, Goal(self.solver.tol * frame.unit))
+            blur = 0.0 if problem.has_subgradients else DIFFERENCES * _change(oracle)
+            result = self.to(oracle, Goal(self.solver.tol * frame.unit + blur))
             if (
                 result.status is Status.UNBOUNDED
                 or oracle.enclosed

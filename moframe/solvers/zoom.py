@@ -45,6 +45,9 @@ def closer(subproblem: Subproblem, frame: Frame, x: Array) -> Frame | None:
         shrink = min(shrink, 1e-3)
 
     resolved = frame.zoom <= DEEPEST or (lengths <= 1e-9 * np.abs(x)).all()
+    if not problem.has_subgradients:  # finite differences see nothing much finer than x itself
+        resolved = frame.zoom < 1e-10 or (lengths <= 100 * np.abs(x)).any()
+        shrink = max(shrink, 1e-2 * OVERSIZED)
     if resolved or (shrink > OVERSIZED and not 0 < size < OVERSIZED * frame.unit):
         return None
     return Frame(x, frame.zoom * shrink, min(size, frame.unit))

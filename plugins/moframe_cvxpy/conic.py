@@ -1,8 +1,9 @@
 """Clarabel on a cvxpy program, in scaled form, with a lower bound worked out from its dual point.
 
-cvxpy's form is: minimize ½xᵀPx + c·x subject to b − Ax in a cone. Clarabel balances A but not b, and
-its tolerances are partly absolute, so with variables near 1e6 it stops far from the minimum. Here rows,
-columns, b and c are all scaled so that their entries' logarithms are least, which no units affect.
+cvxpy's form is: minimize ½xᵀPx + c·x subject to b − Ax in a cone. Clarabel balances A but not b,
+and its tolerances are partly absolute, so with variables near 1e6 it stops far from the minimum.
+Here rows, columns and objective are scaled so that the entries' logarithms are least, and the
+result does not depend on units.
 """
 
 from types import SimpleNamespace
@@ -33,7 +34,7 @@ def solve(program: Any) -> Outcome:
 
     data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts={})
     n = len(data["c"])
-    P = sparse.csc_array(data["P"] if data.get("P") is not None else (n, n))
+    P: Any = sparse.csc_array(data["P"] if data.get("P") is not None else (n, n))
     rows, columns, worth = _scales(
         sparse.coo_array(data["A"]), data["b"], data["c"], P, data["dims"]
     )

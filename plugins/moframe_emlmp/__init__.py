@@ -25,7 +25,7 @@ class Emlmp(mf.SubgradientSolver):
         return 1000 * n * (n + 1)
 
     def suitability(self, subproblem: mf.Subproblem) -> float:
-        return 1.0
+        return 1.0 if subproblem.problem.has_subgradients else 0.6
 
 
 def minimize(

@@ -53,6 +53,8 @@ class SLSQP(mf.Solver):
                     break
                 zoom *= float(np.clip(1 / form.misfit, 1e-4, 1e4))
                 form = mf.SmoothForm(subproblem, x, zoom)
+            if attempt == 0 or zoom < 1e-6:
+                widest = form
             if not form.defined:
                 return mf.Solution(None, mf.Status.FAILED, message="the start is NaN or infinite")
             before = form.merit(form.start)
@@ -77,6 +79,9 @@ class SLSQP(mf.Solver):
             return mf.Solution(None, mf.Status.INFEASIBLE, iterations, message=message)
         if iterations >= self.max_iterations:
             message = f"it ran out of its {self.max_iterations} iterations; raise max_iterations"
+            return mf.Solution(x, mf.Status.LIMIT, iterations, message=message)
+        if problem.convex and widest.has_kink(x):
+            message = "it stopped at a kink, which may be short of the minimum; use 'nfda'"
             return mf.Solution(x, mf.Status.LIMIT, iterations, message=message)
         return mf.Solution(x, mf.Status.CONVERGED, iterations)
 
