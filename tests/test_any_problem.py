@@ -316,5 +316,5 @@ def test_long_tails_keep_their_ends():
 def test_a_convex_problem_with_kinks_and_no_gradients():
     functions = [lambda x: np.abs(x - 1).sum(), lambda x: np.abs(x + 1).max()]
     front = mf.solve(mf.FunctionProblem(functions, 4, convex=True), points=5)
-    assert front.F @ [1 / 8, 1 / 2] == pytest.approx([1] * 5, abs=1e-5)
+    assert pytest.approx([1] * 5, abs=1e-5) == front.F @ [1 / 8, 1 / 2]
     assert front.F.min(axis=0) == pytest.approx([0, 0], abs=1e-5)

@@ -62,7 +62,8 @@ class Problem(ABC):
         self.n_var, self.n_obj = n_var, n_obj
         self.n_ieq_constr, self.n_eq_constr = n_ieq_constr, n_eq_constr
         self.integers = _flags(integers, n_var, "integers")
-        self.convex = convex and not self.integers.any()
+        self.has_integers = integers is not False and bool(self.integers.any())
+        self.convex = convex and not self.has_integers
         self.signs: Array = np.where(_flags(maximize, n_obj, "maximize"), -1.0, 1.0)
         self.objective_names = _names(objective_names, n_obj, "objective_names", "f")
         self.variable_names = _names(variable_names, n_var, "variable_names", "x")
@@ -75,7 +76,8 @@ class Problem(ABC):
             boxed = np.isfinite(self.lower) & np.isfinite(self.upper) & (start is None)
             self.start[boxed] = self.lower[boxed] / 2 + self.upper[boxed] / 2
             self.start = np.clip(self.start, self.lower, self.upper)
-        self.start[self.integers] = self.start[self.integers].round()
+        if self.has_integers:
+            self.start[self.integers] = self.start[self.integers].round()
 
     def __init_subclass__(cls) -> None:
         for name in {"evaluate", "jacobian"} & vars(cls).keys():

@@ -54,7 +54,7 @@ def check(
             (i, f"the solver's x breaks a bound of {problem.variable_names[j]}") for i, j in outside
         )
         X = inside
-    if problem.integers.any():
+    if problem.has_integers:
         fractional = np.argwhere(problem.integers & (X.round() != X)).tolist()
         fail((i, f"the solver's {problem.variable_names[j]} is not whole") for i, j in fractional)
     values = np.full((count, problem.n_values), np.nan)
@@ -113,6 +113,8 @@ def _proofs(
     # Under the caps, weights·F >= least − (w − weights)·caps, provided that only caps have prices.
     w, least = planes[:, :-1], planes[:, -1]
     prices, capped = w - weights, caps < np.inf
+    if not (maxima or prices.any()) and np.isfinite(least).all():
+        return planes, np.maximum(np.vecdot(w, F) - least, 0)
     gaps = np.vecdot(w, F) - least + np.vecdot(prices, np.where(capped, caps - F, 0))
     fits = np.where(capped, prices >= -1e-9 * weights, np.abs(prices) <= 1e-9 * weights).all(axis=1)
     gaps = np.where(fits, np.maximum(gaps, 0), np.inf)

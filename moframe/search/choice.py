@@ -79,7 +79,7 @@ def choose_scout(example: Subproblem) -> PopulationSolver | None:
 def _refusal(solver: Solver | PopulationSolver, example: Subproblem, whole: bool) -> str | None:
     problem = example.problem
     if isinstance(solver, Solver):
-        if not solver.takes_integers and problem.integers.any():
+        if problem.has_integers and not solver.takes_integers:
             return "it takes no integer variables"
         return solver.refusal(example)
     if not whole:

@@ -14,6 +14,7 @@ import numpy as np
 
 import moframe as mf
 from moframe_paths.basis import Basis, add_multiple, append, dot, remove
+from moframe_paths.block import Signs
 from moframe_regression import Indices
 
 TIE = 1e-13  # events this close, relatively, are simultaneous
@@ -24,7 +25,7 @@ ROUNDING = 8 * float(np.finfo(float).eps)
 def follow(
     columns: mf.Array, b: mf.Array, w: mf.Array, lengths: mf.Array, noise: mf.Array,
     basis: Basis, k: int, signs: mf.Array, mu: float, least_mu: float, cap: float,
-    mus: mf.Array, penalties: mf.Array, Y: mf.Array, S: mf.Array, residuals: mf.Array,
+    mus: mf.Array, penalties: mf.Array, Y: mf.Array, S: Signs, residuals: mf.Array,
 ) -> tuple[int, int]:  # fmt: skip
     """From μ and the active set `signs`, record knots until one is past `least_mu` or `cap`.
 
@@ -98,7 +99,8 @@ def follow(
             remove(basis, k, slots[event])
             signs[event], k, absorbed = 0.0, k - 1, 0
             dependent.fill(False)
-        add_multiple(S[count], 1.0, signs, n)
+        for j in range(n):
+            S[count, j] = signs[j]
         mu, mus[count], penalties[count] = when, when, penalty
         count += 1
         if mu <= least_mu or penalty >= cap:

@@ -90,7 +90,7 @@ class LassoPath:
             chosen, columns, room = np.arange(n), self._columns, n + 8
 
         (mus, penalties), residuals = np.empty((2, room)), np.empty((room, m))
-        Y, S = np.zeros((2, room, len(chosen)))
+        Y, S = np.zeros((room, len(chosen))), np.empty((room, len(chosen)), np.int8)
         basis.members[: self._size] = np.searchsorted(chosen, basis.members[: self._size])
         count, self._size = follow(
             columns, system.target, system.scales[chosen], system.lengths[chosen],

@@ -23,7 +23,7 @@ class _Evolution(mf.PopulationSolver):
         from pymoo.termination.max_eval import MaximumFunctionCallTermination
 
         algorithm, posed = self.algorithm(problem, task.size), mf.to_pymoo(problem, task.box)
-        if problem.integers.any():
+        if problem.has_integers:
             _keep_whole(algorithm, problem)
         if task.parents is not None:
             outputs = mf.pymoo_outputs(problem, task.parents.values)
