@@ -69,7 +69,7 @@ def choose_solver(wish: object, example: Subproblem, whole: bool) -> Choice:
 
 def choose_scout(example: Subproblem) -> PopulationSolver | None:
     """The population solver that suits best. It gets a box to search in even if there is none."""
-    solvers = [_with_defaults(installed(), name) for name in installed().claims("solver")]
+    solvers = [choice.solver for choice in _of_kind(installed(), PopulationSolver)]
     scouts = [
         s for s in solvers if isinstance(s, PopulationSolver) and not s.refusal(example.problem)
     ]
@@ -94,12 +94,9 @@ def _poll(example: Subproblem, whole: bool) -> tuple[list[Choice], list[str]]:
 
     Population solvers are asked only if no other accepts.
     """
-    solvers = {name: _with_defaults(installed(), name) for name in installed().claims("solver")}
     willing, refusers = [], dict[str, list[str]]()
     for kind, task in ((Solver, example), (PopulationSolver, example.problem)):
-        for name, solver in solvers.items():
-            if solver is None or not isinstance(solver, kind):
-                continue
+        for name, solver in _of_kind(installed(), kind):
             try:
                 if reason := _refusal(solver, example, whole):
                     refusers.setdefault(reason, []).append(repr(name))
@@ -114,14 +111,17 @@ def _poll(example: Subproblem, whole: bool) -> tuple[list[Choice], list[str]]:
     return [choice for _, choice in sorted(willing, key=lambda entry: -entry[0])], reasons
 
 
-@lru_cache(maxsize=256)
-def _with_defaults(_: Catalogue, name: str) -> Solver | PopulationSolver | None:
+@lru_cache(maxsize=2)
+def _of_kind(catalogue: Catalogue, kind: type) -> list[Choice]:
     """Solvers are immutable, so one of each serves as long as the catalogue does."""
-    try:
-        return get_solver(name)
-    except Exception as error:
-        _leave_out(name, error)
-        return None
+    choices = []
+    for name in catalogue.claims("solver"):
+        try:
+            choices.append(Choice(name, get_solver(name)))
+        except Exception as error:
+            if kind is Solver:
+                _leave_out(name, error)
+    return [choice for choice in choices if isinstance(choice.solver, kind)]
 
 
 def _leave_out(name: str, error: Exception) -> None:

@@ -79,7 +79,7 @@ class Oracle:
         return int(self.basis.shape[1])
 
     def point(self, u: Array) -> Array:
-        x = self.origin + self.basis @ u
+        x = self.origin + self.basis.dot(u)
         return np.minimum(np.maximum(x, self.lower), self.upper)
 
     def __call__(self, u: Array) -> Sample:
@@ -137,7 +137,7 @@ class Oracle:
         return values, jacobian
 
     def _sample(self, values: Array, jacobian: Array) -> Sample:
-        return Sample(self.mix @ values + self.offset, self.mix @ jacobian @ self.basis)
+        return Sample(self.mix.dot(values) + self.offset, self.mix.dot(jacobian).dot(self.basis))
 
 
 def _call_plainly(

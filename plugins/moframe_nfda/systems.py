@@ -26,7 +26,7 @@ class Systems:
         self.multipliers = np.empty(capacity)
         self._S = np.empty((capacity, n + 1))
         self._matrix = np.empty((n + 1, n + 1))
-        self._sides = np.empty((2, n + 1))
+        self._sides, self._d = np.empty((2, 2, n + 1))
         self._diagonal = np.empty(n + 1)
         self._rounding = np.append(bundle.oracle.rounding, 0.0)
         self._constraint_rounding = 0.0
@@ -49,13 +49,13 @@ class Systems:
             self._constraint_rounding = self.multipliers[: len(S)] @ self._rounding[pieces]
         matrix = blas.dsyrk(1.0, S.T, 1.0, self._matrix.T, lower=1, overwrite_c=1)
         factor, failed = lapack.dpotrf(matrix, lower=1, clean=0, overwrite_a=1)
-        if not failed and _pivots_hold(factor, self._diagonal):
-            self._d = lapack.dpotrs(factor, self._sides.T, lower=1)[0].T
+        if not failed and _substitute(factor.T, self._diagonal, self._sides, self._d):
             self._factor, self._Q = factor, None
         else:
             self._solve_by_qr(S, radius)
-        d1, d2 = directions = self._d.copy()
-        directions[:, -1] *= self._tau
+        d1, d2 = self._d[0].copy(), self._d[1].copy()
+        d1[-1] *= self._tau
+        d2[-1] *= self._tau
         return d1, d2
 
     def _solve_by_qr(self, S: mf.Array, radius: float) -> None:
@@ -67,7 +67,7 @@ class Systems:
             root[:, :n] = (axes * np.sqrt(np.maximum(squares, 0) + radius**-2)).T
         Q, U = qr(np.vstack([S, root]), mode="economic", overwrite_a=True, check_finite=False)
         half = solve_triangular(U, self._sides.T, trans="T", check_finite=False)
-        self._d = solve_triangular(U, half, check_finite=False).T
+        self._d[:] = solve_triangular(U, half, check_finite=False).T
         self._Q = Q[: len(S)]
         self._rates = self._Q @ half  # S·d, without the rounding error of d
 
@@ -161,8 +161,23 @@ def _assemble(
 
 
 @mf.compiled
-def _pivots_hold(factor: mf.Array, diagonal: mf.Array) -> bool:
-    for j in range(len(diagonal)):  # noqa: SIM110 (numba has no generator expressions)
-        if not factor[j, j] ** 2 > LOST_PIVOT * diagonal[j]:
+def _substitute(U: mf.Array, diagonal: mf.Array, sides: mf.Array, d: mf.Array) -> bool:
+    """Solve UᵀU·d = side for both sides in one pass, unless a pivot has lost its digits."""
+    n, d1, d2 = len(U), d[0], d[1]
+    for j in range(n):
+        if not U[j, j] ** 2 > LOST_PIVOT * diagonal[j]:
             return False
+        d1[j], d2[j] = sides[0, j], sides[1, j]
+    for j in range(n):
+        a, b = d1[j], d2[j] = d1[j] / U[j, j], d2[j] / U[j, j]
+        row, rest1, rest2 = U[j, j + 1 :], d1[j + 1 :], d2[j + 1 :]
+        for i in range(len(row)):
+            rest1[i] -= a * row[i]
+            rest2[i] -= b * row[i]
+    for j in range(n - 1, -1, -1):
+        a, b = d1[j], d2[j]
+        row, rest1, rest2 = U[j, j + 1 :], d1[j + 1 :], d2[j + 1 :]
+        for i in range(len(row)):
+            a, b = a - row[i] * rest1[i], b - row[i] * rest2[i]
+        d1[j], d2[j] = a / U[j, j], b / U[j, j]
     return True

@@ -108,6 +108,11 @@ def remove(basis: Basis, k: int, i: int) -> None:
 @mf.compiled
 def solve_coefficients(R: mf.Array, k: int, v: mf.Array) -> None:
     """Turn v from coordinates in Q into coefficients of the members."""
-    for i in range(k - 1, -1, -1):
-        v[i] /= R[i, i]
-        add_multiple(v, -v[i], R[i], i)
+    for i in range(k - 1, 0, -2):  # two members at a time
+        upper, lower = R[i], R[i - 1]
+        a = v[i] = v[i] / upper[i]
+        b = v[i - 1] = (v[i - 1] - a * upper[i - 1]) / lower[i - 1]
+        for j in range(i - 1):
+            v[j] -= a * upper[j] + b * lower[j]
+    if k % 2:
+        v[0] /= R[0, 0]

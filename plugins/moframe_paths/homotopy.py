@@ -13,7 +13,7 @@ A column that depends on the active ones is orthogonal to `rest`, so it never ha
 import numpy as np
 
 import moframe as mf
-from moframe_paths.basis import Basis, add_multiple, append, dot, remove
+from moframe_paths.basis import Basis, add_multiple, append, dot, remove, solve_coefficients
 from moframe_paths.block import Signs
 from moframe_regression import Indices
 
@@ -53,12 +53,15 @@ def follow(
             lean[i] = (signs[j] * w[j] - dot(basis.R[i], lean, i)) / basis.R[i, i]
             add_multiple(rest, -fit[i], q, m)
             add_multiple(tilt, lean[i], q, m)
-        absorbed = k
         now = mu if mu < np.inf else 0.0  # at μ = ∞ only free columns are active, and lean is 0
         for i in range(k):
-            y[i], slope[i] = fit[i] - now * lean[i], lean[i]
-            slots[basis.members[i]] = i
-        _solve_both(basis.R, k, y, slope)
+            slope[i], slots[basis.members[i]] = lean[i], i
+        solve_coefficients(basis.R, k, slope)
+        if absorbed == 0:  # otherwise y has come along from the last knot
+            for i in range(k):
+                y[i] = fit[i] - now * lean[i]
+            solve_coefficients(basis.R, k, y)
+        absorbed = k
 
         # An event happens if its condition would be broken at μ = 0.
         event, when, sign = -1, 0.0, 0.0
@@ -89,12 +92,12 @@ def follow(
         for i in range(k):
             j = basis.members[i]
             if j != event:
-                Y[count, j] = y[i] + step * slope[i]
+                Y[count, j] = y[i] = y[i] + step * slope[i]
                 penalty += w[j] * abs(Y[count, j])
         for i in range(m):
             residuals[count, i] = rest[i] + when * tilt[i]
         if sign != 0:
-            signs[event], k = sign, k + 1
+            signs[event], y[k], k = sign, 0.0, k + 1
         elif event >= 0:
             remove(basis, k, slots[event])
             signs[event], k, absorbed = 0.0, k - 1, 0
@@ -124,21 +127,6 @@ def _adopt(signs: mf.Array, columns: mf.Array, noise: mf.Array, basis: Basis, k:
             else:
                 signs[j] = 0.0
     return k
-
-
-@mf.compiled
-def _solve_both(R: mf.Array, k: int, u: mf.Array, v: mf.Array) -> None:
-    """`solve_coefficients` for two vectors, in one pass over R."""
-    for i in range(k - 1, -1, -2):  # two members at a time
-        a, p = u[i], v[i] = u[i] / R[i, i], v[i] / R[i, i]
-        if i == 0:
-            return
-        upper, lower = R[i], R[i - 1]
-        b = u[i - 1] = (u[i - 1] - a * upper[i - 1]) / lower[i - 1]
-        q = v[i - 1] = (v[i - 1] - p * upper[i - 1]) / lower[i - 1]
-        for j in range(i - 1):
-            u[j] -= a * upper[j] + b * lower[j]
-            v[j] -= p * upper[j] + q * lower[j]
 
 
 @mf.compiled

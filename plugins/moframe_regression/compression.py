@@ -26,10 +26,8 @@ def triangular_factor(
     gram[:n, :n], gram[:n, n], gram[n, n] = products[0].T, products[1], squares
     with mf.single_threaded(THREADED_FROM <= n < 1000):
         R, failed = lapack.dpotrf(gram, overwrite_a=1)
-    if not failed:
-        unit_columns = R * (1 / np.concatenate([sizes, [squares**0.5]]))
-        if lapack.dpocon(unit_columns, 1.0)[0] * MOST_AMPLIFIED > 1:
-            return np.asarray(R)
+    if not failed and _is_accurate(R, sizes, squares**0.5):
+        return np.asarray(R)
 
     R, step = np.zeros((n + 1, n + 1), order="F"), max(BLOCK // n, 256)
     for first in range(0, len(b), step):
@@ -38,3 +36,10 @@ def triangular_factor(
         with mf.single_threaded(n < 300):
             R = lapack.dtpqrt(0, min(n + 1, 16), R, block, overwrite_a=1)[0]
     return np.asarray(R)
+
+
+def _is_accurate(R: mf.Array, sizes: mf.Array, target_size: float) -> bool:
+    """Judge the inverse Gram matrix of unit columns; first by a bound that needs no scaling."""
+    if lapack.dpocon(R, max(sizes.max(), target_size) ** 2)[0] * MOST_AMPLIFIED > 1:
+        return True
+    return bool(lapack.dpocon(R / np.append(sizes, target_size), 1.0)[0] * MOST_AMPLIFIED > 1)
