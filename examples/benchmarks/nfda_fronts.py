@@ -4,6 +4,7 @@ The peers get the weights that NFDA's run chose. An error is the largest (F(x) �
 front, where F* is the least value that anyone found, scikit-learn at a tight tolerance included.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import cvxpy as cp
@@ -33,6 +34,11 @@ def nelder_mead(A: mf.Array, b: mf.Array, q: int, lams: list[float]) -> list[mf.
     return X[1:]
 
 
+def cold_nelder_mead(A: mf.Array, b: mf.Array, q: int, lams: list[float]) -> list[mf.Array]:
+    """SciPy's defaults, each point started from 0."""
+    return [nelder_mead(A, b, q, [lam])[0] for lam in lams]
+
+
 def clarabel(A: mf.Array, b: mf.Array, q: int, lams: list[float]) -> list[mf.Array]:
     """One parametrized program, so that cvxpy compiles it once."""
     x, weight = cp.Variable(A.shape[1]), cp.Parameter(nonneg=True)
@@ -51,28 +57,29 @@ def reference(A: mf.Array, b: mf.Array, q: int, lam: float) -> mf.Array:
     return (Ridge(lam, fit_intercept=False) if q == 2 else lasso).fit(A, b).coef_
 
 
-def main() -> None:
-    header("Model", "Size", "NFDA", "Error", "Nelder-Mead", "Error", "Clarabel", "Error")
-    for model, q in [("ridge", 2), ("lasso", 1)]:
-        for m, n in NFDA_SIZES:
-            rng = np.random.default_rng(m)
-            A, b = rng.random((m, n)), rng.random(m)
-            inner = nfda(model, A, b).members[-2:0:-1]  # the peers are spared the two ends
-            lams = [point.weights[1] / point.weights[0] for point in inner]
-            (ours, _), *peers = race(
-                partial(nfda, model, A, b),
-                partial(nelder_mead, A, b, q, lams),
-                partial(clarabel, A, b, q, lams),
-            )
-            answers = [[point.x for point in inner], *(X for _, X in peers)]
-            answers.append([reference(A, b, q, lam) for lam in lams])
-            values = np.array(
-                [[value(x, A, b, q, lam) for x, lam in zip(X, lams, strict=True)] for X in answers]
-            )
-            errors = [f"{e:.0e}" for e in (values - values.min(axis=0)).max(axis=1) / (b @ b)]
-            first, second = (f"{duration(t)} ({t / ours:.1f}×)" for t, _ in peers)
-            row(model, f"{m}×{n}", duration(ours), errors[0], first, errors[1], second, errors[2])
+def compare(model: str, m: int, n: int, simplex: Callable = nelder_mead) -> None:
+    rng, q = np.random.default_rng(m), 2 if model == "ridge" else 1
+    A, b = rng.random((m, n)), rng.random(m)
+    inner = nfda(model, A, b).members[-2:0:-1]  # the peers are spared the two ends
+    lams = [point.weights[1] / point.weights[0] for point in inner]
+    (ours, _), *peers = race(
+        partial(nfda, model, A, b),
+        partial(simplex, A, b, q, lams),
+        partial(clarabel, A, b, q, lams),
+    )
+    answers = [inner.x, *(X for _, X in peers), [reference(A, b, q, lam) for lam in lams]]
+    values = np.array(
+        [[value(x, A, b, q, lam) for x, lam in zip(X, lams, strict=True)] for X in answers]
+    )
+    errors = [f"{e:.0e}" for e in (values - values.min(axis=0)).max(axis=1) / (b @ b)]
+    first, second = (f"{duration(t)} ({t / ours:.1f}×)" for t, _ in peers)
+    name = model if simplex is nelder_mead else f"{model}, Nelder-Mead from 0"
+    row(name, f"{m}×{n}", duration(ours), errors[0], first, errors[1], second, errors[2])
 
 
 if __name__ == "__main__":
-    main()
+    header("Model", "Size", "NFDA", "Error", "Nelder-Mead", "Error", "Clarabel", "Error")
+    for model in ("ridge", "lasso"):
+        for size in NFDA_SIZES:
+            compare(model, *size)
+    compare("lasso", *NFDA_SIZES[-1], cold_nelder_mead)

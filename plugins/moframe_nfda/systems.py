@@ -150,10 +150,12 @@ def _assemble(
     for h in range(len(hessians)):
         share = 0.0
         for i in range(len(S)):
-            share += multipliers[i] * shares[pieces[i], h] / tau
-        for j in range(n):
-            for k in range(n):
-                B[j, k] += share * hessians[h, j, k]
+            share += multipliers[i] * shares[pieces[i], h]
+        share /= tau
+        for j in range(n):  # only one triangle is read
+            row, source = B[j, j:], hessians[h, j, j:]
+            for k in range(len(source)):
+                row[k] += share * source[k]
     for j in range(n):
         B[j, j] += radius**-2
         diagonal[j] += B[j, j]
