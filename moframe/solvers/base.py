@@ -39,7 +39,7 @@ class Solution:
     message: str = ""
     """Why the status is not a success, and what would help."""
     certificate: Array | None = None
-    """A dual point, in the form that the problem's `duality_gaps` reads."""
+    """A dual point, in the form that the problem's `lower_bounds` reads."""
 
 
 @dataclass(slots=True, eq=False)

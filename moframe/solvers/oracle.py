@@ -79,7 +79,7 @@ class Oracle:
         return int(self.basis.shape[1])
 
     def point(self, u: Array) -> Array:
-        x = self.origin + self.basis.dot(u)
+        x: Array = self.origin + self.basis.dot(u)
         return np.minimum(np.maximum(x, self.lower), self.upper)
 
     def __call__(self, u: Array) -> Sample:
