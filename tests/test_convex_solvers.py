@@ -125,7 +125,8 @@ def test_an_infeasible_problem_is_reported(solver, options):
 def test_an_unreachable_cap_is_reported(solver):
     with pytest.warns(mf.MoframeWarning, match="no point meets the bounds on the objectives"):
         front = mf.solve(distances([0, 0], [3, 4]), solver, mf.EpsilonConstraint([-1, 9]))
-    assert [point.status for point in front.points] == ["infeasible", "optimal"]
+    assert front.points[0].status == "infeasible"
+    assert front.points[1].status.solved  # whether its cuts also prove it depends on rounding
     assert front.F.ravel() == pytest.approx([4, 9], abs=1e-5)
 
 
