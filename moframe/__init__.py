@@ -4,12 +4,21 @@ The names below are the public interface, for users and for plugins alike.
 """
 
 from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError, unknown_name
+from moframe.formats import reading, require_format
 from moframe.fronts.front import Front, load
 from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
 from moframe.fronts.point import Point, Points
-from moframe.inputs import Array, as_array, require_count, require_positive
+from moframe.inputs import EPSILON, Array, as_array, require_count, require_positive
 from moframe.jit import compiled, compiled_in_order
-from moframe.output import printable, spreadsheet_text, write_files
+from moframe.output import (
+    counted,
+    listed,
+    printable,
+    refuse_overwriting,
+    spreadsheet_text,
+    write_files,
+)
+from moframe.pages import html_page, new_figure, plot_text, png, style
 from moframe.problems.base import Kernel, Problem
 from moframe.problems.functions import FunctionProblem
 from moframe.problems.meter import remaining, spend
@@ -27,10 +36,11 @@ from moframe.solvers.oracle import ConvexFunction, Oracle, Sample
 from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.solvers.smooth import SmoothForm
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
-from moframe.terminal import progress_bar
+from moframe.terminal import print_table, progress_bar
 from moframe.threads import single_threaded
 
 __all__ = [
+    "EPSILON",
     "Array",
     "AugmentedEpsilonConstraint",
     "Chebyshev",
@@ -68,25 +78,36 @@ __all__ = [
     "as_problem",
     "compiled",
     "compiled_in_order",
+    "counted",
     "epsilon_indicator",
     "get_problem",
     "get_scalarization",
     "get_solver",
     "hookimpl",
+    "html_page",
     "hypervolume",
     "igd_plus",
     "lattice",
+    "listed",
     "load",
+    "new_figure",
+    "plot_text",
+    "png",
+    "print_table",
     "printable",
     "progress_bar",
     "pymoo_outputs",
+    "reading",
+    "refuse_overwriting",
     "remaining",
     "require_count",
+    "require_format",
     "require_positive",
     "single_threaded",
     "solve",
     "spend",
     "spreadsheet_text",
+    "style",
     "to_pymoo",
     "unknown_name",
     "write_files",

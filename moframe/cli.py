@@ -1,38 +1,31 @@
 """The `moframe` command. Every subcommand but `plugins` comes from a plugin."""
 
 import inspect
+import io
 import sys
 import warnings
 from collections.abc import Callable
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from moframe.errors import MoframeError
 from moframe.output import printable
 from moframe.registry.catalogue import HOOKS, Entry, conflict, installed
+from moframe.terminal import print_table
 
 
 def plugins() -> None:
     """List the problems, scalarizations, solvers and commands, and where each came from."""
     catalogue = installed()
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for heading in ("kind", "name", "from", "what it is"):
-        table.add_column(heading, overflow="fold", no_wrap=heading != "what it is")
-    conflicts = []
+    rows, conflicts = [], []
     for kind in HOOKS:
         for name, rivals in catalogue.claims(kind).items():
             for entry in rivals:
                 summary = (inspect.getdoc(entry.factory) or "").partition("\n")[0]
-                table.add_row(*(Text(printable(s)) for s in (kind, name, entry.owner, summary)))
+                rows.append((kind, name, entry.owner, summary))
             if len(rivals) > 1:
                 conflicts.append(conflict(rivals))
-    console = Console()
-    console.width = console.width if console.is_terminal else 200
-    console.print(table)
+    print_table(("kind", "name", "from", "what it is"), rows, words=range(4))
     for owner, reason in catalogue.broken.items():
         print(printable(f"broken: {owner}: {reason}"))
     if conflicts:
@@ -62,6 +55,8 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has λ, or the user's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
         try:

@@ -1,30 +1,27 @@
 """`moframe solve`: from a problem's name or file to its front. It registers as any plugin would."""
 
 import ast
-import io
 import runpy
 import sys
 import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from shutil import get_terminal_size
 from typing import Annotated, Any
 
 import numpy as np
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 from typer import Argument, Option
 
 from moframe.errors import InputError, MoframeError, unknown_name
 from moframe.fronts.front import Front
 from moframe.fronts.storage import encode
-from moframe.output import printable, write_files
+from moframe.output import counted, printable, write_files
+from moframe.pages import new_figure, png
 from moframe.registry.hooks import hookimpl
 from moframe.registry.lookup import get_problem
 from moframe.search.solve import solve as solve_problem
-from moframe.terminal import progress_bar
+from moframe.terminal import print_table, progress_bar
 
 SHOWN_POINTS, COLUMN_WIDTH = 10, 14
 
@@ -108,36 +105,30 @@ def _load(spec: str, options: dict[str, Any]) -> object:
 
 
 def _print_summary(front: Front, title: str, seconds: float) -> None:
-    console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
-    console.print(
-        f"{printable(title)}: {len(front)} point(s) by {front.solver} in {seconds:.1f} s, "
+    print(
+        f"{printable(title)}: {counted(len(front), 'point')} by {front.solver} in {seconds:.1f} s, "
         f"from {front.evaluations:,} evaluations"
     )
     if front.partial:
-        console.print("This front is partial: the run was stopped early.")
+        print("This front is partial: the run was stopped early.")
     if front.error_bound is not None:
-        console.print(f"Proved to be within {front.error_bound:.1e} of the objectives' ranges.")
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    shown = max((console.width - 8) // COLUMN_WIDTH - len(front.objective_names), 0)
-    variables = front.variable_names[:shown]
-    for heading in ("point", *front.objective_names, *variables):
-        table.add_column(Text(printable(heading)), justify="right", overflow="fold")
+        print(f"Proved to be within {front.error_bound:.1e} of the objectives' ranges.")
+    shown = max((get_terminal_size().columns - 8) // COLUMN_WIDTH - len(front.objective_names), 0)
     knee = int((front.select().f == front.F).all(axis=1).argmax())
     evenly = np.linspace(0, len(front) - 1, SHOWN_POINTS).round().astype(int).tolist()
-    for i in sorted({*evenly, knee}):
-        numbers = [*front.F[i], *front.X[i, :shown]]
-        table.add_row(f"{'knee ' * (i == knee)}{i + 1}", *(f"{number:.5g}" for number in numbers))
-    console.print()
-    console.print(table, soft_wrap=False)
-    console.print()
+    rows = [
+        [
+            f"{'knee ' * (i == knee)}{i + 1}",
+            *(f"{v:.5g}" for v in (*front.F[i], *front.X[i, :shown])),
+        ]
+        for i in sorted({*evenly, knee})
+    ]
+    print()
+    print_table(("point", *front.objective_names, *front.variable_names[:shown]), rows)
+    print()
 
 
 def _png(front: Front, title: str) -> bytes:
-    from matplotlib.figure import Figure
-
-    figure, n_obj = Figure(figsize=(7, 5.2), layout="constrained"), len(front.objective_names)
-    figure.suptitle(printable(title)[:70] + " (partial)" * front.partial, parse_math=False)
-    front.plot(figure.add_subplot(projection="3d" if n_obj == 3 else None))
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
-    return buffer.getvalue()
+    figure = new_figure(7, 5.2, title + " (partial)" * front.partial)
+    front.plot(figure.add_subplot(projection="3d" if len(front.objective_names) == 3 else None))
+    return png(figure)

@@ -11,6 +11,8 @@ from moframe.errors import InputError
 
 Array: TypeAlias = NDArray[np.float64]
 
+EPSILON = float(np.finfo(float).eps)
+
 
 def as_array(
     values: ArrayLike,

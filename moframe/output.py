@@ -3,13 +3,14 @@
 import errno
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
 
 from moframe.errors import InputError
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
+def write_files(contents: Mapping[Path, bytes | Iterable[bytes]]) -> None:
     """Write every file in full beside its place, and only then move them all in."""
     drafts = {path: path.parent / f".{uuid.uuid4().hex}.part" for path in contents}
     try:
@@ -18,7 +19,8 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
                 raise IsADirectoryError(errno.EISDIR, "It is a folder")
             path.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("wb") as file:
-                file.write(contents[path])
+                content = contents[path]
+                file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
         for path, draft in drafts.items():
@@ -28,6 +30,25 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
     finally:
         for draft in filter(Path.exists, drafts.values()):
             draft.unlink()
+
+
+def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    """Call it before the work. Links and other spellings of a path are seen through."""
+    for given, written in product(inputs, outputs):
+        if given.exists() and written.exists() and written.samefile(given):
+            raise InputError(f"The output would overwrite {given}; choose another --out.")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """The first few, as "a, b and 3 more"."""
+    words = list(items)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def printable(text: str) -> str:

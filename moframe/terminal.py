@@ -1,16 +1,39 @@
 """What commands share in the terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
+
+from moframe.output import printable
+
+
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[str]], words: Collection[int] = ()
+) -> None:
+    """Columns are numbers, set to the right, except those at the places `words`."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for j, heading in enumerate(headings):
+        justify: Any = "left" if j in words else "right"
+        table.add_column(Text(printable(heading)), justify=justify, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console()
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar(label: str = "Solving") -> Iterator[Callable[[int, int], None]]:
     """A `progress` function for `solve`. The bar appears only at its first call."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = "Solving", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    columns = label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     bar = Progress(*columns, console=Console(stderr=True))
     task = bar.add_task("")
 

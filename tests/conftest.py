@@ -1,9 +1,15 @@
+import os
 import sys
 from types import SimpleNamespace
 
 import pytest
 
 from moframe.cli import main
+
+
+def pytest_configure():
+    """The tests run in a process for each core, which their BLAS threads would fight over."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture

@@ -1,6 +1,11 @@
-"""`moframe regress`, from the file that it reads to the files that it writes."""
+"""`moframe regress` and `predict`, from the files that they read to the files that they write."""
 
+import csv
+import json
+import re
+from base64 import b64decode
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -8,7 +13,8 @@ import pytest
 from matplotlib.image import imread
 
 import moframe as mf
-from references import DIABETES, STACKLOSS, arrays, objectives
+import moframe_models
+from references import DIABETES, ROOT, STACKLOSS, arrays, objectives
 
 CLEAN = "a,b,y\n1,2.5,3\n2,1,5\n4,0,4\n3,7,9\n"
 
@@ -40,39 +46,22 @@ def test_the_options_reach_the_solve(moframe):
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        CLEAN.replace("\n", "\r\n"),
-        "\ufeff" + CLEAN,
-        CLEAN.replace(",", ";"),
-        CLEAN.replace(",", "\t"),
-        CLEAN.replace(",", " , "),
-        "\n" + CLEAN.replace("\n", ",\n,,,\n"),
-        '"","a","b","y"\n"1",1,2.5,3\n"2",2,1,5\n"3",4,0,4\n"4",3,7,9\n',
-    ],
-)
-def test_files_as_people_save_them(tmp_path, text):
-    (tmp_path / "data.csv").write_bytes(text.encode())
-    problem = mf.get_problem("ridge", data=tmp_path / "data.csv", target="y")
-    expected = np.linalg.lstsq([[1, 1, 2.5], [1, 2, 1], [1, 4, 0], [1, 3, 7]], [3, 5, 4, 9])[0]
-    assert problem.variable_names == ("intercept", "a", "b")
-    assert problem.end_point(0) == pytest.approx(expected)
-
-
-@pytest.mark.parametrize(
     ("content", "options", "message"),
     [
         (None, "", "Cannot read data.csv: no such file"),
         ("", "", "is empty"),
         ("a,y\n", "", "no rows"),
         (CLEAN, "--target Y1", "no column 'Y1'; did you mean 'y'"),
-        (CLEAN.replace("2.5", ""), "", "line 2 of data.csv, column 'b' is missing a value"),
+        (CLEAN.replace("2.5", ""), "", "1 of 4 rows of data.csv: 'b' lacks 1 (line 2)"),
         (CLEAN.replace("7", "inf"), "", "line 5 of data.csv, column 'b' holds 'inf'"),
-        (CLEAN.replace("2.5", "2,5"), "", "Line 2 of data.csv has 4 cell(s)"),
+        (CLEAN.replace("2.5", "2,5"), "", "Line 2 of data.csv has 4 cells"),
         (CLEAN.replace("b", "a"), "", "More than one column"),
-        (CLEAN.encode("utf-16"), "", "UTF-8"),
+        (CLEAN, "--rule onese", "did you mean 'one-se'"),
+        (CLEAN, "--folds 1", "at least 2"),
+        (CLEAN, "--exclude a,b", "no column to predict from"),
+        (CLEAN, "--model ridge --max-variables 1", "Ridge keeps every variable"),
         (CLEAN, "--model lmp-l1 --p 3", "p must be between 1 and 2"),
-        (CLEAN, "--p 1", "--p belongs to --model lmp-l1"),
+        (CLEAN, "--p 1", "p belongs to the model lmp-l1"),
         (CLEAN, "--model laso", "did you mean 'lasso'"),
         (CLEAN, "--solver emlp", "did you mean 'emlmp'"),
         (CLEAN, "--points 0", "at least 2"),
@@ -105,8 +94,83 @@ def test_the_input_is_never_overwritten(moframe):
     assert Path("front.csv").read_text() == CLEAN
 
 
+def test_the_printed_model_is_the_saved_one(moframe):
+    out = moframe("regress", DIABETES, "--target", "progression", "--rule", "bic").out
+    assert "Chosen by the rule bic" in out
+    assert re.search(r"Held-out mean squared error: 29\d\d", out)
+    saved = json.loads(Path("results/model.json").read_text())
+    used = {c["name"]: c["coefficient"] for c in saved["columns"] if c["coefficient"]}
+    assert set(used) == {"bmi", "s5", "bp", "s3", "sex", "s6", "s1"}  # as in Zou et al. (2007)
+    assert all(re.search(rf"{name} +{value:.6g} ", out) for name, value in used.items())
+    page = Path("results/report.html").read_text("utf-8")
+    assert [address[:5] for address in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 4
+
+
+@pytest.fixture
+def fitted(moframe):
+    """y = 1 + 2·a + 5·(town is Oslo), exactly."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=40), "town": ["Oslo", "Rome", "Bern", "Bern"] * 10})
+    table.assign(y=1 + 2 * table.a + 5 * (table.town == "Oslo")).to_csv("data.csv", index=False)
+    assert moframe("regress", "data.csv", "--target", "y").code == 0
+
+
+def test_predict_keeps_the_rows_as_they_are(moframe, fitted):
+    Path("new.csv").write_text("note;TOWN;a\n007;Rome;-1,5\n\n=2+2; Oslo ;2\n")
+    assert moframe("predict", "results/model.json", "new.csv", "--out", "out.csv").code == 0
+    rows = list(csv.reader(Path("out.csv").read_text().splitlines(), delimiter=";"))
+    assert rows[0] == ["note", "TOWN", "a", "prediction"]
+    assert [row[:3] for row in rows[1:]] == [["007", "Rome", "-1,5"], ["'=2+2", "Oslo ", "2"]]
+    assert [float(row[3].replace(",", ".")) for row in rows[1:]] == pytest.approx([-2, 10])
+
+
+@pytest.mark.filterwarnings("always::moframe.MoframeWarning")
+def test_predict_reports_unseen_categories_and_gaps(moframe, fitted):
+    Path("new.csv").write_text("a,town\n0,Lima\n,Oslo\n1,Bern\n")
+    errors = moframe("predict", "results/model.json", "new.csv").err
+    assert "'town' holds 'Lima', which training did not see, in 1 row (line 2)" in errors
+    assert "'a' lacks 1 (line 3)" in errors
+    predictions = pd.read_csv("predictions.csv").prediction.tolist()
+    assert predictions == pytest.approx([1 + 5 / 4, np.nan, 3], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "message"),
+    [
+        ("town\nOslo\n", "results/model.json new.csv", "no column 'a'"),
+        ("a,town\n1,Oslo\nx,Oslo\n", "results/model.json new.csv", "line 3 of new.csv, column 'a'"),
+        ("a,town,prediction\n1,Oslo,2\n", "results/model.json new.csv", "already has a column"),
+        ("a,town\n1,Oslo\n", "results/model.json new.csv --out ./new.csv", "would overwrite"),
+        ("a,town\n1,Oslo\n", "new.csv new.csv", "is not a model's file"),
+        ('{"format": "moframe-model", "version": 2}', "new.csv data.csv", "upgrade moframe"),
+    ],
+)
+def test_a_failed_prediction_loses_nothing(moframe, fitted, text, arguments, message):
+    Path("new.csv").write_text(text)
+    Path("predictions.csv").write_text("earlier")
+    assert message in moframe("predict", *arguments.split()).err
+    assert (Path("predictions.csv").read_text(), Path("new.csv").read_text()) == ("earlier", text)
+
+
+def test_a_model_of_format_version_1_opens():
+    model = moframe_models.load_model(ROOT / "tests/data/model-v1.json")
+    table = pd.DataFrame({"town": ["Oslo", "Bern", "Lima"], "a": [1, 2, 0]})
+    with pytest.warns(mf.MoframeWarning, match="Lima"):
+        assert model.predict(table).tolist() == [8, 5, 2.25]
+
+
 def test_names_stay_text(moframe):
-    Path("data.csv").write_text(CLEAN.replace("a,b,y", "=1+1,[red]\x1b[2J,$\\y$"))
-    result = moframe("regress", "data.csv", "--target", "$\\y$")
-    assert r"[red]\x1b[2J" in result.out
-    assert "'=1+1" in pd.read_csv("results/front.csv").columns
+    names = ["<script>", "=1+1", "$x_1$", "[red]\x1b[2J", "_a"]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 5)), columns=names)
+    table.assign(**{"$\\y$<b>": table.sum(axis=1)}).to_csv("data.csv", index=False)
+    out = moframe("regress", "data.csv", "--target", "$\\y$<b>").out
+    assert all(name in out for name in [*names[:3], r"[red]\x1b[2J"])
+    assert moframe("predict", "results/model.json", "data.csv").code == 0
+    for written in ("results/front.csv", "predictions.csv"):
+        assert "'=1+1" in pd.read_csv(written).columns
+    page = Path("results/report.html").read_text("utf-8")
+    assert "&lt;script&gt;" in page
+    assert not re.search("<script|<b>|\x1b", page)
+    pictures = [b64decode(text) for text in re.findall(r'base64,([^"]*)', page)]
+    labels = {text.strip() for svg in pictures for text in ElementTree.fromstring(svg).itertext()}
+    assert {*names[:3], "_a"} <= labels

@@ -154,8 +154,13 @@ class Front:
 
         return plot_front(self, ax, label)
 
-    def plot_variables(self, ax: Axes | None = None, *, scales: ArrayLike = 1.0) -> Axes:
-        """Draw each variable times its scale against the last objective. A scale of 0 hides it."""
+    def plot_variables(
+        self, ax: Axes | None = None, *, scales: ArrayLike = 1.0, along: Array | None = None
+    ) -> Axes:
+        """Draw each variable times its scale, against the last objective or a value for each point.
+
+        A scale of 0 hides a variable.
+        """
         from moframe.fronts.plots import plot_paths
 
         scales, n = as_array(scales, "scales"), len(self.variable_names)
@@ -165,7 +170,8 @@ class Front:
         shown = np.flatnonzero(scales)
         names = [self.variable_names[j] for j in shown]
         paths = self.X[:, shown] * scales[shown]
-        return plot_paths(self.F[:, -1], paths, self.objective_names[-1], names, ax)
+        along, name = (self.F[:, -1], self.objective_names[-1]) if along is None else (along, "")
+        return plot_paths(along, paths, name, names, ax)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Store the whole front, for `moframe.load`."""

@@ -13,7 +13,7 @@ from matplotlib.typing import ColorType
 from moframe.errors import InputError
 from moframe.fronts.indicators import spans
 from moframe.inputs import Array
-from moframe.output import printable
+from moframe.pages import plot_text, style
 
 if TYPE_CHECKING:
     from moframe.fronts.front import Front
@@ -24,7 +24,7 @@ _SCALES: WeakKeyDictionary[Axes, tuple[Array, Array]] = WeakKeyDictionary()
 
 def plot_front(front: Front, ax: Axes | None, label: str | None) -> Axes:
     """A plane for two objectives, a space for three, and parallel axes for more."""
-    names, F, label = front.objective_names, front.F, label and _plain(label)
+    names, F, label = front.objective_names, front.F, label and plot_text(label)
     if len(names) > 3:
         ax = _plot_parallel(F, names, ax, label)
     else:
@@ -58,7 +58,7 @@ def _space(ax: Axes | None, names: Sequence[str]) -> Axes:
         ax = plt.figure().add_subplot(projection="3d")
     if ax.name != "3d":
         raise InputError("Three objectives need axes made with projection='3d'.")
-    ax.set(**{f"{axis}label": _plain(name) for axis, name in zip("xyz", names, strict=True)})
+    ax.set(**{f"{axis}label": plot_text(name) for axis, name in zip("xyz", names, strict=True)})
     space: Any = ax
     space.view_init(elev=25, azim=35)
     space.set_box_aspect(None, zoom=0.88)
@@ -74,7 +74,8 @@ def _plot_parallel(F: Array, names: Sequence[str], ax: Axes | None, label: str |
     lines = np.pad((F - least) / ranges, ((0, 0), (0, 1)), constant_values=np.nan)
     ax.plot(np.tile(np.arange(len(names) + 1), len(F)), lines.ravel(), alpha=0.5, label=label)
     ticks = [
-        f"{_plain(n)}\n{a:.3g} to {a + r:.3g}" for n, a, r in zip(names, least, ranges, strict=True)
+        f"{plot_text(n)}\n{a:.3g} to {a + r:.3g}"
+        for n, a, r in zip(names, least, ranges, strict=True)
     ]
     ax.set_xticks(range(len(names)), ticks)
     return ax
@@ -92,7 +93,7 @@ def plot_paths(
     grey = ax.plot(along, X[:, moving], color="0.8", linewidth=0.7) if len(moving) else []
     marker = "o" if len(along) == 1 else ""
     lines = [ax.plot(along, X[:, j], marker=marker)[0] for j in named]
-    labels = [_plain(names[j]) for j in named] + [f"{len(moving)} others"] * bool(grey)
+    labels = [plot_text(names[j]) for j in named] + [f"{len(moving)} others"] * bool(grey)
     ax.legend(lines + grey[:1], labels, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 
@@ -102,13 +103,4 @@ def _axes(ax: Axes | None, x_name: str, y_name: str) -> Axes:
         import matplotlib.pyplot as plt
 
         _, ax = plt.subplots(layout="constrained")
-    ax.set(xlabel=_plain(x_name), ylabel=_plain(y_name))
-    ax.grid(True, alpha=0.25)
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _plain(text: str) -> str:
-    """Short enough to fit, and never read as mathtext."""
-    text = printable(text)
-    return (text if len(text) <= 40 else f"{text[:39]}…").replace("$", r"\$")
+    return style(ax, x_name, y_name)

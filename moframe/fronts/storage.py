@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import io
 import json
-import zipfile
-import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from moframe.errors import InputError
+from moframe.formats import reading, require_format
 from moframe.fronts.point import FIELDS, Points
 
 if TYPE_CHECKING:
@@ -35,25 +33,12 @@ def encode(front: Front) -> bytes:
 
 def read(path: Path) -> dict[str, Any]:
     """The arguments of Front."""
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            header = json.loads(archive["header"].tobytes())
-            if header["format"] != FORMAT:
-                raise ValueError
-            if header["version"] > VERSION:
-                raise InputError(
-                    f"{path} has format version {header['version']}, and this moframe reads up to "
-                    f"version {VERSION}; upgrade moframe."
-                )
-            columns = {name: archive[f"point_{name}"] for name in FIELDS if name != "message"}
-            columns["message"] = np.array(header["messages"], dtype=object)
-            arrays = {name: archive[name] for name in ARRAYS if name in archive}
+    with reading(path, "a saved front"), path.open("rb") as file, np.load(file) as archive:
+        header = json.loads(archive["header"].tobytes())
+        require_format(header, FORMAT, VERSION, path)
+        columns = {name: archive[f"point_{name}"] for name in FIELDS if name != "message"}
+        columns["message"] = np.array(header["messages"], dtype=object)
         if len(set(map(len, columns.values()))) > 1:
             raise ValueError
+        arrays = {name: archive[name] for name in ARRAYS if name in archive}
         return {"points": Points(**columns)} | arrays | {name: header[name] for name in FACTS}
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
-    except (ValueError, TypeError, LookupError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise InputError(f"{path} is damaged, or was not written by Front.save.") from None

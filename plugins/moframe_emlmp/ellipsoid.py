@@ -17,7 +17,6 @@ import moframe as mf
 
 RUNNING, CONVERGED, UNDEFINED = range(3)
 RADIUS, BEST = range(2)  # the entries of `scalars`
-EPSILON = float(np.finfo(float).eps)
 
 Frame = tuple[mf.Array, mf.Array, mf.Array, mf.Array]
 Pieces = tuple[mf.Array, mf.Array, int]
@@ -166,7 +165,7 @@ def _rounding(
             total += abs(mix[piece, row]) * size
     for j in range(len(u)):
         total += abs(g[j] * u[j])
-    return 4 * EPSILON * total
+    return 4 * mf.EPSILON * total
 
 
 @mf.compiled

@@ -1,52 +1,33 @@
-"""The front at a glance, for the terminal."""
+"""A choice at a glance, for the terminal."""
 
 from collections import Counter
 
-import numpy as np
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 import moframe as mf
-from moframe_regression import Regression
+from moframe_models import wording
+from moframe_models.choice import Choice
 
-SHOWN_MODELS, SHOWN_NAMES = 10, 4
-NEGLIGIBLE = 1e-5  # of the largest standardized coefficient: iterative solvers leave no exact zeros
-
-
-def print_summary(front: mf.Front, problem: Regression, title: str, seconds: float) -> None:
-    statuses = ", ".join(f"{n} {s}" for s, n in Counter(p.status for p in front.members).items())
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(
-        f"{mf.printable(title)}: {_count(problem.n_rows, 'row')}, "
-        f"{_count(problem.n_predictors, 'predictor')}\n"
-        f"{_count(len(front), 'model')} by {front.solver} in {seconds:.2f} s ({statuses})\n"
-    )
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in ("model", "loss", "penalty", "explained", "predictors"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column("strongest", overflow="fold")
-
-    names = problem.variable_names[problem.intercept :]
-    null_loss = problem.start_values[0]
-    for i in np.linspace(0, len(front) - 1, min(len(front), SHOWN_MODELS)).round().astype(int):
-        loss, penalty = front.F[i]
-        sizes = np.abs(front.X[i, problem.intercept :] * problem.design.units)
-        used = np.argsort(-sizes)[: np.count_nonzero(sizes > NEGLIGIBLE * sizes.max())]
-        table.add_row(
-            str(i + 1),
-            f"{loss:.7g}",
-            f"{penalty:.5g}",
-            f"{1 - loss / null_loss:.1%}" if null_loss else "-",
-            str(len(used)),
-            Text(", ".join(mf.printable(names[j]) for j in used[:SHOWN_NAMES])),
-        )
-    console.print(table)
-    console.print(
-        "\nexplained: the share of the intercept-only loss that is removed, on these rows"
-    )
+SHOWN = 20  # coefficients, and notes
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def print_summary(choice: Choice, front: mf.Front) -> None:
+    problem, terms = choice.problem, wording.terms(choice)
+    statuses = ", ".join(f"{n} {s}" for s, n in Counter(front.members.status.tolist()).items())
+    lines = [
+        f"{wording.title(choice)}: {mf.counted(problem.n_rows, 'row')}, "
+        f"{mf.counted(problem.n_predictors, 'predictor')}",
+        *(f"  {note}" for note in choice.notes[:SHOWN]),
+        *["  The report has more notes."] * (len(choice.notes) > SHOWN),
+        f"The front has {mf.counted(len(front), 'model')} by {front.solver} ({statuses}).",
+        "",
+        *wording.verdict(choice),
+        "",
+    ]
+    print("\n".join(map(mf.printable, lines)))
+    rows = [[t.name, f"{t.coefficient:.6g}", f"{t.standardized:.4g}"] for t in terms[:SHOWN]]
+    rows.insert(0, ["(intercept)", f"{choice.model.intercept:.6g}", ""])
+    rows += [[f"and {len(terms) - SHOWN} more", "", ""]] * (len(terms) > SHOWN)
+    mf.print_table(["term", "coefficient", "per standard deviation"], rows, words=[0])
+    print()
+    heading, *picks = wording.alternatives(choice)
+    mf.print_table(heading, picks, words=[0])
+    print()

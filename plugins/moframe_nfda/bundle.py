@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 import moframe as mf
 
 Indices = NDArray[np.intp]
-EPSILON = float(np.finfo(float).eps)
 
 
 class Bundle:
@@ -101,7 +100,7 @@ def _rounding(value: float, slope: mf.Array, x: mf.Array) -> float:
     total = abs(value)
     for j in range(len(x)):
         total += abs(slope[j] * x[j])
-    return EPSILON * total
+    return mf.EPSILON * total
 
 
 @mf.compiled

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import blas, lapack, qr, solve_triangular
 
 import moframe as mf
-from moframe_nfda.bundle import EPSILON, Bundle, Indices
+from moframe_nfda.bundle import Bundle, Indices
 
 LOST_PIVOT = 1e-11  # a Cholesky pivot this far below its diagonal entry has five digits left
 
@@ -101,7 +101,7 @@ class Systems:
             if not spare >= 0:
                 continue
             slope = weights @ bundle.slopes[:size]
-            noise = 4 * EPSILON * np.linalg.norm(weights @ np.abs(bundle.slopes[:size]))
+            noise = 4 * mf.EPSILON * np.linalg.norm(weights @ np.abs(bundle.slopes[:size]))
             if reach * (np.linalg.norm(slope) - noise) <= spare:
                 return True
             if len(bundle.hessians):

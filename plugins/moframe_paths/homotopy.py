@@ -18,7 +18,7 @@ from moframe_paths.block import Signs
 from moframe_regression import Indices
 
 TIE = 1e-13  # events this close, relatively, are simultaneous
-ROUNDING = 8 * float(np.finfo(float).eps)
+ROUNDING = 8 * mf.EPSILON
 
 
 @mf.compiled

@@ -14,8 +14,6 @@ import numpy as np
 import moframe as mf
 from moframe_paths.basis import Basis, add_multiple, append, dot, remove, solve_coefficients
 
-EPSILON = float(np.finfo(float).eps)
-
 
 @mf.compiled
 def descend(
@@ -54,7 +52,7 @@ def descend(
         blur = 0.0  # the rounding error of a residual, below which nothing can be resolved
         for j in range(n):
             value += w[j] * abs(y[j])
-            blur += 4 * EPSILON * abs(y[j]) * lengths[j] / np.sqrt(m)
+            blur += 4 * mf.EPSILON * abs(y[j]) * lengths[j] / np.sqrt(m)
         floor, enough = max(least_epsilon, blur), tolerance + blur**2 * dot(root, root, m)
         if decrement <= enough and epsilon <= 2 * floor:
             add_multiple(y, 1.0, new, n)

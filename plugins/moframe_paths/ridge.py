@@ -21,7 +21,7 @@ from moframe_paths.method import Lagrangian, batches
 from moframe_paths.tridiagonal import Tridiagonal
 from moframe_regression import Sparse, System
 
-LARGEST_DENSE_COPY = 10**6  # entries of a sparse matrix
+LARGEST_FACTORED = 10**6  # entries of a sparse matrix
 
 
 class RidgePath(Lagrangian):
@@ -30,7 +30,7 @@ class RidgePath(Lagrangian):
         self._b = self._project(system.target)
         self._inverse_scales = 1 / np.where(system.scales > 0, system.scales, np.inf)
         m, n = system.matrix.shape
-        self._iterative = isinstance(system.matrix, Sparse) and m * n > LARGEST_DENSE_COPY
+        self._iterative = isinstance(system.matrix, Sparse) and m * n > LARGEST_FACTORED
 
     def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solutions]:
         if self._iterative or caps.min() < np.inf:

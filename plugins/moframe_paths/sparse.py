@@ -11,7 +11,7 @@ from moframe_paths.coordinates import Columns, descend, screen
 from moframe_paths.method import History, Lagrangian
 from moframe_regression import Indices, Sparse, System
 
-ROUNDING = 16 * float(np.finfo(float).eps)
+ROUNDING = 16 * mf.EPSILON
 MOST_PASSES, SLICE = 20_000, 1000  # over the working set, for one λ
 
 

@@ -1,11 +1,24 @@
 """Ridge, Lasso and LMP-L1 regression as problems of two objectives: the loss and the penalty."""
 
 import moframe as mf
+from moframe_regression.compression import Compressed
 from moframe_regression.matrices import Dense, Indices, Sparse
 from moframe_regression.problems import LMPL1, Lasso, Regression, Ridge
 from moframe_regression.system import System
+from moframe_regression.validation import checked_rows
 
-__all__ = ["LMPL1", "Dense", "Indices", "Lasso", "Regression", "Ridge", "Sparse", "System"]
+__all__ = [
+    "LMPL1",
+    "Compressed",
+    "Dense",
+    "Indices",
+    "Lasso",
+    "Regression",
+    "Ridge",
+    "Sparse",
+    "System",
+    "checked_rows",
+]
 
 
 @mf.hookimpl

@@ -1,85 +1,110 @@
 """From the user's data to a System: checked, weighted, centred and, if it is tall, compressed."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 import moframe as mf
-from moframe_regression.compression import triangular_factor
+from moframe_regression.compression import Compressed, triangular_factor
 from moframe_regression.matrices import Dense, Matrix, Sparse
 from moframe_regression.moments import column_moments, sparse_squares
 from moframe_regression.system import System
-from moframe_regression.validation import check_sizes, checked, non_negative
+from moframe_regression.validation import check_sizes, checked_rows, non_negative
 
-EPSILON = float(np.finfo(float).eps)
 WIDEST_SPARSE_FACTOR = 1000  # columns; beyond that the factor of a sparse matrix is too large
 
 
+class Form(NamedTuple):
+    """A regression without its data."""
+
+    p: float
+    q: float
+    intercept: bool
+    standardize: bool
+    penalty_factors: ArrayLike | None
+
+    def scales(
+        self, n: int, moments: tuple[mf.Array, mf.Array] | None
+    ) -> tuple[mf.Array, mf.Array]:
+        """The predictors' units, and each variable's scale in the penalty."""
+        units = np.ones(n)
+        if moments and self.standardize:
+            units = np.where(moments[1] > 0, moments[1], np.abs(moments[0]))
+            units[units == 0] = 1
+        factors = non_negative(self.penalty_factors, "penalty_factors", n, "columns")
+        scales = units if factors is None else units * factors ** (1 / self.q)
+        return units, np.concatenate([[0.0] * self.intercept, scales])
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     """The system's variables y are x, except that the intercept is the level of centred data."""
 
-    def __init__(
-        self,
-        A: Any,
-        b: ArrayLike,
-        p: float,
-        q: float,
-        *,
-        intercept: bool,
-        standardize: bool,
-        row_weights: ArrayLike | None,
-        penalty_factors: ArrayLike | None,
-    ) -> None:
-        A, b = given = checked(A, b, p)
-        self.intercept, self.shape = intercept, A.shape
-        factors = non_negative(penalty_factors, "penalty_factors", A.shape[1], "columns")
-        weights = non_negative(row_weights, "row_weights", len(b), "rows")
+    system: System
+    shape: tuple[int, int]
+    intercept: bool
+    shift: mf.Array
+    target_shift: float
+    norms: mf.Array
+    """The length of each column before centring."""
+    units: mf.Array
+    """Each predictor's standard deviation if the penalty is standardized, and otherwise 1."""
+
+    @classmethod
+    def of_rows(cls, A: Any, b: ArrayLike, row_weights: ArrayLike | None, form: Form) -> Self:
+        p, intercept = form.p, form.intercept
+        A, b, weights = checked_rows(A, b, row_weights, p)
+        given, shape = (A, b), A.shape
         if weights is not None and not weights.all():
-            if not weights.any():
-                raise mf.InputError("row_weights are all zero.")
             A, b, weights = A[weights > 0], b[weights > 0], weights[weights > 0]
 
         with np.errstate(all="ignore"):  # A is checked by its columns' lengths, to save a pass
-            moments = column_moments(A, weights) if intercept or standardize else None
+            moments = column_moments(A, weights) if intercept or form.standardize else None
             means = moments[0] if moments and intercept else np.zeros(A.shape[1])
-            self.shift = np.concatenate([[0.0] * intercept, means])
-            self.target_shift = _middle(b, weights, p) if intercept else 0.0
+            shift = np.concatenate([[0.0] * intercept, means])
+            target_shift = _middle(b, weights, p) if intercept else 0.0
             ones = np.ones(len(b)) if weights is None else weights ** (1 / p)
-            matrix = _matrix(A, ones, self.shift, intercept, weights is not None)
-            target = (b - self.target_shift) * ones
+            matrix = _matrix(A, ones, shift, intercept, weights is not None)
+            target = (b - target_shift) * ones
             m, n = matrix.shape
             tall = p == 2 and m > n + 1 and (isinstance(matrix, Dense) or n <= WIDEST_SPARSE_FACTOR)
             products = matrix.products(target) if tall else None
             lengths = _lengths(matrix, products[0] if products else None)
             unit_length = len(b) ** 0.5 if weights is None else np.linalg.norm(ones)
-            norms = np.hypot(lengths, self.shift * unit_length)
+            norms = np.hypot(lengths, shift * unit_length)
         check_sizes(*given, norms[intercept:] / unit_length)
         norms[norms == 0] = 1
-        self.norms: mf.Array = norms
-        """The length of each column before centring."""
-
-        self.units = np.ones(A.shape[1])
-        """Each predictor's standard deviation if the penalty is standardized, and otherwise 1."""
-        if moments and standardize:
-            self.units = np.where(moments[1] > 0, moments[1], np.abs(moments[0]))
-            self.units[self.units == 0] = 1
-        scales = self.units if factors is None else self.units * factors ** (1 / q)
-        scales = np.concatenate([[0.0] * intercept, scales])
+        units, scales = form.scales(shape[1], moments)
 
         floor = 0.0
         if products:
             implicit = matrix.means * unit_length if isinstance(matrix, Sparse) else 0
             sizes = np.where(lengths > 0, np.hypot(lengths, implicit), 1)
             R = triangular_factor(matrix, target, products, sizes)
-            matrix, target, floor = (
-                Dense(np.asfortranarray(R[:n, :n])),
-                R[:n, n].copy(),
-                float(R[n, n] ** 2),
-            )
-        noise = 4 * EPSILON * max(m, n, 25) ** 0.5 * norms
-        self.system = System(matrix, target, floor, scales, p, q, lengths, noise)
+            matrix, target = Dense(np.asfortranarray(R[:n, :n])), R[:n, n].copy()
+            floor = float(R[n, n] ** 2)
+        system = System(matrix, target, floor, scales, p, form.q, lengths, _noise(m, norms))
+        return cls(system, shape, intercept, shift, target_shift, norms, units)
+
+    @classmethod
+    def of_compressed(cls, rows: Compressed, form: Form) -> Self:
+        """One more row carries the means, or with an intercept the level of the centred data."""
+        n, intercept, root = len(rows.means) - 1, form.intercept, rows.weight**0.5
+        stacked = np.zeros((len(rows.R) + 1, intercept + n + 1), order="F")
+        stacked[1:, intercept:] = rows.R
+        stacked[0] = root * (np.arange(n + 2) == 0 if intercept else rows.means)
+        shift = np.append(0.0, rows.means) if intercept else np.zeros(n + 1)
+        matrix, target = Dense(stacked[:, :-1]), stacked[:, -1].copy()
+        lengths = _lengths(matrix, None)
+        norms = np.hypot(lengths, shift[:-1] * root)
+        norms[norms == 0] = 1
+        units, scales = form.scales(n, (rows.means[:-1], rows.deviations[:-1]))
+        noise = _noise(rows.n_rows, norms)
+        system = System(matrix, target, 0.0, scales, 2.0, form.q, lengths, noise)
+        return cls(system, (rows.n_rows, n), intercept, shift[:-1], shift[-1], norms, units)
 
     def to_user(self, Y: mf.Array) -> mf.Array:
         """x for each row y."""
@@ -93,6 +118,10 @@ class Design:
             rows = rows.copy()
             rows[..., 0] += sign * (self.target_shift - rows @ self.shift)
         return rows
+
+
+def _noise(rows: int, norms: mf.Array) -> mf.Array:
+    return np.asarray(4 * mf.EPSILON * max(rows, len(norms), 25) ** 0.5 * norms)
 
 
 def _middle(b: mf.Array, weights: mf.Array | None, p: float) -> float:

@@ -12,8 +12,6 @@ import numpy as np
 import moframe as mf
 from moframe_regression.system import System
 
-EPSILON = float(np.finfo(float).eps)
-
 
 def lower_bounds(
     system: System, lambdas: mf.Array, caps: mf.Array, Y: mf.Array, sizes: mf.Array,
@@ -54,7 +52,7 @@ def _planes(
     slack, inverse_scales, planes = 0.0, np.empty(len(scales)), np.empty((len(G), 3))
     for value in b:
         slack += value**2 if p == 2 else abs(value) ** (2 * p - 2)
-    slack = 32 * EPSILON * p * np.sqrt(slack)
+    slack = 32 * mf.EPSILON * p * np.sqrt(slack)
     for j in range(len(scales)):
         inverse_scales[j] = 1 / scales[j] if scales[j] > 0 and lengths[j] > noise[j] else 0.0
 
@@ -92,7 +90,7 @@ def _planes(
         if not least - (caps[k] * (price - lam) if price > lam else 0.0) > 0:
             price, least = lam, 0.0
         # Where large coefficients cancel, the loss itself is known only roughly.
-        blur = EPSILON * (2 * (least + floor) + np.sqrt(squares) * sizes[k])
+        blur = mf.EPSILON * (2 * (least + floor) + np.sqrt(squares) * sizes[k])
         planes[k, 0], planes[k, 1], planes[k, 2] = (
             1.0,
             price,

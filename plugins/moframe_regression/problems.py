@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from numbers import Real
-from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import moframe as mf
-from moframe_regression.design import Design
+from moframe_regression.compression import Compressed
+from moframe_regression.design import Design, Form
 from moframe_regression.duality import lower_bounds
 from moframe_regression.kernel import Terms, linearize
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 BATCH = 2**20  # residuals that are held at a time
 
@@ -34,8 +31,9 @@ class Regression(mf.Problem):
         *,
         A: Any = None,
         b: ArrayLike | None = None,
-        data: str | PathLike[str] | pd.DataFrame | None = None,
+        data: object = None,
         target: str | None = None,
+        names: Sequence[str] | None = None,
         intercept: bool | None = None,
         standardize: bool | None = None,
         row_weights: ArrayLike | None = None,
@@ -45,30 +43,23 @@ class Regression(mf.Problem):
 
         A table has an intercept and a standardized penalty by default, and arrays have neither.
         """
-        from_table = data is not None
-        if A is not None and b is not None and data is None and target is None:
-            names = None
-        elif A is None and b is None and data is not None and target is not None:
-            from moframe_regression.tables import read_table
-
-            A, b, names = read_table(data, target)
-        else:
-            raise mf.InputError("A regression needs either A and b, or data and target.")
         for name, flag in {"intercept": intercept, "standardize": standardize}.items():
             if flag not in (None, True, False):
                 raise mf.InputError(f"{name} must be True or False, not {flag!r}.")
-        self.intercept = from_table if intercept is None else bool(intercept)
-        self.standardize = from_table if standardize is None else bool(standardize)
-        self.design = Design(
-            A,
-            b,
-            self.p,
-            self.q,
-            intercept=self.intercept,
-            standardize=self.standardize,
-            row_weights=row_weights,
-            penalty_factors=penalty_factors,
-        )
+        self.intercept = data is not None if intercept is None else bool(intercept)
+        self.standardize = data is not None if standardize is None else bool(standardize)
+        if data is not None and A is None and b is None:
+            A, b, row_weights, names = _from_table(data, target, row_weights, self.p)
+        elif A is None or (b is None) != isinstance(A, Compressed) or data is not None or target:
+            raise mf.InputError("A regression needs either A and b, or data and target.")
+
+        form = Form(self.p, self.q, self.intercept, self.standardize, penalty_factors)
+        if b is not None:
+            self.design = Design.of_rows(A, b, row_weights, form)
+        elif self.p == 2 and row_weights is None:
+            self.design = Design.of_compressed(A, form)
+        else:
+            raise mf.InputError("Compressed rows serve only p = 2, and carry their own weights.")
         self.system = self.design.system
         self.n_rows, self.n_predictors = self.design.shape
         if self.intercept:
@@ -141,7 +132,8 @@ class Regression(mf.Problem):
         """The null model's loss, unless the free columns fit so well that it is only rounding."""
         system = self.system
         floor = system.loss(1e-6 * system.target) if len(system.free) > self.intercept else 0
-        return np.array([system.null_loss + floor, 0.0])
+        constant = system.loss(1e-6 * self.start[0] * system.lengths[:1])
+        return np.array([system.null_loss + floor or constant, 0.0])
 
     def curvature(self, objective: int) -> mf.Array | None:
         if (self.p, self.q)[objective] != 2:
@@ -203,6 +195,25 @@ class Regression(mf.Problem):
         """C such that a step s in x moves the fitted values by ‖Cs‖."""
         R = np.asarray(np.linalg.qr(self._terms.columns.T, mode="r"))
         return np.asarray(R + np.outer(R[:, 0], self.design.shift))
+
+
+def _from_table(
+    data: object, target: str | None, row_weights: ArrayLike | None, p: float
+) -> tuple[Any, mf.Array | None, ArrayLike | None, list[str]]:
+    """A, b, the rows' weights and the predictors' names. Tall rows are compressed as they come."""
+    from moframe_tables import as_table
+
+    table = as_table(data, target)
+    if p == 2 and row_weights is None and table.n_rows > len(table.terms):
+        table.require_room(len(table.terms))
+        rows = table.gather(
+            lambda block: Compressed.of(*block[:3]), lambda *two: Compressed.join(two)
+        )
+        return rows, None, None, table.terms
+    A, b, weights, *_ = table.whole()
+    if weights is not None and row_weights is not None:
+        raise mf.InputError("The table has a column of weights, so it takes no row_weights.")
+    return A, b, row_weights if weights is None else weights, table.terms
 
 
 _OPTIONS = list(inspect.signature(Regression).parameters)

@@ -12,8 +12,10 @@ LARGEST = 1e70  # fourth powers of the data must not overflow, nor underflow
 LARGEST_DENSE_COPY = 10**6  # entries of a sparse matrix, where p < 2
 
 
-def checked(A: Any, b: ArrayLike, p: float) -> tuple[Any, mf.Array]:
-    """A as an array or in compressed columns, and b. `check_sizes` looks at A's values."""
+def checked_rows(
+    A: Any, b: ArrayLike, row_weights: ArrayLike | None, p: float
+) -> tuple[Any, mf.Array, mf.Array | None]:
+    """A as an array or in compressed columns, b, and weights. `check_sizes` reads A's values."""
     b = mf.as_array(b, "b", ndim=1)
     dense: bool = not sparse.issparse(A)
     if dense:
@@ -34,7 +36,10 @@ def checked(A: Any, b: ArrayLike, p: float) -> tuple[Any, mf.Array]:
         raise mf.InputError(f"A has no {'rows' if A.shape[0] == 0 else 'columns'}.")
     if A.shape[0] != len(b):
         raise mf.InputError(f"A has {A.shape[0]} rows, but b has {len(b)} values.")
-    return A, b
+    weights = non_negative(row_weights, "row_weights", len(b), "rows")
+    if weights is not None and not weights.any():
+        raise mf.InputError("row_weights are all zero.")
+    return A, b, weights
 
 
 def non_negative(given: ArrayLike | None, name: str, count: int, of: str) -> mf.Array | None:

@@ -1,0 +1,108 @@
+"""`moframe regress` and `moframe predict`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import moframe as mf
+
+FILES = ("model.json", "report.html", "front.csv", "front.png", "candidates.csv")
+
+
+def _option(panel: str, text: str) -> object:
+    return Option(help=text, rich_help_panel=panel)
+
+
+Table = Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet file.")]
+Decimal = Annotated[str | None, _option("File", "The decimal mark, where it is in doubt.")]
+Encoding = Annotated[str | None, _option("File", "Unless it is Unicode or Windows-1252.")]
+Sheet = Annotated[str | None, _option("File", "The sheet of a workbook.")]
+
+
+def regress(
+    data: Table,
+    target: Annotated[str, Option(help="The column to predict.")],
+    out: Annotated[Path, Option(help="The folder for the results.")] = Path("results"),
+    model: Annotated[str, Option(help="ridge, lasso or lmp-l1.")] = "lasso",
+    p: Annotated[str | None, Option(help="For lmp-l1: from 1 (the default) to 2, or auto.")] = None,
+    features: Annotated[list[str] | None, _option("Columns", "The predictors: a,b,c.")] = None,
+    exclude: Annotated[list[str] | None, _option("Columns", "Columns to leave out.")] = None,
+    categories: Annotated[list[str] | None, _option("Columns", "Codes, not numbers.")] = None,
+    weights: Annotated[str | None, _option("Columns", "The column of row weights.")] = None,
+    missing: Annotated[str, _option("Columns", "refuse, or drop incomplete rows.")] = "refuse",
+    rule: Annotated[str, _option("Choice", "one-se, min, aic, bic or knee.")] = "one-se",
+    max_variables: Annotated[int | None, _option("Choice", "The most variables to use.")] = None,
+    folds: Annotated[int, _option("Choice", "Of the cross-validation.")] = 10,
+    groups: Annotated[str | None, _option("Choice", "A column whose groups stay whole.")] = None,
+    time: Annotated[str | None, _option("Choice", "A column of times; predict forwards.")] = None,
+    ordered: Annotated[bool, _option("Choice", "The rows are in the order of time.")] = False,
+    seed: Annotated[int, _option("Choice", "For the folds.")] = 0,
+    jobs: Annotated[int | None, _option("Choice", "Folds at a time; all cores by default.")] = None,
+    solver: Annotated[str, _option("front.csv", "auto, or one from `moframe plugins`.")] = "auto",
+    scalarization: Annotated[str, _option("front.csv", "Likewise.")] = "auto",
+    points: Annotated[int, _option("front.csv", "The most models on the front.")] = 50,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+) -> None:
+    """Fit a front of regression models to a table, and choose one."""
+    from moframe_models.choice import choose
+    from moframe_models.figures import overview
+    from moframe_models.summary import print_summary
+
+    mf.refuse_overwriting([data], [out / name for name in FILES])
+    mf.require_count(points, "points", least=2)
+    for name, make in ((solver, mf.get_solver), (scalarization, mf.get_scalarization)):
+        if name != "auto":
+            make(name)  # a slip must not cost a whole cross-validation
+    power: float | str | None = p
+    with suppress(TypeError, ValueError):
+        power = float(str(p))
+
+    with mf.progress_bar("Validating") as progress:
+        choice = choose(
+            model, data=data, target=target, p=power, rule=rule, max_variables=max_variables,
+            folds=folds, groups=groups, time=time, ordered=ordered, seed=seed, weights=weights,
+            jobs=jobs, progress=progress, features=features or None, exclude=exclude or (),
+            categories=categories or (), missing=missing,
+            decimal=decimal, encoding=encoding, sheet=sheet,
+        )  # fmt: skip
+    with mf.progress_bar() as progress:
+        front = mf.solve(choice.problem, solver, scalarization, points=points, progress=progress)
+    if front.partial:  # a few models must not replace an earlier whole front
+        raise KeyboardInterrupt
+
+    contents = (
+        choice.model.to_json(),
+        choice.report(),
+        front.to_csv(),
+        mf.png(overview(choice, front)),
+        choice.to_frame().to_csv(index=False).encode(),
+    )
+    mf.write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
+    print_summary(choice, front)
+    print(mf.printable(f"Wrote {mf.listed(FILES)} in {out}"))
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A model.json from `moframe regress`.")],
+    data: Table,
+    out: Annotated[Path, Option(help="The CSV or TSV file to write.")] = Path("predictions.csv"),
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+) -> None:
+    """Write the rows of a table, each with the model's prediction."""
+    from moframe_models.model import load_model
+    from moframe_models.predictions import csv_with_predictions
+
+    mf.refuse_overwriting([model, data], [out])
+    if out.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        raise mf.InputError(f"--out must name a .csv, .tsv or .txt file, not {out}.")
+    fitted = load_model(model)
+    source = fitted.open(data, decimal=decimal, encoding=encoding, sheet=sheet)
+    separator = "\t" if out.suffix.lower() == ".tsv" else None
+    mf.write_files({out: csv_with_predictions(fitted, source, separator)})
+    print(mf.printable(f"Wrote predictions of {fitted.target!r} to {out}"))

@@ -1,0 +1,65 @@
+"""Held-out errors of the candidates. Means, scales and coefficients are learnt inside each fold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import moframe as mf
+from moframe_models.candidates import solve_at
+from moframe_models.folds import Mask
+from moframe_models.samples import Sample
+from moframe_regression import Regression
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    errors: mf.Array
+    """A row for each fold and a column for each candidate."""
+    weights: mf.Array
+    """Of each fold's held-out rows."""
+    robust: bool
+
+    @property
+    def score(self) -> str:
+        return "mean absolute error" if self.robust else "mean squared error"
+
+    @property
+    def mean(self) -> mf.Array:
+        return self._average(self.errors)
+
+    @property
+    def standard_error(self) -> mf.Array:
+        return self._standard_error(self.errors)
+
+    def margin(self, best: int) -> mf.Array:
+        """By how much each candidate may trail the best under the one-standard-error rule.
+
+        An outlier adds the same large error to every model in its fold, which would widen the
+        margin until it takes in the null model. So a robust score goes by the differences.
+        """
+        if self.robust:
+            return self._standard_error(self.errors - self.errors[:, [best]])
+        return np.full(self.errors.shape[1], self.standard_error[best])
+
+    def _standard_error(self, errors: mf.Array) -> mf.Array:
+        variance = self._average((errors - self._average(errors)) ** 2)
+        return np.sqrt(variance / max(len(errors) - 1, 1))
+
+    def _average(self, values: mf.Array) -> mf.Array:
+        if len(values) == 0:
+            return np.full(values.shape[1], np.nan)
+        return np.asarray(self.weights @ values / self.weights.sum())
+
+
+def held_out_errors(
+    pose: Callable[..., Regression], sample: Sample, lambdas: mf.Array, power: int,
+    train: Mask, test: Mask,
+) -> mf.Array:  # fmt: skip
+    """One fold's. λ stands beside a sum over rows, so it shrinks with the fold's share of them."""
+    weights = sample.part_weights
+    problem = pose(**sample.arguments(train))
+    X = solve_at(problem, lambdas * (weights[train].sum() / weights.sum())).points.x
+    intercepts: Any = X[:, 0] if problem.intercept else np.zeros(len(X))
+    return sample.errors(test, intercepts, X[:, problem.intercept :], power)
