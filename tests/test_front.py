@@ -98,7 +98,7 @@ def test_names_stay_text_in_plots():
     front.plot(left), front.plot_variables(right)
     figure.draw_without_rendering()  # mathtext would raise here
     assert left.lines[0].get_xydata().tolist() == [[0, 1], [1, 0]]
-    assert [text.get_text() for text in right.get_legend().texts] == [r"_\$x_1\$"]
+    assert [text.get_text().strip() for text in right.get_legend().texts] == [r"_\$x_1\$"]
 
 
 def test_every_attempt_survives_saving(tmp_path):

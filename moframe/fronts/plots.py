@@ -12,6 +12,7 @@ from matplotlib.typing import ColorType
 
 from moframe.errors import InputError
 from moframe.fronts.indicators import spans
+from moframe.fronts.sandwich import lower_chain
 from moframe.inputs import Array
 from moframe.pages import plot_text, style
 
@@ -40,9 +41,10 @@ def plot_front(front: Front, ax: Axes | None, label: str | None) -> Axes:
 
 
 def _plot_band(front: Front, bound: float, ax: Axes, colour: ColorType) -> None:
-    """The true front lies between the points' polyline and that line shifted by the bound."""
+    """The true front lies between the points' hull and that line shifted by the bound."""
     assert front.ranges is not None
     label, F = f"true front, within {bound:.1e} of the ranges", front.F
+    F = lower_chain(F * front.signs) * front.signs if F.shape[1] == 2 else F
     shifted = F - bound * front.ranges * front.signs
     if F.shape[1] == 2:
         ax.fill(*np.vstack([F, shifted[::-1]]).T, color=colour, alpha=0.25, label=label)

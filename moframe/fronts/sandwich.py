@@ -37,7 +37,7 @@ def _corners(points: Array) -> Array:
 
     k = points.shape[1]
     if k == 2:
-        chain = _lower_chain(points)
+        chain = lower_chain(points)
         steps = np.diff(chain, axis=0)
         normals = np.vstack([np.eye(2), np.abs(steps[steps[:, 1] < 0, ::-1])])
         return np.asarray(normals / normals.sum(axis=1, keepdims=True))
@@ -66,7 +66,7 @@ def _envelope(weights: Array, levels: Array, at: Array) -> Array:
     useful = levels > weights @ own
     weights, levels = np.vstack([np.eye(k), weights[useful]]), np.r_[own, levels[useful]]
     if k == 2:
-        chain = _lower_chain(np.column_stack([weights[:, 0], -levels]))
+        chain = lower_chain(np.column_stack([weights[:, 0], -levels]))
         return np.asarray(-np.interp(at[:, 0], *chain.T))
     base = np.column_stack([np.eye(k)[:, :-1], own - 1])
     lifted = np.vstack([np.column_stack([weights[:, :-1], levels]), base])
@@ -76,7 +76,7 @@ def _envelope(weights: Array, levels: Array, at: Array) -> Array:
     return np.asarray(np.maximum(heights.min(axis=1), at @ own))
 
 
-def _lower_chain(points: Array) -> Array:
+def lower_chain(points: Array) -> Array:
     """The lower convex hull of points in the plane, from left to right."""
     chain: list[list[float]] = []
     for x, y in sorted(points.tolist()):
