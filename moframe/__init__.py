@@ -36,6 +36,7 @@ from moframe.solvers.oracle import ConvexFunction, Oracle, Sample
 from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.solvers.smooth import SmoothForm
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
+from moframe.studies.study import Case, Method, Study, load_study
 from moframe.terminal import print_table, progress_bar
 from moframe.threads import single_threaded
 
@@ -43,6 +44,7 @@ __all__ = [
     "EPSILON",
     "Array",
     "AugmentedEpsilonConstraint",
+    "Case",
     "Chebyshev",
     "ConvexFunction",
     "EpsilonConstraint",
@@ -51,6 +53,7 @@ __all__ = [
     "Goal",
     "InputError",
     "Kernel",
+    "Method",
     "Minimum",
     "MoframeError",
     "MoframeWarning",
@@ -69,6 +72,7 @@ __all__ = [
     "Solutions",
     "Solver",
     "Status",
+    "Study",
     "SubgradientSolver",
     "Subproblem",
     "Subproblems",
@@ -90,6 +94,7 @@ __all__ = [
     "lattice",
     "listed",
     "load",
+    "load_study",
     "new_figure",
     "plot_text",
     "png",

@@ -1,3 +1,3 @@
-from moframe.cli import main
+from moframe.commands.main import main
 
 main()

@@ -45,12 +45,14 @@ def as_array(
 
 
 def require_positive(value: object, name: str) -> None:
-    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+    if not (
+        isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < math.inf
+    ):
         raise InputError(f"{name} must be a positive number, not {value!r}.")
 
 
 def require_count(value: object, name: str, *, least: int = 1) -> None:
-    if not (isinstance(value, Integral) and int(value) >= least):
+    if not (isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 

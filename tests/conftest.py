@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from moframe.cli import main
+from moframe.commands.main import main
 
 
 def pytest_configure():

@@ -3,12 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from moframe.fronts.indicators import spans
 from moframe.fronts.point import Points
+from moframe.inputs import Array
 
 RESOLUTION = 1e-7
 """Points closer than this in every objective are one point."""
 TIE = 1e-9
 """Answers closer than this in the objective that they minimize are tied in it."""
+TRADE_OFF = 1e-4
+"""A point that gains less than this for each unit that it loses may be an unbroken tie."""
+HAIR = 1e-6
 
 
 def non_dominated(points: Points) -> NDArray[np.intp]:
@@ -42,3 +47,20 @@ def non_dominated(points: Points) -> NDArray[np.intp]:
             covers = covers & (column <= reach[rows, j, None])
         kept[rows] = ~np.where(same, rank < rank[rows, None], covers).any(axis=1)
     return order[kept]
+
+
+def properly_non_dominated(F: Array) -> list[int]:
+    """The non-dominated rows, without those that gain next to nothing for a great loss."""
+    from moocore import is_nondominated
+
+    kept = np.flatnonzero(is_nondominated(F))
+    # The middle of the points sets the scale, as the very outliers in question would ruin a range.
+    low, high = np.quantile(F[kept], [0.1, 0.9], axis=0)
+    scaled = (F[kept] - low) / np.maximum(high - low, 1e-3 * spans(F[kept]))
+    proper = is_nondominated(scaled + TRADE_OFF * scaled.sum(axis=1, keepdims=True))
+    # A long flat tail is no tie: some point must also be as good to within a hair.
+    doubtful = np.flatnonzero(~proper)
+    if len(doubtful):
+        unmatched = is_nondominated(np.vstack([scaled[proper] - HAIR, scaled[doubtful]]))
+        proper[doubtful] = unmatched[-len(doubtful) :]
+    return list(kept[proper])

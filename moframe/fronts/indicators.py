@@ -4,7 +4,7 @@ pymoo drops NaN rows in silence, and gives an empty set the best IGD+. Here the 
 and the second scores worst.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,14 +24,16 @@ def hypervolume(F: ArrayLike, ref: ArrayLike) -> float:
 
 def igd_plus(F: ArrayLike, reference: ArrayLike) -> float:
     """The mean distance from a reference point to what F dominates, in the reference's ranges."""
-    return float(
-        np.mean([np.linalg.norm(np.maximum(s, 0), axis=1).min() for s in _shortfalls(F, reference)])
-    )
+    import moocore
+
+    return _in_ranges(moocore.igd_plus, F, reference)
 
 
 def epsilon_indicator(F: ArrayLike, reference: ArrayLike) -> float:
     """The least shift by which F would dominate the reference, in the reference's ranges."""
-    return float(max(shortfall.max(axis=1).min() for shortfall in _shortfalls(F, reference)))
+    import moocore
+
+    return _in_ranges(moocore.epsilon_additive, F, reference)
 
 
 def spans(F: Array) -> Array:
@@ -40,14 +42,18 @@ def spans(F: Array) -> Array:
     return np.where(ranges > 1e-12 * sizes, ranges, np.where(sizes > 0, sizes, 1))
 
 
-def _shortfalls(F: ArrayLike, reference: ArrayLike) -> Iterator[Array]:
-    """For each reference point, how far each row of F is above it."""
+def _in_ranges(
+    indicator: Callable[[Array, Array], float], F: ArrayLike, reference: ArrayLike
+) -> float:
     targets = as_array(reference, "reference", ndim=2)
     if len(targets) == 0:
         raise InputError("The reference front is empty.")
-    rows, scales = _rows(F, targets.shape[1], "reference"), spans(targets)
-    rows = rows if len(rows) else np.full((1, targets.shape[1]), np.inf)
-    return ((rows - target) / scales for target in targets)
+    rows, origin, scales = _rows(F, targets.shape[1], "reference"), targets[0], spans(targets)
+    return (
+        float(indicator((rows - origin) / scales, (targets - origin) / scales))
+        if len(rows)
+        else np.inf
+    )
 
 
 def _rows(F: ArrayLike, n_obj: int, other: str) -> Array:

@@ -31,6 +31,12 @@ def thin(F: Array, count: int, effort: int = 1000) -> Indices:
     return pool[_greedy_with_swaps(points[pool], np.searchsorted(pool, ends).tolist(), count)]
 
 
+def evenly(F: Array, count: int) -> Indices:
+    """At most `count` evenly spread rows, and the least and the greatest of each objective."""
+    extremes = np.append(F.argmin(axis=0), F.argmax(axis=0))
+    return np.union1d(_one_per_cell((F - F.min(axis=0)) / spans(F), count), extremes)
+
+
 def _one_per_cell(points: Array, most: int) -> Indices:
     """The point of least sum in each cell of the finest grid that leaves no more than `most`."""
     order, cells = np.argsort(points.sum(axis=1)), float(most) ** (1 / (points.shape[1] - 1)) * 4

@@ -118,6 +118,12 @@ class Problem(ABC):
         """The number of columns of `evaluate`."""
         return self.n_obj + self.n_ieq_constr + self.n_eq_constr
 
+    @property
+    def value_names(self) -> list[str]:
+        inequalities = (f"inequality {k + 1}" for k in range(self.n_ieq_constr))
+        equalities = (f"equality {k + 1}" for k in range(self.n_eq_constr))
+        return [*self.objective_names, *inequalities, *equalities]
+
     def kernel(self) -> Kernel:
         """`evaluate` and `jacobian` in one call; override it to give a compiled one."""
 

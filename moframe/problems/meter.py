@@ -4,16 +4,16 @@ Every Problem's `evaluate` and `jacobian` report here, whoever calls them. So fi
 count, no solver can overspend, and what the core overhears is the problem's own word.
 """
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import wraps
+from functools import cached_property, wraps
 from math import inf
 from typing import Any
 
 import numpy as np
 
+from moframe.clock import clock
 from moframe.inputs import Array
 
 Listener = Callable[[Array, Array], None]
@@ -24,9 +24,11 @@ class Exhausted(BaseException):
 
 
 class Meter:
-    def __init__(self, problem: object, limit: float = inf, seconds: float = inf) -> None:
-        self.problem, self.limit, self.spent = problem, limit, 0
-        self.deadline = time.monotonic() + seconds
+    def __init__(
+        self, problem: object, limit: float = inf, seconds: float = inf, seed: int = 0
+    ) -> None:
+        self.problem, self.limit, self.seed, self.spent = problem, limit, seed, 0
+        self.deadline = clock() + seconds
         self.on_values: Listener | None = None
         self.on_jacobian: Listener | None = None
         self.busy = False
@@ -35,8 +37,12 @@ class Meter:
     def remaining(self) -> float:
         return self.limit - self.spent
 
+    @cached_property
+    def rng(self) -> "np.random.Generator":
+        return np.random.default_rng([self.seed, 1])
+
     def spend(self, evaluations: int) -> None:
-        if evaluations > self.remaining or time.monotonic() > self.deadline:
+        if evaluations > self.remaining or clock() > self.deadline:
             raise Exhausted
         self.spent += evaluations
 
@@ -56,7 +62,7 @@ class Meter:
         try:
             yield
         except Exhausted:
-            if part == whole or time.monotonic() > self.deadline:
+            if part == whole or clock() > self.deadline:
                 raise
         finally:
             self.limit = whole
@@ -77,24 +83,35 @@ def remaining() -> float:
     return meter.remaining if meter else inf
 
 
+def generator() -> "np.random.Generator":
+    """The current run's. Outside a run each call starts afresh."""
+    return (_active.get() or Meter(None)).rng
+
+
 def metered(method: Callable[[Any, Array], Array], counts: bool) -> Callable[[Any, Array], Array]:
     """For `evaluate` and `jacobian`. A jacobian is free, as it comes with its evaluation."""
 
     @wraps(method)
-    def wrapper(problem: Any, points: Array) -> Array:
-        meter = _active.get()
-        if meter is None or meter.problem is not problem or meter.busy:
-            return method(problem, points)
-        meter.spend(len(points) if counts else 0)
-        listener = meter.on_values if counts else meter.on_jacobian
-        asked = np.array(points, dtype=float) if listener else points  # the method may change them
-        meter.busy = counts  # an override that calls its base is still one evaluation
-        try:
-            result = method(problem, points)
-        finally:
-            meter.busy = False
-        if listener:
-            listener(asked, np.array(result, dtype=float))
-        return result
+    def wrapper(problem: Any, points: Array) -> Array:  # a study pickles it with the user's class
+        return _call(method, counts, problem, points)
 
     return wrapper
+
+
+def _call(
+    method: Callable[[Any, Array], Array], counts: bool, problem: Any, points: Array
+) -> Array:
+    meter = _active.get()
+    if meter is None or meter.problem is not problem or meter.busy:
+        return method(problem, points)
+    meter.spend(len(points) if counts else 0)
+    listener = meter.on_values if counts else meter.on_jacobian
+    asked = np.array(points, dtype=float) if listener else points  # the method may change them
+    meter.busy = counts  # an override that calls its base is still one evaluation
+    try:
+        result = method(problem, points)
+    finally:
+        meter.busy = False
+    if listener:
+        listener(asked, np.array(result, dtype=float))
+    return result

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from moframe.inputs import Array
 from moframe.problems.base import Problem
+from moframe.problems.meter import generator
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +41,11 @@ class Subproblem:
     def start(self) -> Array:
         """Where to begin: the hint, or else the problem's start. It may be infeasible."""
         return (self.problem.start if self.hint is None else self.hint).copy()
+
+    @property
+    def rng(self) -> "np.random.Generator":
+        """The source of all randomness for a solver. It follows the run's seed."""
+        return generator()
 
     @property
     def capped(self) -> bool:

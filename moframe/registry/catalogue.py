@@ -12,7 +12,7 @@ import pluggy
 from moframe.errors import InputError, MoframeWarning, PluginError, unknown_name
 from moframe.registry import hooks
 
-KINDS = ("problem", "scalarization", "solver", "adapter", "command")
+KINDS = ("problem", "scalarization", "solver", "adapter", "command", "example")
 HOOKS = {kind: f"moframe_{kind}s" for kind in KINDS}
 
 

@@ -37,3 +37,9 @@ def moframe_adapters() -> Mapping[str, Callable[..., Any]]:
 def moframe_commands() -> Mapping[str, Callable[..., Any]]:
     """Subcommands of `moframe`, each with a function whose parameters typer can read."""
     raise NotImplementedError
+
+
+@hookspec
+def moframe_examples() -> Mapping[str, Callable[[], Any]]:
+    """Names of problems, each with a function that makes a small one for `moframe.testing`."""
+    raise NotImplementedError

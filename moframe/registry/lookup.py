@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
@@ -15,18 +15,18 @@ if TYPE_CHECKING:
 
 
 def get_problem(name: str, /, **options: Any) -> Problem:
-    return cast("Problem", _make("problem", name, options))
+    return cast("Problem", make("problem", name, options))
 
 
 def get_scalarization(name: str, /, **options: Any) -> Scalarization:
-    return cast("Scalarization", _make("scalarization", name, options))
+    return cast("Scalarization", make("scalarization", name, options))
 
 
 def get_solver(name: str, /, **options: Any) -> Solver | PopulationSolver:
-    return cast("Solver | PopulationSolver", _make("solver", name, options))
+    return cast("Solver | PopulationSolver", make("solver", name, options))
 
 
-def _make(kind: str, name: str, options: dict[str, Any]) -> object:
+def make(kind: str, name: str, options: Mapping[str, Any]) -> object:
     factory = installed().find(kind, name).factory
     known, required = _options(factory)
     for option in options:

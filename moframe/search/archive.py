@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from moframe.fronts.dominance import properly_non_dominated
 from moframe.fronts.indicators import spans
 from moframe.inputs import Array
 from moframe.problems.base import Problem
@@ -9,9 +10,6 @@ from moframe.problems.subproblem import Subproblem
 from moframe.solvers.population import Population
 
 EARLY = 40  # evaluations
-TRADE_OFF = 1e-4
-"""A point that gains less than this for each unit that it loses may be an unbroken tie."""
-HAIR = 1e-6
 
 
 class Archive:
@@ -50,7 +48,7 @@ class Archive:
         """The non-dominated feasible points."""
         if self._new:
             X, values = map(np.vstack, zip(self._best, *self._new, strict=True))
-            kept = _properly_non_dominated(values[:, : self.problem.n_obj]) if len(X) else []
+            kept = properly_non_dominated(values[:, : self.problem.n_obj]) if len(X) else []
             self._best, self._new = Population(X[kept], values[kept]), []
         return self._best
 
@@ -88,19 +86,3 @@ class Archive:
         excess = np.maximum((F - subproblem.caps) / self.ranges - 1e-4, 0).sum(axis=1)
         values = (F @ subproblem.W.T + subproblem.c).max(axis=1)
         return np.asarray(self.best.X[np.lexsort((values, excess))[0]])
-
-
-def _properly_non_dominated(F: Array) -> list[int]:
-    from moocore import is_nondominated
-
-    kept = np.flatnonzero(is_nondominated(F))
-    # The middle of the points sets the scale, as the very outliers in question would ruin a range.
-    low, high = np.quantile(F[kept], [0.1, 0.9], axis=0)
-    scaled = (F[kept] - low) / np.maximum(high - low, 1e-3 * spans(F[kept]))
-    proper = is_nondominated(scaled + TRADE_OFF * scaled.sum(axis=1, keepdims=True))
-    # A long flat tail is no tie: some point must also be as good to within a hair.
-    doubtful = np.flatnonzero(~proper)
-    if len(doubtful):
-        unmatched = is_nondominated(np.vstack([scaled[proper] - HAIR, scaled[doubtful]]))
-        proper[doubtful] = unmatched[-len(doubtful) :]
-    return list(kept[proper])

@@ -167,11 +167,7 @@ def _violations(batch: Subproblems, X: Array, values: Array) -> list[tuple[int, 
         excess[:, :n_obj] -= 10 * FEASIBILITY * ranges
     for i in np.flatnonzero((excess > 0).any(axis=1)).tolist():
         excess[i] -= _play(problem, X[i], values[i])
-    names = [
-        *(f"the bound on {name}" for name in problem.objective_names),
-        *(f"inequality {k + 1}" for k in range(problem.n_ieq_constr)),
-        *(f"equality {k + 1}" for k in range(problem.n_eq_constr)),
-    ]
+    names = ["the bound on " * (k < n_obj) + name for k, name in enumerate(problem.value_names)]
     return [(i, f"the solver's x breaks {names[j]}") for i, j in np.argwhere(excess > 0).tolist()]
 
 

@@ -47,7 +47,7 @@ class _WithReserve(Solver):
 def choose_solver(wish: object, example: Subproblem, whole: bool) -> Choice:
     """`example` is what it will be asked. `whole` allows a population solver instead."""
     if isinstance(wish, str) and wish == "auto":
-        willing, reasons = _poll(example, whole)
+        willing, reasons = willing_solvers(example, whole)
         if not willing:
             raise InputError(f"No solver can take this problem. {'. '.join(reasons)}.")
         problem, (name, best) = example.problem, willing[0]
@@ -57,9 +57,9 @@ def choose_solver(wish: object, example: Subproblem, whole: bool) -> Choice:
             return Choice(name, _WithReserve(best, second))
         return willing[0]
 
-    choice = Choice(wish, get_solver(wish)) if isinstance(wish, str) else _of_object(wish)
-    if reason := _refusal(choice.solver, example, whole):
-        willing, _ = _poll(example, whole)
+    choice = solver_of(wish)
+    if reason := refusal(choice.solver, example, whole):
+        willing, _ = willing_solvers(example, whole)
         advice = f"use {willing[0].name!r}" if willing else "no installed solver fits"
         raise InputError(
             f"The solver {choice.name!r} cannot take this problem: {reason}; {advice}."
@@ -76,7 +76,7 @@ def choose_scout(example: Subproblem) -> PopulationSolver | None:
     return max(scouts, key=lambda scout: scout.suitability(example.problem), default=None)
 
 
-def _refusal(solver: Solver | PopulationSolver, example: Subproblem, whole: bool) -> str | None:
+def refusal(solver: Solver | PopulationSolver, example: Subproblem, whole: bool) -> str | None:
     problem = example.problem
     if isinstance(solver, Solver):
         if problem.has_integers and not solver.takes_integers:
@@ -89,7 +89,7 @@ def _refusal(solver: Solver | PopulationSolver, example: Subproblem, whole: bool
     return None if np.isfinite(problem.box()).all() else "it needs finite bounds on every variable"
 
 
-def _poll(example: Subproblem, whole: bool) -> tuple[list[Choice], list[str]]:
+def willing_solvers(example: Subproblem, whole: bool) -> tuple[list[Choice], list[str]]:
     """The installed solvers that accept, best suited first, and the others' reasons.
 
     Population solvers are asked only if no other accepts.
@@ -98,7 +98,7 @@ def _poll(example: Subproblem, whole: bool) -> tuple[list[Choice], list[str]]:
     for kind, task in ((Solver, example), (PopulationSolver, example.problem)):
         for name, solver in _of_kind(installed(), kind):
             try:
-                if reason := _refusal(solver, example, whole):
+                if reason := refusal(solver, example, whole):
                     refusers.setdefault(reason, []).append(repr(name))
                 else:
                     suitability = float(solver.suitability(task))  # type: ignore[arg-type]
@@ -129,7 +129,10 @@ def _leave_out(name: str, error: Exception) -> None:
     warnings.warn(f"The solver {name!r} is left out: {error}", MoframeWarning, stacklevel=2)
 
 
-def _of_object(wish: object) -> Choice:
+def solver_of(wish: object) -> Choice:
+    """From a name, a solver object, or another library's object that has an adapter."""
+    if isinstance(wish, str):
+        return Choice(wish, get_solver(wish))
     catalogue, kind = installed(), type(wish)
     if isinstance(wish, Solver | PopulationSolver):
         names = (entry.name for entry in catalogue.entries if entry.factory is kind)

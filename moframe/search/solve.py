@@ -54,7 +54,7 @@ def solve(
     example = method.subproblem(posed, first)
     name, chosen = choose_solver(solver, example, whole=free_hand)
 
-    meter = Meter(posed, max_evaluations or np.inf, time_limit or np.inf)
+    meter = Meter(posed, max_evaluations or np.inf, time_limit or np.inf, seed)
     job = Job(posed, plan, meter, progress, total=plan.points if given is None else len(given))
     with meter.running():
         if isinstance(chosen, PopulationSolver):

@@ -1,5 +1,7 @@
 """Problems written in cvxpy, and their solver. cvxpy itself is the extra `moframe[cvxpy]`."""
 
+from collections.abc import Callable
+
 import moframe as mf
 from moframe_cvxpy.problem import CvxpyProblem
 from moframe_cvxpy.solver import Cvxpy
@@ -15,3 +17,16 @@ def moframe_problems() -> dict[str, type[mf.Problem]]:
 @mf.hookimpl
 def moframe_solvers() -> dict[str, type[mf.Solver]]:
     return {"cvxpy": Cvxpy}
+
+
+@mf.hookimpl
+def moframe_examples() -> dict[str, Callable[[], mf.Problem]]:
+    return {"cvxpy": _example}
+
+
+def _example() -> mf.Problem:
+    import cvxpy as cp
+
+    x = cp.Variable(3, nonneg=True)
+    objectives = [cp.Minimize(cp.sum_squares(x)), cp.Maximize([1, 2, 4] @ x)]
+    return CvxpyProblem(objectives=objectives, constraints=[cp.sum(x) == 1])

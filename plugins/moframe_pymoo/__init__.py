@@ -33,3 +33,8 @@ def moframe_solvers() -> dict[str, type[mf.PopulationSolver]]:
 @mf.hookimpl
 def moframe_adapters() -> dict[str, Callable[[Any], mf.PopulationSolver]]:
     return {"pymoo.core.algorithm.Algorithm": Algorithm}
+
+
+@mf.hookimpl
+def moframe_examples() -> dict[str, Callable[[], mf.Problem]]:
+    return {"pymoo": lambda: catalogue("bnh")}

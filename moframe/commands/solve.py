@@ -1,11 +1,6 @@
-"""`moframe solve`: from a problem's name or file to its front. It registers as any plugin would."""
+"""`moframe solve`: from a problem's name or file to its front."""
 
-import ast
-import runpy
-import sys
 import time
-import traceback
-from collections.abc import Callable
 from pathlib import Path
 from shutil import get_terminal_size
 from typing import Annotated, Any
@@ -13,13 +8,13 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
-from moframe.errors import InputError, MoframeError, unknown_name
+from moframe.commands.options import parsed
+from moframe.errors import MoframeError
 from moframe.fronts.front import Front
 from moframe.fronts.storage import encode
 from moframe.output import counted, printable, write_files
 from moframe.pages import new_figure, png
-from moframe.registry.hooks import hookimpl
-from moframe.registry.lookup import get_problem
+from moframe.registry.specs import from_spec, in_file
 from moframe.search.solve import solve as solve_problem
 from moframe.terminal import print_table, progress_bar
 
@@ -32,8 +27,8 @@ def solve(
     option: Annotated[
         list[str] | None, Option(help="KEY=VALUE for the problem; repeatable.")
     ] = None,
-    solver: Annotated[str, Option(help="auto, or a name from `moframe plugins`.")] = "auto",
-    scalarization: Annotated[str, Option(help="auto, or a name from `moframe plugins`.")] = "auto",
+    solver: Annotated[str, Option(help="auto, a name, or FILE.py:VARIABLE.")] = "auto",
+    scalarization: Annotated[str, Option(help="auto, a name, or FILE.py:VARIABLE.")] = "auto",
     placement: Annotated[str, Option(help="adaptive or uniform.")] = "adaptive",
     points: Annotated[int | None, Option(help="The most points; 50 by default.")] = None,
     tol: Annotated[float | None, Option(help="The error bound to reach, if convex.")] = None,
@@ -42,11 +37,13 @@ def solve(
     seed: Annotated[int, Option(help="For the random parts of a search.")] = 0,
 ) -> None:
     """Find the Pareto front of a problem."""
-    posed = _load(problem, dict(map(_option, option or [])))
+    posed = from_spec("problem", problem, parsed(option))
+    chosen: dict[str, Any] = {"solver": solver, "scalarization": scalarization}
+    chosen |= {kind: from_spec(kind, spec, {}) for kind, spec in chosen.items() if in_file(spec)}
     started = time.perf_counter()
     with progress_bar() as progress:
         front = solve_problem(
-            posed, solver, scalarization, placement, points, tol=tol,
+            posed, **chosen, placement=placement, points=points, tol=tol,
             max_evaluations=max_evaluations, time_limit=time_limit, seed=seed, progress=progress,
         )  # fmt: skip
     if len(front) == 0:
@@ -60,48 +57,6 @@ def solve(
     write_files({out / name: content for name, content in files.items()})
     _print_summary(front, problem, seconds)
     print(printable(f"Wrote {', '.join(files)} in {out}"))
-
-
-@hookimpl
-def moframe_commands() -> dict[str, Callable[..., None]]:
-    return {"solve": solve}
-
-
-def _option(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"--option needs KEY=VALUE, not {text!r}.")
-    try:
-        return key, ast.literal_eval(value)
-    except (ValueError, SyntaxError):
-        return key, value
-
-
-def _load(spec: str, options: dict[str, Any]) -> object:
-    source, _, name = (spec, "", "problem") if spec.endswith(".py") else spec.rpartition(":")
-    if not source.endswith(".py"):
-        return get_problem(source, name=name, **options) if source else get_problem(name, **options)
-    if not Path(source).is_file():
-        raise InputError(f"There is no file {source}.")
-    sys.path.insert(0, str(Path(source).resolve().parent))  # as `python FILE.py` would
-    try:
-        names = runpy.run_path(source)
-        found = names.get(name)
-        made = found(**options) if callable(found) else found
-    except MoframeError:
-        raise
-    except Exception as error:
-        lines = [
-            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == source
-        ]
-        where = f"{source}, line {lines[-1]}," if lines else source
-        raise InputError(f"{where} raised {type(error).__name__}: {error}") from None
-    if found is None:
-        public = [known for known in names if not known.startswith("_")]
-        raise InputError(unknown_name(f"variable in {source} named", name, public))
-    if options and not callable(found):
-        raise InputError(f"--option needs {name!r} to be a function or a class.")
-    return made
 
 
 def _print_summary(front: Front, title: str, seconds: float) -> None:

@@ -1,6 +1,5 @@
 """The `moframe` command. Every subcommand but `plugins` comes from a plugin."""
 
-import inspect
 import io
 import sys
 import warnings
@@ -8,28 +7,10 @@ from collections.abc import Callable
 
 import typer
 
+from moframe.commands.plugins import plugins
 from moframe.errors import MoframeError
 from moframe.output import printable
-from moframe.registry.catalogue import HOOKS, Entry, conflict, installed
-from moframe.terminal import print_table
-
-
-def plugins() -> None:
-    """List the problems, scalarizations, solvers and commands, and where each came from."""
-    catalogue = installed()
-    rows, conflicts = [], []
-    for kind in HOOKS:
-        for name, rivals in catalogue.claims(kind).items():
-            for entry in rivals:
-                summary = (inspect.getdoc(entry.factory) or "").partition("\n")[0]
-                rows.append((kind, name, entry.owner, summary))
-            if len(rivals) > 1:
-                conflicts.append(conflict(rivals))
-    print_table(("kind", "name", "from", "what it is"), rows, words=range(4))
-    for owner, reason in catalogue.broken.items():
-        print(printable(f"broken: {owner}: {reason}"))
-    if conflicts:
-        raise MoframeError(" ".join(map(str, conflicts)))
+from moframe.registry.catalogue import Entry, conflict, installed
 
 
 def application() -> typer.Typer:

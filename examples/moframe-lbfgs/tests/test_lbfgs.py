@@ -1,0 +1,5 @@
+from moframe.testing import check_solver
+
+
+def test_it_conforms():
+    check_solver("lbfgs")

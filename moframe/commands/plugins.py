@@ -1,0 +1,68 @@
+"""`moframe plugins`: what is installed, and whether it conforms."""
+
+import inspect
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from moframe.commands.options import parsed
+from moframe.errors import InputError, MoframeError, unknown_name
+from moframe.output import printable
+from moframe.registry.catalogue import HOOKS, conflict, installed
+from moframe.registry.specs import from_spec, in_file
+from moframe.terminal import print_table
+
+
+def plugins(
+    check: Annotated[
+        str | None, Option(help="Check a solver or a problem: its name, or FILE.py:VARIABLE.")
+    ] = None,
+    option: Annotated[list[str] | None, Option(help="KEY=VALUE for it; repeatable.")] = None,
+) -> None:
+    """List the problems, scalarizations, solvers and commands, or check one."""
+    if check is None:
+        _list()
+        return
+    from moframe.testing import examine_problem, examine_solver
+
+    reports = [
+        (examine_problem if hasattr(subject, "n_obj") else examine_solver)(subject)
+        for subject in _subjects(check, parsed(option))
+    ]
+    for report in reports:
+        print("\n".join(map(printable, str(report).splitlines())))
+    if any(report.faults for report in reports):
+        raise Exit(1)
+
+
+def _subjects(spec: str, options: dict[str, Any]) -> list[object]:
+    """One name may be both a solver's and a problem's."""
+    if in_file(spec) or ":" in spec:
+        return [from_spec("solver" if in_file(spec) else "problem", spec, options)]
+    catalogue = installed()
+    solvers, problems, examples = map(catalogue.claims, ("solver", "problem", "example"))
+    subjects = [from_spec("solver", spec, options)] if spec in solvers else []
+    if spec in examples and not options:
+        subjects.append(catalogue.find("example", spec).factory())
+    elif spec in problems:
+        subjects.append(from_spec("problem", spec, options))
+    if not subjects:
+        raise InputError(unknown_name("solver or problem", spec, [*solvers, *problems]))
+    return subjects
+
+
+def _list() -> None:
+    catalogue = installed()
+    rows, conflicts = [], []
+    for kind in (kind for kind in HOOKS if kind != "example"):
+        for name, rivals in catalogue.claims(kind).items():
+            for entry in rivals:
+                summary = (inspect.getdoc(entry.factory) or "").partition("\n")[0]
+                rows.append((kind, name, entry.owner, summary))
+            if len(rivals) > 1:
+                conflicts.append(conflict(rivals))
+    print_table(("kind", "name", "from", "what it is"), rows, words=range(4))
+    for owner, reason in catalogue.broken.items():
+        print(printable(f"broken: {owner}: {reason}"))
+    if conflicts:
+        raise MoframeError(" ".join(map(str, conflicts)))

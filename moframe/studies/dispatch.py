@@ -1,0 +1,75 @@
+"""Getting jobs done, here or on a Dask cluster. Each way yields once for a stored run."""
+
+import time
+from collections.abc import Generator, Iterable
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from moframe.errors import InputError, MoframeError
+from moframe.studies.crew import Crew
+from moframe.studies.folder import Folder, encode_run
+from moframe.studies.plan import Job
+
+PATIENCE = 60  # seconds, for a cluster that has no worker
+
+
+def locally(jobs: Iterable[Job], folder: Folder, count: int) -> Generator[None, None, None]:
+    from joblib import Parallel, delayed
+
+    crew = Crew()
+
+    def finish(job: Job) -> None:
+        folder.store(job.key, crew.perform(job))
+
+    try:
+        parallel = Parallel(count, backend="threading", return_as="generator_unordered")
+        yield from parallel(map(delayed(finish), jobs))
+    finally:
+        crew.dismiss()
+
+
+def on_cluster(jobs: Iterable[Job], folder: Folder, address: str) -> Generator[None, None, None]:
+    """Workers need moframe and the plugins, but neither the folder nor the data files."""
+    try:
+        from distributed import Client, KilledWorker, wait
+    except ImportError:
+        raise InputError("A scheduler needs Dask: install moframe[dask].") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+
+    with client:
+        waiting, flying, staffed = iter(jobs), dict[Any, str](), time.monotonic()
+        latest, shared = b"", None  # a problem is sent once, not with each of its runs
+        while True:
+            if threads := sum(client.nthreads().values()):
+                staffed = time.monotonic()
+            elif time.monotonic() - staffed > PATIENCE:
+                raise MoframeError(f"The cluster at {address} has had no worker for {PATIENCE} s.")
+            for job in islice(waiting, max(4 * threads + 1 - len(flying), 0)):
+                if job.problem is not latest:
+                    latest, shared = job.problem, client.submit(bytes, job.problem)
+                future = client.submit(_on_worker, shared, job._replace(problem=b""), pure=False)
+                flying[future] = job.key
+            if not flying:
+                return
+            try:
+                done = wait(list(flying), timeout=2, return_when="FIRST_COMPLETED").done
+            except TimeoutError:
+                continue
+            for future in done:
+                try:
+                    content = future.result()
+                except KilledWorker:
+                    content = encode_run({"status": "died", "reason": "Its Dask workers died."})
+                folder.store(flying.pop(future), content)
+                yield
+
+
+def _on_worker(problem: bytes, job: Job) -> bytes:
+    return _crew().perform(job._replace(problem=problem))
+
+
+_crew = cache(Crew)

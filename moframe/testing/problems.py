@@ -1,0 +1,171 @@
+"""Checks of a problem: each thing that it claims is tried at sample points."""
+
+import warnings
+from collections.abc import Collection
+
+import numpy as np
+
+from moframe.errors import MoframeWarning
+from moframe.fronts.indicators import spans
+from moframe.inputs import Array
+from moframe.problems.base import Problem
+from moframe.problems.pymoo_bridge import as_problem
+from moframe.search.checks import evaluate
+from moframe.search.solve import solve
+from moframe.testing.report import Report
+
+CHECKS = (
+    "runs",
+    "input",
+    "repeatable",
+    "subgradient",
+    "convexity",
+    "kernel",
+    "lower bound",
+    "end points",
+)
+SAMPLES = 60
+TOLERANCE = 1e-7
+
+
+def check_problem(problem: object, *, skip: Collection[str] = ()) -> None:
+    """Raise an AssertionError with the evidence, unless the problem passes."""
+    examine_problem(problem, skip=skip).verify()
+
+
+def examine_problem(problem: object, *, skip: Collection[str] = ()) -> Report:
+    posed = as_problem(problem)
+    report = Report(f"The problem {type(problem).__name__}", CHECKS, skip)
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore", MoframeWarning)
+        with report.guard("evaluate"):
+            X = _samples(posed)
+            values = _evaluations(report, posed, X)
+            defined = np.isfinite(values).all(axis=1)
+            report.require("runs", defined.any(), "evaluate is NaN or infinite at every sample")
+        if "runs" in report.faults:
+            return report
+        for claims in (_convexity, _subgradients, _kernel, _bounds):
+            with report.guard(f"In the check of its{claims.__name__.replace('_', ' ')} it"):
+                claims(report, posed, X[defined], values[defined])
+    return report
+
+
+def _samples(problem: Problem) -> Array:
+    """Near the start and far from it, and across the box where there is one."""
+    rng, shape = np.random.default_rng(0), (SAMPLES, problem.n_var)
+    reach = problem.variable_scales * 10 ** rng.uniform(-2, 0.5, (SAMPLES, 1))
+    X = problem.start + reach * rng.normal(size=shape)
+    across = problem.lower + rng.random(shape) * (problem.upper - problem.lower)
+    X[::2] = np.where(np.isfinite(across), across, X)[::2]
+    X = np.clip(np.vstack([problem.start, X]), problem.lower, problem.upper)
+    return np.where(problem.integers, X.round(), X)
+
+
+def _evaluations(report: Report, problem: Problem, X: Array) -> Array:
+    values, given = evaluate(problem, X), X.copy()
+    again = problem.evaluate(given)
+    report.require("input", np.array_equal(given, X), "evaluate changed X")
+    singly = np.vstack([evaluate(problem, x[None]) for x in X])
+    for other, evidence in ((again, "two calls differ"), (singly, "a row depends on its batch")):
+        report.require("repeatable", _agree(values, other), evidence)
+    return values
+
+
+def _convexity(report: Report, problem: Problem, X: Array, values: Array) -> None:
+    if not problem.convex:
+        return
+    first, second = np.random.default_rng(0).integers(len(X), size=(2, 10 * SAMPLES))
+    middles = evaluate(problem, (X[first] + X[second]) / 2)
+    excess = middles - (values[first] + values[second]) / 2
+    equalities = np.arange(problem.n_values) >= problem.n_obj + problem.n_ieq_constr
+    excess[:, equalities] = np.abs(excess[:, equalities])
+    wrong = excess > _slack(values[first], values[second], values)
+    i, k = np.unravel_index(wrong.argmax(), wrong.shape)
+    shape = "affine" if equalities[k] else "convex"
+    evidence = f"{problem.value_names[k]} is not {shape} between {X[first[i]]} and {X[second[i]]}"
+    report.require("convexity", not wrong.any(), evidence)
+
+
+def _subgradients(report: Report, problem: Problem, X: Array, values: Array) -> None:
+    """A subgradient's slope along a line lies between the slopes on the two sides."""
+    if not problem.has_subgradients:
+        return
+    rng = np.random.default_rng(1)
+    for x, here in zip(X, values, strict=True):
+        jacobian, shape = (
+            np.asarray(problem.jacobian(given := x.copy())),
+            (problem.n_values, len(x)),
+        )
+        report.require("input", np.array_equal(given, x), "jacobian changed x")
+        report.require("subgradient", jacobian.shape == shape, f"jacobian must have shape {shape}")
+        if jacobian.shape != shape:
+            return
+        direction = problem.variable_scales * rng.normal(size=len(x))
+        direction[1e-3 * np.abs(direction) > np.minimum(x - problem.lower, problem.upper - x)] = 0
+        fits = []
+        for step in np.outer([1e-3, 1e-6], direction):  # unless it is convex, any one will do
+            behind, ahead = evaluate(problem, np.array([x - step, x + step]))
+            sides, claimed = np.array([here - behind, ahead - here]), jacobian @ step
+            slack = 1e-4 * np.abs(sides).max(axis=0) + 1e-13 * (
+                np.abs(here) + np.abs(jacobian) @ np.abs(x)
+            )
+            fits.append(
+                ~((claimed < sides.min(axis=0) - slack) | (claimed > sides.max(axis=0) + slack))
+            )
+        right = np.all(fits, axis=0) if problem.convex else np.any(fits, axis=0)
+        evidence = f"jacobian gives no slope of {problem.value_names[right.argmin()]} at {x}"
+        report.require("subgradient", right.all(), evidence)
+
+
+def _kernel(report: Report, problem: Problem, X: Array, values: Array) -> None:
+    if type(problem).kernel is Problem.kernel:
+        return
+    function, data, _ = problem.kernel()
+    for x, here in zip(X[1:], values[1:], strict=True):  # at the start there is often a kink
+        found, slopes = np.empty(len(here)), np.zeros((len(here), len(x)))
+        function(data, x.copy(), found, slopes)
+        same = _agree(here, found) and _agree(problem.jacobian(x.copy()).T, slopes.T)
+        report.require("kernel", same, f"it differs from evaluate or jacobian at {x}")
+
+
+def _bounds(report: Report, problem: Problem, X: Array, values: Array) -> None:
+    """No feasible point may lie below a lower bound, or beat an end."""
+    ends = {i: x for i in range(problem.n_obj) if (x := problem.end_point(i)) is not None}
+    if not (ends or problem.has_lower_bounds):
+        return
+    k = problem.n_obj
+    front = solve(problem, points=8, max_evaluations=None if problem.convex else 2000)
+    F = values[(values[:, k:] <= 0).all(axis=1) & (problem.n_eq_constr == 0), :k]
+    F = np.vstack([F, front.F * problem.signs])
+    slack = 10 * TOLERANCE * spans(front.F) if len(front) else 0.0
+    for i, x in ends.items():
+        value, least = evaluate(problem, x[None])[0, i], (F + slack)[:, i].min(initial=np.inf)
+        report.require(
+            "end points",
+            value <= least,
+            f"end_point({i}) has {value:.9g}, but {least:.9g} is feasible",
+        )
+
+    members = front.members[np.flatnonzero(front.members.weights.any(axis=1))]
+    if not (problem.has_lower_bounds and len(members)):
+        return
+    rng, caps = np.random.default_rng(2), np.full(members.f.shape, np.inf)
+    claims: list[Array | None] = [front.planes]
+    for rows in (np.arange(len(members)), rng.permutation(len(members))):  # also for poor answers
+        X, f = members.x[rows], members.f[rows] * problem.signs
+        claims.append(problem.lower_bounds(members.weights, caps, X, f, None))
+    for *w, least in np.vstack([planes for planes in claims if planes is not None]):
+        reached = ((F + slack) @ w).min()
+        evidence = f"it claims that {np.array(w)}·F >= {least:.9g}, but {reached:.9g} is feasible"
+        report.require("lower bound", not least > reached, evidence)
+
+
+def _agree(a: Array, b: Array) -> bool:
+    sizes = np.abs(np.where(np.isfinite(a), a, 0))
+    slack = TOLERANCE * (sizes + 1e-3 * sizes.max(axis=0))
+    return np.shape(b) == a.shape and bool(np.isclose(a, b, 0, slack, equal_nan=True).all())
+
+
+def _slack(a: Array, b: Array, values: Array) -> Array:
+    return np.asarray(1e-9 * (np.abs(a) + np.abs(b) + np.median(np.abs(values), axis=0)))

@@ -1,0 +1,180 @@
+"""Checks of a solver. Its answers are judged by the core, and challenged by the other solvers."""
+
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+
+from moframe.errors import MoframeWarning
+from moframe.fronts.point import Point
+from moframe.inputs import Array
+from moframe.problems.base import Problem
+from moframe.problems.meter import Exhausted, Meter
+from moframe.problems.pymoo_bridge import as_problem
+from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.search.checks import Source, check
+from moframe.search.choice import refusal, solver_of, willing_solvers
+from moframe.solvers.base import Solution, Solutions, Solver, Status
+from moframe.solvers.population import PopulationSolver, Task
+from moframe.testing.cases import other_cases, smooth_cases
+from moframe.testing.report import Report
+
+CHECKS = ("runs", "constraints", "optimal", "converged", "status", "values", "input", "seed")
+TOLERANCES = {Status.OPTIMAL: 1e-6, Status.CONVERGED: 1e-3}  # of the value's range over the front
+EVALUATIONS = 200_000  # for one subproblem
+
+
+def check_solver(
+    solver: object, problems: Mapping[str, object] | None = None, *, skip: Collection[str] = ()
+) -> None:
+    """Raise an AssertionError with the evidence, unless a solver or its name passes."""
+    examine_solver(solver, problems, skip=skip).verify()
+
+
+def examine_solver(
+    solver: object, problems: Mapping[str, object] | None = None, *, skip: Collection[str] = ()
+) -> Report:
+    """`problems` are tried too, for a solver that takes only its own kind."""
+    name, made = solver_of(solver)
+    report, smooth = Report(f"The solver {name!r}", CHECKS, skip), smooth_cases()
+    own = {label: as_problem(problem) for label, problem in (problems or {}).items()}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", MoframeWarning)
+        for label, problem in (smooth | dict(other_cases()) | own).items():
+            with report.guard(f"on {label} it"):
+                if isinstance(made, PopulationSolver):
+                    _try_population(report, made, label, problem)
+                else:
+                    for what, subproblem in _subproblems(problem):
+                        _try(report, made, f"on {what} of {label}", subproblem, label in smooth)
+    if report.applied <= {"runs"}:
+        report.require("runs", False, "it refused every problem; pass some that it takes")
+    return report
+
+
+def _subproblems(problem: Problem) -> Iterator[tuple[str, Subproblem]]:
+    """Of each kind, in the middle of the front."""
+    alone = [
+        _challenge(Subproblem.weighted(problem, w), None) for w in np.eye(problem.n_obj) + 1e-6
+    ]
+    ends = np.array([problem.start_values[: problem.n_obj] if p is None else p.f for p in alone])
+    ranges = np.where(np.ptp(ends, axis=0) > 0, np.ptp(ends, axis=0), 1)
+    weights, middle, first = ranges[0] / ranges, ends.mean(axis=0), np.arange(problem.n_obj) == 0
+    kinds = {
+        "a weighted sum": Subproblem.weighted(problem, weights),
+        "a capped objective": Subproblem.weighted(problem, first, np.where(first, np.inf, middle)),
+        "a maximum": Subproblem(problem, np.diag(weights), -weights * middle, ranges * np.inf),
+    }
+    for what, subproblem in kinds.items():
+        yield what, replace(subproblem, hint=problem.start.copy(), ranges=ranges)
+
+
+def _try(report: Report, solver: Solver, where: str, subproblem: Subproblem, smooth: bool) -> None:
+    if refusal(solver, subproblem, whole=False):
+        return
+    answers = []
+    for _ in range(2):
+        given = Subproblem(subproblem.problem, **deepcopy(_arrays(subproblem)))
+        before = deepcopy(_arrays(given) | _arrays(given.problem))
+        answers.append(_answer(solver, given))
+        _require_unchanged(report, where, before, _arrays(given) | _arrays(given.problem))
+    solution, again = answers
+    report.require("runs", isinstance(solution, Solution), f"{where} it returned no Solution")
+    if not isinstance(solution, Solution):
+        return
+    same = np.array_equal(np.array(solution.x, float), np.array(again.x, float), equal_nan=True)
+    report.require("seed", same, f"{where} one seed gave two answers; draw from subproblem.rng")
+
+    claim, point, rival = (
+        Status(solution.status),
+        _judged(subproblem, solution),
+        _challenge(subproblem, solver),
+    )
+    if claim.solved or claim is Status.LIMIT:
+        report.require("constraints", point.feasible, f"{where}, {point.message}")
+    if rival is None or not subproblem.problem.convex:
+        return
+    solvable = claim not in (Status.INFEASIBLE, Status.UNBOUNDED) or not rival.status.solved
+    report.require("status", solvable, f"{where} it says {claim}, but {rival.x} solves it")
+    if point.feasible and (claim is Status.OPTIMAL or (claim is Status.CONVERGED and smooth)):
+        assert subproblem.ranges is not None
+        value, least = subproblem.scalarize(point.f), subproblem.scalarize(rival.f)
+        near = value <= least + TOLERANCES[claim] * (subproblem.W @ subproblem.ranges).max()
+        report.require(
+            claim, near, f"{where} it says {claim} at {value:.9g}, but {least:.9g} is feasible"
+        )
+
+
+def _try_population(report: Report, solver: PopulationSolver, label: str, problem: Problem) -> None:
+    if refusal(solver, Subproblem.weighted(problem, np.ones(problem.n_obj)), whole=True):
+        return
+    (lower, upper), where, populations = problem.box(), f"on {label}", []
+    for seed in (1, 1, 2):
+        task, meter = Task(12, 240, seed, (lower.copy(), upper.copy())), Meter(problem, 240)
+        before = deepcopy(_arrays(problem) | {"box": np.array(task.box)})
+        try:
+            with meter.running():
+                populations.append(solver.evolve(problem, task))
+        except Exhausted:
+            report.require("runs", False, f"{where} it spent more than task.evaluations")
+            return
+        _require_unchanged(report, where, before, _arrays(problem) | {"box": np.array(task.box)})
+    (X, values), again, other = populations
+    report.require("seed", np.array_equal(X, again.X), f"{where} one seed gave two populations")
+    report.require("seed", not np.array_equal(X, other.X), f"{where} two seeds gave one population")
+    report.require("runs", len(X) <= task.size, f"{where} it returned more than task.size points")
+    inside = ((lower <= X) & (upper >= X)).all()
+    report.require("constraints", inside, f"{where} a point is outside task.box")
+    true = problem.evaluate(X.copy())
+    report.require(
+        "values", np.allclose(values, true, 1e-9, 0), f"{where} its values are not those at X"
+    )
+    feasible = (true[:, problem.n_obj :] <= 0).all(axis=1).any()
+    report.require("constraints", feasible, f"{where} no point is feasible")
+
+
+def _answer(solver: Solver, subproblem: Subproblem) -> Solution:
+    try:
+        with Meter(subproblem.problem, EVALUATIONS).running():
+            return solver.solve(subproblem)
+    except Exhausted:
+        raise RuntimeError(f"it had not stopped after {EVALUATIONS:,} evaluations") from None
+
+
+def _judged(subproblem: Subproblem, solution: Solution) -> Point:
+    batch = Subproblems.of([subproblem])
+    batch.ranges = subproblem.ranges
+    return check(batch, Solutions.of([solution], subproblem.problem.n_var), Source.SEARCH)[0][0]
+
+
+def _challenge(subproblem: Subproblem, defender: Solver | None) -> Point | None:
+    """A feasible point from the best suited of the other solvers."""
+    for _, rival in willing_solvers(subproblem, whole=False)[0]:
+        if isinstance(rival, Solver) and type(rival) is not type(defender):
+            try:
+                point = _judged(subproblem, _answer(rival, replace(subproblem, hint=None)))
+            except Exception:  # it is not the one on trial
+                continue
+            if point.status.solved:
+                return point
+    return None
+
+
+def _arrays(holder: Subproblem | Problem) -> dict[str, Array]:
+    names = (
+        ("lower", "upper", "start")
+        if isinstance(holder, Problem)
+        else ("W", "c", "caps", "hint", "ranges")
+    )
+    return {name: getattr(holder, name) for name in names}
+
+
+def _require_unchanged(
+    report: Report, where: str, before: dict[str, Array], after: dict[str, Array]
+) -> None:
+    for name, array in before.items():
+        report.require("input", np.array_equal(array, after[name]), f"{where} it changed {name}")
+        if np.shape(after[name]) == array.shape:
+            after[name][:] = array  # so that the other checks see the problem as it was
