@@ -11,10 +11,10 @@ from moframe.fronts.point import Point, Points
 from moframe.inputs import EPSILON, Array, as_array, require_count, require_positive
 from moframe.jit import compiled, compiled_in_order
 from moframe.output import (
+    check_outputs,
     counted,
     listed,
     printable,
-    refuse_overwriting,
     spreadsheet_text,
     write_files,
 )
@@ -80,6 +80,7 @@ __all__ = [
     "Weighting",
     "as_array",
     "as_problem",
+    "check_outputs",
     "compiled",
     "compiled_in_order",
     "counted",
@@ -103,7 +104,6 @@ __all__ = [
     "progress_bar",
     "pymoo_outputs",
     "reading",
-    "refuse_overwriting",
     "remaining",
     "require_count",
     "require_format",

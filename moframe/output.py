@@ -3,8 +3,7 @@
 import errno
 import os
 import uuid
-from collections.abc import Iterable, Mapping
-from itertools import product
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from moframe.errors import InputError
@@ -32,11 +31,15 @@ def write_files(contents: Mapping[Path, bytes | Iterable[bytes]]) -> None:
             draft.unlink()
 
 
-def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
-    """Call it before the work. Links and other spellings of a path are seen through."""
-    for given, written in product(inputs, outputs):
-        if given.exists() and written.exists() and written.samefile(given):
-            raise InputError(f"The output would overwrite {given}; choose another --out.")
+def check_outputs(outputs: Iterable[Path], inputs: Collection[Path] = ()) -> None:
+    """Before the work: refuse a place that cannot be written, or is an input in any spelling."""
+    for path in outputs:
+        home = next(folder for folder in path.absolute().parents if os.path.lexists(folder))
+        if not (home.is_dir() and os.access(home, os.W_OK)):
+            raise InputError(f"Cannot write {path}: {home} is not a writable folder.")
+        for given in filter(Path.exists, inputs):
+            if path.exists() and path.samefile(given):
+                raise InputError(f"The output would overwrite {given}; choose another --out.")
 
 
 def counted(number: int, noun: str) -> str:

@@ -152,6 +152,28 @@ def test_a_failed_prediction_loses_nothing(moframe, fitted, text, arguments, mes
     assert (Path("predictions.csv").read_text(), Path("new.csv").read_text()) == ("earlier", text)
 
 
+def test_predict_reads_a_file_as_regress_did(moframe):
+    """Only the columns that the model does not use show that 4.320 is thousands."""
+    prices = [4320, 1950, 2875, 1100, 3333, 2120]
+    rows = [f"{p // 1000}.{p % 1000:03}\t0,5\t{p // 100},{p % 100:02}\n" for p in prices]
+    Path("data.tsv").write_text("price\tnoise\ty\n" + "".join(rows))
+    moframe("regress", "data.tsv", "--target", "y")
+    model = moframe_models.load_model("results/model.json")
+    assert model.predict("data.tsv") == pytest.approx(np.divide(prices, 100))
+    Path("new.csv").write_text("price\n4.320\n")
+    assert "--decimal" in moframe("predict", "results/model.json", "new.csv").err
+
+
+@pytest.mark.filterwarnings("ignore::moframe.MoframeWarning")
+def test_an_empty_row_keeps_its_place(moframe):
+    Path("data.csv").write_text("x,y\n1,2\n2,4\n4,8\n5,10\n")
+    moframe("regress", "data.csv", "--target", "y")
+    pd.DataFrame({"x": [1, np.nan, 3]}).to_csv("new.csv", index=False)
+    moframe("predict", "results/model.json", "new.csv")
+    predictions = pd.read_csv("predictions.csv").prediction.tolist()
+    assert predictions == pytest.approx([2, np.nan, 6], nan_ok=True)
+
+
 def test_a_model_of_format_version_1_opens():
     model = moframe_models.load_model(ROOT / "tests/data/model-v1.json")
     table = pd.DataFrame({"town": ["Oslo", "Bern", "Lima"], "a": [1, 2, 0]})

@@ -68,7 +68,9 @@ def read(tmp_path):
         labelled("index,", ["0,", "1,", "5,", "6,"]),
         labelled("car,", ["Fiat 128,", "Volvo,", "Saab,", "Kia,"]),
         labelled("day,", ["2024-01-02,", "2024-01-02,", "2024-01-03,", "2024-01-03,"]),
-        labelled("", ["1,", "2,", "3,", "4,"]).replace("größe", '"größe"'),
+        labelled("", ['"1",', '"2",', '"3",', '"4",']),
+        labelled("X,", ["1,", "2,", "3,", "4,"]),
+        labelled("index,", ["7,", "1,", "5,", "6,"]),
     ],
 )
 def test_text_files(read, text):
@@ -105,6 +107,14 @@ def test_other_forms(tmp_path, form):
         ('a,y,note\n1,2,"open\n3,4,b\n5,6,b\n', "Line 2 .* quotation mark is not closed"),
         ("a,,y\n1,2,3\n", "Column 2 .* no name"),
         ("who,a,y\nAl,1,2\nBo,2,3\nTotal,3,5\n", "Line 4 of .* holds totals"),
+        ("a,y\n1,2\n2,3\n4,1\n1,1\n8,7\n", "Line 6 of .* holds totals"),
+        ("id,who,a,y\n1,Al,1,2\n2,Bo,2,3\n,Average,1.5,2.5\nSource: us,,,\n", "Line 4 .* totals"),
+        ("x\ty\n1\t10\t7\n1\t20\t7\n3\t30\t8\n", "Line 2 of .* has 3 cells"),
+        ('"x","y"\n1,5,10\n2,5,20\n3,7,30\n', "Line 2 of .* has 3 cells"),
+        ('x,sizes,y\n1.234,"1,2",10\n2.125,"2,3",20\n', "decimals or thousands"),
+        ("x\ty\n1.200\t10\n950\t20\n", "decimals or thousands"),
+        ("x,y,\n1,2,\n2,3,\n3,5,\n,,\ny,mean,sd\n1,1,1\n2,2,2\n", "line 6 .* holds 'mean'|no name"),
+        ("a,y\n" + "".join(f"{i}.5,1\nND,2\nND,3\n" for i in range(20)), "holds 'ND'"),
         ("a,y\n1,low\n2,high\n", "column 'y' holds 'low'"),
         (CLEAN.replace("Rome", "NA").replace("1.5", "?"), r"2 of 4 rows .*\(line 2\).*\(line 3\)"),
         (b"PK\x03\x04\x00\x81\x8d\xff\xd8", "not text"),
@@ -135,6 +145,25 @@ def test_features_exclude_weights_and_dropping(read):
         assert read(text, missing="drop").whole().b.tolist() == [4, 12, 16]
     with pytest.raises(mf.InputError, match=r"line 5 .* '-0\.5', which is not 0 or more"):
         read(text.replace("0.5", "-0.5"), weights="w")
+
+
+def test_typed_cells_keep_their_meaning(read, tmp_path):
+    hours = pd.date_range("2020-01-01", periods=4, freq="h")
+    frame = pd.DataFrame({"t": hours, "code": [12345678901, 5] * 2, "y": [1, 2, 3, 5]})
+    frame.to_excel(tmp_path / "data.xlsx")
+    table = Table(tmp_path / "data.xlsx", "y", time="t", categories="code")
+    assert np.diff(table.keys).tolist() == [3600] * 3
+    assert list(table.predictors[0].levels) == ["12345678901", "5"]
+
+    frame = frame.assign(
+        t=hours.to_period("M"), code=pd.cut(frame.y, [0, 2, 9]), wait=hours - hours[0]
+    )
+    terms, rows = contents(Table(frame, "y"))
+    assert (terms, rows[3]) == (["code=(2, 9]", "wait"], [1, 10800, 5])
+    for stray in (True, hours[0], "2,5"):
+        with pytest.raises(mf.InputError, match="row 1 of the table, column 'a'"):
+            Table(pd.DataFrame({"a": [1.125, stray, 2.375, 3.125], "y": 1}), "y")
+    assert read("x€,y\n" + "1,2\n" * 40).terms == ["x€"]
 
 
 def test_later_pieces_bring_new_levels_and_are_checked(read, monkeypatch):

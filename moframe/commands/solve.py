@@ -12,7 +12,7 @@ from moframe.commands.options import parsed
 from moframe.errors import MoframeError
 from moframe.fronts.front import Front
 from moframe.fronts.storage import encode
-from moframe.output import counted, printable, write_files
+from moframe.output import check_outputs, counted, printable, write_files
 from moframe.pages import new_figure, png
 from moframe.registry.specs import from_spec, in_file
 from moframe.search.solve import solve as solve_problem
@@ -40,6 +40,7 @@ def solve(
     posed = from_spec("problem", problem, parsed(option))
     chosen: dict[str, Any] = {"solver": solver, "scalarization": scalarization}
     chosen |= {kind: from_spec(kind, spec, {}) for kind, spec in chosen.items() if in_file(spec)}
+    check_outputs([out / "front.csv"])
     started = time.perf_counter()
     with progress_bar() as progress:
         front = solve_problem(

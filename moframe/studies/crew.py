@@ -46,7 +46,8 @@ class Crew:
             with suppress(subprocess.TimeoutExpired):
                 worker.wait(5)
             self._end(worker)
-            last_words = (mark + worker.communicate()[0]).decode(errors="replace")
+            last_words = (mark + worker.stdout.read()).decode(errors="replace")
+            worker.communicate()
             if self._dismissed:
                 raise Stopped
             if last_words.startswith("Timeout"):

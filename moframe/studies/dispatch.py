@@ -36,7 +36,7 @@ def on_cluster(jobs: Iterable[Job], folder: Folder, address: str) -> Generator[N
     except ImportError:
         raise InputError("A scheduler needs Dask: install moframe[dask].") from None
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
 
@@ -64,6 +64,8 @@ def on_cluster(jobs: Iterable[Job], folder: Folder, address: str) -> Generator[N
                     content = future.result()
                 except KilledWorker:
                     content = encode_run({"status": "died", "reason": "Its Dask workers died."})
+                except Exception as error:
+                    raise MoframeError(f"A Dask worker cannot run moframe: {error!r}") from None
                 folder.store(flying.pop(future), content)
                 yield
 

@@ -70,7 +70,7 @@ def problem_figure(results: Results, problem: str) -> Figure:
 
 
 def attainment(fronts: list[Array], x: Array) -> Array:
-    """Row k is the least second objective that k + 1 of the fronts reach with the first at most x."""
+    """Row k is the least second objective that k + 1 fronts reach with the first at most x."""
     reached = [
         np.where(F[:, :1] <= x, F[:, 1:2], np.inf).min(axis=0, initial=np.inf) for F in fronts
     ]

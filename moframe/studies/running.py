@@ -6,7 +6,7 @@ from pathlib import Path
 
 from moframe.errors import InputError
 from moframe.inputs import require_count
-from moframe.output import refuse_overwriting, write_files
+from moframe.output import check_outputs, write_files
 from moframe.studies.dispatch import locally, on_cluster
 from moframe.studies.folder import Folder
 from moframe.studies.plan import Job, Plan
@@ -22,7 +22,7 @@ def run(
     if scheduler is not None and jobs != 1:
         raise InputError("Give jobs or a scheduler; a cluster's workers set its number of jobs.")
     plan, folder = Plan(study), Folder(out)
-    refuse_overwriting(plan.inputs, [folder.manifest_path, *(out / name for name in FILES)])
+    check_outputs([folder.manifest_path, *(out / name for name in FILES)], plan.inputs)
     with folder.taken(plan.manifest()):
         unique = {job.key: job for job in plan.jobs()}
         lacking = [job for job in unique.values() if not _is_done(job, folder, retry)]

@@ -76,6 +76,8 @@ def serve() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # a solver may print
+    if sys.platform != "win32":  # a solver's own children must not keep the channel open
+        os.register_at_fork(after_in_child=lambda: os.dup2(2, answers.fileno()))
     faulthandler.enable(answers, all_threads=False)
     watchdog, jobs = Watchdog(answers), queue.SimpleQueue[Any]()
 

@@ -66,6 +66,7 @@ class Choice:
         problem, row = self.problem, self.to_frame().iloc[self.index]
         facts = {"model": self.kind, "p": problem.p, "lambda": row["lambda"], "rule": self.rule}
         facts |= {"rows": problem.n_rows, "score": self.validation.score}
+        facts |= {"decimal": self.data.decimal}
         facts |= {name: None if np.isnan(row[name]) else row[name] for name in ("error", "se")}
         intercept = self.front.points.x[self.index, 0] if problem.intercept else 0.0
         coefficients = self.candidates.coefficients[self.index]
@@ -146,8 +147,9 @@ def choose(
         elif table_options:
             raise mf.InputError(f"Arrays take no option {min(table_options)!r}.")
         else:
+            names = list(map(str, getattr(A, "columns", [])))
             A, b, weights = checked_rows(A, b, weights, powers[0].get("p", 2))
-            given = data_of_arrays(A, b, weights, groups, time, split, robust, each)
+            given = data_of_arrays(A, b, weights, groups, time, names, split, robust, each)
 
         sample, splits, tried = given.sample, given.folds, []
         names = [term for predictor in given.predictors for term in predictor.terms]

@@ -52,7 +52,7 @@ def regress(
     from moframe_models.figures import overview
     from moframe_models.summary import print_summary
 
-    mf.refuse_overwriting([data], [out / name for name in FILES])
+    mf.check_outputs([out / name for name in FILES], [data])
     mf.require_count(points, "points", least=2)
     for name, make in ((solver, mf.get_solver), (scalarization, mf.get_scalarization)):
         if name != "auto":
@@ -98,11 +98,15 @@ def predict(
     from moframe_models.model import load_model
     from moframe_models.predictions import csv_with_predictions
 
-    mf.refuse_overwriting([model, data], [out])
+    mf.check_outputs([out], [model, data])
     if out.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise mf.InputError(f"--out must name a .csv, .tsv or .txt file, not {out}.")
     fitted = load_model(model)
     source = fitted.open(data, decimal=decimal, encoding=encoding, sheet=sheet)
     separator = "\t" if out.suffix.lower() == ".tsv" else None
     mf.write_files({out: csv_with_predictions(fitted, source, separator)})
+    for note in source.notes + ["Numbers have decimal commas."] * (
+        fitted.decimal_of(source) == ","
+    ):
+        print(mf.printable(note))
     print(mf.printable(f"Wrote predictions of {fitted.target!r} to {out}"))

@@ -23,6 +23,7 @@ class Data:
     target: str
     predictors: list[Predictor]
     notes: list[str]
+    decimal: str = "."
 
 
 Splitter = Callable[[int, Any, Any, str], Folds]
@@ -55,12 +56,12 @@ def data_of_table(table: Table, split: Splitter, robust: bool) -> Data:
     groups, times = (table.keys if name else None for name in (table.groups, table.time))
     folds = split(table.n_rows, groups, times, repr(table.groups or table.time)).usable()
     sample, glimpse = samples.of_table(table, folds, squares=not robust)
-    return Data(sample, glimpse, folds, table.target, table.predictors, table.notes)
+    return Data(sample, glimpse, folds, table.target, table.predictors, table.notes, table.decimal)
 
 
 def data_of_arrays(
     A: Any, b: mf.Array, weights: mf.Array | None, groups: Any, time: Any,
-    split: Splitter, robust: bool, each: Any,
+    names: list[str], split: Splitter, robust: bool, each: Any,
 ) -> Data:  # fmt: skip
     for name, keys in {"groups": groups, "time": time}.items():
         if keys is not None and np.shape(keys) != b.shape:
@@ -74,5 +75,5 @@ def data_of_arrays(
     if isinstance(A, np.ndarray) and not np.isfinite(A.sum()):
         mf.as_array(A, "A")  # which names the cell
     rows = Rows(A if isinstance(A, np.ndarray) else A.tocsr(), b, weights, folds.parts)
-    predictors = [Predictor(f"x{j + 1}") for j in range(A.shape[1])]
+    predictors = list(map(Predictor, names or (f"x{j + 1}" for j in range(A.shape[1]))))
     return Data(*samples.of_arrays(rows, not robust, each), folds.usable(), "y", predictors, [])

@@ -56,7 +56,7 @@ class Model:
     intercept: float
     columns: tuple[Number | Category, ...]
     facts: dict[str, Any]
-    """How it was chosen. Predictions do not depend on them."""
+    """How it was chosen, and from what."""
 
     @classmethod
     def of(
@@ -90,6 +90,7 @@ class Model:
         A row that lacks a needed value gets NaN, with a warning.
         """
         if not (isinstance(data, str | PathLike) or hasattr(data, "columns")):
+            data = data.toarray() if hasattr(data, "toarray") else data
             matrix = mf.as_array(data, "data", ndim=2, allow="nan")
             if matrix.shape[1] != len(self.columns):
                 raise mf.InputError(f"data has {matrix.shape[1]} columns, not {len(self.columns)}.")
@@ -99,11 +100,15 @@ class Model:
         )
 
     def open(self, data: object, **reading: Any) -> Source:
-        return open_source(data, [column.name for column in self.columns], **reading)
+        source = open_source(data, [column.name for column in self.columns], **reading)
+        source.keeps_blank_rows = True  # so that the predictions line up with the rows
+        return source
 
     def decimal_of(self, source: Source) -> str:
-        names = [c.name for c in self.columns if isinstance(c, Number) and c.matters]
-        return source.decimal(map(source.find, names))
+        """Judged by the columns that judged it in training, where they are there."""
+        names = [self.target, *(column.name for column in self.columns)]
+        used = map(source.find, filter(source.has, names))
+        return source.decimal(used, suspect_points=self.facts.get("decimal") == ",")
 
     def predictions(self, source: Source) -> Iterator[tuple[Piece, mf.Array]]:
         """Piece by piece. Columns are added in turn, so a row's sum never depends on its piece."""

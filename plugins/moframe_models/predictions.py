@@ -16,8 +16,10 @@ COLUMN = "prediction"
 def csv_with_predictions(model: Model, source: Source, separator: str | None) -> Iterator[bytes]:
     if COLUMN in source.names:
         raise mf.InputError(f"{source.title} already has a column {COLUMN!r}; rename it.")
-    separator = separator or ("," if source.separator == " " else source.separator)
     decimal = model.decimal_of(source)
+    if separator is None:
+        has_own = source.separator != " " and len(source.names) > 1
+        separator = source.separator if has_own else ";" if decimal == "," else ","
 
     def encoded(rows: Iterable[Iterable[str]]) -> bytes:
         buffer = io.StringIO()

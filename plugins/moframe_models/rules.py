@@ -36,9 +36,10 @@ def picks(scores: dict[str, mf.Array], validation: Validation, allowed: Mask) ->
         if usable.any():
             least = values[usable].min()
             chosen[rule] = int((usable & (values <= least + 1e-12 * abs(least))).argmax())
-    if len(allowed) == 1:
+    if len(allowed) == 1 and allowed[0]:
         return dict.fromkeys(RULES, 0)
     if (best := chosen.get("min")) is not None:
         near = validation.mean <= validation.mean[best] + validation.margin(best)
+        near[best] = True  # one fold gives no standard error
         chosen["one-se"] = int((allowed & near).argmax())
     return {rule: chosen[rule] for rule in RULES if rule in chosen}

@@ -45,7 +45,7 @@ class Validation:
 
     def _standard_error(self, errors: mf.Array) -> mf.Array:
         variance = self._average((errors - self._average(errors)) ** 2)
-        return np.sqrt(variance / max(len(errors) - 1, 1))
+        return np.sqrt(variance / (len(errors) - 1 if len(errors) > 1 else np.nan))
 
     def _average(self, values: mf.Array) -> mf.Array:
         if len(values) == 0:

@@ -62,7 +62,7 @@ def deviations(choice: Choice) -> mf.Array:
 
 
 def _rough(value: float) -> str:
-    return f"{float(f'{value:.2g}'):g}"
+    return "unknown" if np.isnan(value) else f"{float(f'{value:.2g}'):g}"
 
 
 def alternatives(choice: Choice) -> list[list[str]]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import date, timedelta
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -28,18 +29,36 @@ _GROUPED = {
     for mark, other in _OTHER.items()
 }
 _DATE = (
-    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}(-0\d|-1[012]|Q\d)|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
     r"|\d\d?[- ]\pL{3,9}[- ,]+\d{2,4}|\pL{3,9} \d\d?, \d{4})($|[ T])"
 )
+_KINDS: list[tuple[str | None, Any]] = [
+    (None, (type(None), type(pd.NA), type(pd.NaT))),
+    ("flag", (bool, np.bool_)),
+    ("number", (int, float, np.integer, np.floating)),
+    ("text", str),
+    ("date", date),
+    ("duration", timedelta),
+]
 _DRESSED = re.compile(rf"[-+−(<>~$€£¥ ]*[.,]?\d[\d.,{_SPACERS}]*(?:[eE][+-]?\d+)?(\D*)")
 
 
 def cells_of(values: Any) -> Cells:
-    """A Series or a list of Python objects. Where their types differ they become text."""
+    """A Series or a list of Python objects. Where their kinds differ they become text."""
+    dtype = getattr(values, "dtype", np.dtype(object))
+    if isinstance(dtype, pd.CategoricalDtype):
+        return as_written(cells_of(values.astype(object))).dictionary_encode()
+    if dtype == np.dtype(object) or isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype):
+        values = list(values)
+        kinds = {_kind(kind) for kind in set(map(type, values))} - {None}
+        if "date" in kinds:  # or Arrow would cut every time to its day
+            values = [pd.Timestamp(v) if isinstance(v, date) else v for v in values]
+        if len(kinds) > 1 or "other" in kinds:
+            return _as_text(values)
     try:
         cells = pa.array(values, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError):
-        return pa.array([None if pd.isna(value) is True else spelt(value) for value in values])
+        return _as_text(values)
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
@@ -50,9 +69,17 @@ def spelt(value: object) -> str:
 
 def as_written(cells: Cells) -> Cells:
     try:
-        return cells.cast(pa.string())
+        text = cells.cast(pa.string())
     except pa.ArrowException:  # lists, bytes and the like
-        return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()])
+        return _as_text(cells.to_pylist())
+    if pa.types.is_floating(cells.type):  # a long code must not turn into 1.2e+10
+        values = _floats(cells)
+        whole = (np.abs(values) < 2**53) & (np.trunc(values) == values)
+        digits = pa.array(np.where(whole, values, 0).astype(np.int64)).cast(pa.string())
+        return pc.if_else(whole, digits, text)
+    if pa.types.is_timestamp(cells.type):
+        return pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$| 00:00:00$", "")
+    return text
 
 
 def texts(cells: Cells, blanks: Iterable[str] = ("",)) -> Cells:
@@ -66,6 +93,9 @@ def texts(cells: Cells, blanks: Iterable[str] = ("",)) -> Cells:
 
 def numbers(cells: Cells, decimal: str) -> tuple[mf.Array, Mask]:
     """The values, with NaN for a blank, and which cells are neither blank nor a finite number."""
+    if pa.types.is_duration(cells.type):
+        seconds = cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
+        return seconds, np.zeros(len(cells), bool)
     if _is_numeric(cells) or decimal == ".":
         with suppress(pa.ArrowException):
             values = _floats(cells if _is_numeric(cells) else as_written(cells))
@@ -111,21 +141,50 @@ def kind_of(cells: Cells, decimal: str) -> Literal["number", "date", "category"]
         return "date"
     # $1,200, 12% and 3.5 kg are numbers that need mending. 1st, 2nd and 3rd are categories.
     distinct = words.unique().to_pylist()
+    if len(np.unique(values)) > max(2 * len(distinct), 12):  # measurements, most of them "ND"
+        return "number"
     units = Counter(found[1] for word in distinct if (found := _DRESSED.fullmatch(word)))
     dressed = max(units.values(), default=0)
     return "number" if dressed > max(len(distinct) / 2, 1) else "category"
 
 
 def decimal_votes(columns: Iterable[Cells]) -> Counter[str]:
-    """How many cells are numbers with only one of the marks, and how many differ between them."""
-    written = [c.cast(pa.string()) for c in columns if _is_text(c)]
-    text = pc.utf8_trim_whitespace(pa.chunked_array(written, pa.string()).drop_null())
+    """How many cells are numbers under only one mark, "." or ",", and three kinds of doubt.
+
+    "1.234" and "1,234" count the columns in which only such cells have a mark. "1.230" counts those
+    where one ends in 0 beside a whole number, as no format of decimals would write them.
+    """
+    written = [cells.cast(pa.string()) for cells in columns if _is_text(cells)]
+    if not written:
+        return Counter()
+    text = pc.utf8_trim_whitespace(pa.chunked_array(written).fill_null(""))
     text = pc.replace_substring(pc.utf8_lower(text), "−", "-")
-    point, comma = (_matches(text, f"{_PLAIN[mark]}|{_GROUPED[mark]}") for mark in ".,")
+
+    def where(pattern: str) -> Mask:
+        return _matches(text, pattern).reshape(len(written), -1)
+
+    point, comma = (where(f"{_PLAIN[mark]}|{_GROUPED[mark]}") for mark in ".,")
     votes = Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
-    for mark in ".,":
-        votes[f"1{mark}234"] = int((point & comma & _matches(text, f"[{mark}]")).sum())
+    open_cells = point & comma & (point == comma).all(axis=1, keepdims=True)
+    for doubt, pattern in {"1.234": "[.]", "1,234": ",", "1.230": "[.]..0$"}.items():
+        found = (open_cells & where(pattern)).any(axis=1) if open_cells.any() else False
+        if doubt == "1.230" and np.any(found):
+            found &= where(r"^-?[1-9]\d*$").any(axis=1)
+        votes[doubt] = int(np.sum(found))
     return votes
+
+
+def _kind(kind: type) -> str | None:
+    return next((name for name, kinds in _KINDS if issubclass(kind, kinds)), "other")
+
+
+def _as_text(values: Iterable[Any]) -> Cells:
+    """A number such as 1.125 gets one more digit, so that its point cannot pass for thousands."""
+
+    def text(value: object) -> str:
+        return spelt(value) + "0" * (isinstance(value, float) and spelt(value)[-4:-3] == ".")
+
+    return pa.array([None if pd.isna(v) is True else text(v) for v in values], pa.string())
 
 
 def _is_numeric(cells: Cells) -> bool:

@@ -43,6 +43,10 @@ def _open_file(
     suffix = path.suffix.lower()
     if sheet is not None and suffix not in WORKBOOKS:
         raise mf.InputError(f"{path} is not a workbook, so it has no sheets.")
+    if suffix in (".gz", ".zip", ".bz2", ".xz", ".zst"):
+        raise mf.InputError(f"{path} is compressed; unpack it first.")
+    if path.is_dir():
+        raise mf.InputError(f"{path} is a folder; for many files, pass a Dask DataFrame in Python.")
     try:
         path.stat()
         if not path.is_file():  # a pipe can be read only once

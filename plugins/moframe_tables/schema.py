@@ -14,7 +14,6 @@ from moframe_tables.sources import Piece, Source
 
 LABELS = {"id", "rownames", "row.names", "row_names", "__index_level_0__", "...1"}
 COUNTERS = {"index", "row", "level_0", "obs", "no", "no.", "nr", "#"}  # labels if they count up
-TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 class Reading(NamedTuple):
@@ -140,13 +139,14 @@ def judge(
         kind = "category" if j in forced else kind_of(cells, decimal)
         if j not in forced and (reason := _uselessness(cells, kind)):
             if features is not None:
-                raise mf.InputError(f"Column {names[j]!r} cannot be a predictor: {reason}.")
+                raise mf.InputError(
+                    f"Column {names[j]!r} cannot be a predictor: {reason}; see --categories."
+                )
             notes.append(f"Left out {names[j]!r}: {reason}.")
             continue
         schema.predictors.append(j)
         if kind == "category":
             schema.blanks[j] = ("",) if j in forced else BLANKS
-    _refuse_totals(source)
     return schema, ["Numbers have decimal commas."] * (decimal == ",") + notes
 
 
@@ -157,26 +157,20 @@ def _is_empty(source: Source, j: int) -> bool:
 
 def _is_label(source: Source, j: int) -> bool:
     name = source.names[j]
-    if name.casefold() in COUNTERS:
+    if name.casefold() in COUNTERS or (name == "X" and not any(source.names[:j])):
         values = numbers(source.head.columns[j], ".")[0]
-        return bool((values % 1 == 0).all() and (np.diff(values) > 0).all())
+        if name == "X":  # what R makes of unnamed labels
+            return len(values) > 2 and bool((values == np.arange(1, len(values) + 1)).all())
+        steps = np.diff(np.sort(values) if name in ("index", "level_0") else values)
+        return bool((values % 1 == 0).all() and (steps > 0).all())
     return name in source.labels or name.casefold() in LABELS
 
 
 def _uselessness(cells: Cells, kind: str) -> str | None:
     if kind == "date":
         return "it holds dates"
-    if kind == "category" and 2 < len(words := texts(cells).drop_null()) == len(words.unique()):
-        return "no two of its texts are the same, as with row labels"
+    if kind == "category" and len((words := texts(cells).drop_null()).unique()) > max(
+        0.9 * len(words), 2
+    ):
+        return "hardly any of its texts repeats, as with row labels"
     return None
-
-
-def _refuse_totals(source: Source) -> None:
-    """A spreadsheet's last row of sums would pass for an observation, and a huge one."""
-    head = source.head
-    labels = [(cell or "").casefold().rstrip(":") for cell in texts(head.columns[0]).to_pylist()]
-    if len(labels) < source.piece_rows and labels[-1] in TOTALS and labels.count(labels[-1]) == 1:
-        raise mf.InputError(
-            f"{source.place.capitalize()} {head.places[-1]} of {source.title} holds totals, "
-            "not an observation; remove it."
-        )

@@ -38,13 +38,21 @@ class Header(NamedTuple):
 
 
 def find_header(records: Sequence[Record], expected: Collection[str]) -> Header:
-    """The first record with the most expected names, and then with the most words."""
-    wanted, headers = {tidy(name).casefold() for name in expected} - {""}, []
-    for place, cells in records:
-        names = [tidy(cell) for cell in cells]
+    """Of the records with the most expected names, the first above numbers, or the wordiest."""
+    wanted, ranked = {tidy(name).casefold() for name in expected} - {""}, []
+    rows = [[tidy(cell) for cell in cells] for _, cells in records]
+    for i, names in enumerate(rows):
+        found = {name.casefold(): j for j, name in enumerate(names) if name.casefold() in wanted}
         words = sum(bool(name) and not _NUMBER.fullmatch(name) for name in names)
-        headers.append(Header(len(wanted & set(map(str.casefold, names))), words, place, names))
-    return max(headers, key=lambda h: (h.matches, h.words), default=Header(0, 0, 0, []))
+        below = [row[j] for row in rows[i + 1 : i + 3] for j in found.values() if j < len(row)]
+        heads = sum(map(bool, names)) > 1 and len(list(filter(_NUMBER.fullmatch, below))) > 1
+        ranked.append(
+            (
+                (len(found), heads, 0 if heads else words),
+                Header(len(found), words, records[i][0], names),
+            )
+        )
+    return max(ranked, key=lambda entry: entry[0])[1] if ranked else Header(0, 0, 0, [])
 
 
 class Sheet(Source):
@@ -62,7 +70,7 @@ class Sheet(Source):
 
     @abstractmethod
     def records(self) -> Iterator[Record]:
-        """Those that are not blank."""
+        """All but the empty lines."""
 
     @abstractmethod
     def column(self, cells: list[Any]) -> Cells: ...
@@ -71,8 +79,9 @@ class Sheet(Source):
         if self._whole:
             yield self._whole
             return
-        width, records = len(self.names), (r for r in self.records() if r[0] > self._header)
-        first = True
+        width, first = len(self.names), True
+        records = (r for r in self.records() if r[0] > self._header)
+        records = (r for r in records if self.keeps_blank_rows or _is_filled(r))
         while group := list(islice(records, self.piece_rows)):
             rows = (r[1] if len(r[1]) == width else self._fitted(*r) for r in group)
             cells = list(chain.from_iterable(rows))
@@ -87,7 +96,7 @@ class Sheet(Source):
     def _fitted(self, place: int, cells: list[Any]) -> list[Any]:
         """A row may differ from the header only by empty cells at the end."""
         width = len(self.names)
-        if any(map(tidy, cells[width:] + self.names[len(cells) :])):
+        if _is_filled((place, cells)) and any(map(tidy, cells[width:] + self.names[len(cells) :])):
             raise mf.InputError(
                 f"{self.place.capitalize()} {place} of {self.title} has "
                 f"{mf.counted(len(cells), 'cell')}, but the header on {self.place} {self._header} "
@@ -134,9 +143,9 @@ def _encoding(path: Path) -> str:
         sample = file.read(SAMPLE)
         if rest := file.readline():  # end on a whole character
             sample += rest[: len(rest) // 2 * 2]
-    if (best := from_bytes(sample, cp_isolation=ENCODINGS, threshold=10).best()) is None:
+    if not (matches := from_bytes(sample, cp_isolation=ENCODINGS, threshold=10)):
         raise mf.InputError(f"{path} is not text in a usual encoding; give its --encoding.")
-    return best.encoding
+    return min(matches, key=lambda match: ("\0" in str(match), match.encoding != "utf_8")).encoding
 
 
 def _records(lines: Iterable[str], separator: str, path: Path | None = None) -> Iterator[Record]:
@@ -149,11 +158,15 @@ def _records(lines: Iterable[str], separator: str, path: Path | None = None) -> 
         for cells in reader:
             if reader.line_num > start and _swallows_rows(cells, separator):
                 raise csv.Error("a quotation mark is not closed")
-            if any(map(str.strip, cells)):
+            if cells == [""] or len(cells) > 1 or any(map(str.strip, cells)):
                 yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
         raise mf.InputError(f"Line {start} of {path} cannot be read: {error}.") from None
+
+
+def _is_filled(record: Record) -> bool:
+    return any(str(cell).strip() for cell in record[1])
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
@@ -168,16 +181,31 @@ def _layout(
     """How well a separator fits, with the header and the first records that it gives."""
     top: list[Record] = []
     with suppress(mf.InputError):
-        top.extend(islice(_records(lines, separator), TOP))
+        top.extend(islice(filter(_is_filled, _records(lines, separator)), TOP))
     header = find_header(top, expected)
     below, width = [cells for place, cells in top if place > header.place], len(header.names)
-    # R's write.table gives row labels no cell in the header. A decimal comma would look the same.
-    labelled = below and all(len(cells) == width + 1 and cells[-1].strip() for cells in below)
-    if labelled and (separator != "," or lines[header.place - 1].startswith('"')):
+    if _has_unnamed_labels(lines, separator, header, top):
         header, width = header._replace(names=["", *header.names]), width + 1
     fit = sum(len(cells) >= width and not any(cells[width:]) for cells in below) / (len(below) or 1)
     named = sum(map(bool, header.names))
     return (header.matches, named > 1 and fit > 0.5, fit, named > 1), separator, header, top
+
+
+def _has_unnamed_labels(
+    lines: list[str], separator: str, header: Header, top: list[Record]
+) -> bool:
+    """R's write.table gives row labels no cell in the header.
+
+    A decimal comma or an unnamed last column would look the same, so the labels must be evident.
+    """
+    below = [(place, cells) for place, cells in top if place > header.place]
+    labels = [cells[0] for _, cells in below]
+    longer = all(len(cells) == len(header.names) + 1 and cells[-1].strip() for _, cells in below)
+    if not (labels and longer and len(set(labels)) == len(labels)):
+        return False
+    quoted = all(lines[place - 1].startswith('"') for place, _ in below)
+    counting = len(labels) > 2 and labels == [str(i + 1) for i in range(len(labels))]
+    return quoted or (separator != "," and (counting or not any(map(_NUMBER.fullmatch, labels))))
 
 
 class Workbook(Sheet):
@@ -195,10 +223,10 @@ class Workbook(Sheet):
         except CalamineError as error:
             raise mf.InputError(f"{path} cannot be read as a workbook: {error}.") from None
         records: dict[str, list[Record]] = {
-            name: [(i, row) for i, row in enumerate(rows, 1) if any(map(tidy, row))]
+            name: list(islice(filter(_is_filled, enumerate(rows, 1)), TOP))
             for name, rows in sheets.items()
         }
-        headers = {name: find_header(rows[:TOP], expected) for name, rows in records.items()}
+        headers = {name: find_header(rows, expected) for name, rows in records.items()}
         best = max(headers, key=lambda name: headers[name][:2])
         rivals = [
             n for n, h in headers.items() if h.matches == headers[best].matches and h.words > 1
@@ -208,8 +236,8 @@ class Workbook(Sheet):
                 f"The sheets {mf.listed(map(repr, rivals))} of {path} could each be the table; "
                 "choose one with --sheet."
             )
-        self._records = records[best]
-        super().__init__(str(path), headers[best], self._records[:TOP])
+        self._records = list(enumerate(sheets[best], 1))
+        super().__init__(str(path), headers[best], records[best])
         self.notes.insert(0, f"Read the sheet {best!r}.")
 
     def records(self) -> Iterator[Record]:

@@ -34,6 +34,7 @@ def tidy(name: object) -> str:
 class Source(ABC):
     place = "row"
     separator = ","
+    keeps_blank_rows = False
 
     def __init__(self, title: str, names: Iterable[object]) -> None:
         self.title, self.names = title, [tidy(name) for name in names]
@@ -61,20 +62,30 @@ class Source(ABC):
         rows = slice(self.piece_rows)
         return Piece([cells[rows] for cells in first.columns], first.places[rows])
 
-    def decimal(self, used: Iterable[int]) -> str:
-        """The decimal mark of these columns."""
+    def decimal(self, used: Iterable[int], suspect_points: bool = False) -> str:
+        """The decimal mark of these columns. Between commas, the others are no evidence."""
         if self.given_decimal:
             return self.given_decimal
-        votes = decimal_votes(self.head.columns[j] for j in used)
-        if votes["."] or votes[","]:
-            return max(".,", key=votes.__getitem__)
-        if votes["1,234"] or (votes["1.234"] and self.separator == ";"):
-            example = "1,234" if votes["1,234"] else "1.234"
+        own = votes = decimal_votes(self.head.columns[j] for j in used)
+        if not (own["."] or own[","]) and self.separator != ",":
+            votes = decimal_votes(self.head.columns)
+        mark = max(".,", key=votes.__getitem__)
+        if votes[mark]:
+            doubt = "1.234" * (mark == "," == self.separator and own["1.234"] > 0)
+        elif own["1,234"]:
+            doubt = "1,234"
+        else:
+            suspect = suspect_points or self.separator == ";" or own["1.230"] > 0
+            doubt = "1.234" * (suspect and own["1.234"] > 0)
+        if doubt:
             raise mf.InputError(
-                f"The numbers of {self.title} are written like {example}, which could be "
+                f"Numbers in {self.title} are written like {doubt}, which could be "
                 "decimals or thousands; give the decimal mark with --decimal."
             )
-        return "."
+        return mark
+
+    def has(self, name: str) -> bool:
+        return len(self._by_name.get(tidy(name).casefold(), [])) == 1
 
     def find(self, wanted: object) -> int:
         """The column of that name, or else of that name in another case."""

@@ -1,19 +1,21 @@
 """The first pass over a table: how many rows it has, where its gaps are, and its categories."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow.compute as pc
 
 import moframe as mf
-from moframe_tables.cells import Mask
+from moframe_tables.cells import Mask, texts
 from moframe_tables.schema import Schema
 from moframe_tables.sources import Piece
 
 MOST_LEVELS = 2000
+TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
 
 @dataclass
@@ -42,6 +44,18 @@ class Tally:
         return mf.listed(f"{name!r} lacks {t.count:,} ({t.where(place)})" for name, t in worst)
 
 
+class LastRow(NamedTuple):
+    """A spreadsheet's row of totals would pass for an observation, and a huge one."""
+
+    place: Any
+    values: mf.Array
+    labelled: bool
+
+    def holds_totals(self, sums: mf.Array, n_rows: int) -> bool:
+        adds_up = np.isclose(2 * self.values, sums, 1e-6, 0) & (self.values != 0)
+        return self.labelled or (n_rows > 4 and len(sums) > 1 and bool(adds_up.all()))
+
+
 class Survey(NamedTuple):
     counts: list[int]
     """Of the rows that are used, in each piece."""
@@ -50,6 +64,9 @@ class Survey(NamedTuple):
     gaps: dict[int, Tally]
     levels: dict[int, Counter[str]]
     keys: list[mf.Array]
+    sums: mf.Array
+    """Of the target and the first predictors that are numbers."""
+    last: LastRow | None
 
 
 def survey_piece(schema: Schema, piece: Piece, _: None) -> Survey:
@@ -62,7 +79,20 @@ def survey_piece(schema: Schema, piece: Piece, _: None) -> Survey:
         levels[j] = Counter(dict(zip(found.to_pylist(), counts.to_pylist(), strict=True)))
     gaps = {j: Tally.of(rows, piece) for j, rows in reading.gaps.items()}
     keys, count = [] if reading.keys is None else [reading.keys[used]], int(used.sum())
-    return Survey([count], len(used) - complete, complete - count, gaps, levels, keys)
+    summed, last = np.array([column[used] for column in islice(reading.values.values(), 4)]), None
+    if count:
+        i = int(np.flatnonzero(used)[-1])
+        last = LastRow(piece.places[i], summed[:, -1].copy(), _says_total(piece, i, reading.values))
+    unused = len(used) - complete, complete - count
+    return Survey([count], *unused, gaps, levels, keys, summed.sum(axis=1), last)
+
+
+def _says_total(piece: Piece, i: int, numeric: Collection[int]) -> bool:
+    for cells in (cells for j, cells in enumerate(piece.columns) if j not in numeric):
+        label = texts(cells[i : i + 1])[0].as_py() or ""
+        if label.casefold().rstrip(":") in TOTALS and texts(cells).to_pylist().count(label) == 1:
+            return True
+    return False
 
 
 def merge_surveys(schema: Schema, a: Survey, b: Survey) -> Survey:
@@ -71,7 +101,8 @@ def merge_surveys(schema: Schema, a: Survey, b: Survey) -> Survey:
         _require_few(schema, j, list(found))
     gaps = {j: a.gaps.get(j, Tally()) + b.gaps.get(j, Tally()) for j in a.gaps | b.gaps}
     incomplete, weightless = a.incomplete + b.incomplete, a.weightless + b.weightless
-    return Survey(a.counts + b.counts, incomplete, weightless, gaps, levels, a.keys + b.keys)
+    counts, keys, sums = a.counts + b.counts, a.keys + b.keys, a.sums + b.sums
+    return Survey(counts, incomplete, weightless, gaps, levels, keys, sums, b.last or a.last)
 
 
 def _require_few(schema: Schema, j: int, levels: Sequence[str]) -> None:

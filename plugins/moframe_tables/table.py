@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 import moframe as mf
 from moframe_tables.opening import open_source
 from moframe_tables.schema import Schema, judge
+from moframe_tables.sheets import Sheet
 from moframe_tables.sources import Piece
 from moframe_tables.survey import Survey, Tally, merge_surveys, survey_piece
 
@@ -89,6 +90,13 @@ class Table:
         )
         self._source, self._schema, self._counts = source, schema, survey.counts
 
+        last = survey.last if isinstance(source, Sheet) else None
+        if last and last.holds_totals(survey.sums, sum(survey.counts)):
+            raise mf.InputError(
+                f"{source.place.capitalize()} {last.place} of {source.title} holds totals, "
+                "not an observation; remove it."
+            )
+        self.decimal = schema.decimal
         self.title, self.target = source.title, schema.names[schema.target]
         self.n_rows = sum(survey.counts)
         self.groups, self.time = (
