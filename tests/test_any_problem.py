@@ -318,3 +318,9 @@ def test_a_convex_problem_with_kinks_and_no_gradients():
     front = mf.solve(mf.FunctionProblem(functions, 4, convex=True), points=5)
     assert pytest.approx([1] * 5, abs=1e-5) == front.F @ [1 / 8, 1 / 2]
     assert front.F.min(axis=0) == pytest.approx([0, 0], abs=1e-5)
+
+
+def test_evolution_gets_no_credit_for_the_points_that_found_its_box():
+    problem = mf.get_problem("lasso", data=STACKLOSS, target="stack_loss")
+    front = mf.solve(problem, "nsga2", points=10, max_evaluations=200)
+    assert front.F[0, 0] > 1.01 * problem.evaluate(problem.end_point(0)[None])[0, 0]

@@ -5,7 +5,7 @@ import pytest
 
 import moframe as mf
 import moframe_emlmp
-from papers import NONSMOOTH, emlmp_example
+from papers import NONSMOOTH, emlmp_dependent, emlmp_example
 from references import clarabel, objectives
 
 
@@ -37,10 +37,8 @@ def test_example_2_only_least_moduli_resists_outliers():
 
 @pytest.mark.parametrize("share", [0.3, 0.8])
 def test_example_3_the_penalty_settles_dependent_columns(share):
-    rng = np.random.default_rng(3)
-    a = rng.uniform(0, 50, (5, 20))
-    A = np.column_stack([*a, share * a[0] + 0.2 * a[2], 0.4 * a[3] + 0.2 * a[1]])
-    y = [6.6, 4.4, 2.6, 1.5, 7.3] @ a + rng.normal(0, 10, 20)
+    A, y = emlmp_dependent(share)
+    a = A.T[:5]
     problem, weights = mf.get_problem("lmp-l1", A=A, b=y, p=2), np.array([1, 0.01])
     independent = np.linalg.lstsq(a.T, y)[0]
 

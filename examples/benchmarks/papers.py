@@ -1,4 +1,4 @@
-"""The problems of the two source papers, and the standard nonsmooth test functions."""
+"""The problems and figures of the two source papers, and the standard nonsmooth test functions."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import moframe as mf
 
 Function = Callable[[mf.Array], tuple[float, mf.Array]]
 
-# Freire (2024), examples 5.1 to 5.3, and the sizes of Table 2.
+# Freire (2024), examples 5.1 to 5.3.
 NFDA_EXAMPLES = {
     1: ([[1, 2], [3, 4]], [5, 6]),
     2: (
@@ -19,7 +19,36 @@ NFDA_EXAMPLES = {
     ),
     3: ([[1, 1, 1], [0.01, 0, 0], [0, 0.01, 0], [0, 0, 0.01]], [1, 1, 1, 1]),
 }
-NFDA_SIZES = [(20, 10), (50, 10), (60, 20), (80, 20), (120, 40), (160, 40), (500, 100)]
+# Table 1: the hypervolumes of NFDA and of fminsearch.
+NFDA_HYPERVOLUMES = {
+    "ridge": {1: (2145.9, 2146.2), 2: (0.2481, 0.2481), 3: (0.2856, 0.2857)},
+    "lasso": {1: (456.9566, 456.9948), 2: (0.3893, 0.3893), 3: (0.6590, 0.6592)},
+}
+# Table 2: the seconds of NFDA and of fminsearch, for Ridge and then for the Lasso.
+NFDA_SECONDS = {
+    (20, 10): (2.95, 20.50, 5.86, 15.90),
+    (50, 10): (4.43, 21.65, 6.02, 16.34),
+    (60, 20): (5.80, 76.06, 12.84, 19.45),
+    (80, 20): (6.43, 82.86, 14.35, 26.95),
+    (120, 40): (10.12, 225.68, 64.86, 89.23),
+    (160, 40): (12.46, 344.43, 69.98, 178.70),
+    (500, 100): (121.21, 3884.38, 2283.76, 3097.74),
+}
+# The slides' examples 1 and 2: seconds, iterations and ‖x − x*‖. Their p = 1.2 and 1.8 are rounded.
+EMLMP_RUNS = {
+    1: [(1.17, 19668, 5.3e-11), (1.13, 18890, 2.2e-10)],
+    1.25: [(1.50, 18005, 4.4e-11), (0.93, 10978, 12)],
+    1.5: [(1.25, 17577, 6.8e-10), (0.88, 12441, 28)],
+    1.75: [(1.39, 16833, 9.8e-10), (1.21, 14321, 34)],
+    2: [(0.97, 16384, 2.5e-9), (0.97, 16383, 36)],
+}
+# Their example 3: x, by λ and variant.
+EMLMP_COEFFICIENTS = {
+    (0, 1): [-2.38e5, -4.54e5, -1.58e5, -9.09e5, 7.91, 7.94e5, 2.27e6],
+    (0, 2): [1.73e5, 6.71e5, 4.33e4, 1.34e6, 7.91, -2.16e5, -3.35e6],
+    (0.01, 1): [6.5883, 4.4177, 2.5880, 1.4903, 7.9229, 0, 0],
+    (0.01, 2): [1.0526, 4.3894, 1.2232, 1.5099, 7.8969, 6.9286, 0],
+}
 
 
 class Draw(NamedTuple):
@@ -38,6 +67,14 @@ def emlmp_example(seed: int, outliers: bool = False) -> Draw:
     if outliers:
         y[1::2] *= 1 + np.sign(0.5 - rng.random(100))
     return Draw(A, y, truth, x0, 5 * float(np.linalg.norm(x0 - truth)))
+
+
+def emlmp_dependent(share: float) -> tuple[mf.Array, mf.Array]:
+    """Example 3, whose sixth column has this share of the first: 0.3 in variant 1, 0.8 in 2."""
+    rng = np.random.default_rng(3)
+    a = rng.uniform(0, 50, (5, 20))
+    A = np.column_stack([*a, share * a[0] + 0.2 * a[2], 0.4 * a[3] + 0.2 * a[1]])
+    return A, [6.6, 4.4, 2.6, 1.5, 7.3] @ a + rng.normal(0, 10, 20)
 
 
 def _highest(pieces: Callable[[mf.Array], tuple[object, object]]) -> Function:

@@ -23,7 +23,7 @@ from moframe.search.exploration import Exploration
 from moframe.search.run import Run
 from moframe.search.strategies import Plan
 from moframe.solvers.base import Solver, Status
-from moframe.solvers.population import PopulationSolver
+from moframe.solvers.population import PopulationSolver, Task
 
 
 class Job:
@@ -44,14 +44,20 @@ class Job:
         self.expects_failures = False
 
     def evolve(self, solver: PopulationSolver) -> None:
-        archive = Archive(self.problem)
-        self.meter.on_values = archive.overhear
+        problem, plan, meter, archive = self.problem, self.plan, self.meter, Archive(self.problem)
+
+        def overhear(X: Array, values: Array) -> None:
+            archive.overhear(X, values)
+            self._reach(meter.spent / budget)
+
         with self._stoppable():
-            self.tables = [
-                strategies.evolved(self.problem, solver, self.plan, self.meter, self._reach)
-            ]
-            self.partial = self.meter.limit < self.plan.usual_budget(self.problem)
-        self.tables = self.tables or [strategies.found_points(self.problem, archive.best)]
+            box = problem.box()  # first, since the points that it evaluates are not the solver's
+            budget = plan.usual_budget(problem) if meter.limit == np.inf else int(meter.remaining)
+            meter.on_values = overhear
+            task = Task(plan.points, budget - plan.points, plan.seed, box)
+            self.tables = [strategies.evolved(problem, solver, task)]
+            self.partial = meter.limit < plan.usual_budget(problem)
+        self.tables = self.tables or [strategies.found_points(problem, archive.best)]
 
     def explore(self, solver: Solver, scout: PopulationSolver | None) -> None:
         plan, run = self.plan, Run(self.problem, solver, self.meter, self._advance)

@@ -1,7 +1,7 @@
 """The ways through a run: given parameters, placement, exploration, or a population solver."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,6 @@ from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.point import Point, Points
 from moframe.inputs import Array
 from moframe.problems.base import Problem
-from moframe.problems.meter import Meter
 from moframe.problems.subproblem import Subproblems
 from moframe.scalarizations.base import Scalarization
 from moframe.search.archive import Archive
@@ -115,30 +114,13 @@ def no_points(problem: Problem) -> Points:
     return found_points(problem, Archive(problem).best)
 
 
-def evolved(
-    problem: Problem,
-    solver: PopulationSolver,
-    plan: Plan,
-    meter: Meter,
-    report: Callable[[float], None],
-) -> Points:
+def evolved(problem: Problem, solver: PopulationSolver, task: Task) -> Points:
     """The last population, checked. An infeasible member is recorded only if all of them are."""
-    budget = plan.usual_budget(problem) if meter.limit == np.inf else int(meter.remaining)
-    if budget < 2 * plan.points:
+    if task.evaluations < task.size:
         raise InputError(
-            f"{plan.points} points need max_evaluations of at least {2 * plan.points}."
+            f"{task.size} points need max_evaluations of at least {2 * task.size + 1}."
         )
-    archive = meter.on_values
-
-    def overhear(X: Array, values: Array) -> None:
-        assert archive is not None
-        archive(X, values)
-        report(meter.spent / budget)
-
-    meter.on_values = overhear
-    X, values = solver.evolve(
-        problem, Task(plan.points, budget - plan.points, plan.seed, problem.box())
-    )
+    X, values = solver.evolve(problem, task)
     feasible = (values[:, problem.n_obj :] <= 0).all(axis=1) & (values < 1e100).all(axis=1)
     if not feasible.any():
         return failure(problem, Status.INFEASIBLE, "no feasible point was found")

@@ -9,8 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from moframe.fronts.indicators import spans
 from moframe.inputs import Array
 from moframe.pages import new_figure, plot_text, style
+from moframe.studies.reference import Reference
 from moframe.studies.results import Results
 
 MOST_RUNS = 101  # of one method, from which its attainment surfaces are drawn
@@ -34,29 +36,9 @@ def problem_figure(results: Results, problem: str) -> Figure:
     figure = new_figure(12, 7.6)
     rows = figure.add_gridspec(2, height_ratios=[4, 3])
     top, bottom = rows[0].subgridspec(1, 2), rows[1].subgridspec(1, 3)
-    ax = figure.add_subplot(top[0], projection="3d" if len(names) == 3 else None)
-    ax.set_title("The median run's front")
-    if len(names) > 3:
-        style(ax, "", "share of the range").set_xticks(
-            range(len(names)), list(map(plot_text, names))
-        )
-        for series in everyone:
-            ax.plot(reference.scaled(_median(series)).T, color=series.look["color"], alpha=0.3)
-    else:
-        ax.plot(*(reference.sample * signs).T, ".", color="0.7", markersize=1.5, rasterized=True)
-        for series in everyone:
-            ax.plot(*(_median(series) * signs).T, linestyle="", **series.look)
-        ax.set(
-            **{f"{axis}label": plot_text(name) for axis, name in zip("xyz", names, strict=False)}
-        )
-        if len(names) == 2:
-            style(ax, *names)
-        else:
-            ax.view_init(elev=25, azim=35)  # type: ignore[attr-defined]
-
-    ax = style(figure.add_subplot(top[1]), *names[:2])
-    ax.set_title("Attainment: median, best to worst" + ", in projection" * (len(names) > 2))
-    _draw_attainment(ax, everyone, signs[:2])
+    overlay = figure.add_subplot(top[0], projection="3d" if len(names) == 3 else None)
+    _draw_overlay(overlay, everyone, reference, names, signs)
+    _draw_attainment(style(figure.add_subplot(top[1]), *names[:2]), everyone, reference, signs)
     spread, by_evaluations, by_time = (figure.add_subplot(bottom[k]) for k in range(3))
     _draw_spread(spread, everyone)
     _draw_cost(by_evaluations, everyone, "evaluations")
@@ -95,18 +77,47 @@ def _median(series: Series) -> Array:
     return series.fronts[len(series.fronts) // 2]
 
 
-def _draw_attainment(ax: Axes, everyone: list[Series], signs: Array) -> None:
-    firsts = np.concatenate([F[:, 0] for series in everyone for F in series.fronts])
-    x = np.linspace(firsts.min(), firsts.max(), 400)
-    highest = max(F[:, 1].max(initial=-np.inf) for series in everyone for F in series.fronts)
+def _view(everyone: list[Series], reference: Reference) -> tuple[Array, Array]:
+    """The reference front and the bulk of each method's, without the far strays."""
+    medians = [np.median(np.vstack(series.fronts), axis=0) for series in everyone]
+    low, high = reference.F.min(axis=0), np.vstack([reference.F, *medians]).max(axis=0)
+    margin = 0.05 * spans(np.array([low, high]))
+    return low - margin, high + 2 * margin
+
+
+def _draw_overlay(
+    ax: Any, everyone: list[Series], reference: Reference, names: list[str], signs: Array
+) -> None:
+    ax.set_title("The median run's front")
+    if len(names) > 3:
+        style(ax, "", "share of the range").set_xticks(range(len(names)), [*map(plot_text, names)])
+        for series in everyone:
+            ax.plot(reference.scaled(_median(series)).T, color=series.look["color"], alpha=0.3)
+        return
+    high = _view(everyone, reference)[1]
+    ax.plot(*(reference.sample * signs).T, ".", color="0.7", markersize=1.5, rasterized=True)
+    for series, F in zip(everyone, map(_median, everyone), strict=True):
+        ax.plot(*(F[(high >= F).all(axis=1)] * signs).T, linestyle="", **series.look)
+    style(ax, *names[:2])
+    if len(names) == 3:
+        ax.set_zlabel(plot_text(names[2]))
+        ax.view_init(elev=25, azim=35)
+
+
+def _draw_attainment(ax: Axes, everyone: list[Series], reference: Reference, signs: Array) -> None:
+    """With more objectives it is a slice: of points no worse in those than 3/4 of the reference."""
+    (low, high), cut = _view(everyone, reference), np.quantile(reference.F, 0.75, axis=0)[2:]
+    x = np.linspace(low[0], high[0], 600)
     for series in everyone:
-        levels, colour = attainment(series.fronts, x), series.look["color"]
-        best, worst = np.minimum(levels[[0, -1]], highest) * signs[1]
-        ax.fill_between(
-            x * signs[0], best, worst, color=colour, alpha=0.15, linewidth=0, step="post"
+        levels = attainment([F[(F[:, 2:] <= cut).all(axis=1)] for F in series.fronts], x)
+        best, median, worst = np.minimum(
+            levels[[0, (len(levels) - 1) // 2, -1]], 2 * high[1] - low[1]
         )
-        median = levels[(len(levels) - 1) // 2] * signs[1]
-        ax.step(x * signs[0], median, color=colour, where="post", linewidth=1.2)
+        look = {"color": series.look["color"], "alpha": 0.15, "linewidth": 0, "step": "post"}
+        ax.fill_between(x * signs[0], best * signs[1], worst * signs[1], **look)
+        ax.step(x * signs[0], median * signs[1], color=look["color"], where="post", linewidth=1.2)
+    ax.set_ylim(*sorted(np.array([low[1], high[1]]) * signs[1]))
+    ax.set_title("Attainment: median, best to worst" + ", in a slice" * (len(signs) > 2))
 
 
 def _draw_spread(ax: Axes, everyone: list[Series]) -> None:

@@ -90,7 +90,7 @@ def _text(sample: pd.DataFrame, measure: str, form: str, beaten: bool) -> str:
         return "-"
     text = format(np.median(values), form) + "*" * beaten
     if np.isfinite(values).all() and len(values) > 1:
-        spread = np.ptp(np.quantile(values, [0.25, 0.75]))
+        spread = np.ptp(np.quantile(values, [0.25, 0.75])).round(DIGITS)
         text += f" ({spread:{form if measure in ('hypervolume', 'evaluations') else '.1g'}})"
     return text + f", {len(failed)} failed" * bool(len(failed))
 

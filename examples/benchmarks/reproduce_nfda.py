@@ -1,11 +1,12 @@
-"""NFDA's 50-point fronts at the sizes of the paper's Table 2, against two peers.
+"""Tables 1 and 2 of Freire (2024) with ours beside them, and its overlays in nfda-overlays.png.
 
-The peers get the weights that NFDA's run chose. An error is the largest (F(x) − F*)/F(0) over the
-front, where F* is the least value that anyone found, scikit-learn at a tight tolerance included.
+In Table 2 the peers get the weights that NFDA's run chose. An error is the largest (F(x) − F*)/F(0)
+over the front, where F* is the least value that anyone found, a tight scikit-learn included.
 """
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import Lasso, Ridge
 
 import moframe as mf
-from papers import NFDA_SIZES
+from papers import NFDA_EXAMPLES, NFDA_HYPERVOLUMES, NFDA_SECONDS
 from timing import duration, header, race, row
 
 
@@ -74,12 +75,72 @@ def compare(model: str, m: int, n: int, simplex: Callable = nelder_mead) -> None
     errors = [f"{e:.0e}" for e in (values - values.min(axis=0)).max(axis=1) / (b @ b)]
     first, second = (f"{duration(t)} ({t / ours:.1f}×)" for t, _ in peers)
     name = model if simplex is nelder_mead else f"{model}, Nelder-Mead from 0"
-    row(name, f"{m}×{n}", duration(ours), errors[0], first, errors[1], second, errors[2])
+    paper = [f"{seconds:g} s" for seconds in NFDA_SECONDS[m, n][4 - 2 * q :][:2]]
+    row(name, f"{m}×{n}", *paper, duration(ours), errors[0], first, errors[1], second, errors[2])
+
+
+def table_1(picture: Path) -> None:
+    """The paper gives no weights. Fifty even ones on the raw objectives come within 0.2% of it."""
+    w = np.linspace(0, 1, 50)
+    even, figure = mf.Weighting(np.column_stack([w, 1 - w])), mf.new_figure(12, 6.5)
+    header(
+        "Model",
+        "Example",
+        "Paper's NFDA",
+        "Ours",
+        "Paper's fminsearch",
+        "Our `nelder-mead`",
+        "NFDA, adaptive",
+    )
+    for (model, published), axes in zip(
+        NFDA_HYPERVOLUMES.items(), figure.subplots(2, 3), strict=True
+    ):
+        for (example, (A, b)), ax in zip(NFDA_EXAMPLES.items(), axes, strict=True):
+            problem = mf.get_problem(model, A=A, b=b)
+            fronts = [mf.solve(problem, solver, even) for solver in ("nfda", "nelder-mead")]
+            fronts.append(mf.solve(problem, "nfda", points=50))
+            ours, simplex, adaptive = (
+                f"{f.hypervolume(fronts[2].F.max(axis=0)):.5g}" for f in fronts
+            )
+            row(
+                model,
+                example,
+                published[example][0],
+                ours,
+                published[example][1],
+                simplex,
+                adaptive,
+            )
+
+            ax.plot(
+                *fronts[2].F.T, ".-", color="0.65", linewidth=0.8, label="NFDA, adaptive weights"
+            )
+            ax.plot(*fronts[0].F.T, "o", fillstyle="none", label="NFDA, even weights")
+            ax.plot(*fronts[1].F.T, "+", label="Nelder-Mead, even weights")
+            mf.style(ax, "loss", "penalty").set_title(f"{model.capitalize()}, example {example}")
+    figure.axes[0].legend(frameon=False)
+    picture.write_bytes(mf.png(figure))
+
+
+def table_2() -> None:
+    header(
+        "Model",
+        "Size",
+        "Paper's NFDA",
+        "Its fminsearch",
+        "Our NFDA",
+        "Error",
+        "Nelder-Mead",
+        "Error",
+        "Clarabel",
+        "Error",
+    )
+    for model in ("ridge", "lasso"):
+        for size in NFDA_SECONDS:
+            compare(model, *size)
+    compare("lasso", *size, cold_nelder_mead)
 
 
 if __name__ == "__main__":
-    header("Model", "Size", "NFDA", "Error", "Nelder-Mead", "Error", "Clarabel", "Error")
-    for model in ("ridge", "lasso"):
-        for size in NFDA_SIZES:
-            compare(model, *size)
-    compare("lasso", *NFDA_SIZES[-1], cold_nelder_mead)
+    table_1(Path("nfda-overlays.png"))
+    table_2()
