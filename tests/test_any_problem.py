@@ -10,6 +10,7 @@ from pymoo.optimize import minimize
 from pymoo.problems import get_problem
 from pymoo.problems.functional import FunctionalProblem
 
+import equality_models
 import moframe as mf
 from references import STACKLOSS, normalized_hypervolume
 
@@ -237,7 +238,7 @@ def test_a_budget_binds_compiled_solvers_too():
 
 
 def test_a_time_limit_that_has_passed():
-    with pytest.warns(mf.MoframeWarning, match="stopped before it found"):
+    with pytest.warns(mf.MoframeWarning, match="stopped before it had a point"):
         front = mf.solve(zdt(1), time_limit=1e-9)
     assert (front.partial, len(front), front.hypervolume()) == (True, 0, 0)
 
@@ -324,3 +325,39 @@ def test_evolution_gets_no_credit_for_the_points_that_found_its_box():
     problem = mf.get_problem("lasso", data=STACKLOSS, target="stack_loss")
     front = mf.solve(problem, "nsga2", points=10, max_evaluations=200)
     assert front.F[0, 0] > 1.01 * problem.evaluate(problem.end_point(0)[None])[0, 0]
+
+
+@pytest.mark.parametrize("model", ["dispatch", "reactors", "pendulum", "sphere"])
+def test_models_with_equalities_get_their_whole_front(model):
+    problem, truth = getattr(equality_models, model)()
+    front = mf.solve(problem, points=20)
+    assert len(front) == 20
+    assert front.epsilon_indicator(truth) < 0.04  # twenty points leave about 0.025
+    assert np.abs(problem.evaluate(front.X)[:, 2:]).max() < 1e-8
+
+
+@pytest.mark.parametrize(("convex", "seed"), [(True, 0), (False, 0), (False, 1)])
+def test_a_pole_on_a_bound_is_cut_off_and_the_rest_is_kept(convex, seed):
+    objectives = [lambda x: x[0] + x[1] ** 2, lambda x: 1 / x[0] + x[1] ** 2]
+    problem = mf.FunctionProblem(objectives, 2, lower=[0, -1], upper=[5, 1], convex=convex)
+    with pytest.warns(mf.MoframeWarning, match="f2 grows without limit"):
+        front = mf.solve(problem, points=20, seed=seed)
+    assert front.F[-1] == pytest.approx([5, 0.2], rel=1e-4)
+    assert front.F.prod(axis=1) == pytest.approx(1, rel=1e-2)
+    assert np.count_nonzero(front.F.max(axis=1) < 10) >= 8
+
+
+def test_without_a_budget_the_search_goes_on_until_the_front_settles():
+    front = mf.solve(get_problem("mw1"))  # feasible points are very rare
+    assert front.evaluations > 10_000
+    assert front.F.min(axis=0) == pytest.approx([0, 0.15], abs=0.02)
+
+
+@pytest.mark.parametrize("solver", ["emlmp", "nelder-mead"])
+def test_a_first_solve_that_is_cut_short_keeps_its_best_point(solver):
+    objectives = [lambda x: np.sum((x - 1) ** 2), lambda x: np.sum((x + 1) ** 2)]
+    slopes = [lambda x: 2 * (x - 1), lambda x: 2 * (x + 1)]
+    problem = mf.FunctionProblem(objectives, 10, gradients=slopes, lower=-4, upper=5, convex=True)
+    (point,) = mf.solve(problem, solver, max_evaluations=1000).members
+    assert point.status == "limit"
+    assert point.f[0] == objectives[0](point.x) < objectives[0](problem.start) / 2

@@ -63,6 +63,22 @@ class GivesUp(Honest):
         return mf.Solution(None, mf.Status.INFEASIBLE)
 
 
+class AlwaysFails(Honest):
+    def solve(self, subproblem):
+        return mf.Solution(None, mf.Status.FAILED)
+
+
+class IdleSession(Idle):
+    solve = Honest.solve
+
+    def session(self, problem):
+        return lambda batch: [mf.Solution(subproblem.start) for subproblem in batch]
+
+
+class Fractional(Honest):
+    takes_integers = True
+
+
 class ChangesInput(Honest):
     def solve(self, subproblem):
         subproblem.W *= 2
@@ -96,6 +112,9 @@ class FixedSeed(mf.PopulationSolver):
         (IgnoresInequalities(), "constraints"),
         (IgnoresCaps(), "constraints"),
         (GivesUp(), "status"),
+        (AlwaysFails(), "runs"),
+        (IdleSession(), "converged"),
+        (Fractional(), "constraints"),
         (ChangesInput(), "input"),
         (RandomStart(seeded=False), "seed"),
         (FixedSeed(), "seed"),
@@ -159,6 +178,16 @@ class FalseEnd(Bowls):
         return np.full(3, 0.3 + 0.4 * objective)
 
 
+class FalseBox(Bowls):
+    def box(self):
+        return np.zeros(3), np.full(3, 0.6)
+
+
+class FalseCurvature(Bowls):
+    def curvature(self, objective):
+        return 1.1 * np.eye(3)
+
+
 class Scribbles(Bowls):
     def evaluate(self, X):
         F = super().evaluate(X)
@@ -179,6 +208,8 @@ class Noisy(Bowls):
         (FalseBound, "lower bound"),
         (TrustsTheAnswer, "lower bound"),
         (FalseEnd, "end points"),
+        (FalseBox, "box"),
+        (FalseCurvature, "curvature"),
         (Scribbles, "input"),
         (Noisy, "repeatable"),
     ],
@@ -191,6 +222,9 @@ def test_a_faulty_problem_is_caught(problem, check):
 
 def test_a_sound_problem_passes():
     check_problem(Bowls())
+    cancelling = [lambda x: x @ x - 200 * x.sum() + 2e4, lambda x: x @ x]
+    slopes = [lambda x: 2 * x - 200, lambda x: 2 * x]
+    check_problem(mf.FunctionProblem(cancelling, 2, gradients=slopes, start=100, convex=True))
 
 
 def test_the_command_checks_a_file_and_exits_with_1(moframe):

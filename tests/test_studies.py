@@ -1,5 +1,6 @@
 """Studies: their scores against pymoo's indicators, and what survives which accident."""
 
+import importlib
 import json
 import os
 import random
@@ -19,9 +20,11 @@ from pymoo.indicators.igd_plus import IGDPlus
 from pymoo.util.nds.non_dominated_sorting import find_non_dominated
 
 import moframe as mf
+from moframe.registry.specs import Specs
 from moframe.studies import folder, ranks
 from moframe.studies.figures import attainment
-from moframe.studies.fingerprint import fingerprint
+from moframe.studies.fingerprint import Fingerprint
+from moframe.studies.reference import Reference
 from references import ROOT
 
 MINE = '''
@@ -160,6 +163,10 @@ def test_only_what_changed_is_redone():
     assert len(started()) == 4
 
 
+def fingerprint(thing):
+    return Fingerprint(thing).digest
+
+
 def test_fingerprints_follow_data_and_code_but_not_caches():
     def make(centre, power=2):
         functions = [lambda x: x @ x, lambda x: np.sum((x - centre) ** power)]
@@ -169,6 +176,60 @@ def test_fingerprints_follow_data_and_code_but_not_caches():
     mf.solve(used, points=3)
     assert fingerprint(used) == digest
     assert digest not in (fingerprint(make(np.array([1, 2.0]))), fingerprint(make(np.ones(2), 4)))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def add(c):\n return lambda g: functools.wraps(g)(lambda x: g(x) + c)\nf = add(ONE)(abs)",
+        "def f(x):\n from helper import C\n return C",
+        "import space.deep\nf = lambda x: space.deep.C",
+        "class T(typing.NamedTuple):\n a: int\n def m(self): return ONE\nf = T(1)",
+        "f = dict([('a', 1), ('b', 2)][:: 3 - 2 * ONE])",
+        "def f(x): return f.s\nf.s = ONE",
+    ],
+)
+def test_an_edit_anywhere_in_loose_code_is_seen(code):
+    def digest(value):
+        Path("space").mkdir(exist_ok=True)
+        for name in ("helper.py", "space/deep.py"):
+            Path(name).write_text(f"C = {value}" + " " * value)
+        text = f"import functools, typing\n{code}\nh = lambda: f"
+        Path("own.py").write_text(text.replace("ONE", str(value)))
+        importlib.invalidate_caches()
+        return fingerprint(Specs().make("problem", "own.py:h", {}))
+
+    assert digest(1) == digest(1) != digest(2)
+
+
+def test_each_folder_has_its_own_helpers_and_each_run_its_own_state():
+    for name, shift in {"a": 1, "b": 3}.items():
+        Path(name).mkdir()
+        Path(name, "common.py").write_text(
+            f"calls = []\ndef shift():\n calls.append(1)\n return {shift} + (len(calls) > 20)"
+        )
+        Path(name, "p.py").write_text(
+            "import common, moframe as mf\n"
+            "fs = [lambda x: x[0], lambda x: common.shift() - x[0]]\n"
+            "problem = mf.FunctionProblem(fs, 2, lower=0, upper=2)"
+        )
+    results = run(STUDY.replace('bowls = "mine.py:Bowls"', 'a = "a/p.py"\nb = "b/p.py"'))
+    for name, shift in {"a": 1, "b": 3}.items():
+        assert results.front(name, "far", 3).F.sum(axis=1) == pytest.approx(shift)
+
+
+def test_code_that_changes_during_a_study_stops_it():
+    Path("late.py").write_text("A = 1")
+    Path("mine.py").write_text(MINE.replace("time.sleep(self.pause)", "import late"), "utf-8")
+    with pytest.raises(mf.MoframeError, match="late is missing there, or is not the study's"):
+        run(progress=lambda done, total: Path("late.py").write_text("A = 2"))
+    assert not list(Path("out/runs").iterdir())
+
+
+def test_one_best_point_is_scaled_by_all_points():
+    reference = Reference.pooled([np.array([[1e-12, 1e-12]]), np.array([[2, 4.0]])])
+    scores = reference.scores(np.array([[1, 2.0]]))
+    assert list(scores.values()) == pytest.approx([0.36 / 1.21, 0.5**0.5, 0.5])
 
 
 def test_failures_are_rows_and_the_study_goes_on():
@@ -300,6 +361,7 @@ def test_one_job_two_jobs_and_a_cluster_agree():
             'near = "nfdaa"',
             "methods.near.solver: .* did you mean 'nfda'",
         ),
+        ('"mine.py:Bowls"', '{ problem = "pymoo:zdt1", options.nvar = 3 }', "no option 'nvar'"),
         ("reach =", "range =", "methods.far.solver: .*'range'"),
         ("options =", 'scalarization = "w", options =', "methods.far.scalarization: "),
         ("options =", "option =", "methods.far: There is no key 'option'"),

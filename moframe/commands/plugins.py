@@ -9,7 +9,8 @@ from moframe.commands.options import parsed
 from moframe.errors import InputError, MoframeError, unknown_name
 from moframe.output import printable
 from moframe.registry.catalogue import HOOKS, conflict, installed
-from moframe.registry.specs import from_spec, in_file
+from moframe.registry.specs import Specs, in_file
+from moframe.scalarizations.base import Scalarization
 from moframe.terminal import print_table
 
 
@@ -25,9 +26,12 @@ def plugins(
         return
     from moframe.testing import examine_problem, examine_solver
 
+    subjects = _subjects(check, parsed(option))
+    if isinstance(subjects[0], Scalarization):
+        raise InputError("Only solvers and problems have checks, and this is a scalarization.")
     reports = [
         (examine_problem if hasattr(subject, "n_obj") else examine_solver)(subject)
-        for subject in _subjects(check, parsed(option))
+        for subject in subjects
     ]
     for report in reports:
         print("\n".join(map(printable, str(report).splitlines())))
@@ -37,15 +41,16 @@ def plugins(
 
 def _subjects(spec: str, options: dict[str, Any]) -> list[object]:
     """One name may be both a solver's and a problem's."""
+    specs = Specs()
     if in_file(spec) or ":" in spec:
-        return [from_spec("solver" if in_file(spec) else "problem", spec, options)]
+        return [specs.make("solver" if in_file(spec) else "problem", spec, options)]
     catalogue = installed()
     solvers, problems, examples = map(catalogue.claims, ("solver", "problem", "example"))
-    subjects = [from_spec("solver", spec, options)] if spec in solvers else []
+    subjects = [specs.make("solver", spec, options)] if spec in solvers else []
     if spec in examples and not options:
         subjects.append(catalogue.find("example", spec).factory())
     elif spec in problems:
-        subjects.append(from_spec("problem", spec, options))
+        subjects.append(specs.make("problem", spec, options))
     if not subjects:
         raise InputError(unknown_name("solver or problem", spec, [*solvers, *problems]))
     return subjects

@@ -14,7 +14,7 @@ from moframe.fronts.front import Front
 from moframe.fronts.storage import encode
 from moframe.output import check_outputs, counted, printable, write_files
 from moframe.pages import new_figure, png
-from moframe.registry.specs import from_spec, in_file
+from moframe.registry.specs import Specs, in_file
 from moframe.search.solve import solve as solve_problem
 from moframe.terminal import print_table, progress_bar
 
@@ -37,9 +37,10 @@ def solve(
     seed: Annotated[int, Option(help="For the random parts of a search.")] = 0,
 ) -> None:
     """Find the Pareto front of a problem."""
-    posed = from_spec("problem", problem, parsed(option))
+    specs = Specs()
+    posed = specs.make("problem", problem, parsed(option))
     chosen: dict[str, Any] = {"solver": solver, "scalarization": scalarization}
-    chosen |= {kind: from_spec(kind, spec, {}) for kind, spec in chosen.items() if in_file(spec)}
+    chosen |= {kind: specs.make(kind, spec, {}) for kind, spec in chosen.items() if in_file(spec)}
     check_outputs([out / "front.csv"])
     started = time.perf_counter()
     with progress_bar() as progress:

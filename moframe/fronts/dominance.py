@@ -49,6 +49,13 @@ def non_dominated(points: Points) -> NDArray[np.intp]:
     return order[kept]
 
 
+def of_bounded_trade_off(F: Array, least: float) -> list[int]:
+    """The rows that gain at least this much on any other, for each unit that they lose."""
+    from moocore import is_nondominated
+
+    return list(np.flatnonzero(is_nondominated(F + least * F.sum(axis=1, keepdims=True))))
+
+
 def properly_non_dominated(F: Array) -> list[int]:
     """The non-dominated rows, without those that gain next to nothing for a great loss."""
     from moocore import is_nondominated
@@ -57,7 +64,7 @@ def properly_non_dominated(F: Array) -> list[int]:
     # The middle of the points sets the scale, as the very outliers in question would ruin a range.
     low, high = np.quantile(F[kept], [0.1, 0.9], axis=0)
     scaled = (F[kept] - low) / np.maximum(high - low, 1e-3 * spans(F[kept]))
-    proper = is_nondominated(scaled + TRADE_OFF * scaled.sum(axis=1, keepdims=True))
+    proper = np.isin(np.arange(len(kept)), of_bounded_trade_off(scaled, TRADE_OFF))
     # A long flat tail is no tie: some point must also be as good to within a hair.
     doubtful = np.flatnonzero(~proper)
     if len(doubtful):

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from moframe.fronts.dominance import properly_non_dominated
+from moframe.fronts.dominance import TRADE_OFF, of_bounded_trade_off, properly_non_dominated
 from moframe.fronts.indicators import spans
+from moframe.fronts.point import Points
 from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.population import Population
 
 EARLY = 40  # evaluations
+POLE = 1e5  # times an objective's spread over the first sample
 
 
 class Archive:
@@ -18,6 +20,9 @@ class Archive:
         self._best = Population(np.empty((0, problem.n_var)), np.empty((0, problem.n_values)))
         self._new: list[Population] = []
         self._early: list[Array] = []
+        self._undefined = False
+        self.pole: int | None = None
+        """An objective that grows without limit along the front, which is cut off there."""
         self.nearest, self._least_violation = problem.start, np.inf
         """The point of least violation, and that violation."""
 
@@ -31,6 +36,7 @@ class Archive:
         valid = np.isfinite(values).all(axis=1) & ((problem.lower <= X) & (problem.upper >= X)).all(
             axis=1
         )
+        self._undefined |= not np.isfinite(values).all()
         violations = np.where(valid, np.maximum(constraints, 0).sum(axis=1), np.inf)
         if len(X) and violations.min() < self._least_violation:
             self.nearest, self._least_violation = X[violations.argmin()], violations.min()
@@ -48,7 +54,7 @@ class Archive:
         """The non-dominated feasible points."""
         if self._new:
             X, values = map(np.vstack, zip(self._best, *self._new, strict=True))
-            kept = properly_non_dominated(values[:, : self.problem.n_obj]) if len(X) else []
+            kept = self._kept(values[:, : self.problem.n_obj]) if len(X) else []
             self._best, self._new = Population(X[kept], values[kept]), []
         return self._best
 
@@ -62,12 +68,24 @@ class Archive:
         F = self.F
         if len(F) == 0:
             return np.ones(self.problem.n_obj)
-        low, high = np.quantile(np.vstack([*self._early[:EARLY], F[0]]), [0.1, 0.6], axis=0)
-        spread = np.where(high - low > 1e-12 * np.abs(high), high - low, spans(F))
+        spread = self._spread(F)
         shares, size = np.ptp(F, axis=0) / spread, min(np.max(np.abs(F) / spread), 1) or 1
         if shares.max() < 1e-4 * size and len(F) < 10:
             return np.asarray(size * spread)
         return np.asarray(np.where(shares > 1e-6 * shares.max(), shares, shares.max()) * spread)
+
+    def _kept(self, F: Array) -> list[int]:
+        """Towards a pole the front has no end, and by its ranges the rest would be one point."""
+        kept = properly_non_dominated(F) if self.pole is None else []
+        if self._undefined and self.pole is None:
+            stretch = np.ptp(F[kept], axis=0) / self._spread(F)
+            self.pole = int(stretch.argmax()) if stretch.max() > POLE else None
+        return kept if self.pole is None else of_bounded_trade_off(F / self._spread(F), TRADE_OFF)
+
+    def _spread(self, F: Array) -> Array:
+        """Of each objective over the first sample."""
+        low, high = np.quantile(np.vstack([*self._early[:EARLY], F[0]]), [0.1, 0.6], axis=0)
+        return np.where(high - low > 1e-12 * np.abs(high), high - low, spans(F))
 
     def target(self, f: Array) -> Array:
         """Where to aim so as to improve on f.
@@ -86,3 +104,13 @@ class Archive:
         excess = np.maximum((F - subproblem.caps) / self.ranges - 1e-4, 0).sum(axis=1)
         values = (F @ subproblem.W.T + subproblem.c).max(axis=1)
         return np.asarray(self.best.X[np.lexsort((values, excess))[0]])
+
+
+def found_points(problem: Problem, found: Population) -> Points:
+    """Points that the meter has seen evaluated, and that answer no subproblem."""
+    count, k = len(found.X), problem.n_obj
+    return Points(
+        found.X, found.values[:, :k], np.full(count, "converged", dtype="U10"),
+        np.zeros((count, k)), np.full((count, k), np.inf), np.full(count, np.inf),
+        np.zeros(count, int), np.ones(count, int), np.full(count, "", dtype=object),
+    )  # fmt: skip

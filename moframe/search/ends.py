@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from moframe.fronts.dominance import TRADE_OFF
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
 from moframe.inputs import Array
 from moframe.problems.subproblem import Subproblem
+from moframe.search.archive import POLE
 from moframe.search.run import Run
 from moframe.solvers.base import Status
 
@@ -65,6 +67,7 @@ def _refine(run: Run, ends: list[Point]) -> list[Point]:
     start = run.problem.start
     at_start = run.problem.start_values[:2]
     scale = np.nan_to_num(np.abs(at_start - [ends[0].f[0], ends[1].f[1]]), posinf=0)
+    ends = [_short_of_pole(run, ends, i, scale) for i in range(2)]
     # So far the solver has had only the descent from the start to judge its accuracy by. A front
     # far smaller than that is solved again, and if it keeps shrinking it is a single point.
     for _ in range(3):
@@ -83,6 +86,22 @@ def _refine(run: Run, ends: list[Point]) -> list[Point]:
     loses, gains = _ranges(ends) / np.maximum(scale, np.abs(_ranges(ends)) + 1e-300)
     kept, other = ends[::-1] if gains > loses else ends
     return [_with_cost_of(other, kept)]
+
+
+def _short_of_pole(run: Run, ends: list[Point], i: int, scale: Array) -> Point:
+    """The end of objective i, unless the other is infinite on the bound that it leans on."""
+    problem, x = run.problem, ends[i].x
+    if not (scale.all() and _ranges(ends)[1 - i] > POLE * scale[1 - i]):
+        return ends[i]
+    for bound in (problem.lower, problem.upper):
+        x = np.where(np.abs(x - bound) < 1e-3 * problem.variable_scales, bound, x)
+    with np.errstate(all="ignore"):
+        if np.isfinite(problem.evaluate(x[None])).all():
+            return ends[i]
+    weights = np.where(np.arange(2) == i, 1, TRADE_OFF) / scale
+    answer = run.solve([Subproblem.weighted(problem, weights)], report=False)[0]
+    run.pole = 1 - i if answer.feasible else run.pole
+    return _with_cost_of(ends[i], answer) if answer.feasible else ends[i]
 
 
 def _minimize_each(run: Run, hints: list[Array | None]) -> list[Point]:

@@ -30,6 +30,8 @@ from moframe.solvers.population import Population, PopulationSolver, Task
 POPULATION = 40
 TURN = 200  # evaluations
 SHARES = {"evolve": 0.25, "extend": 0.08, "mutate": 0.25, "polish": 0.1, "blend": 0.05}
+SOLVES_ALONE = {"extend": 0.2, "polish": 0.8}  # where there are equalities, which no jump meets
+SETTLED = 5e-3  # of hypervolume, gained in the second half of a budget
 TIE = 1e-7  # how much of its range an end gives up while the other objectives are minimized
 
 
@@ -55,28 +57,33 @@ class Exploration:
         self._restarts = cycle(range(run.problem.n_obj))
         run.meter.on_values, run.starts = self.archive.overhear, self.archive.start_for
 
-    def search(self, budget: int, report: Callable[[float], None]) -> None:
-        """Spend the budget, and `report` the share of it that is gone."""
-        meter, last = self.meter, self.meter.spent + budget
-        clocks, rates = dict.fromkeys(SHARES, 0.0), dict.fromkeys(SHARES, 0.0)
-        failures = dict.fromkeys(SHARES, 0)
+    def search(self, budget: int, report: Callable[[float], None]) -> bool:
+        """Spend the budget, and `report` the share that is gone. True if the front has settled."""
+        meter, last, halfway = self.meter, self.meter.spent + budget, None
+        shares = SOLVES_ALONE if self.problem.n_eq_constr else SHARES
+        if self.problem.n_eq_constr and not self.run.seen:  # for the objectives' proportions
+            self._sample(min(POPULATION, budget // 10))
+        clocks, rates, failures = (dict.fromkeys(shares, 0.0) for _ in range(3))
         while (left := last - meter.spent) > 0 and not self.unbounded:
+            if halfway is None and left < budget / 2:
+                halfway = self.chosen(effort=200).values[:, : self.problem.n_obj]
             # The last evaluations go to the spacing of the chosen points.
-            closing = (
-                left < budget / 16 and len(self.archive.F) > 1 and not self.problem.n_eq_constr
-            )
+            closing = left < budget / 16 and len(self.archive.F) > 1 and "blend" in shares
             move = "blend" if closing else min(clocks, key=clocks.__getitem__)
             spent, before = meter.spent, self.archive.F
             with meter.allowance(left), np.errstate(all="ignore"):
                 getattr(self, move)()
             cost = meter.spent - spent
             if cost == 0 and left < 2 * POPULATION + self.problem.n_var:
-                return
+                break
             rates[move] = _gain(before, self.archive.F) / max(cost, 1)
             merit = rates[move] / (max(rates.values()) or 1)
             failures[move] = 0 if merit > 0.01 or move == "evolve" else min(failures[move] + 1, 3)
-            clocks[move] += max(cost, TURN / 4) / (SHARES[move] * 0.6 ** failures[move] + merit / 2)
+            clocks[move] += max(cost, TURN / 4) / (shares[move] * 0.6 ** failures[move] + merit / 2)
             report(1 - (last - meter.spent) / budget)
+        if halfway is None or len(halfway) == 0:
+            return self.unbounded
+        return _gain(halfway, self.chosen(effort=200).values[:, : self.problem.n_obj]) < SETTLED
 
     def chosen(self, effort: int = 1000) -> Population:
         X, values = self.archive.best
@@ -86,9 +93,7 @@ class Exploration:
     def evolve(self) -> None:
         box, evaluations = self._box(), int(min(2 * TURN, self.meter.remaining))
         if self.scout is None or evaluations < POPULATION:
-            self.problem.evaluate(
-                self._rng.uniform(*box, (min(evaluations, 10), self.problem.n_var))
-            )
+            self._sample(min(evaluations, 10))
             return
         parents = self._population
         if parents is not None and len(self.archive.F):
@@ -105,19 +110,26 @@ class Exploration:
         problem, archive = self.problem, self.archive
         least = archive.F.min(axis=0, initial=np.inf)
         finer = archive.ranges < 1e-2 * self._end_ranges
-        moved = np.flatnonzero((least < self._ends - 1e-4 * archive.ranges) | finer).tolist()
+        # Only solves fill the archive of a problem with equalities, so at first it has no ranges.
+        untried = (self._end_ranges == 0) & (problem.n_eq_constr > 0)
+        improved = least < self._ends - 1e-4 * archive.ranges
+        moved = np.flatnonzero(improved | finer | untried).tolist()
         for i in moved or [next(self._restarts)]:
             own, ranges = np.arange(problem.n_obj) == i, archive.ranges
             alone = Subproblem.weighted(problem, own)
             if not moved and (len(archive.F) or self._rng.random() < 0.5) and self.run.seen:
                 alone.hint = self._rng.uniform(*self._box())
-            point = self._solve(alone)
+            if untried[i] or (problem.n_eq_constr and not moved):
+                alone.hint = problem.start if untried[i] else alone.hint
+                point = self._solve(alone, scaled=False)
+            else:
+                point = self._solve(alone)
             self.unbounded |= point is not None and point.status is Status.UNBOUNDED
             if point and point.feasible and (moved or point.f[i] < least[i] - 1e-4 * ranges[i]):
                 caps = np.where(own, point.f + TIE * ranges, np.inf)
                 others = Subproblem.weighted(problem, ~own / ranges, caps)
                 others.hint = point.x
-                if (point := self._solve(others)) and point.feasible:
+                if (point := self._solve(others, brief=True)) and point.feasible:
                     self._polished.append(point.f)
             self._ends[i], self._end_ranges[i] = archive.F[:, i].min(initial=np.inf), ranges[i]
             self.unbounded |= self._runs_off(i)
@@ -193,7 +205,7 @@ class Exploration:
         """Step from chosen points towards or away from their neighbours, by any fraction."""
         X, values = self.chosen(effort=400)
         n_obj, rng = self.problem.n_obj, self._rng
-        if len(X) < 2 or self.problem.n_eq_constr:
+        if len(X) < 2:
             return
         points = values[:, :n_obj] / self.archive.ranges
         nearest = np.argsort(np.linalg.norm(points[:, None] - points, axis=2), axis=1)[
@@ -208,13 +220,24 @@ class Exploration:
             trials = trials + rng.normal(0.1, 0.3 + 0.3 * far)[:, None] * (X[partners] - X[centres])
         self.problem.evaluate(np.clip(trials, self.problem.lower, self.problem.upper))
 
-    def _solve(self, subproblem: Subproblem) -> Point | None:
-        """None if it takes too long. Its progress is in the archive even then."""
-        self.run.ranges = self.archive.ranges if len(self.archive.F) else None
-        point = self.run.try_within(subproblem, 25 * (self.problem.n_var + 4))
+    def _solve(
+        self, subproblem: Subproblem, scaled: bool = True, brief: bool = False
+    ) -> Point | None:
+        """None if it takes too long.
+
+        Its progress is in the archive even then, unless there are equalities. Those it may meet
+        only at its end, so there it gets the time to finish.
+        """
+        self.run.ranges = self.archive.ranges if scaled and len(self.archive.F) else None
+        steps = 200 if self.problem.n_eq_constr and not brief else 25
+        point = self.run.try_within(subproblem, steps * (self.problem.n_var + 4))
         if point and point.feasible:
             self.archive.add(point.x, point.f)
         return point
+
+    def _sample(self, count: int) -> None:
+        with np.errstate(all="ignore"):
+            self.problem.evaluate(self._rng.uniform(*self._box(), (count, self.problem.n_var)))
 
     def _box(self) -> tuple[Array, Array]:
         """The bounds, or where there are none, a margin around the start and all that was found."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from moframe.errors import MoframeWarning
-from moframe.fronts.dominance import non_dominated
+from moframe.fronts.dominance import TRADE_OFF, non_dominated
 from moframe.fronts.front import Front
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
@@ -18,12 +18,14 @@ from moframe.problems.base import Problem
 from moframe.problems.meter import Exhausted, Meter
 from moframe.registry.lookup import get_scalarization
 from moframe.search import strategies
-from moframe.search.archive import Archive
+from moframe.search.archive import Archive, found_points
 from moframe.search.exploration import Exploration
 from moframe.search.run import Run
 from moframe.search.strategies import Plan
 from moframe.solvers.base import Solver, Status
 from moframe.solvers.population import PopulationSolver, Task
+
+ROUNDS = 5  # of the usual budget, at most, for a search whose front keeps moving
 
 
 class Job:
@@ -41,7 +43,10 @@ class Job:
         self.planes = np.empty((0, problem.n_obj + 1))
         self.ranges: Array | None = None
         self.partial = False
-        self.expects_failures = False
+        self.members: Points | None = None
+        """Those that a search has chosen, after its attempts. There failures are routine."""
+        self.salvaged: list[Points] = []
+        self.remarks: list[str] = []
 
     def evolve(self, solver: PopulationSolver) -> None:
         problem, plan, meter, archive = self.problem, self.plan, self.meter, Archive(self.problem)
@@ -57,24 +62,29 @@ class Job:
             task = Task(plan.points, budget - plan.points, plan.seed, box)
             self.tables = [strategies.evolved(problem, solver, task)]
             self.partial = meter.limit < plan.usual_budget(problem)
-        self.tables = self.tables or [strategies.found_points(problem, archive.best)]
+        self.tables = self.tables or [found_points(problem, archive.best)]
 
     def explore(self, solver: Solver, scout: PopulationSolver | None) -> None:
         plan, run = self.plan, Run(self.problem, solver, self.meter, self._advance)
         exploration = Exploration(run, plan.scalarization, scout, plan.points, plan.seed)
         usual = plan.usual_budget(self.problem)
+        budgets = [usual] * ROUNDS if self.meter.limit == np.inf else [int(self.meter.limit)]
         with self._stoppable():
-            exploration.search(
-                usual if self.meter.limit == np.inf else int(self.meter.limit), self._reach
-            )
+            settled = any(exploration.search(budget, self._reach) for budget in budgets)
+            if not settled and self.meter.limit == np.inf and len(exploration.archive.F):
+                self.remarks.append(
+                    f"The front was still improving after {self.meter.spent:,} evaluations; "
+                    "give a larger max_evaluations."
+                )
+        self._remark_on(exploration.archive.pole)
         stopped = self.partial
         self.partial |= self.meter.limit < usual and not exploration.unbounded
         if exploration.unbounded:
             cause = "the value keeps falling as x grows without end"
             self.tables = [strategies.failure(self.problem, Status.UNBOUNDED, cause)]
         elif len(exploration.archive.F):
-            self.tables = [*run.seen, strategies.found_points(self.problem, exploration.chosen())]
-            self.expects_failures = True
+            self.members = found_points(self.problem, exploration.chosen())
+            self.tables = [*run.seen, self.members]
         elif not stopped:
             cause = f"none of {self.meter.spent:,} evaluations was feasible"
             self.tables = [strategies.failure(self.problem, Status.INFEASIBLE, cause)]
@@ -97,31 +107,33 @@ class Job:
                 attempts = strategies.placed(run, plan, exploration)
             self.tables = [Points.of(attempts)]
         if self.partial:
-            archived = (
-                [strategies.found_points(self.problem, exploration.chosen())] if exploration else []
-            )
-            self.tables = run.seen + archived * (given is None)
+            self.tables = list(run.seen)
+            if exploration is None:
+                self.salvaged = run.salvage()
+            elif given is None:
+                self.tables.append(found_points(self.problem, exploration.chosen()))
+        self._remark_on(exploration.archive.pole if exploration and given is None else run.pole)
         if given is None:
-            self.planes, self.ranges = np.vstack(run.planes), run.ranges
+            self.ranges = run.ranges
+            if run.pole is None:  # no bound holds for the part that is cut off
+                self.planes = np.vstack(run.planes)
         if exploration and given is None and not self.partial:
             F = self.tables[0].f[non_dominated(self.tables[0])]
             strategies.warn_of_dents(run, plan, exploration.archive, F)
 
     def front(self, solver: str, thinned: bool) -> Front:
         problem, plan = self.problem, self.plan
-        points = Points.join(self.tables) if self.tables else strategies.no_points(problem)
+        tables = self.tables + self.salvaged
+        points = Points.join(tables) if tables else strategies.no_points(problem)
         members = non_dominated(points)
-        if self.expects_failures:  # the search has made its choice
-            members = np.arange(len(points) - len(self.tables[-1]), len(points))
-            members = members[non_dominated(points[members])]
+        if self.members is not None:
+            members = len(points) - len(self.members) + non_dominated(self.members)
         elif thinned and len(members) > plan.points:
             members = members[np.sort(thin(points.f[members], plan.points))]
         if self.ranges is not None and len(members):
             w, least = self.planes[:, :-1], self.planes[:, -1]
             if (least > (points.f[members] @ w.T).min(axis=0) + 1e-6 * (w @ self.ranges)).any():
-                self.planes = self.planes[
-                    :0
-                ]  # a proof that a feasible point refutes spoils them all
+                self.planes = self.planes[:0]  # one refuted proof spoils them all
         if problem.signs.min() < 0:
             points = replace(points, f=points.f * problem.signs, caps=points.caps * problem.signs)
         front = Front(
@@ -129,10 +141,14 @@ class Job:
             order=members[:: int(problem.signs[0])], signs=problem.signs, ranges=self.ranges,
             planes=self.planes, evaluations=self.meter.spent, partial=self.partial,
         )  # fmt: skip
-        if not self.expects_failures:
-            _warn_of_unsolved(points, solver)
+        if self.members is None:
+            _warn_of_unsolved(
+                points[: sum(map(len, self.tables))] if self.salvaged else points, solver
+            )
+        for remark in self.remarks:
+            _warn(remark)
         if self.partial and len(points) == 0:
-            _warn("The run was stopped before it found a feasible point.")
+            _warn("The run was stopped before it had a point to show.")
         elif plan.tol and not self.partial and len(front) > 1:
             if front.error_bound is None:
                 _warn("No error bound could be proved; finite bounds on the variables would help.")
@@ -142,6 +158,13 @@ class Job:
                     f"with {len(front)} points."
                 )
         return front
+
+    def _remark_on(self, pole: int | None) -> None:
+        if pole is not None:
+            self.remarks.append(
+                f"{self.problem.objective_names[pole]} grows without limit towards one end, so the "
+                f"front is cut off where it gains under {TRADE_OFF:g} of what it loses."
+            )
 
     @contextmanager
     def _stoppable(self) -> Iterator[None]:

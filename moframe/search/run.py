@@ -1,5 +1,6 @@
 """One run of a solver on a problem: subproblems go in, and checked points come out."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -10,9 +11,12 @@ from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.meter import Meter
 from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.search.archive import Archive, found_points
 from moframe.search.checks import Source, check, evaluate
 from moframe.search.cuts import Cuts
 from moframe.solvers.base import Solution, Solutions, Solver, Status
+
+RECENT = 200  # evaluations, among which a solve that is cut short has its best
 
 
 class Run:
@@ -27,13 +31,15 @@ class Run:
         """Rows (w, least), each a proof that w·F >= least on the feasible set."""
         self.starts: Callable[[Subproblem], Array] | None = None
         """Where to begin a subproblem that has no hint."""
-        self._cuts = None
-        if problem.proves_by_cuts:
-            self._cuts = Cuts(problem)
-            meter.on_values, meter.on_jacobian = (
-                self._cuts.overhear_values,
-                self._cuts.overhear_jacobian,
-            )
+        self.pole: int | None = None
+        """An objective that grows without limit along the front, which is cut off there."""
+        self._recent: deque[tuple[Array, Array]] = deque(maxlen=RECENT)
+        self._pending: tuple[Subproblems, int] | None = None
+        self._cuts = Cuts(problem) if problem.proves_by_cuts else None
+        if not solver.exact:
+            meter.on_values = self._overhear
+        if self._cuts:
+            meter.on_values, meter.on_jacobian = self._overhear, self._cuts.overhear_jacobian
         self.ranges: Array | None = None
         """Each objective's range, once the end points are known."""
         self.certificate: Array | None = None
@@ -79,6 +85,26 @@ class Run:
             self.on_points(1)
         return self._check(batch, Solutions.of([solution], self.problem.n_var), Source.SOLVER)[0]
 
+    def salvage(self) -> list[Points]:
+        """The best feasible point of the solve that was cut short, if it had one."""
+        archive = Archive(self.problem)
+        for X, values in self._recent:
+            archive.overhear(X, values)
+        if self._pending is None or len(archive.F) == 0:
+            return []
+        batch, i = self._pending
+        allowed = np.flatnonzero((batch.caps[i] >= archive.F).all(axis=1))
+        best = allowed[np.argsort([batch[i].scalarize(f) for f in archive.F[allowed]])[:1]]
+        points = found_points(self.problem, archive.best)[best]
+        points.status[:], points.message[:] = Status.LIMIT, "the run was stopped"
+        points.weights[:], points.caps[:] = batch.weights[i], batch.caps[i]
+        return [points]
+
+    def _overhear(self, X: Array, values: Array) -> None:
+        self._recent.append((X, values))
+        if self._cuts:
+            self._cuts.overhear_values(X, values)
+
     def _check(self, batch: Subproblems, answers: Solutions, source: Source) -> Points:
         points, planes = check(batch, answers, source, self._cuts)
         self.seen.append(points)
@@ -98,6 +124,7 @@ class Run:
         """The solver's answers. Numerical trouble in one solve costs that point alone."""
         done, n_var = 0, self.problem.n_var
         while done < len(batch):
+            self._pending = batch, done
             try:
                 for answer in self._session(batch[done:]):
                     answers = (
@@ -110,6 +137,7 @@ class Run:
                     if done > len(batch) or answers.X.shape[1:] != (n_var,):
                         raise MoframeError("A solver must return one x for each subproblem.")
                     yield answers
+                    self._pending = (batch, done) if done < len(batch) else None
                     if done == len(batch):
                         return
                 message = "the solver gave no answer"

@@ -12,14 +12,14 @@ from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblems
 from moframe.scalarizations.base import Scalarization
-from moframe.search.archive import Archive
+from moframe.search.archive import Archive, found_points
 from moframe.search.checks import Source, check
 from moframe.search.ends import find_ends, without_ties
 from moframe.search.exploration import Exploration
 from moframe.search.placement import PLACEMENTS, deepest_facet, is_linear, through
 from moframe.search.run import Run
 from moframe.solvers.base import Solutions, Status
-from moframe.solvers.population import Population, PopulationSolver, Task
+from moframe.solvers.population import PopulationSolver, Task
 
 SCOUTING = 0.25  # of the budget, spent on starts before a nonconvex problem's subproblems
 
@@ -34,7 +34,8 @@ class Plan:
 
     def usual_budget(self, problem: Problem) -> int:
         """For searches that have no end of their own."""
-        return max(10_000, 200 * self.points, 250 * problem.n_var)
+        solving = 30 * self.points * problem.n_var if problem.n_eq_constr else 0  # a solve a point
+        return max(10_000, 200 * self.points, 250 * problem.n_var, solving)
 
 
 def as_given(run: Run, plan: Plan, parameters: Array) -> Sequence[Point]:
@@ -92,16 +93,6 @@ def warn_of_dents(run: Run, plan: Plan, archive: Archive, F: Array) -> None:
             MoframeWarning,
             stacklevel=4,
         )
-
-
-def found_points(problem: Problem, found: Population) -> Points:
-    """Points that the meter has seen evaluated, and that answer no subproblem."""
-    count, k = len(found.X), problem.n_obj
-    return Points(
-        found.X, found.values[:, :k], np.full(count, "converged", dtype="U10"),
-        np.zeros((count, k)), np.full((count, k), np.inf), np.full(count, np.inf),
-        np.zeros(count, int), np.ones(count, int), np.full(count, "", dtype=object),
-    )  # fmt: skip
 
 
 def failure(problem: Problem, status: Status, message: str) -> Points:

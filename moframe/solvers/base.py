@@ -54,6 +54,11 @@ class Solutions:
     unsolved: dict[int, tuple[Status, str]] = field(default_factory=dict)
     """The status and message of each row that is not a success."""
 
+    def __getitem__(self, i: int) -> Solution:
+        status, message = self.unsolved.get(i, (Status.CONVERGED, ""))
+        certificate = None if self.certificates is None else self.certificates[i]
+        return Solution(self.X[i], status, message=message, certificate=certificate)
+
     @classmethod
     def of(cls, solutions: Sequence[Solution], n_var: int) -> Self:
         lengths = [len(s.certificate) for s in solutions if s.certificate is not None]

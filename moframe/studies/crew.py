@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from moframe.errors import MoframeError
 from moframe.studies.folder import encode_run
 from moframe.studies.plan import Job
 
@@ -40,8 +41,10 @@ class Crew:
                 pickle.dump(job[1:], worker.stdin)
                 worker.stdin.flush()
                 if (mark := worker.stdout.read(1)) == b"\0":
-                    content: bytes = pickle.load(worker.stdout)
+                    content: bytes | str = pickle.load(worker.stdout)
                     self._idle.put(worker)
+                    if isinstance(content, str):
+                        raise MoframeError(f"A worker cannot load the study: {content}.")
                     return content
             with suppress(subprocess.TimeoutExpired):
                 worker.wait(5)

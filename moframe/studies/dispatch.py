@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterable
-from functools import cache
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -64,6 +64,8 @@ def on_cluster(jobs: Iterable[Job], folder: Folder, address: str) -> Generator[N
                     content = future.result()
                 except KilledWorker:
                     content = encode_run({"status": "died", "reason": "Its Dask workers died."})
+                except MoframeError:
+                    raise
                 except Exception as error:
                     raise MoframeError(f"A Dask worker cannot run moframe: {error!r}") from None
                 folder.store(flying.pop(future), content)
@@ -71,7 +73,10 @@ def on_cluster(jobs: Iterable[Job], folder: Folder, address: str) -> Generator[N
 
 
 def _on_worker(problem: bytes, job: Job) -> bytes:
-    return _crew().perform(job._replace(problem=problem))
+    return _crew(job.sources).perform(job._replace(problem=problem))
 
 
-_crew = cache(Crew)
+@lru_cache(maxsize=1)
+def _crew(sources: object) -> Crew:
+    """A new one whenever the code has changed. The old one's processes end with their pipes."""
+    return Crew()

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from moframe.fronts.indicators import spans
 from moframe.inputs import Array
 from moframe.pages import new_figure, plot_text, style
 from moframe.studies.reference import Reference
@@ -81,7 +80,7 @@ def _view(everyone: list[Series], reference: Reference) -> tuple[Array, Array]:
     """The reference front and the bulk of each method's, without the far strays."""
     medians = [np.median(np.vstack(series.fronts), axis=0) for series in everyone]
     low, high = reference.F.min(axis=0), np.vstack([reference.F, *medians]).max(axis=0)
-    margin = 0.05 * spans(np.array([low, high]))
+    margin = 0.05 * np.maximum(high - low, reference.ranges)
     return low - margin, high + 2 * margin
 
 

@@ -1,5 +1,6 @@
 """From a Study to its jobs. Everything is made and checked here, before anything runs."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass
@@ -13,13 +14,15 @@ from moframe.errors import InputError, MoframeError, unknown_name
 from moframe.inputs import require_count, require_positive
 from moframe.problems.base import Problem
 from moframe.problems.pymoo_bridge import as_problem
+from moframe.registry import catalogue
 from moframe.registry.catalogue import installed
-from moframe.registry.specs import from_spec, in_file
+from moframe.registry.specs import Specs, in_file
 from moframe.scalarizations.base import Scalarization
 from moframe.search.choice import solver_of
 from moframe.search.placement import PLACEMENTS
-from moframe.studies.fingerprint import fingerprint, is_library
+from moframe.studies.fingerprint import Fingerprint
 from moframe.studies.folder import run_key
+from moframe.studies.sources import Home, home_of
 from moframe.studies.study import Case, Method, Study
 
 MOST_RUNS = 10**6
@@ -33,6 +36,8 @@ class Job(NamedTuple):
     """Pickled, so that each run starts from fresh objects with empty caches."""
     settings: dict[str, Any]
     timeout: float
+    sources: tuple[tuple[str, str], ...]
+    """The packages that the worker imports, each with the digest that it must have."""
 
 
 @dataclass
@@ -45,6 +50,8 @@ class Entry:
 class Plan:
     def __init__(self, study: Study) -> None:
         self.study, self.inputs = study, [study.file] if study.file else []
+        self._specs = Specs(study.file.parent if study.file else Path())
+        self._sources: dict[str, str] = {}
         with self._about("seeds"):
             self.seeds = _seeds(study.seeds)
         if study.timeout is not None:
@@ -72,6 +79,7 @@ class Plan:
         }
 
     def jobs(self) -> Iterator[Job]:
+        sources, default = tuple(sorted(self._sources.items())), cloudpickle.dumps({})
         for problem in self.problems.values():
             case, pickled = problem.description, problem.pickled
             timeout = self.study.timeout or (
@@ -79,26 +87,26 @@ class Plan:
             )
             if case["reference"]:
                 settings = REFERENCE[len(case["objectives"])]
-                yield Job(case["reference"], pickled, cloudpickle.dumps({}), settings, timeout)
+                yield Job(case["reference"], pickled, default, settings, timeout, sources)
             for budget in case["max_evaluations"]:
                 for seed in self.seeds:
                     settings = {"points": case["points"], "time_limit": case["time_limit"]}
                     settings |= {"max_evaluations": budget, "seed": seed}
                     for method in self.methods.values():
                         key = run_key(case, method.description, budget, seed)
-                        yield Job(key, pickled, method.pickled, settings, timeout)
+                        yield Job(key, pickled, method.pickled, settings, timeout, sources)
 
     def _problem(self, name: str, given: object) -> Entry:
         case, key = given if isinstance(given, Case) else Case(given), f"problems.{name}"
         with self._about(key):
             made, essence = self._make("problem", case.problem, case.options)
             problem = as_problem(made)
-            pickled, digest = _pickled(problem), fingerprint(essence)
+            pickled, digest = self._packed(problem, essence)
         budgets = _budgets(self.study) | {k: v for k, v in _budgets(case).items() if v is not None}
         for budget, value in budgets.items():
             with self._about(f"{key}.{budget}"):
                 budgets[budget] = _check_budget(budget, value, problem.n_obj)
-        reference = fingerprint(digest, "reference") if _is_provable(problem) else None
+        reference = Fingerprint(digest, "reference").digest if _is_provable(problem) else None
         description = {"problem": _shown(case.problem), "options": _shown(case.options), **budgets}
         description |= {"objectives": problem.objective_names, "signs": problem.signs.tolist()}
         description |= {"variables": problem.n_var, "fingerprint": digest, "reference": reference}
@@ -120,10 +128,11 @@ class Plan:
             if str(method.placement) not in PLACEMENTS:
                 raise InputError(unknown_name("placement", str(method.placement), PLACEMENTS))
         with self._about(key):
-            pickled = _pickled(
-                {"solver": solver, "scalarization": way, "placement": method.placement}
+            arguments = {"solver": solver, "scalarization": way, "placement": method.placement}
+            candidates = _other_solvers() if solver == "auto" else []
+            pickled, digest = self._packed(
+                arguments, (essence, way_essence, method.placement, *candidates)
             )
-            digest = fingerprint(essence, way_essence, method.placement)
         description = {field.name: _shown(getattr(method, field.name)) for field in fields(method)}
         if isinstance(method.solver, str) and is_dataclass(solver):  # with the defaults too
             description["options"] = {
@@ -139,14 +148,35 @@ class Plan:
             if options:
                 raise InputError(f"Options need a {kind} that is given by its name.")
             return spec, spec
-        folder = self.study.file.parent if self.study.file else Path()
-        files = {key: path for key, value in options.items() if (path := _file(folder, value))}
+        folder = self._specs.folder
+        files = {key: path for key, value in options.items() if (path := _file(folder, key, value))}
         self.inputs += files.values()
-        made = from_spec(kind, spec, {**options, **{k: str(v) for k, v in files.items()}}, folder)
-        own = in_file(spec) or not is_library(
-            installed().find(kind, spec.partition(":")[0]).factory.__module__
-        )
-        return made, (made, files) if own else (spec, {**options, **files})
+        made = self._specs.make(kind, spec, {**options, **{k: str(v) for k, v in files.items()}})
+        bundled = not in_file(spec) and _is_bundled(installed().find(kind, spec.partition(":")[0]))
+        return made, (spec, sorted({**options, **files}.items())) if bundled else (made, files)
+
+    def _packed(self, thing: object, essence: object) -> tuple[bytes, str]:
+        """Its pickle and digest. Loose modules go along, so a worker runs what was digested."""
+        fingerprint = Fingerprint(essence)
+        modules = [sys.modules[name] for name in fingerprint.loose]
+        try:
+            for module in modules:
+                cloudpickle.register_pickle_by_value(module)
+            pickled = cloudpickle.dumps(thing)
+        except Exception:
+            pickled = None
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
+        if pickled is None:  # one holds a handle, say, so the worker must import it
+            for name in fingerprint.loose:
+                fingerprint.add_source(name)
+            try:
+                pickled = cloudpickle.dumps(thing)
+            except Exception as error:
+                raise InputError(f"It cannot be sent to a worker process: {error}.") from None
+        self._sources |= fingerprint.sources
+        return pickled, fingerprint.digest
 
     @contextmanager
     def _about(self, key: str) -> Iterator[None]:
@@ -175,6 +205,7 @@ def _check_budget(key: str, value: Any, n_obj: int = 2) -> Any:
     values = value if isinstance(value, list | tuple | range) and value else [value]
     if values == [None] or values == [float("inf")]:
         return [None]
+    values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]  # as 1e4
     for budget in values:
         require_count(budget, key)
     return sorted(set(map(int, values)))
@@ -198,19 +229,23 @@ def _is_provable(problem: Problem) -> bool:
     return problem.convex and has_proofs and problem.n_obj in REFERENCE
 
 
-def _file(folder: Path, value: object) -> Path | None:
-    """The file that an option names, if it does."""
+def _file(folder: Path, key: str, value: object) -> Path | None:
+    """The file that an option names, if it does. A bare word may as well be a column's name."""
     if not isinstance(value, str | Path) or len(str(value)) > 250:
         return None
     path = folder / value
-    return path if path.suffix and path.is_file() else None
+    looks_so = path.suffix or path.parent != folder or key in ("data", "file", "path")
+    return path if looks_so and path.is_file() else None
 
 
-def _pickled(thing: object) -> bytes:
-    try:
-        return bytes(cloudpickle.dumps(thing))
-    except Exception as error:
-        raise InputError(f"It cannot be sent to a worker process: {error}.") from None
+def _is_bundled(entry: catalogue.Entry) -> bool:
+    return home_of(entry.factory.__module__) is Home.LIBRARY
+
+
+def _other_solvers() -> list[object]:
+    """Those that "auto" may pick, beside moframe's own."""
+    entries = (entry for rivals in installed().claims("solver").values() for entry in rivals)
+    return [entry.factory for entry in entries if not _is_bundled(entry)]
 
 
 def _shown(value: object) -> object:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import moocore
 import numpy as np
 
 from moframe.fronts.dominance import properly_non_dominated
-from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus, spans
+from moframe.fronts.indicators import hypervolume, spans
 from moframe.fronts.thinning import REFERENCE, evenly
 from moframe.inputs import Array
 from moframe.scalarizations.base import lattice
@@ -20,14 +21,21 @@ WORST = {"hypervolume": 0.0, "igd_plus": np.inf, "epsilon": np.inf}
 @dataclass(frozen=True, eq=False)
 class Reference:
     F: Array
+    ranges: Array
     bound: float | None = None
     """How near it is proved to be to the true front."""
 
     @classmethod
     def pooled(cls, fronts: Sequence[Array]) -> Self:
-        """The best of all runs. A near-tie far out would stretch the ranges, and is left out."""
+        """The best of all runs. A near-tie far out would stretch the ranges, and is left out.
+
+        Where the best have no range, as when one point beats all, that of all points serves.
+        """
         F = np.vstack(fronts)
-        return cls(F[properly_non_dominated(F)] if len(F) else F)
+        if len(F) == 0:
+            return cls(F, np.ones(F.shape[1]))
+        best = F[properly_non_dominated(F)]
+        return cls(best, np.where(spans(best) == np.ptp(best, axis=0), spans(best), spans(F)))
 
     @classmethod
     def proved(cls, F: Array, bound: float) -> Self:
@@ -36,7 +44,7 @@ class Reference:
 
         points, k = (F - F.min(axis=0)) / spans(F), F.shape[1]
         if len(F) < k:
-            return cls(F, bound)
+            return cls(F, spans(F), bound)
         hull = ConvexHull(np.vstack([points, np.full((2, k), [[2], [3]])]), qhull_options="QJ")
         lower = (hull.equations[:, :-1].max(axis=1) < 1e-6) & (hull.simplices.max(axis=1) < len(F))
         facets = hull.simplices[lower]
@@ -44,33 +52,25 @@ class Reference:
         sizes = np.sqrt(np.abs(np.linalg.det(edges @ edges.mT)))
         counts = (4 * SIZE * sizes / (sizes.sum() or 1)).astype(int).tolist()
         mixes = [lattice(k, count) @ F[facet] for facet, count in zip(facets, counts, strict=True)]
-        return cls(np.vstack([F, *mixes]), bound)
+        return cls(np.vstack([F, *mixes]), spans(F), bound)
 
     def scaled(self, F: Array) -> Array:
-        return np.asarray((F - self._origin) / self._ranges)
+        return np.asarray((F - self.sample.min(axis=0)) / self.ranges)
 
     def scores(self, F: Array) -> dict[str, float]:
         if len(F) == 0:
             return WORST
-        points = self.scaled(F)
+        points, targets = self.scaled(F), self.scaled(self.sample)
         return {
             "hypervolume": hypervolume(points, np.full(F.shape[1], REFERENCE)) / self._volume,
-            "igd_plus": igd_plus(F, self.sample),
-            "epsilon": epsilon_indicator(F, self.sample),
+            "igd_plus": moocore.igd_plus(points, targets),
+            "epsilon": moocore.epsilon_additive(points, targets),
         }
 
     @cached_property
     def sample(self) -> Array:
         """Evenly spread, or the mean distance would favour where most runs put their points."""
         return self.F[evenly(self.F, SIZE)]
-
-    @cached_property
-    def _origin(self) -> Array:
-        return np.asarray(self.F.min(axis=0))
-
-    @cached_property
-    def _ranges(self) -> Array:
-        return spans(self.F)
 
     @cached_property
     def _volume(self) -> float:

@@ -14,7 +14,11 @@ MOST_FIGURES = 40
 
 def report(results: Results) -> bytes:
     runs, tests = results.runs, results.tests
-    remarks = runs[runs.reason != ""].groupby(["problem", "method", "status"], sort=False).reason
+    remarks = (
+        results.final[results.final.reason != ""]
+        .groupby(["problem", "method", "status"], sort=False)
+        .reason
+    )
     return html_page(
         Path(__file__).with_suffix(".html"),
         title=results.manifest["name"],

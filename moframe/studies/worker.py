@@ -1,8 +1,8 @@
 """The process in which runs happen, so that one can hang or die without taking others along.
 
-Jobs come pickled on standard input. Each answer is a NUL and a pickled file. Anything else on that
-channel is the last word of `faulthandler`, whose watchdog works even while a solver holds the
-interpreter.
+Jobs come pickled on standard input. Each answer is a NUL and a pickled file or complaint. Anything
+else on that channel is the last word of `faulthandler`, whose watchdog works even while a solver
+holds the interpreter.
 """
 
 import builtins
@@ -30,6 +30,7 @@ from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.storage import encode
 from moframe.search.solve import solve
 from moframe.studies.folder import encode_run
+from moframe.studies.sources import Home, home_of, plugin_packages, source_digest
 
 LONGEST_PAUSE = 900  # seconds
 LIBRARIES = ("moframe", "numpy", "scipy", "numba", "pymoo")
@@ -89,22 +90,36 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        problem, method, settings, timeout = jobs.get()
-        content = perform(problem, method, settings, timeout, watchdog)
+        problem, method, settings, timeout, sources = jobs.get()
+        watchdog.watch(LONGEST_PAUSE)
+        content: bytes | str
+        try:
+            _require(sources)
+            posed, arguments = pickle.loads(problem), pickle.loads(method)
+        except Exception as error:  # no fault of the method's, so it must not become its result
+            content = f"{type(error).__name__}: {error}"
+        else:
+            content = perform(posed, arguments, settings, timeout, watchdog)
         watchdog.watch(np.inf)
         answers.write(b"\0" + pickle.dumps(content))
         answers.flush()
 
 
+@cache
+def _require(sources: tuple[tuple[str, str], ...]) -> None:
+    for package, digest in sources:
+        if source_digest(package) != digest:
+            raise ImportError(f"{package} is missing there, or is not the study's version")
+
+
 def perform(
-    problem: bytes, method: bytes, settings: dict[str, Any], timeout: float, watchdog: Watchdog
-) -> bytes:
+    posed: object, arguments: dict[str, Any], settings: dict[str, Any], timeout: float,
+    watchdog: Watchdog,
+) -> bytes:  # fmt: skip
     record: dict[str, Any] = {"settings": settings, "versions": _versions()}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", MoframeWarning)
         try:
-            watchdog.watch(LONGEST_PAUSE)
-            posed, arguments = pickle.loads(problem), pickle.loads(method)
             # For solvers that draw from the global generators.
             random.seed(seed := settings.get("seed", 0))
             np.random.seed(seed % 2**32)  # noqa: NPY002
@@ -115,10 +130,9 @@ def perform(
         except InputError as error:
             return encode_run(record | {"status": "refused", "reason": str(error)})
         except (Exception, SystemExit) as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            where = f"{Path(place.filename).name}, line {place.lineno}"
-            reason = f"{type(error).__name__}: {error} ({where})"
-            return encode_run(record | {"status": "crashed", "reason": reason})
+            reason = f"{type(error).__name__}: {error} ({_place(error)})"
+            record |= {"status": "crashed", "reason": reason, "traceback": traceback.format_exc()}
+            return encode_run(record)
     said = dict.fromkeys(str(w.message) for w in caught if w.category is MoframeWarning)
     record |= {
         "status": "finished", "reason": " ".join(said), "solver": front.solver,
@@ -128,10 +142,17 @@ def perform(
     return encode_run(record, encode(front))
 
 
+def _place(error: BaseException) -> str:
+    """The innermost line of the user's own code, if there is one."""
+    frames = list(traceback.walk_tb(error.__traceback__))[1:]
+    own = [f for f in frames if home_of(f[0].f_globals.get("__name__", "")) is not Home.LIBRARY]
+    frame, line = (own or frames)[-1]
+    return f"{Path(frame.f_code.co_filename).name}, line {line}"
+
+
 @cache
 def _versions() -> dict[str, str]:
-    plugins = {point.dist.name for point in metadata.entry_points(group="moframe") if point.dist}
-    names = dict.fromkeys([*LIBRARIES, *sorted(plugins)])
+    names = dict.fromkeys([*LIBRARIES, *sorted(plugin_packages().values())])
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
 
 

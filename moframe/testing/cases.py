@@ -48,6 +48,7 @@ def smooth_cases() -> dict[str, Problem]:
 def other_cases() -> Iterator[tuple[str, Problem]]:
     """Those on which a method for smooth functions may fairly stop short."""
     yield "absolute values", _bowls(power=1, **BOX)
+    yield "whole numbers", _bowls(integers=[True, False, True], **BOX)
     for name in installed().claims("example"):
         with suppress(MoframeError, ImportError):  # its extra is not installed
             yield f"the example of {name}", installed().find("example", name).factory()

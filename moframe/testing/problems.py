@@ -23,6 +23,8 @@ CHECKS = (
     "kernel",
     "lower bound",
     "end points",
+    "box",
+    "curvature",
 )
 SAMPLES = 60
 TOLERANCE = 1e-7
@@ -45,7 +47,7 @@ def examine_problem(problem: object, *, skip: Collection[str] = ()) -> Report:
             report.require("runs", defined.any(), "evaluate is NaN or infinite at every sample")
         if "runs" in report.faults:
             return report
-        for claims in (_convexity, _subgradients, _kernel, _bounds):
+        for claims in (_convexity, _subgradients, _kernel, _curvature, _bounds):
             with report.guard(f"In the check of its{claims.__name__.replace('_', ' ')} it"):
                 claims(report, posed, X[defined], values[defined])
     return report
@@ -54,12 +56,18 @@ def examine_problem(problem: object, *, skip: Collection[str] = ()) -> Report:
 def _samples(problem: Problem) -> Array:
     """Near the start and far from it, and across the box where there is one."""
     rng, shape = np.random.default_rng(0), (SAMPLES, problem.n_var)
-    reach = problem.variable_scales * 10 ** rng.uniform(-2, 0.5, (SAMPLES, 1))
+    reach = _lengths(problem) * 10 ** rng.uniform(-2, 0.5, (SAMPLES, 1))
     X = problem.start + reach * rng.normal(size=shape)
     across = problem.lower + rng.random(shape) * (problem.upper - problem.lower)
     X[::2] = np.where(np.isfinite(across), across, X)[::2]
     X = np.clip(np.vstack([problem.start, X]), problem.lower, problem.upper)
     return np.where(problem.integers, X.round(), X)
+
+
+def _lengths(problem: Problem) -> Array:
+    """From a start at a minimum, the problem's own scales may be those of its rounding."""
+    lengths = np.maximum(problem.variable_scales, np.abs(problem.start) / 10)
+    return np.asarray(np.minimum(lengths, problem.upper - problem.lower))
 
 
 def _evaluations(report: Report, problem: Problem, X: Array) -> Array:
@@ -91,7 +99,7 @@ def _subgradients(report: Report, problem: Problem, X: Array, values: Array) -> 
     """A subgradient's slope along a line lies between the slopes on the two sides."""
     if not problem.has_subgradients:
         return
-    rng = np.random.default_rng(1)
+    rng, noise = np.random.default_rng(1), 1e-11 * np.median(np.abs(values), axis=0)
     for x, here in zip(X, values, strict=True):
         jacobian, shape = (
             np.asarray(problem.jacobian(given := x.copy())),
@@ -101,14 +109,16 @@ def _subgradients(report: Report, problem: Problem, X: Array, values: Array) -> 
         report.require("subgradient", jacobian.shape == shape, f"jacobian must have shape {shape}")
         if jacobian.shape != shape:
             return
-        direction = problem.variable_scales * rng.normal(size=len(x))
+        direction = _lengths(problem) * rng.normal(size=len(x))
         direction[1e-3 * np.abs(direction) > np.minimum(x - problem.lower, problem.upper - x)] = 0
         fits = []
         for step in np.outer([1e-3, 1e-6], direction):  # unless it is convex, any one will do
             behind, ahead = evaluate(problem, np.array([x - step, x + step]))
             sides, claimed = np.array([here - behind, ahead - here]), jacobian @ step
-            slack = 1e-4 * np.abs(sides).max(axis=0) + 1e-13 * (
-                np.abs(here) + np.abs(jacobian) @ np.abs(x)
+            slack = (
+                noise
+                + 1e-4 * np.abs(sides).max(axis=0)
+                + 1e-13 * (np.abs(here) + np.abs(jacobian) @ np.abs(x))
             )
             fits.append(
                 ~((claimed < sides.min(axis=0) - slack) | (claimed > sides.max(axis=0) + slack))
@@ -129,16 +139,30 @@ def _kernel(report: Report, problem: Problem, X: Array, values: Array) -> None:
         report.require("kernel", same, f"it differs from evaluate or jacobian at {x}")
 
 
+def _curvature(report: Report, problem: Problem, X: Array, values: Array) -> None:
+    for i in range(problem.n_obj):
+        if (C := problem.curvature(i)) is not None:
+            sag = (values[1:] + values[:-1]) / 2 - evaluate(problem, (X[1:] + X[:-1]) / 2)
+            claimed = np.sum((np.diff(X, axis=0) @ C.T) ** 2, axis=1) / 4
+            holds = (claimed <= (sag + _slack(values[1:], values[:-1], values))[:, i]).all()
+            report.require("curvature", holds, f"{problem.value_names[i]} bends less than it says")
+
+
 def _bounds(report: Report, problem: Problem, X: Array, values: Array) -> None:
     """No feasible point may lie below a lower bound, or beat an end."""
     ends = {i: x for i in range(problem.n_obj) if (x := problem.end_point(i)) is not None}
-    if not (ends or problem.has_lower_bounds):
+    has_box = type(problem).box is not Problem.box
+    if not (ends or problem.has_lower_bounds or has_box):
         return
     k = problem.n_obj
     front = solve(problem, points=8, max_evaluations=None if problem.convex else 2000)
     F = values[(values[:, k:] <= 0).all(axis=1) & (problem.n_eq_constr == 0), :k]
     F = np.vstack([F, front.F * problem.signs])
     slack = 10 * TOLERANCE * spans(front.F) if len(front) else 0.0
+    if has_box:
+        (lower, upper), room = problem.box(), 1e-4 * _lengths(problem)
+        inside = ((lower - room <= front.X) & (upper + room >= front.X)).all()
+        report.require("box", inside, "a point of the front is outside it")
     for i, x in ends.items():
         value, least = evaluate(problem, x[None])[0, i], (F + slack)[:, i].min(initial=np.inf)
         report.require(

@@ -49,8 +49,8 @@ def examine_solver(
                 else:
                     for what, subproblem in _subproblems(problem):
                         _try(report, made, f"on {what} of {label}", subproblem, label in smooth)
-    if report.applied <= {"runs"}:
-        report.require("runs", False, "it refused every problem; pass some that it takes")
+    if not ("constraints" in report.applied or "constraints" in skip or report.faults):
+        report.require("runs", False, "it solved no problem; pass some that it takes")
     return report
 
 
@@ -124,7 +124,8 @@ def _try_population(report: Report, solver: PopulationSolver, label: str, proble
     (X, values), again, other = populations
     report.require("seed", np.array_equal(X, again.X), f"{where} one seed gave two populations")
     report.require("seed", not np.array_equal(X, other.X), f"{where} two seeds gave one population")
-    report.require("runs", len(X) <= task.size, f"{where} it returned more than task.size points")
+    whole = (X.round() == X)[:, problem.integers].all()
+    report.require("constraints", whole, f"{where} an integer variable is not whole")
     inside = ((lower <= X) & (upper >= X)).all()
     report.require("constraints", inside, f"{where} a point is outside task.box")
     true = problem.evaluate(X.copy())
@@ -136,9 +137,11 @@ def _try_population(report: Report, solver: PopulationSolver, label: str, proble
 
 
 def _answer(solver: Solver, subproblem: Subproblem) -> Solution:
+    """Through its session, as in a real run."""
     try:
         with Meter(subproblem.problem, EVALUATIONS).running():
-            return solver.solve(subproblem)
+            answers = next(iter(solver.session(subproblem.problem)(Subproblems.of([subproblem]))))
+            return answers[0] if isinstance(answers, Solutions) else answers
     except Exhausted:
         raise RuntimeError(f"it had not stopped after {EVALUATIONS:,} evaluations") from None
 

@@ -42,9 +42,7 @@ class RidgePath(Lagrangian):
     def at(self, lam: float) -> mf.Solution:
         if self._iterative:
             return self._lsmr(lam)
-        answer = self._factored(np.array([lam]))
-        theta = None if answer.certificates is None else answer.certificates[0]
-        return mf.Solution(answer.X[0], certificate=theta)
+        return self._factored(np.array([lam]))[0]
 
     def _factored(self, lambdas: mf.Array) -> mf.Solutions:
         safe = lambdas >= self._tridiagonal.safe_from

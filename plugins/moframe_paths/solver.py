@@ -33,9 +33,7 @@ class Path(mf.Solver):
     def solve(self, subproblem: mf.Subproblem) -> mf.Solution:
         (answers,) = self.session(subproblem.problem)(mf.Subproblems.of([subproblem]))
         assert isinstance(answers, mf.Solutions)
-        status, message = answers.unsolved.get(0, (mf.Status.CONVERGED, ""))
-        certificate = None if answers.certificates is None else answers.certificates[0]
-        return mf.Solution(answers.X[0], status, message=message, certificate=certificate)
+        return answers[0]
 
     def session(self, problem: mf.Problem) -> mf.Session:
         assert isinstance(problem, Regression)

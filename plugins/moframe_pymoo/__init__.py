@@ -17,6 +17,10 @@ def catalogue(name: str, **options: Any) -> mf.Problem:
         source = get_problem(name, **options)
     except Exception as error:  # pymoo raises a plain Exception for an unknown name
         raise mf.InputError(f"pymoo cannot make the problem {name!r}: {error}") from None
+    if ignored := sorted(
+        options.keys() & source.data.keys()
+    ):  # where pymoo puts what it does not know
+        raise mf.InputError(f"pymoo's {name!r} has no option {ignored[0]!r}.")
     return mf.as_problem(source)
 
 

@@ -59,7 +59,10 @@ class SLSQP(mf.Solver):
                 return mf.Solution(None, mf.Status.FAILED, message="the start is NaN or infinite")
             before = form.merit(form.start)
             v, steps, settled = self._descend(form, self.max_iterations - iterations)
-            x, iterations, (violation, value) = form.point(v), iterations + steps, form.merit(v)
+            iterations += steps
+            if violation <= FEASIBLE < form.merit(v)[0] < 1e-7:
+                break  # this frame is so fine that it sees the rounding in the last answer
+            x, (violation, value) = form.point(v), form.merit(v)
             distance = np.abs(x - problem.start) / np.maximum(problem.variable_scales, 1e-300)
             if violation <= FEASIBLE and distance.max() > FAR:
                 message = "the value keeps falling as x grows without end"
@@ -68,7 +71,8 @@ class SLSQP(mf.Solver):
                 break
             gained = violation < before[0] / 2 or value < before[1] - 1000 * self.tol
             # With ranges to scale by, one clean run is enough; on a convex problem, make sure.
-            if subproblem.ranges is not None and not problem.convex and settled:
+            scaled = subproblem.ranges is not None or (attempt and value > before[1] - 1e-3)
+            if scaled and settled and not problem.convex:
                 break
             if attempt and not gained:
                 break
