@@ -8,6 +8,10 @@ hypervolume it has lately gained for them.
 - `mutate`: jumps of one variable, which spread a good point along the front or leave its basin.
 - `polish`: local solves that carry points of the archive onto the front.
 - `blend`: mixes of neighbouring points, which fill a piece at one evaluation each.
+
+No jump meets an equality. So there only the solves run, and one more finds new basins:
+
+- `scatter`: a local solve after a jump, in a random direction.
 """
 
 from collections.abc import Callable
@@ -29,8 +33,10 @@ from moframe.solvers.population import Population, PopulationSolver, Task
 
 POPULATION = 40
 TURN = 200  # evaluations
+STEPS = 25  # of a local solve, each about as many evaluations as there are variables
 SHARES = {"evolve": 0.25, "extend": 0.08, "mutate": 0.25, "polish": 0.1, "blend": 0.05}
-SOLVES_ALONE = {"extend": 0.2, "polish": 0.8}  # where there are equalities, which no jump meets
+SOLVES_ALONE = {"extend": 0.1, "polish": 0.5, "scatter": 0.4}
+GLOBAL = "evolve", "scatter"  # they gain seldom, and keep their share all the same
 SETTLED = 5e-3  # of hypervolume, gained in the second half of a budget
 TIE = 1e-7  # how much of its range an end gives up while the other objectives are minimized
 
@@ -54,12 +60,14 @@ class Exploration:
         self._ends = np.full(run.problem.n_obj, np.inf)
         self._end_ranges = np.zeros(run.problem.n_obj)
         """The ranges with which each end was last solved."""
+        self._patience, self._cut_short = 6.0 * STEPS, 0
         self._restarts = cycle(range(run.problem.n_obj))
         run.meter.on_values, run.starts = self.archive.overhear, self.archive.start_for
 
     def search(self, budget: int, report: Callable[[float], None]) -> bool:
         """Spend the budget, and `report` the share that is gone. True if the front has settled."""
         meter, last, halfway = self.meter, self.meter.spent + budget, None
+        cut_short = self._cut_short
         shares = SOLVES_ALONE if self.problem.n_eq_constr else SHARES
         if self.problem.n_eq_constr and not self.run.seen:  # for the objectives' proportions
             self._sample(min(POPULATION, budget // 10))
@@ -78,10 +86,11 @@ class Exploration:
                 break
             rates[move] = _gain(before, self.archive.F) / max(cost, 1)
             merit = rates[move] / (max(rates.values()) or 1)
-            failures[move] = 0 if merit > 0.01 or move == "evolve" else min(failures[move] + 1, 3)
+            failures[move] = 0 if merit > 0.01 or move in GLOBAL else min(failures[move] + 1, 3)
             clocks[move] += max(cost, TURN / 4) / (shares[move] * 0.6 ** failures[move] + merit / 2)
             report(1 - (last - meter.spent) / budget)
-        if halfway is None or len(halfway) == 0:
+        lacking = self._cut_short > cut_short and len(self.archive.F) < self.count
+        if halfway is None or len(halfway) == 0 or lacking:
             return self.unbounded
         return _gain(halfway, self.chosen(effort=200).values[:, : self.problem.n_obj]) < SETTLED
 
@@ -129,6 +138,7 @@ class Exploration:
                 caps = np.where(own, point.f + TIE * ranges, np.inf)
                 others = Subproblem.weighted(problem, ~own / ranges, caps)
                 others.hint = point.x
+                self._polished += [point.f] * (problem.n_eq_constr > 0)
                 if (point := self._solve(others, brief=True)) and point.feasible:
                     self._polished.append(point.f)
             self._ends[i], self._end_ranges[i] = archive.F[:, i].min(initial=np.inf), ranges[i]
@@ -157,9 +167,7 @@ class Exploration:
             X, values = self.archive.best
             feasible = len(X) > 0
             X = X if feasible else self.archive.nearest[None]
-            # Variables that change along the front get more of the jumps.
-            spread = np.ptp(X, axis=0) / np.maximum(upper - lower, 1e-300) + 1e-9
-            chances = 0.8 / len(lower) + 0.2 * spread / spread.sum()
+            chances = self._chances(X)
             parents, j = rng.integers(len(X), size=count), rng.choice(len(lower), count, p=chances)
             jumps = (upper - lower)[j] * rng.normal(size=count) * 0.5 * 0.04 ** rng.random(count)
             trials = X[parents]
@@ -201,6 +209,21 @@ class Exploration:
             )
             self._polished += [F[i], point.f] if point and point.feasible else [F[i]]
 
+    def scatter(self) -> None:
+        """Redraw all variables of a point or only one, and improve on the objectives there."""
+        (X, _), rng, ranges = self.archive.best, self._rng, self.archive.ranges
+        x = rng.uniform(*self._box())
+        if len(X) and rng.random() < 0.75:
+            x = np.where(
+                np.arange(len(x)) == rng.choice(len(x), p=self._chances(X)), x, rng.choice(X)
+            )
+        f = self.problem.evaluate(x[None].copy())[0, : len(ranges)]
+        if not np.isfinite(f).all():
+            return
+        widths = ranges * 0.01 ** rng.random(len(ranges))
+        point = self._solve(through(self.run, self.scalarization, x, widths, f))
+        self._polished += [point.f] if point and point.feasible else []
+
     def blend(self) -> None:
         """Step from chosen points towards or away from their neighbours, by any fraction."""
         X, values = self.chosen(effort=400)
@@ -229,11 +252,21 @@ class Exploration:
         only at its end, so there it gets the time to finish.
         """
         self.run.ranges = self.archive.ranges if scaled and len(self.archive.F) else None
-        steps = 200 if self.problem.n_eq_constr and not brief else 25
+        patient = self.problem.n_eq_constr and not brief
+        steps = self._patience if patient else STEPS
         point = self.run.try_within(subproblem, steps * (self.problem.n_var + 4))
+        if patient:
+            self._patience = max(steps * (1.5 if point is None else 0.9), 3 * STEPS)
+            self._cut_short += point is None
         if point and point.feasible:
             self.archive.add(point.x, point.f)
         return point
+
+    def _chances(self, X: Array) -> Array:
+        """Of each variable to jump. Those that change along the front get more."""
+        lower, upper = self._box()
+        spread = np.ptp(X, axis=0) / np.maximum(upper - lower, 1e-300) + 1e-9
+        return np.asarray(0.8 / len(lower) + 0.2 * spread / spread.sum())
 
     def _sample(self, count: int) -> None:
         with np.errstate(all="ignore"):
