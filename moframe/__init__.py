@@ -4,21 +4,9 @@ The names below are the public interface, for users and for plugins alike.
 """
 
 from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError, unknown_name
-from moframe.formats import reading, require_format
 from moframe.fronts.front import Front, load
 from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
 from moframe.fronts.point import Point, Points
-from moframe.inputs import EPSILON, Array, as_array, require_count, require_positive
-from moframe.jit import compiled, compiled_in_order
-from moframe.output import (
-    check_outputs,
-    counted,
-    listed,
-    printable,
-    spreadsheet_text,
-    write_files,
-)
-from moframe.pages import html_page, new_figure, plot_text, png, style
 from moframe.problems.base import Kernel, Problem
 from moframe.problems.functions import FunctionProblem
 from moframe.problems.meter import remaining, spend
@@ -37,8 +25,20 @@ from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.solvers.smooth import SmoothForm
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
 from moframe.studies.study import Case, Method, Study, load_study
-from moframe.terminal import print_table, progress_bar
-from moframe.threads import single_threaded
+from moframe.support.formats import reading, require_format
+from moframe.support.inputs import EPSILON, Array, as_array, require_count, require_positive
+from moframe.support.jit import compiled, compiled_in_order
+from moframe.support.output import (
+    check_outputs,
+    counted,
+    listed,
+    printable,
+    spreadsheet_text,
+    write_files,
+)
+from moframe.support.pages import html_page, new_figure, plot_text, png, style
+from moframe.support.terminal import print_table, progress_bar
+from moframe.support.threads import single_threaded
 
 __all__ = [
     "EPSILON",

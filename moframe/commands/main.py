@@ -9,8 +9,8 @@ import typer
 
 from moframe.commands.plugins import plugins
 from moframe.errors import MoframeError
-from moframe.output import printable
 from moframe.registry.catalogue import Entry, conflict, installed
+from moframe.support.output import printable
 
 
 def application() -> typer.Typer:

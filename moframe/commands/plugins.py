@@ -7,11 +7,11 @@ from typer import Exit, Option
 
 from moframe.commands.options import parsed
 from moframe.errors import InputError, MoframeError, unknown_name
-from moframe.output import printable
 from moframe.registry.catalogue import HOOKS, conflict, installed
 from moframe.registry.specs import Specs, in_file
 from moframe.scalarizations.base import Scalarization
-from moframe.terminal import print_table
+from moframe.support.output import printable
+from moframe.support.terminal import print_table
 
 
 def plugins(

@@ -12,11 +12,11 @@ from moframe.commands.options import parsed
 from moframe.errors import MoframeError
 from moframe.fronts.front import Front
 from moframe.fronts.storage import encode
-from moframe.output import check_outputs, counted, printable, write_files
-from moframe.pages import new_figure, png
 from moframe.registry.specs import Specs, in_file
 from moframe.search.solve import solve as solve_problem
-from moframe.terminal import print_table, progress_bar
+from moframe.support.output import check_outputs, counted, printable, write_files
+from moframe.support.pages import new_figure, png
+from moframe.support.terminal import print_table, progress_bar
 
 SHOWN_POINTS, COLUMN_WIDTH = 10, 14
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from moframe.output import listed, printable
 from moframe.studies.study import Study
-from moframe.terminal import print_table, progress_bar
+from moframe.support.output import listed, printable
+from moframe.support.terminal import print_table, progress_bar
 
 
 def study(

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Points
-from moframe.inputs import Array
+from moframe.support.inputs import Array
 
 RESOLUTION = 1e-7
 """Points closer than this in every objective are one point."""

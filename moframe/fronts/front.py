@@ -16,8 +16,8 @@ from moframe.fronts import indicators, storage
 from moframe.fronts.dominance import non_dominated
 from moframe.fronts.point import Point, Points
 from moframe.fronts.sandwich import facets
-from moframe.inputs import Array, as_array, weight_rows
-from moframe.output import spreadsheet_text, write_files
+from moframe.support.inputs import Array, as_array, weight_rows
+from moframe.support.output import spreadsheet_text, write_files
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
-from moframe.inputs import Array, as_array
+from moframe.support.inputs import Array, as_array
 
 
 def hypervolume(F: ArrayLike, ref: ArrayLike) -> float:

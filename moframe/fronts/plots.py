@@ -13,8 +13,8 @@ from matplotlib.typing import ColorType
 from moframe.errors import InputError
 from moframe.fronts.indicators import spans
 from moframe.fronts.sandwich import lower_chain
-from moframe.inputs import Array
-from moframe.pages import plot_text, style
+from moframe.support.inputs import Array
+from moframe.support.pages import plot_text, style
 
 if TYPE_CHECKING:
     from moframe.fronts.front import Front

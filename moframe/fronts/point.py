@@ -7,8 +7,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from moframe.inputs import Array
 from moframe.solvers.base import Status
+from moframe.support.inputs import Array
 
 
 @dataclass(slots=True, eq=False)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moframe.inputs import Array
+from moframe.support.inputs import Array
 
 
 class Facets(NamedTuple):

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from moframe.formats import reading, require_format
 from moframe.fronts.point import FIELDS, Points
+from moframe.support.formats import reading, require_format
 
 if TYPE_CHECKING:
     from moframe.fronts.front import Front

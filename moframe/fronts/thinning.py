@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moframe.fronts.indicators import spans
-from moframe.inputs import Array
+from moframe.support.inputs import Array
 
 Indices = NDArray[np.intp]
 

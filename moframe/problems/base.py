@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError
-from moframe.inputs import Array, as_array, require_count
 from moframe.problems.differences import differenced
 from moframe.problems.meter import metered
 from moframe.problems.scales import natural_lengths
+from moframe.support.inputs import Array, as_array, require_count
 
 if TYPE_CHECKING:
     from moframe.problems.subproblem import Subproblem

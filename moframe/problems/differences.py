@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from moframe.inputs import Array
+from moframe.support.inputs import Array
 
 if TYPE_CHECKING:
     from moframe.problems.base import Problem

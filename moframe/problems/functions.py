@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
-from moframe.inputs import Array
 from moframe.problems.base import Problem
+from moframe.support.inputs import Array
 
 Function: TypeAlias = Callable[[Array], float]
 Gradient: TypeAlias = Callable[[Array], ArrayLike]

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from moframe.clock import clock
-from moframe.inputs import Array
+from moframe.support.clock import clock
+from moframe.support.inputs import Array
 
 Listener = Callable[[Array, Array], None]
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from moframe.errors import InputError
-from moframe.inputs import Array
 from moframe.problems.base import Problem
+from moframe.support.inputs import Array
 
 
 def as_problem(given: object) -> Problem:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from moframe.inputs import Array
+from moframe.support.inputs import Array
 
 if TYPE_CHECKING:
     from moframe.problems.base import Problem

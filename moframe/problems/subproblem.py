@@ -7,9 +7,9 @@ from typing import Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.meter import generator
+from moframe.support.inputs import Array
 
 
 @dataclass(slots=True, eq=False)

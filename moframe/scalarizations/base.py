@@ -7,9 +7,9 @@ from math import comb
 import numpy as np
 
 from moframe.errors import InputError
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.support.inputs import Array
 
 
 class Scalarization(ABC):

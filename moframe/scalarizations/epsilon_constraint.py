@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
-from moframe.inputs import Array, as_array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.scalarizations.base import Scalarization, lattice, require_width
+from moframe.support.inputs import Array, as_array
 
 
 class EpsilonConstraint(Scalarization):

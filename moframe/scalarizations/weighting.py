@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moframe.inputs import Array, weight_rows
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.scalarizations.base import Scalarization, lattice, require_width
+from moframe.support.inputs import Array, weight_rows
 
 
 class Weighting(Scalarization):

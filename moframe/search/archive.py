@@ -5,10 +5,10 @@ import numpy as np
 from moframe.fronts.dominance import TRADE_OFF, of_bounded_trade_off, properly_non_dominated
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Points
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.population import Population
+from moframe.support.inputs import Array
 
 EARLY = 40  # evaluations
 POLE = 1e5  # times an objective's spread over the first sample

@@ -7,11 +7,11 @@ import numpy as np
 
 from moframe.errors import InputError
 from moframe.fronts.point import Points
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.search.cuts import Cuts
 from moframe.solvers.base import Solutions, Status
+from moframe.support.inputs import Array
 
 FEASIBILITY = 1e-9
 """A violation is forgiven if changing x or the bound by this share of itself could explain it."""

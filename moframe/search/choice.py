@@ -15,7 +15,7 @@ from moframe.solvers.base import Solution, Solver, Status
 from moframe.solvers.population import PopulationSolver
 
 
-class Choice(NamedTuple):
+class NamedSolver(NamedTuple):
     name: str
     solver: Solver | PopulationSolver
 
@@ -44,7 +44,7 @@ class _WithReserve(Solver):
         return replace(second, iterations=solution.iterations + second.iterations)
 
 
-def choose_solver(wish: object, example: Subproblem, whole: bool) -> Choice:
+def choose_solver(wish: object, example: Subproblem, whole: bool) -> NamedSolver:
     """`example` is what it will be asked. `whole` allows a population solver instead."""
     if isinstance(wish, str) and wish == "auto":
         willing, reasons = willing_solvers(example, whole)
@@ -54,7 +54,7 @@ def choose_solver(wish: object, example: Subproblem, whole: bool) -> Choice:
         guessed = problem.convex and not (problem.has_subgradients or problem.has_lower_bounds)
         if guessed and len(willing) > 1 and isinstance(second := willing[1].solver, Solver):
             assert isinstance(best, Solver)
-            return Choice(name, _WithReserve(best, second))
+            return NamedSolver(name, _WithReserve(best, second))
         return willing[0]
 
     choice = solver_of(wish)
@@ -89,7 +89,7 @@ def refusal(solver: Solver | PopulationSolver, example: Subproblem, whole: bool)
     return None if np.isfinite(problem.box()).all() else "it needs finite bounds on every variable"
 
 
-def willing_solvers(example: Subproblem, whole: bool) -> tuple[list[Choice], list[str]]:
+def willing_solvers(example: Subproblem, whole: bool) -> tuple[list[NamedSolver], list[str]]:
     """The installed solvers that accept, best suited first, and the others' reasons.
 
     Population solvers are asked only if no other accepts.
@@ -102,7 +102,7 @@ def willing_solvers(example: Subproblem, whole: bool) -> tuple[list[Choice], lis
                     refusers.setdefault(reason, []).append(repr(name))
                 else:
                     suitability = float(solver.suitability(task))  # type: ignore[arg-type]
-                    willing.append((suitability, Choice(name, solver)))
+                    willing.append((suitability, NamedSolver(name, solver)))
             except Exception as error:
                 _leave_out(name, error)
         if willing:
@@ -112,12 +112,12 @@ def willing_solvers(example: Subproblem, whole: bool) -> tuple[list[Choice], lis
 
 
 @lru_cache(maxsize=2)
-def _of_kind(catalogue: Catalogue, kind: type) -> list[Choice]:
+def _of_kind(catalogue: Catalogue, kind: type) -> list[NamedSolver]:
     """Solvers are immutable, so one of each serves as long as the catalogue does."""
     choices = []
     for name in catalogue.claims("solver"):
         try:
-            choices.append(Choice(name, get_solver(name)))
+            choices.append(NamedSolver(name, get_solver(name)))
         except Exception as error:
             if kind is Solver:
                 _leave_out(name, error)
@@ -129,15 +129,15 @@ def _leave_out(name: str, error: Exception) -> None:
     warnings.warn(f"The solver {name!r} is left out: {error}", MoframeWarning, stacklevel=2)
 
 
-def solver_of(wish: object) -> Choice:
+def solver_of(wish: object) -> NamedSolver:
     """From a name, a solver object, or another library's object that has an adapter."""
     if isinstance(wish, str):
-        return Choice(wish, get_solver(wish))
+        return NamedSolver(wish, get_solver(wish))
     catalogue, kind = installed(), type(wish)
     if isinstance(wish, Solver | PopulationSolver):
         names = (entry.name for entry in catalogue.entries if entry.factory is kind)
-        return Choice(next(names, kind.__name__), wish)
+        return NamedSolver(next(names, kind.__name__), wish)
     for base in kind.__mro__:
         if (name := f"{base.__module__}.{base.__qualname__}") in catalogue.claims("adapter"):
-            return Choice(kind.__name__, catalogue.find("adapter", name).factory(wish))
+            return NamedSolver(kind.__name__, catalogue.find("adapter", name).factory(wish))
     raise InputError(f"solver must be a name, a solver object or a pymoo algorithm, not {wish!r}.")

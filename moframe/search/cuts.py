@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
+from moframe.support.inputs import Array
 
 MOST_NUMBERS = 10**6  # in the cuts that are kept
 

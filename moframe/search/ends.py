@@ -7,11 +7,11 @@ import numpy as np
 from moframe.fronts.dominance import TRADE_OFF
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
-from moframe.inputs import Array
 from moframe.problems.subproblem import Subproblem
 from moframe.search.archive import POLE
 from moframe.search.run import Run
 from moframe.solvers.base import Status
+from moframe.support.inputs import Array
 
 TILT = 1e-5
 """The weight, relative to the ranges, that breaks ties for a solver that takes no caps."""

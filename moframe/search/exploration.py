@@ -1,7 +1,6 @@
 """The search of a nonconvex front, where no single solve can be trusted to be global.
 
-Five moves feed one archive. Each has a sure share of the evaluations, and more the more
-hypervolume it has lately gained for them.
+Five moves feed one archive, in the turns that `schedule` gives them.
 
 - `evolve`: some generations of an evolutionary solver, which finds new basins and pieces.
 - `extend`: a local solve for each end.
@@ -14,15 +13,12 @@ No jump meets an equality. So there only the solves run, and one more finds new 
 - `scatter`: a local solve after a jump, in a random direction.
 """
 
-from collections.abc import Callable
 from itertools import cycle
 
 import numpy as np
 
-from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
-from moframe.fronts.thinning import MOST_OBJECTIVES, REFERENCE, thin
-from moframe.inputs import Array
+from moframe.fronts.thinning import thin
 from moframe.problems.subproblem import Subproblem
 from moframe.scalarizations.base import Scalarization
 from moframe.search.archive import Archive
@@ -30,15 +26,12 @@ from moframe.search.placement import through
 from moframe.search.run import Run
 from moframe.solvers.base import Status
 from moframe.solvers.population import Population, PopulationSolver, Task
+from moframe.support.inputs import Array
 
 POPULATION = 40
 TURN = 200  # evaluations
 STEPS = 25  # of a local solve, each about as many evaluations as there are variables
-SHARES = {"evolve": 0.25, "extend": 0.08, "mutate": 0.25, "polish": 0.1, "blend": 0.05}
-SOLVES_ALONE = {"extend": 0.1, "polish": 0.5, "scatter": 0.4}
-GLOBAL = "evolve", "scatter"  # they gain seldom, and keep their share all the same
-SETTLED = 5e-3  # of hypervolume, gained in the second half of a budget
-TIE = 1e-7  # how much of its range an end gives up while the other objectives are minimized
+CONCESSION = 1e-7  # how much of its range an end gives up while the other objectives are minimized
 
 
 class Exploration:
@@ -60,39 +53,11 @@ class Exploration:
         self._ends = np.full(run.problem.n_obj, np.inf)
         self._end_ranges = np.zeros(run.problem.n_obj)
         """The ranges with which each end was last solved."""
-        self._patience, self._cut_short = 6.0 * STEPS, 0
+        self._patience = 6.0 * STEPS
+        self.cut_short = 0
+        """How many solves under equalities ran out of time, and so left nothing."""
         self._restarts = cycle(range(run.problem.n_obj))
         run.meter.on_values, run.starts = self.archive.overhear, self.archive.start_for
-
-    def search(self, budget: int, report: Callable[[float], None]) -> bool:
-        """Spend the budget, and `report` the share that is gone. True if the front has settled."""
-        meter, last, halfway = self.meter, self.meter.spent + budget, None
-        cut_short = self._cut_short
-        shares = SOLVES_ALONE if self.problem.n_eq_constr else SHARES
-        if self.problem.n_eq_constr and not self.run.seen:  # for the objectives' proportions
-            self._sample(min(POPULATION, budget // 10))
-        clocks, rates, failures = (dict.fromkeys(shares, 0.0) for _ in range(3))
-        while (left := last - meter.spent) > 0 and not self.unbounded:
-            if halfway is None and left < budget / 2:
-                halfway = self.chosen(effort=200).values[:, : self.problem.n_obj]
-            # The last evaluations go to the spacing of the chosen points.
-            closing = left < budget / 16 and len(self.archive.F) > 1 and "blend" in shares
-            move = "blend" if closing else min(clocks, key=clocks.__getitem__)
-            spent, before = meter.spent, self.archive.F
-            with meter.allowance(left), np.errstate(all="ignore"):
-                getattr(self, move)()
-            cost = meter.spent - spent
-            if cost == 0 and left < 2 * POPULATION + self.problem.n_var:
-                break
-            rates[move] = _gain(before, self.archive.F) / max(cost, 1)
-            merit = rates[move] / (max(rates.values()) or 1)
-            failures[move] = 0 if merit > 0.01 or move in GLOBAL else min(failures[move] + 1, 3)
-            clocks[move] += max(cost, TURN / 4) / (shares[move] * 0.6 ** failures[move] + merit / 2)
-            report(1 - (last - meter.spent) / budget)
-        lacking = self._cut_short > cut_short and len(self.archive.F) < self.count
-        if halfway is None or len(halfway) == 0 or lacking:
-            return self.unbounded
-        return _gain(halfway, self.chosen(effort=200).values[:, : self.problem.n_obj]) < SETTLED
 
     def chosen(self, effort: int = 1000) -> Population:
         X, values = self.archive.best
@@ -102,7 +67,7 @@ class Exploration:
     def evolve(self) -> None:
         box, evaluations = self._box(), int(min(2 * TURN, self.meter.remaining))
         if self.scout is None or evaluations < POPULATION:
-            self._sample(min(evaluations, 10))
+            self.sample(min(evaluations, 10))
             return
         parents = self._population
         if parents is not None and len(self.archive.F):
@@ -135,7 +100,7 @@ class Exploration:
                 point = self._solve(alone)
             self.unbounded |= point is not None and point.status is Status.UNBOUNDED
             if point and point.feasible and (moved or point.f[i] < least[i] - 1e-4 * ranges[i]):
-                caps = np.where(own, point.f + TIE * ranges, np.inf)
+                caps = np.where(own, point.f + CONCESSION * ranges, np.inf)
                 others = Subproblem.weighted(problem, ~own / ranges, caps)
                 others.hint = point.x
                 self._polished += [point.f] * (problem.n_eq_constr > 0)
@@ -257,7 +222,7 @@ class Exploration:
         point = self.run.try_within(subproblem, steps * (self.problem.n_var + 4))
         if patient:
             self._patience = max(steps * (1.5 if point is None else 0.9), 3 * STEPS)
-            self._cut_short += point is None
+            self.cut_short += point is None
         if point and point.feasible:
             self.archive.add(point.x, point.f)
         return point
@@ -268,7 +233,7 @@ class Exploration:
         spread = np.ptp(X, axis=0) / np.maximum(upper - lower, 1e-300) + 1e-9
         return np.asarray(0.8 / len(lower) + 0.2 * spread / spread.sum())
 
-    def _sample(self, count: int) -> None:
+    def sample(self, count: int) -> None:
         with np.errstate(all="ignore"):
             self.problem.evaluate(self._rng.uniform(*self._box(), (count, self.problem.n_var)))
 
@@ -281,21 +246,3 @@ class Exploration:
             np.where(np.isfinite(problem.lower), problem.lower, X.min(axis=0) - margin),
             np.where(np.isfinite(problem.upper), problem.upper, X.max(axis=0) + margin),
         )
-
-
-def _gain(before: Array, after: Array) -> float:
-    """In hypervolume, scaled to the newer front. With many objectives, summed over their pairs."""
-    from moocore import hypervolume
-
-    if len(before) == 0:
-        return float(len(after) > 0)
-    k, origin, ranges = after.shape[1], after.min(axis=0), spans(after)
-    views = [list(range(k))] if k <= MOST_OBJECTIVES else [[i, (i + 1) % k] for i in range(k)]
-    old, new = (
-        sum(
-            hypervolume(((F - origin) / ranges)[:, view], ref=[REFERENCE] * len(view))
-            for view in views
-        )
-        for F in (before, after)
-    )
-    return float(max(new - old, 0))

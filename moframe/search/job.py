@@ -13,7 +13,6 @@ from moframe.fronts.dominance import TRADE_OFF, non_dominated
 from moframe.fronts.front import Front
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.meter import Exhausted, Meter
 from moframe.registry.lookup import get_scalarization
@@ -21,9 +20,11 @@ from moframe.search import strategies
 from moframe.search.archive import Archive, found_points
 from moframe.search.exploration import Exploration
 from moframe.search.run import Run
+from moframe.search.schedule import explore
 from moframe.search.strategies import Plan
 from moframe.solvers.base import Solver, Status
 from moframe.solvers.population import PopulationSolver, Task
+from moframe.support.inputs import Array
 
 ROUNDS = 5  # of the usual budget, at most, for a search whose front keeps moving
 
@@ -70,7 +71,7 @@ class Job:
         usual = plan.usual_budget(self.problem)
         budgets = [usual] * ROUNDS if self.meter.limit == np.inf else [int(self.meter.limit)]
         with self._stoppable():
-            settled = any(exploration.search(budget, self._reach) for budget in budgets)
+            settled = any(explore(exploration, budget, self._reach) for budget in budgets)
             if not settled and self.meter.limit == np.inf and len(exploration.archive.F):
                 self.remarks.append(
                     f"The front was still improving after {self.meter.spent:,} evaluations; "

@@ -8,12 +8,12 @@ import numpy as np
 from moframe.fronts.dominance import RESOLUTION
 from moframe.fronts.point import Point
 from moframe.fronts.sandwich import facets
-from moframe.inputs import Array
 from moframe.problems.subproblem import Subproblem
 from moframe.scalarizations.base import Scalarization, lattice
 from moframe.search.ends import without_ties
 from moframe.search.run import Run
 from moframe.solvers.base import Solution
+from moframe.support.inputs import Array
 
 FLAT = 1e-8
 """A front this close to a chord in each objective, relative to its range, is straight there."""

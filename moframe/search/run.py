@@ -7,7 +7,6 @@ import numpy as np
 
 from moframe.errors import InputError, MoframeError
 from moframe.fronts.point import Point, Points
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.meter import Meter
 from moframe.problems.subproblem import Subproblem, Subproblems
@@ -15,6 +14,7 @@ from moframe.search.archive import Archive, found_points
 from moframe.search.checks import Source, check, evaluate
 from moframe.search.cuts import Cuts
 from moframe.solvers.base import Solution, Solutions, Solver, Status
+from moframe.support.inputs import Array
 
 RECENT = 200  # evaluations, among which a solve that is cut short has its best
 

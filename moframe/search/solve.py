@@ -6,7 +6,6 @@ import numpy as np
 
 from moframe.errors import InputError, unknown_name
 from moframe.fronts.front import Front
-from moframe.inputs import require_count, require_positive
 from moframe.problems.base import Problem
 from moframe.problems.meter import Meter
 from moframe.problems.pymoo_bridge import as_problem
@@ -17,6 +16,7 @@ from moframe.search.job import Job
 from moframe.search.placement import PLACEMENTS, unit_gap
 from moframe.search.strategies import Plan
 from moframe.solvers.population import PopulationSolver
+from moframe.support.inputs import require_count, require_positive
 
 USUAL_POINTS, MOST_POINTS_FOR_TOL = 50, 1000
 

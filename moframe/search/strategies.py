@@ -8,7 +8,6 @@ import numpy as np
 
 from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.point import Point, Points
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblems
 from moframe.scalarizations.base import Scalarization
@@ -18,8 +17,10 @@ from moframe.search.ends import find_ends, without_ties
 from moframe.search.exploration import Exploration
 from moframe.search.placement import PLACEMENTS, deepest_facet, is_linear, through
 from moframe.search.run import Run
+from moframe.search.schedule import explore
 from moframe.solvers.base import Solutions, Status
 from moframe.solvers.population import PopulationSolver, Task
+from moframe.support.inputs import Array
 
 SCOUTING = 0.25  # of the budget, spent on starts before a nonconvex problem's subproblems
 
@@ -73,7 +74,7 @@ def placed(run: Run, plan: Plan, exploration: Exploration | None) -> list[Point]
 def scout(exploration: Exploration, plan: Plan) -> None:
     """Fill the archive, from which each subproblem then takes its start."""
     budget = min(exploration.meter.remaining, plan.usual_budget(exploration.problem))
-    exploration.search(int(SCOUTING * budget), lambda _: None)
+    explore(exploration, int(SCOUTING * budget), lambda _: None)
     exploration.run.ranges = None
     exploration.run.seen.clear()
 

@@ -9,9 +9,9 @@ from typing import ClassVar, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.support.inputs import Array
 
 
 class Status(StrEnum):

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
-from moframe.inputs import EPSILON, Array, as_array
 from moframe.problems.base import Kernel
 from moframe.problems.meter import spend
 from moframe.problems.subproblem import Subproblem
+from moframe.support.inputs import EPSILON, Array, as_array
 
 ConvexFunction: TypeAlias = Callable[[Array], tuple[float, ArrayLike]] | Subproblem
 """`function(x) -> (value, subgradient)`, or a subproblem, whose kernel may be compiled."""

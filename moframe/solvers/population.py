@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from moframe.inputs import Array
 from moframe.problems.base import Problem
+from moframe.support.inputs import Array
 
 
 class Population(NamedTuple):

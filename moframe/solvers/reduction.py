@@ -10,12 +10,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from moframe.inputs import EPSILON, Array
 from moframe.problems.base import Kernel
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.base import Status
 from moframe.solvers.oracle import Oracle
 from moframe.solvers.zoom import Frame
+from moframe.support.inputs import EPSILON, Array
 
 Minimizer: TypeAlias = Callable[[Oracle], tuple[Array, float]]
 

@@ -8,8 +8,8 @@ of several rows, v ends with their common ceiling, which is then the objective.
 
 import numpy as np
 
-from moframe.inputs import Array
 from moframe.problems.subproblem import Subproblem
+from moframe.support.inputs import Array
 
 STEP = 1e-7  # of forward differences, relative to a variable's scale
 UNDEFINED = 1e6  # stands in for NaN, so that a line search backs off

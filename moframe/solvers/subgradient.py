@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
-from moframe.inputs import Array, require_count, require_positive
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.base import Solution, Solver, Status
 from moframe.solvers.oracle import ConvexFunction, Oracle
 from moframe.solvers.reduction import Unsolved, enter, narrow, reduce
 from moframe.solvers.zoom import Frame, closer
+from moframe.support.inputs import Array, require_count, require_positive
 
 DIFFERENCES = (
     1e-7  # the error of a cut from finite differences, relative to its change over a frame

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moframe.inputs import Array
 from moframe.problems.subproblem import Subproblem
+from moframe.support.inputs import Array
 
 OVERSIZED = 1e-2  # a frame or a unit that should shrink by more than this is replaced
 DEEPEST = 1e-15  # the least zoom

@@ -1,7 +1,7 @@
 """Worker processes, kept from run to run, and replaced one by one.
 
 joblib's own process pool cannot end a single task, and one death there fails every task in it. So
-joblib's threads, or Dask's, each hand their job to a process of ours.
+joblib's threads, or Dask's, each hand their assignment to a process of ours.
 """
 
 import os
@@ -15,8 +15,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from moframe.errors import MoframeError
+from moframe.studies.agenda import Assignment
 from moframe.studies.folder import encode_run
-from moframe.studies.plan import Job
 
 THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")  # one each, so that results and times compare
 
@@ -31,14 +31,14 @@ class Crew:
         self._all: set[subprocess.Popen[bytes]] = set()
         self._dismissed = False
 
-    def perform(self, job: Job) -> bytes:
-        """The run's file. A worker may die for a passing reason, so the job gets a second one."""
+    def perform(self, assignment: Assignment) -> bytes:
+        """The run's file. A worker may die for a passing reason, so a second one may try."""
         for _ in range(2):
             worker = self._worker()
             assert worker.stdin is not None and worker.stdout is not None  # noqa: PT018
             mark = b""
             with suppress(OSError, EOFError, pickle.UnpicklingError):
-                pickle.dump(job[1:], worker.stdin)
+                pickle.dump(assignment[1:], worker.stdin)
                 worker.stdin.flush()
                 if (mark := worker.stdout.read(1)) == b"\0":
                     content: bytes | str = pickle.load(worker.stdout)
@@ -54,8 +54,10 @@ class Crew:
             if self._dismissed:
                 raise Stopped
             if last_words.startswith("Timeout"):
-                reason = f"It was killed after {job.timeout:g} s{_place(last_words)}."
-                return encode_run({"status": "timed out", "reason": reason, "timeout": job.timeout})
+                reason = f"It was killed after {assignment.timeout:g} s{_place(last_words)}."
+                return encode_run(
+                    {"status": "timed out", "reason": reason, "timeout": assignment.timeout}
+                )
         code = worker.returncode
         how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
         return encode_run(

@@ -1,4 +1,4 @@
-"""Getting jobs done, here or on a Dask cluster. Each way yields once for a stored run."""
+"""Getting assignments done, here or on a Dask cluster. Each way yields once for a stored run."""
 
 import time
 from collections.abc import Generator, Iterable
@@ -7,29 +7,33 @@ from itertools import islice
 from typing import Any
 
 from moframe.errors import InputError, MoframeError
+from moframe.studies.agenda import Assignment
 from moframe.studies.crew import Crew
 from moframe.studies.folder import Folder, encode_run
-from moframe.studies.plan import Job
 
 PATIENCE = 60  # seconds, for a cluster that has no worker
 
 
-def locally(jobs: Iterable[Job], folder: Folder, count: int) -> Generator[None, None, None]:
+def locally(
+    assignments: Iterable[Assignment], folder: Folder, count: int
+) -> Generator[None, None, None]:
     from joblib import Parallel, delayed
 
     crew = Crew()
 
-    def finish(job: Job) -> None:
-        folder.store(job.key, crew.perform(job))
+    def finish(assignment: Assignment) -> None:
+        folder.store(assignment.key, crew.perform(assignment))
 
     try:
         parallel = Parallel(count, backend="threading", return_as="generator_unordered")
-        yield from parallel(map(delayed(finish), jobs))
+        yield from parallel(map(delayed(finish), assignments))
     finally:
         crew.dismiss()
 
 
-def on_cluster(jobs: Iterable[Job], folder: Folder, address: str) -> Generator[None, None, None]:
+def on_cluster(
+    assignments: Iterable[Assignment], folder: Folder, address: str
+) -> Generator[None, None, None]:
     """Workers need moframe and the plugins, but neither the folder nor the data files."""
     try:
         from distributed import Client, KilledWorker, wait
@@ -41,18 +45,20 @@ def on_cluster(jobs: Iterable[Job], folder: Folder, address: str) -> Generator[N
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
 
     with client:
-        waiting, flying, staffed = iter(jobs), dict[Any, str](), time.monotonic()
+        waiting, flying, staffed = iter(assignments), dict[Any, str](), time.monotonic()
         latest, shared = b"", None  # a problem is sent once, not with each of its runs
         while True:
             if threads := sum(client.nthreads().values()):
                 staffed = time.monotonic()
             elif time.monotonic() - staffed > PATIENCE:
                 raise MoframeError(f"The cluster at {address} has had no worker for {PATIENCE} s.")
-            for job in islice(waiting, max(4 * threads + 1 - len(flying), 0)):
-                if job.problem is not latest:
-                    latest, shared = job.problem, client.submit(bytes, job.problem)
-                future = client.submit(_on_worker, shared, job._replace(problem=b""), pure=False)
-                flying[future] = job.key
+            for assignment in islice(waiting, max(4 * threads + 1 - len(flying), 0)):
+                if assignment.problem is not latest:
+                    latest, shared = assignment.problem, client.submit(bytes, assignment.problem)
+                future = client.submit(
+                    _on_worker, shared, assignment._replace(problem=b""), pure=False
+                )
+                flying[future] = assignment.key
             if not flying:
                 return
             try:
@@ -72,8 +78,8 @@ def on_cluster(jobs: Iterable[Job], folder: Folder, address: str) -> Generator[N
                 yield
 
 
-def _on_worker(problem: bytes, job: Job) -> bytes:
-    return _crew(job.sources).perform(job._replace(problem=problem))
+def _on_worker(problem: bytes, assignment: Assignment) -> bytes:
+    return _crew(assignment.sources).perform(assignment._replace(problem=problem))
 
 
 @lru_cache(maxsize=1)

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from moframe.inputs import Array
-from moframe.pages import new_figure, plot_text, style
 from moframe.studies.reference import Reference
 from moframe.studies.results import Results
+from moframe.support.inputs import Array
+from moframe.support.pages import new_figure, plot_text, style
 
 MOST_RUNS = 101  # of one method, from which its attainment surfaces are drawn
 SHORTFALL = "1 − hypervolume"

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from moframe.errors import InputError
-from moframe.formats import reading, require_format
-from moframe.output import write_files
+from moframe.support.formats import reading, require_format
+from moframe.support.output import write_files
 
 STUDY, RUN, VERSION = "moframe-study", "moframe-run", 1
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from moframe.inputs import Array
+from moframe.support.inputs import Array
 
 INDICATORS = {"hypervolume": -1, "igd_plus": 1, "epsilon": 1}  # the sign that makes each a cost
 LEVEL = 0.05

@@ -11,8 +11,8 @@ import numpy as np
 from moframe.fronts.dominance import properly_non_dominated
 from moframe.fronts.indicators import hypervolume, spans
 from moframe.fronts.thinning import REFERENCE, evenly
-from moframe.inputs import Array
 from moframe.scalarizations.base import lattice
+from moframe.support.inputs import Array
 
 SIZE = 1000  # points, at which distances are measured
 WORST = {"hypervolume": 0.0, "igd_plus": np.inf, "epsilon": np.inf}

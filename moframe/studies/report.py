@@ -4,10 +4,10 @@ import json
 from functools import partial
 from pathlib import Path
 
-from moframe.pages import html_page
 from moframe.studies.figures import problem_figure
 from moframe.studies.results import Results
 from moframe.studies.summary import LEGEND
+from moframe.support.pages import html_page
 
 MOST_FIGURES = 40
 

@@ -11,12 +11,12 @@ import pandas as pd
 
 from moframe.errors import InputError
 from moframe.fronts.front import Front, load
-from moframe.inputs import Array
-from moframe.output import spreadsheet_text
 from moframe.studies.folder import Folder, run_key
 from moframe.studies.ranks import rank_tests
 from moframe.studies.reference import Reference
-from moframe.studies.summary import Table, latex, markdown, tables
+from moframe.studies.summary import Summary, latex, markdown, tables
+from moframe.support.inputs import Array
+from moframe.support.output import spreadsheet_text
 
 FILES = ("results.csv", "tests.csv", "summary.md", "summary.tex", "report.html")
 COLUMNS = [
@@ -54,7 +54,7 @@ class Results:
         return rank_tests(self.final)
 
     @cached_property
-    def summary(self) -> list[Table]:
+    def summary(self) -> list[Summary]:
         return tables(self.final, self.tests)
 
     def front(self, problem: str, method: str, seed: int) -> Front:

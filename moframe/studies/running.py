@@ -1,17 +1,17 @@
-"""Running a study: the jobs that its folder lacks, and then the results."""
+"""Running a study: the runs that its folder lacks, and then the results."""
 
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from moframe.errors import InputError
-from moframe.inputs import require_count
-from moframe.output import check_outputs, write_files
+from moframe.studies.agenda import Agenda, Assignment
 from moframe.studies.dispatch import locally, on_cluster
 from moframe.studies.folder import Folder
-from moframe.studies.plan import Job, Plan
 from moframe.studies.results import FILES, Results
 from moframe.studies.study import Study
+from moframe.support.inputs import require_count
+from moframe.support.output import check_outputs, write_files
 
 
 def run(
@@ -21,11 +21,13 @@ def run(
     require_count(jobs, "jobs")
     if scheduler is not None and jobs != 1:
         raise InputError("Give jobs or a scheduler; a cluster's workers set its number of jobs.")
-    plan, folder = Plan(study), Folder(out)
-    check_outputs([folder.manifest_path, *(out / name for name in FILES)], plan.inputs)
-    with folder.taken(plan.manifest()):
-        unique = {job.key: job for job in plan.jobs()}
-        lacking = [job for job in unique.values() if not _is_done(job, folder, retry)]
+    agenda, folder = Agenda(study), Folder(out)
+    check_outputs([folder.manifest_path, *(out / name for name in FILES)], agenda.inputs)
+    with folder.taken(agenda.manifest()):
+        unique = {assignment.key: assignment for assignment in agenda.assignments()}
+        lacking = [
+            assignment for assignment in unique.values() if not _is_done(assignment, folder, retry)
+        ]
         progress(before := len(unique) - len(lacking), len(unique))
         if lacking:
             runs = (
@@ -41,13 +43,13 @@ def run(
     return results
 
 
-def _is_done(job: Job, folder: Folder, retry: bool) -> bool:
+def _is_done(assignment: Assignment, folder: Folder, retry: bool) -> bool:
     """A death may have come from outside, so it is never final."""
-    record = folder.record(job.key)
+    record = folder.record(assignment.key)
     if (
         record is None
         or record["status"] == "died"
-        or record.get("timeout", job.timeout) < job.timeout
+        or record.get("timeout", assignment.timeout) < assignment.timeout
     ):
         return False
     return record["status"] == "finished" or not retry

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from moframe.output import printable
 from moframe.studies.ranks import DIGITS, INDICATORS, LEVEL, mean_ranks
+from moframe.support.output import printable
 
 MEASURES = {
     "hypervolume": ("Hypervolume, as a share of the reference front's", ".4f"),
@@ -33,14 +33,14 @@ class Cell(NamedTuple):
     best: bool = False
 
 
-class Table(NamedTuple):
+class Summary(NamedTuple):
     title: str
     note: str
     rows: list[list[Cell]]
     """The first is the heading."""
 
 
-def tables(runs: pd.DataFrame, tests: pd.DataFrame) -> list[Table]:
+def tables(runs: pd.DataFrame, tests: pd.DataFrame) -> list[Summary]:
     methods, made = runs.method.unique().tolist(), []
     verdicts = tests[["indicator", "problem", "better", "first", "second"]].to_numpy().tolist()
     decided = {(*verdict[:3], method) for verdict in verdicts for method in verdict[3:]}
@@ -65,7 +65,7 @@ def tables(runs: pd.DataFrame, tests: pd.DataFrame) -> list[Table]:
             means = [Cell(f"{ranks[m]:.2f}", ranks[m] == ranks.min()) for m in methods]
             rows.append([Cell("mean rank"), *means])
             note = "" if p is None else f"Friedman's test over the problems: p = {p:.2g}."
-        made.append(Table(title, note, rows))
+        made.append(Summary(title, note, rows))
     return made
 
 
@@ -95,7 +95,7 @@ def _text(sample: pd.DataFrame, measure: str, form: str, beaten: bool) -> str:
     return text + f", {len(failed)} failed" * bool(len(failed))
 
 
-def markdown(summary: list[Table]) -> str:
+def markdown(summary: list[Summary]) -> str:
     def cell(cell: Cell) -> str:
         text = re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", printable(cell.text))
         return f"**{text}**" if cell.best else text
@@ -108,7 +108,7 @@ def markdown(summary: list[Table]) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def latex(summary: list[Table]) -> str:
+def latex(summary: list[Summary]) -> str:
     def cell(cell: Cell) -> str:
         text = "".join(_LATEX.get(c, c) for c in printable(cell.text))
         return rf"\textbf{{{text}}}" if cell.best else text

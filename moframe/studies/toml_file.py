@@ -1,4 +1,4 @@
-"""study.toml. Its keys are the fields of Study, Case and Method; `plan` checks their values."""
+"""study.toml. Its keys are the fields of Study, Case and Method; `agenda` checks their values."""
 
 import tomllib
 from dataclasses import fields
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from moframe.errors import InputError, unknown_name
-from moframe.formats import reading
 from moframe.studies.study import Case, Method, Study
+from moframe.support.formats import reading
 
 
 def read(path: Path) -> Study:

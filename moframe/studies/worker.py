@@ -1,8 +1,8 @@
 """The process in which runs happen, so that one can hang or die without taking others along.
 
-Jobs come pickled on standard input. Each answer is a NUL and a pickled file or complaint. Anything
-else on that channel is the last word of `faulthandler`, whose watchdog works even while a solver
-holds the interpreter.
+Assignments come pickled on standard input. Each answer is a NUL and a pickled file or complaint.
+Anything else on that channel is the last word of `faulthandler`, whose watchdog works even while a
+solver holds the interpreter.
 """
 
 import builtins
@@ -25,12 +25,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from numba.core import event
 
-from moframe.clock import clock
 from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.storage import encode
 from moframe.search.solve import solve
 from moframe.studies.folder import encode_run
 from moframe.studies.sources import Home, home_of, plugin_packages, source_digest
+from moframe.support.clock import clock
 
 LONGEST_PAUSE = 900  # seconds
 LIBRARIES = ("moframe", "numpy", "scipy", "numba", "pymoo")
@@ -80,17 +80,17 @@ def serve() -> None:
     if sys.platform != "win32":  # a solver's own children must not keep the channel open
         os.register_at_fork(after_in_child=lambda: os.dup2(2, answers.fileno()))
     faulthandler.enable(answers, all_threads=False)
-    watchdog, jobs = Watchdog(answers), queue.SimpleQueue[Any]()
+    watchdog, assignments = Watchdog(answers), queue.SimpleQueue[Any]()
 
     def listen() -> None:
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
-                jobs.put(pickle.load(requests))
+                assignments.put(pickle.load(requests))
         os._exit(0)  # the study is gone, however it went
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        problem, method, settings, timeout, sources = jobs.get()
+        problem, method, settings, timeout, sources = assignments.get()
         watchdog.watch(LONGEST_PAUSE)
         content: bytes | str
         try:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from moframe.errors import MoframeError
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.functions import FunctionProblem
 from moframe.registry.catalogue import installed
+from moframe.support.inputs import Array
 
 CENTRES = np.array([[2.0, -1.0, 0.5], [-1.0, 1.5, 3.0]])
 CURVATURES = np.array([[1.0, 4.0, 0.5], [3.0, 0.7, 1.0]])

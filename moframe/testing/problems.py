@@ -7,11 +7,11 @@ import numpy as np
 
 from moframe.errors import MoframeWarning
 from moframe.fronts.indicators import spans
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.pymoo_bridge import as_problem
 from moframe.search.checks import evaluate
 from moframe.search.solve import solve
+from moframe.support.inputs import Array
 from moframe.testing.report import Report
 
 CHECKS = (

@@ -9,7 +9,6 @@ import numpy as np
 
 from moframe.errors import MoframeWarning
 from moframe.fronts.point import Point
-from moframe.inputs import Array
 from moframe.problems.base import Problem
 from moframe.problems.meter import Exhausted, Meter
 from moframe.problems.pymoo_bridge import as_problem
@@ -18,6 +17,7 @@ from moframe.search.checks import Source, check
 from moframe.search.choice import refusal, solver_of, willing_solvers
 from moframe.solvers.base import Solution, Solutions, Solver, Status
 from moframe.solvers.population import PopulationSolver, Task
+from moframe.support.inputs import Array
 from moframe.testing.cases import other_cases, smooth_cases
 from moframe.testing.report import Report
 

@@ -15,14 +15,14 @@ def _option(panel: str, text: str) -> object:
     return Option(help=text, rich_help_panel=panel)
 
 
-Table = Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet file.")]
+DataFile = Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet file.")]
 Decimal = Annotated[str | None, _option("File", "The decimal mark, where it is in doubt.")]
 Encoding = Annotated[str | None, _option("File", "Unless it is Unicode or Windows-1252.")]
 Sheet = Annotated[str | None, _option("File", "The sheet of a workbook.")]
 
 
 def regress(
-    data: Table,
+    data: DataFile,
     target: Annotated[str, Option(help="The column to predict.")],
     out: Annotated[Path, Option(help="The folder for the results.")] = Path("results"),
     model: Annotated[str, Option(help="ridge, lasso or lmp-l1.")] = "lasso",
@@ -88,7 +88,7 @@ def regress(
 
 def predict(
     model: Annotated[Path, Argument(help="A model.json from `moframe regress`.")],
-    data: Table,
+    data: DataFile,
     out: Annotated[Path, Option(help="The CSV or TSV file to write.")] = Path("predictions.csv"),
     decimal: Decimal = None,
     encoding: Encoding = None,

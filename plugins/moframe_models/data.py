@@ -11,13 +11,13 @@ import pandas as pd
 import moframe as mf
 from moframe_models import samples
 from moframe_models.folds import Folds, Splits
-from moframe_models.samples import Glimpse, Rows, Sample
+from moframe_models.samples import Glimpse, Parts, Rows
 from moframe_tables import Predictor, Table
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    sample: Sample
+    sample: Parts
     glimpse: Glimpse
     folds: Folds
     target: str

@@ -18,7 +18,7 @@ SHOWN_ROWS = 2000  # in a plot of residuals
 BATCH = 2**22  # residuals that are held at a time
 
 
-class Sample(Protocol):
+class Parts(Protocol):
     @property
     def part_weights(self) -> mf.Array: ...
 
@@ -80,7 +80,7 @@ class Glimpse(NamedTuple):
     b: mf.Array
 
 
-def of_arrays(rows: Rows, squares: bool, each: Any) -> tuple[Sample, Glimpse]:
+def of_arrays(rows: Rows, squares: bool, each: Any) -> tuple[Parts, Glimpse]:
     """`each` is a parallel `map`."""
     stride, count = _stride(len(rows.b)), int(rows.parts.max()) + 1
     glimpse = Glimpse(rows.A[::stride], rows.b[::stride])
@@ -92,7 +92,7 @@ def of_arrays(rows: Rows, squares: bool, each: Any) -> tuple[Sample, Glimpse]:
     return CompressedParts(list(each(partial(_compress, block), range(count)))), glimpse
 
 
-def of_table(table: Table, folds: Folds, squares: bool) -> tuple[Sample, Glimpse]:
+def of_table(table: Table, folds: Folds, squares: bool) -> tuple[Parts, Glimpse]:
     count, width = folds.train.shape[1], len(table.terms)
     if not (squares and _shrinks(table.n_rows, width, count)):
         A, b, weights, *_ = table.whole()

@@ -9,7 +9,7 @@ import numpy as np
 import moframe as mf
 from moframe_models.candidates import solve_at
 from moframe_models.folds import Mask
-from moframe_models.samples import Sample
+from moframe_models.samples import Parts
 from moframe_regression import Regression
 
 
@@ -54,7 +54,7 @@ class Validation:
 
 
 def held_out_errors(
-    pose: Callable[..., Regression], sample: Sample, lambdas: mf.Array, power: int,
+    pose: Callable[..., Regression], sample: Parts, lambdas: mf.Array, power: int,
     train: Mask, test: Mask,
 ) -> mf.Array:  # fmt: skip
     """One fold's. λ stands beside a sum over rows, so it shrinks with the fold's share of them."""

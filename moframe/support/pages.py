@@ -8,7 +8,7 @@ from base64 import b64encode
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from moframe.output import counted, printable
+from moframe.support.output import counted, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

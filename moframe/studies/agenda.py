@@ -1,4 +1,4 @@
-"""From a Study to its jobs. Everything is made and checked here, before anything runs."""
+"""From a Study to its assignments. Everything is made and checked here, before anything runs."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from moframe.errors import InputError, MoframeError, unknown_name
-from moframe.inputs import require_count, require_positive
 from moframe.problems.base import Problem
 from moframe.problems.pymoo_bridge import as_problem
 from moframe.registry import catalogue
@@ -24,12 +23,13 @@ from moframe.studies.fingerprint import Fingerprint
 from moframe.studies.folder import run_key
 from moframe.studies.sources import Home, home_of
 from moframe.studies.study import Case, Method, Study
+from moframe.support.inputs import require_count, require_positive
 
 MOST_RUNS = 10**6
 REFERENCE = {2: {"tol": 1e-5, "points": 500}, 3: {"tol": 1e-3, "points": 200}}  # by objectives
 
 
-class Job(NamedTuple):
+class Assignment(NamedTuple):
     key: str
     problem: bytes
     method: bytes
@@ -41,13 +41,13 @@ class Job(NamedTuple):
 
 
 @dataclass
-class Entry:
+class Packed:
     description: dict[str, Any]
     """What the folder's manifest says of it."""
     pickled: bytes
 
 
-class Plan:
+class Agenda:
     def __init__(self, study: Study) -> None:
         self.study, self.inputs = study, [study.file] if study.file else []
         self._specs = Specs(study.file.parent if study.file else Path())
@@ -78,7 +78,7 @@ class Plan:
             "methods": {name: entry.description for name, entry in self.methods.items()},
         }
 
-    def jobs(self) -> Iterator[Job]:
+    def assignments(self) -> Iterator[Assignment]:
         sources, default = tuple(sorted(self._sources.items())), cloudpickle.dumps({})
         for problem in self.problems.values():
             case, pickled = problem.description, problem.pickled
@@ -87,16 +87,16 @@ class Plan:
             )
             if case["reference"]:
                 settings = REFERENCE[len(case["objectives"])]
-                yield Job(case["reference"], pickled, default, settings, timeout, sources)
+                yield Assignment(case["reference"], pickled, default, settings, timeout, sources)
             for budget in case["max_evaluations"]:
                 for seed in self.seeds:
                     settings = {"points": case["points"], "time_limit": case["time_limit"]}
                     settings |= {"max_evaluations": budget, "seed": seed}
                     for method in self.methods.values():
                         key = run_key(case, method.description, budget, seed)
-                        yield Job(key, pickled, method.pickled, settings, timeout, sources)
+                        yield Assignment(key, pickled, method.pickled, settings, timeout, sources)
 
-    def _problem(self, name: str, given: object) -> Entry:
+    def _problem(self, name: str, given: object) -> Packed:
         case, key = given if isinstance(given, Case) else Case(given), f"problems.{name}"
         with self._about(key):
             made, essence = self._make("problem", case.problem, case.options)
@@ -110,9 +110,9 @@ class Plan:
         description = {"problem": _shown(case.problem), "options": _shown(case.options), **budgets}
         description |= {"objectives": problem.objective_names, "signs": problem.signs.tolist()}
         description |= {"variables": problem.n_var, "fingerprint": digest, "reference": reference}
-        return Entry(description, pickled)
+        return Packed(description, pickled)
 
-    def _method(self, name: str, given: object) -> Entry:
+    def _method(self, name: str, given: object) -> Packed:
         method, key = given if isinstance(given, Method) else Method(given), f"methods.{name}"
         with self._about(f"{key}.solver"):
             solver, essence = self._make("solver", method.solver, method.options)
@@ -138,7 +138,7 @@ class Plan:
             description["options"] = {
                 f.name: _shown(getattr(solver, f.name)) for f in fields(solver)
             }
-        return Entry(description | {"fingerprint": digest}, pickled)
+        return Packed(description | {"fingerprint": digest}, pickled)
 
     def _make(self, kind: str, spec: object, options: object) -> tuple[Any, object]:
         """The object, and what its fingerprint is taken of."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from moframe.output import printable
+from moframe.support.output import printable
 
 
 def print_table(
