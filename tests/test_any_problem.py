@@ -348,9 +348,9 @@ def test_a_pole_on_a_bound_is_cut_off_and_the_rest_is_kept(convex, seed):
 
 
 def test_without_a_budget_the_search_goes_on_until_the_front_settles():
-    front = mf.solve(get_problem("mw1"))  # feasible points are very rare
+    front = mf.solve(get_problem("c1dtlz1"))  # feasible only in a thin shell around the front
     assert front.evaluations > 10_000
-    assert front.F.min(axis=0) == pytest.approx([0, 0.15], abs=0.02)
+    assert np.median(front.F.sum(axis=1)) == pytest.approx(0.5, abs=0.01)
 
 
 @pytest.mark.parametrize("solver", ["emlmp", "nelder-mead"])

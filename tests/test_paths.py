@@ -217,9 +217,12 @@ def assert_lasso_conditions(A, b, points, scales=1.0, intercept=False):
         assert abs(r.sum()) * intercept < 1e-8
 
 
-@pytest.mark.parametrize("binary", [False, True])
-def test_screening_misses_no_column_of_wide_data(binary):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize(
+    ("binary", "seed"), [(False, 0), *((True, k) for k in (0, 14, 26, 37, 145))]
+)
+def test_screening_misses_no_column_of_wide_data(binary, seed):
+    """Of the binary columns hundreds tie, and rounding makes some seem to enter."""
+    rng = np.random.default_rng(seed)
     A = rng.normal(size=(80, 3000)) + 3 * rng.normal(size=(80, 1))
     A, b = ((A > 2) * 1.0, rng.integers(0, 3, 80)) if binary else (A, rng.normal(size=80))
     problem = mf.get_problem("lasso", A=A, b=b)

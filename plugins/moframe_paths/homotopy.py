@@ -8,6 +8,8 @@ correlation reaches μ·w, or a coefficient reaches 0.
 Ties. Events at one μ are taken one at a time, least index first, and the direction is found anew
 after each. That is Murty's rule for the complementarity problem at the knot, and it cannot cycle.
 A column that depends on the active ones is orthogonal to `rest`, so it never has to enter.
+Nor can a column leave right after it entered. If it seems to, both events were rounding, and it is
+set aside like a dependent one.
 """
 
 import numpy as np
@@ -41,7 +43,7 @@ def follow(
     idle, at_zeros, rates = np.empty(n + 1, np.intp), np.empty(n), np.empty(n)
     negligible = ROUNDING * np.sqrt(dot(b, b, m))
 
-    count, absorbed = 0, 0
+    count, absorbed, newest = 0, 0, -1
     while count < len(mus):
         if absorbed == 0:
             rest.fill(0.0)
@@ -85,6 +87,13 @@ def follow(
         if sign != 0 and not append(basis, k, event, columns[event], noise[event]):
             dependent[event] = True
             continue
+        if sign == 0 and event == newest >= 0:
+            remove(basis, k, slots[event])
+            signs[event], dependent[event], k, absorbed, newest = 0.0, True, k - 1, 0, -1
+            count -= 1
+            Y[count].fill(0.0)
+            continue
+        newest = event if sign != 0 else -1
 
         step, penalty = now - when, 0.0
         if event >= 0 and sign == 0 and when < mu:

@@ -101,6 +101,9 @@ class LassoPath:
 
         if self._screened:
             count = self._verified(chosen, mus[:count], residuals[:count])
+            if count == 0 or mus[count - 1] >= mu * (1 - 1e-9):
+                # Within one tie the columns may only grow, or the least-index rule could cycle.
+                self._missed = np.union1d(self._missed, chosen)
         if count:
             self._signs[chosen] = S[count - 1]
             self._mus = np.concatenate([self._mus, mus[:count]])
@@ -133,7 +136,7 @@ class LassoPath:
         if len(missed) > CANDIDATES:
             excess = np.abs(correlations[count, missed]) / system.scales[missed]
             missed = missed[np.argpartition(excess, -CANDIDATES)[-CANDIDATES:]]
-        self._missed = missed if count else np.union1d(self._missed, missed)
+        self._missed = missed
         if count:
             self._correlations = np.array([self._correlations[-1], correlations[count - 1]])
         return count

@@ -19,6 +19,10 @@ FAR = 1e12  # scales from the start
 RESTARTS, PATIENCE = 12, 10
 
 
+class _Stuck(Exception):
+    """Only the latest SciPy lets a callback stop SLSQP."""
+
+
 @dataclass(frozen=True)
 class SLSQP(mf.Solver):
     """Sequential quadratic programming: a local method for smooth problems with any constraints."""
@@ -117,7 +121,7 @@ class SLSQP(mf.Solver):
                     and new[1] >= old[1] - self.tol
                     and history[-1][0] > FEASIBLE
                 ):
-                    raise StopIteration
+                    raise _Stuck(v.copy())
 
         if len(form.start) == 0:
             return best, 0, True
@@ -136,23 +140,21 @@ class SLSQP(mf.Solver):
             },
         ]
         options: Any = {"ftol": self.tol, "maxiter": max_iterations}
-        result = minimize(  # type: ignore[call-overload]
-            objective,
-            form.start,
-            jac=lambda v: form.slopes(v)[0].copy(),
-            method="SLSQP",
-            bounds=Bounds(form.lower, form.upper),
-            constraints=constraints,
-            callback=stop_if_stuck,
-            options=options,
-        )
-        v = result.x
+        try:
+            result = minimize(  # type: ignore[call-overload]
+                objective, form.start, jac=lambda v: form.slopes(v)[0].copy(), method="SLSQP",
+                bounds=Bounds(form.lower, form.upper), constraints=constraints,
+                callback=stop_if_stuck, options=options,
+            )  # fmt: skip
+            v, steps, settled = result.x, int(result.nit), bool(result.success)
+        except _Stuck as stuck:
+            v, steps, settled = stuck.args[0], len(history), False
         for _ in range(3):  # Newton steps onto the constraints that it has left slightly broken
             if not FEASIBLE < form.merit(v)[0] < 1e-3:
                 break
             v = _restored(form, v, first_equality)
             objective(v)
-        return best, int(result.nit), bool(result.success) and best_rank[0] <= FEASIBLE
+        return best, steps, settled and best_rank[0] <= FEASIBLE
 
 
 def _restored(form: mf.SmoothForm, v: mf.Array, first_equality: int) -> mf.Array:

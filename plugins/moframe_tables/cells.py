@@ -1,6 +1,7 @@
 """What the cells of one column say: numbers, dates or categories."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -84,7 +85,11 @@ def as_written(cells: Cells) -> Cells:
 
 def texts(cells: Cells, blanks: Iterable[str] = ("",)) -> Cells:
     """Categories, spelt the same whichever program saved them. Blanks become null."""
-    text = pc.utf8_normalize(pc.utf8_trim_whitespace(as_written(cells)), "NFC")
+    text = pc.utf8_trim_whitespace(as_written(cells))
+    if pc.all(pc.string_is_ascii(text)).as_py() is False:  # Arrow's own NFC may decompose
+        coded = text.dictionary_encode()
+        composed = [unicodedata.normalize("NFC", word) for word in coded.dictionary.to_pylist()]
+        text = pa.array(composed, pa.string()).take(coded.indices)
     text = pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")
     lower = pc.utf8_lower(text)
     text = pc.if_else(pc.is_in(lower, _FLAGS), lower, text)
