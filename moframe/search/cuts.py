@@ -15,6 +15,11 @@ from moframe.problems.subproblem import Subproblem
 from moframe.support.inputs import Array
 
 MOST_NUMBERS = 10**6  # in the cuts that are kept
+CAREFUL = {
+    "presolve": False,
+    "primal_feasibility_tolerance": 1e-10,
+    "dual_feasibility_tolerance": 1e-10,
+}
 
 
 class Cuts:
@@ -33,6 +38,10 @@ class Cuts:
 
     def plane(self, subproblem: Subproblem, x: Array, f: Array) -> Array | None:
         """(w, least) such that w·F >= least on the feasible set, for the subproblem solved at x."""
+        plane = self._plane(subproblem, x, f, {})
+        return self._plane(subproblem, x, f, CAREFUL) if plane is None else plane
+
+    def _plane(self, subproblem: Subproblem, x: Array, f: Array, options: Any) -> Array | None:
         from scipy.optimize import linprog
 
         cuts = [cut for cut in self._cuts if np.isfinite(cut[1]).all()]
@@ -84,7 +93,7 @@ class Cuts:
         ]
         costs = np.r_[np.zeros(n + k), 1]
         bounds: Any = np.column_stack([lower, upper])
-        result = linprog(costs, rows, np.minimum(room, 1e15), bounds=bounds)
+        result = linprog(costs, rows, np.minimum(room, 1e15), bounds=bounds, options=options)
         if not result.success:
             return None
 
