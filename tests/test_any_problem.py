@@ -361,3 +361,13 @@ def test_a_first_solve_that_is_cut_short_keeps_its_best_point(solver):
     (point,) = mf.solve(problem, solver, max_evaluations=1000).members
     assert point.status == "limit"
     assert point.f[0] == objectives[0](point.x) < objectives[0](problem.start) / 2
+
+
+def test_an_equality_without_bounds_gives_an_even_front_and_the_same_one_again():
+    circle = mf.FunctionProblem(
+        [lambda x: x[0], lambda x: x[1]], 2, equalities=[lambda x: x @ x - 1]
+    )
+    front, again = (mf.solve(circle, points=20, max_evaluations=3000) for _ in range(2))
+    angles = np.degrees(np.arctan2(-front.F[:, 1], -front.F[:, 0]))
+    assert np.diff([0, *angles, 90]).max() < 12
+    assert (front.F.tolist(), front.evaluations) == (again.F.tolist(), again.evaluations)

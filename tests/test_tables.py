@@ -115,6 +115,7 @@ def test_other_forms(tmp_path, form):
         ("x\ty\n1.200\t10\n950\t20\n", "decimals or thousands"),
         ("x,y,\n1,2,\n2,3,\n3,5,\n,,\ny,mean,sd\n1,1,1\n2,2,2\n", "line 6 .* holds 'mean'|no name"),
         ("a,y\n" + "".join(f"{i}.5,1\nND,2\nND,3\n" for i in range(20)), "holds 'ND'"),
+        ("n,x,y\na,1,2\nb,,3\nc,3,5\nd,4,4\ne,5,7\n,13,21\n", "Line 7 of .* holds totals"),
         ("a,y\n1,low\n2,high\n", "column 'y' holds 'low'"),
         (CLEAN.replace("Rome", "NA").replace("1.5", "?"), r"2 of 4 rows .*\(line 2\).*\(line 3\)"),
         (b"PK\x03\x04\x00\x81\x8d\xff\xd8", "not text"),
@@ -133,6 +134,22 @@ def test_options_settle_the_doubts(read):
     codes = read("zone,doors,y\nNA,2,1\nEU,4,2\nEU,5,3\n", categories="zone,doors")
     assert codes.terms == ["zone=NA", "doors=2", "doors=4", "doors=5"]
     assert read("c,y\n1st,1\n2nd,2\n3rd,3\n1st,4\n").terms == ["c=1st", "c=2nd", "c=3rd"]
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("rating,y\ngood,1\npoor,2\ngood,1\npoor,3\naverage,9\n", 3),
+        ("a,y\n0,0\n0,0\n0,0\n1,3\n0,0\n1,3\n", 1),
+        ("index,NO,y\n112,12,1\n95,25,2\n131,31,4\n", 2),
+        ("X,y\n1,2\n2,3\n3,1\n", 1),
+        ("age,y\n<38,1\n>38,2\n<38,4\n", 1),
+        ("a,y\n1,1.250\n2,3\n", 1),
+    ],
+)
+def test_valid_tables_that_look_suspect(read, text, terms):
+    table = read(text)
+    assert (len(table.terms), table.n_rows) == (terms, text.count("\n") - 1)
 
 
 def test_features_exclude_weights_and_dropping(read):

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError
 from moframe.problems.differences import differenced
-from moframe.problems.meter import metered
+from moframe.problems.meter import metered, per_run
 from moframe.problems.scales import natural_lengths
 from moframe.support.inputs import Array, as_array, require_count
 
@@ -174,12 +174,12 @@ class Problem(ABC):
         """For each objective, a size beside which a gap of 1e-8 is nothing even where it is 0."""
         return np.zeros(self.n_obj)
 
-    @cached_property
+    @per_run
     def start_values(self) -> Array:
         with np.errstate(all="ignore"):  # the start may be on the edge of a function's domain
             return np.asarray(self.evaluate(self.start[None].copy())[0])
 
-    @cached_property
+    @per_run
     def variable_scales(self) -> Array:
         """The size of a substantial change in each variable; 0 where the bounds fix it."""
         widths: Array = self.upper - self.lower

@@ -32,6 +32,8 @@ class Meter:
         self.on_values: Listener | None = None
         self.on_jacobian: Listener | None = None
         self.busy = False
+        self.learnt: list[tuple[object, str]] = []
+        """The `per_run` properties that were worked out in this run, with their owners."""
 
     @property
     def remaining(self) -> float:
@@ -53,6 +55,8 @@ class Meter:
             yield
         finally:
             _active.reset(token)
+            for owner, name in self.learnt:
+                vars(owner).pop(name, None)
 
     @contextmanager
     def allowance(self, evaluations: float) -> Iterator[None]:
@@ -69,6 +73,15 @@ class Meter:
 
 
 _active: ContextVar[Meter | None] = ContextVar("meter", default=None)
+
+
+class per_run(cached_property[Array]):
+    """Forgotten when the run ends, so that the next one pays the same evaluations for it."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> Array:  # type: ignore[override]
+        if instance is not None and (meter := _active.get()):
+            meter.learnt.append((instance, str(self.attrname)))
+        return super().__get__(instance, owner)
 
 
 def spend(evaluations: int) -> None:

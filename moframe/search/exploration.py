@@ -45,6 +45,8 @@ class Exploration:
     ) -> None:
         self.run, self.scalarization, self.scout, self.count = run, scalarization, scout, count
         self.problem, self.meter = run.problem, run.meter
+        # Measured before the archive listens, since the probes would pass for a first sample.
+        self._scales = run.problem.variable_scales
         self.archive = Archive(run.problem)
         self.unbounded = False
         self._rng = np.random.default_rng(seed)
@@ -116,7 +118,7 @@ class Exploration:
             return False
         way = X[values[:, i].argmin()] - problem.start
         way[
-            (np.abs(way) <= 1e4 * problem.variable_scales)
+            (np.abs(way) <= 1e4 * self._scales)
             | np.isfinite(np.where(way > 0, problem.upper, problem.lower))
         ] = 0
         if not way.any():
@@ -241,7 +243,7 @@ class Exploration:
         """The bounds, or where there are none, a margin around the start and all that was found."""
         problem = self.problem
         X = np.vstack([problem.start, self.archive.best.X])
-        margin = np.ptp(X, axis=0) / 2 + 2 * problem.variable_scales
+        margin = np.ptp(X, axis=0) / 2 + 2 * self._scales
         return (
             np.where(np.isfinite(problem.lower), problem.lower, X.min(axis=0) - margin),
             np.where(np.isfinite(problem.upper), problem.upper, X.max(axis=0) + margin),

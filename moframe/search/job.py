@@ -67,9 +67,12 @@ class Job:
 
     def explore(self, solver: Solver, scout: PopulationSolver | None) -> None:
         plan, run = self.plan, Run(self.problem, solver, self.meter, self._advance)
-        exploration = Exploration(run, plan.scalarization, scout, plan.points, plan.seed)
+        with self._stoppable():
+            exploration = Exploration(run, plan.scalarization, scout, plan.points, plan.seed)
+        if self.partial:
+            return
         usual = plan.usual_budget(self.problem)
-        budgets = [usual] * ROUNDS if self.meter.limit == np.inf else [int(self.meter.limit)]
+        budgets = [usual] * ROUNDS if self.meter.limit == np.inf else [int(self.meter.remaining)]
         with self._stoppable():
             settled = any(explore(exploration, budget, self._reach) for budget in budgets)
             if not settled and self.meter.limit == np.inf and len(exploration.archive.F):

@@ -41,7 +41,7 @@ _KINDS: list[tuple[str | None, Any]] = [
     ("date", date),
     ("duration", timedelta),
 ]
-_DRESSED = re.compile(rf"[-+−(<>~$€£¥ ]*[.,]?\d[\d.,{_SPACERS}]*(?:[eE][+-]?\d+)?(\D*)")
+_DRESSED = re.compile(rf"[-+−(~$€£¥ ]*[.,]?\d[\d.,{_SPACERS}]*(?:[eE][+-]?\d+)?([^\d+-]*)")
 
 
 def cells_of(values: Any) -> Cells:

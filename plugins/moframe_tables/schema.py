@@ -160,9 +160,11 @@ def _is_label(source: Source, j: int) -> bool:
     if name.casefold() in COUNTERS or (name == "X" and not any(source.names[:j])):
         values = numbers(source.head.columns[j], ".")[0]
         if name == "X":  # what R makes of unnamed labels
-            return len(values) > 2 and bool((values == np.arange(1, len(values) + 1)).all())
+            return len(values) > 2 < len(source.names) and bool(
+                (values == np.arange(1, len(values) + 1)).all()
+            )
         steps = np.diff(np.sort(values) if name in ("index", "level_0") else values)
-        return bool((values % 1 == 0).all() and (steps > 0).all())
+        return bool((values % 1 == 0).all() and (steps > 0).all() and steps.sum() <= 2 * len(steps))
     return name in source.labels or name.casefold() in LABELS
 
 

@@ -75,7 +75,11 @@ class Source(ABC):
         elif own["1,234"]:
             doubt = "1,234"
         else:
-            suspect = suspect_points or self.separator == ";" or own["1.230"] > 0
+            suspect = (
+                suspect_points
+                or self.separator == ";"
+                or (self.separator != "," and own["1.230"] > 0)
+            )
             doubt = "1.234" * (suspect and own["1.234"] > 0)
         if doubt:
             raise mf.InputError(

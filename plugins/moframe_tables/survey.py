@@ -1,5 +1,6 @@
 """The first pass over a table: how many rows it has, where its gaps are, and its categories."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from moframe_tables.schema import Schema
 from moframe_tables.sources import Piece
 
 MOST_LEVELS = 2000
-TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
+SUMMARY = re.compile(r"(?:grand )?(totals?|sum|average|mean)(?::| \(.*\))?", re.IGNORECASE)
 
 
 @dataclass
@@ -49,11 +50,14 @@ class LastRow(NamedTuple):
 
     place: Any
     values: mf.Array
-    labelled: bool
+    label: str
 
-    def holds_totals(self, sums: mf.Array, n_rows: int) -> bool:
-        adds_up = np.isclose(2 * self.values, sums, 1e-6, 0) & (self.values != 0)
-        return self.labelled or (n_rows > 4 and len(sums) > 1 and bool(adds_up.all()))
+    def holds_totals(self, sums: mf.Array) -> bool:
+        totals, counts, addends = sums
+        if self.label in ("average", "mean"):
+            return bool(np.allclose(self.values * counts, totals, 1e-2, 0))
+        adds_up = np.isclose(2 * self.values, totals, 1e-6, 0) & (addends > 4)
+        return bool(self.label) or (len(totals) > 1 and bool(adds_up.all()))
 
 
 class Survey(NamedTuple):
@@ -65,7 +69,7 @@ class Survey(NamedTuple):
     levels: dict[int, Counter[str]]
     keys: list[mf.Array]
     sums: mf.Array
-    """Of the target and the first predictors that are numbers."""
+    """Of the first columns of numbers: their sums, and how many cells are filled and nonzero."""
     last: LastRow | None
 
 
@@ -79,20 +83,23 @@ def survey_piece(schema: Schema, piece: Piece, _: None) -> Survey:
         levels[j] = Counter(dict(zip(found.to_pylist(), counts.to_pylist(), strict=True)))
     gaps = {j: Tally.of(rows, piece) for j, rows in reading.gaps.items()}
     keys, count = [] if reading.keys is None else [reading.keys[used]], int(used.sum())
-    summed, last = np.array([column[used] for column in islice(reading.values.values(), 4)]), None
+    summed, last = np.array(list(islice(reading.values.values(), 4))), None
     if count:
         i = int(np.flatnonzero(used)[-1])
-        last = LastRow(piece.places[i], summed[:, -1].copy(), _says_total(piece, i, reading.values))
+        last = LastRow(
+            piece.places[i], summed[:, i].copy(), _summary_label(piece, i, reading.values)
+        )
+    sums = np.nansum([summed, ~np.isnan(summed), np.abs(summed) > 0], axis=2)
     unused = len(used) - complete, complete - count
-    return Survey([count], *unused, gaps, levels, keys, summed.sum(axis=1), last)
+    return Survey([count], *unused, gaps, levels, keys, sums, last)
 
 
-def _says_total(piece: Piece, i: int, numeric: Collection[int]) -> bool:
+def _summary_label(piece: Piece, i: int, numeric: Collection[int]) -> str:
     for cells in (cells for j, cells in enumerate(piece.columns) if j not in numeric):
         label = texts(cells[i : i + 1])[0].as_py() or ""
-        if label.casefold().rstrip(":") in TOTALS and texts(cells).to_pylist().count(label) == 1:
-            return True
-    return False
+        if (found := SUMMARY.fullmatch(label)) and texts(cells).to_pylist().count(label) == 1:
+            return found[1].casefold()
+    return ""
 
 
 def merge_surveys(schema: Schema, a: Survey, b: Survey) -> Survey:

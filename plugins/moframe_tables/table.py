@@ -91,7 +91,7 @@ class Table:
         self._source, self._schema, self._counts = source, schema, survey.counts
 
         last = survey.last if isinstance(source, Sheet) else None
-        if last and last.holds_totals(survey.sums, sum(survey.counts)):
+        if last and last.holds_totals(survey.sums):
             raise mf.InputError(
                 f"{source.place.capitalize()} {last.place} of {source.title} holds totals, "
                 "not an observation; remove it."
@@ -121,7 +121,7 @@ class Table:
             if p.levels
         ]
         if self.n_rows == 0:
-            raise mf.InputError(f"No row of {self.title} is complete and has a positive weight.")
+            raise mf.InputError(f"No row of {self.title} has a positive weight.")
         if not self.terms:
             raise mf.InputError(" ".join([f"{self.title} has no column to predict from.", *notes]))
 
@@ -166,6 +166,8 @@ class Table:
             total = self.n_rows + survey.incomplete + survey.weightless
             gaps = Tally.gaps({schema.names[j]: t for j, t in survey.gaps.items()}, schema.place)
             facts = f"{survey.incomplete:,} of {total:,} rows of {self.title}: {gaps}"
+            if self.n_rows == 0:
+                raise mf.InputError(f"Values are missing in {facts}; --exclude some columns.")
             if missing == "refuse":
                 raise mf.InputError(
                     f"Values are missing in {facts}; use --missing drop to leave those rows out, "
