@@ -78,7 +78,7 @@ _active: ContextVar[Meter | None] = ContextVar("meter", default=None)
 class per_run(cached_property[Array]):
     """Forgotten when the run ends, so that the next one pays the same evaluations for it."""
 
-    def __get__(self, instance: object, owner: type | None = None) -> Array:  # type: ignore[override]
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is not None and (meter := _active.get()):
             meter.learnt.append((instance, str(self.attrname)))
         return super().__get__(instance, owner)

@@ -186,4 +186,4 @@ def _play(problem: Problem, x: Array, values: Array) -> Array:
 
 
 def _precision(problem: Problem, X: Array) -> Array:
-    return FEASIBILITY * np.abs(X) + 1e-14 * problem.variable_scales
+    return np.asarray(FEASIBILITY * np.abs(X) + 1e-14 * problem.variable_scales)

@@ -134,7 +134,7 @@ class SmoothForm:
     def _slopes(self, x: Array, values: Array) -> Array:
         problem, moving = self.problem, self._moving
         if problem.has_subgradients:
-            return problem.jacobian(x.copy())[:, moving] * self._lengths
+            return np.asarray(problem.jacobian(x.copy())[:, moving] * self._lengths)
         steps = np.maximum(STEP * self._lengths, 1e-11 * np.abs(x[moving]))
         steps[x[moving] + steps > problem.upper[moving]] *= -1
         slopes = np.full((len(moving), len(values)), np.nan)
