@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 import moframe as mf
+from moframe_regression.fits import fit_in_basis, one_coefficient
 from moframe_regression.matrices import Indices, Matrix
 
 
@@ -43,9 +44,7 @@ class System:
         """The best fit by the unpenalized columns."""
         y = np.zeros(len(self.scales))
         if len(self.free):
-            from moframe_regression.ends import free_coefficients
-
-            y[self.free] = free_coefficients(self)
+            y[self.free] = self._free_coefficients()
         return y
 
     @cached_property
@@ -75,6 +74,13 @@ class System:
         U, singular, Vt = np.linalg.svd(columns, full_matrices=False)
         kept = singular > max(1, 4e-15 * singular[0])
         return U[:, kept], singular[kept], Vt[kept]
+
+    def _free_coefficients(self) -> mf.Array:
+        free, b, p = self.free, self.target, self.p
+        if len(free) == 1 and self.lengths[free[0]] > self.noise[free[0]]:
+            return np.array([one_coefficient(self.matrix.columns(free)[0], b, p)])
+        U, singular, Vt = self.free_spectrum
+        return Vt.T @ (fit_in_basis(U, b, p)[0] / singular) / self.noise[free]
 
 
 def _power_sums(values: mf.Array, p: float) -> mf.Array:

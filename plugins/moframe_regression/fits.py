@@ -1,0 +1,90 @@
+"""Fits without a penalty: minimize Σ|columns·y − b|^p, for one column or an orthonormal basis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy  # its subpackages load at first use
+
+import moframe as mf
+
+_TIGHT: Any = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+
+
+def one_coefficient(a: mf.Array, b: mf.Array, p: float) -> float:
+    if p == 2:
+        return float(a @ b / (a @ a))
+    ratios, weights = b[a != 0] / a[a != 0], np.abs(a[a != 0]) ** p
+    if p == 1 or ratios.min() == ratios.max():
+        return float(np.quantile(ratios, 0.5, weights=weights, method="inverted_cdf"))
+    return float(
+        scipy.optimize.brentq(
+            lambda y: (weights * np.sign(y - ratios)) @ np.abs(y - ratios) ** (p - 1),
+            ratios.min(),
+            ratios.max(),
+            xtol=1e-17 * typical(ratios),
+            maxiter=500,
+        )
+    )
+
+
+def fit_in_basis(basis: mf.Array, b: mf.Array, p: float) -> tuple[mf.Array, mf.Array | None]:
+    """A best fit in an orthonormal basis, and if there are others, the sides that they share."""
+    fit = basis.T @ b
+    residuals = b - basis @ fit
+    if p == 2 or len(fit) == 0 or negligible(residuals, b):
+        return fit, None
+    if p > 1:
+        return fit + _least_powers(basis, residuals, p), None
+    step, sides = _least_deviations(basis, residuals)
+    through, _, rank, _ = np.linalg.lstsq(basis[sides == 0], b[sides == 0], rcond=1e-10)
+    return (through, None) if rank == len(fit) else (fit + step, sides)
+
+
+def _least_powers(basis: mf.Array, b: mf.Array, p: float) -> mf.Array:
+    """Minimize Σ|basis @ y − b|^p by Newton's method on Σ(r² + ε²)^(p/2), as ε falls to nothing."""
+    size = np.abs(b).max()
+    y, r = np.zeros(basis.shape[1]), -b / size
+    for epsilon in 0.1 ** np.arange(16):
+        for _ in range(50):
+            squares = r**2 + epsilon**2
+            weights = squares ** (p / 2 - 1)
+            root = np.sqrt(weights * (1 + (p - 2) * r**2 / squares))
+            step = -np.linalg.lstsq(basis * root[:, None], weights * r / root)[0]
+            change = basis @ step
+            loss, decrease = weights @ squares, -p * (weights * r) @ change
+            t = 1.0
+            while t > 1e-12 and (((r + t * change) ** 2 + epsilon**2) ** (p / 2)).sum() > (
+                loss * (1 + 1e-15) - t * decrease / 4
+            ):
+                t /= 2
+            y, r = y + t * step, r + t * change
+            if decrease <= max(1e-15 * loss, 1e-2 * epsilon**p):
+                break
+    return np.asarray(y * size)
+
+
+def _least_deviations(basis: mf.Array, b: mf.Array) -> tuple[mf.Array, mf.Array]:
+    """For p = 1: a best fit, and each row's side: 0 if every best fit passes through it.
+
+    This is complementary slackness with the dual: maximize b·θ over basisᵀθ = 0, |θ| <= 1.
+    """
+    size, zeros = typical(b), np.zeros(basis.shape[1])
+    dual = linear_program(-b / size, A_eq=basis.T, b_eq=zeros, bounds=(-1, 1))
+    return -size * dual.eqlin.marginals, np.where(np.abs(dual.x) < 1 - 1e-9, 0, np.sign(dual.x))
+
+
+def negligible(values: mf.Array, beside: mf.Array) -> bool:
+    return bool(np.abs(values).max() <= 1e-14 * np.abs(beside).max())
+
+
+def typical(values: mf.Array) -> float:
+    return float(np.median(np.abs(values[values != 0])))
+
+
+def linear_program(costs: mf.Array, **constraints: Any) -> scipy.optimize.OptimizeResult:
+    result = scipy.optimize.linprog(costs, method="highs", options=_TIGHT, **constraints)
+    if not result.success:
+        raise mf.MoframeError(f"The best fit of least penalty was not found: {result.message}")
+    return result
