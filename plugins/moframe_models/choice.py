@@ -4,20 +4,18 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_models import rules
 from moframe_models.candidates import Candidates, ladder
-from moframe_models.data import Data, data_of_arrays, data_of_table, splitter
+from moframe_models.data import data_of_arrays, data_of_table, splitter
 from moframe_models.folds import Splits
-from moframe_models.model import Model
+from moframe_models.selection import Selection
 from moframe_models.validation import Validation, held_out_errors
 from moframe_regression import LMPL1, Lasso, Regression, Ridge, checked_rows
 from moframe_tables import as_table
@@ -26,61 +24,8 @@ MODELS: dict[str, type[Regression]] = {"ridge": Ridge, "lasso": Lasso, "lmp-l1":
 POWERS = (1.0, 1.25, 1.5, 1.75, 2.0)
 
 
-@dataclass(frozen=True, eq=False)
-class Choice:
-    kind: str
-    rule: str
-    max_variables: int | None
-    candidates: Candidates
-    validation: Validation
-    data: Data
-    by_power: dict[float, float]
-    """The least held-out error at each p that was tried."""
-
-    @property
-    def problem(self) -> Regression:
-        return self.candidates.problem
-
-    @property
-    def front(self) -> mf.Front:
-        return self.candidates.front
-
-    @property
-    def notes(self) -> list[str]:
-        """What was done to the data."""
-        return self.data.notes
-
-    @cached_property
-    def picks(self) -> dict[str, int]:
-        """For each rule, the row of `to_frame` that it would choose."""
-        most = np.inf if self.max_variables is None else self.max_variables
-        allowed = (self.candidates.variables <= most) & np.isfinite(self.front.points.f[:, 0])
-        return rules.picks(self._scores, self.validation, allowed)
-
-    @property
-    def index(self) -> int:
-        return self.picks[self.rule]
-
-    @cached_property
-    def model(self) -> Model:
-        problem, row = self.problem, self.to_frame().iloc[self.index]
-        facts = {"model": self.kind, "p": problem.p, "lambda": row["lambda"], "rule": self.rule}
-        facts |= {"rows": problem.n_rows, "score": self.validation.score}
-        facts |= {"decimal": self.data.decimal}
-        facts |= {name: None if np.isnan(row[name]) else row[name] for name in ("error", "se")}
-        intercept = self.front.points.x[self.index, 0] if problem.intercept else 0.0
-        coefficients = self.candidates.coefficients[self.index]
-        return Model.of(self.data.target, self.data.predictors, intercept, coefficients, facts)
-
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each candidate, from the simplest."""
-        candidates, (loss, penalty) = self.candidates, self.front.points.f.T
-        columns = {"lambda": candidates.lambdas, "loss": loss, "penalty": penalty}
-        columns |= {"error": self.validation.mean, "se": self.validation.standard_error}
-        columns |= {name: self._scores[name] for name in ("aic", "bic")}
-        return pd.DataFrame(columns | {"freedom": candidates.freedom}).assign(
-            variables=candidates.variables
-        )
+class Choice(Selection):
+    """What `choose` returns: a selection that can present itself."""
 
     def report(self) -> bytes:
         """One self-contained HTML page."""
@@ -90,10 +35,6 @@ class Choice:
 
     def __repr__(self) -> str:
         return f"<Choice by {self.rule} among {len(self.candidates.lambdas)}: {self.model!r}>"
-
-    @cached_property
-    def _scores(self) -> dict[str, mf.Array]:
-        return rules.scores(self.candidates, self.validation)
 
 
 def choose(

@@ -6,13 +6,13 @@ from matplotlib.figure import Figure
 
 import moframe as mf
 from moframe_models import wording
-from moframe_models.choice import Choice
+from moframe_models.selection import Selection
 
 CHOSEN = "#d95f02"
 MARKERS = {"one-se": "D", "min": "v", "aic": "s", "bic": "P", "knee": "^"}
 
 
-def overview(choice: Choice, front: mf.Front) -> Figure:
+def overview(choice: Selection, front: mf.Front) -> Figure:
     figure = mf.new_figure(13, 4, wording.title(choice))
     left, middle, right = figure.subplots(1, 3)
     draw_front(choice, left, front)
@@ -21,7 +21,7 @@ def overview(choice: Choice, front: mf.Front) -> Figure:
     return figure
 
 
-def draw_front(choice: Choice, ax: Axes, front: mf.Front | None = None) -> None:
+def draw_front(choice: Selection, ax: Axes, front: mf.Front | None = None) -> None:
     problem = choice.problem
     ax.plot(*(front or choice.front).F.T, ".-", color="C0", linewidth=1)
     _mark_picks(choice, ax, *choice.front.points.f.T)
@@ -34,7 +34,7 @@ def draw_front(choice: Choice, ax: Axes, front: mf.Front | None = None) -> None:
     ax.locator_params(axis="x", nbins=5)
 
 
-def draw_validation(choice: Choice, ax: Axes) -> None:
+def draw_validation(choice: Selection, ax: Axes) -> None:
     validation, lambdas = choice.validation, _on_log_axis(choice, choice.candidates.lambdas)
     mean, spread = validation.mean, validation.standard_error
     ax.fill_between(lambdas, mean - spread, mean + spread, color="C0", alpha=0.15, linewidth=0)
@@ -47,7 +47,7 @@ def draw_validation(choice: Choice, ax: Axes) -> None:
         ax.set_ylim(bottom=least / 2)
 
 
-def draw_paths(choice: Choice, ax: Axes) -> None:
+def draw_paths(choice: Selection, ax: Axes) -> None:
     # In the data's units a predictor with small numbers would dwarf the others.
     scales = np.append([0.0] * choice.problem.intercept, wording.deviations(choice))
     lambdas = _on_log_axis(choice, choice.front.members.weights[:, 1])
@@ -57,7 +57,7 @@ def draw_paths(choice: Choice, ax: Axes) -> None:
     mf.style(ax, "λ", "coefficient × standard deviation").set_xscale("log")
 
 
-def draw_residuals(choice: Choice, ax: Axes) -> None:
+def draw_residuals(choice: Selection, ax: Axes) -> None:
     A, b = choice.data.glimpse
     fitted = A @ choice.candidates.coefficients[choice.index] + choice.model.intercept
     ax.axhline(0, color="0.4", linewidth=1)
@@ -65,7 +65,7 @@ def draw_residuals(choice: Choice, ax: Axes) -> None:
     mf.style(ax, f"fitted {choice.data.target}", "observed − fitted")
 
 
-def _mark_picks(choice: Choice, ax: Axes, x: mf.Array, y: mf.Array) -> None:
+def _mark_picks(choice: Selection, ax: Axes, x: mf.Array, y: mf.Array) -> None:
     for rule, i in choice.picks.items():
         chosen = rule == choice.rule
         ax.plot(
@@ -75,7 +75,7 @@ def _mark_picks(choice: Choice, ax: Axes, x: mf.Array, y: mf.Array) -> None:
     ax.legend(frameon=False)
 
 
-def _on_log_axis(choice: Choice, lambdas: mf.Array) -> mf.Array:
+def _on_log_axis(choice: Selection, lambdas: mf.Array) -> mf.Array:
     """λ = 0 is drawn a step below the least of the others."""
     rungs = choice.candidates.lambdas
     return np.maximum(lambdas, rungs[rungs > 0].min(initial=np.inf) / 1.5 if rungs.any() else 1)

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 
 import moframe as mf
 from moframe_models import figures, wording
-from moframe_models.choice import Choice
 from moframe_models.rules import RULES
+from moframe_models.selection import Selection
 
 
-def report(choice: Choice) -> bytes:
-    def drawn(draw: Callable[[Choice, Axes], None]) -> Figure:
+def report(choice: Selection) -> bytes:
+    def drawn(draw: Callable[[Selection, Axes], None]) -> Figure:
         figure = mf.new_figure(5.8, 4)
         draw(choice, figure.add_subplot())
         return figure

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 import moframe as mf
-from moframe_models.choice import Choice
 from moframe_models.rules import RULES
+from moframe_models.selection import Selection
 
 
 class Term(NamedTuple):
@@ -16,13 +16,13 @@ class Term(NamedTuple):
     """The change in the prediction for one standard deviation of the predictor."""
 
 
-def title(choice: Choice) -> str:
+def title(choice: Selection) -> str:
     p = choice.problem.p
     name = f"LMP-L1 (p = {p:g})" if choice.kind == "lmp-l1" else choice.kind.capitalize()
     return f"{name} for {choice.data.target}"
 
 
-def verdict(choice: Choice) -> list[str]:
+def verdict(choice: Selection) -> list[str]:
     """Which rule chose, and how well its model predicts."""
     validation, i, most = choice.validation, choice.index, choice.max_variables
     limit = "" if most is None else f", among those of at most {mf.counted(most, 'variable')}"
@@ -46,7 +46,7 @@ def verdict(choice: Choice) -> list[str]:
     return sentences
 
 
-def terms(choice: Choice) -> list[Term]:
+def terms(choice: Selection) -> list[Term]:
     """Those that the model uses, the strongest first."""
     x, problem = choice.candidates.coefficients[choice.index], choice.problem
     names, standardized = problem.variable_names[problem.intercept :], x * deviations(choice)
@@ -54,7 +54,7 @@ def terms(choice: Choice) -> list[Term]:
     return [Term(names[j], x[j], standardized[j]) for j in order if x[j]]
 
 
-def deviations(choice: Choice) -> mf.Array:
+def deviations(choice: Selection) -> mf.Array:
     if choice.problem.standardize:
         return choice.problem.design.units
     A = choice.data.glimpse.A
@@ -65,7 +65,7 @@ def _rough(value: float) -> str:
     return "unknown" if np.isnan(value) else f"{float(f'{value:.2g}'):g}"
 
 
-def alternatives(choice: Choice) -> list[list[str]]:
+def alternatives(choice: Selection) -> list[list[str]]:
     """A heading, and a row for what each rule would choose."""
     rows = choice.to_frame().iloc[list(choice.picks.values())]
     return [["rule", "λ", "variables", "held-out error", "±"]] + [
