@@ -213,6 +213,12 @@ def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
 
+def test_one_sample_weight_stands_for_every_row():
+    A, b = draw(30, 3)
+    one, each = (RidgeFront(cv=3).fit(A, b, sample_weight=w) for w in (2, [2] * 30))
+    assert one.coef_.tolist() == each.coef_.tolist()
+
+
 def test_in_a_pipeline_and_a_grid_search():
     A, b = draw(80, 5)
     pipeline = make_pipeline(StandardScaler(), LassoFront(cv=3))

@@ -1,6 +1,6 @@
 """scikit-learn estimators that fit a whole front and choose one model from it."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,8 +12,8 @@ from moframe_models.choice import choose
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
     from sklearn.model_selection import check_cv
-    from sklearn.utils import check_random_state
-    from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+    from sklearn.utils import check_array, check_consistent_length, check_random_state
+    from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("The estimators need scikit-learn: install moframe[sklearn].") from error
 
@@ -41,8 +41,13 @@ class _Front(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self, X: Any, y: ArrayLike, sample_weight: Any = None, groups: ArrayLike | None = None
     ) -> Self:
         X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), dtype=float, y_numeric=True)
-        if sample_weight is not None:
-            sample_weight = _check_sample_weight(sample_weight, X, dtype=float)
+        if isinstance(sample_weight, Real):
+            sample_weight = np.full(X.shape[0], sample_weight, dtype=float)
+        elif sample_weight is not None:
+            sample_weight = check_array(
+                sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight"
+            )
+            check_consistent_length(X, sample_weight)
         folds, seed = 10 if self.cv is None else self.cv, self.random_state
         if not isinstance(self.cv, Integral | None):
             folds, groups = check_cv(folds).split(X, y, groups), None
