@@ -1,12 +1,10 @@
 """One way to compile kernels. numba is imported only by the plugins that ask for this."""
 
-import hashlib
-import inspect
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
+from functools import wraps
 from typing import Any, TypeVar, cast
+
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,17 +24,25 @@ def compiled_in_order(function: Function) -> Function:
 
 
 def _compile(function: Function, liberties: set[str]) -> Function:
-    from numba import njit
+    from numba import config, njit
 
+    from moframe.support.jit_cache import enable_caching
+
+    if config.DISABLE_JIT:
+        return _interpreted(function)
     kernel = njit(fastmath=liberties, error_model="numpy", nogil=True)(function)
-    with suppress(RuntimeError):  # no cache folder is writable
-        kernel.enable_caching()
-        # numba watches only the function's own file, and would miss a change in a callee's.
-        own_key, folder = kernel._cache._index_key, Path(inspect.getfile(function)).parent
-        kernel._cache._index_key = lambda *arguments: (*own_key(*arguments), _digest(folder))
+    enable_caching(kernel)
     return cast(Function, kernel)
 
 
-@cache
-def _digest(folder: Path) -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).hexdigest()
+def _interpreted(function: Function) -> Function:
+    """Kernels rely on NaN and infinity, where NumPy would warn and a Python float would raise."""
+
+    @wraps(function)
+    def kernel(*arguments: object, **options: object) -> object:
+        with np.errstate(all="ignore"):
+            return function(
+                *(np.float64(a) if type(a) is float else a for a in arguments), **options
+            )
+
+    return cast(Function, kernel)

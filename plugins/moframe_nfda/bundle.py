@@ -135,7 +135,7 @@ def _step_length(
         rate /= slack
         haste = max(haste, (rate + np.sqrt(rate**2 + 4 * rises[pieces[i]] / slack)) / (2 * share))
     to_radius = np.sqrt(_dot(d[:-1], d)) / radius
-    return 1 / max(haste, to_radius), to_radius > haste
+    return 1 / np.float64(max(haste, to_radius)), to_radius > haste
 
 
 @mf.compiled

@@ -51,7 +51,7 @@ def linearize(terms: Terms, x: mf.Array, values: mf.Array, jacobian: mf.Array) -
     elif p == 1:
         for i in range(m):
             loss += abs(r[i])
-            r[i] = (r[i] > 0) - (r[i] < 0)
+            r[i] = int(r[i] > 0) - int(r[i] < 0)
     else:
         for i in range(m):
             slope = np.copysign(_power(abs(r[i]), p - 1), r[i])
@@ -65,7 +65,7 @@ def linearize(terms: Terms, x: mf.Array, values: mf.Array, jacobian: mf.Array) -
             slope += columns[j, i] * r[i]
         jacobian[0, j] = p * slope + (shift[j] * jacobian[0, 0] if j else 0.0)
         scaled = scales[j] * x[j]
-        slope = scaled if q == 2 else (scaled > 0) - (scaled < 0)
+        slope = scaled if q == 2 else int(scaled > 0) - int(scaled < 0)
         penalty += slope * scaled
         jacobian[1, j] = q * slope * scales[j]
     values[0], values[1] = loss, penalty
@@ -88,5 +88,5 @@ def _power(base: float, exponent: float) -> float:
     t, series = logarithm - whole, 0.0
     for coefficient in _EXP_SERIES:
         series = series * t + coefficient
-    scale = np.int64((np.int32(whole) + 1023) << 52).view(np.float64)
+    scale = np.int64((int(np.int32(whole)) + 1023) << 52).view(np.float64)
     return float(series * scale) if base > 1e-300 else 0.0

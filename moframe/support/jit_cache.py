@@ -1,0 +1,55 @@
+"""numba's disk cache, made to watch a kernel's whole folder and to survive a full disk."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba.core.caching import FunctionCache
+
+
+def enable_caching(kernel: Any) -> None:
+    # numba has no public way to give a kernel another cache. Its one hook, the locator classes,
+    # applies to every library in the process and never sees a failed read or write.
+    with suppress(RuntimeError):  # no cache folder is writable
+        kernel._cache = FolderCache(kernel.py_func)
+
+
+class FolderCache(FunctionCache):  # type: ignore[misc]
+    """The folder's digest is part of each key, as numba would miss a change in a callee's file."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        self.folder = Path(inspect.getfile(function)).parent
+        self.index_pattern = f"*.{function.__name__.strip('<>')}-*.nbi"
+
+    def load_overload(self, signature: object, context: object) -> object:
+        with self._discarded_on_error():
+            return super().load_overload((signature, _digest(self.folder)), context)
+        return None
+
+    def save_overload(self, signature: object, result: object) -> None:
+        with self._discarded_on_error():
+            super().save_overload((signature, _digest(self.folder)), result)
+
+    @contextmanager
+    def _discarded_on_error(self) -> Iterator[None]:
+        """A file that cannot be read or written only costs a compilation.
+
+        numba writes the index before the code, so after a failure the index may name a file of
+        older code. It is deleted, because `flush` needs room on the disk.
+        """
+        try:
+            yield
+        except Exception:  # a truncated pickle can raise nearly anything
+            with suppress(OSError):
+                for index in Path(self.cache_path).glob(self.index_pattern):
+                    index.unlink(missing_ok=True)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).hexdigest()
