@@ -261,6 +261,16 @@ def test_importing_and_compiling_are_not_timed():
     assert (run(text).runs.status == "finished").all()
 
 
+def test_an_import_by_name_is_not_timed_and_keeps_its_loader():
+    check = (
+        "assert type(__loader__).__name__ == 'SourceFileLoader' and __spec__.loader is __loader__"
+    )
+    Path("slow.py").write_text(f"import time\ntime.sleep(1.5)\n{check}\n")
+    fault = "import importlib; importlib.import_module('slow')"
+    text = f'timeout = 1{STUDY}slow = {{ solver = "mine.py:Random", options.fault = "{fault}" }}'
+    assert (run(text).runs.status == "finished").all()
+
+
 def test_a_full_disk_loses_only_the_run_in_flight(monkeypatch):
     real_sync, calls = os.fsync, iter(range(100))
 

@@ -5,7 +5,6 @@ Anything else on that channel is the last word of `faulthandler`, whose watchdog
 solver holds the interpreter.
 """
 
-import builtins
 import faulthandler
 import os
 import pickle
@@ -16,7 +15,8 @@ import sys
 import threading
 import traceback
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -29,6 +29,7 @@ from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.storage import encode
 from moframe.search.solve import solve
 from moframe.studies.folder import encode_run
+from moframe.studies.imports import WrappingFinder
 from moframe.studies.sources import Home, home_of, plugin_packages, source_digest
 from moframe.support.clock import clock
 
@@ -42,7 +43,7 @@ class Watchdog(event.Listener):  # type: ignore[misc]
     def __init__(self, channel: BinaryIO) -> None:
         self.channel, self.deadline = channel, np.inf
         event.register("numba:compiler_lock", self)
-        self._import, builtins.__import__ = builtins.__import__, self._timed_import
+        sys.meta_path.insert(0, WrappingFinder(self.paused))
 
     def watch(self, seconds: float) -> None:
         self.deadline = clock() + seconds
@@ -58,19 +59,18 @@ class Watchdog(event.Listener):  # type: ignore[misc]
         if not clock.pauses:
             self._arm(self.deadline - clock())
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.on_start(None)
+        try:
+            yield
+        finally:
+            self.on_end(None)
+
     def _arm(self, seconds: float) -> None:
         faulthandler.dump_traceback_later(
             min(max(seconds, 1e-3), 1e8), file=self.channel, exit=True
         )
-
-    def _timed_import(self, name: str, *arguments: Any, **options: Any) -> Any:
-        if name in sys.modules or threading.current_thread() is not threading.main_thread():
-            return self._import(name, *arguments, **options)
-        self.on_start(None)
-        try:
-            return self._import(name, *arguments, **options)
-        finally:
-            self.on_end(None)
 
 
 def serve() -> None:
