@@ -10,8 +10,7 @@ from typer import Argument, Option
 
 from moframe.commands.options import parsed
 from moframe.errors import MoframeError
-from moframe.fronts.front import Front
-from moframe.fronts.storage import encode
+from moframe.fronts.front import Front, encode
 from moframe.registry.specs import Specs, in_file
 from moframe.search.solve import solve as solve_problem
 from moframe.support.output import check_outputs, counted, printable, write_files

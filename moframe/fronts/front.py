@@ -37,12 +37,15 @@ class Front:
         ranges: Array | None = None,
         planes: Array | None = None,
         evaluations: int = 0,
+        failures: int = 0,
         partial: bool = False,
     ) -> None:
         self.points = Points.of(points)
         """Every attempt in order, with those that failed, repeat another or are dominated."""
         self.objective_names, self.variable_names = tuple(objective_names), tuple(variable_names)
         self.solver, self.evaluations = solver, evaluations
+        self.failures = failures
+        """How many of the evaluations failed."""
         self.partial = partial
         """Whether a budget or Ctrl-C ended the run early."""
         self.order = non_dominated(self.points) if order is None else order
@@ -150,9 +153,11 @@ class Front:
 
     def plot(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw the front. Pass the same `ax` again to overlay fronts."""
-        from moframe.fronts.plots import plot_front
+        from moframe.fronts.plots import Band, plot_front
 
-        return plot_front(self, ax, label)
+        bound, ranges = self.error_bound, self.ranges
+        band = None if bound is None or ranges is None else Band(bound, ranges, self.signs)
+        return plot_front(self.members, self.objective_names, band, ax, label)
 
     def plot_variables(
         self, ax: Axes | None = None, *, scales: ArrayLike = 1.0, along: Array | None = None
@@ -175,7 +180,7 @@ class Front:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Store the whole front, for `moframe.load`."""
-        write_files({Path(path): storage.encode(self)})
+        write_files({Path(path): encode(self)})
 
     def _vector(self, values: ArrayLike, name: str) -> Array:
         vector = as_array(values, name)
@@ -194,6 +199,12 @@ class Front:
         return F * self.signs
 
 
+def encode(front: Front) -> bytes:
+    """The content of the file that `Front.save` writes."""
+    parts = (getattr(front, name) for name in storage.Contents._fields)
+    return storage.encode(storage.Contents(*parts))
+
+
 def load(path: str | PathLike[str]) -> Front:
     """The front that `Front.save` stored. No code in the file is ever run."""
-    return Front(**storage.read(Path(path)))
+    return Front(**storage.read(Path(path))._asdict())

@@ -1,9 +1,7 @@
 """Pictures of a front."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,40 +10,48 @@ from matplotlib.typing import ColorType
 
 from moframe.errors import InputError
 from moframe.fronts.indicators import spans
+from moframe.fronts.point import Points
 from moframe.fronts.sandwich import lower_chain
 from moframe.support.inputs import Array
 from moframe.support.pages import plot_text, style
-
-if TYPE_CHECKING:
-    from moframe.fronts.front import Front
 
 NAMED_PATHS = 10  # the number of distinct colours
 _SCALES: WeakKeyDictionary[Axes, tuple[Array, Array]] = WeakKeyDictionary()
 
 
-def plot_front(front: Front, ax: Axes | None, label: str | None) -> Axes:
+class Band(NamedTuple):
+    """A proved error bound, as a share of the ranges."""
+
+    bound: float
+    ranges: Array
+    signs: Array
+
+
+def plot_front(
+    members: Points, names: Sequence[str], band: Band | None, ax: Axes | None, label: str | None
+) -> Axes:
     """A plane for two objectives, a space for three, and parallel axes for more."""
-    names, F, label = front.objective_names, front.F, label and plot_text(label)
+    F, label = members.f, label and plot_text(label)
     if len(names) > 3:
         ax = _plot_parallel(F, names, ax, label)
     else:
         ax = _axes(ax, *names) if len(names) == 2 else _space(ax, names)
         (dots,) = ax.plot(*F.T, "o", markersize=4, label=label)
-        if not front.members.solved.all():
-            ax.plot(*F[~front.members.solved].T, "x", color="crimson", label="out of iterations")
-        if front.error_bound is not None:
-            _plot_band(front, front.error_bound, ax, dots.get_color())
+        if not members.solved.all():
+            ax.plot(*F[~members.solved].T, "x", color="crimson", label="out of iterations")
+        if band is not None:
+            _plot_band(F, band, ax, dots.get_color())
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False)
     return ax
 
 
-def _plot_band(front: Front, bound: float, ax: Axes, colour: ColorType) -> None:
+def _plot_band(F: Array, band: Band, ax: Axes, colour: ColorType) -> None:
     """The true front lies between the points' hull and that line shifted by the bound."""
-    assert front.ranges is not None
-    label, F = f"true front, within {bound:.1e} of the ranges", front.F
-    F = lower_chain(F * front.signs) * front.signs if F.shape[1] == 2 else F
-    shifted = F - bound * front.ranges * front.signs
+    bound, ranges, signs = band
+    label = f"true front, within {bound:.1e} of the ranges"
+    F = lower_chain(F * signs) * signs if F.shape[1] == 2 else F
+    shifted = F - bound * ranges * signs
     if F.shape[1] == 2:
         ax.fill(*np.vstack([F, shifted[::-1]]).T, color=colour, alpha=0.25, label=label)
     else:  # a whisker from each point to the limit

@@ -1,29 +1,56 @@
 """A front on disk: a NumPy .npz archive of plain arrays and one JSON header, with no pickle."""
 
-from __future__ import annotations
-
 import io
 import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moframe.fronts.point import FIELDS, Points
-from moframe.support.formats import reading, require_format
-
-if TYPE_CHECKING:
-    from moframe.fronts.front import Front
+from moframe.solvers.base import Status
+from moframe.support.formats import read_archive, reading, require_format
+from moframe.support.inputs import Array
 
 FORMAT, VERSION = "moframe-front", 1
-FACTS = ("objective_names", "variable_names", "solver", "evaluations", "partial")
 ARRAYS = ("order", "signs", "planes", "ranges")
+COLUMNS = tuple(name for name in FIELDS if name != "message")
+RUN_RECORD = "run.json"  # the member that a study adds
 
 
-def encode(front: Front) -> bytes:
-    header = {"format": FORMAT, "version": VERSION, "messages": front.points.message.tolist()}
-    header |= {name: getattr(front, name) for name in FACTS}
-    arrays = {f"point_{name}": getattr(front.points, name) for name in FIELDS if name != "message"}
+def _texts(values: Iterable[object]) -> list[str]:
+    return list(map(str, values))
+
+
+# Each header value with its plain form, so that whatever is written can be read.
+FACTS: dict[str, Callable[[Any], object]] = {
+    "objective_names": _texts, "variable_names": _texts, "solver": str,
+    "evaluations": int, "failures": int, "partial": bool,
+}  # fmt: skip
+
+
+class Contents(NamedTuple):
+    """The arguments of Front, which are also its attributes."""
+
+    points: Points
+    objective_names: Sequence[str]
+    variable_names: Sequence[str]
+    solver: str
+    evaluations: int
+    failures: int
+    partial: bool
+    order: NDArray[np.intp]
+    signs: Array
+    planes: Array
+    ranges: Array | None = None
+
+
+def encode(front: Contents) -> bytes:
+    header = {"format": FORMAT, "version": VERSION, "messages": _texts(front.points.message)}
+    header |= {name: plain(getattr(front, name)) for name, plain in FACTS.items()}
+    arrays = {f"point_{name}": getattr(front.points, name) for name in COLUMNS}
     arrays |= {name: array for name in ARRAYS if (array := getattr(front, name)) is not None}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)
     buffer = io.BytesIO()
@@ -31,14 +58,68 @@ def encode(front: Front) -> bytes:
     return buffer.getvalue()
 
 
-def read(path: Path) -> dict[str, Any]:
-    """The arguments of Front."""
-    with reading(path, "a saved front"), path.open("rb") as file, np.load(file) as archive:
-        header = json.loads(archive["header"].tobytes())
+def read(path: Path) -> Contents:
+    with reading(path, "a saved front"):
+        members = read_archive(path)
+        members.pop(RUN_RECORD, None)
+        header = {"failures": 0} | json.loads(_array(members.pop("header.npy")).tobytes())
         require_format(header, FORMAT, VERSION, path)
-        columns = {name: archive[f"point_{name}"] for name in FIELDS if name != "message"}
-        columns["message"] = np.array(header["messages"], dtype=object)
-        if len(set(map(len, columns.values()))) > 1:
-            raise ValueError
-        arrays = {name: archive[name] for name in ARRAYS if name in archive}
-        return {"points": Points(**columns)} | arrays | {name: header[name] for name in FACTS}
+        _check_header(header)
+        arrays = {name.removesuffix(".npy"): _array(content) for name, content in members.items()}
+        columns = {name: arrays.pop(f"point_{name}") for name in COLUMNS}
+        points = Points(**columns, message=np.array(header["messages"], dtype=object))
+        # An unknown array is refused here, since it may be `ranges` under a damaged name.
+        front = Contents(points, **{name: header[name] for name in FACTS}, **arrays)
+        _check_points(points, len(front.variable_names), len(front.objective_names))
+        _check_arrays(front)
+        return front
+
+
+def _array(content: bytes) -> Any:
+    """Unlike `np.load`, it needs data and shape to agree before it allocates anything."""
+    file = io.BytesIO(content)
+    _require(np.lib.format.read_magic(file) == (1, 0))
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
+    values = np.frombuffer(content, dtype, offset=file.tell()).copy()
+    return values.reshape(shape, order="F" if by_columns else "C")
+
+
+def _check_header(header: Mapping[str, Any]) -> None:
+    for name in ("objective_names", "variable_names", "messages"):
+        _require(type(header[name]) is list and all(type(text) is str for text in header[name]))
+    for name in ("evaluations", "failures"):
+        _require(type(header[name]) is int and header[name] >= 0)
+    _require(type(header["solver"]) is str and type(header["partial"]) is bool)
+
+
+def _check_points(points: Points, n_var: int, n_obj: int) -> None:
+    count = len(points.message)
+    rows = {"x": (n_var,), "f": (n_obj,), "weights": (n_obj,), "caps": (n_obj,)}
+    for name in COLUMNS:
+        column = getattr(points, name)
+        if count or column.shape != (0,):  # an empty list of points gives flat columns of floats
+            _require_array(column, (count, *rows.get(name, ())), "U" if name == "status" else "iuf")
+    _require(set(points.status.tolist()) <= set(Status))
+    _require(np.isfinite([points.iterations, points.evaluations]).all())
+
+
+def _check_arrays(front: Contents) -> None:
+    n_obj, order = len(front.objective_names), front.order
+    _require_array(front.signs, (n_obj,))
+    _require(n_obj > 0 and (np.abs(front.signs) == 1).all())
+    _require_array(front.planes, (len(front.planes), n_obj + 1))
+    if front.ranges is not None:
+        _require_array(front.ranges, (n_obj,))
+        _require((front.ranges >= 0).all())
+    _require_array(order, (len(order),), "iu")
+    feasible = np.flatnonzero(front.points.solved | (front.points.status == Status.LIMIT))
+    _require(len(np.intersect1d(order, feasible)) == len(order))  # each one once
+
+
+def _require_array(array: NDArray[Any], shape: tuple[int, ...], kinds: str = "iuf") -> None:
+    _require(array.shape == shape and array.dtype.kind in kinds)
+
+
+def _require(condition: bool | np.bool_) -> None:
+    if not condition:
+        raise ValueError

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from moframe.errors import InputError
-from moframe.support.formats import reading, require_format
+from moframe.fronts.storage import RUN_RECORD
+from moframe.support.formats import read_archive, reading, require_format
 from moframe.support.output import write_files
 
 STUDY, RUN, VERSION = "moframe-study", "moframe-run", 1
@@ -30,7 +31,7 @@ def run_key(
 def encode_run(record: Mapping[str, Any], front: bytes = b"") -> bytes:
     buffer = io.BytesIO(front)
     with zipfile.ZipFile(buffer, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("run.json", json.dumps({"format": RUN, "version": VERSION, **record}))
+        archive.writestr(RUN_RECORD, json.dumps({"format": RUN, "version": VERSION, **record}))
     return buffer.getvalue()
 
 
@@ -47,14 +48,12 @@ class Folder:
     def record(self, key: str) -> dict[str, Any] | None:
         """None if the run is not there, or is damaged and so must be done again."""
         try:
-            with zipfile.ZipFile(self.run_path(key)) as archive:
-                intact = archive.testzip() is None
-                record: dict[str, Any] = json.loads(archive.read("run.json"))
+            record: dict[str, Any] = json.loads(read_archive(self.run_path(key))[RUN_RECORD])
         except Exception:
             return None
         with reading(self.run_path(key), "a study's run"):
             require_format(record, RUN, VERSION, self.run_path(key))
-        return record if intact else None
+        return record
 
     def manifest(self) -> dict[str, Any]:
         with reading(self.manifest_path, "a study's manifest"):

@@ -26,7 +26,7 @@ import numpy as np
 from numba.core import event
 
 from moframe.errors import InputError, MoframeWarning
-from moframe.fronts.storage import encode
+from moframe.fronts.front import encode
 from moframe.search.solve import solve
 from moframe.studies.folder import encode_run
 from moframe.studies.imports import WrappingFinder
