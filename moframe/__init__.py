@@ -24,7 +24,8 @@ from moframe.solvers.oracle import ConvexFunction, Oracle, Sample
 from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.solvers.smooth import SmoothForm
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
-from moframe.studies.study import Case, Method, Study, load_study
+from moframe.studies.definition import Case, Method
+from moframe.studies.study import Study, load_study
 from moframe.support.formats import reading, require_format
 from moframe.support.inputs import EPSILON, Array, as_array, require_count, require_positive
 from moframe.support.jit import compiled, compiled_in_order

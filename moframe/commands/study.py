@@ -19,7 +19,7 @@ def study(
     retry: Annotated[bool, Option(help="Redo the runs that failed.")] = False,
 ) -> None:
     """Compare methods on problems. Run it again to resume."""
-    from moframe.studies.results import FILES
+    from moframe.studies.outputs import FILES
 
     try:
         with progress_bar("Running") as progress:

@@ -19,10 +19,10 @@ from moframe.registry.specs import Specs, in_file
 from moframe.scalarizations.base import Scalarization
 from moframe.search.choice import solver_of
 from moframe.search.placement import PLACEMENTS
+from moframe.studies.definition import Case, Definition, Method
 from moframe.studies.fingerprint import Fingerprint
 from moframe.studies.folder import run_key
 from moframe.studies.sources import Home, home_of
-from moframe.studies.study import Case, Method, Study
 from moframe.support.inputs import require_count, require_positive
 
 MOST_RUNS = 10**6
@@ -48,7 +48,7 @@ class Packed:
 
 
 class Agenda:
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Definition) -> None:
         self.study, self.inputs = study, [study.file] if study.file else []
         self._specs = Specs(study.file.parent if study.file else Path())
         self._sources: dict[str, str] = {}
@@ -189,7 +189,7 @@ class Agenda:
             raise InputError(f"{where}: {type(error).__name__}: {error}") from error
 
 
-def _budgets(holder: Study | Case) -> dict[str, Any]:
+def _budgets(holder: Definition | Case) -> dict[str, Any]:
     return {key: getattr(holder, key) for key in ("points", "max_evaluations", "time_limit")}
 
 

@@ -14,11 +14,9 @@ from moframe.fronts.front import Front, load
 from moframe.studies.folder import Folder, run_key
 from moframe.studies.ranks import rank_tests
 from moframe.studies.reference import Reference
-from moframe.studies.summary import Summary, latex, markdown, tables
+from moframe.studies.summary import Summary, tables
 from moframe.support.inputs import Array
-from moframe.support.output import spreadsheet_text
 
-FILES = ("results.csv", "tests.csv", "summary.md", "summary.tex", "report.html")
 COLUMNS = [
     "problem", "method", "max_evaluations", "seed", "status", "hypervolume", "igd_plus", "epsilon",
     "error_bound", "points", "evaluations", "seconds", "partial", "solver", "reason", "run",
@@ -69,13 +67,6 @@ class Results:
         """A run's objectives, with those that are maximized negated."""
         return self._minimized(problem, self._folder.record(key) or MISSING)
 
-    def files(self) -> dict[str, bytes]:
-        from moframe.studies.report import report
-
-        summary = self.summary
-        texts = _csv(self.runs), _csv(self.tests), markdown(summary), latex(summary)
-        return dict(zip(FILES, [*map(str.encode, texts), report(self)], strict=True))
-
     def __repr__(self) -> str:
         counts = ", ".join(f"{n} {status}" for status, n in self.runs.status.value_counts().items())
         return f"<Results of {self.manifest['name']!r}: {counts}>"
@@ -109,8 +100,3 @@ class Results:
     def _minimized(self, problem: str, record: dict[str, Any]) -> Array:
         signs = self.manifest["problems"][problem]["signs"]
         return np.asarray(np.reshape(record.get("F", []), (-1, len(signs))) * signs)
-
-
-def _csv(frame: pd.DataFrame) -> str:
-    texts = frame.select_dtypes(exclude="number").fillna("").astype(str).map(spreadsheet_text)
-    return frame.assign(**texts).to_csv(index=False)

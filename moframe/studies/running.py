@@ -6,16 +6,17 @@ from pathlib import Path
 
 from moframe.errors import InputError
 from moframe.studies.agenda import Agenda, Assignment
+from moframe.studies.definition import Definition
 from moframe.studies.dispatch import locally, on_cluster
 from moframe.studies.folder import Folder
-from moframe.studies.results import FILES, Results
-from moframe.studies.study import Study
+from moframe.studies.outputs import FILES, outputs
+from moframe.studies.results import Results
 from moframe.support.inputs import require_count
 from moframe.support.output import check_outputs, write_files
 
 
 def run(
-    study: Study, out: Path, jobs: int, scheduler: str | None, retry: bool,
+    study: Definition, out: Path, jobs: int, scheduler: str | None, retry: bool,
     progress: Callable[[int, int], None],
 ) -> Results:  # fmt: skip
     require_count(jobs, "jobs")
@@ -39,7 +40,7 @@ def run(
                 for done, _ in enumerate(runs, before + 1):
                     progress(done, len(unique))
         results = Results(folder)
-        write_files({out / name: content for name, content in results.files().items()})
+        write_files({out / name: content for name, content in outputs(results).items()})
     return results
 
 

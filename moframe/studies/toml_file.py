@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from moframe.errors import InputError, unknown_name
-from moframe.studies.study import Case, Method, Study
+from moframe.studies.definition import Case, Definition, Method
 from moframe.support.formats import reading
 
 
-def read(path: Path) -> Study:
+def read(path: Path) -> dict[str, Any]:
+    """The arguments of Study."""
     with reading(path, "UTF-8 text"):
         try:
             content = tomllib.loads(path.read_text("utf-8-sig"))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path} is not valid TOML: {error}.") from None
-    _require_known(content, Study, str(path))
+    _require_known(content, Definition, str(path))
     for key, kind, spec in (("problems", Case, "problem"), ("methods", Method, "solver")):
         if not isinstance(entries := content.get(key), dict):
             raise InputError(f"{path}: {key} is needed, as tables like [{key}.NAME].")
@@ -28,7 +29,7 @@ def read(path: Path) -> Study:
                 raise InputError(f"{where}: The key 'problem' is needed.")
             entries[name] = kind(**entry)
     content.setdefault("name", path.stem)
-    return Study(**content, file=path)
+    return content | {"file": path}
 
 
 def _require_known(entry: dict[str, Any], kind: type, where: str) -> None:

@@ -1,0 +1,46 @@
+"""What a study compares, as plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Method:
+    """Arguments of `solve`. A solver or scalarization is an object, or a spec with options."""
+
+    solver: object = "auto"
+    scalarization: object = "auto"
+    placement: str = "adaptive"
+    options: Mapping[str, Any] = field(default_factory=dict)
+    scalarization_options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A problem, as an object or a spec with options, and any budgets of its own."""
+
+    problem: object
+    options: Mapping[str, Any] = field(default_factory=dict)
+    points: int | None = None
+    max_evaluations: int | Sequence[int] | None = None
+    time_limit: float | None = None
+
+
+@dataclass(frozen=True)
+class Definition:
+    """The mappings go by the names to show. A bare problem or solver is a Case or Method."""
+
+    problems: Mapping[str, object]
+    methods: Mapping[str, object]
+    _: KW_ONLY
+    seeds: int | Sequence[int] = 10
+    points: int = 50
+    max_evaluations: int | Sequence[int] | None = 10_000
+    time_limit: float | None = None
+    timeout: float | None = None
+    """Seconds after which a run is killed: by default an hour, or twice `time_limit` and 10."""
+    name: str = "Study"
+    file: Path | None = None
+    """Paths in the study are relative to its folder."""
