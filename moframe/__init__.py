@@ -4,26 +4,34 @@ The names below are the public interface, for users and for plugins alike.
 """
 
 from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError, unknown_name
+from moframe.evaluation.binding import remaining, seconds_left, spend
+from moframe.evaluation.to_pymoo import own_pymoo, pymoo_outputs, to_pymoo
 from moframe.fronts.front import Front, load
 from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
 from moframe.fronts.point import Point, Points
+from moframe.fronts.thinning import thin
 from moframe.problems.base import Kernel, Problem
+from moframe.problems.from_pymoo import FromPymoo, as_problem
 from moframe.problems.functions import FunctionProblem
-from moframe.problems.meter import remaining, spend
-from moframe.problems.pymoo_bridge import as_problem, pymoo_outputs, to_pymoo
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.hooks import hookimpl
 from moframe.registry.lookup import get_problem, get_scalarization, get_solver
+from moframe.runs.archive import Archive
+from moframe.runs.plan import Plan
+from moframe.runs.run import Run
 from moframe.scalarizations.base import Scalarization, lattice
 from moframe.scalarizations.chebyshev import Chebyshev
 from moframe.scalarizations.epsilon_constraint import AugmentedEpsilonConstraint, EpsilonConstraint
 from moframe.scalarizations.weighting import Weighting
-from moframe.search.solve import solve
 from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
 from moframe.solvers.oracle import ConvexFunction, Oracle, Sample
 from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.solvers.smooth import SmoothForm
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
+from moframe.solving import solve
+from moframe.strategies.base import Finding, Strategy
+from moframe.strategies.choice import best_strategy, get_strategy
+from moframe.strategies.ends import Ends, find_ends
 from moframe.studies.definition import Case, Method
 from moframe.studies.study import Study, load_study
 from moframe.support.formats import reading, require_format
@@ -43,12 +51,16 @@ from moframe.support.threads import single_threaded
 
 __all__ = [
     "EPSILON",
+    "Archive",
     "Array",
     "AugmentedEpsilonConstraint",
     "Case",
     "Chebyshev",
     "ConvexFunction",
+    "Ends",
     "EpsilonConstraint",
+    "Finding",
+    "FromPymoo",
     "Front",
     "FunctionProblem",
     "Goal",
@@ -59,12 +71,14 @@ __all__ = [
     "MoframeError",
     "MoframeWarning",
     "Oracle",
+    "Plan",
     "PluginError",
     "Point",
     "Points",
     "Population",
     "PopulationSolver",
     "Problem",
+    "Run",
     "Sample",
     "Scalarization",
     "Session",
@@ -73,6 +87,7 @@ __all__ = [
     "Solutions",
     "Solver",
     "Status",
+    "Strategy",
     "Study",
     "SubgradientSolver",
     "Subproblem",
@@ -81,14 +96,17 @@ __all__ = [
     "Weighting",
     "as_array",
     "as_problem",
+    "best_strategy",
     "check_outputs",
     "compiled",
     "compiled_in_order",
     "counted",
     "epsilon_indicator",
+    "find_ends",
     "get_problem",
     "get_scalarization",
     "get_solver",
+    "get_strategy",
     "hookimpl",
     "html_page",
     "hypervolume",
@@ -98,6 +116,7 @@ __all__ = [
     "load",
     "load_study",
     "new_figure",
+    "own_pymoo",
     "plot_text",
     "png",
     "print_table",
@@ -109,11 +128,13 @@ __all__ = [
     "require_count",
     "require_format",
     "require_positive",
+    "seconds_left",
     "single_threaded",
     "solve",
     "spend",
     "spreadsheet_text",
     "style",
+    "thin",
     "to_pymoo",
     "unknown_name",
     "write_files",

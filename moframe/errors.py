@@ -12,6 +12,14 @@ class InputError(MoframeError, ValueError):
     """Data, an option or a combination of them that cannot work."""
 
 
+class Refusal(InputError):
+    """A solver or a strategy cannot take the problem. Nothing has been solved."""
+
+
+class ModelError(InputError):
+    """A problem's function is wrong in a way that no other x could mend, so the run ends."""
+
+
 class PluginError(MoframeError):
     """Installed plugins contradict each other."""
 

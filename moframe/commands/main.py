@@ -11,6 +11,7 @@ from moframe.commands.plugins import plugins
 from moframe.errors import MoframeError
 from moframe.registry.catalogue import Entry, conflict, installed
 from moframe.support.output import printable
+from moframe.support.signals import terminate_as_interrupt
 
 
 def application() -> typer.Typer:
@@ -38,7 +39,7 @@ def application() -> typer.Typer:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has λ, or the user's letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), terminate_as_interrupt():
         warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
         try:
             application()(prog_name="moframe")
@@ -56,4 +57,10 @@ def _contested(rivals: list[Entry]) -> Callable[[], None]:
 
 
 def _complain(level: str, message: object) -> None:
-    print(f"{level}: {printable(str(message))}", file=sys.stderr)
+    first, *rest = str(message).split("\n") if level == "warning" else [str(message)]
+    print(
+        f"{level}: {printable(first)}",
+        *(f"  {printable(line)}" for line in rest),
+        sep="\n",
+        file=sys.stderr,
+    )

@@ -10,27 +10,30 @@ from moframe.errors import InputError, MoframeError, unknown_name
 from moframe.registry.catalogue import HOOKS, conflict, installed
 from moframe.registry.specs import Specs, in_file
 from moframe.scalarizations.base import Scalarization
+from moframe.strategies.base import Strategy
 from moframe.support.output import printable
 from moframe.support.terminal import print_table
 
 
 def plugins(
     check: Annotated[
-        str | None, Option(help="Check a solver or a problem: its name, or FILE.py:VARIABLE.")
+        str | None, Option(help="A solver, strategy or problem: a name, or FILE.py:VARIABLE.")
     ] = None,
     option: Annotated[list[str] | None, Option(help="KEY=VALUE for it; repeatable.")] = None,
 ) -> None:
-    """List the problems, scalarizations, solvers and commands, or check one."""
+    """List the problems, scalarizations, solvers, strategies and commands, or check one."""
     if check is None:
         _list()
         return
-    from moframe.testing import examine_problem, examine_solver
+    from moframe.testing import examine_problem, examine_solver, examine_strategy
 
     subjects = _subjects(check, parsed(option))
     if isinstance(subjects[0], Scalarization):
-        raise InputError("Only solvers and problems have checks, and this is a scalarization.")
+        raise InputError("A scalarization has no checks; solvers, strategies and problems have.")
     reports = [
-        (examine_problem if hasattr(subject, "n_obj") else examine_solver)(subject)
+        examine_strategy(subject)
+        if isinstance(subject, Strategy)
+        else (examine_problem if hasattr(subject, "n_obj") else examine_solver)(subject)
         for subject in subjects
     ]
     for report in reports:
@@ -47,12 +50,14 @@ def _subjects(spec: str, options: dict[str, Any]) -> list[object]:
     catalogue = installed()
     solvers, problems, examples = map(catalogue.claims, ("solver", "problem", "example"))
     subjects = [specs.make("solver", spec, options)] if spec in solvers else []
+    if spec in (strategies := catalogue.claims("strategy")):
+        subjects.append(specs.make("strategy", spec, options))
     if spec in examples and not options:
         subjects.append(catalogue.find("example", spec).factory())
     elif spec in problems:
         subjects.append(specs.make("problem", spec, options))
     if not subjects:
-        raise InputError(unknown_name("solver or problem", spec, [*solvers, *problems]))
+        raise InputError(unknown_name("plugin", spec, [*solvers, *strategies, *problems]))
     return subjects
 
 

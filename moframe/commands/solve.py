@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 from shutil import get_terminal_size
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from typer import Argument, Option
@@ -12,7 +12,7 @@ from moframe.commands.options import parsed
 from moframe.errors import MoframeError
 from moframe.fronts.front import Front, encode
 from moframe.registry.specs import Specs, in_file
-from moframe.search.solve import solve as solve_problem
+from moframe.solving import solve as solve_problem
 from moframe.support.output import check_outputs, counted, printable, write_files
 from moframe.support.pages import new_figure, png
 from moframe.support.terminal import print_table, progress_bar
@@ -28,6 +28,7 @@ def solve(
     ] = None,
     solver: Annotated[str, Option(help="auto, a name, or FILE.py:VARIABLE.")] = "auto",
     scalarization: Annotated[str, Option(help="auto, a name, or FILE.py:VARIABLE.")] = "auto",
+    strategy: Annotated[str, Option(help="auto, a name, or FILE.py:VARIABLE.")] = "auto",
     placement: Annotated[str, Option(help="adaptive or uniform.")] = "adaptive",
     points: Annotated[int | None, Option(help="The most points; 50 by default.")] = None,
     tol: Annotated[float | None, Option(help="The error bound to reach, if convex.")] = None,
@@ -38,18 +39,31 @@ def solve(
     """Find the Pareto front of a problem."""
     specs = Specs()
     posed = specs.make("problem", problem, parsed(option))
-    chosen: dict[str, Any] = {"solver": solver, "scalarization": scalarization}
+    chosen: dict[str, Any] = {
+        "solver": solver,
+        "scalarization": scalarization,
+        "strategy": strategy,
+    }
     chosen |= {kind: specs.make(kind, spec, {}) for kind, spec in chosen.items() if in_file(spec)}
     check_outputs([out / "front.csv"])
     started = time.perf_counter()
-    with progress_bar() as progress:
-        front = solve_problem(
-            posed, **chosen, placement=placement, points=points, tol=tol,
-            max_evaluations=max_evaluations, time_limit=time_limit, seed=seed, progress=progress,
-        )  # fmt: skip
+    try:
+        with progress_bar() as progress:
+            front = solve_problem(
+                posed, **chosen, placement=placement, points=points, tol=tol,
+                max_evaluations=max_evaluations, time_limit=time_limit, seed=seed,
+                progress=progress,
+            )  # fmt: skip
+    except BaseException as error:
+        if len(so_far := getattr(error, "front", ())):
+            _write(cast(Front, so_far), problem, out, time.perf_counter() - started)
+        raise
     if len(front) == 0:
         raise MoframeError("No point of the front was found, so nothing was written.")
-    seconds = time.perf_counter() - started
+    _write(front, problem, out, time.perf_counter() - started)
+
+
+def _write(front: Front, problem: str, out: Path, seconds: float) -> None:
     files = {
         "front.csv": front.to_csv(),
         "front.png": _png(front, problem),
@@ -64,6 +78,8 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     print(
         f"{printable(title)}: {counted(len(front), 'point')} by {front.solver} in {seconds:.1f} s, "
         f"from {front.evaluations:,} evaluations"
+        + f", of which {front.failures:,} failed"
+        * bool(front.failures)
     )
     if front.partial:
         print("This front is partial: the run was stopped early.")

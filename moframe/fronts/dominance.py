@@ -13,7 +13,10 @@ TIE = 1e-9
 """Answers closer than this in the objective that they minimize are tied in it."""
 TRADE_OFF = 1e-4
 """A point that gains less than this for each unit that it loses may be an unbroken tie."""
-HAIR = 1e-6
+NEAR_TIE = 1e-6
+"""It is one if another point is also as good to within this."""
+JUMP = 1e4
+"""An empty stretch this many times as long as the rest of a range sets the points beyond apart."""
 
 
 def non_dominated(points: Points) -> NDArray[np.intp]:
@@ -28,46 +31,101 @@ def non_dominated(points: Points) -> NDArray[np.intp]:
         if steps.min() > (0 if proved.all() else TIE) and steps.max(axis=1).min() > RESOLUTION:
             return order
 
-    ranges = np.ptp(F, axis=0)
+    ranges = np.ptp(F[~outliers(F)], axis=0)
+    # Of several copies of a point, keep one that is proved, or else one that is an end.
+    is_end = (F.min(axis=0) == F).any(axis=1)
+    preferred = np.lexsort((F[:, 0], ~is_end, ~proved))
+    kept = np.sort(preferred[_distinct(F[preferred], RESOLUTION * ranges)])
+    kept = kept[_undominated(F[kept])]
+
     # A subproblem that minimizes a single objective may return any of its ties, such as a
     # least-squares fit with a needlessly large penalty. Such a point also yields to one that is
     # only as good in that objective. Elsewhere a tolerance would discard true Pareto points.
-    weighted = points.weights[order] > 0
-    may_tie = weighted & ((weighted.sum(axis=1) == 1) & ~proved)[:, None]
-    reach = F + TIE * ranges * may_tie
-
-    # Of several copies of a point, keep one that is proved, or else one that is an end.
-    is_end = (F.min(axis=0) == F).any(axis=1)
-    rank = np.argsort(np.lexsort((F[:, 0], ~is_end, ~proved)))
-    kept = np.empty(len(F), dtype=bool)
-    for rows in np.array_split(np.arange(len(F)), 1 + len(F) ** 2 // 10**6):
-        same = covers = np.ones((len(rows), len(F)), dtype=bool)
-        for j, column in enumerate(F.T):
-            same = same & (np.abs(column - column[rows, None]) <= RESOLUTION * ranges[j])
-            covers = covers & (column <= reach[rows, j, None])
-        kept[rows] = ~np.where(same, rank < rank[rows, None], covers).any(axis=1)
-    return order[kept]
+    F, weighted = F[kept], points.weights[order[kept]] > 0
+    may_tie = weighted & ((weighted.sum(axis=1) == 1) & ~proved[kept])[:, None]
+    reach, tied = F + TIE * ranges * may_tie, np.zeros(len(F), bool)
+    for j in np.flatnonzero(may_tie.any(axis=0)):
+        rows, others = _pairs(F[:, j], np.nextafter(F[:, j], np.inf), reach[:, j])
+        tied[rows[(F[others] <= reach[rows]).all(axis=1)]] = True
+    return order[kept[~tied]]
 
 
-def of_bounded_trade_off(F: Array, least: float) -> list[int]:
-    """The rows that gain at least this much on any other, for each unit that they lose."""
+def outliers(F: Array) -> NDArray[np.bool_]:
+    """The rows beyond a jump in some objective that gain nothing like as much in another.
+
+    Such as a simulation's penalty: it may be non-dominated, but it says nothing about scale.
+    """
+    none = np.zeros(len(F), bool)
+    if len(F) < 3:
+        return none
+    ordered = np.sort(F, axis=0)
+    gaps = np.diff(ordered, axis=0)
+    below = ordered[gaps.argmax(axis=0), np.arange(F.shape[1])]
+    rest = (below - ordered[0]) + (ordered[-1] - below - gaps.max(axis=0))
+    beyond = ((below < F) & (gaps.max(axis=0) / JUMP > rest) & (below > ordered[0])).any(axis=1)
+    inner = F[~beyond]
+    if not beyond.any() or len(inner) < 2:
+        return none
+    beyond[~beyond] = outliers(inner)
+    # Copies of one end would pass for a tiny front, but for what the other end gains on them.
+    gains = inner.min(axis=0) - ordered[0]
+    return beyond if (gains <= JUMP**0.5 * np.ptp(inner, axis=0)).all() else none
+
+
+def _distinct(F: Array, tolerances: Array) -> NDArray[np.intp]:
+    """The rows that are not within the tolerances of an earlier one."""
+    with np.errstate(over="ignore"):
+        scaled = (F - F.min(axis=0)) / np.where(tolerances > 0, tolerances, 1e-300)
+    scaled = np.where(scaled < 1e15, scaled, 1e15 + 2 * np.argsort(np.argsort(F, axis=0), axis=0))
+    first = np.sort(np.unique(np.floor(scaled), axis=0, return_index=True)[1])
+    scaled, direction = scaled[first], np.cos(1 + 2 * np.arange(F.shape[1]))
+    keys, width = scaled @ direction, np.abs(direction).sum()
+    rows, others = _pairs(keys, keys - width, keys + width)
+    copies = (others < rows) & (np.abs(scaled[rows] - scaled[others]) <= 1).all(axis=1)
+    return np.delete(first, rows[copies])
+
+
+def _pairs(keys: Array, low: Array, high: Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Every (i, j) with low[i] <= keys[j] <= high[i]."""
+    order = np.argsort(keys)
+    starts = np.searchsorted(keys[order], low)
+    counts = np.maximum(np.searchsorted(keys[order], high, "right") - starts, 0)
+    places = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
+    return np.repeat(np.arange(len(keys)), counts), order[places]
+
+
+def _undominated(F: Array) -> NDArray[np.bool_]:
+    """Of distinct rows in lexical order."""
+    if F.shape[1] == 2:
+        return np.append(True, F[1:, 1] < np.minimum.accumulate(F[:-1, 1]))
     from moocore import is_nondominated
 
-    return list(np.flatnonzero(is_nondominated(F + least * F.sum(axis=1, keepdims=True))))
+    return np.asarray(is_nondominated(F))
 
 
-def properly_non_dominated(F: Array) -> list[int]:
-    """The non-dominated rows, without those that gain next to nothing for a great loss."""
+def of_bounded_trade_off(F: Array, least: float) -> NDArray[np.bool_]:
+    """Whether each row gains at least this much on any other, for each unit that it loses."""
+    from moocore import is_nondominated
+
+    return np.asarray(is_nondominated(F + least * F.sum(axis=1, keepdims=True)))
+
+
+def properly_non_dominated(F: Array, remote: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The non-dominated rows, without those that gain next to nothing for a great loss.
+
+    The `remote` rows have no say in the scale.
+    """
     from moocore import is_nondominated
 
     kept = np.flatnonzero(is_nondominated(F))
-    # The middle of the points sets the scale, as the very outliers in question would ruin a range.
-    low, high = np.quantile(F[kept], [0.1, 0.9], axis=0)
-    scaled = (F[kept] - low) / np.maximum(high - low, 1e-3 * spans(F[kept]))
-    proper = np.isin(np.arange(len(kept)), of_bounded_trade_off(scaled, TRADE_OFF))
-    # A long flat tail is no tie: some point must also be as good to within a hair.
+    ordinary = F[kept] if remote[kept].all() else F[kept[~remote[kept]]]
+    # The middle of the points sets the scale, as the very near-ties in question would ruin a range.
+    low, high = np.quantile(ordinary, [0.1, 0.9], axis=0)
+    scaled = (F[kept] - low) / np.maximum(high - low, 1e-3 * spans(ordinary))
+    proper = of_bounded_trade_off(scaled, TRADE_OFF)
+    # A long flat tail is no tie: some point must also be very nearly as good.
     doubtful = np.flatnonzero(~proper)
     if len(doubtful):
-        unmatched = is_nondominated(np.vstack([scaled[proper] - HAIR, scaled[doubtful]]))
+        unmatched = is_nondominated(np.vstack([scaled[proper] - NEAR_TIE, scaled[doubtful]]))
         proper[doubtful] = unmatched[-len(doubtful) :]
-    return list(kept[proper])
+    return kept[proper]

@@ -39,7 +39,7 @@ def epsilon_indicator(F: ArrayLike, reference: ArrayLike) -> float:
 def spans(F: Array) -> Array:
     """Each objective's range. One that has none is measured by its size instead."""
     ranges, sizes = np.ptp(F, axis=0), np.abs(F).max(axis=0)
-    return np.where(ranges > 1e-12 * sizes, ranges, np.where(sizes > 0, sizes, 1))
+    return np.where(ranges > 1e-14 * sizes, ranges, np.where(sizes > 0, sizes, 1))
 
 
 def _in_ranges(

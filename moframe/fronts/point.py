@@ -1,8 +1,8 @@
 """The record of one subproblem, and of many as a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, overload
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from moframe.solvers.base import Status
 from moframe.support.inputs import Array
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Point:
     x: Array
     """NaN if the solver gave no usable point."""
@@ -30,13 +30,15 @@ class Point:
     iterations: int
     evaluations: int
     message: str
+    _seal: object = field(default=None, init=False, repr=False)
+    """That of the checker which it has passed. An altered copy does not inherit it."""
 
     @property
     def feasible(self) -> bool:
         return self.status.solved or self.status is Status.LIMIT
 
 
-FIELDS = tuple(field.name for field in fields(Point))
+FIELDS = tuple(column.name for column in fields(Point) if column.init)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,7 @@ class Points(Sequence[Point]):
     iterations: NDArray[np.int_]
     evaluations: NDArray[np.int_]
     message: NDArray[np.object_]
+    _seal: object = field(default=None, init=False, repr=False)
 
     @classmethod
     def of(cls, points: Sequence[Point]) -> "Points":
@@ -64,8 +67,12 @@ class Points(Sequence[Point]):
 
     @classmethod
     def join(cls, tables: Sequence["Points"]) -> "Points":
+        """Their rows as one table, which is the caller's to change."""
         if len(tables) == 1:
-            return tables[0]
+            columns = [getattr(tables[0], name) for name in FIELDS]
+            for column in columns[:2]:
+                column.setflags(write=True)
+            return cls(*columns)
         return cls(*(np.concatenate([getattr(t, name) for t in tables]) for name in FIELDS))
 
     @property
@@ -81,10 +88,22 @@ class Points(Sequence[Point]):
     def __getitem__(self, i: slice | NDArray[np.intp]) -> "Points": ...
     def __getitem__(self, i: int | slice | NDArray[np.intp]) -> "Point | Points":
         if isinstance(i, slice | np.ndarray):
-            return Points(*(getattr(self, name)[i] for name in FIELDS))
+            return sealed(Points(*(getattr(self, name)[i] for name in FIELDS)), self._seal)
         gap = float(self.gap[i])
-        return Point(
+        point = Point(
             self.x[i], self.f[i], Status(self.status[i]), self.weights[i], self.caps[i],
             gap if gap < np.inf else None, int(self.iterations[i]), int(self.evaluations[i]),
             self.message[i],
         )  # fmt: skip
+        return sealed(point, self._seal)
+
+
+Checked = TypeVar("Checked", Point, Points)
+
+
+def sealed(points: Checked, seal: object) -> Checked:
+    object.__setattr__(points, "_seal", seal)
+    if seal is not None:
+        points.x.setflags(write=False)
+        points.f.setflags(write=False)
+    return points

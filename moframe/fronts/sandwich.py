@@ -24,23 +24,25 @@ def facets(F: Array, planes: Array, ranges: Array) -> Facets:
     """`planes` has a row (w, least) for each proof that w·F >= least."""
     origin = F.min(axis=0)
     points = (F - origin) / ranges
-    normals = _corners(points)
+    normals, upper = _corners(points)
     sums = planes[:, :-1] @ ranges
     levels = (planes[:, -1] - planes[:, :-1] @ origin) / sums
     lower = _envelope(planes[:, :-1] * ranges / sums[:, None], levels, normals)
-    return Facets(normals, np.maximum((normals @ points.T).min(axis=1) - lower, 0))
+    return Facets(normals, np.maximum(upper - lower, 0))
 
 
-def _corners(points: Array) -> Array:
-    """The weights at which U bends: the vertices of {(w, z): z <= w·f for every point f}."""
+def _corners(points: Array) -> tuple[Array, Array]:
+    """The weights at which U bends, and U there: the vertices of {(w, z): z <= every w·f}."""
     from scipy.spatial import HalfspaceIntersection
 
     k = points.shape[1]
     if k == 2:
         chain = lower_chain(points)
         steps = np.diff(chain, axis=0)
-        normals = np.vstack([np.eye(2), np.abs(steps[steps[:, 1] < 0, ::-1])])
-        return np.asarray(normals / normals.sum(axis=1, keepdims=True))
+        falling = steps[:, 1] < 0
+        normals = np.vstack([np.eye(2), np.abs(steps[falling, ::-1])])
+        normals /= normals.sum(axis=1, keepdims=True)
+        return normals, np.r_[points.min(axis=0), np.vecdot(normals[2:], chain[1:][falling])]
     # The unknowns are w without its last entry, and z. Each row is a·(w, z) + b <= 0.
     below = np.column_stack([points[:, -1:] - points[:, :-1], np.ones(len(points)), -points[:, -1]])
     walls = np.vstack([-np.eye(k, k + 1), np.r_[np.ones(k - 1), 0, -1]])
@@ -52,7 +54,8 @@ def _corners(points: Array) -> Array:
     w = vertices[vertices[:, -1] > -1.5, :-1]
     w = np.column_stack([w, 1 - w.sum(axis=1)])
     w[w < 1e-13] = 0
-    return np.asarray(w / w.sum(axis=1, keepdims=True))
+    w /= w.sum(axis=1, keepdims=True)
+    return w, _least_products(w, points)
 
 
 def _envelope(weights: Array, levels: Array, at: Array) -> Array:
@@ -72,8 +75,15 @@ def _envelope(weights: Array, levels: Array, at: Array) -> Array:
     lifted = np.vstack([np.column_stack([weights[:, :-1], levels]), base])
     equations = ConvexHull(lifted, qhull_options="Q12 Qt").equations
     roof = equations[equations[:, -2] > 1e-12]
-    heights = -(at[:, :-1] @ roof[:, :-2].T + roof[:, -1]) / roof[:, -2]
-    return np.asarray(np.maximum(heights.min(axis=1), at @ own))
+    slopes = -np.delete(roof, -2, axis=1) / roof[:, -2:-1]
+    heights = _least_products(np.column_stack([at[:, :-1], np.ones(len(at))]), slopes)
+    return np.asarray(np.maximum(heights, at @ own))
+
+
+def _least_products(rows: Array, others: Array) -> Array:
+    """For each row its least product with any of the others, in blocks that stay in the cache."""
+    blocks = np.array_split(rows, 1 + len(rows) * len(others) // 2**17)
+    return np.concatenate([(block @ others.T).min(axis=1) for block in blocks])
 
 
 def lower_chain(points: Array) -> Array:

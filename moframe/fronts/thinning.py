@@ -12,6 +12,7 @@ Indices = NDArray[np.intp]
 
 REFERENCE = 1.1  # in objectives scaled to [0, 1]
 MOST_OBJECTIVES = 4  # beyond that hypervolume is too slow, and points are spaced evenly instead
+MOST_EXACT = 100  # points; the best choice of more takes too long, and gains next to nothing
 
 
 def thin(F: Array, count: int, effort: int = 1000) -> Indices:
@@ -20,7 +21,10 @@ def thin(F: Array, count: int, effort: int = 1000) -> Indices:
         return np.arange(len(F))
     points = (F - F.min(axis=0)) / spans(F)
     ends = np.unique((points + 1e-6 * points.sum(axis=1, keepdims=True)).argmin(axis=0))[:count]
-    if F.shape[1] > MOST_OBJECTIVES:
+    if F.shape[1] == 2 and count > MOST_EXACT:
+        order = np.argsort(F[:, 0])
+        return order[_pruned_staircase(points[order], count)]
+    if F.shape[1] > MOST_OBJECTIVES or count > MOST_EXACT:
         return _spaced(points, ends, count)
     pool = np.union1d(_one_per_cell(points, max(effort, 4 * count)), ends)
     if len(pool) <= count:
@@ -65,6 +69,19 @@ def _best_staircase(points: Array, count: int) -> Indices:
     return np.array(chosen)
 
 
+def _pruned_staircase(points: Array, count: int) -> Indices:
+    """For two objectives sorted by the first, drop those that add the least area, in rounds."""
+    kept = np.arange(len(points))
+    while (surplus := len(kept) - count) > 0:
+        x, y = points[kept].T
+        areas = np.r_[np.inf, (x[2:] - x[1:-1]) * (y[:-2] - y[1:-1]), np.inf]
+        ranks = np.argsort(np.argsort(areas))
+        # Of two neighbours only one may go in a round, since the other's area then grows.
+        least = (ranks[1:-1] < np.minimum(ranks[:-2], ranks[2:])) & (ranks[1:-1] <= surplus // 4)
+        kept = kept[np.r_[True, ~least, True]]
+    return kept
+
+
 def _greedy_with_swaps(points: Array, ends: list[int], count: int) -> Indices:
     from moocore import Hypervolume
 
@@ -95,10 +112,20 @@ def _greedy_with_swaps(points: Array, ends: list[int], count: int) -> Indices:
 
 
 def _spaced(points: Array, first: Indices, count: int) -> Indices:
-    """Add the point farthest from those chosen, again and again."""
-    chosen, distances = first.tolist(), np.full(len(points), np.inf)
-    for place in range(count):
-        if place == len(chosen):
-            chosen.append(int(distances.argmax()))
-        distances = np.minimum(distances, np.linalg.norm(points - points[chosen[place]], axis=1))
+    """Add the points farthest from those chosen: one at a time, and later a few far apart."""
+    from scipy.spatial import KDTree
+
+    chosen = first.tolist()
+    distances = np.asarray(KDTree(points[first]).query(points)[0])
+    while len(chosen) < count and distances.max() > 0:
+        wanted = min(1 + len(chosen) // 16, count - len(chosen))
+        farthest = np.argsort(-distances)[: 8 * wanted]
+        near = KDTree(points[farthest]).query_ball_point(points[farthest], distances[farthest])
+        new, covered = list[int](), set[int]()
+        for place, i in enumerate(farthest.tolist()):
+            if place not in covered and len(new) < wanted and distances[i] > 0:
+                new.append(i)
+                covered.update(near[place])
+        chosen += new
+        distances = np.minimum(distances, KDTree(points[new]).query(points)[0])
     return np.unique(chosen)

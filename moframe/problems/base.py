@@ -4,24 +4,20 @@ Only `evaluate` is required. Everything else is knowledge that a problem may off
 makes more solvers applicable, or makes them faster or their answers provable.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError
-from moframe.problems.differences import differenced
-from moframe.problems.meter import metered, per_run
+from moframe.problems.differences import subgradients
+from moframe.problems.probing import learnt
 from moframe.problems.scales import natural_lengths
 from moframe.support.inputs import Array, as_array, require_count
-
-if TYPE_CHECKING:
-    from moframe.problems.subproblem import Subproblem
+from moframe.support.limits import MOST_OBJECTIVES, MOST_VARIABLES, require_at_most
 
 
 class Kernel(NamedTuple):
@@ -37,6 +33,11 @@ class Kernel(NamedTuple):
 
 
 class Problem(ABC):
+    """Subclass it with an `evaluate`. A solver gets a view of it that is bound to the run."""
+
+    _elementwise = False
+    """Whether `evaluate` only loops over its rows, so that they may as well come one by one."""
+
     def __init__(
         self,
         *,
@@ -59,6 +60,8 @@ class Problem(ABC):
         """
         require_count(n_var, "n_var")
         require_count(n_obj, "The number of objectives", least=2)
+        require_at_most(n_var, MOST_VARIABLES, "n_var")
+        require_at_most(n_obj, MOST_OBJECTIVES, "The number of objectives")
         self.n_var, self.n_obj = n_var, n_obj
         self.n_ieq_constr, self.n_eq_constr = n_ieq_constr, n_eq_constr
         self.integers = _flags(integers, n_var, "integers")
@@ -78,10 +81,6 @@ class Problem(ABC):
             self.start = np.clip(self.start, self.lower, self.upper)
         if self.has_integers:
             self.start[self.integers] = self.start[self.integers].round()
-
-    def __init_subclass__(cls) -> None:
-        for name in {"evaluate", "jacobian"} & vars(cls).keys():
-            setattr(cls, name, metered(vars(cls)[name], counts=name == "evaluate"))
 
     def _bound(self, lower: ArrayLike, upper: ArrayLike) -> None:
         self.lower = _per_variable(lower, self.n_var, "lower", allow="infinite")
@@ -103,11 +102,7 @@ class Problem(ABC):
 
         The default takes finite differences, which is costly and assumes a convex problem.
         """
-        return np.array([gradient(x) for gradient in self._differenced])
-
-    @cached_property
-    def _differenced(self) -> list[Callable[[Array], Array]]:
-        return differenced(self)
+        return np.array(subgradients(self, x, range(self.n_values)))
 
     @property
     def has_subgradients(self) -> bool:
@@ -142,8 +137,8 @@ class Problem(ABC):
         """A matrix C such that the objective minus ‖Cx‖² is still convex."""
         return None
 
-    def region(self, subproblem: Subproblem, x: Array) -> Array | None:
-        """For a feasible x, a matrix L such that {x + Lu : ‖u‖ <= 1} holds a minimizer."""
+    def region(self, subproblem: Any, x: Array) -> Array | None:
+        """For a Subproblem and a feasible x, L such that {x + Lu : ‖u‖ <= 1} holds a minimizer."""
         return None
 
     def box(self) -> tuple[Array, Array]:
@@ -174,12 +169,12 @@ class Problem(ABC):
         """For each objective, a size beside which a gap of 1e-8 is nothing even where it is 0."""
         return np.zeros(self.n_obj)
 
-    @per_run
+    @learnt
     def start_values(self) -> Array:
         with np.errstate(all="ignore"):  # the start may be on the edge of a function's domain
             return np.asarray(self.evaluate(self.start[None].copy())[0])
 
-    @per_run
+    @learnt
     def variable_scales(self) -> Array:
         """The size of a substantial change in each variable; 0 where the bounds fix it."""
         widths: Array = self.upper - self.lower
@@ -187,6 +182,19 @@ class Problem(ABC):
             return widths
         lengths = natural_lengths(self, np.minimum(widths, np.maximum(1, np.abs(self.start))))
         return lengths if self.convex else np.where(np.isfinite(widths), widths, lengths)
+
+    @cached_property
+    def _learnt(self) -> dict[object, Any]:
+        """What has been found out by evaluating. A run has its own."""
+        return {}
+
+    def _probe(self, X: Array) -> Array:
+        """`evaluate`, at points that only measure the function, and are no candidates."""
+        return self.evaluate(X)
+
+    def _random(self) -> "np.random.Generator":
+        """A run has one generator, from its seed. Outside a run each call starts afresh."""
+        return np.random.default_rng([0, 1])
 
 
 def _per_variable(

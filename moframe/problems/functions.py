@@ -7,8 +7,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moframe.errors import InputError
+from moframe.errors import InputError, ModelError
 from moframe.problems.base import Problem
+from moframe.problems.differences import subgradients
+from moframe.problems.outputs import real_numbers, truth_values
 from moframe.support.inputs import Array
 
 Function: TypeAlias = Callable[[Array], float]
@@ -20,6 +22,8 @@ class FunctionProblem(Problem):
 
     Constraints that come without gradients are differentiated numerically.
     """
+
+    _elementwise = True
 
     def __init__(
         self,
@@ -62,13 +66,11 @@ class FunctionProblem(Problem):
         self._gradients: list[Callable[[Array], Array]] = []
         if gradients is None:
             return
-        if inequality_gradients is None:
-            inequality_gradients = self._differenced[len(goals) :][: len(below)]
-        self._gradients = [
-            *_guarded(gradients, "gradients", n_var, count=len(goals)),
-            *_guarded(inequality_gradients, "inequality_gradients", n_var, count=len(below)),
-            *self._differenced[len(goals) + len(below) :],
-        ]
+        self._gradients = _guarded(gradients, "gradients", n_var, count=len(goals))
+        if inequality_gradients is not None:
+            self._gradients += _guarded(
+                inequality_gradients, "inequality_gradients", n_var, count=len(below)
+            )
 
     @property
     def has_subgradients(self) -> bool:
@@ -79,13 +81,16 @@ class FunctionProblem(Problem):
         return super().proves_by_cuts and self._exact
 
     def evaluate(self, X: Array) -> Array:
-        rows = [[f(x) for f in self._functions] for x in np.asarray(X, float)]
-        return np.asarray(np.reshape(rows, (len(X), self.n_values)) * self._signs)
+        values = np.empty((len(X), len(self._functions)))
+        for row, x in zip(values, np.asarray(X, float), strict=True):
+            np.concatenate([function(x) for function in self._functions], out=row)
+        values *= self._signs
+        return values
 
     def jacobian(self, x: Array) -> Array:
-        if not self._gradients:
-            return super().jacobian(x)
-        return np.asarray(np.array([g(x) for g in self._gradients]) * self._signs[:, None])
+        given = [g(x) * sign for g, sign in zip(self._gradients, self._signs, strict=False)]
+        lacking = range(len(given), self.n_values)
+        return np.array(given + subgradients(self, x, lacking) if lacking else given)
 
 
 def _guarded(
@@ -99,14 +104,11 @@ def _guarded(
 
 
 def _call(function: Gradient, name: str, size: int, x: Array) -> Array:
-    try:
-        result = function(x.copy())  # a copy, in case the function changes its argument
-    except (ArithmeticError, ValueError) as error:  # Python raises where NumPy gives NaN
-        if isinstance(error, ValueError) and not str(error).startswith("math "):
-            raise
-        return np.full(size, np.nan)
-    array = np.array(result, dtype=float).ravel()
+    result = function(x.copy())  # a copy, in case the function changes its argument
+    array = np.asarray(result)
+    if array.dtype == bool and "equalities" in name:
+        raise ModelError(truth_values(name))
     if result is None or array.size != size:
         found = "None" if result is None else array.size
         raise InputError(f"{name} must return {size} number(s), but returned {found}.")
-    return array
+    return real_numbers(array, name).ravel()

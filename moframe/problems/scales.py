@@ -4,24 +4,19 @@ Along one axis from the start, sooner or later things happen: an objective stops
 constraint or bound is crossed. Steps grow tenfold, and the length is the median event's step.
 """
 
-from __future__ import annotations
-
 from functools import cache
 from statistics import median_high
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from moframe.problems.probing import Probed
 from moframe.support.inputs import Array
-
-if TYPE_CHECKING:
-    from moframe.problems.base import Problem
 
 DECADES = 16
 
 
-def natural_lengths(problem: Problem, guess: Array) -> Array:
+def natural_lengths(problem: Probed, guess: Array) -> Array:
     at_start = _values(problem, problem.start[None])[0]
     events = [_events(problem, at_start, j, length) for j, length in enumerate(guess)]
     # A variable along which nothing ever happens is taken to be like the others.
@@ -30,19 +25,20 @@ def natural_lengths(problem: Problem, guess: Array) -> Array:
     return np.asarray(np.minimum(guess * factors, problem.upper - problem.lower))
 
 
-def _events(problem: Problem, at_start: Array, j: int, guess: float) -> list[float]:
+def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[float]:
     """The factors of the guess at which something happens along axis j."""
 
     @cache
     def pending(decade: int) -> NDArray[np.bool_] | None:
         """For each value and both bounds, whether its event lies beyond this step."""
         wanted = problem.start[j] + 10.0**decade * guess * np.array([-1, 1])
+        wanted = wanted.round() if problem.integers[j] else wanted
         probes = np.tile(problem.start, (2, 1))
         probes[:, j] = np.clip(wanted, problem.lower[j], problem.upper[j])
         values, k = _values(problem, probes), problem.n_obj
         if not np.isfinite(values).all():
             return None
-        falls = values.min(axis=0) < at_start - 1e-10 * np.abs(at_start)
+        falls = values.min(axis=0) < at_start - 1e-13 * np.abs(at_start)
         uncrossed = ((values * np.sign(at_start)).min(axis=0) > 0) & (falls | (at_start < 0))
         return np.concatenate([falls[:k], uncrossed[k:], probes[:, j] == wanted])
 
@@ -60,9 +56,6 @@ def _events(problem: Problem, at_start: Array, j: int, guess: float) -> list[flo
     return events
 
 
-def _values(problem: Problem, X: Array) -> Array:
-    try:
-        with np.errstate(all="ignore"):  # a probe may overflow, or leave a function's domain
-            return problem.evaluate(X.copy())
-    except (ArithmeticError, ValueError):
-        return np.full((len(X), problem.n_values), np.nan)
+def _values(problem: Probed, X: Array) -> Array:
+    with np.errstate(all="ignore"):  # a probe may overflow, or leave a function's domain
+        return problem._probe(X.copy())

@@ -1,18 +1,17 @@
 """What a scalarization makes of a problem, and what a solver solves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from moframe.problems.base import Problem
-from moframe.problems.meter import generator
 from moframe.support.inputs import Array
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Subproblem:
     """Minimize max(W @ F(x) + c) subject to F(x) <= caps and the problem's own constraints.
 
@@ -27,15 +26,21 @@ class Subproblem:
     hint: Array | None = None
     """A point near the answer. On a nonconvex problem it is the best that is known."""
     ranges: Array | None = None
-    """Each objective's range over the front, once the end points are known."""
-    evaluations: int = field(default=0, init=False)
-    """How many points have been evaluated through this object."""
+    """Each objective's range over the front, where that is known. Tolerances are relative to it."""
 
     @classmethod
-    def weighted(cls, problem: Problem, weights: ArrayLike, caps: Array | None = None) -> Self:
+    def weighted(
+        cls,
+        problem: Problem,
+        weights: ArrayLike,
+        caps: ArrayLike | None = None,
+        *,
+        hint: Array | None = None,
+        ranges: Array | None = None,
+    ) -> Self:
         """The usual case: one row of weights."""
-        caps = np.full(problem.n_obj, np.inf) if caps is None else caps
-        return cls(problem, np.asarray(weights, dtype=float)[None], np.zeros(1), caps)
+        limits = np.full(problem.n_obj, np.inf) if caps is None else np.asarray(caps, dtype=float)
+        return cls(problem, np.asarray(weights, float)[None], np.zeros(1), limits, hint, ranges)
 
     @property
     def start(self) -> Array:
@@ -45,7 +50,7 @@ class Subproblem:
     @property
     def rng(self) -> "np.random.Generator":
         """The source of all randomness for a solver. It follows the run's seed."""
-        return generator()
+        return self.problem._random()
 
     @property
     def capped(self) -> bool:
@@ -75,53 +80,55 @@ class Subproblem:
         return float(rows[top]), self.W[top] @ jacobian[: self.problem.n_obj]
 
     def _objectives(self, x: Array) -> Array:
-        self.evaluations += 1
         return self.problem.evaluate(np.array(x, dtype=float, ndmin=2))[0, : self.problem.n_obj]
 
 
+@dataclass(frozen=True, slots=True, eq=False)
 class Subproblems(Sequence[Subproblem]):
     """A batch that can be read as arrays, a row each. Objects are made only where asked for."""
 
-    def __init__(self, problem: Problem, weights: Array, caps: Array | None = None) -> None:
-        self.problem = problem
-        self.weights = weights
-        """The largest for each objective, where a subproblem has several rows."""
-        self.caps = np.full(weights.shape, np.inf) if caps is None else caps
-        self.ranges: Array | None = None
-        self._made: dict[int, Subproblem] = {}
-        self._keys = np.arange(len(weights))
+    problem: Problem
+    weights: Array
+    """The largest for each objective, where a subproblem has several rows."""
+    caps: Array
+    ranges: Array | None = None
+    members: tuple[Subproblem, ...] = field(default=(), repr=False)
+    """The objects that it was made of, if any. Otherwise all are weighted sums."""
+
+    @classmethod
+    def weighted(cls, problem: Problem, weights: Array, caps: Array | None = None) -> Self:
+        return cls(problem, weights, np.full(weights.shape, np.inf) if caps is None else caps)
 
     @classmethod
     def of(cls, subproblems: Sequence[Subproblem]) -> "Subproblems":
         if isinstance(subproblems, Subproblems):
             return subproblems
+        first = subproblems[0]
         weights = np.array([subproblem.W.max(axis=0) for subproblem in subproblems])
-        batch = cls(subproblems[0].problem, weights, np.array([s.caps for s in subproblems]))
-        batch._made = dict(enumerate(subproblems))
-        return batch
+        caps = np.array([subproblem.caps for subproblem in subproblems])
+        return cls(first.problem, weights, caps, first.ranges, tuple(subproblems))
+
+    def scaled_by(self, ranges: Array | None) -> Self:
+        members = tuple(replace(member, ranges=ranges) for member in self.members)
+        return replace(self, ranges=ranges, members=members)
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self.weights)
 
     @overload
     def __getitem__(self, index: int) -> Subproblem: ...
     @overload
     def __getitem__(self, index: slice | list[int]) -> "Subproblems": ...
     def __getitem__(self, index: int | slice | list[int]) -> "Subproblem | Subproblems":
+        members = self.members
         if isinstance(index, slice | list):
-            part = Subproblems(self.problem, self.weights[index], self.caps[index])
-            part.ranges, part._made, part._keys = self.ranges, self._made, self._keys[index]
-            return part
-        key = int(self._keys[index])
-        if key not in self._made:
-            self._made[key] = Subproblem.weighted(
-                self.problem, self.weights[index], self.caps[index]
-            )
-        if self.ranges is not None:
-            self._made[key].ranges = self.ranges
-        return self._made[key]
-
-    def existing(self) -> list[tuple[int, Subproblem]]:
-        """Those that have been made, with their places. The others are plain weighted sums."""
-        keys = self._keys.tolist() if self._made else []
-        return [(i, self._made[key]) for i, key in enumerate(keys) if key in self._made]
+            if members:
+                members = (
+                    members[index] if isinstance(index, slice) else tuple(members[i] for i in index)
+                )
+            weights, caps = self.weights[index], self.caps[index]
+            return Subproblems(self.problem, weights, caps, self.ranges, members)
+        if members:
+            return members[index]
+        weights, caps = self.weights[index].copy(), self.caps[index].copy()
+        return Subproblem.weighted(self.problem, weights, caps, ranges=self.ranges)

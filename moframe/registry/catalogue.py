@@ -12,8 +12,8 @@ import pluggy
 from moframe.errors import InputError, MoframeWarning, PluginError, unknown_name
 from moframe.registry import hooks
 
-KINDS = ("problem", "scalarization", "solver", "adapter", "command", "example")
-HOOKS = {kind: f"moframe_{kind}s" for kind in KINDS}
+KINDS = ("problem", "scalarization", "solver", "strategy", "adapter", "command", "example")
+HOOKS = {kind: f"moframe_{kind}s" for kind in KINDS} | {"strategy": "moframe_strategies"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class Catalogue:
     def claims(self, kind: str) -> dict[str, list[Entry]]:
         """The entries of one kind by name. More than one under a name is a conflict."""
         return self._claims[kind]
+
+    def name_of(self, kind: type) -> str:
+        """That under which a class is registered, or else its own."""
+        return next((entry.name for entry in self.entries if entry.factory is kind), kind.__name__)
 
     def find(self, kind: str, name: str) -> Entry:
         claims = self.claims(kind)

@@ -28,6 +28,12 @@ def moframe_solvers() -> Mapping[str, Callable[..., Any]]:
 
 
 @hookspec
+def moframe_strategies() -> Mapping[str, Callable[..., Any]]:
+    """Names for `get_strategy`, each with a class or function that makes a Strategy."""
+    raise NotImplementedError
+
+
+@hookspec
 def moframe_adapters() -> Mapping[str, Callable[..., Any]]:
     """Full names of another library's classes, each with a function that makes a solver of one."""
     raise NotImplementedError

@@ -1,17 +1,16 @@
 """Make a problem, scalarization or solver from its name and options."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from moframe.errors import InputError, PluginError, unknown_name
+from moframe.problems.base import Problem
 from moframe.registry.catalogue import installed
-
-if TYPE_CHECKING:
-    from moframe import PopulationSolver, Problem, Scalarization, Solver
+from moframe.scalarizations.base import Scalarization
+from moframe.solvers.base import Solver
+from moframe.solvers.population import PopulationSolver
 
 
 def get_problem(name: str, /, **options: Any) -> Problem:

@@ -1,7 +1,8 @@
 """The interface of a scalarization. It knows neither the solver nor where to look next."""
 
 from abc import ABC, abstractmethod
-from itertools import combinations_with_replacement
+from bisect import bisect
+from itertools import combinations
 from math import comb
 
 import numpy as np
@@ -36,11 +37,11 @@ class Scalarization(ABC):
 
 def lattice(corners: int, count: int) -> Array:
     """The finest even grid of at most `count` mixes of some corners, without the corners."""
-    steps = 1
-    while comb(steps + corners, corners - 1) - corners <= count:
-        steps += 1
-    mixes = combinations_with_replacement(range(corners), steps)
-    shares = np.array([np.bincount(mix, minlength=corners) for mix in mixes]) / steps
+    fitting = bisect(range(2, count + 3), count, key=lambda n: comb(n + corners - 1, n) - corners)
+    steps, places = 1 + fitting, fitting + corners
+    # Stars and bars: the shares are the runs of steps between corners − 1 bars.
+    bars = np.array(list(combinations(range(places), corners - 1)))[::-1]
+    shares = (np.diff(bars, prepend=-1, append=places) - 1) / steps
     return np.asarray(shares[shares.max(axis=1) < 1])
 
 

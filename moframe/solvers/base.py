@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import ClassVar, Self, TypeAlias
 
@@ -88,7 +88,10 @@ class Solver(ABC):
     """Subclass it as a frozen dataclass whose fields are the options. Only `solve` is required."""
 
     exact: ClassVar[bool] = False
-    """A promise of Pareto-optimal answers, under a zero weight too. A wide gap is then reported."""
+    """A promise of global, Pareto-optimal answers, under a zero weight too.
+
+    No search is then needed for a nonconvex problem, and on a convex one a wide gap is reported.
+    """
     takes_integers: ClassVar[bool] = False
 
     @abstractmethod
@@ -112,9 +115,8 @@ class Solver(ABC):
         def solve_in_turn(subproblems: Sequence[Subproblem]) -> Iterator[Solution]:
             previous = None
             for subproblem in subproblems:
-                if problem.convex and subproblem.hint is None:
-                    subproblem.hint = previous
-                solution = self.solve(subproblem)
+                warm = problem.convex and subproblem.hint is None and previous is not None
+                solution = self.solve(replace(subproblem, hint=previous) if warm else subproblem)
                 yield solution
                 if isinstance(solution, Solution) and Status(solution.status).solved:
                     previous = solution.x

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
+from moframe.evaluation.binding import budget_of
+from moframe.evaluation.budget import Budget
 from moframe.problems.base import Kernel
-from moframe.problems.meter import spend
 from moframe.problems.subproblem import Subproblem
 from moframe.support.inputs import EPSILON, Array, as_array
 
@@ -46,6 +47,10 @@ class Oracle:
     """Whether the unit ball is proved to hold a minimizer. If not, it is a first guess."""
     curvatures: dict[int, Array] = field(default_factory=dict)
     """`Problem.curvature`, by the index of the kernel's value."""
+    noise: Array | float = 0.0
+    """In each of the kernel's values, beyond that of floating point."""
+    budget: Budget = field(default_factory=lambda: budget_of(None))
+    """Which pays for calls of a kernel that are not `counted` already."""
 
     @classmethod
     def of_function(
@@ -67,7 +72,8 @@ class Oracle:
             kernel, mix, offset = function.problem.kernel(), function.W, function.c
         basis = np.eye(n) * (radius or max(1.0, float(np.linalg.norm(origin))))
         free = np.full(n, np.inf)
-        oracle = cls(kernel, mix, offset, len(mix), origin, basis, -free, free)
+        budget = budget_of(function.problem if isinstance(function, Subproblem) else None)
+        oracle = cls(kernel, mix, offset, len(mix), origin, basis, -free, free, budget=budget)
         if not oracle.defined:
             raise InputError("The value or the subgradient at x0 is NaN or infinite.")
         return oracle
@@ -102,7 +108,8 @@ class Oracle:
         """About how much rounding changes each piece near the origin. No less can be proved."""
         values, jacobian = self._at_origin
         magnitudes = np.abs(values) + np.abs(jacobian) @ np.abs(self.origin)
-        return np.asarray(EPSILON * (np.abs(self.mix) @ magnitudes + np.abs(self.offset)))
+        errors = EPSILON * magnitudes + self.noise
+        return np.asarray(np.abs(self.mix) @ errors + EPSILON * np.abs(self.offset))
 
     @cached_property
     def walls(self) -> tuple[Array, Array]:
@@ -128,7 +135,8 @@ class Oracle:
         return self._linearize(self.point(np.zeros(self.n)))
 
     def _linearize(self, x: Array) -> tuple[Array, Array]:
-        spend(not self.kernel.counted)
+        if not self.kernel.counted:
+            self.budget.spend(1)
         values = np.empty(self.mix.shape[1])
         jacobian = np.zeros((len(values), len(x)))
         self.kernel.function(self.kernel.data, x, values, jacobian)

@@ -21,7 +21,7 @@ class Task:
     evaluations: int
     seed: int
     box: tuple[Array, Array]
-    """Finite bounds to search in."""
+    """Bounds to search in, which are finite if the solver `needs_box`."""
     parents: Population | None = None
     """To go on from, instead of a random sample."""
 
@@ -35,6 +35,10 @@ class PopulationSolver(ABC):
     def refusal(self, problem: Problem) -> str | None:
         """Why this solver cannot take the problem, as a clause."""
         return None
+
+    def needs_box(self, problem: Problem) -> bool:
+        """Whether it must have finite bounds to sample in."""
+        return True
 
     def suitability(self, problem: Problem) -> float:
         """The highest explores nonconvex problems, and solves those that no other solver can."""

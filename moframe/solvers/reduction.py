@@ -10,7 +10,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from moframe.evaluation.binding import budget_of
 from moframe.problems.base import Kernel
+from moframe.problems.resolution import resolution_at
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.base import Status
 from moframe.solvers.oracle import Oracle
@@ -59,9 +61,14 @@ def reduce(subproblem: Subproblem, frame: Frame) -> Oracle:
     curvatures = {i: C for i in range(n_obj) if (C := problem.curvature(i)) is not None}
     bounds = problem.lower, problem.upper
     basis = np.ascontiguousarray(basis * np.sqrt(problem.n_var))
+    kernel, noise = problem.kernel(), np.zeros(problem.n_values)
+    if kernel.counted:
+        near = np.clip(origin if subproblem.hint is None else subproblem.hint, *bounds)
+        noise = resolution_at(problem, near, problem.evaluate(near[None])[0], frame.zoom).noise
     return Oracle(
-        problem.kernel(), mix, offset, n_rows, origin, basis, *bounds, curvatures=curvatures
-    )
+        kernel, mix, offset, n_rows, origin, basis, *bounds,
+        curvatures=curvatures, noise=noise, budget=budget_of(problem),
+    )  # fmt: skip
 
 
 def enter(oracle: Oracle, subproblem: Subproblem, minimize: Minimizer) -> Oracle:
@@ -154,7 +161,8 @@ def _enter_bounds(oracle: Oracle, minimize: Minimizer) -> Oracle:
         values[:], jacobian[:] = u, np.eye(len(u))
 
     zero, free = np.zeros(oracle.n), np.full(oracle.n, np.inf)
-    walls = Oracle(Kernel(identity), normals, -room, len(room), zero, np.eye(oracle.n), -free, free)
+    kernel = Kernel(identity, counted=True)  # it evaluates nothing, so there is nothing to count
+    walls = Oracle(kernel, normals, -room, len(room), zero, np.eye(oracle.n), -free, free)
     u, violation = minimize(_violation(walls, normals, -room))
     lengths = np.linalg.norm(oracle.basis[~fixed], axis=1)
     if violation > OUTSIDE + 1e4 * EPSILON * np.max(np.abs(x[~fixed]) / lengths):

@@ -6,12 +6,16 @@ v is the step from the start in units of the variables' scales. Where the subpro
 of several rows, v ends with their common ceiling, which is then the objective.
 """
 
+from functools import partial
+
 import numpy as np
 
+from moframe.evaluation.binding import recall
+from moframe.problems.differences import smooth_jacobian
+from moframe.problems.resolution import known_noise
 from moframe.problems.subproblem import Subproblem
 from moframe.support.inputs import Array
 
-STEP = 1e-7  # of forward differences, relative to a variable's scale
 UNDEFINED = 1e6  # stands in for NaN, so that a line search backs off
 
 
@@ -19,8 +23,10 @@ class SmoothForm:
     def __init__(self, subproblem: Subproblem, start: Array, zoom: float = 1.0) -> None:
         problem = self.problem = subproblem.problem
         self.origin, self._moving = start, np.flatnonzero(problem.lower < problem.upper)
-        self._lengths = zoom * problem.variable_scales[self._moving]
+        self._zoom, self._lengths = zoom, zoom * problem.variable_scales[self._moving]
         self._known: dict[bytes, list[Array]] = {}
+        # A search comes back to the same designs, whereas a convex problem's solves do not.
+        self._evaluate = problem.evaluate if problem.convex else partial(recall, problem)
 
         limits = np.concatenate([subproblem.caps, np.zeros(problem.n_values - problem.n_obj)])
         limited, rows = np.flatnonzero(np.isfinite(limits)), len(subproblem.W)
@@ -51,6 +57,9 @@ class SmoothForm:
         self.unit = float(sizes[0])
         """What 1 in the objective is worth in the subproblem's value."""
         self._mix, self._offset = mix / sizes[:, None], offset / sizes
+        self._noise = self._mix @ known_noise(problem, values)
+        self.noise = float(self._noise[:rows].max())
+        """In the objective, if the problem's values are rounded. No smaller gain is real."""
 
         self._rows, self._ceiling = rows, int(rows > 1)
         self.n_equalities = problem.n_eq_constr
@@ -103,7 +112,8 @@ class SmoothForm:
             step[(x - np.abs(step) < problem.lower) | (x + np.abs(step) > problem.upper)] = 0
             values = problem.evaluate(x + np.outer([-1, -0.1, 0, 0.1, 1], step)) @ self._mix.T
             long, short = values[:2] + values[:2:-1] - 2 * values[2]
-            noise = 1e-12 * np.abs(values[2]) + 1e-6 * np.abs(values[4] - values[0])
+            noise = 1e-14 * np.abs(values[2]) + 1e-6 * np.abs(values[4] - values[0])
+            noise += 8 * self._noise
             if (short > np.maximum(long / 30, noise)).any():
                 return True
         return False
@@ -125,26 +135,18 @@ class SmoothForm:
         x = self.point(v)
         if (key := x.tobytes()) not in self._known:
             self._known = dict(list(self._known.items())[-8:])
-            self._known[key] = [self.problem.evaluate(x[None].copy())[0]]
+            self._known[key] = [self._evaluate(x[None].copy())[0]]
         known = self._known[key]
         if slopes and len(known) == 1:
             known.append(np.nan_to_num(self._slopes(x, known[0]), posinf=0, neginf=0))
         return known
 
     def _slopes(self, x: Array, values: Array) -> Array:
-        problem, moving = self.problem, self._moving
+        problem = self.problem
         if problem.has_subgradients:
-            return np.asarray(problem.jacobian(x.copy())[:, moving] * self._lengths)
-        steps = np.maximum(STEP * self._lengths, 1e-11 * np.abs(x[moving]))
-        steps[x[moving] + steps > problem.upper[moving]] *= -1
-        slopes = np.full((len(moving), len(values)), np.nan)
-        for side in (1, -1):  # all at once, and backwards where the function ends just ahead
-            lacking = np.flatnonzero(~np.isfinite(slopes).all(axis=1))
-            if len(lacking) == 0 or not np.isfinite(values).all():
-                break
-            probes = np.tile(x, (len(lacking), 1))
-            probes[np.arange(len(lacking)), moving[lacking]] += side * steps[lacking]
-            probes = np.clip(probes, problem.lower, problem.upper)
-            taken = (probes - x).sum(axis=1) / self._lengths[lacking]
-            slopes[lacking] = (problem.evaluate(probes) - values) / taken[:, None]
-        return slopes.T
+            jacobian = problem.jacobian(x.copy())
+        elif np.isfinite(values).all():
+            jacobian = smooth_jacobian(problem, self._evaluate, x, values, self._zoom)
+        else:
+            jacobian = np.zeros((len(values), len(x)))
+        return np.asarray(jacobian[:, self._moving] * self._lengths)

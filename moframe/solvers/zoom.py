@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from moframe.problems.probing import least_steps, magnitudes
+from moframe.problems.resolution import known_noise
 from moframe.problems.subproblem import Subproblem
 from moframe.support.inputs import Array
 
@@ -38,15 +40,17 @@ def closer(subproblem: Subproblem, frame: Frame, x: Array) -> Frame | None:
     limits = np.concatenate([subproblem.caps, np.zeros(problem.n_values - n_obj)])
     excess = values - limits
     excess[n_obj + problem.n_ieq_constr :] = np.abs(excess[n_obj + problem.n_ieq_constr :])
-    forgiven = 1e-10 * (slopes @ np.abs(x)) + 1e-11 * np.abs(values)
+    size_of_x = magnitudes(problem, x)
+    forgiven = slopes @ (1e-10 * size_of_x + least_steps(x) / 100) + known_noise(problem, values)
+    forgiven += 1e-11 * np.abs(values)
     if subproblem.ranges is not None:
         forgiven[:n_obj] += 1e-9 * subproblem.ranges
     if (excess > forgiven).any():  # a constraint was loosened by too much
         shrink = min(shrink, 1e-3)
 
-    resolved = frame.zoom <= DEEPEST or (lengths <= 1e-9 * np.abs(x)).all()
+    resolved = frame.zoom <= DEEPEST or (lengths <= 1e-9 * size_of_x + least_steps(x)).all()
     if not problem.has_subgradients:  # finite differences see nothing much finer than x itself
-        resolved = frame.zoom < 1e-10 or (lengths <= 100 * np.abs(x)).any()
+        resolved = frame.zoom < 1e-10 or (lengths <= 100 * size_of_x).any()
         shrink = max(shrink, 1e-2 * OVERSIZED)
     if resolved or (shrink > OVERSIZED and not 0 < size < OVERSIZED * frame.unit):
         return None

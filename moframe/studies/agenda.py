@@ -12,13 +12,13 @@ import cloudpickle
 
 from moframe.errors import InputError, MoframeError, unknown_name
 from moframe.problems.base import Problem
-from moframe.problems.pymoo_bridge import as_problem
+from moframe.problems.from_pymoo import as_problem
 from moframe.registry import catalogue
 from moframe.registry.catalogue import installed
 from moframe.registry.specs import Specs, in_file
+from moframe.runs.choice import solver_of
+from moframe.runs.plan import PLACEMENTS
 from moframe.scalarizations.base import Scalarization
-from moframe.search.choice import solver_of
-from moframe.search.placement import PLACEMENTS
 from moframe.studies.definition import Case, Definition, Method
 from moframe.studies.fingerprint import Fingerprint
 from moframe.studies.folder import run_key

@@ -8,7 +8,7 @@ from typing import Self
 import moocore
 import numpy as np
 
-from moframe.fronts.dominance import properly_non_dominated
+from moframe.fronts.dominance import outliers, properly_non_dominated
 from moframe.fronts.indicators import hypervolume, spans
 from moframe.fronts.thinning import REFERENCE, evenly
 from moframe.scalarizations.base import lattice
@@ -27,14 +27,16 @@ class Reference:
 
     @classmethod
     def pooled(cls, fronts: Sequence[Array]) -> Self:
-        """The best of all runs. A near-tie far out would stretch the ranges, and is left out.
+        """The best of all runs, without far near-ties or penalties, which would stretch the ranges.
 
         Where the best have no range, as when one point beats all, that of all points serves.
         """
         F = np.vstack(fronts)
         if len(F) == 0:
             return cls(F, np.ones(F.shape[1]))
-        best = F[properly_non_dominated(F)]
+        best = moocore.filter_dominated(F)
+        best = best[~outliers(best)]
+        best = best[properly_non_dominated(best, remote=np.zeros(len(best), bool))]
         return cls(best, np.where(spans(best) == np.ptp(best, axis=0), spans(best), spans(F)))
 
     @classmethod

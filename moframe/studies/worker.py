@@ -27,7 +27,7 @@ from numba.core import event
 
 from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.front import encode
-from moframe.search.solve import solve
+from moframe.solving import solve
 from moframe.studies.folder import encode_run
 from moframe.studies.imports import WrappingFinder
 from moframe.studies.sources import Home, home_of, plugin_packages, source_digest

@@ -45,6 +45,20 @@ def smooth_cases() -> dict[str, Problem]:
     }
 
 
+def strategy_cases() -> dict[str, Problem]:
+    bowls = smooth_cases()
+    corners = [lambda x, c=c: (x - c) @ (x - c) for c in np.eye(3)]
+    slopes = [lambda x, c=c: 2 * (x - c) for c in np.eye(3)]
+    concave = [lambda x: x[0], lambda x: 1 - x[0] ** 2 + (x[1] - 0.3) ** 2]
+    return {
+        "quadratics in a wide box": bowls["quadratics in a wide box"],
+        "quadratics in a ball": bowls["quadratics in a ball"],
+        "three quadratics": FunctionProblem(corners, 3, gradients=slopes, convex=True, **BOX),
+        "a concave front": FunctionProblem(concave, 2, lower=0, upper=1),
+        "whole numbers": _bowls(integers=[True, False, True], **BOX),
+    }
+
+
 def other_cases() -> Iterator[tuple[str, Problem]]:
     """Those on which a method for smooth functions may fairly stop short."""
     yield "absolute values", _bowls(power=1, **BOX)

@@ -5,12 +5,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from moframe.errors import MoframeWarning
+from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.indicators import spans
 from moframe.problems.base import Problem
-from moframe.problems.pymoo_bridge import as_problem
-from moframe.search.checks import evaluate
-from moframe.search.solve import solve
+from moframe.problems.from_pymoo import as_problem
+from moframe.solving import solve
 from moframe.support.inputs import Array
 from moframe.testing.report import Report
 
@@ -51,6 +50,14 @@ def examine_problem(problem: object, *, skip: Collection[str] = ()) -> Report:
             with report.guard(f"In the check of its{claims.__name__.replace('_', ' ')} it"):
                 claims(report, posed, X[defined], values[defined])
     return report
+
+
+def evaluate(problem: Problem, X: Array) -> Array:
+    """Outside a run, where any error shows."""
+    values = np.asarray(problem.evaluate(X.copy()), dtype=float)
+    if values.shape != (shape := (len(X), problem.n_values)):
+        raise InputError(f"it must return shape {shape}, a row for each x, not {values.shape}")
+    return values
 
 
 def _samples(problem: Problem) -> Array:

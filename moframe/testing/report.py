@@ -22,10 +22,12 @@ class Report:
                 self.faults.setdefault(check, evidence)
 
     @contextmanager
-    def guard(self, where: str) -> Iterator[None]:
+    def guard(self, where: str, but: type[Exception] | tuple[()] = ()) -> Iterator[None]:
         """An exception is a fault too, and the other checks go on."""
         try:
             yield
+        except but:
+            raise
         except Exception as error:
             self.require("runs", False, f"{where} raised {type(error).__name__}: {error}")
         else:

@@ -2,19 +2,22 @@
 
 import warnings
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 
+from moframe.checks.checker import Checker, Source
 from moframe.errors import MoframeWarning
+from moframe.evaluation.binding import bind, current
+from moframe.evaluation.budget import Budget, Exhausted
+from moframe.evaluation.evaluator import Evaluator
 from moframe.fronts.point import Point
 from moframe.problems.base import Problem
-from moframe.problems.meter import Exhausted, Meter
-from moframe.problems.pymoo_bridge import as_problem
+from moframe.problems.from_pymoo import as_problem
 from moframe.problems.subproblem import Subproblem, Subproblems
-from moframe.search.checks import Source, check
-from moframe.search.choice import refusal, solver_of, willing_solvers
+from moframe.runs.choice import refusal, solver_of, willing_solvers
 from moframe.solvers.base import Solution, Solutions, Solver, Status
 from moframe.solvers.population import PopulationSolver, Task
 from moframe.support.inputs import Array
@@ -112,11 +115,11 @@ def _try_population(report: Report, solver: PopulationSolver, label: str, proble
         return
     (lower, upper), where, populations = problem.box(), f"on {label}", []
     for seed in (1, 1, 2):
-        task, meter = Task(12, 240, seed, (lower.copy(), upper.copy())), Meter(problem, 240)
+        task = Task(12, 240, seed, (lower.copy(), upper.copy()))
         before = deepcopy(_arrays(problem) | {"box": np.array(task.box)})
         try:
-            with meter.running():
-                populations.append(solver.evolve(problem, task))
+            with _in_a_run(problem, task.evaluations) as bound:
+                populations.append(solver.evolve(bound, task))
         except Exhausted:
             report.require("runs", False, f"{where} it spent more than task.evaluations")
             return
@@ -136,20 +139,35 @@ def _try_population(report: Report, solver: PopulationSolver, label: str, proble
     report.require("constraints", feasible, f"{where} no point is feasible")
 
 
+@contextmanager
+def _in_a_run(problem: Problem, evaluations: int) -> Iterator[Problem]:
+    evaluator = Evaluator(problem, Budget(evaluations))
+    try:
+        with current(evaluator.budget):
+            yield bind(evaluator, seed=0)
+    finally:
+        if error := evaluator.bug():
+            raise error
+
+
 def _answer(solver: Solver, subproblem: Subproblem) -> Solution:
     """Through its session, as in a real run."""
     try:
-        with Meter(subproblem.problem, EVALUATIONS).running():
-            answers = next(iter(solver.session(subproblem.problem)(Subproblems.of([subproblem]))))
+        with _in_a_run(subproblem.problem, EVALUATIONS) as bound:
+            batch = Subproblems.of([replace(subproblem, problem=bound)])
+            answers = next(iter(solver.session(bound)(batch)))
             return answers[0] if isinstance(answers, Solutions) else answers
     except Exhausted:
         raise RuntimeError(f"it had not stopped after {EVALUATIONS:,} evaluations") from None
 
 
 def _judged(subproblem: Subproblem, solution: Solution) -> Point:
-    batch = Subproblems.of([subproblem])
-    batch.ranges = subproblem.ranges
-    return check(batch, Solutions.of([solution], subproblem.problem.n_var), Source.SEARCH)[0][0]
+    problem = subproblem.problem
+    checker, answers = (
+        Checker(problem, Evaluator(problem, Budget())),
+        Solutions.of([solution], problem.n_var),
+    )
+    return checker.check(Subproblems.of([subproblem]), answers, Source.SEARCH)[0][0]
 
 
 def _challenge(subproblem: Subproblem, defender: Solver | None) -> Point | None:

@@ -59,12 +59,12 @@ def _minimize_in_ball(
 
     k, outcome = 0, RUNNING
     while outcome == RUNNING and k < max_iterations:
-        first, last = k, int(min(k + SLICE, max_iterations, k + max(mf.remaining(), 1)))
+        first, last = k, int(min(k + SLICE, max_iterations, k + max(oracle.budget.remaining, 1)))
         k, outcome = loop(
             function, data, frame, pieces, oracle.walls, goal.absolute, goal.relative,
             u, B, scalars, best_u, k, last,
         )  # fmt: skip
-        mf.spend(0 if counted else k - first)
+        oracle.budget.spend(0 if counted else k - first)
 
     status, message = {
         RUNNING: (mf.Status.LIMIT, ""),

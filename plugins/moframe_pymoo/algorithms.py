@@ -1,6 +1,5 @@
-"""Running a pymoo algorithm to an exact budget, with integers kept whole."""
+"""pymoo's algorithms as population solvers: four by name, and any object of the user's."""
 
-import warnings
 from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import moframe as mf
+from moframe_pymoo.generations import keep_whole, population, run
 
 
 class _Evolution(mf.PopulationSolver):
@@ -20,39 +20,20 @@ class _Evolution(mf.PopulationSolver):
 
     def evolve(self, problem: mf.Problem, task: mf.Task) -> mf.Population:
         from pymoo.core.population import Population
-        from pymoo.termination.max_eval import MaximumFunctionCallTermination
+        from pymoo.operators.mutation.pm import PM
 
-        algorithm, posed = self.algorithm(problem, task.size), mf.to_pymoo(problem, task.box)
+        algorithm = self.algorithm(problem, task.size)
         if problem.has_integers:
-            _keep_whole(algorithm, problem)
+            keep_whole(algorithm, problem)
+            algorithm.mating.mutation = PM(eta=2)  # far enough to reach another whole number
         if task.parents is not None:
             outputs = mf.pymoo_outputs(problem, task.parents.values)
             parents = Population.new(X=task.parents.X, **outputs)
             for parent in parents:
                 parent.evaluated.update("FGH")
             algorithm.initialization.sampling = parents
-        budget = MaximumFunctionCallTermination(task.evaluations)
-        if getattr(algorithm, "pop_size", None) and algorithm.pop_size > task.evaluations:
-            raise mf.InputError(f"A population of {algorithm.pop_size} needs more evaluations.")
-        try:
-            algorithm.setup(posed, termination=budget, seed=task.seed, verbose=False)
-        except AssertionError as error:
-            raise mf.InputError(
-                f"{type(algorithm).__name__} cannot take this problem: {error}"
-            ) from None
-
-        # A trial point may overflow, and NSGA-III switches off all warnings for good.
-        with np.errstate(all="ignore"), warnings.catch_warnings():
-            while algorithm.has_next() and (infills := algorithm.ask()) is not None:
-                left = task.evaluations - algorithm.evaluator.n_eval
-                if isinstance(infills, Population) and len(infills) > left and algorithm.n_iter > 1:
-                    break  # pymoo would round the budget up to a whole generation
-                algorithm.evaluator.eval(posed, infills, algorithm=algorithm)
-                algorithm.tell(infills=infills)
-        X, *values = algorithm.pop.get("X", "F", "G")
-        values = [part.reshape(len(X), -1) for part in values if part.size]
-        X = np.asarray(X, dtype=float)
-        return mf.Population(np.where(problem.integers, X.round(), X), np.hstack(values))
+        run(algorithm, mf.to_pymoo(problem, task.box), problem, task.evaluations, task.seed)
+        return population(algorithm.pop, problem)
 
 
 @dataclass(frozen=True)
@@ -106,37 +87,50 @@ class MOEAD(_Evolution):
 
 
 @dataclass(frozen=True)
-class Algorithm(_Evolution):
+class Algorithm(mf.PopulationSolver):
     """Any pymoo algorithm object. It keeps its own settings, and is copied for each run."""
 
     source: Any
 
-    def algorithm(self, problem: mf.Problem, size: int) -> Any:
-        return deepcopy(self.source)
+    def needs_box(self, problem: mf.Problem) -> bool:
+        from pymoo.operators.sampling.rnd import FloatRandomSampling
+
+        sampling = getattr(getattr(self.source, "initialization", self.source), "sampling", None)
+        return not self._sees_source(problem) or isinstance(sampling, FloatRandomSampling)
 
     def refusal(self, problem: mf.Problem) -> str | None:
+        if self._by_name() and not self._sees_source(problem):
+            return "its operators work on named variables, and here they are numbered"
+        return None
+
+    def evolve(self, problem: mf.Problem, task: mf.Task) -> mf.Population:
+        from pymoo.core.population import Population
+
+        algorithm, budget = deepcopy(self.source), task.evaluations
+        if problem.has_integers:
+            keep_whole(algorithm, problem)
+        sampling = getattr(getattr(algorithm, "initialization", None), "sampling", None)
+        if isinstance(sampling, Population):  # the checker must evaluate any that survive
+            budget -= sum("F" in member.evaluated for member in sampling)
+        if self._sees_source(problem):
+            assert isinstance(problem, mf.FromPymoo)
+            posed = mf.own_pymoo(problem)
+        else:
+            posed = mf.to_pymoo(problem, task.box)
+        run(algorithm, posed, problem, budget, task.seed)
+        return population(algorithm.opt, problem)
+
+    def _by_name(self) -> bool:
         from pymoo.core.mixed import MixedVariableMating
 
-        if isinstance(getattr(self.source, "mating", None), MixedVariableMating):
-            return "its operators work on named variables, and here they are numbered"
-        return super().refusal(problem)
+        return isinstance(getattr(self.source, "mating", None), MixedVariableMating)
+
+    def _sees_source(self, problem: mf.Problem) -> bool:
+        """Whether it runs on the user's own pymoo object, if its operators suit the variables."""
+        if not isinstance(problem, mf.FromPymoo):
+            return False
+        return self._by_name() == (getattr(problem.source, "vars", None) is not None)
 
 
 def _directions(n_obj: int, size: int) -> mf.Array:
     return np.vstack([np.eye(n_obj), mf.lattice(n_obj, size - n_obj)])
-
-
-def _keep_whole(algorithm: Any, problem: mf.Problem) -> None:
-    """Round after each mutation, so that duplicates are seen, and mutate far enough to matter."""
-    from pymoo.core.repair import Repair
-    from pymoo.operators.mutation.pm import PM
-
-    class Rounding(Repair):  # type: ignore[misc]
-        def _do(self, _: object, X: mf.Array, **__: object) -> mf.Array:
-            return np.where(problem.integers, np.round(X), X)
-
-    algorithm.initialization.repair = Rounding()
-    if mating := getattr(algorithm, "mating", None):
-        mating.repair = Rounding()
-        if isinstance(getattr(mating, "mutation", None), PM):
-            mating.mutation = PM(eta=2)

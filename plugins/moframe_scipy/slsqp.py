@@ -73,7 +73,7 @@ class SLSQP(mf.Solver):
                 return mf.Solution(None, mf.Status.UNBOUNDED, iterations, message=message)
             if iterations >= self.max_iterations:
                 break
-            gained = violation < before[0] / 2 or value < before[1] - 1000 * self.tol
+            gained = violation < before[0] / 2 or value < before[1] - 1000 * self.tol - form.noise
             # With ranges to scale by, one clean run is enough; on a convex problem, make sure.
             scaled = subproblem.ranges is not None or (attempt and value > before[1] - 1e-3)
             if scaled and settled and not problem.convex:
@@ -139,7 +139,7 @@ class SLSQP(mf.Solver):
                 "jac": lambda v: form.slopes(v)[zero],
             },
         ]
-        options: Any = {"ftol": self.tol, "maxiter": max_iterations}
+        options: Any = {"ftol": self.tol + form.noise / 10, "maxiter": max_iterations}
         try:
             result = minimize(  # type: ignore[call-overload]
                 objective, form.start, jac=lambda v: form.slopes(v)[0].copy(), method="SLSQP",

@@ -3,11 +3,12 @@
 import warnings
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from moframe.errors import InputError, MoframeWarning
+from moframe.errors import InputError, MoframeWarning, Refusal
+from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.catalogue import Catalogue, installed
 from moframe.registry.lookup import get_solver
@@ -44,36 +45,40 @@ class _WithReserve(Solver):
         return replace(second, iterations=solution.iterations + second.iterations)
 
 
-def choose_solver(wish: object, example: Subproblem, whole: bool) -> NamedSolver:
-    """`example` is what it will be asked. `whole` allows a population solver instead."""
+def choose_solver(wish: object, example: Subproblem, whole: bool) -> NamedSolver | None:
+    """`example` is what it will be asked. `whole` allows a population solver instead.
+
+    For "auto" it is a solver of subproblems, or None if there is none.
+    """
     if isinstance(wish, str) and wish == "auto":
-        willing, reasons = willing_solvers(example, whole)
-        if not willing:
-            raise InputError(f"No solver can take this problem. {'. '.join(reasons)}.")
-        problem, (name, best) = example.problem, willing[0]
+        willing, _ = willing_solvers(example, whole=False, kinds=(Solver,))
+        problem = example.problem
         guessed = problem.convex and not (problem.has_subgradients or problem.has_lower_bounds)
-        if guessed and len(willing) > 1 and isinstance(second := willing[1].solver, Solver):
-            assert isinstance(best, Solver)
-            return NamedSolver(name, _WithReserve(best, second))
-        return willing[0]
+        if guessed and len(willing) > 1:
+            (name, best), (_, second) = willing[:2]
+            return NamedSolver(name, _WithReserve(cast(Solver, best), cast(Solver, second)))
+        return willing[0] if willing else None
 
     choice = solver_of(wish)
     if reason := refusal(choice.solver, example, whole):
         willing, _ = willing_solvers(example, whole)
         advice = f"use {willing[0].name!r}" if willing else "no installed solver fits"
-        raise InputError(
-            f"The solver {choice.name!r} cannot take this problem: {reason}; {advice}."
-        )
+        raise Refusal(f"The solver {choice.name!r} cannot take this problem: {reason}; {advice}.")
     return choice
 
 
-def choose_scout(example: Subproblem) -> PopulationSolver | None:
-    """The population solver that suits best. It gets a box to search in even if there is none."""
-    solvers = [choice.solver for choice in _of_kind(installed(), PopulationSolver)]
-    scouts = [
-        s for s in solvers if isinstance(s, PopulationSolver) and not s.refusal(example.problem)
-    ]
-    return max(scouts, key=lambda scout: scout.suitability(example.problem), default=None)
+def best_population_solver(problem: Problem) -> PopulationSolver | None:
+    """Whether or not the problem has a box, since a search can give it one."""
+    scores = {}
+    for i, (name, solver) in enumerate(choices := _of_kind(installed(), PopulationSolver)):
+        assert isinstance(solver, PopulationSolver)
+        try:
+            if not solver.refusal(problem):
+                scores[i] = float(solver.suitability(problem))
+        except Exception as error:
+            leave_out("solver", name, error)
+    best = max(scores, key=scores.__getitem__, default=None)
+    return None if best is None else cast(PopulationSolver, choices[best].solver)
 
 
 def refusal(solver: Solver | PopulationSolver, example: Subproblem, whole: bool) -> str | None:
@@ -86,29 +91,37 @@ def refusal(solver: Solver | PopulationSolver, example: Subproblem, whole: bool)
         return "it searches the whole front, and takes no scalarization, placement or tol"
     if reason := solver.refusal(problem):
         return reason
-    return None if np.isfinite(problem.box()).all() else "it needs finite bounds on every variable"
+    boxed = not solver.needs_box(problem) or np.isfinite(problem.box()).all()
+    return None if boxed else "it needs finite bounds on every variable"
 
 
-def willing_solvers(example: Subproblem, whole: bool) -> tuple[list[NamedSolver], list[str]]:
+def willing_solvers(
+    example: Subproblem, whole: bool, kinds: tuple[type, ...] = (Solver, PopulationSolver)
+) -> tuple[list[NamedSolver], list[str]]:
     """The installed solvers that accept, best suited first, and the others' reasons.
 
     Population solvers are asked only if no other accepts.
     """
     willing, refusers = [], dict[str, list[str]]()
-    for kind, task in ((Solver, example), (PopulationSolver, example.problem)):
+    for kind in kinds:
+        task = example if kind is Solver else example.problem
         for name, solver in _of_kind(installed(), kind):
             try:
                 if reason := refusal(solver, example, whole):
-                    refusers.setdefault(reason, []).append(repr(name))
+                    refusers.setdefault(reason, []).append(name)
                 else:
                     suitability = float(solver.suitability(task))  # type: ignore[arg-type]
                     willing.append((suitability, NamedSolver(name, solver)))
             except Exception as error:
-                _leave_out(name, error)
+                leave_out("solver", name, error)
         if willing:
             break
-    reasons = [f"Not {' or '.join(names)}, since {reason}" for reason, names in refusers.items()]
-    return [choice for _, choice in sorted(willing, key=lambda entry: -entry[0])], reasons
+    return [choice for _, choice in sorted(willing, key=lambda entry: -entry[0])], excuses(refusers)
+
+
+def excuses(refusers: dict[str, list[str]]) -> list[str]:
+    """A sentence for each reason, with the names of those who gave it."""
+    return [f"Not {' or '.join(map(repr, names))}, since {why}" for why, names in refusers.items()]
 
 
 @lru_cache(maxsize=2)
@@ -120,13 +133,13 @@ def _of_kind(catalogue: Catalogue, kind: type) -> list[NamedSolver]:
             choices.append(NamedSolver(name, get_solver(name)))
         except Exception as error:
             if kind is Solver:
-                _leave_out(name, error)
+                leave_out("solver", name, error)
     return [choice for choice in choices if isinstance(choice.solver, kind)]
 
 
-def _leave_out(name: str, error: Exception) -> None:
+def leave_out(kind: str, name: str, error: Exception) -> None:
     """One faulty plugin must not disable "auto"."""
-    warnings.warn(f"The solver {name!r} is left out: {error}", MoframeWarning, stacklevel=2)
+    warnings.warn(f"The {kind} {name!r} is left out: {error}", MoframeWarning, stacklevel=2)
 
 
 def solver_of(wish: object) -> NamedSolver:
@@ -135,8 +148,7 @@ def solver_of(wish: object) -> NamedSolver:
         return NamedSolver(wish, get_solver(wish))
     catalogue, kind = installed(), type(wish)
     if isinstance(wish, Solver | PopulationSolver):
-        names = (entry.name for entry in catalogue.entries if entry.factory is kind)
-        return NamedSolver(next(names, kind.__name__), wish)
+        return NamedSolver(catalogue.name_of(kind), wish)
     for base in kind.__mro__:
         if (name := f"{base.__module__}.{base.__qualname__}") in catalogue.claims("adapter"):
             return NamedSolver(kind.__name__, catalogue.find("adapter", name).factory(wish))

@@ -1,0 +1,155 @@
+"""The checker, which every point of every front passes. No solver or strategy marks its own work.
+
+It takes each design's values from the evaluator, judges its feasibility, and proves what it can.
+The points that it hands out are sealed, and only sealed points reach a front.
+"""
+
+from dataclasses import replace
+from enum import Enum, auto
+
+import numpy as np
+
+from moframe.checks import feasibility
+from moframe.checks.cuts import Cuts
+from moframe.checks.proofs import prove
+from moframe.evaluation.evaluator import Evaluator
+from moframe.fronts.point import Point, Points, sealed
+from moframe.problems.base import Problem
+from moframe.problems.subproblem import Subproblems
+from moframe.solvers.base import Solutions, Status
+from moframe.support.inputs import Array
+
+OPTIMALITY = 1e-8
+"""The gap that counts as optimal, relative to the weighted objectives' sizes or ranges."""
+
+
+class Source(Enum):
+    """Where answers come from, which sets what is asked of them."""
+
+    PROBLEM = auto()  # its own end points, which need no proof
+    EXACT_SOLVER = auto()
+    SOLVER = auto()
+    SEARCH = auto()  # they answer no subproblem, so there is nothing to prove
+
+
+class Checker:
+    def __init__(self, problem: Problem, evaluator: Evaluator) -> None:
+        self.problem, self._evaluator, self._seal = problem, evaluator, object()
+        self._planes: list[Array] = [np.empty((0, problem.n_obj + 1))]
+        self._cuts = Cuts(problem, evaluator.journal) if problem.proves_by_cuts else None
+        self._tolerances: dict[bytes, Array] = {}
+
+    @property
+    def planes(self) -> Array:
+        """Rows (w, least), each a proof that w·F >= least on the feasible set."""
+        if len(self._planes) > 1:
+            self._planes = [np.vstack(self._planes)]
+        return self._planes[0]
+
+    def add_least_value(self, objective: int, value: float) -> None:
+        """The problem's own word on an objective's minimum."""
+        self._planes.append(np.append(np.arange(self.problem.n_obj) == objective, value)[None])
+
+    def check(
+        self, batch: Subproblems, answers: Solutions, source: Source, values: Array | None = None
+    ) -> tuple[Points, Array]:
+        """A point for each answer, and all its values, which the core may give from its journal."""
+        problem, X, count = self.problem, np.asarray(answers.X, dtype=float), len(batch)
+        unsolved = dict(answers.unsolved)
+        lost = {i for i, (status, _) in unsolved.items() if status != Status.LIMIT}
+
+        def standing(after: feasibility.Faults) -> list[int] | slice:
+            for i, fault in after:
+                if i not in lost:
+                    unsolved[i] = Status.FAILED, fault
+                    lost.add(i)
+            return [i for i in range(count) if i not in lost] if lost else slice(None)
+
+        rows = standing(after=feasibility.outside_domain(problem, X))
+        X = np.clip(X, problem.lower, problem.upper) if problem.bounded else X.view()
+        if values is None:
+            values = np.full((count, problem.n_values), np.nan)
+            if rows:
+                values[rows] = self._evaluator.verify(X[rows])
+        standing(feasibility.not_finite(values, "the problem is NaN or infinite at the solver's x"))
+        rows = standing(after=feasibility.broken_limits(batch, X, values, self._tolerance))
+
+        F = values[:, : problem.n_obj]
+        gaps, tolerance = (
+            np.full(count, 0.0 if source is Source.PROBLEM else np.inf),
+            np.zeros(count),
+        )
+        if source in (Source.SOLVER, Source.EXACT_SOLVER) and problem.convex and rows:
+            certificates = None if answers.certificates is None else answers.certificates[rows]
+            planes, gaps[rows] = prove(batch[rows], X[rows], F[rows], certificates, self._cuts)
+            self._planes.append(planes)
+            tolerance = self._optimal_gaps(batch.weights, F, batch.ranges)
+        if source is Source.EXACT_SOLVER:
+            for i in np.flatnonzero((gaps > 1e4 * tolerance) & (gaps < np.inf)).tolist():
+                unsolved.setdefault(i, (Status.LIMIT, "rounding has left a wide duality gap"))
+
+        statuses = np.where(gaps <= tolerance, "optimal", "converged").astype("U10")
+        messages = np.full(count, "", dtype=object)
+        for i, (status, message) in unsolved.items():
+            statuses[i], messages[i] = status, message
+        costs = np.full(count, answers.iterations), np.full(count, answers.evaluations) + 1
+        points = Points(X, F, statuses, batch.weights, batch.caps, gaps, *costs, messages)
+        return sealed(points, self._seal), values
+
+    def check_designs(self, X: Array, values: Array | None = None) -> Points:
+        """Points that answer no subproblem."""
+        batch = Subproblems.weighted(self.problem, np.zeros((len(X), self.problem.n_obj)))
+        return self.check(batch, Solutions(X), Source.SEARCH, values)[0]
+
+    def failure(self, status: Status, message: str) -> Points:
+        """The record of a search that found nothing."""
+        batch = Subproblems.weighted(self.problem, np.zeros((1, self.problem.n_obj)))
+        nothing = Solutions(
+            np.full((1, self.problem.n_var), np.nan), unsolved={0: (status, message)}
+        )
+        return self.check(batch, nothing, Source.SEARCH)[0]
+
+    def vouch(self, points: Point | Points) -> Points:
+        """The points as they are if they have passed here, and otherwise their designs, checked."""
+        table = Points.of([points]) if isinstance(points, Point) else points
+        return table if points._seal is self._seal else self.check_designs(np.array(table.x, float))
+
+    def amend(
+        self, point: Point, *, cost_of: Point | None = None, shortcoming: str | None = None
+    ) -> Point:
+        """With the cost of another solve added, or with the reason why it is only a `limit`."""
+        if cost_of is not None:
+            iterations = point.iterations + cost_of.iterations
+            evaluations = point.evaluations + cost_of.evaluations
+            amended = replace(point, iterations=iterations, evaluations=evaluations)
+        else:
+            amended = replace(point)
+        if shortcoming is not None:
+            amended = replace(amended, status=Status.LIMIT, message=shortcoming)
+        return sealed(amended, point._seal)
+
+    def move(self, point: Point, to: Point, ranges: Array | None) -> Point:
+        """The answer to the same subproblem at another checked design. Its gap grows to fit."""
+        gap, status = point.gap, point.status
+        if gap is not None:
+            gap += float(point.weights @ np.maximum(to.f - point.f, 0))
+            if status is Status.OPTIMAL and gap > self._optimal_gaps(point.weights, to.f, ranges):
+                status = Status.CONVERGED
+        moved = replace(point, x=to.x, f=to.f, gap=gap, status=status)
+        return sealed(moved, point._seal if point._seal is to._seal else None)
+
+    def _optimal_gaps(self, weights: Array, F: Array, ranges: Array | None) -> Array:
+        """Beyond a hundred ranges, an objective's size is only an offset."""
+        sizes = np.abs(F) if ranges is None else np.clip(np.abs(F), ranges, 100 * ranges)
+        return np.asarray(OPTIMALITY * np.vecdot(weights, np.fmax(sizes, self.problem.value_sizes)))
+
+    def _tolerance(self, x: Array, values: Array) -> Array:
+        """It costs an evaluation for each variable. If the budget has none, the latest serves."""
+        if (key := x.tobytes()) not in self._tolerances:
+            budget, verify = self._evaluator.budget, self._evaluator.verify
+            self._tolerances[key] = (
+                feasibility.sensitivity(self.problem, verify, x, values)
+                if budget.limit - budget.spent >= len(x)
+                else next(reversed(self._tolerances.values()), np.zeros(len(values)))
+            )
+        return self._tolerances[key]

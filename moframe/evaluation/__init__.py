@@ -1,0 +1,1 @@
+"""The one way to the user's function: the evaluator, with its budget and its journal."""

@@ -1,0 +1,97 @@
+"""The problem as solvers get it: the user's own object, whose evaluations go to the evaluator.
+
+The binding travels with the problem, so it holds in any thread, and however the class came by its
+`evaluate`.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from moframe.evaluation.budget import Budget
+from moframe.evaluation.evaluator import Evaluator
+from moframe.problems.base import Problem
+from moframe.support.inputs import Array
+from moframe.support.overlay import overlay
+
+_current: ContextVar[Budget | None] = ContextVar("budget", default=None)
+
+
+def bind(evaluator: Evaluator, seed: int) -> Problem:
+    problem = evaluator.problem
+    probe = partial(evaluator.evaluate, probe=True)
+    members: dict[str, Any] = {
+        "_evaluator": evaluator,
+        "_learnt": {},
+        "_probe": probe,
+        "_random": _once(partial(np.random.default_rng, [seed, 1])),
+    }
+    if type(problem).box is not Problem.box:  # the points that find a box are not the solver's
+        members["box"] = _once(overlay(problem, **members, evaluate=probe).box)
+    members["evaluate"] = evaluator.evaluate
+    if problem.has_subgradients:
+        members["jacobian"] = partial(evaluator.jacobian, overlay(problem, **members).jacobian)
+    return overlay(problem, **members, __reduce_ex__=partial(_pickled, evaluator))
+
+
+def evaluator_of(problem: Problem) -> Evaluator | None:
+    """None outside a run."""
+    return problem._evaluator if "_evaluator" in getattr(type(problem), "__slots__", ()) else None  # type: ignore[attr-defined]
+
+
+def recall(problem: Problem, X: Array) -> Array:
+    """`problem.evaluate`, without paying again for a design that the run has evaluated."""
+    evaluator = evaluator_of(problem)
+    return evaluator.recall(X) if evaluator else problem.evaluate(X.copy())
+
+
+def budget_of(problem: Problem | None) -> Budget:
+    """That of the problem's run, or else of the run that this thread is in, or else a free one."""
+    evaluator = evaluator_of(problem) if problem else None
+    return evaluator.budget if evaluator else _current.get() or Budget()
+
+
+@contextmanager
+def current(budget: Budget) -> Iterator[None]:
+    token = _current.set(budget)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def spend(evaluations: int, problem: Problem | None = None) -> None:
+    """Count work that does not go through `evaluate`. It may end the run, even for 0.
+
+    In a thread of its own, a solver names the problem that it was given.
+    """
+    budget_of(problem).spend(evaluations)
+
+
+def remaining(problem: Problem | None = None) -> float:
+    """The evaluations that the run may still spend."""
+    return budget_of(problem).remaining
+
+
+def seconds_left(problem: Problem | None = None) -> float:
+    """Until the run's time limit, for a solver that works long between evaluations."""
+    return budget_of(problem).seconds_left
+
+
+def _once(function: Callable[[], Any]) -> Callable[[], Any]:
+    results: list[Any] = []
+
+    def result() -> Any:
+        if not results:
+            results.append(function())
+        return results[0]
+
+    return result
+
+
+def _pickled(evaluator: Evaluator, protocol: int) -> Any:
+    return getattr, (evaluator, "problem")

@@ -1,0 +1,193 @@
+"""The evaluator alone calls the user's function. It owns the budget, the journal and failures."""
+
+from collections.abc import Callable
+from math import inf
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from moframe.errors import InputError, ModelError, MoframeError
+from moframe.evaluation.budget import Budget, Exhausted
+from moframe.evaluation.failures import Failures
+from moframe.evaluation.journal import Journal
+from moframe.problems.base import Problem
+from moframe.problems.outputs import real_numbers, truth_values
+from moframe.support.clock import clock
+from moframe.support.inputs import Array
+from moframe.support.output import counted
+
+Rows: TypeAlias = Callable[[slice], object]
+"""Evaluates some rows of a batch."""
+
+
+class Evaluator:
+    def __init__(
+        self, problem: Problem, budget: Budget, after_call: Callable[[], None] | None = None
+    ) -> None:
+        self.problem, self.budget, self._after_call = problem, budget, after_call
+        self.journal = Journal(problem)
+        self.failures, self.gradient_failures = Failures(), Failures()
+        self.error: Exception | None = None
+        """What has ended the run, if that was a fault of the user's code."""
+        self._one_by_one = problem._elementwise
+        self._seconds_per_row = inf
+        self._n_values, self._keeps_cuts = problem.n_values, problem.proves_by_cuts
+        # A convex solve cannot go around a missing value as a search can, so it asks twice.
+        self._tries = 2 if problem.convex else 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process evaluates unseen, which only a run without a budget can allow."""
+        if self.budget.limit < inf:
+            raise MoframeError(
+                "The solver sends the problem to another process, where max_evaluations cannot "
+                "hold; let it use threads."
+            )
+        return _unlimited, (self.problem,)
+
+    def evaluate(self, X: ArrayLike, *, probe: bool = False, rows: Rows | None = None) -> Array:
+        """The values at each row of X, which are NaN where the evaluation failed.
+
+        `rows` stands in for the problem's `evaluate`, where designs have another form than X.
+        """
+        designs = np.array(X, dtype=float)
+        if designs.ndim != 2 or designs.shape[1] != self.problem.n_var:
+            raise InputError(
+                f"evaluate takes a row of {self.problem.n_var} variables for each x, "
+                f"not the shape {designs.shape}."
+            )
+        return self._evaluate(designs, rows, probe, timed=True).copy()
+
+    def recall(self, X: Array, *, timed: bool = True) -> Array:
+        """`evaluate`, where a design that is in the journal, or twice in X, is paid for once."""
+        values = np.empty((len(X), self._n_values))
+        new: dict[bytes, list[int]] = {}
+        for i, x in enumerate(X):
+            known = self.journal.find(x)
+            if known is None or (self._tries > 1 and np.isnan(known[0])):
+                new.setdefault((x + 0.0).tobytes(), []).append(i)
+            else:
+                values[i] = known
+        if new:
+            found = self._evaluate(X[[places[0] for places in new.values()]], None, False, timed)
+            for places, row in zip(new.values(), found, strict=True):
+                values[places] = row
+        return values
+
+    def verify(self, X: Array) -> Array:
+        """The values of answers, for the checker. Time that has run out does not lose them."""
+        if self.problem.convex:  # they are seldom in the journal, and may be too long to look up
+            return self._evaluate(X, None, probe=False, timed=False)
+        return self.recall(X, timed=False)
+
+    def jacobian(self, function: Callable[[Array], Array], x: Array) -> Array:
+        """A given gradient is free, as it comes with its evaluation. It is NaN where it fails."""
+        self.budget.take(0, least=0)
+        place, shape = np.array(x, dtype=float), (self._n_values, self.problem.n_var)
+        for _ in range(self._tries):
+            try:
+                jacobian = self._numbers(function(place.copy()), shape, "jacobian")
+            except Exhausted:
+                raise
+            except Exception as error:
+                self._fail(self.gradient_failures, error, place)
+                continue
+            self.gradient_failures.has_worked = True
+            if self._keeps_cuts:
+                self.journal.append_jacobian(place, jacobian.copy())
+            return jacobian
+        return np.full(shape, np.nan)
+
+    def bug(self) -> Exception | None:
+        """At the end of a run, the error to raise: that of a function that never worked."""
+        return self.error or self.failures.bug(True) or self.gradient_failures.bug(True)
+
+    def warnings(self) -> list[str]:
+        kinds = {
+            counted(self.budget.spent, "evaluation"): self.failures,
+            "the calls for gradients": self.gradient_failures,
+        }
+        return [failures.warning(of) for of, failures in kinds.items() if failures.count]
+
+    def _evaluate(self, X: Array, rows: Rows | None, probe: bool, timed: bool) -> Array:
+        values, done = np.empty((len(X), self._n_values)), 0
+        failed_before, batch_error = self.failures.count, None
+        try:
+            while done < len(X):
+                count = self.budget.take(self._stride(len(X) - done, timed), timed=timed)
+                part = slice(done, done + count)
+                if error := self._attempt(X, rows, part, values):
+                    self._one_by_one, batch_error = True, error  # to tell which rows are at fault
+                else:
+                    done += count
+        finally:  # whatever stops the batch, its finished rows are kept
+            if done:
+                self.journal.append(X[:done], values[:done], probe)
+            if batch_error and self.failures.count == failed_before:
+                self.failures.add(batch_error, None)
+        if self._after_call:
+            try:
+                self._after_call()
+            except Exception as error:  # a solver must not take it for its own trouble
+                self._end(error)
+        return values
+
+    def _stride(self, waiting: int, timed: bool) -> int:
+        """How many rows go into the next call. It cannot be stopped, so it must fit in the time."""
+        if self._one_by_one or waiting == 1:
+            return 1
+        if self.budget.deadline == inf or not timed:
+            return waiting
+        return int(max(1, min(waiting, self.budget.seconds_left / self._seconds_per_row)))
+
+    def _attempt(self, X: Array, rows: Rows | None, part: slice, values: Array) -> Exception | None:
+        """Fill in these rows, or return the error with which several failed together."""
+        count, timed = part.stop - part.start, self.budget.deadline < inf
+        for tried in range(self._tries):
+            if tried:
+                self.budget.take(1, timed=False)
+            started = clock() if timed else 0.0
+            try:
+                result = rows(part) if rows else self.problem.evaluate(X[part].copy())
+                values[part] = self._numbers(result, (count, self._n_values), "evaluate")
+            except Exhausted:  # of an outer run, as this problem is bound to that one
+                raise
+            except Exception as error:
+                if count > 1:
+                    return error
+                self._fail(self.failures, error, X[part.start])
+                continue
+            self.failures.has_worked = True
+            if timed:
+                self._seconds_per_row = max(clock() - started, 1e-9) / count
+            return None
+        values[part] = np.nan
+        return None
+
+    def _numbers(self, result: Any, shape: tuple[int, int], method: str) -> Array:
+        if type(result) is np.ndarray and result.dtype == float and result.shape == shape:
+            return result
+        name, cells = f"{type(self.problem).__name__}.{method}", np.asarray(result, dtype=object)
+        if cells.shape != shape:
+            found = "None" if result is None else cells.shape
+            each = "x" if method == "evaluate" else "value"
+            raise InputError(
+                f"{name} must return shape {shape}, a row for each {each}, but returned {found}."
+            )
+        constraints = cells[:, self.problem.n_obj :] if method == "evaluate" else cells[:0]
+        if any(isinstance(cell, bool | np.bool_) for cell in constraints.flat):
+            raise ModelError(truth_values(name))
+        return real_numbers(np.asarray(result), name)
+
+    def _fail(self, failures: Failures, error: Exception, x: Array) -> None:
+        failures.add(error, x)
+        if bug := failures.bug(finished=False):
+            self._end(bug)
+
+    def _end(self, error: Exception) -> None:
+        self.error, self.budget.closed = self.error or error, True
+        raise self.budget.exhausted() from None
+
+
+def _unlimited(problem: Problem) -> Evaluator:
+    return Evaluator(problem, Budget())

@@ -1,0 +1,97 @@
+"""Our problems as pymoo's, for its algorithms. In a run their evaluations go to the evaluator."""
+
+from typing import Any
+
+import numpy as np
+
+from moframe.errors import InputError
+from moframe.evaluation.binding import evaluator_of
+from moframe.problems.base import Problem
+from moframe.problems.from_pymoo import FromPymoo, as_problem
+from moframe.support.inputs import Array
+from moframe.support.overlay import overlay
+
+
+def to_pymoo(problem: Problem, box: tuple[Array, Array] | None = None) -> Any:
+    """A pymoo Problem, in which every objective is minimized.
+
+    Its bounds are `box`, or the problem's own box, which holds the whole front.
+    """
+    from pymoo.core.problem import Problem as PymooProblem
+
+    problem = as_problem(problem)
+    lower, upper = problem.box() if box is None else box
+    if not np.isfinite([lower, upper]).all():
+        raise InputError("pymoo's algorithms need a finite lower and upper bound on each variable.")
+
+    class ToPymoo(PymooProblem):  # type: ignore[misc]
+        def _evaluate(self, X: Array, out: dict[str, Array], *_: object, **__: object) -> None:
+            X = np.asarray(X, dtype=float)
+            out |= pymoo_outputs(
+                problem, problem.evaluate(np.where(problem.integers, X.round(), X))
+            )
+
+    return ToPymoo(
+        n_var=problem.n_var,
+        n_obj=problem.n_obj,
+        n_ieq_constr=problem.n_ieq_constr,
+        n_eq_constr=problem.n_eq_constr,
+        xl=lower,
+        xu=upper,
+        vtype=int if problem.integers.all() else float,
+    )
+
+
+def own_pymoo(problem: FromPymoo) -> Any:
+    """The user's own pymoo object, for operators that read it, and designs in their own form."""
+    evaluator, source = evaluator_of(problem), problem.source
+    if evaluator is None:
+        return source
+
+    def evaluate(
+        X: Any, *arguments: Any, return_values_of: list[str] | None = None,
+        return_as_dictionary: bool = False, **options: Any,
+    ) -> Any:  # fmt: skip
+        single = isinstance(X, dict) or (np.ndim(X) == 1 and not isinstance(X[0], dict))
+        given = np.array([X] if single else X)
+        designs = problem.encode(given)
+        if given.dtype.kind == "f" and problem.has_integers:
+            given = problem.decode(designs)
+        wanted = return_values_of or problem.outputs
+        extras: dict[str, list[Any]] = {}
+
+        def rows(part: slice) -> Array:
+            asked = list(dict.fromkeys([*wanted, *problem.outputs]))
+            out = problem.call(given[part].copy(), asked, *arguments, **options)
+            for name in out.keys() - set(problem.outputs):
+                extras.setdefault(name, [None] * len(given))[part] = out[name]
+            return np.column_stack([out[name] for name in problem.outputs])
+
+        values = evaluator.evaluate(designs, rows=rows)
+        out = {name: _column(cells) for name, cells in extras.items()}
+        out |= {name: np.empty((len(given), 0)) for name in set(wanted) & set("GH")}
+        out |= pymoo_outputs(problem, values)
+        out = {name: part[0] for name, part in out.items()} if single else out
+        if return_as_dictionary:
+            return out
+        return out[wanted[0]] if len(wanted) == 1 else tuple(out[name] for name in wanted)
+
+    bounds = (
+        {}
+        if source.has_bounds() or not problem.bounded
+        else {"xl": problem.lower, "xu": problem.upper}
+    )
+    return overlay(source, evaluate=evaluate, **bounds)
+
+
+def pymoo_outputs(problem: Problem, values: Array) -> dict[str, Array]:
+    """F, G and H. In pymoo's sorting NaN would dominate, so an undefined row becomes the worst."""
+    values = np.where(np.isfinite(values).all(axis=1, keepdims=True), values, 1e100)
+    parts = np.split(values, [problem.n_obj, problem.n_obj + problem.n_ieq_constr], axis=1)
+    return {name: part for name, part in zip("FGH", parts, strict=True) if part.size}
+
+
+def _column(cells: list[Any]) -> Any:
+    """A further output of the problem. Where an evaluation failed it has None."""
+    lacking = any(cell is None for cell in cells)
+    return np.fromiter(cells, object, len(cells)) if lacking else np.array(cells)

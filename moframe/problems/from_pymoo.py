@@ -1,0 +1,109 @@
+"""pymoo's problems as ours. Nothing here asks for a front, which downloads."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from moframe.errors import InputError, ModelError
+from moframe.problems.base import Problem
+from moframe.problems.outputs import truth_values
+from moframe.support.inputs import Array
+from moframe.support.overlay import overlay
+
+
+def as_problem(given: object) -> Problem:
+    if isinstance(given, Problem):
+        return given
+    pymoo = sys.modules.get("pymoo.core.problem")  # whoever has such a problem has imported it
+    if pymoo and isinstance(given, pymoo.Problem):
+        return FromPymoo(given)
+    raise InputError(f"problem must be a moframe or pymoo Problem, not a {type(given).__name__}.")
+
+
+class FromPymoo(Problem):
+    """A pymoo problem, which is its `source`.
+
+    It offers no gradients: pymoo fills a missing one with infinity, or with zeros.
+    """
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+        variables = getattr(source, "vars", None)
+        if variables is None:
+            self._types = [source.vtype or float] * max(source.n_var, 0)
+            lower, upper = source.xl, source.xu
+        else:
+            self._types = [_type_of(name, variable) for name, variable in variables.items()]
+            bounds = np.array(
+                [(0, 1) if v.vtype is bool else v.bounds for v in variables.values()], float
+            )
+            lower, upper = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).T
+        kinds = [np.dtype(kind).kind for kind in self._types]
+        if variables is None and set(kinds) == {"b"}:
+            lower, upper = 0, 1
+        if not set(kinds) <= set("fiub"):
+            raise InputError(f"Variables must be numbers, not of vtype {source.vtype!r}.")
+        super().__init__(
+            n_var=source.n_var,
+            n_obj=source.n_obj,
+            n_ieq_constr=source.n_ieq_constr,
+            n_eq_constr=source.n_eq_constr,
+            lower=lower,
+            upper=upper,
+            integers=[kind != "f" for kind in kinds],
+            variable_names=None if variables is None else list(variables),
+        )
+        self._names = None if variables is None else list(variables)
+
+    @property
+    def outputs(self) -> list[str]:
+        """Which of pymoo's F, G and H it has."""
+        counts = {"F": self.n_obj, "G": self.n_ieq_constr, "H": self.n_eq_constr}
+        return [name for name, count in counts.items() if count]
+
+    @property
+    def _elementwise(self) -> bool:  # type: ignore[override]
+        """Not if a runner of the user's evaluates a batch in parallel."""
+        looped = type(self.source.elementwise_runner).__name__ == "LoopedElementwiseEvaluation"
+        return bool(self.source.elementwise and looped)
+
+    def evaluate(self, X: Array) -> Array:
+        out = self.call(self.decode(X), self.outputs)
+        return np.column_stack([out[name] for name in self.outputs])
+
+    def decode(self, X: Array) -> Any:
+        """A copy of the designs in pymoo's form: of their own type, or as dictionaries."""
+        if not self._names:
+            return np.array(X, dtype=self._types[0])
+        named = list(zip(self._names, self._types, strict=True))
+        rows = [{name: kind(x[j]) for j, (name, kind) in enumerate(named)} for x in X]
+        return np.array(rows, dtype=object)
+
+    def encode(self, designs: Any) -> Array:
+        """Designs in pymoo's form as rows of numbers."""
+        if self._names and isinstance(designs[0], dict):
+            designs = [[design[name] for name in self._names] for design in designs]
+        X = np.array(designs, dtype=float)
+        return np.where(self.integers, X.round(), X)
+
+    def call(self, designs: Any, wanted: list[str], *arguments: Any, **options: Any) -> Any:
+        """The source's outputs by name, for designs in its own form."""
+        source = self.source if self.n_values == self.n_obj else overlay(self.source, do=self._do)
+        return source.evaluate(
+            designs, *arguments, return_values_of=wanted, return_as_dictionary=True, **options
+        )
+
+    def _do(self, *arguments: Any, **options: Any) -> Any:
+        """pymoo's step before it turns True and False into numbers."""
+        out = self.source.do(*arguments, **options)
+        for name in self.outputs[1:]:
+            if np.asarray(out[name]).dtype == bool:
+                raise ModelError(truth_values(f'out["{name}"]'))
+        return out
+
+
+def _type_of(name: str, variable: Any) -> type:
+    if variable.vtype not in (float, int, bool):
+        raise InputError(f"The variable {name!r} is a choice; number its options as an Integer.")
+    return variable.vtype  # type: ignore[no-any-return]

@@ -1,0 +1,154 @@
+"""How finely a function can be read: the noise in its values, and the steps that see through it.
+
+Outputs may be rounded, computed in single precision, or sit on a large offset. Over a short step
+a finite difference is then zero or random. Third differences along a short line cancel a smooth
+function and leave its noise (Moré and Wild, "Estimating computational noise", SIAM Journal on
+Scientific Computing 33, 2011). The step is then the shortest over which the curvature, or the
+slope, stands well clear of that noise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moframe.problems.probing import Probed, least_steps
+from moframe.support.inputs import Array
+
+FINE = 1e-7  # the usual step of a forward difference, relative to a variable's length
+NEGLIGIBLE = 1e-12  # noise, relative to the change in value over a length
+CLEAR_BEND, CLEAR_RISE = 100.0, 1e4  # times the noise
+LONGEST = 0.1  # step, relative to a variable's scale
+MOST_READINGS = 12  # in a run
+
+# Uneven places along the line, or a rounded linear function could rise by equal stairs.
+_PLACES = np.array([0, 1.07, 1.93, 3.11, 3.98, 5.21, 6.02, 7.13])
+
+
+class Resolution(NamedTuple):
+    """An entry for each column of `evaluate`. Both are 0 where the usual short steps serve."""
+
+    noise: Array
+    """About the largest error in a value."""
+    steps: Array
+    """Of central differences, as a share of the variables' scales."""
+
+
+class _Reading(NamedTuple):
+    sizes: Array
+    resolution: Resolution
+    constant: NDArray[np.bool_]
+
+
+def resolution_at(
+    problem: Probed,
+    x: Array,
+    values: Array,
+    zoom: float = 1.0,
+    flat: bool | NDArray[np.bool_] = False,
+) -> Resolution:
+    """From the run's reading at the most similar values, or from a new one.
+
+    The noise of significant digits falls with the value, and decimal places show only once the
+    value is small. So it reads again where a noisy value has another order of magnitude, or where
+    the caller found an objective `flat` that was not.
+    """
+    readings: list[_Reading] = problem._learnt.setdefault(Resolution, [])
+    stale = not readings
+    if readings:
+        known, distances, constant = _nearest(readings, values)
+        lost = (flat & (known.noise == 0) & ~constant)[: problem.n_obj]
+        stale = bool(lost.any() or (distances[known.noise > 0] > 2).any())
+    if stale and len(readings) < MOST_READINGS and np.isfinite(values).all():
+        with np.errstate(all="ignore"):
+            readings.append(_read(problem, x, values, zoom))
+        return readings[-1].resolution
+    return known if readings else Resolution(*np.zeros((2, len(values))))
+
+
+def known_noise(problem: Probed, values: Array) -> Array:
+    """The noise that the run has found at values like these. It evaluates nothing."""
+    readings = problem._learnt.get(Resolution)
+    return _nearest(readings, values)[0].noise if readings else np.zeros(len(values))
+
+
+def _nearest(
+    readings: list[_Reading], values: Array
+) -> tuple[Resolution, Array, NDArray[np.bool_]]:
+    """For each column the nearest reading, its distance in decades, and whether it was constant."""
+    if len(readings) == 1 and not readings[0].resolution.noise.any():
+        return readings[0].resolution, np.zeros(len(values)), readings[0].constant
+    sizes, resolutions, constant = map(np.array, zip(*readings, strict=True))
+    floor = 100 * np.where(resolutions[:, 0] > 0, resolutions[:, 0], np.inf).min(axis=0)
+    floor = np.where(floor < np.inf, floor, 1e-300)
+    wanted = np.abs(np.nan_to_num(values[: sizes.shape[1]]))
+    distances = np.abs(np.log10(sizes + floor) - np.log10(wanted + floor))
+    best = len(readings) - 1 - distances[::-1].argmin(axis=0), np.arange(sizes.shape[1])
+    resolution = Resolution(resolutions[:, 0][best], resolutions[:, 1][best])
+    return resolution, distances[best], constant[best]
+
+
+def _read(problem: Probed, x: Array, values: Array, zoom: float) -> _Reading:
+    direction = _direction(problem, x)
+    moving = direction != 0
+    none = np.zeros(len(values))
+    if not moving.any():
+        return _Reading(np.abs(values), Resolution(none, none), none == 0)
+
+    def rises(shares: Array) -> Array:
+        X = np.clip(x + np.outer(shares, direction), problem.lower, problem.upper)
+        return np.asarray(problem._probe(X) - values)
+
+    def noise_along(spacing: float) -> tuple[Array, Array]:
+        """The noise, or NaN where the values hardly ever change; and the whole rise."""
+        table = np.vstack([none, rises(spacing * _PLACES[1:])])
+        # The median passes over a kink. A rounding error's largest size is near twice its median.
+        noise = 3 * np.median(np.abs(_third_differences() @ table), axis=0)
+        changing = np.count_nonzero(np.diff(table, axis=0), axis=0) >= 5
+        return np.where(changing, noise, np.nan), np.abs(table[-1])
+
+    # With an offset in x, its own rounding is noise too, unless the steps are far longer.
+    fine = max(FINE * zoom, np.max(least_steps(x)[moving] / np.abs(direction[moving])))
+    noise, rise = noise_along(fine)
+    clean = noise * FINE <= NEGLIGIBLE * rise
+    if clean.all() or fine > LONGEST / 64:
+        return _Reading(np.abs(values), Resolution(none, none), none != 0)
+
+    ladder = np.geomspace(16 * fine, 4 * LONGEST, int(np.log(LONGEST / fine / 4) / np.log(4)) + 1)
+    steps, climb = ladder[:-1], rises(ladder)
+    rising = (climb[:-1] != 0) & (np.diff(climb, axis=0) != 0) & np.isfinite(climb[1:])
+    stairs = np.isnan(noise) & rising.any(axis=0)
+    for level in np.unique(rising.argmax(axis=0)[stairs]):
+        # A function that is flat only up to a kink is not flat beyond it.
+        beyond = rises(ladder[level + 1] + fine * np.array([1.0, 2.0])) - climb[level + 1]
+        rounded = stairs & (rising.argmax(axis=0) == level) & (beyond.prod(axis=0) == 0)
+        if rounded.any():
+            found = noise_along(min(2 * ladder[level + 1], LONGEST / 2))[0]
+            noise = np.where(rounded, found, noise)
+
+    over_a_length = np.abs(np.nan_to_num(climb[ladder <= max(zoom, ladder[0])])).max(axis=0)
+    noise = np.where(~clean & (noise > NEGLIGIBLE * over_a_length), noise, 0)
+    ratio = ladder[1] / ladder[0]
+    bends = np.abs(climb[1:] / ratio - climb[:-1]) * 2 / (ratio - 1)  # f''·step²
+    clear = (bends > CLEAR_BEND * noise) | (np.abs(climb[:-1]) > CLEAR_RISE * noise)
+    chosen = np.where(clear.any(axis=0), steps[clear.argmax(axis=0)], LONGEST)
+    return _Reading(np.abs(values), Resolution(noise, chosen * (noise > 0)), ~rising.any(axis=0))
+
+
+def _direction(problem: Probed, x: Array) -> Array:
+    """A generic one of about unit length in the variables' scales, towards the farther bounds."""
+    turns = np.cos(1 + 2 * np.arange(len(x)))
+    lengths = (0.75 + np.abs(turns) / 4) * problem.variable_scales * ~problem.integers
+    ahead, behind = problem.upper - x, x - problem.lower
+    free = np.minimum(ahead, behind) > lengths / 2
+    signs = np.where(free, np.sign(turns), np.where(ahead >= behind, 1, -1))
+    return np.asarray(signs * lengths / np.sqrt(len(x)))
+
+
+def _third_differences() -> Array:
+    """Rows of unit length, each of which cancels any parabola through four successive places."""
+    rows = np.zeros((len(_PLACES) - 3, len(_PLACES)))
+    for i, row in enumerate(rows):
+        places = _PLACES[i : i + 4]
+        row[i : i + 4] = 1 / (places[:, None] - places + np.eye(4)).prod(axis=1)
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))

@@ -1,0 +1,196 @@
+"""What a strategy may ask for. Subproblems and designs go in, and checked points come out."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from moframe.checks.checker import Checker, Source
+from moframe.checks.feasibility import strictly_feasible
+from moframe.errors import InputError, MoframeError
+from moframe.evaluation.evaluator import Evaluator
+from moframe.fronts.point import Point, Points
+from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.runs.answers import answers_to
+from moframe.runs.archive import Archive
+from moframe.runs.known_ends import KnownEnds
+from moframe.runs.plan import Plan
+from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
+from moframe.solvers.population import Population, Task
+from moframe.support.inputs import Array, as_array
+
+MOST_IDLE_REQUESTS = 2000
+"""In a row, for designs that are all in the journal. A small discrete space is then used up."""
+
+
+class Run:
+    """A strategy's way to the problem and the solvers. Any request may end the run."""
+
+    def __init__(self, plan: Plan, evaluator: Evaluator) -> None:
+        self.plan, self.problem = plan, plan.problem
+        self.evaluator, self.checker = evaluator, Checker(plan.problem, evaluator)
+        self.known_ends = KnownEnds(self.checker, evaluator)
+        self.remarks: list[str] = []
+        self.solvers_used: list[object] = []
+        self.unreported: deque[Points] = deque(maxlen=plan.problem.n_obj + 1)
+        """The latest answers that the strategy has not yielded, for a run that is cut short."""
+        self._budget, self._idle_requests = evaluator.budget, 0
+        self._pending: tuple[Subproblems, int, int] | None = None
+
+    @property
+    def spent(self) -> int:
+        return self._budget.spent
+
+    @property
+    def remaining(self) -> float:
+        """The evaluations that are left, or infinity."""
+        return self._budget.remaining
+
+    @property
+    def planes(self) -> Array:
+        """Rows (w, least), each a proof that w·F >= least for every feasible x."""
+        return self.checker.planes
+
+    @cached_property
+    def archive(self) -> Archive:
+        """The best of all designs that have been evaluated."""
+        return Archive(self.problem, self.evaluator.journal, self.plan.points)
+
+    def solve(self, subproblem: Subproblem) -> Point:
+        """The solver's answer, checked. It may be infeasible or failed."""
+        return self.solve_certified(subproblem)[0]
+
+    def solve_certified(self, subproblem: Subproblem) -> tuple[Point, Array | None]:
+        """With the solver's certificate, which may prove other designs in `check`."""
+        ((points, answers),) = self._solve(Subproblems.of([subproblem]))
+        return points[0], None if answers.certificates is None else answers.certificates[0]
+
+    def solve_each(self, subproblems: Sequence[Subproblem]) -> Iterator[Points]:
+        """Tables of the answers, in order. An exact solver may give many at the cost of one."""
+        for points, _ in self._solve(Subproblems.of(subproblems)) if len(subproblems) else ():
+            yield points
+
+    def attempt(self, subproblem: Subproblem, evaluations: float) -> Point | None:
+        """`solve`, or None if that would take more evaluations."""
+        unreported = self.unreported.copy()
+        try:
+            with self.allowance(evaluations):
+                return self.solve(subproblem)
+            return None
+        finally:
+            self.unreported, self._pending = unreported, None
+
+    def check(self, subproblem: Subproblem, solution: Solution) -> Point:
+        """Judge an answer that the strategy has found without the solver."""
+        self._budget.spend(0)
+        answers = Solutions.of([solution], self.problem.n_var)
+        return self._check(Subproblems.of([subproblem]), answers, Source.SOLVER)[0]
+
+    def evaluate(self, X: ArrayLike) -> Population:
+        """The designs, clipped to the bounds and rounded where whole, and their values.
+
+        A design that has been evaluated before costs nothing. A failed one has NaN values.
+        """
+        problem, spent = self.problem, self.spent
+        designs = as_array(X, "X", ndim=2)
+        if designs.shape[1] != problem.n_var:
+            raise InputError(f"X has {designs.shape[1]} columns for {problem.n_var} variables.")
+        designs = np.where(problem.integers, designs.round(), designs)
+        designs = np.clip(designs, problem.lower, problem.upper)
+        self._budget.spend(0)
+        values = self.evaluator.recall(designs)
+        self._idle_requests = 0 if self.spent > spent else self._idle_requests + 1
+        if self._idle_requests > MOST_IDLE_REQUESTS:
+            raise self._budget.exhausted()
+        return Population(designs, values)
+
+    def evolve(self, task: Task) -> Population:
+        """The last population of `plan.population_solver`, unchecked."""
+        if (solver := self.plan.population_solver) is None:
+            raise MoframeError("No population solver takes this problem.")
+        if solver not in self.solvers_used:
+            self.solvers_used.append(solver)
+        return solver.evolve(self.problem, task)
+
+    def allowance(self, evaluations: float) -> AbstractContextManager[None]:
+        """A block that is left quietly before it spends more than this."""
+        return self._budget.allowance(evaluations)
+
+    def warn(self, remark: str) -> None:
+        """Give the user a MoframeWarning with the front."""
+        if remark not in self.remarks:
+            self.remarks.append(remark)
+
+    def best_of_pending_solve(self) -> list[Points]:
+        """The best feasible design of the solve that was cut short, if it had one."""
+        if self._pending is None:
+            return []
+        batch, i, position = self._pending
+        X, values = self.evaluator.journal.since(position)
+        F, subproblem = values[:, : self.problem.n_obj], batch[i]
+        allowed = strictly_feasible(self.problem, X, values) & (subproblem.caps >= F).all(axis=1)
+        X, values, F = X[allowed], values[allowed], F[allowed]
+        best = np.argsort((F @ subproblem.W.T + subproblem.c).max(axis=1))[:1]
+        answer = Solutions(X[best], unsolved={0: (Status.LIMIT, "the run was stopped")})
+        return (
+            [self.checker.check(batch[[i]], answer, Source.SEARCH, values[best])[0]]
+            if len(X)
+            else []
+        )
+
+    @cached_property
+    def _solver(self) -> Solver:
+        if self.plan.solver is None:
+            raise MoframeError("No solver takes this problem's subproblems; refuse such a plan.")
+        self.solvers_used.insert(0, self.plan.solver)
+        return self.plan.solver
+
+    @cached_property
+    def _session(self) -> Session:
+        return self._solver.session(self.problem)
+
+    def _solve(self, batch: Subproblems) -> Iterator[tuple[Points, Solutions]]:
+        if batch.problem is not self.problem:
+            raise MoframeError("A strategy must make its subproblems of run.problem.")
+        exact = self._solver.exact
+        known = self.known_ends.among(batch, exact)
+        source = Source.EXACT_SOLVER if exact else Source.SOLVER
+        cuts = sorted({0, len(batch), *known, *(i + 1 for i in known)})
+        for first, last in pairwise(cuts):
+            part = batch if len(cuts) == 2 else batch[first:last]
+            if first in known:
+                answers = Solutions(known[first][None].copy())
+                yield self._check(part, answers, Source.PROBLEM), answers
+            else:
+                yield from self._ask(part if exact else self._with_starts(part), source)
+
+    def _ask(self, batch: Subproblems, source: Source) -> Iterator[tuple[Points, Solutions]]:
+        journal, done = self.evaluator.journal, 0
+        self._pending = batch, done, journal.length
+        for answers in answers_to(batch, self._session, self._budget):
+            points = self._check(batch[done : done + len(answers.X)], answers, source)
+            done, self._pending = done + len(answers.X), None
+            yield points, answers
+            self._pending = (batch, done, journal.length) if done < len(batch) else None
+
+    def _with_starts(self, batch: Subproblems) -> Subproblems:
+        """On a nonconvex problem the last answer could lead every solve into one local minimum."""
+        if self.problem.convex:
+            return batch
+        start_for = self.archive.start_for
+        return Subproblems.of(
+            [s if s.hint is not None else replace(s, hint=start_for(s)) for s in batch]
+        )
+
+    def _check(self, batch: Subproblems, answers: Solutions, source: Source) -> Points:
+        points, values = self.checker.check(batch, answers, source)
+        self.unreported.append(points)
+        if self.problem.n_values > self.problem.n_obj and "archive" in vars(self):
+            feasible = points.solved | (points.status == Status.LIMIT)
+            self.archive.admit(Population(points.x[feasible], values[feasible]))
+        return points

@@ -1,0 +1,40 @@
+"""The interface of a strategy. It decides what to ask; the core evaluates, checks and records."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
+from typing import ClassVar, TypeAlias
+
+from moframe.fronts.point import Point, Points
+from moframe.runs.plan import Plan
+from moframe.runs.run import Run
+from moframe.strategies.ends import Ends
+
+Finding: TypeAlias = Point | Points | Ends
+
+
+class Strategy(ABC):
+    """Subclass it as a frozen dataclass whose fields are the options. Only `search` is required."""
+
+    takes: ClassVar[Collection[str]] = ()
+    """Which of "parameters", "placement" and "tol" it follows. It gets no plan with another."""
+    needs_solver: ClassVar[bool] = True
+    """Whether it asks for solves. It then gets no plan without a solver of subproblems."""
+
+    @abstractmethod
+    def search(self, run: Run) -> Iterable[Finding] | None:
+        """Yield the points of the front as they are found.
+
+        If it yields none, the front is the best of all designs that it has evaluated.
+        """
+
+    def refusal(self, plan: Plan) -> str | None:
+        """Why it cannot follow the plan, as a clause such as "it needs two objectives"."""
+        return None
+
+    def suitability(self, plan: Plan) -> float:
+        """`strategy="auto"` picks the highest among the strategies that do not refuse."""
+        return 0.0
+
+    def open_ended(self, plan: Plan) -> bool:
+        """Whether it has no end of its own, and so spends whatever budget it has."""
+        return False

@@ -1,0 +1,196 @@
+"""The lexicographic end points, or anchor points: each minimizes one objective, then the others.
+
+Their ranges set every later tolerance. But the first solves have only the descent from the start to
+judge their accuracy by. So a front that is far smaller than that descent is solved again on its own
+scale, and if it keeps shrinking, the objectives agree and it is a single point.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from moframe.fronts.dominance import TRADE_OFF
+from moframe.fronts.indicators import spans
+from moframe.fronts.point import Point
+from moframe.problems.probing import least_steps, magnitudes
+from moframe.problems.resolution import known_noise
+from moframe.problems.subproblem import Subproblem
+from moframe.runs.poles import near_pole
+from moframe.runs.run import Run
+from moframe.strategies.ties import without_ties
+from moframe.support.inputs import EPSILON, Array
+
+SMALL = 1e-3  # of the scale at which the ends were solved: a range below it may be their error
+MOST_ROUNDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Ends:
+    points: tuple[Point, ...]
+    """In the order of their objectives, or one point if it is best in all."""
+    ranges: Array | None = None
+    """Of the objectives between them. None if there is no front between them."""
+    pole: int | None = None
+    """An objective that grows without limit along the front, which is cut off there."""
+
+    @property
+    def F(self) -> Array:
+        return _objectives(list(self.points))
+
+
+def find_ends(run: Run) -> Ends:
+    """A strategy yields the result, which gives the front its ranges and so its error bound."""
+    problem, solver = run.problem, run.plan.solver
+    ends = _minimize_each(run, [None] * problem.n_obj, None)
+    if not all(end.feasible for end in ends):
+        return Ends(tuple(ends))
+    known = all(end.x in run.known_ends for end in ends)
+    if known or (solver is not None and solver.exact):
+        if _agree(run, ends, 1e-13):
+            return _single(run, ends, spans(_objectives(ends)))
+        return Ends(tuple(ends), spans(_objectives(ends)))
+
+    ideal = _objectives(ends).min(axis=0)
+    scale = np.nan_to_num(np.abs(problem.start_values[: problem.n_obj] - ideal), posinf=0)
+    if problem.n_obj > 2:
+        return _refine_many(run, ends, scale)
+    pole = None
+    for i in range(2):
+        if cut_off := _short_of_pole(run, ends, i, scale):
+            ends[i], pole = cut_off, 1 - i
+    return _refine_pair(run, ends, scale, pole)
+
+
+def _refine_pair(run: Run, ends: list[Point], scale: Array, pole: int | None) -> Ends:
+    for _ in range(MOST_ROUNDS):
+        if _coincide(run, ends, scale):
+            break
+        if (_ranges(ends) > SMALL * scale).all():
+            ends, scale = _break_ties(run, ends)
+            if (_ranges(ends) > SMALL * scale).all() and not _coincide(run, ends, scale):
+                return Ends(tuple(ends), _ranges(ends), pole)
+            break
+        scale = _ranges(ends)
+        ends = _again(run, ends, scale)
+    return _single(run, ends, np.maximum(scale, np.abs(_ranges(ends))))
+
+
+def _refine_many(run: Run, ends: list[Point], scale: Array) -> Ends:
+    """With three or more objectives some may have no range, and the ends only estimate the rest."""
+    ranges = None
+    for _ in range(MOST_ROUNDS):
+        # Each favours the next objective in turn, or ends that tie could all be the same corner.
+        turns = [np.roll([0, 1] + [0.01] * (len(ends) - 2), i) for i in range(len(ends))]
+        F = _objectives(ends)
+        sizes = np.where(np.ptp(F, axis=0) > SMALL * scale, spans(F), np.fmax(scale, spans(F)))
+        ends = [
+            without_ties(run, end, sizes if ranges is None else ranges, favour=favour)
+            for end, favour in zip(ends, turns, strict=True)
+        ]
+        if _coincide(run, ends, scale):
+            break
+        F = _objectives(ends)
+        if (np.ptp(F, axis=0) > SMALL * scale)[scale > 0].any():
+            return Ends(tuple(ends), spans(F))
+        scale = ranges = spans(F)
+        ends = _again(run, ends, ranges)
+    return _single(run, ends, np.maximum(scale, spans(_objectives(ends))))
+
+
+def _minimize_each(run: Run, hints: list[Array | None], ranges: Array | None) -> list[Point]:
+    return [
+        run.solve(Subproblem.weighted(run.problem, weights, hint=hint, ranges=ranges))
+        for weights, hint in zip(np.eye(len(hints)), hints, strict=True)
+    ]
+
+
+def _again(run: Run, ends: list[Point], ranges: Array) -> list[Point]:
+    """The better of each end and a new solve for it on a finer scale."""
+    hints = [end.x if run.problem.convex else None for end in ends]
+    pairs = zip(ends, _minimize_each(run, hints, ranges), strict=True)
+    return [
+        run.checker.amend(new, cost_of=old)
+        if new.status.solved and new.f[i] <= old.f[i]
+        else run.checker.amend(old, cost_of=new)
+        for i, (old, new) in enumerate(pairs)
+    ]
+
+
+def _short_of_pole(run: Run, ends: list[Point], i: int, scale: Array) -> Point | None:
+    """Where to end the front instead, if the other objective has a pole at end i."""
+    if not (scale.all() and near_pole(run.problem, ends[i].x, _ranges(ends)[1 - i] / scale[1 - i])):
+        return None
+    weights = np.where(np.arange(2) == i, 1, TRADE_OFF) / scale
+    answer = run.solve(Subproblem.weighted(run.problem, weights))
+    return run.checker.amend(answer, cost_of=ends[i]) if answer.feasible else None
+
+
+def _break_ties(run: Run, ends: list[Point]) -> tuple[list[Point], Array]:
+    """The ends, and the scale at which their ties were broken.
+
+    Unbroken ties can make the ranges far too wide to judge by. Then it is done again, more finely.
+    """
+    scale, tied = _ranges(ends), ends
+    for _ in range(3):
+        used = scale
+        tied = [without_ties(run, ends[i], used, hint=tied[i].x, at_end=True) for i in range(2)]
+        if (_ranges(tied) > SMALL * used).all() or _agree(run, tied, 1e-13, either_way=True):
+            break
+        scale = np.maximum(np.abs(_ranges(tied)), 1e-9 * used)
+    return tied, used
+
+
+def _single(run: Run, ends: list[Point], scale: Array) -> Ends:
+    """The end that falls least short of the others."""
+    F = _objectives(ends)
+    best = int(((F - F.min(axis=0)) / (scale + 1e-300)).max(axis=1).argmin())
+    point = ends[best]
+    for other in ends[:best] + ends[best + 1 :]:
+        point = run.checker.amend(point, cost_of=other)
+    return Ends((point,))
+
+
+def _coincide(run: Run, ends: list[Point], scale: Array) -> bool:
+    """Whether the ends differ by no more than their errors."""
+    small = (np.ptp(_objectives(ends), axis=0) <= SMALL * scale).all()
+    if _agree(run, ends, 1e-13 if small else 4 * EPSILON):
+        return True
+    problem, X = run.problem, np.array([end.x for end in ends])
+    apart, floor = np.ptp(X, axis=0), 1e-24 * np.abs(X[0] - problem.start)
+    if (apart <= least_steps(X[0]) / 100 + floor).all():
+        return True
+    near = (apart <= 1e-8 * magnitudes(problem, X[0]) + floor).all()
+    return bool(near) and not _each_is_least(run, ends)
+
+
+def _agree(run: Run, ends: list[Point], rounding: float, either_way: bool = False) -> bool:
+    """Whether one end is as good as all in every objective, but for rounding errors."""
+    F, problem = _objectives(ends), run.problem
+    noise = known_noise(problem, np.pad(F[0], (0, problem.n_values - problem.n_obj)))
+    errors = rounding * np.abs(F).sum(axis=0) + noise[: problem.n_obj]
+    if len(ends) == 2:
+        return bool(((np.abs(_ranges(ends)) if either_way else _ranges(ends)) <= errors).any())
+    return bool((F - F.min(axis=0) <= errors).all(axis=1).any())
+
+
+def _each_is_least(run: Run, ends: list[Point]) -> bool:
+    """Whether each end is a minimum of its objective along the line to the others' centre.
+
+    Close ends that are so are accurate, and a large offset in x is all that makes them seem close.
+    """
+    centre = np.mean([end.x for end in ends], axis=0)
+    for i, end in enumerate(ends):
+        X, values = run.evaluate(end.x + np.outer([-0.1, 0.1], centre - end.x))
+        blocked = (end.x == X).all(axis=1) | (values[:, len(ends) :] > 0).any(axis=1)
+        if blocked[1] or not (blocked | (values[:, i] > end.f[i])).all():
+            return False
+    return True
+
+
+def _objectives(ends: list[Point]) -> Array:
+    return np.array([end.f for end in ends])
+
+
+def _ranges(ends: list[Point]) -> Array:
+    """Of two ends. One is negative where an end is beaten in its own objective."""
+    return np.array([ends[1].f[0] - ends[0].f[0], ends[0].f[1] - ends[1].f[1]])

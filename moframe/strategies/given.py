@@ -1,0 +1,33 @@
+"""Given parameters: the user's own weights or bounds, solved as they are and in their order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from moframe.runs.plan import Plan
+from moframe.runs.run import Run
+from moframe.strategies.base import Finding, Strategy
+from moframe.strategies.ties import without_ties
+
+
+@dataclass(frozen=True)
+class Given(Strategy):
+    """One point for each of the scalarization's own weights or bounds."""
+
+    takes = ("parameters",)
+
+    def refusal(self, plan: Plan) -> str | None:
+        return (
+            "it needs a scalarization with weights or bounds" if plan.parameters is None else None
+        )
+
+    def suitability(self, plan: Plan) -> float:
+        return 1.0
+
+    def search(self, run: Run) -> Iterator[Finding]:
+        plan = run.plan
+        assert plan.parameters is not None and plan.solver is not None  # noqa: PT018
+        for points in run.solve_each(plan.scalarization.subproblems(run.problem, plan.parameters)):
+            if plan.solver.exact:
+                yield points
+            else:
+                yield from (without_ties(run, point) for point in points)

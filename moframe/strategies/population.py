@@ -1,0 +1,51 @@
+"""Hand the whole problem to a population solver, such as NSGA-II, and check what it returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from moframe.checks.feasibility import violations
+from moframe.errors import InputError, MoframeError
+from moframe.runs.choice import refusal
+from moframe.runs.plan import Plan
+from moframe.runs.run import Run
+from moframe.solvers.population import Task
+from moframe.strategies.base import Finding, Strategy
+
+
+@dataclass(frozen=True)
+class WholePopulation(Strategy):
+    """One run of a population solver, for the whole budget."""
+
+    needs_solver = False
+
+    def refusal(self, plan: Plan) -> str | None:
+        if plan.solver is not None:
+            return "it needs a population solver, such as solver='nsga2'"
+        if plan.population_solver is None:
+            return "no population solver takes the problem"
+        return refusal(plan.population_solver, plan.example, plan.free_hand)
+
+    def suitability(self, plan: Plan) -> float:
+        return 100.0 if plan.named_population_solver else 0.3
+
+    def open_ended(self, plan: Plan) -> bool:
+        return True
+
+    def search(self, run: Run) -> Iterator[Finding]:
+        problem, plan = run.problem, run.plan
+        box = problem.box()
+        budget = int(run.remaining) if plan.max_evaluations else plan.usual_budget
+        budget -= problem.n_var * (problem.n_eq_constr > 0)  # to measure an equality's tolerance
+        if budget < plan.points:
+            least = plan.points + (plan.max_evaluations or 0) - budget
+            raise InputError(f"{plan.points} points need max_evaluations of at least {least}.")
+        X, values = map(np.asarray, run.evolve(Task(plan.points, budget, plan.seed, box)))
+        if X.shape[1:] != (problem.n_var,) or values.shape != (len(X), problem.n_values):
+            raise MoframeError("A population must have a row of X and of values for each member.")
+        # Members that the solver itself knows to be infeasible are routine, and no failures.
+        broken = violations(problem, values)[:, : problem.n_ieq_constr].any(axis=1)
+        claimed = ~broken & (values < 1e100).all(axis=1)
+        if claimed.any():
+            yield run.checker.check_designs(X[claimed].astype(float))

@@ -1,0 +1,126 @@
+"""The record of a run: what its strategy has yielded, and from that the front at any moment."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moframe.errors import MoframeError
+from moframe.fronts.dominance import non_dominated
+from moframe.fronts.front import Front
+from moframe.fronts.point import Point, Points
+from moframe.fronts.thinning import thin
+from moframe.runs.poles import remark_on_pole
+from moframe.runs.run import Run
+from moframe.solvers.base import Status
+from moframe.strategies.ends import Ends
+from moframe.support.inputs import Array
+
+
+class Record:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._tables: list[Points] = []
+        self._ends: Ends | None = None
+
+    def add(self, finding: object) -> int:
+        """Returns the number of its points."""
+        if not isinstance(finding, Ends | Point | Points):
+            kind = type(finding).__name__
+            raise MoframeError(f"A strategy must yield a Point, Points or Ends, not a {kind}.")
+        parts = finding.points if isinstance(finding, Ends) else [finding]
+        tables = [self._run.checker.vouch(part) for part in parts]
+        self._tables += tables
+        if isinstance(finding, Ends):
+            self._ends = finding
+            if finding.pole is not None:
+                self._run.warn(remark_on_pole(self._run.problem, finding.pole))
+        self._run.unreported.clear()
+        return sum(map(len, tables))
+
+    def front(self, solver: str, *, stopped: bool, cut_short: bool, partial: bool) -> Front:
+        """It evaluates nothing.
+
+        A strategy that did not return was `stopped`, and `cut_short` unless it meant to spend all.
+        """
+        run, problem, evaluator = self._run, self._run.problem, self._run.evaluator
+        attempts = self._tables + list(run.unreported) * stopped
+        tables = attempts + self._unclaimed(attempts, stopped)
+        if not tables and not cut_short:
+            cause = f"none of {run.spent:,} evaluations was feasible"
+            tables = attempts = [run.checker.failure(Status.INFEASIBLE, cause)]
+        points = Points.join(tables or [run.checker.check_designs(np.empty((0, problem.n_var)))])
+        self._remark_on_unsolved(points[: sum(map(len, attempts))], solver)
+
+        members = self._members(points)
+        ranges = self._ends.ranges if self._ends else None
+        planes = self._planes(points.f[members], ranges)
+        if problem.signs.min() < 0:
+            points = replace(points, f=points.f * problem.signs, caps=points.caps * problem.signs)
+        front = Front(
+            points, problem.objective_names, problem.variable_names, solver,
+            order=members[:: int(problem.signs[0])], signs=problem.signs, ranges=ranges,
+            planes=planes, evaluations=run.spent, failures=evaluator.failures.count,
+            partial=partial,
+        )  # fmt: skip
+        self._remark_on_shortfall(front)
+        return front
+
+    def _unclaimed(self, attempts: list[Points], stopped: bool) -> list[Points]:
+        """What the run has found beyond the answers that it has."""
+        run = self._run
+        if attempts and not stopped:
+            return []
+        given = run.plan.parameters is not None
+        if stopped and (run.problem.convex or given):  # only a subproblem's answer will do
+            best = run.best_of_pending_solve()
+            if given or (run.plan.solver in run.solvers_used and (best or attempts)):
+                return best
+        (X, values), remarks = run.archive.front(run.plan.points)
+        for remark in remarks:
+            run.warn(remark)
+        return [run.checker.check_designs(X, values)] if len(X) else []
+
+    def _members(self, points: Points) -> NDArray[np.intp]:
+        run, members = self._run, non_dominated(points)
+        if run.plan.parameters is not None or len(members) <= run.plan.points:
+            return members
+        choose = thin if run.problem.convex else run.archive.choose
+        return members[np.sort(choose(points.f[members], run.plan.points))]
+
+    def _planes(self, F: Array, ranges: Array | None) -> Array:
+        planes = self._run.planes
+        if self._run.plan.parameters is not None or (self._ends and self._ends.pole is not None):
+            return planes[:0]  # no bound holds for the part that is left out
+        if ranges is not None and len(F) and len(planes):
+            w, least = planes[:, :-1], planes[:, -1]
+            sample = F[:: 1 + len(F) * len(planes) // 10**7]
+            if (least > (sample @ w.T).min(axis=0) + 1e-6 * (w @ ranges)).any():
+                return planes[:0]  # one refuted proof spoils them all
+        return planes
+
+    def _remark_on_unsolved(self, attempts: Points, solver: str) -> None:
+        if not attempts.solved.all():
+            unsolved: Sequence[Point] = attempts[np.flatnonzero(~attempts.solved)]
+            tally = Counter(point.status for point in unsolved)
+            statuses = ", ".join(f"{number} {status}" for status, number in tally.items())
+            cause = next((f": {point.message}" for point in unsolved if point.message), "")
+            self._run.warn(
+                f"{solver} did not solve {len(unsolved)} of {len(attempts)} subproblems "
+                f"({statuses}){cause}."
+            )
+
+    def _remark_on_shortfall(self, front: Front) -> None:
+        warn, tol = self._run.warn, self._run.plan.tol
+        if len(front.points) == 0:
+            warn("The run was stopped before it had a point to show.")
+        elif tol and not front.partial and len(front) > 1:
+            if front.error_bound is None:
+                warn("No error bound could be proved; finite bounds on the variables would help.")
+            elif front.error_bound > tol:
+                warn(
+                    f"The error bound is {front.error_bound:.1e}, above tol, "
+                    f"with {len(front)} points."
+                )
