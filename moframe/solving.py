@@ -6,33 +6,23 @@ solve → a strategy asks → the evaluator or a solver answers → the checker 
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from math import inf
 
-from moframe.errors import InputError, MoframeWarning, unknown_name
+from moframe.errors import InputError, MoframeWarning
 from moframe.evaluation.binding import bind, current
 from moframe.evaluation.budget import Budget, Exhausted
 from moframe.evaluation.evaluator import Evaluator
 from moframe.fronts.front import Front
-from moframe.problems.base import Problem
 from moframe.problems.from_pymoo import as_problem
-from moframe.registry.catalogue import installed
-from moframe.registry.lookup import get_scalarization
-from moframe.runs.choice import choose_solver
-from moframe.runs.plan import PLACEMENTS, Plan, example_of
+from moframe.runs.plan import make_plan
 from moframe.runs.progress import Progress
 from moframe.runs.run import Run
 from moframe.scalarizations.base import Scalarization
-from moframe.solvers.base import Solver
-from moframe.solvers.population import PopulationSolver
 from moframe.strategies.base import Strategy
 from moframe.strategies.choice import choose_strategy
 from moframe.strategies.record import Record
 from moframe.support.inputs import require_count, require_positive
-from moframe.support.limits import MOST_CELLS, MOST_POINTS, require_at_most
 from moframe.support.signals import terminate_as_interrupt
-
-USUAL_POINTS, MOST_POINTS_FOR_TOL = 50, 1000
 
 
 def solve(
@@ -64,15 +54,11 @@ def solve(
     budget = Budget(max_evaluations or inf)
     meter = Progress(progress, budget) if progress else None
     evaluator = Evaluator(as_problem(problem), budget, meter.on_evaluation if meter else None)
-    plan = _plan(
-        bind(evaluator, seed), scalarization, placement, points, tol, max_evaluations, seed
-    )
     try:
-        named = choose_solver(solver, plan.example, plan.free_hand)
-        if named and isinstance(named.solver, Solver):
-            plan = replace(plan, solver=named.solver)
-        elif named and isinstance(named.solver, PopulationSolver):
-            plan = replace(plan, named_population_solver=named.solver)
+        plan = make_plan(
+            bind(evaluator, seed), solver, scalarization, placement, points, tol, max_evaluations,
+            seed,
+        )  # fmt: skip
         strategy_name, chosen = choose_strategy(strategy, plan)
     except Exhausted as stop:  # a problem may evaluate to find its box
         if stop.budget is not budget:
@@ -95,10 +81,7 @@ def solve(
         None if isinstance(ending, Exhausted | KeyboardInterrupt) else ending
     )
     cut_short = ending is not None and not spent_as_meant
-    name = strategy_name
-    if run.solvers_used:
-        used = run.solvers_used[0]
-        name = named.name if named and named.solver is used else installed().name_of(type(used))
+    name = run.solver_name or strategy_name
     if error is not None:
         with suppress(Exception, Exhausted):  # nothing may hide the error itself
             _attach(error, record.front(name, stopped=True, cut_short=True, partial=True))
@@ -138,43 +121,3 @@ def _attach(error: BaseException, front: Front) -> None:
     vars(error)["front"] = front
     if len(front):
         error.add_note(f"The front so far, {front!r}, is this error's attribute `front`.")
-
-
-def _plan(
-    problem: Problem, scalarization: object, placement: str, points: int | None, tol: float | None,
-    max_evaluations: int | None, seed: int,
-) -> Plan:  # fmt: skip
-    free_hand = scalarization == "auto" and placement == "adaptive" and tol is None
-    if placement not in PLACEMENTS:
-        raise InputError(unknown_name("placement", str(placement), PLACEMENTS))
-    if points is None:
-        points = max(USUAL_POINTS if tol is None else MOST_POINTS_FOR_TOL, problem.n_obj)
-    require_count(points, "points", least=problem.n_obj)
-    if isinstance(scalarization, str):
-        automatic = "weighting" if problem.convex else "chebyshev"
-        scalarization = get_scalarization(automatic if scalarization == "auto" else scalarization)
-    if not isinstance(scalarization, Scalarization):
-        raise InputError(f"scalarization must be a name or a Scalarization, not {scalarization!r}.")
-    given = scalarization.given(problem)
-    count = points if given is None else len(given)
-    require_at_most(count, MOST_POINTS, "The number of points")
-    require_at_most(count * problem.n_var, MOST_CELLS, "Points times variables")
-    if tol is not None:
-        _require_provable(problem, placement, tol, given is not None)
-    example = example_of(scalarization, problem, given)
-    return Plan(
-        problem, scalarization, example, free_hand, given, placement, int(points), tol,
-        max_evaluations, seed,
-    )  # fmt: skip
-
-
-def _require_provable(problem: Problem, placement: str, tol: float, given: bool) -> None:
-    require_positive(tol, "tol")
-    if not problem.convex or problem.n_obj > 3 or placement != "adaptive":
-        raise InputError(
-            "tol needs a convex problem of two or three objectives, placed adaptively."
-        )
-    if not (problem.has_lower_bounds or problem.proves_by_cuts):
-        raise InputError("tol needs a proof, so give gradients and inequality_gradients.")
-    if given:
-        raise InputError("tol places its own points, so it cannot go with given weights or bounds.")

@@ -13,7 +13,7 @@ from moframe.testing import check_problem, check_solver, examine_problem, examin
 
 BUNDLED = {
     name
-    for kind in ("solver", "problem")
+    for kind in ("solver", "strategy", "problem")
     for name, (entry, *_) in installed().claims(kind).items()
     if "(moframe " in entry.owner
 }
@@ -47,9 +47,9 @@ class Idle(Honest):
 
 class IgnoresInequalities(Honest):
     def solve(self, subproblem):
-        problem = copy(subproblem.problem)
-        if problem.n_ieq_constr and isinstance(problem, mf.FunctionProblem):
-            problem._functions = [*problem._functions[:2], lambda x: np.array([-1.0])]
+        problem = copy(whole := subproblem.problem)
+        ignored = (np.arange(whole.n_values) >= 2) & (whole.n_ieq_constr > 0)
+        problem.evaluate = lambda X: np.where(ignored, -1.0, whole.evaluate(X))
         return super().solve(replace(subproblem, problem=problem))
 
 
@@ -81,8 +81,8 @@ class Fractional(Honest):
 
 class ChangesInput(Honest):
     def solve(self, subproblem):
-        subproblem.W *= 2
-        subproblem.c *= 2
+        subproblem.W[:] *= 2
+        subproblem.c[:] *= 2
         return super().solve(subproblem)
 
 

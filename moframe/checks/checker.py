@@ -21,6 +21,8 @@ from moframe.support.inputs import Array
 
 OPTIMALITY = 1e-8
 """The gap that counts as optimal, relative to the weighted objectives' sizes or ranges."""
+_SOLVED = np.array([Status.CONVERGED.value, Status.OPTIMAL.value], dtype="U10")
+_NO_MESSAGE = np.array([""], dtype=object)
 
 
 class Source(Enum):
@@ -67,7 +69,9 @@ class Checker:
 
         rows = standing(after=feasibility.outside_domain(problem, X))
         X = np.clip(X, problem.lower, problem.upper) if problem.bounded else X.view()
-        if values is None:
+        if values is None and not lost:
+            values = self._evaluator.verify(X).copy()
+        elif values is None:
             values = np.full((count, problem.n_values), np.nan)
             if rows:
                 values[rows] = self._evaluator.verify(X[rows])
@@ -75,25 +79,29 @@ class Checker:
         rows = standing(after=feasibility.broken_limits(batch, X, values, self._tolerance))
 
         F = values[:, : problem.n_obj]
-        gaps, tolerance = (
-            np.full(count, 0.0 if source is Source.PROBLEM else np.inf),
-            np.zeros(count),
-        )
+        gaps, tolerance = np.zeros((2, count))
+        gaps += 0.0 if source is Source.PROBLEM else np.inf
         if source in (Source.SOLVER, Source.EXACT_SOLVER) and problem.convex and rows:
             certificates = None if answers.certificates is None else answers.certificates[rows]
-            planes, gaps[rows] = prove(batch[rows], X[rows], F[rows], certificates, self._cuts)
+            planes, gaps[rows] = prove(
+                batch[rows] if lost else batch, X[rows], F[rows], certificates, self._cuts
+            )
             self._planes.append(planes)
             tolerance = self._optimal_gaps(batch.weights, F, batch.ranges)
-        if source is Source.EXACT_SOLVER:
+        proved = gaps <= tolerance
+        if source is Source.EXACT_SOLVER and not proved.all():
             for i in np.flatnonzero((gaps > 1e4 * tolerance) & (gaps < np.inf)).tolist():
                 unsolved.setdefault(i, (Status.LIMIT, "rounding has left a wide duality gap"))
 
-        statuses = np.where(gaps <= tolerance, "optimal", "converged").astype("U10")
-        messages = np.full(count, "", dtype=object)
+        statuses = _SOLVED[proved.view(np.uint8)]
+        messages = _NO_MESSAGE.repeat(count)
         for i, (status, message) in unsolved.items():
             statuses[i], messages[i] = status, message
-        costs = np.full(count, answers.iterations), np.full(count, answers.evaluations) + 1
-        points = Points(X, F, statuses, batch.weights, batch.caps, gaps, *costs, messages)
+        costs = np.empty((2, count), int)
+        costs[0], costs[1] = answers.iterations, answers.evaluations
+        points = Points(
+            X, F, statuses, batch.weights, batch.caps, gaps, costs[0], costs[1] + 1, messages
+        )
         return sealed(points, self._seal), values
 
     def check_designs(self, X: Array, values: Array | None = None) -> Points:
@@ -109,10 +117,11 @@ class Checker:
         )
         return self.check(batch, nothing, Source.SEARCH)[0]
 
-    def vouch(self, points: Point | Points) -> Points:
+    def vouch(self, points: Point | Points) -> Point | Points:
         """The points as they are if they have passed here, and otherwise their designs, checked."""
-        table = Points.of([points]) if isinstance(points, Point) else points
-        return table if points._seal is self._seal else self.check_designs(np.array(table.x, float))
+        if points._seal is self._seal:
+            return points
+        return self.check_designs(np.array(points.x, dtype=float, ndmin=2))
 
     def amend(
         self, point: Point, *, cost_of: Point | None = None, shortcoming: str | None = None
@@ -140,7 +149,9 @@ class Checker:
 
     def _optimal_gaps(self, weights: Array, F: Array, ranges: Array | None) -> Array:
         """Beyond a hundred ranges, an objective's size is only an offset."""
-        sizes = np.abs(F) if ranges is None else np.clip(np.abs(F), ranges, 100 * ranges)
+        sizes = np.abs(F)
+        if ranges is not None:
+            sizes = np.minimum(np.maximum(sizes, ranges), 100 * ranges)
         return np.asarray(OPTIMALITY * np.vecdot(weights, np.fmax(sizes, self.problem.value_sizes)))
 
     def _tolerance(self, x: Array, values: Array) -> Array:

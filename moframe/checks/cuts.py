@@ -142,7 +142,8 @@ class Cuts:
         usable = np.isin(columns, weighed) | (columns >= problem.n_obj)
         sums = 1.0 * (columns == weighed[:, None])
         rows = np.vstack([slopes.T[free], sums])
-        rows /= np.maximum(np.abs(rows) @ multipliers, 1e-300)[:, None]
+        added = np.abs(rows) @ multipliers
+        rows /= np.where(added > 0, added, np.abs(rows).max(axis=1) + 1e-300)[:, None]
         wanted = np.r_[np.zeros(np.count_nonzero(free)), np.ones(len(weighed))]
         lengths = np.maximum(np.linalg.norm(rows[:, usable], axis=0), 1e-300)
         for share in (1e-6, 1e-3, 1.0):  # of the multipliers, that is chosen anew

@@ -26,11 +26,12 @@ def prove(
 
     # Under the caps, weights·F >= least − (w − weights)·caps, provided that only caps have prices.
     w, least = planes[:, :-1], planes[:, -1]
-    prices, capped = w - weights, caps < np.inf
-    rounding = 2 * EPSILON * np.vecdot(np.abs(w), np.abs(F))
+    prices = w - weights
+    rounding = 2 * EPSILON * np.vecdot(w, np.abs(F))
     gaps = np.vecdot(w, F) - least
     if not (maxima or prices.any()) and np.isfinite(least).all():
         return planes, np.maximum(gaps, 0) + rounding
+    capped = caps < np.inf
     gaps += np.vecdot(prices, np.where(capped, caps - F, 0))
     fits = np.where(capped, prices >= -1e-9 * weights, np.abs(prices) <= 1e-9 * weights).all(axis=1)
     gaps = np.where(fits, gaps, np.inf)

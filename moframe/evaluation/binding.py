@@ -30,11 +30,14 @@ def bind(evaluator: Evaluator, seed: int) -> Problem:
         "_probe": probe,
         "_random": _once(partial(np.random.default_rng, [seed, 1])),
     }
+    # The problem's own methods run on views too, so that what they evaluate is counted.
     if type(problem).box is not Problem.box:  # the points that find a box are not the solver's
-        members["box"] = _once(overlay(problem, **members, evaluate=probe).box)
+        probing = members | {"evaluate": probe}
+        members["box"] = _once(lambda: overlay(problem, **probing).box())
     members["evaluate"] = evaluator.evaluate
     if problem.has_subgradients:
-        members["jacobian"] = partial(evaluator.jacobian, overlay(problem, **members).jacobian)
+        view = _once(partial(overlay, problem, **members))
+        members["jacobian"] = lambda x: evaluator.jacobian(view().jacobian, x)
     return overlay(problem, **members, __reduce_ex__=partial(_pickled, evaluator))
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from moframe.errors import InputError, ModelError, MoframeError
 from moframe.evaluation.budget import Budget, Exhausted
-from moframe.evaluation.failures import Failures
+from moframe.evaluation.failures import Failures, is_undefined_value
 from moframe.evaluation.journal import Journal
 from moframe.problems.base import Problem
 from moframe.problems.outputs import real_numbers, truth_values
@@ -19,6 +19,7 @@ from moframe.support.output import counted
 
 Rows: TypeAlias = Callable[[slice], object]
 """Evaluates some rows of a batch."""
+_FIRST = slice(0, 1)
 
 
 class Evaluator:
@@ -103,6 +104,8 @@ class Evaluator:
         return self.error or self.failures.bug(True) or self.gradient_failures.bug(True)
 
     def warnings(self) -> list[str]:
+        if not (self.failures.count or self.gradient_failures.count):
+            return []
         kinds = {
             counted(self.budget.spent, "evaluation"): self.failures,
             "the calls for gradients": self.gradient_failures,
@@ -110,26 +113,35 @@ class Evaluator:
         return [failures.warning(of) for of, failures in kinds.items() if failures.count]
 
     def _evaluate(self, X: Array, rows: Rows | None, probe: bool, timed: bool) -> Array:
+        if len(X) == 1:  # most calls are, and cheap functions would feel any more work here
+            values = np.empty((1, self._n_values))
+            self.budget.take(1, timed=timed)
+            self._attempt(X, rows, _FIRST, values)
+            self.journal.append(X, values, probe)
+        else:
+            values = self._evaluate_batch(X, rows, probe, timed)
+        if self._after_call:
+            try:
+                self._after_call()
+            except Exception as error:  # a solver must not take it for its own trouble
+                self._end(error)
+        return values
+
+    def _evaluate_batch(self, X: Array, rows: Rows | None, probe: bool, timed: bool) -> Array:
         values, done = np.empty((len(X), self._n_values)), 0
-        failed_before, batch_error = self.failures.count, None
+        errors_before, batch_error = self.failures.errors, None
         try:
             while done < len(X):
                 count = self.budget.take(self._stride(len(X) - done, timed), timed=timed)
-                part = slice(done, done + count)
-                if error := self._attempt(X, rows, part, values):
+                if error := self._attempt(X, rows, slice(done, done + count), values):
                     self._one_by_one, batch_error = True, error  # to tell which rows are at fault
                 else:
                     done += count
         finally:  # whatever stops the batch, its finished rows are kept
             if done:
                 self.journal.append(X[:done], values[:done], probe)
-            if batch_error and self.failures.count == failed_before:
+            if batch_error and self.failures.errors == errors_before:
                 self.failures.add(batch_error, None)
-        if self._after_call:
-            try:
-                self._after_call()
-            except Exception as error:  # a solver must not take it for its own trouble
-                self._end(error)
         return values
 
     def _stride(self, waiting: int, timed: bool) -> int:
@@ -156,6 +168,8 @@ class Evaluator:
                 if count > 1:
                     return error
                 self._fail(self.failures, error, X[part.start])
+                if is_undefined_value(error):
+                    break
                 continue
             self.failures.has_worked = True
             if timed:
@@ -165,7 +179,7 @@ class Evaluator:
         return None
 
     def _numbers(self, result: Any, shape: tuple[int, int], method: str) -> Array:
-        if type(result) is np.ndarray and result.dtype == float and result.shape == shape:
+        if type(result) is np.ndarray and result.dtype.char == "d" and result.shape == shape:
             return result
         name, cells = f"{type(self.problem).__name__}.{method}", np.asarray(result, dtype=object)
         if cells.shape != shape:

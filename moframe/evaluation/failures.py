@@ -14,29 +14,42 @@ PATIENCE = 20
 
 class Failures:
     def __init__(self) -> None:
-        self.count = 0
+        self.count = self.errors = 0
+        """Of the errors, those count as failures that do not stand for an undefined value."""
         self.has_worked = False
-        self.first: Exception | None = None
-        self._fatal: Exception | None = None
         self._report, self._lock = "", Lock()
+        self._first: Exception | None = None
+        self._fatal: Exception | None = None
 
     def add(self, error: Exception, x: Array | None) -> None:
         """x is None where a whole batch failed."""
         with self._lock:
-            self.count += 1
-            if self.first is None:
-                self.first = error
-                where = "a batch" if x is None else f"x = {np.array2string(x, threshold=12)}"
-                frames = error.__traceback__ and error.__traceback__.tb_next
-                lines = traceback.format_exception(type(error), error, frames)
-                self._report = f"The first was at {where}:\n{''.join(lines).rstrip()}"
+            self.errors, self._first = self.errors + 1, self._first or error
             if isinstance(error, ModelError):
                 self._fatal = error
+            if not is_undefined_value(error):
+                self.count, self._report = self.count + 1, self._report or _report(error, x)
 
     def bug(self, finished: bool) -> Exception | None:
         """The error that must end the run, if the failures are no bad luck."""
-        hopeless = not self.has_worked and (finished or self.count >= PATIENCE)
-        return self._fatal or (self.first if hopeless else None)
+        hopeless = not self.has_worked and (finished or self.errors >= PATIENCE)
+        return self._fatal or (self._first if hopeless else None)
 
     def warning(self, of: str) -> str:
         return f"{self.count:,} of {of} failed, and counted as infeasible. {self._report}"
+
+
+def is_undefined_value(error: Exception) -> bool:
+    """Python raises at math.log(0) and math.exp(1e3), where NumPy quietly gives no number."""
+    domain = isinstance(error, ValueError) and str(error).startswith("math ")
+    return domain or isinstance(error, OverflowError)
+
+
+def _report(error: Exception, x: Array | None) -> str:
+    """With the traceback from the first line of the user's own code."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("moframe."):
+        frames = frames.tb_next
+    where = "a batch" if x is None else f"x = {np.array2string(x, threshold=12)}"
+    lines = traceback.format_exception(type(error), error, frames)
+    return f"The first was at {where}:\n{''.join(lines).rstrip()}"

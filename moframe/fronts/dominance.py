@@ -21,16 +21,20 @@ JUMP = 1e4
 
 def non_dominated(points: Points) -> NDArray[np.intp]:
     """The indices of the feasible, distinct, non-dominated points, sorted by their objectives."""
-    feasible = np.flatnonzero(points.solved | (points.status == "limit"))
-    if len(feasible) < 2:
-        return feasible
-    order = feasible[np.lexsort(points.f[feasible].T[::-1])]
-    F, proved = points.f[order], points.status[order] == "optimal"
-    if F.shape[1] == 2:  # usually the points already form a staircase
-        steps = (F[1:] - F[:-1]) / np.where(F[-1] != F[0], np.abs(F[-1] - F[0]) * [1, -1], np.inf)
-        if steps.min() > (0 if proved.all() else TIE) and steps.max(axis=1).min() > RESOLUTION:
-            return order
+    if len(points) == 0:
+        return np.empty(0, np.intp)
+    if all_proved := points.all_proved:
+        order = np.lexsort(points.f.T[::-1])
+    else:
+        feasible = np.flatnonzero(points.solved | (points.status == "limit"))
+        order = feasible[np.lexsort(points.f[feasible].T[::-1])]
+    if len(order) < 2:
+        return order
+    F = points.f[order]
+    if F.shape[1] == 2 and _is_staircase(F, 0 if all_proved else TIE):
+        return order
 
+    proved = points.status[order] == "optimal"
     ranges = np.ptp(F[~outliers(F)], axis=0)
     # Of several copies of a point, keep one that is proved, or else one that is an end.
     is_end = (F.min(axis=0) == F).any(axis=1)
@@ -48,6 +52,17 @@ def non_dominated(points: Points) -> NDArray[np.intp]:
         rows, others = _pairs(F[:, j], np.nextafter(F[:, j], np.inf), reach[:, j])
         tied[rows[(F[others] <= reach[rows]).all(axis=1)]] = True
     return order[kept[~tied]]
+
+
+def _is_staircase(F: Array, tie: float) -> bool:
+    """Whether every step is clear of the tolerances, as it usually is."""
+    (width, height), across, down = (F[-1] - F[0]).tolist(), *(F[1:] - F[:-1]).T
+    if not width > 0 > height:
+        return False
+    across, down = across / width, down / height
+    return bool(
+        np.minimum(across, down).min() > tie and np.maximum(across, down).min() > RESOLUTION
+    )
 
 
 def outliers(F: Array) -> NDArray[np.bool_]:

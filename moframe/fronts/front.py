@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError, unknown_name
 from moframe.fronts import indicators, storage
-from moframe.fronts.dominance import non_dominated
+from moframe.fronts.dominance import non_dominated, outliers
 from moframe.fronts.point import Point, Points
 from moframe.fronts.sandwich import facets
 from moframe.support.inputs import Array, as_array, weight_rows
@@ -124,13 +124,12 @@ class Front:
         if len(self) == 0:
             raise InputError("The front is empty, so there is no point to select.")
         F = self.F * self.signs
-        scores = ((F - F.min(axis=0)) / indicators.spans(F)).sum(axis=1)
+        ranges = indicators.spans(F[~outliers(F)])
+        scores = ((F - F.min(axis=0)) / ranges).sum(axis=1)
         if weights is not None:
             scores = F @ weight_rows(self._vector(weights, "weights"))[0]
         elif reference is not None:
-            shortfalls = (F - self._vector(reference, "reference") * self.signs) / indicators.spans(
-                F
-            )
+            shortfalls = (F - self._vector(reference, "reference") * self.signs) / ranges
             scores = shortfalls.max(axis=1) + 1e-9 * scores
         return self.members[int(scores.argmin())]
 

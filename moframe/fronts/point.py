@@ -79,6 +79,10 @@ class Points(Sequence[Point]):
     def solved(self) -> NDArray[np.bool_]:
         return np.asarray((self.status == "optimal") | (self.status == "converged"))
 
+    @property
+    def all_proved(self) -> bool:
+        return bool((self.status == "optimal").all())
+
     def __len__(self) -> int:
         return len(self.status)
 

@@ -67,7 +67,7 @@ class Problem(ABC):
         self.integers = _flags(integers, n_var, "integers")
         self.has_integers = integers is not False and bool(self.integers.any())
         self.convex = convex and not self.has_integers
-        self.signs: Array = np.where(_flags(maximize, n_obj, "maximize"), -1.0, 1.0)
+        self.signs: Array = 1.0 - 2.0 * _flags(maximize, n_obj, "maximize")
         self.objective_names = _names(objective_names, n_obj, "objective_names", "f")
         self.variable_names = _names(variable_names, n_var, "variable_names", "x")
 
@@ -207,6 +207,8 @@ def _per_variable(
 
 
 def _flags(given: ArrayLike, count: int, name: str) -> NDArray[np.bool_]:
+    if given is False:
+        return np.zeros(count, bool)
     flags = np.asarray(given)
     if flags.dtype != bool or flags.shape not in ((), (count,)):
         raise InputError(f"{name} must be True or False, or a list of {count} of them.")

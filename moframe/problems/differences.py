@@ -24,8 +24,11 @@ def smooth_jacobian(
     resolution = resolution_at(problem, x, values, zoom)
     jacobian = np.zeros((len(values), len(x)))
     if not resolution.steps.all():
-        steps = np.maximum(FINE * zoom * scales, 1e-11 * magnitudes(problem, x) + least_steps(x))
-        jacobian = _forward(problem, evaluate, x, values, steps)
+        wanted, least = FINE * zoom * scales, least_steps(x)
+        if (least > 100 * wanted).any():  # over so long a step, a forward difference is too crude
+            jacobian = _both_sides(problem, evaluate, x, values, wanted + least).mean(axis=0)
+        else:
+            jacobian = _forward(problem, evaluate, x, values, np.maximum(wanted, least))
         flat = np.asarray(~jacobian.any(axis=1))
         resolution = resolution_at(problem, x, values, zoom, flat)
     for share in np.unique(resolution.steps[resolution.steps > 0]):

@@ -22,7 +22,7 @@ LONGEST = 0.1  # step, relative to a variable's scale
 MOST_READINGS = 12  # in a run
 
 # Uneven places along the line, or a rounded linear function could rise by equal stairs.
-_PLACES = np.array([0, 1.07, 1.93, 3.11, 3.98, 5.21, 6.02, 7.13])
+_PLACES = np.array([0.0, 1069, 1931, 3187, 3917, 5303, 6163, 7213])
 
 
 class Resolution(NamedTuple):
@@ -61,7 +61,11 @@ def resolution_at(
         stale = bool(lost.any() or (distances[known.noise > 0] > 2).any())
     if stale and len(readings) < MOST_READINGS and np.isfinite(values).all():
         with np.errstate(all="ignore"):
-            readings.append(_read(problem, x, values, zoom))
+            reading = _read(problem, x, values, zoom)
+        # What is flat here without being rounded may be flat elsewhere too, and is let be.
+        earlier = readings[-1].constant if readings else False
+        constant = earlier | reading.constant | (flat & (reading.resolution.noise == 0))
+        readings.append(reading._replace(constant=constant))
         return readings[-1].resolution
     return known if readings else Resolution(*np.zeros((2, len(values))))
 
@@ -76,16 +80,18 @@ def _nearest(
     readings: list[_Reading], values: Array
 ) -> tuple[Resolution, Array, NDArray[np.bool_]]:
     """For each column the nearest reading, its distance in decades, and whether it was constant."""
-    if len(readings) == 1 and not readings[0].resolution.noise.any():
-        return readings[0].resolution, np.zeros(len(values)), readings[0].constant
-    sizes, resolutions, constant = map(np.array, zip(*readings, strict=True))
+    constant = readings[-1].constant
+    if not any(reading.resolution.noise.any() for reading in readings):
+        return readings[0].resolution, np.zeros(len(values)), constant
+    sizes, resolutions, _ = map(np.array, zip(*readings, strict=True))
     floor = 100 * np.where(resolutions[:, 0] > 0, resolutions[:, 0], np.inf).min(axis=0)
     floor = np.where(floor < np.inf, floor, 1e-300)
     wanted = np.abs(np.nan_to_num(values[: sizes.shape[1]]))
     distances = np.abs(np.log10(sizes + floor) - np.log10(wanted + floor))
-    best = len(readings) - 1 - distances[::-1].argmin(axis=0), np.arange(sizes.shape[1])
+    # Within a decade, a reading that has found noise knows more than one that has not.
+    best = (distances - (resolutions[:, 0] > 0)).argmin(axis=0), np.arange(sizes.shape[1])
     resolution = Resolution(resolutions[:, 0][best], resolutions[:, 1][best])
-    return resolution, distances[best], constant[best]
+    return resolution, distances[best], constant
 
 
 def _read(problem: Probed, x: Array, values: Array, zoom: float) -> _Reading:
@@ -95,37 +101,45 @@ def _read(problem: Probed, x: Array, values: Array, zoom: float) -> _Reading:
     if not moving.any():
         return _Reading(np.abs(values), Resolution(none, none), none == 0)
 
-    def rises(shares: Array) -> Array:
-        X = np.clip(x + np.outer(shares, direction), problem.lower, problem.upper)
-        return np.asarray(problem._probe(X) - values)
+    def probe(X: Array) -> Array:
+        return problem._probe(np.clip(X, problem.lower, problem.upper))
 
-    def noise_along(spacing: float) -> tuple[Array, Array]:
+    def noise_along(
+        spacing: float, origin: Array = x, first: Array = values
+    ) -> tuple[Array, Array]:
         """The noise, or NaN where the values hardly ever change; and the whole rise."""
-        table = np.vstack([none, rises(spacing * _PLACES[1:])])
-        # The median passes over a kink. A rounding error's largest size is near twice its median.
+        unit = (origin + spacing / 1000 * direction) - origin  # its multiples are exact
+        table = np.vstack([first, probe(origin + np.outer(_PLACES[1:], unit))]) - first
+        # The median passes over a kink. The largest error is about twice the median one.
         noise = 3 * np.median(np.abs(_third_differences() @ table), axis=0)
         changing = np.count_nonzero(np.diff(table, axis=0), axis=0) >= 5
         return np.where(changing, noise, np.nan), np.abs(table[-1])
 
-    # With an offset in x, its own rounding is noise too, unless the steps are far longer.
     fine = max(FINE * zoom, np.max(least_steps(x)[moving] / np.abs(direction[moving])))
     noise, rise = noise_along(fine)
     clean = noise * FINE <= NEGLIGIBLE * rise
     if clean.all() or fine > LONGEST / 64:
         return _Reading(np.abs(values), Resolution(none, none), none != 0)
 
+    if (noise[~clean] > 0).any():  # a median of five is rough, and too little noise does harm
+        noise = np.where(noise > 0, np.fmax(noise, noise_along(1.618 * fine)[0]), noise)
     ladder = np.geomspace(16 * fine, 4 * LONGEST, int(np.log(LONGEST / fine / 4) / np.log(4)) + 1)
-    steps, climb = ladder[:-1], rises(ladder)
+    rungs = x + np.outer(ladder, direction)
+    steps, climb = ladder[:-1], (on_rungs := probe(rungs)) - values
     rising = (climb[:-1] != 0) & (np.diff(climb, axis=0) != 0) & np.isfinite(climb[1:])
     stairs = np.isnan(noise) & rising.any(axis=0)
     for level in np.unique(rising.argmax(axis=0)[stairs]):
         # A function that is flat only up to a kink is not flat beyond it.
-        beyond = rises(ladder[level + 1] + fine * np.array([1.0, 2.0])) - climb[level + 1]
-        rounded = stairs & (rising.argmax(axis=0) == level) & (beyond.prod(axis=0) == 0)
-        if rounded.any():
-            found = noise_along(min(2 * ladder[level + 1], LONGEST / 2))[0]
-            noise = np.where(rounded, found, noise)
+        beyond = rungs[level + 1], on_rungs[level + 1]
+        for spacing, start in (
+            (fine, beyond),
+            (min(2 * ladder[level + 1], LONGEST / 3), (x, values)),
+        ):
+            if (lacking := np.isnan(noise) & stairs & (rising.argmax(axis=0) == level)).any():
+                tables = [noise_along(factor * spacing, *start)[0] for factor in (1, 1.618)]
+                noise = np.where(lacking, np.fmax(*tables), noise)
 
+    noise = np.where(np.isnan(noise) & ~stairs, 0, np.fmax(noise, np.spacing(np.abs(values)) / 2))
     over_a_length = np.abs(np.nan_to_num(climb[ladder <= max(zoom, ladder[0])])).max(axis=0)
     noise = np.where(~clean & (noise > NEGLIGIBLE * over_a_length), noise, 0)
     ratio = ladder[1] / ladder[0]

@@ -67,7 +67,7 @@ class Subproblem:
 
     def scalarize(self, f: Array) -> float:
         """The value of an objective vector."""
-        return float((self.W @ f + self.c).max())
+        return float(self.W[0] @ f + self.c[0] if len(self.c) == 1 else (self.W @ f + self.c).max())
 
     def value(self, x: Array) -> float:
         """The value at x, whether or not x is feasible."""

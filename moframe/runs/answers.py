@@ -21,7 +21,8 @@ def answers_to(batch: Subproblems, session: Session, budget: Budget) -> Iterator
     while done < len(batch):
         budget.spend(0)
         started, before = clock(), done
-        for answers in _until_trouble(batch[done : done + share], session, budget):
+        part = batch if done == 0 and share >= len(batch) else batch[done : done + share]
+        for answers in _until_trouble(part, session, budget):
             done += len(answers.X)
             yield answers
         if budget.deadline < inf:

@@ -74,7 +74,7 @@ class Archive:
 
     def admit(self, checked: Population) -> None:
         """Designs that the checker has passed. Only it can say that an equality holds."""
-        self._new.append(checked)
+        self._new += [checked] * (len(checked.X) > 0)
 
     def remote(self, F: Array) -> NDArray[np.bool_]:
         """The rows with a value that is far worse than usual, unless all have one."""

@@ -24,6 +24,8 @@ class KnownEnds:
     def among(self, batch: Subproblems, exact: bool) -> dict[int, Array]:
         """The answer to each subproblem that asks for one. An exact solver breaks its own ties."""
         suspects = capped = batch.caps < np.inf
+        if exact and not capped.any():
+            return {}
         alone = np.zeros_like(capped)
         if not exact:
             alone = (batch.weights > 0) & (np.count_nonzero(batch.weights, axis=1) == 1)[:, None]

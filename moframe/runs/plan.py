@@ -5,15 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
+from moframe.errors import InputError, unknown_name
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
-from moframe.runs.choice import best_population_solver
+from moframe.registry.lookup import get_scalarization
+from moframe.runs.choice import best_population_solver, choose_solver
 from moframe.scalarizations.base import Scalarization
 from moframe.solvers.base import Solver
 from moframe.solvers.population import PopulationSolver
-from moframe.support.inputs import Array
+from moframe.support.inputs import Array, require_count, require_positive
+from moframe.support.limits import MOST_CELLS, MOST_POINTS, require_at_most
 
 PLACEMENTS = ("adaptive", "uniform")
+USUAL_POINTS, MOST_POINTS_FOR_TOL = 50, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +35,10 @@ class Plan:
     tol: float | None
     max_evaluations: int | None
     seed: int
-    solver: Solver | None = None
+    solver_name: str
+    solver: Solver | None
     """Of subproblems: the user's, or the best suited. None if no such solver takes the problem."""
-    named_population_solver: PopulationSolver | None = None
+    named_population_solver: PopulationSolver | None
 
     @cached_property
     def population_solver(self) -> PopulationSolver | None:
@@ -53,7 +58,50 @@ class Plan:
         return max(10_000, 200 * self.points, 250 * n, solving)
 
 
-def example_of(scalarization: Scalarization, problem: Problem, given: Array | None) -> Subproblem:
+def make_plan(
+    problem: Problem, solver: object, scalarization: object, placement: str, points: int | None,
+    tol: float | None, max_evaluations: int | None, seed: int,
+) -> Plan:  # fmt: skip
+    """From the arguments of `solve`. A combination that cannot work is refused here."""
+    free_hand = scalarization == "auto" and placement == "adaptive" and tol is None
+    if placement not in PLACEMENTS:
+        raise InputError(unknown_name("placement", str(placement), PLACEMENTS))
+    if points is None:
+        points = max(USUAL_POINTS if tol is None else MOST_POINTS_FOR_TOL, problem.n_obj)
+    require_count(points, "points", least=problem.n_obj)
+    if isinstance(scalarization, str):
+        automatic = "weighting" if problem.convex else "chebyshev"
+        scalarization = get_scalarization(automatic if scalarization == "auto" else scalarization)
+    if not isinstance(scalarization, Scalarization):
+        raise InputError(f"scalarization must be a name or a Scalarization, not {scalarization!r}.")
+    given = scalarization.given(problem)
+    count = points if given is None else len(given)
+    require_at_most(count, MOST_POINTS, "The number of points")
+    require_at_most(count * problem.n_var, MOST_CELLS, "Points times variables")
+    if tol is not None:
+        _require_provable(problem, placement, tol, given is not None)
+    example = _example(scalarization, problem, given)
+    name, chosen = choose_solver(solver, example, free_hand) or ("", None)
+    return Plan(
+        problem, scalarization, example, free_hand, given, placement, int(points), tol,
+        max_evaluations, seed, name, chosen if isinstance(chosen, Solver) else None,
+        chosen if isinstance(chosen, PopulationSolver) else None,
+    )  # fmt: skip
+
+
+def _require_provable(problem: Problem, placement: str, tol: float, given: bool) -> None:
+    require_positive(tol, "tol")
+    if not problem.convex or problem.n_obj > 3 or placement != "adaptive":
+        raise InputError(
+            "tol needs a convex problem of two or three objectives, placed adaptively."
+        )
+    if not (problem.has_lower_bounds or problem.proves_by_cuts):
+        raise InputError("tol needs a proof, so give gradients and inequality_gradients.")
+    if given:
+        raise InputError("tol places its own points, so it cannot go with given weights or bounds.")
+
+
+def _example(scalarization: Scalarization, problem: Problem, given: Array | None) -> Subproblem:
     if given is not None:
         return scalarization.subproblem(problem, given[0])
     first = 1.0 * (np.arange(problem.n_obj) == 0)

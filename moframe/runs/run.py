@@ -16,6 +16,7 @@ from moframe.errors import InputError, MoframeError
 from moframe.evaluation.evaluator import Evaluator
 from moframe.fronts.point import Point, Points
 from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.registry.catalogue import installed
 from moframe.runs.answers import answers_to
 from moframe.runs.archive import Archive
 from moframe.runs.known_ends import KnownEnds
@@ -36,7 +37,9 @@ class Run:
         self.evaluator, self.checker = evaluator, Checker(plan.problem, evaluator)
         self.known_ends = KnownEnds(self.checker, evaluator)
         self.remarks: list[str] = []
-        self.solvers_used: list[object] = []
+        self._session: Session | None = None
+        self.solver_name = ""
+        """That of the solver of subproblems if it has been used, or else of the population's."""
         self.unreported: deque[Points] = deque(maxlen=plan.problem.n_obj + 1)
         """The latest answers that the strategy has not yielded, for a run that is cut short."""
         self._budget, self._idle_requests = evaluator.budget, 0
@@ -50,6 +53,10 @@ class Run:
     def remaining(self) -> float:
         """The evaluations that are left, or infinity."""
         return self._budget.remaining
+
+    @property
+    def has_solved(self) -> bool:
+        return self._session is not None
 
     @property
     def planes(self) -> Array:
@@ -113,8 +120,8 @@ class Run:
         """The last population of `plan.population_solver`, unchecked."""
         if (solver := self.plan.population_solver) is None:
             raise MoframeError("No population solver takes this problem.")
-        if solver not in self.solvers_used:
-            self.solvers_used.append(solver)
+        named = self.plan.named_population_solver and self.plan.solver_name
+        self.solver_name = self.solver_name or named or installed().name_of(type(solver))
         return solver.evolve(self.problem, task)
 
     def allowance(self, evaluations: float) -> AbstractContextManager[None]:
@@ -143,21 +150,17 @@ class Run:
             else []
         )
 
-    @cached_property
-    def _solver(self) -> Solver:
-        if self.plan.solver is None:
+    def _start_solver(self) -> Solver:
+        if (solver := self.plan.solver) is None:
             raise MoframeError("No solver takes this problem's subproblems; refuse such a plan.")
-        self.solvers_used.insert(0, self.plan.solver)
-        return self.plan.solver
-
-    @cached_property
-    def _session(self) -> Session:
-        return self._solver.session(self.problem)
+        if self._session is None:
+            self.solver_name, self._session = self.plan.solver_name, solver.session(self.problem)
+        return solver
 
     def _solve(self, batch: Subproblems) -> Iterator[tuple[Points, Solutions]]:
         if batch.problem is not self.problem:
             raise MoframeError("A strategy must make its subproblems of run.problem.")
-        exact = self._solver.exact
+        exact = self._start_solver().exact
         known = self.known_ends.among(batch, exact)
         source = Source.EXACT_SOLVER if exact else Source.SOLVER
         cuts = sorted({0, len(batch), *known, *(i + 1 for i in known)})
@@ -170,10 +173,12 @@ class Run:
                 yield from self._ask(part if exact else self._with_starts(part), source)
 
     def _ask(self, batch: Subproblems, source: Source) -> Iterator[tuple[Points, Solutions]]:
+        assert self._session is not None
         journal, done = self.evaluator.journal, 0
         self._pending = batch, done, journal.length
         for answers in answers_to(batch, self._session, self._budget):
-            points = self._check(batch[done : done + len(answers.X)], answers, source)
+            part = batch if len(answers.X) == len(batch) else batch[done : done + len(answers.X)]
+            points = self._check(part, answers, source)
             done, self._pending = done + len(answers.X), None
             yield points, answers
             self._pending = (batch, done, journal.length) if done < len(batch) else None

@@ -12,7 +12,7 @@ from moframe.support.inputs import Array
 
 SIZE, MOST_SEEN = 40, 400  # designs
 APART = 1e-2  # of a variable's scale; the steps of a local solve are no sample
-REMOTE = 1e4  # spreads above the usual values
+REMOTE = 1e3  # spreads above the usual values
 
 
 class Sample:

@@ -111,6 +111,12 @@ class Oracle:
         errors = EPSILON * magnitudes + self.noise
         return np.asarray(np.abs(self.mix) @ errors + EPSILON * np.abs(self.offset))
 
+    @property
+    def clearance(self) -> Array:
+        """How far from 0 a piece is surely not 0. Measured noise needs less margin than a guess."""
+        measured = np.abs(self.mix) @ np.broadcast_to(self.noise, self.mix.shape[1]) > 0
+        return np.asarray(np.where(measured, 2, 1e4) * self.rounding)
+
     @cached_property
     def walls(self) -> tuple[Array, Array]:
         """The bounds as `normals @ u <= room`, with unit normals."""

@@ -97,14 +97,14 @@ def enter(oracle: Oracle, subproblem: Subproblem, minimize: Minimizer) -> Oracle
             _violation(oracle, oracle.mix[constraints], oracle.offset[constraints])
         )
         oracle = oracle.at(x)
-        if violation > OUTSIDE + 1e4 * oracle.rounding[constraints].max():
+        if violation > OUTSIDE + oracle.clearance[constraints].max():
             limits = "the bounds on the objectives" if subproblem.capped else "the constraints"
             raise Unsolved(Status.INFEASIBLE, f"no point meets {limits}")
         if violation < -1e-3 * DEEP or np.abs(violation) < oracle.rounding[constraints].max():
             break
 
     offset = oracle.offset.copy()
-    shortfall = oracle.first.values[constraints] + 1e4 * oracle.rounding[constraints]
+    shortfall = oracle.first.values[constraints] + oracle.clearance[constraints]
     offset[constraints] -= np.where(shortfall >= 0, shortfall + THIN, 0)
     return replace(oracle, offset=offset)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from moframe.checks.feasibility import violations
-from moframe.errors import InputError, MoframeError
+from moframe.errors import MoframeError
 from moframe.runs.choice import refusal
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
@@ -38,10 +38,7 @@ class WholePopulation(Strategy):
         box = problem.box()
         budget = int(run.remaining) if plan.max_evaluations else plan.usual_budget
         budget -= problem.n_var * (problem.n_eq_constr > 0)  # to measure an equality's tolerance
-        if budget < plan.points:
-            least = plan.points + (plan.max_evaluations or 0) - budget
-            raise InputError(f"{plan.points} points need max_evaluations of at least {least}.")
-        X, values = map(np.asarray, run.evolve(Task(plan.points, budget, plan.seed, box)))
+        X, values = map(np.asarray, run.evolve(Task(plan.points, max(budget, 1), plan.seed, box)))
         if X.shape[1:] != (problem.n_var,) or values.shape != (len(X), problem.n_values):
             raise MoframeError("A population must have a row of X and of values for each member.")
         # Members that the solver itself knows to be infeasible are routine, and no failures.

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +24,7 @@ from moframe.support.inputs import Array
 class Record:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._tables: list[Points] = []
+        self._findings: list[Point | Points] = []
         self._ends: Ends | None = None
 
     def add(self, finding: object) -> int:
@@ -31,14 +33,13 @@ class Record:
             kind = type(finding).__name__
             raise MoframeError(f"A strategy must yield a Point, Points or Ends, not a {kind}.")
         parts = finding.points if isinstance(finding, Ends) else [finding]
-        tables = [self._run.checker.vouch(part) for part in parts]
-        self._tables += tables
+        self._findings += map(self._run.checker.vouch, parts)
         if isinstance(finding, Ends):
             self._ends = finding
             if finding.pole is not None:
                 self._run.warn(remark_on_pole(self._run.problem, finding.pole))
         self._run.unreported.clear()
-        return sum(map(len, tables))
+        return len(finding) if isinstance(finding, Points) else len(parts)
 
     def front(self, solver: str, *, stopped: bool, cut_short: bool, partial: bool) -> Front:
         """It evaluates nothing.
@@ -46,18 +47,19 @@ class Record:
         A strategy that did not return was `stopped`, and `cut_short` unless it meant to spend all.
         """
         run, problem, evaluator = self._run, self._run.problem, self._run.evaluator
-        attempts = self._tables + list(run.unreported) * stopped
+        attempts = self._tables() + list(run.unreported) * stopped
         tables = attempts + self._unclaimed(attempts, stopped)
         if not tables and not cut_short:
             cause = f"none of {run.spent:,} evaluations was feasible"
             tables = attempts = [run.checker.failure(Status.INFEASIBLE, cause)]
         points = Points.join(tables or [run.checker.check_designs(np.empty((0, problem.n_var)))])
-        self._remark_on_unsolved(points[: sum(map(len, attempts))], solver)
+        count = sum(map(len, attempts))
+        self._remark_on_unsolved(points if count == len(points) else points[:count], solver)
 
         members = self._members(points)
         ranges = self._ends.ranges if self._ends else None
-        planes = self._planes(points.f[members], ranges)
-        if problem.signs.min() < 0:
+        planes = None if ranges is None else self._planes(points.f[members], ranges)
+        if min(problem.signs.tolist()) < 0:
             points = replace(points, f=points.f * problem.signs, caps=points.caps * problem.signs)
         front = Front(
             points, problem.objective_names, problem.variable_names, solver,
@@ -68,6 +70,13 @@ class Record:
         self._remark_on_shortfall(front)
         return front
 
+    def _tables(self) -> list[Points]:
+        tables: list[Points] = []
+        for kind, group in groupby(self._findings, type):
+            alike: list[Any] = list(group)
+            tables += alike if kind is Points else [Points.of(alike)]
+        return tables
+
     def _unclaimed(self, attempts: list[Points], stopped: bool) -> list[Points]:
         """What the run has found beyond the answers that it has."""
         run = self._run
@@ -76,7 +85,7 @@ class Record:
         given = run.plan.parameters is not None
         if stopped and (run.problem.convex or given):  # only a subproblem's answer will do
             best = run.best_of_pending_solve()
-            if given or (run.plan.solver in run.solvers_used and (best or attempts)):
+            if given or (run.has_solved and (best or attempts)):
                 return best
         (X, values), remarks = run.archive.front(run.plan.points)
         for remark in remarks:
@@ -90,11 +99,11 @@ class Record:
         choose = thin if run.problem.convex else run.archive.choose
         return members[np.sort(choose(points.f[members], run.plan.points))]
 
-    def _planes(self, F: Array, ranges: Array | None) -> Array:
+    def _planes(self, F: Array, ranges: Array) -> Array:
         planes = self._run.planes
-        if self._run.plan.parameters is not None or (self._ends and self._ends.pole is not None):
+        if self._ends and self._ends.pole is not None:
             return planes[:0]  # no bound holds for the part that is left out
-        if ranges is not None and len(F) and len(planes):
+        if len(F) and len(planes):
             w, least = planes[:, :-1], planes[:, -1]
             sample = F[:: 1 + len(F) * len(planes) // 10**7]
             if (least > (sample @ w.T).min(axis=0) + 1e-6 * (w @ ranges)).any():
@@ -102,7 +111,7 @@ class Record:
         return planes
 
     def _remark_on_unsolved(self, attempts: Points, solver: str) -> None:
-        if not attempts.solved.all():
+        if not (attempts.all_proved or attempts.solved.all()):
             unsolved: Sequence[Point] = attempts[np.flatnonzero(~attempts.solved)]
             tally = Counter(point.status for point in unsolved)
             statuses = ", ".join(f"{number} {status}" for status, number in tally.items())

@@ -19,6 +19,8 @@ from moframe.registry.specs import Specs, in_file
 from moframe.runs.choice import solver_of
 from moframe.runs.plan import PLACEMENTS
 from moframe.scalarizations.base import Scalarization
+from moframe.strategies.base import Strategy
+from moframe.strategies.choice import strategy_of
 from moframe.studies.definition import Case, Definition, Method
 from moframe.studies.fingerprint import Fingerprint
 from moframe.studies.folder import run_key
@@ -113,6 +115,7 @@ class Agenda:
         return Packed(description, pickled)
 
     def _method(self, name: str, given: object) -> Packed:
+        given = Method(strategy=given) if isinstance(given, Strategy) else given
         method, key = given if isinstance(given, Method) else Method(given), f"methods.{name}"
         with self._about(f"{key}.solver"):
             solver, essence = self._make("solver", method.solver, method.options)
@@ -124,12 +127,20 @@ class Agenda:
             )
             if not (isinstance(way, Scalarization) or way == "auto"):
                 raise InputError(f"It must be a name or a Scalarization, not {way!r}.")
+        with self._about(f"{key}.strategy"):
+            strategy, strategy_essence = self._make(
+                "strategy", method.strategy, method.strategy_options
+            )
+            if strategy != "auto":
+                strategy_of(strategy)
         with self._about(f"{key}.placement"):
             if str(method.placement) not in PLACEMENTS:
                 raise InputError(unknown_name("placement", str(method.placement), PLACEMENTS))
         with self._about(key):
             arguments = {"solver": solver, "scalarization": way, "placement": method.placement}
-            candidates = _other_solvers() if solver == "auto" else []
+            arguments["strategy"] = strategy
+            candidates = _others("solver") if solver == "auto" else []
+            candidates += _others("strategy") if strategy == "auto" else [strategy_essence]
             pickled, digest = self._packed(
                 arguments, (essence, way_essence, method.placement, *candidates)
             )
@@ -242,9 +253,9 @@ def _is_bundled(entry: catalogue.Entry) -> bool:
     return home_of(entry.factory.__module__) is Home.LIBRARY
 
 
-def _other_solvers() -> list[object]:
+def _others(kind: str) -> list[object]:
     """Those that "auto" may pick, beside moframe's own."""
-    entries = (entry for rivals in installed().claims("solver").values() for entry in rivals)
+    entries = (entry for rivals in installed().claims(kind).values() for entry in rivals)
     return [entry.factory for entry in entries if not _is_bundled(entry)]
 
 

@@ -8,13 +8,15 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Method:
-    """Arguments of `solve`. A solver or scalarization is an object, or a spec with options."""
+    """Arguments of `solve`. Each of its parts is an object, or a spec with options."""
 
     solver: object = "auto"
     scalarization: object = "auto"
     placement: str = "adaptive"
     options: Mapping[str, Any] = field(default_factory=dict)
     scalarization_options: Mapping[str, Any] = field(default_factory=dict)
+    strategy: object = "auto"
+    strategy_options: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import pickle
 import platform
 import queue
 import random
+import signal
 import sys
 import threading
 import traceback
@@ -79,6 +80,8 @@ def serve() -> None:
     os.dup2(2, 1)  # a solver may print
     if sys.platform != "win32":  # a solver's own children must not keep the channel open
         os.register_at_fork(after_in_child=lambda: os.dup2(2, answers.fileno()))
+    # `solve` would take it for Ctrl-C, and hand in a partial front as a finished run.
+    signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
     faulthandler.enable(answers, all_threads=False)
     watchdog, assignments = Watchdog(answers), queue.SimpleQueue[Any]()
 

@@ -60,8 +60,8 @@ def weight_rows(weights: ArrayLike) -> Array:
     rows = np.array(as_array(weights, "weights"), ndmin=2)
     if rows.ndim != 2 or rows.size == 0:
         raise InputError("weights must have one or more rows, with a weight per objective.")
-    if rows.min() < 0:
-        raise InputError(f"Weights cannot be negative, but one is {rows.min():g}.")
-    if not rows.any(axis=1).all():
+    if (least := rows.min()) < 0:
+        raise InputError(f"Weights cannot be negative, but one is {least:g}.")
+    if least == 0 and not rows.any(axis=1).all():
         raise InputError("Every row of weights needs a positive weight, but one is all zero.")
     return rows

@@ -48,9 +48,13 @@ def solve(program: Any) -> Outcome:
     scaled = data | {"A": sparse.csc_array(A), "b": b, "c": c, "P": sparse.csc_array(P)}
     for tolerance in TOLERANCES:
         options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)
+        mf.spend(0)  # ends the run if its time is up
+        options["time_limit"] = mf.seconds_left()
         raw = chain.solve_via_data(program, scaled, solver_opts=options)
         if (status := str(raw.status)) in ("Solved", "PrimalInfeasible", "DualInfeasible"):
             break
+    if status == "MaxTime":
+        mf.spend(0)
     if not status.endswith("Solved"):
         return Outcome(status, raw.iterations, np.inf, 0.0)
 

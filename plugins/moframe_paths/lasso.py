@@ -77,6 +77,7 @@ class LassoPath:
         while not len(self._mus) or (self._mus[-1] > least_mu and self._penalties[-1] < cap):
             if len(self._mus) > 1000 + 100 * len(self._basis.Q):
                 raise ArithmeticError("rounding keeps the homotopy from making progress")
+            mf.spend(0)  # heed the time limit
             self._stage(least_mu, cap)
 
     def _stage(self, least_mu: float, cap: float) -> None:

@@ -93,6 +93,7 @@ class ModuliPath:
             lam, penalty = self._log[-1][0][-1], self._log[-1][1][-1]
             if self._finished or (lam < np.inf and (lam <= least_lambda or penalty >= cap)):
                 return
+            mf.spend(0)  # heed the time limit
             lambdas, penalties = np.empty((2, STAGE))
             pivots = np.empty((STAGE, 3), np.intp)
             watched, radius, renewed = self._watchlist.rows(self._y, outran)

@@ -39,6 +39,7 @@ class PowersPath(Lagrangian):
 
         steps, converged = 0, False
         while not converged and steps < MOST_STEPS:
+            mf.spend(0)  # heed the time limit
             more, epsilon, converged = descend(
                 self._columns, system.target, p, lam * system.scales, system.lengths, system.noise,
                 self._basis, y, theta, lean, epsilon, least_epsilon,

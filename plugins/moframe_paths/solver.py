@@ -43,8 +43,8 @@ class Path(mf.Solver):
             with np.errstate(divide="ignore", over="ignore"):
                 lambdas, caps = batch.weights[:, 1] / batch.weights[:, 0], batch.caps[:, 1]
             null = (lambdas == np.inf) | (caps <= least_cap)
-            changes = np.flatnonzero(null[1:] != null[:-1]) + 1
-            for first, last in pairwise([0, *changes.tolist(), len(null)]):
+            changes = (np.flatnonzero(null[1:] != null[:-1]) + 1).tolist() if null.any() else []
+            for first, last in pairwise([0, *changes, len(null)]):
                 if null[first]:
                     yield mf.Solutions(np.tile(problem.start, (last - first, 1)))
                     continue

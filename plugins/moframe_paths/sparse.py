@@ -50,6 +50,7 @@ class SparsePath(Lagrangian):
         _, y = self._history.predict(lam)
         passes, chosen = 0, self._screen(mu, y, self._residuals)[0]
         while True:
+            mf.spend(0)  # heed the time limit
             more, r = descend(
                 self._A, chosen, system.target, mu, system.scales, self._slack, y, SLICE
             )

@@ -25,7 +25,7 @@ def run(algorithm: Any, posed: Any, problem: mf.Problem, evaluations: int, seed:
         new = sum("F" not in member.evaluated for member in members)
         if new > min(last - evaluator.n_eval, mf.remaining(problem)):
             if algorithm.opt is None:
-                raise mf.InputError(f"A population of {new} needs more evaluations.")
+                raise mf.InputError(f"A population of {new} needs a larger max_evaluations.")
             raise _Spent
         return evaluate(posed, pop, *arguments, **options)
 

@@ -111,7 +111,7 @@ class Regression(mf.Problem):
             sizes = np.abs(X[rows]) @ self.design.norms
             planes[rows] = lower_bounds(self.system, lambdas[rows], caps[rows, 1], Y, sizes, theta)
         planes *= weights[:, :1]
-        planes[~fits, 1] = weights[~fits, 1]  # the penalty is never negative
+        np.copyto(planes[:, 1], weights[:, 1], where=~fits)  # the penalty is never negative
         return planes
 
     def box(self) -> tuple[mf.Array, mf.Array]:

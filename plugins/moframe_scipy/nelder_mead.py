@@ -4,6 +4,7 @@ SciPy reports success once the simplex is small, which at a kink can be far from
 search restarts from a fresh simplex, turned at random, until several restarts gain nothing.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,8 +53,8 @@ class NelderMead(mf.Solver):
         turns = np.random.default_rng(0)
 
         def value(u: mf.Array, origin: mf.Array) -> float:
-            result = subproblem.value(_reflect(origin + basis @ u, problem.lower, problem.upper))
-            return np.inf if np.isnan(result) else result
+            result = subproblem.value(_reflect(origin + basis @ u, problem))
+            return np.inf if math.isnan(result) else result
 
         spent = iterations = idle = 0
         while idle < IDLE_RESTARTS:
@@ -82,12 +83,15 @@ class NelderMead(mf.Solver):
             gained = best - result.fun > 1e-10 * (first - best) + 1e-14 * abs(best)
             idle = idle + 1 if result.success and not gained else 0
             if result.fun < best:
-                x, best = _reflect(x + basis @ result.x, problem.lower, problem.upper), result.fun
+                x, best = _reflect(x + basis @ result.x, problem), result.fun
         return mf.Solution(x, mf.Status.CONVERGED, iterations)
 
 
-def _reflect(x: mf.Array, lower: mf.Array, upper: mf.Array) -> mf.Array:
+def _reflect(x: mf.Array, problem: mf.Problem) -> mf.Array:
     """Mirror x into the bounds. Clipping would make plateaus on which a simplex collapses."""
+    if not problem.bounded:
+        return x
+    lower, upper = problem.lower, problem.upper
     inside = np.minimum(np.maximum(x, lower), upper)
     mirrored: mf.Array = np.minimum(np.maximum(2 * inside - x, lower), upper)
     return mirrored

@@ -14,6 +14,7 @@ SOLVES_ALONE = {"extend": 0.1, "polish": 0.5, "scatter": 0.4}
 GLOBAL = "evolve", "scatter"  # they gain seldom, and keep their share all the same
 MOST_IDLE_MOVES = 50  # in a row, that find no new design
 REFERENCE, MOST_OBJECTIVES = 1.1, 4  # of the hypervolume that measures a gain
+LONE = 0.2  # of the usual budget: a single point that lasts so long is the whole front
 SETTLED = 5e-3  # of hypervolume, gained in the second half of a budget
 
 
@@ -21,7 +22,7 @@ def explore(exploration: Exploration, budget: int) -> bool:
     """Spend the budget. True if the front has settled."""
     problem, run, archive = exploration.problem, exploration.run, exploration.archive
     last, cut_short, halfway = run.spent + budget, exploration.cut_short, None
-    idle = 0
+    idle = lone = 0
     shares = SOLVES_ALONE if problem.n_eq_constr else SHARES
     clocks, rates, failures = (dict.fromkeys(shares, 0.0) for _ in range(3))
 
@@ -41,6 +42,13 @@ def explore(exploration: Exploration, budget: int) -> bool:
             getattr(exploration, move)()
             archive.look_for_pole()
         cost = run.spent - spent
+        lone = (
+            lone + cost
+            if len(before) == len(archive.F) == 1 and _gain(before, archive.F) < SETTLED
+            else 0
+        )
+        if lone > LONE * budget and not run.plan.max_evaluations:
+            return True
         idle = 0 if cost else idle + 1
         if idle > MOST_IDLE_MOVES or (idle and left < 2 * POPULATION + problem.n_var):
             break
