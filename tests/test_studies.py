@@ -120,7 +120,7 @@ def test_scores_are_pooled_and_agree_with_pymoo():
         assert row.hypervolume == pytest.approx(volume(F) / volume(reference))
         assert row.igd_plus == pytest.approx(IGDPlus(reference)(F))
         assert row.epsilon == pytest.approx((F - reference[:, None]).max(2).min(1).max())
-        assert row.evaluations == 10  # the solver's, and the core's check
+        assert row.evaluations == 10  # the check takes its values from the journal
     assert results.versions["numpy"] == {np.__version__}
     pd.testing.assert_frame_equal(mf.load_study("out").runs, results.runs)
 

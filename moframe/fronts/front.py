@@ -39,6 +39,7 @@ class Front:
         evaluations: int = 0,
         failures: int = 0,
         partial: bool = False,
+        complete: bool = False,
     ) -> None:
         self.points = Points.of(points)
         """Every attempt in order, with those that failed, repeat another or are dominated."""
@@ -48,6 +49,8 @@ class Front:
         """How many of the evaluations failed."""
         self.partial = partial
         """Whether a budget or Ctrl-C ended the run early."""
+        self.complete = complete
+        """Whether it is proved to hold every non-dominated objective vector."""
         self.order = non_dominated(self.points) if order is None else order
         """Which of the points are on the front."""
         self.signs = np.ones(len(objective_names)) if signs is None else signs

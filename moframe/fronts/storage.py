@@ -27,7 +27,7 @@ def _texts(values: Iterable[object]) -> list[str]:
 # Each header value with its plain form, so that whatever is written can be read.
 FACTS: dict[str, Callable[[Any], object]] = {
     "objective_names": _texts, "variable_names": _texts, "solver": str,
-    "evaluations": int, "failures": int, "partial": bool,
+    "evaluations": int, "failures": int, "partial": bool, "complete": bool,
 }  # fmt: skip
 
 
@@ -41,6 +41,7 @@ class Contents(NamedTuple):
     evaluations: int
     failures: int
     partial: bool
+    complete: bool
     order: NDArray[np.intp]
     signs: Array
     planes: Array
@@ -62,7 +63,8 @@ def read(path: Path) -> Contents:
     with reading(path, "a saved front"):
         members = read_archive(path)
         members.pop(RUN_RECORD, None)
-        header = {"failures": 0} | json.loads(_array(members.pop("header.npy")).tobytes())
+        header: dict[str, Any] = {"failures": 0, "complete": False}
+        header |= json.loads(_array(members.pop("header.npy")).tobytes())
         require_format(header, FORMAT, VERSION, path)
         _check_header(header)
         arrays = {name.removesuffix(".npy"): _array(content) for name, content in members.items()}
@@ -89,7 +91,8 @@ def _check_header(header: Mapping[str, Any]) -> None:
         _require(type(header[name]) is list and all(type(text) is str for text in header[name]))
     for name in ("evaluations", "failures"):
         _require(type(header[name]) is int and header[name] >= 0)
-    _require(type(header["solver"]) is str and type(header["partial"]) is bool)
+    _require(type(header["solver"]) is str)
+    _require(type(header["partial"]) is bool and type(header["complete"]) is bool)
 
 
 def _check_points(points: Points, n_var: int, n_obj: int) -> None:

@@ -5,8 +5,9 @@ makes more solvers applicable, or makes them faster or their answers provable.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -34,6 +35,11 @@ class Kernel(NamedTuple):
 
 class Problem(ABC):
     """Subclass it with an `evaluate`. A solver gets a view of it that is bound to the run."""
+
+    choice_labels: Mapping[int, tuple[object, ...]] = MappingProxyType({})
+    """By a variable's index: its values 0, 1, … stand for these options, which have no order."""
+    log_scaled: frozenset[int] = frozenset()
+    """The indices of positive, bounded variables whose ratios matter, and not their differences."""
 
     _elementwise = False
     """Whether `evaluate` only loops over its rows, so that they may as well come one by one."""

@@ -39,6 +39,8 @@ class Plan:
     solver: Solver | None
     """Of subproblems: the user's, or the best suited. None if no such solver takes the problem."""
     named_population_solver: PopulationSolver | None
+    batch: int = 1
+    """How many designs a search should propose at a time."""
 
     @cached_property
     def population_solver(self) -> PopulationSolver | None:

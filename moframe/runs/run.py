@@ -68,6 +68,11 @@ class Run:
         """The best of all designs that have been evaluated."""
         return Archive(self.problem, self.evaluator.journal, self.plan.points)
 
+    def history(self, position: int = 0) -> tuple[Population, int]:
+        """The designs that have been evaluated or given since a position, and the next position."""
+        journal = self.evaluator.journal
+        return Population(*journal.since(position)), journal.length
+
     def solve(self, subproblem: Subproblem) -> Point:
         """The solver's answer, checked. It may be infeasible or failed."""
         return self.solve_certified(subproblem)[0]

@@ -1,13 +1,14 @@
 """The interface of a strategy. It decides what to ask; the core evaluates, checks and records."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import ClassVar, TypeAlias
 
 from moframe.fronts.point import Point, Points
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
 from moframe.strategies.ends import Ends
+from moframe.support.inputs import Array
 
 Finding: TypeAlias = Point | Points | Ends
 
@@ -26,6 +27,13 @@ class Strategy(ABC):
 
         If it yields none, the front is the best of all designs that it has evaluated.
         """
+
+    def proposer(self, run: Run) -> Callable[[int], Array] | None:
+        """For ask and tell: a function that gives up to so many designs that it has not given yet.
+
+        It must not evaluate. Their outcomes reach `run.history` in any order, or never.
+        """
+        return None
 
     def refusal(self, plan: Plan) -> str | None:
         """Why it cannot follow the plan, as a clause such as "it needs two objectives"."""

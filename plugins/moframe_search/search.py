@@ -1,6 +1,6 @@
 """The default for a nonconvex problem: explore until the budget is spent or the front settles."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,11 +16,25 @@ ROUNDS = 5  # of the usual budget, at most, while the front keeps moving
 class Search(mf.Strategy):
     """Evolution, jumps and local solves that feed one archive, for nonconvex problems."""
 
+    needs_solver = False
+
+    def refusal(self, plan: mf.Plan) -> str | None:
+        return None if plan.solver else "it needs a solver of subproblems"
+
     def suitability(self, plan: mf.Plan) -> float:
         return 5.0 if plan.free_hand and needs_search(plan) else 0.0
 
     def open_ended(self, plan: mf.Plan) -> bool:
         return True
+
+    def proposer(self, run: mf.Run) -> Callable[[int], mf.Array]:
+        problem, rng = run.problem, np.random.default_rng([run.plan.seed, run.history()[1]])
+
+        def propose(count: int) -> mf.Array:
+            X = rng.uniform(problem.lower, problem.upper, (count, problem.n_var))
+            return np.where(problem.integers, X.round(), X)
+
+        return propose
 
     def search(self, run: mf.Run) -> Iterator[mf.Finding]:
         plan, exploration = run.plan, Exploration(run, run.plan.scalarization)
