@@ -103,6 +103,14 @@ class Run:
         answers = Solutions.of([solution], self.problem.n_var)
         return self._check(Subproblems.of([subproblem]), answers, Source.SOLVER)[0]
 
+    def check_design(self, x: Array) -> Point:
+        """Judge a design that answers no subproblem. If it meets the equalities, the archive has it."""
+        batch = Subproblems.weighted(self.problem, np.zeros((1, self.problem.n_obj)))
+        unreported = self.unreported.copy()
+        point = self._check(batch, Solutions(x[None].copy()), Source.SEARCH)[0]
+        self.unreported = unreported
+        return point
+
     def evaluate(self, X: ArrayLike) -> Population:
         """The designs, clipped to the bounds and rounded where whole, and their values.
 
@@ -143,7 +151,7 @@ class Run:
         if self._pending is None:
             return []
         batch, i, position = self._pending
-        X, values = self.evaluator.journal.since(position)
+        X, values = self.evaluator.journal.since(position if self.problem.convex else 0)
         F, subproblem = values[:, : self.problem.n_obj], batch[i]
         allowed = strictly_feasible(self.problem, X, values) & (subproblem.caps >= F).all(axis=1)
         X, values, F = X[allowed], values[allowed], F[allowed]

@@ -24,13 +24,18 @@ class Sample:
     def extend(self, X: Array, F: Array) -> None:
         if len(self._X) >= SIZE or self._seen >= MOST_SEEN or len(X) == 0:
             return
-        widths = self._problem.upper - self._problem.lower
+        problem, size = self._problem, len(self._X)
+        widths = problem.upper - problem.lower
         for x, f in zip(X[: MOST_SEEN - self._seen], F, strict=False):
-            least = APART * np.where(widths < np.inf, widths, np.abs(x - self._problem.start))
-            if len(self._X) < SIZE and (np.abs(self._X - x) > least).any(axis=1).all():
+            # On a bound an objective often degenerates, as to the 6e-17 of cos(π/2).
+            inside = ((problem.lower < x) & (x < problem.upper)) | problem.integers | (widths == 0)
+            least = APART * np.where(widths < np.inf, widths, np.abs(x - problem.start))
+            apart = (np.abs(self._X - x) > least).any(axis=1).all()
+            if len(self._X) < SIZE and inside.all() and apart:
                 self._X, self._F = np.vstack([self._X, x]), np.vstack([self._F, f])
         self._seen += len(X)
-        self._spread, self._ceiling = np.array([_measure(column) for column in self._F.T]).T
+        if len(self._X) > size:
+            self._spread, self._ceiling = np.array([_measure(column) for column in self._F.T]).T
 
     def spread(self, F: Array) -> Array:
         """Where the sample shows none, the ranges of F stand in."""

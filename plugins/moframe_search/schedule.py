@@ -1,88 +1,158 @@
-"""Which move of an exploration comes next, and when to stop.
+"""Which move comes next.
 
-Each move has a sure share of the evaluations, and more the more hypervolume it has lately gained
-for them. Its clock advances by its cost over that share, and the one most behind goes next.
+A move's share of the evaluations is in proportion to the hypervolume that it is expected to gain
+for each: what it has lately gained, plus its promise. Promise is what a move may gain in a doubling
+of the evaluations without showing it yet. So the model steps lead while they gain, and the global
+moves take over as they stall. Each move's clock advances by its cost over its share, and the one
+most behind goes next.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
 import moframe as mf
-from moframe_search.exploration import POPULATION, Exploration
+from moframe_search.ledger import keys
+from moframe_search.moves.adaptation import Adaptation
+from moframe_search.moves.base import Move
+from moframe_search.moves.basins import Basins
+from moframe_search.moves.blends import Blends
+from moframe_search.moves.evolution import Evolution
+from moframe_search.moves.jumps import Jumps
+from moframe_search.moves.model_steps import EndSteps, FrontSteps
+from moframe_search.moves.scatter import Scatter
+from moframe_search.moves.solves import EndSolves, FrontSolves
+from moframe_search.standing import Standing
 
-SHARES = {"evolve": 0.25, "extend": 0.08, "mutate": 0.25, "polish": 0.1, "blend": 0.05}
-SOLVES_ALONE = {"extend": 0.1, "polish": 0.5, "scatter": 0.4}
-GLOBAL = "evolve", "scatter"  # they gain seldom, and keep their share all the same
-MOST_IDLE_MOVES = 50  # in a row, that find no new design
-REFERENCE, MOST_OBJECTIVES = 1.1, 4  # of the hypervolume that measures a gain
-LONE = 0.2  # of the usual budget: a single point that lasts so long is the whole front
-SETTLED = 5e-3  # of hypervolume, gained in the second half of a budget
-
-
-def explore(exploration: Exploration, budget: int) -> bool:
-    """Spend the budget. True if the front has settled."""
-    problem, run, archive = exploration.problem, exploration.run, exploration.archive
-    last, cut_short, halfway = run.spent + budget, exploration.cut_short, None
-    idle = lone = 0
-    shares = SOLVES_ALONE if problem.n_eq_constr else SHARES
-    clocks, rates, failures = (dict.fromkeys(shares, 0.0) for _ in range(3))
-
-    def front() -> mf.Array:
-        return _ordinary(archive, archive.chosen(exploration.count, 200).values[:, : problem.n_obj])
-
-    if problem.n_eq_constr and not exploration.has_solved:  # for the objectives' proportions
-        exploration.sample(min(POPULATION, budget // 10))
-    while (left := last - run.spent) > 0 and not exploration.unbounded:
-        if halfway is None and left < budget / 2:
-            halfway = front()
-        # The last evaluations go to the spacing of the chosen points.
-        closing = left < budget / 16 and len(archive.F) > 1 and "blend" in shares
-        move = "blend" if closing else min(clocks, key=clocks.__getitem__)
-        spent, before = run.spent, _ordinary(archive, archive.F)
-        with run.allowance(left), np.errstate(all="ignore"):
-            getattr(exploration, move)()
-            archive.look_for_pole()
-        cost = run.spent - spent
-        lone = (
-            lone + cost
-            if len(before) == len(archive.F) == 1 and _gain(before, archive.F) < SETTLED
-            else 0
-        )
-        if lone > LONE * budget and not run.plan.max_evaluations:
-            return True
-        idle = 0 if cost else idle + 1
-        if idle > MOST_IDLE_MOVES or (idle and left < 2 * POPULATION + problem.n_var):
-            break
-        rates[move] = _gain(before, _ordinary(archive, archive.F)) / max(cost, 1)
-        merit = rates[move] / (max(rates.values()) or 1)
-        failures[move] = 0 if merit > 0.01 or move in GLOBAL else min(failures[move] + 1, 3)
-        clocks[move] += max(cost, exploration.turn / 4) / (
-            shares[move] * 0.6 ** failures[move] + merit / 2
-        )
-
-    lacking = exploration.cut_short > cut_short and len(archive.F) < exploration.count
-    if exploration.unbounded or halfway is None or len(halfway) == 0 or lacking:
-        return exploration.unbounded
-    return _gain(halfway, front()) < SETTLED
+import os, json
+T = json.loads(os.environ.get("T", "{}"))
+COSTLY = 1000  # a budget up to which every design may have a model of its own
+MOST_TURNS_PER_DOUBLING = 30  # of a large budget, which keeps our own time small beside it
+MOST_IDLE_TURNS = 200  # in a row, that find no new design
 
 
-def _ordinary(archive: mf.Archive, F: mf.Array) -> mf.Array:
-    return F[~archive.remote(F)]
+@dataclass(eq=False)
+class Account:
+    move: Move
+    promise: float
+    due: int = 0
+    """The evaluations from which it takes part."""
+    closes: bool = False
+    """Whether it goes on while the search closes in on the chosen points."""
+    clock: float = 0.0
+    gained: float = 0.0
+    spent: float = 0.0
+    """Both fade with time."""
 
 
-def _gain(before: mf.Array, after: mf.Array) -> float:
-    """In hypervolume, scaled to the newer front. With many objectives, summed over their pairs."""
-    from moocore import hypervolume
+class Schedule:
+    def __init__(self, standing: Standing, solves: bool, enumerates: bool = True) -> None:
+        self.standing, self.ledger, space = standing, standing.ledger, standing.space
+        n, horizon, equalities = len(space.free), standing.horizon, standing.problem.n_eq_constr
+        self._scatter = Scatter(standing)
+        self._accounts = [
+            Account(FrontSteps(standing), T.get("front", 0.04), closes=True),
+            Account(EndSteps(standing), T.get("end", 0.015)),
+            Account(Basins(standing), T.get("basin", 0.04), due=T.get("bdue", 8) * n),
+            Account(Blends(standing), T.get("blend", 0.005), due=10 * n, closes=True),
+            Account(Jumps(standing), T.get("jump", 0.02), due=10 * n),
+            Account(self._scatter, T.get("scatter", 0.004)),
+        ]
+        if horizon > COSTLY / 2:
+            self._accounts.append(Account(Evolution(standing), T.get("evo", 0.05) * min(horizon / 5000, 1), due=10 * n))
+            if (adaptation := Adaptation(standing)).applies:
+                self._accounts.append(Account(adaptation, T.get("cma", 0.03) * min(horizon / 2000, 1), due=10 * n))
+        if solves and (equalities or horizon > 100 * (n + 4)):
+            lead, due = (T.get("lead", 15), 0) if equalities else (1, 20 * n)
+            self._accounts.append(Account(EndSolves(standing), lead * T.get("esolve", 0.015), due))
+            self._accounts.append(Account(FrontSolves(standing), lead * T.get("fsolve", 0.02), due, closes=True))
+        self._owners: dict[bytes, Account | None] = {}
+        """Of each design that has been proposed."""
+        self._row_owners: dict[int, Account] = {}
+        self._unjudged: list[bytes] = []
+        self._queue: list[mf.Array] = []
+        self._judged_at, self._price = -1, 1.0 + 4 * (equalities > 0)
+        self._enumerates = enumerates and space.size <= horizon
+        self.gain = 0.0
+        """Of all moves so far."""
+        self.ledger.read()
+        first = min(2 * n + 1, max(horizon // 4, 1)) - self.ledger.count
+        self._enqueue(standing.problem.start[None], None)
+        if first > 1:
+            self._enqueue(space.decode(self._scatter.propose(first - 1)), None)
 
-    if len(before) == 0:
-        return float(len(after) > 0)
-    k, origin, ranges = after.shape[1], after.min(axis=0), np.ptp(after, axis=0)
-    ranges = np.where(ranges > 0, ranges, np.abs(origin) + (origin == 0))
-    views = [list(range(k))] if k <= MOST_OBJECTIVES else [[i, (i + 1) % k] for i in range(k)]
-    old, new = (
-        sum(
-            hypervolume(((F - origin) / ranges)[:, view], ref=[REFERENCE] * len(view))
-            for view in views
-        )
-        for F in (before, after)
-    )
-    return float(max(new - old, 0))
+    @property
+    def turn(self) -> int:
+        """The designs that a move is asked for, and the least that it is charged."""
+        haste = max(1 - COSTLY / self.standing.horizon, 0)
+        return max(int(haste * self.ledger.count * np.log(2) / MOST_TURNS_PER_DOUBLING), 1)
+
+    def propose(self, batch: int, most: int) -> mf.Array:
+        """At most so many new designs, in whole batches. None only if a solve has used them up."""
+        self._catch_up()
+        standing, first, idle = self.standing, self.ledger.count, 0
+        while len(self._queue) < batch and not (standing.unbounded or self.ledger.count > first):
+            waiting = len(self._queue)
+            if idle < MOST_IDLE_TURNS and not self._enumerates:
+                self._take_turn()
+            elif not self._scatter.used_up and (self._scatter.listed or idle < 2 * MOST_IDLE_TURNS):
+                self._enqueue(standing.space.decode(self._scatter.propose(100 * batch)), None)
+            else:
+                break
+            idle = 0 if len(self._queue) > waiting else idle + 1
+        count = min(max(len(self._queue) // batch, 1) * batch, most)
+        designs, self._queue = self._queue[:count], self._queue[count:]
+        return np.reshape(designs, (-1, standing.space.n))
+
+    def surcharge(self, evaluations: float) -> None:
+        """What each of the last designs has really cost."""
+        self._price += (max(evaluations, 1) - self._price) / 4
+
+    def _take_turn(self) -> None:
+        ledger, standing = self.ledger, self.standing
+        active = [a for a in self._accounts if a.due <= ledger.count and (a.closes or not standing.closing)]
+        now = min(a.clock for a in active)
+        account = min(active, key=lambda a: a.clock)
+        for other in self._accounts:  # one that joins later has nothing to catch up on
+            other.clock = max(other.clock, now)
+        before = ledger.count
+        X = standing.space.decode(account.move.propose(max(int(self.turn / self._price), 1)))
+        self._row_owners |= dict.fromkeys(range(before, ledger.count), account)
+        cost = self._price * self._enqueue(X, account) + ledger.count - before
+        rates = [self._rate(a) for a in active]
+        account.clock += max(cost, self.turn) * sum(rates) / self._rate(account)
+        account.spent += max(cost, 1)
+        if ledger.count > before:
+            self._catch_up()
+
+    def _rate(self, account: Account) -> float:
+        return account.gained / (account.spent + 3) + account.promise / (self.ledger.count + 1)
+
+    def _enqueue(self, X: mf.Array, account: Account | None) -> int:
+        before = len(self._queue)
+        for key, x in zip(keys(X), X, strict=True):
+            if key not in self._owners and key not in self.ledger.rows:
+                self._owners[key] = account
+                self._queue.append(x)
+                self._unjudged += [key] * (account is not None)
+        return len(self._queue) - before
+
+    def _catch_up(self) -> None:
+        """Read the new outcomes, and once a turn credit the moves with their gains."""
+        ledger = self.ledger
+        ledger.read()
+        self._queue = [x for x in self._queue if x.tobytes() not in ledger.rows]
+        if ledger.count < self._judged_at + self.turn:
+            return
+        rows = ledger.find(self._unjudged).tolist()
+        owners = self._row_owners | {row: self._owners[key] for key, row in zip(self._unjudged, rows, strict=True)}
+        self._unjudged = [key for key, row in zip(self._unjudged, rows, strict=True) if row < 0]
+        fading = (max(self._judged_at, 1) / max(ledger.count, 1)) ** T.get("fade", 4)
+        self._judged_at, self._row_owners = ledger.count, {}
+        for account in self._accounts:
+            account.gained, account.spent = fading * account.gained, fading * account.spent
+        new, gains = self.standing.judge()
+        self.gain += gains.sum()
+        for row, gain in zip(new[gains > 0].tolist(), gains[gains > 0].tolist(), strict=True):
+            if owner := owners.get(row):
+                owner.gained += gain

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import moframe as mf
-from moframe_search.exploration import Exploration, target, through
-from moframe_search.schedule import explore
+from moframe_search.exploration import Exploration
+from moframe_search.moves.solves import ROOM, through
 from moframe_search.search import Search, needs_search
 
 SCOUTING = 0.25  # of the budget
+SOLVE = 12  # the usual steps of a solve, each about as many evaluations as there are variables
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,14 @@ class Scouted(mf.Strategy):
 
     def search(self, run: mf.Run) -> Iterator[mf.Finding]:
         plan, archive = run.plan, run.archive
-        budget = int(SCOUTING * min(run.remaining, plan.usual_budget))
-        explore(Exploration(run, mf.Chebyshev()), budget)
+        whole, given = min(run.remaining, plan.usual_budget), None
+        # A small budget has no room for many solves, and the models make more of it.
+        budget = int(SCOUTING * whole)
+        if plan.parameters is not None:
+            rows = plan.parameters[:: 1 + len(plan.parameters) // 400]
+            given = list(plan.scalarization.subproblems(run.problem, rows))
+            budget = int(max(SCOUTING * whole, min(whole - SOLVE * (plan.problem.n_var + 4) * len(plan.parameters), 500)))
+        Exploration(run, budget, given).spend(budget)
         placed = plan.parameters is None
         many = placed and plan.problem.n_obj > 2 and plan.placement == "adaptive"
         if many and not plan.linear and len(archive.F):
@@ -50,7 +57,7 @@ def _through_archive(run: mf.Run) -> Iterator[mf.Point]:
     """Between the points of such a front there may be nothing to aim at, so the archive leads."""
     archive, k = run.archive, run.problem.n_obj
     ranges, (X, values) = archive.ranges, archive.chosen(run.plan.points)
-    aims = [target(archive, f) for f in values[:, :k]]
+    aims = np.maximum(values[:, :k], archive.F.min(axis=0) + ROOM * ranges)
     for x, f in zip(X, aims, strict=True):
         yield run.solve(replace(through(run, run.plan.scalarization, x, ranges, f), ranges=ranges))
 

@@ -7,19 +7,17 @@ import numpy as np
 
 import moframe as mf
 from moframe_search.exploration import Exploration
-from moframe_search.schedule import explore
+from moframe_search.schedule import COSTLY, Schedule
+from moframe_search.standing import Standing
 
 ROUNDS = 5  # of the usual budget, at most, while the front keeps moving
 
 
 @dataclass(frozen=True)
 class Search(mf.Strategy):
-    """Evolution, jumps and local solves that feed one archive, for nonconvex problems."""
+    """Local models, and then global moves and local solves, for any black box."""
 
     needs_solver = False
-
-    def refusal(self, plan: mf.Plan) -> str | None:
-        return None if plan.solver else "it needs a solver of subproblems"
 
     def suitability(self, plan: mf.Plan) -> float:
         return 5.0 if plan.free_hand and needs_search(plan) else 0.0
@@ -27,28 +25,33 @@ class Search(mf.Strategy):
     def open_ended(self, plan: mf.Plan) -> bool:
         return True
 
-    def proposer(self, run: mf.Run) -> Callable[[int], mf.Array]:
-        problem, rng = run.problem, np.random.default_rng([run.plan.seed, run.history()[1]])
-
-        def propose(count: int) -> mf.Array:
-            X = rng.uniform(problem.lower, problem.upper, (count, problem.n_var))
-            return np.where(problem.integers, X.round(), X)
-
-        return propose
-
     def search(self, run: mf.Run) -> Iterator[mf.Finding]:
-        plan, exploration = run.plan, Exploration(run, run.plan.scalarization)
-        budgets = [int(run.remaining)] if plan.max_evaluations else [plan.usual_budget] * ROUNDS
-        settled = any(explore(exploration, budget) for budget in budgets)
-        if exploration.unbounded:
+        plan = run.plan
+        exploration = Exploration(run, plan.max_evaluations or plan.usual_budget)
+        if plan.max_evaluations:
+            exploration.spend(int(run.remaining))
+        settled = bool(plan.max_evaluations) or any(
+            exploration.spend(rounds * plan.usual_budget - run.spent, open_ended=True)
+            for rounds in range(1, ROUNDS + 1)
+        )
+        if exploration.standing.unbounded:
             cause = "the value keeps falling as x grows without end"
             nowhere = mf.Subproblem.weighted(run.problem, np.zeros(run.problem.n_obj))
             yield run.check(nowhere, mf.Solution(None, mf.Status.UNBOUNDED, message=cause))
-        elif not settled and not plan.max_evaluations and len(run.archive.F):
+        elif not settled and len(run.archive.F):
             run.warn(
                 f"The front was still improving after {run.spent:,} evaluations; "
                 "give a larger max_evaluations."
             )
+
+    def proposer(self, run: mf.Run) -> Callable[[int], mf.Array]:
+        schedule = Schedule(Standing(run, COSTLY // 2), solves=False, enumerates=False)
+
+        def propose(count: int) -> mf.Array:
+            with np.errstate(all="ignore"), mf.single_threaded():
+                return schedule.propose(count, count)
+
+        return propose
 
 
 def needs_search(plan: mf.Plan) -> bool:

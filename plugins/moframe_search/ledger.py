@@ -1,0 +1,84 @@
+"""Every design that the run has evaluated, in the search's coordinates, a row each."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+import moframe as mf
+from moframe_search.space import Space
+
+Rows: TypeAlias = NDArray[np.intp]
+
+FIRST_RADIUS = 0.2  # of a design that no model step has made
+NEARLY_EQUAL = 1e-3  # of an equality's spread: close enough to rank a design by its objectives
+SAMPLE = 50  # designs, by which the constraints are scaled
+RECENT = 4000  # designs among which neighbours are sought, so that the cost stays level
+
+
+class Ledger:
+    def __init__(self, run: mf.Run, space: Space) -> None:
+        self._run, self.space, problem = run, space, run.problem
+        self.count = self._position = 0
+        self.U, self.values = np.empty((0, space.n)), np.empty((0, problem.n_values))
+        self.violation = np.empty(0)
+        """Of the scaled constraints: 0 if they are met, and infinite if the evaluation failed."""
+        self.radius = np.empty(0)
+        """Within which a model has been trusted around each design."""
+        self.feasible = np.empty(0, bool)
+        """Whether it may be on the front. Only the checker can say that of an equality."""
+        self.spreads = np.ones(problem.n_values - problem.n_obj)
+        self.rows: dict[bytes, int] = {}
+        """By a design's bytes. One that was moved onto the equalities stands for where it went."""
+
+    @property
+    def F(self) -> mf.Array:
+        return self.values[:, : self._run.problem.n_obj]
+
+    def read(self) -> None:
+        """Take in what has been evaluated since the last call, at whoever's request."""
+        (X, values), self._position = self._run.history(self._position)
+        first, last, k = self.count, self.count + len(X), self._run.problem.n_obj
+        if last > len(self.U):
+            self._grow(2 * last)
+        self.count, U = last, self.space.encode(X)
+        self.U[first:last], self.values[first:last] = U, values
+        self.rows.update(zip(keys(X), range(first, last), strict=True))
+        self.radius[first:last] = FIRST_RADIUS
+        admissible = (self.space.decode(U) - X == 0) | ~self.space.whole
+        admissible &= (self.space.lower <= U) & (self.space.upper >= U)
+        self.values[first:last][~admissible.all(axis=1)] = np.nan
+        self.feasible[first:last] = self.violations(self.values[first:last], slack=0) == 0
+        if first < SAMPLE and len(self.spreads):
+            sizes = np.abs(self.values[:last, k:][np.isfinite(self.values[:last]).all(axis=1)])
+            typical = np.median(sizes, axis=0) if len(sizes) else self.spreads
+            self.spreads = np.where(typical > 0, typical, sizes.max(axis=0, initial=0) + 1e-300)
+            first = 0
+        self.violation[first:last] = self.violations(self.values[first:last])
+
+    def violations(self, values: mf.Array, slack: float = NEARLY_EQUAL) -> mf.Array:
+        problem = self._run.problem
+        defined = np.isfinite(values).all(axis=1)
+        if not len(self.spreads):
+            return np.where(defined, 0, np.inf)
+        excess = values[:, problem.n_obj :] / self.spreads
+        if problem.n_eq_constr:
+            excess[:, problem.n_ieq_constr :] = np.abs(excess[:, problem.n_ieq_constr :]) - slack
+        return np.where(defined, np.maximum(excess, 0).sum(axis=1), np.inf)
+
+    def find(self, designs: list[bytes]) -> Rows:
+        """Their rows, and −1 for each that has no outcome yet."""
+        return np.array([self.rows.get(key, -1) for key in designs], np.intp)
+
+    def recent(self, besides: Rows) -> Rows:
+        first = max(self.count - RECENT, 0)
+        return np.concatenate([besides[besides < first], np.arange(first, self.count)])
+
+    def _grow(self, size: int) -> None:
+        for name in ("U", "values", "violation", "radius", "feasible"):
+            old = getattr(self, name)
+            setattr(self, name, np.concatenate([old, np.zeros_like(old, shape=(size - len(old), *old.shape[1:]))]))
+
+
+def keys(X: mf.Array) -> list[bytes]:
+    return [x.tobytes() for x in X + 0.0]

@@ -1,0 +1,1 @@
+"""The ways in which the search finds new designs, one a file."""

@@ -1,0 +1,124 @@
+"""Steps to the best design that a local model predicts, within a trust region.
+
+Each design has a radius of its own, which its offspring inherit. It grows where a step has gained,
+and shrinks where it has not.
+"""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+import moframe as mf
+from moframe_search.ledger import Rows
+from moframe_search.moves.base import Move
+from moframe_search.region import Region
+from moframe_search.standing import Standing
+
+GROWTH, SHRINKAGE = 1.4, 0.6
+WIDEST, NARROWEST = 0.5, 1e-13
+NEAR_GOALS = 48  # whose gains a step from one centre counts
+MOST_FROM_ONE_FIT = 8
+
+
+class Step(NamedTuple):
+    key: bytes
+    centre: int
+    radius: float
+    goal: int
+
+
+class ModelSteps(Move):
+    def __init__(self, standing: Standing) -> None:
+        super().__init__(standing)
+        self._under_way: list[Step] = []
+
+    @abstractmethod
+    def _aim(self) -> tuple[int, int] | None:
+        """A centre and a goal."""
+
+    def _other_goals(self, centre: int) -> Rows:
+        """Whose gains count as well."""
+        return np.empty(0, np.intp)
+
+    def _on_success(self, step: Step, row: int) -> None:
+        return None
+
+    def propose(self, count: int) -> mf.Array:
+        self._learn()
+        if (aim := self._aim()) is None:
+            return np.empty((0, self.space.n))
+        (centre, goal), standing = aim, self.standing
+        region, which = Region(standing, centre, self.ledger.radius[centre]), self._other_goals(centre)
+        taken = np.zeros(len(which))
+
+        def merit(F: mf.Array) -> mf.Array:
+            own = -standing.goals.scores(F, np.array([goal]))[:, 0]
+            if len(which) == 0:
+                return own
+            return np.asarray(np.maximum(standing.gains(F, which) - taken, 0).sum(axis=1) + 1e-6 * own)
+
+        region.explore(merit, goal)
+        designs = []
+        for _ in range(min(count, MOST_FROM_ONE_FIT if len(which) else 2)):
+            designs.append(region.take(i := region.best(merit(region.F))))
+            if len(which):
+                taken = np.maximum(taken, standing.gains(region.F[i : i + 1], which)[0])
+        U = np.array(designs)
+        self._under_way += [Step(key, centre, region.radius, goal) for key in self._keys(U)]
+        return U
+
+    def _learn(self) -> None:
+        ledger, steps = self.ledger, self._under_way
+        rows = ledger.find([step.key for step in steps])
+        self._under_way = [step for step, row in zip(steps, rows, strict=True) if row < 0]
+        for step, row in reversed(list(zip(steps, rows.tolist(), strict=True))):
+            if row < 0:
+                continue
+            length = np.abs(ledger.U[row] - ledger.U[step.centre]).max()
+            if row != step.centre and self._has_gained(step, row):
+                ledger.radius[row] = np.clip(3 * length, SHRINKAGE * step.radius, min(GROWTH * step.radius, WIDEST))
+                self._on_success(step, row)
+            else:
+                ledger.radius[[row, step.centre]] = max(SHRINKAGE * step.radius, NARROWEST)
+
+    def _has_gained(self, step: Step, row: int) -> bool:
+        goal = min(step.goal, len(self.standing.goals) - 1)
+        return bool(self.standing.ranking(np.array([step.centre, row]), goal)[0] == 1)
+
+
+class FrontSteps(ModelSteps):
+    """For the most hypervolume, around the leader in a random direction."""
+
+    def _aim(self) -> tuple[int, int] | None:
+        standing = self.standing
+        if len(standing.leaders) == 0:
+            centres = standing.centres()
+            return (int(centres[0]), len(standing.goals) - 1) if len(centres) else None
+        first = standing.goals.n_linear % len(standing.goals)
+        rivals = self.rng.integers(first, len(standing.goals), size=2)
+        goal = int(rivals[self.ledger.radius[standing.leaders[rivals]].argmax()])
+        return int(standing.leaders[goal]), goal
+
+    def _other_goals(self, centre: int) -> Rows:
+        standing = self.standing
+        if len(standing.leaders) == 0 or standing.goals.n_linear == len(standing.goals):
+            return np.empty(0, np.intp)
+        behind = standing.goals.scores(standing.scaled(self.ledger.F[[centre]]))[0] - standing.best
+        order = np.argsort(behind + 1e-9 * self.rng.random(len(behind)))
+        return order[:: 1 + (self.ledger.count < 200)][:NEAR_GOALS]
+
+    def _has_gained(self, step: Step, row: int) -> bool:
+        return row in self.standing.leaders or super()._has_gained(step, row)
+
+
+class EndSteps(ModelSteps):
+    """For one objective alone, around its best design."""
+
+    def _aim(self) -> tuple[int, int] | None:
+        standing = self.standing
+        if len(standing.leaders) == 0:
+            return None
+        radii = self.ledger.radius[standing.leaders[: standing.goals.n_linear]] ** 0.5
+        goal = int(self.rng.choice(len(radii), p=radii / radii.sum()))
+        return int(standing.leaders[goal]), goal

@@ -1,0 +1,84 @@
+"""The coordinates in which the search works. In them every variable spans about 1."""
+
+from math import inf, prod
+
+import numpy as np
+
+import moframe as mf
+
+UNBOUNDED_SPAN = 4.0  # natural lengths around the start that stand in for a missing bound
+
+
+class Space:
+    """u = (x − origin) / width, with the logarithm of x where that is its scale.
+
+    The origin is 0 if the box holds it, so that a small answer in a huge box keeps its digits.
+    """
+
+    def __init__(self, problem: mf.Problem) -> None:
+        self.problem, self.n = problem, problem.n_var
+        self._log = np.isin(np.arange(self.n), list(problem.log_scaled))
+        self.whole = problem.integers
+        self.choices = np.isin(np.arange(self.n), list(problem.choice_labels))
+        lower, upper, start = map(self._warped, (problem.lower, problem.upper, problem.start))
+        low, high = lower, upper
+        if not np.isfinite(upper - lower).all():
+            reach = UNBOUNDED_SPAN / 2 * np.maximum(problem.variable_scales, self.whole)
+            low = np.where(np.isfinite(lower), lower, start - reach)
+            high = np.where(np.isfinite(upper), upper, start + reach)
+        self.free = np.flatnonzero(high > low)
+        self._origin, self._width = np.clip(0, low, high), np.where(high > low, high - low, 1)
+        self.lower, self.upper, self.low, self.high = (
+            (bound - self._origin) / self._width for bound in (lower, upper, low, high)
+        )
+        """The bounds, which may be infinite, and the finite box to sample in."""
+        self.grain = np.where(self.whole & ~self._log, 1 / self._width, 0)
+        """The step from one whole number to the next."""
+        self.smooth = np.flatnonzero((high > low) & ~self.whole)
+        self.levels = np.where(self.whole, problem.upper - problem.lower + 1, inf)
+        self.size = prod(np.where(high > low, self.levels, 1).tolist())
+        """The number of designs."""
+
+    def encode(self, X: mf.Array) -> mf.Array:
+        return np.asarray((self._warped(X) - self._origin) / self._width)
+
+    def decode(self, U: mf.Array) -> mf.Array:
+        """The nearest designs: within the bounds, exactly on those that are reached, and whole."""
+        problem, X = self.problem, self._origin + U * self._width
+        if self._log.any():
+            X[..., self._log] = np.exp(X[..., self._log])
+        X = np.where(self.lower >= U, problem.lower, np.where(self.upper <= U, problem.upper, X))
+        X = np.where(self.whole, X.round(), X) if problem.has_integers else X
+        return np.asarray(np.minimum(np.maximum(X, problem.lower), problem.upper) + 0.0)
+
+    def snap(self, U: mf.Array) -> mf.Array:
+        if self.problem.has_integers:
+            return self.encode(self.decode(U))
+        return np.minimum(np.maximum(U, self.lower), self.upper)
+
+    def from_cube(self, shares: mf.Array) -> mf.Array:
+        """Each whole number gets an equal part of the cube, the first and the last too."""
+        return self.snap(self.low - self.grain / 2 + shares * (self.high - self.low + self.grain))
+
+    def features(self, U: mf.Array) -> mf.Array:
+        """For distances. The options of a choice are all equally far apart."""
+        if not self.choices.any():
+            return U
+        columns = [U[:, ~self.choices]]
+        for j in np.flatnonzero(self.choices):
+            options = np.rint((U[:, j] - self.low[j]) / self.grain[j])
+            columns.append(0.5 * (options[:, None] == np.arange(self.levels[j])))
+        return np.hstack(columns)
+
+    def shake_whole(self, U: mf.Array, chance: float, rng: np.random.Generator) -> mf.Array:
+        """With this chance a whole number goes to a neighbour, and a choice to any option."""
+        if not self.problem.has_integers:
+            return U
+        U, hit = self.snap(U), (rng.random(U.shape) < chance) & self.whole
+        up = np.where(self.lower >= U, True, (rng.random(U.shape) < 0.5) & (self.upper > U))
+        stepped = U + np.where(up, self.grain, -self.grain)
+        other = np.where(self.choices, self.from_cube(rng.random(U.shape)), stepped)
+        return np.where(hit, other, U)
+
+    def _warped(self, X: mf.Array) -> mf.Array:
+        return np.log(X, out=np.array(X, float), where=self._log) if self._log.any() else X
