@@ -106,12 +106,12 @@ class Checker:
 
     def check_designs(self, X: Array, values: Array | None = None) -> Points:
         """Points that answer no subproblem."""
-        batch = Subproblems.weighted(self.problem, np.zeros((len(X), self.problem.n_obj)))
+        batch = Subproblems(self.problem, np.zeros((len(X), self.problem.n_obj)))
         return self.check(batch, Solutions(X), Source.SEARCH, values)[0]
 
     def failure(self, status: Status, message: str) -> Points:
         """The record of a search that found nothing."""
-        batch = Subproblems.weighted(self.problem, np.zeros((1, self.problem.n_obj)))
+        batch = Subproblems(self.problem, np.zeros((1, self.problem.n_obj)))
         nothing = Solutions(
             np.full((1, self.problem.n_var), np.nan), unsolved={0: (status, message)}
         )

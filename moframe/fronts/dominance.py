@@ -87,6 +87,13 @@ def outliers(F: Array) -> NDArray[np.bool_]:
     return beyond if (gains <= JUMP**0.5 * np.ptp(inner, axis=0)).all() else none
 
 
+def _deciles(F: Array) -> Array:
+    """The first and the last of each column, as `np.quantile` gives them at many times the cost."""
+    ordered, places = np.sort(F, axis=0), (len(F) - 1) * np.array([0.1, 0.9])
+    below, above = ordered[places.astype(int)], ordered[np.ceil(places).astype(int)]
+    return np.asarray(below + (above - below) * (places % 1)[:, None])
+
+
 def _distinct(F: Array, tolerances: Array) -> NDArray[np.intp]:
     """The rows that are not within the tolerances of an earlier one."""
     with np.errstate(over="ignore"):
@@ -135,7 +142,7 @@ def properly_non_dominated(F: Array, remote: NDArray[np.bool_]) -> NDArray[np.in
     kept = np.flatnonzero(is_nondominated(F))
     ordinary = F[kept] if remote[kept].all() else F[kept[~remote[kept]]]
     # The middle of the points sets the scale, as the very near-ties in question would ruin a range.
-    low, high = np.quantile(ordinary, [0.1, 0.9], axis=0)
+    low, high = _deciles(ordinary)
     scaled = (F[kept] - low) / np.maximum(high - low, 1e-3 * spans(ordinary))
     proper = of_bounded_trade_off(scaled, TRADE_OFF)
     # A long flat tail is no tie: some point must also be very nearly as good.

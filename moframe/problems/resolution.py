@@ -17,7 +17,7 @@ from moframe.support.inputs import Array
 
 FINE = 1e-7  # the usual step of a forward difference, relative to a variable's length
 NEGLIGIBLE = 1e-12  # noise, relative to the change in value over a length
-CLEAR_BEND, CLEAR_RISE = 100.0, 1e4  # times the noise
+CLEAR_BEND = 100.0  # times the noise
 LONGEST = 0.1  # step, relative to a variable's scale
 MOST_READINGS = 12  # in a run
 
@@ -144,7 +144,9 @@ def _read(problem: Probed, x: Array, values: Array, zoom: float) -> _Reading:
     noise = np.where(~clean & (noise > NEGLIGIBLE * over_a_length), noise, 0)
     ratio = ladder[1] / ladder[0]
     bends = np.abs(climb[1:] / ratio - climb[:-1]) * 2 / (ratio - 1)  # f''·step²
-    clear = (bends > CLEAR_BEND * noise) | (np.abs(climb[:-1]) > CLEAR_RISE * noise)
+    # A slope that is off by a share s costs s² of the value. A longer step would blur any kink.
+    clear_rise = np.maximum(np.sqrt(noise * over_a_length), 30 * noise)
+    clear = (bends > CLEAR_BEND * noise) | (np.abs(climb[:-1]) > clear_rise)
     chosen = np.where(clear.any(axis=0), steps[clear.argmax(axis=0)], LONGEST)
     return _Reading(np.abs(values), Resolution(noise, chosen * (noise > 0)), ~rising.any(axis=0))
 

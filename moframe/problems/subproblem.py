@@ -90,14 +90,14 @@ class Subproblems(Sequence[Subproblem]):
     problem: Problem
     weights: Array
     """The largest for each objective, where a subproblem has several rows."""
-    caps: Array
+    caps: Array = None  # type: ignore[assignment]
     ranges: Array | None = None
     members: tuple[Subproblem, ...] = field(default=(), repr=False)
     """The objects that it was made of, if any. Otherwise all are weighted sums."""
 
-    @classmethod
-    def weighted(cls, problem: Problem, weights: Array, caps: Array | None = None) -> Self:
-        return cls(problem, weights, np.full(weights.shape, np.inf) if caps is None else caps)
+    def __post_init__(self) -> None:
+        if self.caps is None:
+            object.__setattr__(self, "caps", np.full(self.weights.shape, np.inf))
 
     @classmethod
     def of(cls, subproblems: Sequence[Subproblem]) -> "Subproblems":

@@ -16,7 +16,7 @@ from moframe.fronts.thinning import evenly, thin
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.runs.poles import near_pole, remark_on_pole
-from moframe.runs.sample import Sample
+from moframe.runs.sample import FirstSample
 from moframe.solvers.population import Population
 from moframe.support.inputs import Array
 
@@ -30,7 +30,7 @@ class Archive:
         self._capacity = max(LEAST_CAPACITY, CAPACITY_PER_POINT * points)
         self._best = Population(np.empty((0, problem.n_var)), np.empty((0, problem.n_values)))
         self._new: list[Population] = []
-        self._sample = Sample(problem)
+        self._sample = FirstSample(problem)
         self._nearest, self._least_violation = problem.start, np.inf
         self._ranges: Array | None = None
         self.pole: int | None = None
@@ -44,6 +44,8 @@ class Archive:
             X, values = map(np.vstack, zip(self._best, *self._new, strict=True))
             kept = self._kept(X, values[:, : self.problem.n_obj])
             self._best, self._new, self._ranges = Population(X[kept], values[kept]), [], None
+            for array in self._best:  # the front is made of them, so no strategy may alter them
+                array.setflags(write=False)
         return self._best
 
     @property
@@ -70,7 +72,7 @@ class Archive:
                 self._ranges = size * spread
             else:
                 self._ranges = np.where(shares > 1e-6 * shares.max(), shares, shares.max()) * spread
-        return self._ranges
+        return self._ranges.copy()
 
     def admit(self, checked: Population) -> None:
         """Designs that the checker has passed. Only it can say that an equality holds."""
@@ -100,19 +102,24 @@ class Archive:
         far = far[thin(F[far], share, effort) if share >= F.shape[1] else ends[:share]]
         return np.append(near[thin(F[near], count - len(far), effort)], far)
 
+    def without_penalties(self) -> tuple[Population, list[str]]:
+        """`best` without the designs that are taken for penalized, and a remark if there are any."""
+        (X, values), F = self.best, self.F
+        if not (penalized := self._penalized(F)).any():
+            return self.best, []
+        worst = F[penalized] / spans(F[~penalized])
+        i, j = np.unravel_index(worst.argmax(), worst.shape)
+        value = F[penalized][i, j] * self.problem.signs[j]
+        return Population(X[~penalized], values[~penalized]), [
+            f"{self.problem.objective_names[j]} jumps to {value:.3g} for some designs, which "
+            "were taken for a penalty and left out; return NaN or use a constraint there."
+        ]
+
     def front(self, count: int) -> tuple[Population, list[str]]:
         """The final choice, and remarks on what it leaves out."""
-        (X, values), F = self.best, self.F
-        remarks = [] if self.pole is None else [remark_on_pole(self.problem, self.pole)]
-        if (penalized := self._penalized(F)).any():
-            worst = F[penalized] / spans(F[~penalized])
-            i, j = np.unravel_index(worst.argmax(), worst.shape)
-            value = F[penalized][i, j] * self.problem.signs[j]
-            remarks.append(
-                f"{self.problem.objective_names[j]} jumps to {value:.3g} for some designs, which "
-                "were taken for a penalty and left out; return NaN or use a constraint there."
-            )
-        kept = np.flatnonzero(~penalized)[self.choose(F[~penalized], count)]
+        (X, values), remarks = self.without_penalties()
+        remarks += [] if self.pole is None else [remark_on_pole(self.problem, self.pole)]
+        kept = self.choose(values[:, : self.problem.n_obj], count)
         return Population(X[kept], values[kept]), remarks
 
     def look_for_pole(self) -> None:

@@ -1,6 +1,5 @@
 """What a strategy may ask for. Subproblems and designs go in, and checked points come out."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -25,7 +24,7 @@ from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
 from moframe.solvers.population import Population, Task
 from moframe.support.inputs import Array, as_array
 
-MOST_IDLE_REQUESTS = 2000
+MOST_IDLE_REQUESTS = 50_000
 """In a row, for designs that are all in the journal. A small discrete space is then used up."""
 
 
@@ -40,8 +39,8 @@ class Run:
         self._session: Session | None = None
         self.solver_name = ""
         """That of the solver of subproblems if it has been used, or else of the population's."""
-        self.unreported: deque[Points] = deque(maxlen=plan.problem.n_obj + 1)
-        """The latest answers that the strategy has not yielded, for a run that is cut short."""
+        self.unreported: list[Points] = []
+        """The answers since the strategy last yielded, for a run that is cut short."""
         self._budget, self._idle_requests = evaluator.budget, 0
         self._pending: tuple[Subproblems, int, int] | None = None
 
@@ -89,13 +88,14 @@ class Run:
 
     def attempt(self, subproblem: Subproblem, evaluations: float) -> Point | None:
         """`solve`, or None if that would take more evaluations."""
-        unreported = self.unreported.copy()
+        before = len(self.unreported)
         try:
             with self.allowance(evaluations):
                 return self.solve(subproblem)
             return None
         finally:
-            self.unreported, self._pending = unreported, None
+            del self.unreported[before:]
+            self._pending = None
 
     def check(self, subproblem: Subproblem, solution: Solution) -> Point:
         """Judge an answer that the strategy has found without the solver."""
@@ -105,11 +105,9 @@ class Run:
 
     def check_design(self, x: Array) -> Point:
         """Judge a design that answers no subproblem. If it meets the equalities, the archive has it."""
-        batch = Subproblems.weighted(self.problem, np.zeros((1, self.problem.n_obj)))
-        unreported = self.unreported.copy()
-        point = self._check(batch, Solutions(x[None].copy()), Source.SEARCH)[0]
-        self.unreported = unreported
-        return point
+        batch = Subproblems(self.problem, np.zeros((1, self.problem.n_obj)))
+        self._check(batch, Solutions(np.array(x, float, ndmin=2)), Source.SEARCH)
+        return self.unreported.pop()[0]
 
     def evaluate(self, X: ArrayLike) -> Population:
         """The designs, clipped to the bounds and rounded where whole, and their values.

@@ -15,7 +15,7 @@ APART = 1e-2  # of a variable's scale; the steps of a local solve are no sample
 REMOTE = 1e3  # spreads above the usual values
 
 
-class Sample:
+class FirstSample:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._seen = problem, 0
         self._X, self._F = np.empty((0, problem.n_var)), np.empty((0, problem.n_obj))

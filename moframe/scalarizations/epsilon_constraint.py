@@ -46,7 +46,7 @@ class EpsilonConstraint(Scalarization):
     def subproblems(self, problem: Problem, parameters: Array) -> Subproblems:
         bounds, weights = np.split(parameters, 2, axis=1)
         caps = np.insert(bounds, 0, np.inf, axis=1)
-        return Subproblems.weighted(problem, np.insert(weights, 0, 1, axis=1), caps)
+        return Subproblems(problem, np.insert(weights, 0, 1, axis=1), caps)
 
     def grid(self, ends: Array, count: int) -> Array:
         return self._through(lattice(len(ends), count) @ ends, np.ptp(ends, axis=0))

@@ -27,7 +27,7 @@ class Weighting(Scalarization):
         return Subproblem.weighted(problem, parameter)
 
     def subproblems(self, problem: Problem, parameters: Array) -> Subproblems:
-        return Subproblems.weighted(problem, parameters.copy())
+        return Subproblems(problem, parameters.copy())
 
     def grid(self, ends: Array, count: int) -> Array:
         return lattice(len(ends), count) * self.aim(ends)

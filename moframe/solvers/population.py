@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from moframe.problems.base import Problem
 from moframe.support.inputs import Array
@@ -28,6 +28,9 @@ class Task:
 
 class PopulationSolver(ABC):
     """Subclass it as a frozen dataclass whose fields are the options."""
+
+    answers_evaluated: ClassVar[bool] = False
+    """A promise that the run has seen each member evaluated. No budget is then kept for checking."""
 
     @abstractmethod
     def evolve(self, problem: Problem, task: Task) -> Population: ...

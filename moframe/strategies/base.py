@@ -7,10 +7,11 @@ from typing import ClassVar, TypeAlias
 from moframe.fronts.point import Point, Points
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
+from moframe.solvers.population import Population
 from moframe.strategies.ends import Ends
 from moframe.support.inputs import Array
 
-Finding: TypeAlias = Point | Points | Ends
+Finding: TypeAlias = Point | Points | Ends | Population
 
 
 class Strategy(ABC):

@@ -33,6 +33,10 @@ class Ends:
     pole: int | None = None
     """An objective that grows without limit along the front, which is cut off there."""
 
+    def __post_init__(self) -> None:
+        if self.ranges is not None:  # the error bound is relative to them
+            self.ranges.setflags(write=False)
+
     @property
     def F(self) -> Array:
         return _objectives(list(self.points))
@@ -50,6 +54,8 @@ def find_ends(run: Run) -> Ends:
             return _single(run, ends, spans(_objectives(ends)))
         return Ends(tuple(ends), spans(_objectives(ends)))
 
+    if not problem.convex and (short := _short_of_penalties(run)):
+        return short
     ideal = _objectives(ends).min(axis=0)
     scale = np.nan_to_num(np.abs(problem.start_values[: problem.n_obj] - ideal), posinf=0)
     if problem.n_obj > 2:
@@ -123,6 +129,18 @@ def _short_of_pole(run: Run, ends: list[Point], i: int, scale: Array) -> Point |
     weights = np.where(np.arange(2) == i, 1, TRADE_OFF) / scale
     answer = run.solve(Subproblem.weighted(run.problem, weights))
     return run.checker.amend(answer, cost_of=ends[i]) if answer.feasible else None
+
+
+def _short_of_penalties(run: Run) -> Ends | None:
+    """The archive's ends, if some solve has run onto a penalty. None could find its edge."""
+    (X, values), remarks = run.archive.without_penalties()
+    if not remarks or len(X) < 2:
+        return None
+    run.warn(remarks[0])
+    F = values[:, : run.problem.n_obj]
+    scaled = (F - F.min(axis=0)) / spans(F)
+    rows = (scaled + 1e-6 * scaled.sum(axis=1, keepdims=True)).argmin(axis=0)
+    return Ends(tuple(run.check_design(X[i]) for i in rows), spans(F))
 
 
 def _break_ties(run: Run, ends: list[Point]) -> tuple[list[Point], Array]:

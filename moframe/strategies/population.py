@@ -10,7 +10,7 @@ from moframe.errors import MoframeError
 from moframe.runs.choice import refusal
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
-from moframe.solvers.population import Task
+from moframe.solvers.population import Population, Task
 from moframe.strategies.base import Finding, Strategy
 
 
@@ -38,6 +38,9 @@ class WholePopulation(Strategy):
         box = problem.box()
         budget = int(run.remaining) if plan.max_evaluations else plan.usual_budget
         budget -= problem.n_var * (problem.n_eq_constr > 0)  # to measure an equality's tolerance
+        assert plan.population_solver is not None
+        if not plan.population_solver.answers_evaluated:
+            budget -= min(plan.points, budget // 2)
         X, values = map(np.asarray, run.evolve(Task(plan.points, max(budget, 1), plan.seed, box)))
         if X.shape[1:] != (problem.n_var,) or values.shape != (len(X), problem.n_values):
             raise MoframeError("A population must have a row of X and of values for each member.")
@@ -45,4 +48,4 @@ class WholePopulation(Strategy):
         broken = violations(problem, values)[:, : problem.n_ieq_constr].any(axis=1)
         claimed = ~broken & (values < 1e100).all(axis=1)
         if claimed.any():
-            yield run.checker.check_designs(X[claimed].astype(float))
+            yield Population(X[claimed], values[claimed])

@@ -19,6 +19,18 @@ def overlay(target: Target, **members: object) -> Target:
     return cast(Target, view)
 
 
+class _Quiet:
+    """A view must neither close what its target holds, nor register as a class of the user's."""
+
+    __slots__ = ()
+
+    def __init_subclass__(cls) -> None:
+        pass
+
+    def __del__(self) -> None:
+        pass
+
+
 @lru_cache(maxsize=64)
 def _subclass(kind: type, names: tuple[str, ...]) -> type:
     def from_beneath(view: Any, name: str) -> object:  # what the class keeps in slots of its own
@@ -35,4 +47,4 @@ def _subclass(kind: type, names: tuple[str, ...]) -> type:
         "__copy__": copied,
         "__deepcopy__": lambda view, _: copied(view),
     }
-    return type(kind.__name__, (kind,), namespace)
+    return type.__new__(type(kind), kind.__name__, (_Quiet, kind), namespace)  # no metaclass hears

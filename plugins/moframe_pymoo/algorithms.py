@@ -11,7 +11,12 @@ import moframe as mf
 from moframe_pymoo.generations import keep_whole, population, run
 
 
+MOST_MEMBERS = 10_000  # pymoo compares all pairs of them at once
+
+
 class _Evolution(mf.PopulationSolver):
+    answers_evaluated = True
+
     @abstractmethod
     def algorithm(self, problem: mf.Problem, size: int) -> Any: ...
 
@@ -22,6 +27,8 @@ class _Evolution(mf.PopulationSolver):
         from pymoo.core.population import Population
         from pymoo.operators.mutation.pm import PM
 
+        if task.size > MOST_MEMBERS:
+            raise mf.InputError(f"A population may have at most {MOST_MEMBERS:,} points.")
         algorithm = self.algorithm(problem, task.size)
         if problem.has_integers:
             keep_whole(algorithm, problem)
@@ -91,6 +98,7 @@ class Algorithm(mf.PopulationSolver):
     """Any pymoo algorithm object. It keeps its own settings, and is copied for each run."""
 
     source: Any
+    answers_evaluated = True
 
     def needs_box(self, problem: mf.Problem) -> bool:
         from pymoo.operators.sampling.rnd import FloatRandomSampling

@@ -69,7 +69,10 @@ class Goals:
     def worth(self, scores: mf.Array, which: Rows) -> mf.Array:
         """What each score adds to the hypervolume, which is about 1 in all."""
         k, directions = self.slopes.shape[1], max(len(self) - self.n_linear, 1)
-        volume = np.maximum(-scores / REFERENCE, 0) ** k * orthant_volume(k) / directions
+        reach = np.maximum(scores * (-1 / REFERENCE), 0)
+        volume = reach * (orthant_volume(k) / directions)
+        for _ in range(k - 1):  # several times faster than a power
+            volume *= reach
         return np.where(which < self.n_linear, -self.linear_worth * scores, volume)
 
 

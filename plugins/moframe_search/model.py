@@ -26,19 +26,19 @@ SEPARABLE = 4.0  # the squares of single variables are likelier than their produ
 
 
 class Model:
-    """Of steps S from a centre, which should be scaled to a length of about 1."""
+    """Of steps S from a centre, nearest first, which should be scaled to a length of about 1."""
 
     def __init__(self, S: mf.Array, values: mf.Array, blends: tuple[Blend, ...] = BLENDS) -> None:
         self._S, self._squares = S, S * S
         self._norms = self._squares.sum(axis=1)
         count, width = values.shape
         self._low = values.min(axis=0)
-        self._unit = np.median(values, axis=0) - self._low + 1e-9 * np.ptp(values, axis=0) + 1e-300
+        self._unit = np.sort(values, axis=0)[count // 2] - self._low + 1e-9 * np.ptp(values, axis=0) + 1e-300
         plain = (values - self._low) / self._unit
         targets = np.hstack([plain, np.log1p(plain)])
 
         polynomial, distances = self._kernels(S)
-        cubes, nearness = distances**3, 1 / (self._norms + np.median(self._norms) / 4 + 1e-300)
+        cubes, nearness = distances * distances * distances, 1 / (self._norms + self._norms[count // 2] / 4 + 1e-300)
         least, self._weights = np.full(width, np.inf), np.zeros((count, width))
         self._cubic, self._warped = np.zeros(width), np.zeros(width, bool)
         for cubic, ridge in blends:

@@ -10,8 +10,8 @@ from moframe_search.ledger import Rows
 from moframe_search.model import Model
 from moframe_search.standing import Standing
 
-Merit: TypeAlias = Callable[[mf.Array], mf.Array]
-"""Of rows of scaled objectives. More is better."""
+Appraisal: TypeAlias = Callable[[mf.Array], mf.Array]
+"""For rows of scaled objectives: their merit for the main goal, and then what they gain for others."""
 
 FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 30, 110  # the fit's time grows with their cube
 ROUNDS, SAMPLES = 4, 48  # of the search on the model
@@ -36,34 +36,39 @@ class Region:
         if len(standing.leaders):  # a penalty is no value to fit
             usable &= ~standing.run.archive.remote(ledger.F[rows[nearest]]) | (distances[nearest] == 0)
         fitted = nearest[usable]
-        self._length = float(np.quantile(distances[fitted], 0.8)) or radius
+        self._length = float(distances[fitted[len(fitted) * 4 // 5]]) or radius
         self._neighbours = ledger.U[rows[fitted]]
         self._failed = steps[nearest[~usable]] / self._length
         self.model = Model(steps[fitted] / self._length, ledger.values[rows[fitted]])
-        self.U, self.F = np.empty((0, space.n)), np.empty((0, standing.problem.n_obj))
-        """The candidates so far, and their scaled objectives as predicted."""
-        self._excess = np.empty(0)
+        self._k = standing.problem.n_obj
+        # The candidates so far, with what the model predicts of them.
+        self._U, self._excess, self._merits = np.empty((0, space.n)), np.empty(0), list[mf.Array]()
 
-    def explore(self, merit: Merit, goal: int) -> None:
-        """Gather candidates, in rounds that close in on the best so far."""
-        self._consider(np.vstack([self._samples(self.u, self.radius), self._newton_steps(goal)]))
+    def best_designs(self, appraise: Appraisal, goal: int, count: int) -> mf.Array:
+        """From rounds of candidates that close in on the best so far. Each adds to those before."""
+        first = [self._samples(self.u, self.radius), self._newton_steps(goal)]
+        self._consider(np.vstack(first), appraise)
         for turn in range(1, ROUNDS):
-            self._consider(self._samples(self.U[self.best(merit(self.F))], self.radius * 0.5**turn))
-        if self.standing.problem.n_values > self.F.shape[1]:
-            self._consider(self._constrained_optimum(self.U[self.best(merit(self.F))], goal))
+            self._consider(self._samples(self._best_so_far(), self.radius * 0.5**turn), appraise)
+        if (self._excess % 1e3 > 0).any():  # a constraint is in play
+            self._consider(self._constrained_optimum(self._best_so_far(), goal), appraise)
+        merits, chosen = np.vstack(self._merits), []
+        for _ in range(count):
+            chosen.append(i := self._best(merits))
+            merits[:, 1:] = np.maximum(merits[:, 1:] - merits[i, 1:], 0)
+            self._excess[np.abs(self._U - self._U[i]).max(axis=1) <= APART * self.radius] = np.inf
+        return self._U[chosen]
 
-    def best(self, merits: mf.Array) -> int:
+    def _best_so_far(self) -> mf.Array:
+        return np.asarray(self._U[self._best(np.vstack(self._merits))])
+
+    def _best(self, merits: mf.Array) -> int:
         """Among the candidates that break the predicted constraints least."""
-        return int(np.where(self._excess == self._excess.min(), merits, -np.inf).argmax())
+        allowed = self._excess == self._excess.min()
+        return int(np.where(allowed, merits.sum(axis=1), -np.inf).argmax())
 
-    def take(self, i: int) -> mf.Array:
-        """Candidate i, after which those near it are out."""
-        near = np.abs(self.U - self.U[i]).max(axis=1) <= APART * self.radius
-        self._excess[near] = np.inf
-        return np.asarray(self.U[i])
-
-    def _consider(self, U: mf.Array) -> None:
-        standing, k = self.standing, self.F.shape[1]
+    def _consider(self, U: mf.Array, appraise: Appraisal) -> None:
+        standing, k = self.standing, self._k
         reach = np.maximum(self.radius, self.space.grain + self.space.choices)
         U = self.space.snap(np.clip(U, self.u - reach, self.u + reach))
         S = (self.space.features(U) - self._origin) / self._length
@@ -74,8 +79,8 @@ class Region:
             excess += 1e3 * (from_failures < nearest)
         apart = min(APART * self.radius, self.space.grain[self.space.whole].min(initial=1) / 2)
         excess += 1e6 * (nearest * self._length < apart)
-        self.U, self._excess = np.vstack([self.U, U]), np.append(self._excess, excess)
-        self.F = np.vstack([self.F, standing.scaled(values[:, :k])])
+        self._U, self._excess = np.vstack([self._U, U]), np.append(self._excess, excess)
+        self._merits.append(appraise(standing.scaled(values[:, :k])))
 
     def _samples(self, around: mf.Array, size: float) -> mf.Array:
         """In all variables, in a few, and along the lines between known designs."""
@@ -91,7 +96,7 @@ class Region:
 
     def _newton_steps(self, goal: int) -> mf.Array:
         """For weighted sums near the goal's. Samples alone never find the floor of a narrow valley."""
-        standing, space, k = self.standing, self.space, self.F.shape[1]
+        standing, space, k = self.standing, self.space, self._k
         axes = np.flatnonzero(~space.choices)  # they lead the features
         if not 0 < len(axes) <= MOST_NEWTON_VARIABLES:
             return np.empty((0, space.n))
@@ -159,6 +164,7 @@ class Region:
 
 def _nearest_apart(steps: mf.Array, distances: mf.Array, count: int, cell: float) -> Rows:
     """The nearest designs, one for each small cell. A local solve leaves tight clusters."""
-    order = np.argsort(distances, kind="stable")[: 8 * count]
+    order = np.argpartition(distances, min(8 * count, len(distances) - 1))[: 8 * count]
+    order = order[np.argsort(distances[order], kind="stable")]
     labels = np.rint(steps[order] / cell) @ np.cos(1 + 2 * np.arange(steps.shape[1]))
     return order[np.sort(np.unique(labels, return_index=True)[1])[:count]]

@@ -56,7 +56,9 @@ class Scouted(mf.Strategy):
 def _through_archive(run: mf.Run) -> Iterator[mf.Point]:
     """Between the points of such a front there may be nothing to aim at, so the archive leads."""
     archive, k = run.archive, run.problem.n_obj
-    ranges, (X, values) = archive.ranges, archive.chosen(run.plan.points)
+    ranges, ((X, values), remarks) = archive.ranges, archive.front(run.plan.points)
+    for remark in remarks:
+        run.warn(remark)
     aims = np.maximum(values[:, :k], archive.F.min(axis=0) + ROOM * ranges)
     for x, f in zip(X, aims, strict=True):
         yield run.solve(replace(through(run, run.plan.scalarization, x, ranges, f), ranges=ranges))

@@ -47,11 +47,6 @@ class Standing:
         scores = self.goals.scores(self.scaled(self.ledger.F[rows]), np.array([goal]))[:, 0]
         return np.lexsort((scores, self.ledger.violation[rows]))
 
-    def gains(self, F: mf.Array, which: Rows) -> mf.Array:
-        """What each row of scaled objectives would add to each of these goals."""
-        worth = self.goals.worth(self.goals.scores(F, which), which)
-        return np.maximum(worth - self.goals.worth(self.best[which], which), 0)
-
     def judge(self) -> tuple[Rows, mf.Array]:
         """Update the leaders. Returns the rows that are new, and what each has gained."""
         ledger = self.ledger

@@ -50,21 +50,14 @@ class ModelSteps(Move):
             return np.empty((0, self.space.n))
         (centre, goal), standing = aim, self.standing
         region, which = Region(standing, centre, self.ledger.radius[centre]), self._other_goals(centre)
-        taken = np.zeros(len(which))
+        goals, main = standing.goals, np.array([goal])
+        reached = goals.worth(standing.best[which], which) if len(which) else np.empty(0)
 
-        def merit(F: mf.Array) -> mf.Array:
-            own = -standing.goals.scores(F, np.array([goal]))[:, 0]
-            if len(which) == 0:
-                return own
-            return np.asarray(np.maximum(standing.gains(F, which) - taken, 0).sum(axis=1) + 1e-6 * own)
+        def appraise(F: mf.Array) -> mf.Array:
+            gains = np.maximum(goals.worth(goals.scores(F, which), which) - reached, 0)
+            return np.hstack([-1e-6 * goals.scores(F, main), gains])  # a gain counts far more
 
-        region.explore(merit, goal)
-        designs = []
-        for _ in range(min(count, MOST_FROM_ONE_FIT if len(which) else 2)):
-            designs.append(region.take(i := region.best(merit(region.F))))
-            if len(which):
-                taken = np.maximum(taken, standing.gains(region.F[i : i + 1], which)[0])
-        U = np.array(designs)
+        U = region.best_designs(appraise, goal, min(count, MOST_FROM_ONE_FIT if len(which) else 2))
         self._under_way += [Step(key, centre, region.radius, goal) for key in self._keys(U)]
         return U
 
