@@ -23,8 +23,8 @@ import moframe as mf
 from moframe.registry.specs import Specs
 from moframe.studies import folder, ranks
 from moframe.studies.figures import attainment
-from moframe.studies.fingerprint import Fingerprint
 from moframe.studies.reference import Reference
+from moframe.workers.fingerprint import Fingerprint
 from references import ROOT
 
 MINE = '''

@@ -1,6 +1,5 @@
 """From a Study to its assignments. Everything is made and checked here, before anything runs."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass
@@ -22,10 +21,11 @@ from moframe.scalarizations.base import Scalarization
 from moframe.strategies.base import Strategy
 from moframe.strategies.choice import strategy_of
 from moframe.studies.definition import Case, Definition, Method
-from moframe.studies.fingerprint import Fingerprint
 from moframe.studies.folder import run_key
-from moframe.studies.sources import Home, home_of
 from moframe.support.inputs import require_count, require_positive
+from moframe.workers.fingerprint import Fingerprint
+from moframe.workers.shipping import pack
+from moframe.workers.sources import Home, home_of
 
 MOST_RUNS = 10**6
 REFERENCE = {2: {"tol": 1e-5, "points": 500}, 3: {"tol": 1e-3, "points": 200}}  # by objectives
@@ -167,25 +167,9 @@ class Agenda:
         return made, (spec, sorted({**options, **files}.items())) if bundled else (made, files)
 
     def _packed(self, thing: object, essence: object) -> tuple[bytes, str]:
-        """Its pickle and digest. Loose modules go along, so a worker runs what was digested."""
+        """Its pickle and digest."""
         fingerprint = Fingerprint(essence)
-        modules = [sys.modules[name] for name in fingerprint.loose]
-        try:
-            for module in modules:
-                cloudpickle.register_pickle_by_value(module)
-            pickled = cloudpickle.dumps(thing)
-        except Exception:
-            pickled = None
-        finally:
-            for module in modules:
-                cloudpickle.unregister_pickle_by_value(module)
-        if pickled is None:  # one holds a handle, say, so the worker must import it
-            for name in fingerprint.loose:
-                fingerprint.add_source(name)
-            try:
-                pickled = cloudpickle.dumps(thing)
-            except Exception as error:
-                raise InputError(f"It cannot be sent to a worker process: {error}.") from None
+        pickled = pack(thing, fingerprint)
         self._sources |= fingerprint.sources
         return pickled, fingerprint.digest
 

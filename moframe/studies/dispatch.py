@@ -1,88 +1,50 @@
-"""Getting assignments done, here or on a Dask cluster. Each way yields once for a stored run."""
+"""Getting a study's assignments done by workers, and storing what comes of each."""
 
-import time
-from collections.abc import Generator, Iterable
-from functools import lru_cache
-from itertools import islice
-from typing import Any
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
 
-from moframe.errors import InputError, MoframeError
+from moframe.errors import MoframeError
 from moframe.studies.agenda import Assignment
-from moframe.studies.crew import Crew
 from moframe.studies.folder import Folder, encode_run
+from moframe.workers.dispatch import Indices, dispatcher
+from moframe.workers.pool import Lost, Program, Task
 
-PATIENCE = 60  # seconds, for a cluster that has no worker
-
-
-def locally(
-    assignments: Iterable[Assignment], folder: Folder, count: int
-) -> Generator[None, None, None]:
-    from joblib import Parallel, delayed
-
-    crew = Crew()
-
-    def finish(assignment: Assignment) -> None:
-        folder.store(assignment.key, crew.perform(assignment))
-
-    try:
-        parallel = Parallel(count, backend="threading", return_as="generator_unordered")
-        yield from parallel(map(delayed(finish), assignments))
-    finally:
-        crew.dismiss()
+THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")  # one each, so that results and times compare
+PROGRAM = Program(
+    "moframe.studies.worker",
+    environment=tuple((f"{library}_NUM_THREADS", "1") for library in THREADS),
+    attempts=2,  # a worker may die for a passing reason
+)
 
 
-def on_cluster(
-    assignments: Iterable[Assignment], folder: Folder, address: str
-) -> Generator[None, None, None]:
-    """Workers need moframe and the plugins, but neither the folder nor the data files."""
-    try:
-        from distributed import Client, KilledWorker, wait
-    except ImportError:
-        raise InputError("A scheduler needs Dask: install moframe[dask].") from None
-    try:
-        client = Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+def perform(
+    assignments: Sequence[Assignment], folder: Folder, jobs: int, scheduler: str | None
+) -> Indices:
+    """It yields once for each run that it has stored."""
+    tasks = [Task(a.problem, (a.method, a.settings, a.timeout, a.sources)) for a in assignments]
 
-    with client:
-        waiting, flying, staffed = iter(assignments), dict[Any, str](), time.monotonic()
-        latest, shared = b"", None  # a problem is sent once, not with each of its runs
-        while True:
-            if threads := sum(client.nthreads().values()):
-                staffed = time.monotonic()
-            elif time.monotonic() - staffed > PATIENCE:
-                raise MoframeError(f"The cluster at {address} has had no worker for {PATIENCE} s.")
-            for assignment in islice(waiting, max(4 * threads + 1 - len(flying), 0)):
-                if assignment.problem is not latest:
-                    latest, shared = assignment.problem, client.submit(bytes, assignment.problem)
-                future = client.submit(
-                    _on_worker, shared, assignment._replace(problem=b""), pure=False
-                )
-                flying[future] = assignment.key
-            if not flying:
-                return
-            try:
-                done = wait(list(flying), timeout=2, return_when="FIRST_COMPLETED").done
-            except TimeoutError:
-                continue
-            for future in done:
-                try:
-                    content = future.result()
-                except KilledWorker:
-                    content = encode_run({"status": "died", "reason": "Its Dask workers died."})
-                except MoframeError:
-                    raise
-                except Exception as error:
-                    raise MoframeError(f"A Dask worker cannot run moframe: {error!r}") from None
-                folder.store(flying.pop(future), content)
-                yield
+    def store(index: int, answer: bytes | str | Lost) -> None:
+        if isinstance(answer, str):
+            raise MoframeError(f"A worker cannot load the study: {answer}.")
+        assignment = assignments[index]
+        content = _lost_run(answer, assignment.timeout) if isinstance(answer, Lost) else answer
+        folder.store(assignment.key, content)
+
+    with closing(dispatcher(PROGRAM, min(jobs, len(tasks)), scheduler)) as workers:
+        yield from workers.run(tasks, store)
 
 
-def _on_worker(problem: bytes, assignment: Assignment) -> bytes:
-    return _crew(assignment.sources).perform(assignment._replace(problem=problem))
+def _lost_run(lost: Lost, timeout: float) -> bytes:
+    if lost.timed_out:
+        reason = f"It was killed after {timeout:g} s{_place(lost.trace)}."
+        return encode_run({"status": "timed out", "reason": reason, "timeout": timeout})
+    reason = f"Its process ended: {lost.cause}{_place(lost.trace)}."
+    return encode_run({"status": "died", "reason": reason})
 
 
-@lru_cache(maxsize=1)
-def _crew(sources: object) -> Crew:
-    """A new one whenever the code has changed. The old one's processes end with their pipes."""
-    return Crew()
+def _place(trace: str) -> str:
+    """The innermost line of the main thread, which comes last."""
+    frame = re.search(r'File "(.*)", line (\d+)', trace.rpartition("Thread ")[2])
+    return f", at {Path(frame[1]).name}, line {frame[2]}" if frame else ""

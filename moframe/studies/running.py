@@ -4,24 +4,21 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from moframe.errors import InputError
 from moframe.studies.agenda import Agenda, Assignment
 from moframe.studies.definition import Definition
-from moframe.studies.dispatch import locally, on_cluster
+from moframe.studies.dispatch import perform
 from moframe.studies.folder import Folder
 from moframe.studies.outputs import FILES, outputs
 from moframe.studies.results import Results
-from moframe.support.inputs import require_count
 from moframe.support.output import check_outputs, write_files
+from moframe.workers.dispatch import require_one_place
 
 
 def run(
     study: Definition, out: Path, jobs: int, scheduler: str | None, retry: bool,
     progress: Callable[[int, int], None],
 ) -> Results:  # fmt: skip
-    require_count(jobs, "jobs")
-    if scheduler is not None and jobs != 1:
-        raise InputError("Give jobs or a scheduler; a cluster's workers set its number of jobs.")
+    require_one_place(jobs, scheduler)
     agenda, folder = Agenda(study), Folder(out)
     check_outputs([folder.manifest_path, *(out / name for name in FILES)], agenda.inputs)
     with folder.taken(agenda.manifest()):
@@ -31,12 +28,7 @@ def run(
         ]
         progress(before := len(unique) - len(lacking), len(unique))
         if lacking:
-            runs = (
-                on_cluster(lacking, folder, scheduler)
-                if scheduler
-                else locally(lacking, folder, jobs)
-            )
-            with closing(runs):
+            with closing(perform(lacking, folder, jobs, scheduler)) as runs:
                 for done, _ in enumerate(runs, before + 1):
                     progress(done, len(unique))
         results = Results(folder)

@@ -1,27 +1,19 @@
-"""The process in which runs happen, so that one can hang or die without taking others along.
+"""The process in which runs happen, so that one can hang or die without taking others along."""
 
-Assignments come pickled on standard input. Each answer is a NUL and a pickled file or complaint.
-Anything else on that channel is the last word of `faulthandler`, whose watchdog works even while a
-solver holds the interpreter.
-"""
-
-import faulthandler
 import os
 import pickle
 import platform
-import queue
 import random
 import signal
 import sys
-import threading
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numba.core import event
@@ -31,8 +23,9 @@ from moframe.fronts.front import encode
 from moframe.solving import solve
 from moframe.studies.folder import encode_run
 from moframe.studies.imports import WrappingFinder
-from moframe.studies.sources import Home, home_of, plugin_packages, source_digest
 from moframe.support.clock import clock
+from moframe.workers.child import Parent
+from moframe.workers.sources import Home, home_of, plugin_packages, source_digest
 
 LONGEST_PAUSE = 900  # seconds
 LIBRARIES = ("moframe", "numpy", "scipy", "numba", "pymoo")
@@ -41,8 +34,8 @@ LIBRARIES = ("moframe", "numpy", "scipy", "numba", "pymoo")
 class Watchdog(event.Listener):  # type: ignore[misc]
     """It ends the process at a deadline on the clock, which it stops to compile and import."""
 
-    def __init__(self, channel: BinaryIO) -> None:
-        self.channel, self.deadline = channel, np.inf
+    def __init__(self, parent: Parent) -> None:
+        self._arm, self.deadline = parent.exit_after, np.inf
         event.register("numba:compiler_lock", self)
         sys.meta_path.insert(0, WrappingFinder(self.paused))
 
@@ -68,44 +61,26 @@ class Watchdog(event.Listener):  # type: ignore[misc]
         finally:
             self.on_end(None)
 
-    def _arm(self, seconds: float) -> None:
-        faulthandler.dump_traceback_later(
-            min(max(seconds, 1e-3), 1e8), file=self.channel, exit=True
-        )
-
 
 def serve() -> None:
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # a solver may print
-    if sys.platform != "win32":  # a solver's own children must not keep the channel open
-        os.register_at_fork(after_in_child=lambda: os.dup2(2, answers.fileno()))
+    parent = Parent()
     # `solve` would take it for Ctrl-C, and hand in a partial front as a finished run.
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
-    faulthandler.enable(answers, all_threads=False)
-    watchdog, assignments = Watchdog(answers), queue.SimpleQueue[Any]()
+    parent.serve(partial(_answer, Watchdog(parent)))
 
-    def listen() -> None:
-        with suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                assignments.put(pickle.load(requests))
-        os._exit(0)  # the study is gone, however it went
 
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        problem, method, settings, timeout, sources = assignments.get()
-        watchdog.watch(LONGEST_PAUSE)
-        content: bytes | str
-        try:
-            _require(sources)
-            posed, arguments = pickle.loads(problem), pickle.loads(method)
-        except Exception as error:  # no fault of the method's, so it must not become its result
-            content = f"{type(error).__name__}: {error}"
-        else:
-            content = perform(posed, arguments, settings, timeout, watchdog)
-        watchdog.watch(np.inf)
-        answers.write(b"\0" + pickle.dumps(content))
-        answers.flush()
+def _answer(watchdog: Watchdog, problem: bytes, request: Any) -> bytes | str:
+    """The run's file, or a complaint."""
+    method, settings, timeout, sources = request
+    watchdog.watch(LONGEST_PAUSE)
+    try:
+        _require(sources)
+        posed, arguments = pickle.loads(problem), pickle.loads(method)
+    except Exception as error:  # no fault of the method's, so it must not become its result
+        return f"{type(error).__name__}: {error}"
+    content = perform(posed, arguments, settings, timeout, watchdog)
+    watchdog.watch(np.inf)
+    return content
 
 
 @cache

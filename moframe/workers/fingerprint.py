@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from moframe.studies.sources import Home, home_of, source_digest
+from moframe.workers.sources import Home, home_of, source_digest
 
 _ATOMS = type(None), bool, int, float, complex, str, bytes, np.generic, np.dtype
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
