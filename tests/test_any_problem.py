@@ -176,8 +176,8 @@ def test_integers_are_never_relaxed():
     assert front.F.sum(axis=1) == pytest.approx(4, abs=0.05)
     with pytest.raises(mf.InputError, match="no integer variables; use 'nsga2'"):
         mf.solve(Mixed(), "slsqp")
-    with pytest.raises(mf.InputError, match="'colour' is a choice"):
-        mf.solve(Mixed(colour=Choice(options=["red", "blue"])))
+    coloured = mf.solve(Mixed(colour=Choice(options=["red", "blue"])), max_evaluations=200)
+    assert set(coloured.to_frame().colour) <= {"red", "blue"}
     hinted = FunctionalProblem(1, [lambda x: x[0], lambda x: -x[0]], xl=0.5, xu=3.5, vtype=int)
     assert mf.solve(hinted, points=5, max_evaluations=100).X.tolist() == [[1], [2], [3]]
 

@@ -15,7 +15,7 @@ from pymoo.core.mixed import MixedVariableGA
 from pymoo.core.population import Population
 from pymoo.core.problem import ElementwiseProblem, Problem
 from pymoo.core.repair import Repair
-from pymoo.core.variable import Binary, Integer, Real
+from pymoo.core.variable import Binary, Choice, Integer, Real
 from pymoo.operators.crossover.ox import OrderCrossover
 from pymoo.operators.crossover.pntx import TwoPointCrossover
 from pymoo.operators.crossover.sbx import SBX
@@ -153,6 +153,21 @@ def test_named_variables_and_the_algorithm_as_an_argument():
     variables = {"k": Integer(bounds=(0, 4)), "r": Real(bounds=(0, 1)), "on": Binary()}
     problem = Named(vars=variables, n_obj=2, requires_kwargs=True)
     assert_same_front(problem, MixedVariableGA(20, survival=RankAndCrowding()))
+
+
+@pytest.mark.parametrize("options", [["oak", "ash", "elm"], [0.5, 2, 8]])
+def test_choices(options):
+    class Named(ElementwiseProblem):
+        def _evaluate(self, x, out):
+            k = options.index(x["wood"])
+            out["F"] = [k + x["r"], 3 - k - x["r"] ** 2]
+
+    problem = Named(vars={"wood": Choice(options=options), "r": Real(bounds=(0, 1))}, n_obj=2)
+    same = assert_same_front(problem, MixedVariableGA(20, survival=RankAndCrowding()))
+    for front in (same, mf.solve(problem, max_evaluations=400)):
+        table = front.to_frame()
+        assert set(table.wood) == set(options)
+        assert (table.wood.map(options.index) + table.r).tolist() == table.f1.tolist()
 
 
 def test_an_equality_that_a_repair_meets():

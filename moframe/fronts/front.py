@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -17,6 +17,7 @@ from moframe.fronts.dominance import non_dominated, outliers
 from moframe.fronts.point import Point, Points
 from moframe.fronts.sandwich import facets
 from moframe.support.inputs import Array, as_array, weight_rows
+from moframe.support.labels import Options, distinct
 from moframe.support.output import spreadsheet_text, write_files
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class Front:
         failures: int = 0,
         partial: bool = False,
         complete: bool = False,
+        choice_labels: Mapping[int, Sequence[object]] | None = None,
     ) -> None:
         self.points = Points.of(points)
         """Every attempt in order, with those that failed, repeat another or are dominated."""
@@ -51,6 +53,12 @@ class Front:
         """Whether a budget or Ctrl-C ended the run early."""
         self.complete = complete
         """Whether it is proved to hold every non-dominated objective vector."""
+        self.choice_labels = (
+            {j: Options(labels).shown for j, labels in choice_labels.items()}
+            if choice_labels
+            else {}
+        )
+        """By a variable's index: what its values 0, 1, … stand for, as numbers or texts."""
         self.order = non_dominated(self.points) if order is None else order
         """Which of the points are on the front."""
         self.signs = np.ones(len(objective_names)) if signs is None else signs
@@ -141,17 +149,19 @@ class Front:
         import pandas as pd
 
         frame = pd.DataFrame(np.hstack([self.F, self.X]))
+        for j, labels in self.choice_labels.items():
+            frame[self.F.shape[1] + j] = pd.Series([labels[int(i)] for i in self.X[:, j]])
         frame.insert(self.F.shape[1], "status", self.members.status)
-        names: dict[str, None] = {}
-        for name in (*self.objective_names, "status", *self.variable_names):
-            while name in names:
-                name += "_"
-            names[name] = None
-        return frame.set_axis(list(names), axis="columns")
+        names = distinct([*self.objective_names, "status", *self.variable_names])
+        return frame.set_axis(names, axis="columns")
 
     def to_csv(self) -> bytes:
-        """`to_frame` as CSV, with names that a spreadsheet cannot take for formulas."""
-        return self.to_frame().rename(columns=spreadsheet_text).to_csv(index=False).encode()
+        """`to_frame` as CSV, with names and labels that a spreadsheet cannot take for formulas."""
+        frame = self.to_frame().rename(columns=spreadsheet_text)
+        for j in self.choice_labels:
+            name = frame.columns[self.F.shape[1] + 1 + j]
+            frame[name] = [spreadsheet_text(c) if isinstance(c, str) else c for c in frame[name]]
+        return frame.to_csv(index=False).encode()
 
     def plot(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw the front. Pass the same `ax` again to overlay fronts."""

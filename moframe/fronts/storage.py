@@ -42,6 +42,7 @@ class Contents(NamedTuple):
     failures: int
     partial: bool
     complete: bool
+    choice_labels: Mapping[int, Sequence[object]]
     order: NDArray[np.intp]
     signs: Array
     planes: Array
@@ -51,6 +52,8 @@ class Contents(NamedTuple):
 def encode(front: Contents) -> bytes:
     header = {"format": FORMAT, "version": VERSION, "messages": _texts(front.points.message)}
     header |= {name: plain(getattr(front, name)) for name, plain in FACTS.items()}
+    if front.choice_labels:
+        header["choice_labels"] = front.choice_labels
     arrays = {f"point_{name}": getattr(front.points, name) for name in COLUMNS}
     arrays |= {name: array for name in ARRAYS if (array := getattr(front, name)) is not None}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)
@@ -71,7 +74,9 @@ def read(path: Path) -> Contents:
         columns = {name: arrays.pop(f"point_{name}") for name in COLUMNS}
         points = Points(**columns, message=np.array(header["messages"], dtype=object))
         # An unknown array is refused here, since it may be `ranges` under a damaged name.
-        front = Contents(points, **{name: header[name] for name in FACTS}, **arrays)
+        facts = {name: header[name] for name in FACTS}
+        labels = {int(j): options for j, options in header.get("choice_labels", {}).items()}
+        front = Contents(points, **facts, choice_labels=labels, **arrays)
         _check_points(points, len(front.variable_names), len(front.objective_names))
         _check_arrays(front)
         return front
@@ -117,6 +122,9 @@ def _check_arrays(front: Contents) -> None:
     _require_array(order, (len(order),), "iu")
     feasible = np.flatnonzero(front.points.solved | (front.points.status == Status.LIMIT))
     _require(len(np.intersect1d(order, feasible)) == len(order))  # each one once
+    for j, labels in front.choice_labels.items():
+        _require(type(labels) is list and 0 <= j < len(front.variable_names))
+        _require(not len(order) or np.isin(front.points.x[order, j], range(len(labels))).all())
 
 
 def _require_array(array: NDArray[Any], shape: tuple[int, ...], kinds: str = "iuf") -> None:

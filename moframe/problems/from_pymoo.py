@@ -9,6 +9,7 @@ from moframe.errors import InputError, ModelError
 from moframe.problems.base import Problem
 from moframe.problems.outputs import truth_values
 from moframe.support.inputs import Array
+from moframe.support.labels import Options
 from moframe.support.overlay import overlay
 
 
@@ -34,10 +35,12 @@ class FromPymoo(Problem):
             self._types = [source.vtype or float] * max(source.n_var, 0)
             lower, upper = source.xl, source.xu
         else:
+            declared = list(variables.values())
+            choices = {j: tuple(v.options) for j, v in enumerate(declared) if _is_choice(v)}
+            if choices:
+                self.choice_labels = choices
             self._types = [_type_of(name, variable) for name, variable in variables.items()]
-            bounds = np.array(
-                [(0, 1) if v.vtype is bool else v.bounds for v in variables.values()], float
-            )
+            bounds = np.array(list(map(_bounds_of, declared)), float)
             lower, upper = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).T
         kinds = [np.dtype(kind).kind for kind in self._types]
         if variables is None and set(kinds) == {"b"}:
@@ -78,12 +81,21 @@ class FromPymoo(Problem):
             return np.array(X, dtype=self._types[0])
         named = list(zip(self._names, self._types, strict=True))
         rows = [{name: kind(x[j]) for j, (name, kind) in enumerate(named)} for x in X]
+        for j, labels in self.choice_labels.items():
+            for row, x in zip(rows, X, strict=True):
+                row[self._names[j]] = labels[round(x[j])]
         return np.array(rows, dtype=object)
 
     def encode(self, designs: Any) -> Array:
         """Designs in pymoo's form as rows of numbers."""
         if self._names and isinstance(designs[0], dict):
             designs = [[design[name] for name in self._names] for design in designs]
+            for j, labels in self.choice_labels.items():
+                options = Options(labels)
+                for design in designs:
+                    if (index := options.index(design[j])) is None:
+                        raise InputError(f"{design[j]!r} is no option of {self._names[j]!r}.")
+                    design[j] = index
         X = np.array(designs, dtype=float)
         return np.where(self.integers, X.round(), X)
 
@@ -103,7 +115,20 @@ class FromPymoo(Problem):
         return out
 
 
+def _is_choice(variable: Any) -> bool:
+    return getattr(variable, "options", None) is not None
+
+
 def _type_of(name: str, variable: Any) -> type:
+    """In x, a choice is the index of its option."""
+    if _is_choice(variable):
+        return int
     if variable.vtype not in (float, int, bool):
-        raise InputError(f"The variable {name!r} is a choice; number its options as an Integer.")
+        raise InputError(f"The variable {name!r} is neither a number nor a Choice with options.")
     return variable.vtype  # type: ignore[no-any-return]
+
+
+def _bounds_of(variable: Any) -> Any:
+    if _is_choice(variable):
+        return 0, len(variable.options) - 1
+    return (0, 1) if variable.vtype is bool else variable.bounds

@@ -4,8 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from moframe.errors import InputError
+from moframe.errors import InputError, ModelError
+from moframe.problems.probing import Probed
 from moframe.support.inputs import Array
+
+
+def checked_result(problem: Probed, result: Any, shape: tuple[int, int], method: str) -> Array:
+    """What a problem's `evaluate` or `jacobian` has returned."""
+    if type(result) is np.ndarray and result.dtype.char == "d" and result.shape == shape:
+        return result
+    name, cells = f"{type(problem).__name__}.{method}", np.asarray(result, dtype=object)
+    if cells.shape != shape:
+        found = "None" if result is None else cells.shape
+        each = "x" if method == "evaluate" else "value"
+        raise InputError(
+            f"{name} must return shape {shape}, a row for each {each}, but returned {found}."
+        )
+    constraints = cells[:, problem.n_obj :] if method == "evaluate" else cells[:0]
+    if any(isinstance(cell, bool | np.bool_) for cell in constraints.flat):
+        raise ModelError(truth_values(name))
+    return real_numbers(np.asarray(result), name)
 
 
 def real_numbers(array: Any, name: str) -> Array:

@@ -1,0 +1,72 @@
+"""Users' names and objects as they stand in a table or in JSON."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from moframe.support.output import spreadsheet_text
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """A name that is taken gets a trailing underscore."""
+    taken: dict[str, None] = {}
+    for name in names:
+        while name in taken:
+            name += "_"
+        taken[name] = None
+    return list(taken)
+
+
+def plain(value: Any) -> Any:
+    """As strict JSON holds it. That has no NaN or infinity, so they become text for `float`."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def is_blank(cell: object) -> bool:
+    """Whether a table's cell is empty. The text "NaN" is a value."""
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+class Options:
+    """The options of a choice, which may be any objects."""
+
+    def __init__(self, labels: Sequence[object]) -> None:
+        self.labels = labels
+        shown: list[Any] = [
+            plain(label)
+            if isinstance(label, str | int | float | np.generic | None)
+            else str(getattr(label, "__name__", label))
+            for label in labels
+        ]
+        texts = set(map(str, shown))
+        # An address in memory is another in the next process.
+        usable = len(texts) == len(shown) and not any(" at 0x" in text for text in texts)
+        self.shown = shown if usable else [f"option {i}" for i in range(len(shown))]
+        """Each as a number or text that tells it from the others."""
+
+    def index(self, cell: Any) -> int | None:
+        """Of the option that a cell holds, as the object itself or as a table spells it."""
+        for i, label in enumerate(self.labels):
+            with suppress(ValueError):  # arrays have no single truth value
+                if label is cell or (type(label) is type(cell) and label == cell):
+                    return i
+        for i, shown in enumerate(self.shown):
+            if str(cell) in (str(shown), spreadsheet_text(str(shown))):
+                return i
+        with suppress(TypeError, ValueError):
+            return self.shown.index(None if is_blank(cell) else float(cell))
+        return None
