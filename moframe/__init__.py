@@ -3,6 +3,7 @@
 The names below are the public interface, for users and for plugins alike.
 """
 
+from moframe.asking import Search
 from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError, unknown_name
 from moframe.evaluation.binding import remaining, seconds_left, spend
 from moframe.evaluation.to_pymoo import own_pymoo, pymoo_outputs, to_pymoo
@@ -13,7 +14,9 @@ from moframe.fronts.thinning import thin
 from moframe.problems.base import Kernel, Problem
 from moframe.problems.from_pymoo import FromPymoo, as_problem
 from moframe.problems.functions import FunctionProblem
+from moframe.problems.simulation import Simulation
 from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.problems.variables import Choice, Integer, Real
 from moframe.registry.hooks import hookimpl
 from moframe.registry.lookup import get_problem, get_scalarization, get_solver
 from moframe.runs.archive import Archive
@@ -56,6 +59,7 @@ __all__ = [
     "AugmentedEpsilonConstraint",
     "Case",
     "Chebyshev",
+    "Choice",
     "ConvexFunction",
     "Ends",
     "EpsilonConstraint",
@@ -65,6 +69,7 @@ __all__ = [
     "FunctionProblem",
     "Goal",
     "InputError",
+    "Integer",
     "Kernel",
     "Method",
     "Minimum",
@@ -78,10 +83,13 @@ __all__ = [
     "Population",
     "PopulationSolver",
     "Problem",
+    "Real",
     "Run",
     "Sample",
     "Scalarization",
+    "Search",
     "Session",
+    "Simulation",
     "SmoothForm",
     "Solution",
     "Solutions",

@@ -5,15 +5,22 @@ solve → a strategy asks → the evaluator or a solver answers → the checker 
 
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from math import inf
+from os import PathLike
+from typing import TypeAlias
 
 from moframe.errors import InputError, MoframeWarning
 from moframe.evaluation.binding import bind, current
 from moframe.evaluation.budget import Budget, Exhausted
+from moframe.evaluation.costly import CostlyEvaluator, Resized
 from moframe.evaluation.evaluator import Evaluator
+from moframe.evaluation.facilities import Facilities
 from moframe.fronts.front import Front
+from moframe.problems.base import Problem
 from moframe.problems.from_pymoo import as_problem
+from moframe.problems.named_outputs import lengths_unknown
 from moframe.runs.plan import make_plan
 from moframe.runs.progress import Progress
 from moframe.runs.run import Run
@@ -21,8 +28,15 @@ from moframe.scalarizations.base import Scalarization
 from moframe.strategies.base import Strategy
 from moframe.strategies.choice import choose_strategy
 from moframe.strategies.record import Record
+from moframe.support.clock import clock
 from moframe.support.inputs import require_count, require_positive
 from moframe.support.signals import terminate_as_interrupt
+
+CLUSTER_BATCH = 8
+"""Fixed, as a result must not depend on a cluster's size. A search loses little up to this."""
+
+_Wishes: TypeAlias = tuple[object, object, str, int | None, float | None, int | None, int, int]
+"""The arguments of `make_plan` after the problem."""
 
 
 def solve(
@@ -38,6 +52,12 @@ def solve(
     time_limit: float | None = None,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    timeout: float | None = None,
+    batch: int | None = None,
+    journal: str | PathLike[str] | None = None,
+    known: object = None,
 ) -> Front:
     """The Pareto front of a moframe or pymoo problem: at most `points` points, by default 50.
 
@@ -45,20 +65,44 @@ def solve(
     parameters is solved as given. `max_evaluations`, `time_limit` (in seconds), Ctrl-C and SIGTERM
     return the front so far, and an error that ends the run has it as `error.front`.
     `progress(done, total)` is called along the way.
+
+    Evaluations run in `jobs` processes or on a Dask `scheduler`, each for at most `timeout`
+    seconds, and a search proposes `batch` at a time. Each is stored in the file `journal`, from
+    which the same call resumes. `known` is a table of earlier designs.
     """
     require_count(seed, "seed", least=0)
     if max_evaluations is not None:
         require_count(max_evaluations, "max_evaluations")
     if time_limit is not None:
         require_positive(time_limit, "time_limit")
+    if batch is not None:
+        require_count(batch, "batch")
+    posed, seconds = as_problem(problem), time_limit or inf
+    batch = batch or (jobs or 1 if scheduler is None else CLUSTER_BATCH)
+    wishes = solver, scalarization, placement, points, tol, max_evaluations, seed, batch
+    in_process = jobs is None and scheduler is None and timeout is None
+    if in_process and journal is None and known is None and not lengths_unknown(posed):
+        return _solve(posed, Evaluator, wishes, strategy, seconds, progress)
+
+    with closing(Facilities(posed, jobs, scheduler, timeout, journal, known)) as facilities:
+        costly, deadline = partial(CostlyEvaluator, facilities=facilities), clock() + seconds
+        try:
+            return _solve(posed, costly, wishes, strategy, seconds, progress)
+        except Resized as resized:
+            posed = resized.problem
+        return _solve(posed, costly, wishes, strategy, deadline - clock(), progress)
+
+
+def _solve(
+    problem: Problem, make_evaluator: Callable[..., Evaluator], wishes: _Wishes,
+    strategy: str | Strategy, seconds: float, progress: Callable[[int, int], None] | None,
+) -> Front:  # fmt: skip
+    *_, max_evaluations, seed, _ = wishes
     budget = Budget(max_evaluations or inf)
-    meter = Progress(progress, budget) if progress else None
-    evaluator = Evaluator(as_problem(problem), budget, meter.on_evaluation if meter else None)
+    meter = Progress(progress) if progress else None
+    evaluator = make_evaluator(problem, budget, meter.on_evaluation if meter else None)
     try:
-        plan = make_plan(
-            bind(evaluator, seed), solver, scalarization, placement, points, tol, max_evaluations,
-            seed,
-        )  # fmt: skip
+        plan = make_plan(bind(evaluator, seed), *wishes)
         strategy_name, chosen = choose_strategy(strategy, plan)
     except Exhausted as stop:  # a problem may evaluate to find its box
         if stop.budget is not budget:
@@ -68,11 +112,12 @@ def solve(
     open_ended = chosen.open_ended(plan)
     if meter:
         total = plan.points if plan.parameters is None else len(plan.parameters)
-        meter.expect(total, (max_evaluations or plan.usual_budget) * open_ended)
+        meter.expect(evaluator, total, (max_evaluations or plan.usual_budget) * open_ended)
     run = Run(plan, evaluator)
     record = Record(run)
-    budget.start(time_limit or inf)
+    budget.start(seconds)
     ending = _drive(chosen, run, record, meter)
+    evaluator.finish()
 
     # A search has no end of its own, so it is whole if it has had the usual budget.
     spent_as_meant = open_ended and isinstance(ending, Exhausted) and budget.seconds_left > 0
@@ -91,7 +136,7 @@ def solve(
     )
     try:
         for remark in [*evaluator.warnings(), *run.remarks]:
-            warnings.warn(remark, MoframeWarning, stacklevel=2)
+            warnings.warn(remark, MoframeWarning, stacklevel=3)
     except MoframeWarning as warning:  # the user has made warnings errors
         _attach(warning, front)
         raise
@@ -105,6 +150,7 @@ def _drive(
     budget = run.evaluator.budget
     try:
         with terminate_as_interrupt(), current(budget):
+            run.evaluator.begin()
             for finding in strategy.search(run) or ():
                 count = record.add(finding)
                 if meter:

@@ -8,16 +8,18 @@ from typing import Annotated, Any, cast
 import numpy as np
 from typer import Argument, Option
 
+from moframe.commands.display import ProgressLine
 from moframe.commands.options import parsed
-from moframe.errors import MoframeError
+from moframe.errors import InputError, MoframeError
 from moframe.fronts.front import Front, encode
 from moframe.registry.specs import Specs, in_file
 from moframe.solving import solve as solve_problem
 from moframe.support.output import check_outputs, counted, printable, write_files
 from moframe.support.pages import new_figure, png
-from moframe.support.terminal import print_table, progress_bar
+from moframe.support.terminal import print_table
 
 SHOWN_POINTS, COLUMN_WIDTH = 10, 14
+FILES = ("front.csv", "front.png", "front.npz")
 
 
 def solve(
@@ -35,6 +37,12 @@ def solve(
     max_evaluations: Annotated[int | None, Option(help="A budget of evaluations.")] = None,
     time_limit: Annotated[float | None, Option(help="A budget of seconds.")] = None,
     seed: Annotated[int, Option(help="For the random parts of a search.")] = 0,
+    jobs: Annotated[int | None, Option(help="Evaluations at a time, in processes.")] = None,
+    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds for one evaluation.")] = None,
+    batch: Annotated[int | None, Option(help="Designs proposed at a time.")] = None,
+    journal: Annotated[Path | None, Option(help="Keeps each evaluation, to resume.")] = None,
+    known: Annotated[Path | None, Option(help="Earlier designs: CSV, or a journal.")] = None,
 ) -> None:
     """Find the Pareto front of a problem."""
     specs = Specs()
@@ -45,14 +53,18 @@ def solve(
         "strategy": strategy,
     }
     chosen |= {kind: specs.make(kind, spec, {}) for kind, spec in chosen.items() if in_file(spec)}
-    check_outputs([out / "front.csv"])
+    outputs = [out / name for name in FILES]
+    check_outputs(outputs, [known] if known else [])
+    if journal and journal.resolve() in map(Path.resolve, outputs):
+        raise InputError(f"The output would overwrite {journal}; choose another --out.")
     started = time.perf_counter()
     try:
-        with progress_bar() as progress:
+        with ProgressLine() as progress:
             front = solve_problem(
                 posed, **chosen, placement=placement, points=points, tol=tol,
                 max_evaluations=max_evaluations, time_limit=time_limit, seed=seed,
-                progress=progress,
+                progress=progress, jobs=jobs, scheduler=scheduler, timeout=timeout, batch=batch,
+                journal=journal, known=known,
             )  # fmt: skip
     except BaseException as error:
         if len(so_far := getattr(error, "front", ())):
@@ -64,14 +76,10 @@ def solve(
 
 
 def _write(front: Front, problem: str, out: Path, seconds: float) -> None:
-    files = {
-        "front.csv": front.to_csv(),
-        "front.png": _png(front, problem),
-        "front.npz": encode(front),
-    }
-    write_files({out / name: content for name, content in files.items()})
+    contents = front.to_csv(), _png(front, problem), encode(front)
+    write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
     _print_summary(front, problem, seconds)
-    print(printable(f"Wrote {', '.join(files)} in {out}"))
+    print(printable(f"Wrote {', '.join(FILES)} in {out}"))
 
 
 def _print_summary(front: Front, title: str, seconds: float) -> None:
@@ -91,13 +99,19 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     rows = [
         [
             f"{'knee ' * (i == knee)}{i + 1}",
-            *(f"{v:.5g}" for v in (*front.F[i], *front.X[i, :shown])),
+            *(f"{value:.5g}" for value in front.F[i]),
+            *(_cell(front, j, value) for j, value in enumerate(front.X[i, :shown])),
         ]
         for i in sorted({*evenly, knee})
     ]
     print()
     print_table(("point", *front.objective_names, *front.variable_names[:shown]), rows)
     print()
+
+
+def _cell(front: Front, variable: int, value: float) -> str:
+    labels = front.choice_labels.get(variable)
+    return str(labels[int(value)]) if labels else f"{value:.5g}"
 
 
 def _png(front: Front, title: str) -> bytes:

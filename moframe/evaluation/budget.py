@@ -58,6 +58,11 @@ class Budget:
             self.spent += int(granted)
         return int(granted)
 
+    def adjust(self, evaluations: int) -> None:
+        """Add work that is done, whatever the limit, or give back some that was never done."""
+        with self._lock:
+            self.spent += evaluations
+
     @contextmanager
     def allowance(self, evaluations: float) -> Iterator[None]:
         """Leave the block quietly before it spends more than this."""

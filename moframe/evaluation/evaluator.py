@@ -2,27 +2,31 @@
 
 from collections.abc import Callable
 from math import inf
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moframe.errors import InputError, ModelError, MoframeError
+from moframe.errors import InputError, MoframeError
 from moframe.evaluation.budget import Budget, Exhausted
 from moframe.evaluation.failures import Failures, is_undefined_value
 from moframe.evaluation.journal import Journal
+from moframe.evaluation.outcomes import Rows
 from moframe.problems.base import Problem
-from moframe.problems.outputs import real_numbers, truth_values
+from moframe.problems.outputs import checked_result
 from moframe.support.clock import clock
 from moframe.support.inputs import Array
 from moframe.support.output import counted
 
-Rows: TypeAlias = Callable[[slice], object]
-"""Evaluates some rows of a batch."""
 _FIRST = slice(0, 1)
 
 
 class Evaluator:
+    has_earlier_work = False
+    """Whether the journal holds designs that the strategy has not asked for."""
+    in_flight = replayed = 0
+    """Of the evaluations that are spent, those that have not ended, and those that were stored."""
+
     def __init__(
         self, problem: Problem, budget: Budget, after_call: Callable[[], None] | None = None
     ) -> None:
@@ -87,7 +91,7 @@ class Evaluator:
         place, shape = np.array(x, dtype=float), (self._n_values, self.problem.n_var)
         for _ in range(self._tries):
             try:
-                jacobian = self._numbers(function(place.copy()), shape, "jacobian")
+                jacobian = checked_result(self.problem, function(place.copy()), shape, "jacobian")
             except Exhausted:
                 raise
             except Exception as error:
@@ -98,6 +102,12 @@ class Evaluator:
                 self.journal.append_jacobian(place, jacobian.copy())
             return jacobian
         return np.full(shape, np.nan)
+
+    def begin(self) -> None:
+        """Before the strategy asks."""
+
+    def finish(self) -> None:
+        """After it has ended."""
 
     def bug(self) -> Exception | None:
         """At the end of a run, the error to raise: that of a function that never worked."""
@@ -121,11 +131,15 @@ class Evaluator:
         else:
             values = self._evaluate_batch(X, rows, probe, timed)
         if self._after_call:
-            try:
-                self._after_call()
-            except Exception as error:  # a solver must not take it for its own trouble
-                self._end(error)
+            self._report()
         return values
+
+    def _report(self) -> None:
+        try:
+            if self._after_call:
+                self._after_call()
+        except Exception as error:  # a solver must not take it for its own trouble
+            self._end(error)
 
     def _evaluate_batch(self, X: Array, rows: Rows | None, probe: bool, timed: bool) -> Array:
         values, done = np.empty((len(X), self._n_values)), 0
@@ -160,8 +174,9 @@ class Evaluator:
                 self.budget.take(1, timed=False)
             started = clock() if timed else 0.0
             try:
-                result = rows(part) if rows else self.problem.evaluate(X[part].copy())
-                values[part] = self._numbers(result, (count, self._n_values), "evaluate")
+                result = rows.evaluate(part) if rows else self.problem.evaluate(X[part].copy())
+                shape = count, self._n_values
+                values[part] = checked_result(self.problem, result, shape, "evaluate")
             except Exhausted:  # of an outer run, as this problem is bound to that one
                 raise
             except Exception as error:
@@ -177,21 +192,6 @@ class Evaluator:
             return None
         values[part] = np.nan
         return None
-
-    def _numbers(self, result: Any, shape: tuple[int, int], method: str) -> Array:
-        if type(result) is np.ndarray and result.dtype.char == "d" and result.shape == shape:
-            return result
-        name, cells = f"{type(self.problem).__name__}.{method}", np.asarray(result, dtype=object)
-        if cells.shape != shape:
-            found = "None" if result is None else cells.shape
-            each = "x" if method == "evaluate" else "value"
-            raise InputError(
-                f"{name} must return shape {shape}, a row for each {each}, but returned {found}."
-            )
-        constraints = cells[:, self.problem.n_obj :] if method == "evaluate" else cells[:0]
-        if any(isinstance(cell, bool | np.bool_) for cell in constraints.flat):
-            raise ModelError(truth_values(name))
-        return real_numbers(np.asarray(result), name)
 
     def _fail(self, failures: Failures, error: Exception, x: Array) -> None:
         failures.add(error, x)

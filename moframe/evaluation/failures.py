@@ -5,11 +5,15 @@ from threading import Lock
 
 import numpy as np
 
-from moframe.errors import ModelError
+from moframe.errors import ModelError, MoframeError
 from moframe.support.inputs import Array
 
 PATIENCE = 20
 """First evaluations that may all fail. If two designs in three fail, that is a chance of 3e-4."""
+
+
+class FailedEvaluation(MoframeError):
+    """Stands for an error that is known only by its words: a stored one, or a process's end."""
 
 
 class Failures:
@@ -45,11 +49,25 @@ def is_undefined_value(error: Exception) -> bool:
     return domain or isinstance(error, OverflowError)
 
 
-def _report(error: Exception, x: Array | None) -> str:
+def describe(error: BaseException) -> str:
     """With the traceback from the first line of the user's own code."""
+    if isinstance(error, FailedEvaluation):
+        return str(error)
+    if text := vars(error).get("_description"):
+        return str(text)
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("moframe."):
         frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
+def from_worker(error: Exception, description: str) -> Exception:
+    """A pickle has no traceback, so the error gets back the one that it had there."""
+    vars(error)["_description"] = description
+    error.add_note(f"In a worker process:\n{description}")
+    return error
+
+
+def _report(error: Exception, x: Array | None) -> str:
     where = "a batch" if x is None else f"x = {np.array2string(x, threshold=12)}"
-    lines = traceback.format_exception(type(error), error, frames)
-    return f"The first was at {where}:\n{''.join(lines).rstrip()}"
+    return f"The first was at {where}:\n{describe(error)}"

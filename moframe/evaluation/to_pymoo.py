@@ -1,13 +1,17 @@
 """Our problems as pymoo's, for its algorithms. In a run their evaluations go to the evaluator."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from moframe.errors import InputError
 from moframe.evaluation.binding import evaluator_of
+from moframe.evaluation.outcomes import Call, Rows
 from moframe.problems.base import Problem
 from moframe.problems.from_pymoo import FromPymoo, as_problem
+from moframe.problems.functions import FunctionProblem
+from moframe.problems.named_outputs import Outputs, output_names, outputs_of
 from moframe.support.inputs import Array
 from moframe.support.overlay import overlay
 
@@ -20,6 +24,8 @@ def to_pymoo(problem: Problem, box: tuple[Array, Array] | None = None) -> Any:
     from pymoo.core.problem import Problem as PymooProblem
 
     problem = as_problem(problem)
+    if isinstance(problem, FunctionProblem):
+        problem = problem.measured()
     lower, upper = problem.box() if box is None else box
     if not np.isfinite([lower, upper]).all():
         raise InputError("pymoo's algorithms need a finite lower and upper bound on each variable.")
@@ -58,17 +64,9 @@ def own_pymoo(problem: FromPymoo) -> Any:
         if given.dtype.kind == "f" and problem.has_integers:
             given = problem.decode(designs)
         wanted = return_values_of or problem.outputs
-        extras: dict[str, list[Any]] = {}
-
-        def rows(part: slice) -> Array:
-            asked = list(dict.fromkeys([*wanted, *problem.outputs]))
-            out = problem.call(given[part].copy(), asked, *arguments, **options)
-            for name in out.keys() - set(problem.outputs):
-                extras.setdefault(name, [None] * len(given))[part] = out[name]
-            return np.column_stack([out[name] for name in problem.outputs])
-
+        rows = _OwnRows(evaluator.problem, given, wanted, arguments, options)
         values = evaluator.evaluate(designs, rows=rows)
-        out = {name: _column(cells) for name, cells in extras.items()}
+        out = {name: _column(cells) for name, cells in rows.extras.items()}
         out |= {name: np.empty((len(given), 0)) for name in set(wanted) & set("GH")}
         out |= pymoo_outputs(problem, values)
         out = {name: part[0] for name, part in out.items()} if single else out
@@ -82,6 +80,45 @@ def own_pymoo(problem: FromPymoo) -> Any:
         else {"xl": problem.lower, "xu": problem.upper}
     )
     return overlay(source, evaluate=evaluate, **bounds)
+
+
+class _OwnRows(Rows):
+    """Designs in pymoo's form, and whatever the problem gives for them beside F, G and H."""
+
+    def __init__(
+        self, problem: Any, given: Any, wanted: list[str], arguments: Any, options: Any
+    ) -> None:
+        self._problem, self._given = problem, given
+        asked = list(dict.fromkeys([*wanted, *problem.outputs]))
+        # The options hold the whole algorithm, which pymoo drops unless the problem asks for it.
+        self._request = asked, arguments, options if problem.source.requires_kwargs else {}
+        self.extras: dict[str, list[Any]] = {}
+
+    def evaluate(self, part: slice) -> Array:
+        values, extras = _call(self._problem, self._given[part], *self._request)
+        for name, cells in extras.items():
+            self.extras.setdefault(name, [None] * len(self._given))[part] = cells
+        return values
+
+    def call(self, i: int) -> Call:
+        return partial(_outputs, self._given[i : i + 1], *self._request)
+
+    def keep(self, i: int, outputs: Outputs) -> None:
+        for name in outputs.keys() - set(output_names(self._problem)):
+            self.extras.setdefault(name, [None] * len(self._given))[i] = outputs[name]
+
+
+def _call(
+    problem: FromPymoo, designs: Any, asked: list[str], arguments: Any, options: Any
+) -> tuple[Array, dict[str, Any]]:
+    out = problem.call(designs.copy(), asked, *arguments, **options)
+    extras = {name: cells for name, cells in out.items() if name not in problem.outputs}
+    return np.column_stack([out[name] for name in problem.outputs]), extras
+
+
+def _outputs(design: Any, asked: list[str], arguments: Any, options: Any, problem: Any) -> Outputs:
+    values, extras = _call(problem, design, asked, arguments, options)
+    return {name: cells[0] for name, cells in extras.items()} | outputs_of(problem, values)
 
 
 def pymoo_outputs(problem: Problem, values: Array) -> dict[str, Array]:

@@ -62,7 +62,7 @@ class Plan:
 
 def make_plan(
     problem: Problem, solver: object, scalarization: object, placement: str, points: int | None,
-    tol: float | None, max_evaluations: int | None, seed: int,
+    tol: float | None, max_evaluations: int | None, seed: int, batch: int = 1,
 ) -> Plan:  # fmt: skip
     """From the arguments of `solve`. A combination that cannot work is refused here."""
     free_hand = scalarization == "auto" and placement == "adaptive" and tol is None
@@ -87,7 +87,7 @@ def make_plan(
     return Plan(
         problem, scalarization, example, free_hand, given, placement, int(points), tol,
         max_evaluations, seed, name, chosen if isinstance(chosen, Solver) else None,
-        chosen if isinstance(chosen, PopulationSolver) else None,
+        chosen if isinstance(chosen, PopulationSolver) else None, batch,
     )  # fmt: skip
 
 

@@ -1,25 +1,54 @@
 """How far a run has come: by its points, or for a search by its evaluations."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from math import inf
 
-from moframe.evaluation.budget import Budget
+from moframe.evaluation.evaluator import Evaluator
+from moframe.support.clock import clock
+
+
+class Display(ABC):
+    """A `progress` function that also hears of the evaluations."""
+
+    @abstractmethod
+    def __call__(self, done: int, total: int) -> None: ...
+
+    @abstractmethod
+    def tally(self, evaluations: int, failures: int, seconds_left: float) -> None:
+        """The time is an estimate, and infinite while there is none."""
 
 
 class Progress:
-    def __init__(self, report: Callable[[int, int], None], budget: Budget) -> None:
-        self._report, self._budget = report, budget
+    def __init__(self, report: Callable[[int, int], None]) -> None:
+        self._report, self._started = report, clock()
+        self._display = report if isinstance(report, Display) else None
         self._done = self._total = self._evaluations = 0
+        self._evaluator: Evaluator | None = None
 
-    def expect(self, points: int, evaluations: int = 0) -> None:
-        self._total, self._evaluations = points, evaluations
+    def expect(self, evaluator: Evaluator, points: int, evaluations: int = 0) -> None:
+        self._evaluator, self._total, self._evaluations = evaluator, points, evaluations
 
     def on_evaluation(self) -> None:
+        if (evaluator := self._evaluator) is None:
+            return
+        ended = evaluator.budget.spent - evaluator.in_flight
         if self._evaluations:
-            self._reach(round(self._total * self._budget.spent / self._evaluations))
+            self._reach(round(self._total * ended / self._evaluations))
+        if self._display:
+            left = min(self._estimate(ended, evaluator.replayed), evaluator.budget.seconds_left)
+            self._display.tally(ended, evaluator.failures.count, max(left, 0))
 
     def on_points(self, count: int) -> None:
         if not self._evaluations:
             self._reach(self._done + count)
+
+    def _estimate(self, ended: int, replayed: int) -> float:
+        """Of the seconds left. Stored evaluations took no time, and say nothing of the pace."""
+        done, left = self._done, self._total - self._done
+        if self._evaluations:
+            done, left = ended - replayed, self._evaluations - ended
+        return (clock() - self._started) * left / done if done and left >= 0 else inf
 
     def _reach(self, done: int) -> None:
         if (done := min(done, self._total)) > self._done:

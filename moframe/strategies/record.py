@@ -65,7 +65,7 @@ class Record:
             points, problem.objective_names, problem.variable_names, solver,
             order=members[:: int(problem.signs[0])], signs=problem.signs, ranges=ranges,
             planes=planes, evaluations=run.spent, failures=evaluator.failures.count,
-            partial=partial,
+            partial=partial, choice_labels=problem.choice_labels,
         )  # fmt: skip
         self._remark_on_shortfall(front)
         return front
@@ -80,9 +80,10 @@ class Record:
     def _unclaimed(self, attempts: list[Points], stopped: bool) -> list[Points]:
         """What the run has found beyond the answers that it has."""
         run = self._run
-        if attempts and not stopped:
-            return []
         given = run.plan.parameters is not None
+        earlier = run.evaluator.has_earlier_work and not (run.problem.convex or given)
+        if attempts and not (stopped or earlier):
+            return []
         if stopped and (run.problem.convex or given):  # only a subproblem's answer will do
             best = run.best_of_pending_solve()
             if given or (run.has_solved and (best or attempts)):

@@ -1,6 +1,10 @@
 """Pickles that a worker can load without the user's scripts."""
 
+import io
+import marshal
 import sys
+from types import CodeType
+from typing import Any
 
 import cloudpickle
 
@@ -8,23 +12,35 @@ from moframe.errors import InputError
 from moframe.workers.fingerprint import Fingerprint
 
 
-def pack(thing: object, fingerprint: Fingerprint) -> bytes:
+def pack(thing: object, fingerprint: Fingerprint, name: str = "It") -> bytes:
     """The fingerprint's loose modules go along, so a worker runs what was digested.
 
     Those that cannot are added to its sources.
     """
-    modules = [sys.modules[name] for name in fingerprint.loose]
+    modules = [sys.modules[loose] for loose in fingerprint.loose]
     try:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
-        return bytes(cloudpickle.dumps(thing))
+        return _dumps(thing)
     except Exception:  # one holds a handle, say, so the worker must import it
-        for name in fingerprint.loose:
-            fingerprint.add_source(name)
+        for loose in fingerprint.loose:
+            fingerprint.add_source(loose)
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(thing))
+        return _dumps(thing)
     except Exception as error:
-        raise InputError(f"It cannot be sent to a worker process: {error}.") from None
+        raise InputError(f"{name} cannot be sent to a worker process: {error}.") from None
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: object) -> Any:
+        if isinstance(thing, CodeType):  # cloudpickle may drop the file name, which tracebacks need
+            return marshal.loads, (marshal.dumps(thing),)
+        return super().reducer_override(thing)
+
+
+def _dumps(thing: object) -> bytes:
+    _Pickler(file := io.BytesIO()).dump(thing)
+    return file.getvalue()

@@ -1,0 +1,137 @@
+"""The format of a journal on disk: a line of JSON for each evaluation, and no header.
+
+Each line stands alone, so that pandas reads a plain table, and lines can be filtered.
+"""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from moframe.errors import InputError
+from moframe.evaluation.failures import FailedEvaluation, describe, is_undefined_value
+from moframe.evaluation.outcomes import Evaluation, Outcome
+from moframe.problems.base import Problem
+from moframe.problems.designs import Designs
+from moframe.problems.named_outputs import CONSTRAINT, lengths_unknown, output_names
+from moframe.problems.simulation import Simulation
+from moframe.support.formats import require_format
+from moframe.support.labels import distinct, plain
+
+FORMAT, VERSION = "moframe-journal", 1
+OPENING = f'{{"format": "{FORMAT}"'.encode()
+OWN_KEYS = ("format", "version", "problem", "status", "failure", "evaluation_seconds")
+
+
+class Lines:
+    """Of one problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._designs, self._open = Designs(problem), lengths_unknown(problem)
+        self.variables, self.outputs = columns(problem, before=OWN_KEYS)
+        self._taken = [*OWN_KEYS, *self.variables, *self.outputs.values()]
+        self._digests = {
+            aspect: f"{zlib.crc32(json.dumps(plain(facts)).encode()):08x}"
+            for aspect, facts in _identity(problem, self._designs).items()
+        }
+
+    def encode(self, evaluation: Evaluation) -> bytes:
+        x, (outputs, error, seconds) = evaluation
+        status = "ok" if error is None else "undefined" if is_undefined_value(error) else "failed"
+        row = {"format": FORMAT, "version": VERSION, "problem": "-".join(self._digests.values())}
+        row |= dict(zip(self.variables, self._designs.cells(x), strict=True))
+        further = [name for name in outputs if name not in self.outputs]
+        renamed = distinct([*self._taken, *further])[len(self._taken) :]
+        names = self.outputs | dict(zip(further, renamed, strict=True))
+        row |= {names[name]: plain(value) for name, value in outputs.items()}
+        row |= {"status": status, "failure": None if error is None else describe(error)}
+        row["evaluation_seconds"] = seconds and round(seconds, 6)
+        return json.dumps(row).encode() + b"\n"
+
+    def decode(self, row: Mapping[str, Any], path: Path) -> Evaluation:
+        """Another problem's line is an InputError, and a damaged one any other error."""
+        for aspect, theirs in zip(self._digests, row["problem"].split("-"), strict=True):
+            if theirs != self._digests[aspect]:
+                raise InputError(
+                    f"{path} is the journal of another problem, whose {aspect} differ; give "
+                    "another journal, and this one as `known` if its evaluations still hold."
+                )
+        try:
+            x = self._designs.read(row, self.variables, strict=False)
+        except InputError:
+            raise ValueError from None
+        if failure := failure_of(row):
+            return Evaluation(x, failure)
+        outputs = {name: cell for name, cell in row.items() if name not in self._taken}
+        for name, column in self.outputs.items():
+            # A constraint's vector may be empty.
+            if column in row or not (self._open and CONSTRAINT.fullmatch(name)):
+                outputs[name] = float(row[column])
+        return Evaluation(x, Outcome(outputs))
+
+
+def columns(problem: Problem, before: tuple[str, ...] = ()) -> tuple[list[str], dict[str, str]]:
+    """Of the variables, and by each needed output. Without `before`, as in `Front.to_frame`."""
+    outputs, k = output_names(problem), problem.n_obj
+    own = [*before, *outputs[:k]] if before else [*outputs[:k], "status"]
+    names = distinct([*own, *problem.variable_names, *outputs[k:]])
+    variables, rest = names[len(own) :][: problem.n_var], names[len(own) + problem.n_var :]
+    return variables, dict(zip(outputs, names[len(before) :][:k] + rest, strict=True))
+
+
+def failure_of(row: Mapping[str, Any]) -> Outcome | None:
+    if row["status"] == "ok":
+        return None
+    kind = {"failed": FailedEvaluation, "undefined": OverflowError}[row["status"]]
+    return Outcome({}, kind(row["failure"]))
+
+
+def rows_of(content: bytes, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each whole line's number and content."""
+    for number, line in enumerate(whole_lines(content, path).split(b"\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            row = json.loads(line)
+            require_format(row, FORMAT, VERSION, path)
+        except InputError:
+            raise
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise damaged(path, number) from None
+        yield number, row
+
+
+def whole_lines(content: bytes, path: Path) -> bytes:
+    """Without a last line that a crash has torn. One that lacks only its line end is whole."""
+    if not OPENING.startswith(content[: len(OPENING)]):
+        raise InputError(f"{path} is not a journal of moframe's.")
+    end = content.rfind(b"\n") + 1
+    try:
+        json.loads(content[end:])
+    except ValueError:
+        return content[:end]
+    return content
+
+
+def damaged(path: Path, line: int) -> InputError:
+    return InputError(f"{path} is damaged at line {line}; mend that line, or delete it.")
+
+
+def _identity(problem: Problem, designs: Designs) -> dict[str, object]:
+    """What gives a line its meaning. The code is not part of it, so that a bug can be mended."""
+    limits: object = problem.n_ieq_constr, problem.n_eq_constr
+    if isinstance(problem, Simulation):
+        limits = limits, [(name, sign, at + 0.0) for name, sign, at in problem.columns]
+    options = [(j, options.shown) for j, options in sorted(designs.options.items())]
+    return {
+        "variables": (
+            problem.variable_names,
+            problem.integers,
+            sorted(problem.log_scaled),
+            options,
+        ),
+        "bounds": (problem.lower + 0.0, problem.upper + 0.0),
+        "objectives": (problem.objective_names, problem.signs),
+        "limits": limits,
+    }

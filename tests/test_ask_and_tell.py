@@ -1,0 +1,105 @@
+"""`Search`, for evaluations that happen elsewhere."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import moframe as mf
+from black_boxes import bracket, simulation, solve
+
+BEST = {"width": 10.0, "ribs": 6, "material": "steel"}
+
+
+def outputs(designs):
+    return [bracket(**design) for design in designs]
+
+
+def test_any_order_in_part_and_unasked():
+    search = mf.Search(simulation(None), points=100)
+    assert len(search.front()) == 0
+    first, second = search.ask(8), search.ask(8)
+    assert len({str(design) for design in first + second}) == 16
+    told = [*second[::-1], *first[:3], BEST]
+    search.tell(told, outputs(told))
+    search.tell(first[3:5], [None, bracket(**first[4]) | {"life": None}])
+    front = search.front()
+    assert (front.evaluations, front.failures) == (14, 2)
+    F = [(o["mass"], o["life"]) for o in outputs(told) if o["stress"] <= 250]
+    best = {f for f in F if not any(g != f and g[0] <= f[0] and g[1] >= f[1] for g in F)}
+    assert set(map(tuple, front.F.tolist())) == best
+
+
+@pytest.mark.parametrize(
+    ("design", "result", "message"),
+    [
+        (BEST, {"mass": 1, "life": 1}, "Design 1: The output 'stress' is missing"),
+        (BEST, bracket(**BEST) | {"mass": "heavy"}, "'mass' must be one number"),
+        (BEST | {"ribs": 7}, None, "outside 0 to 6"),
+        (BEST | {"material": "gold"}, None, "no material 'gold'"),
+        (BEST | {"rib": 1}, None, "did you mean 'ribs'"),
+        ({"width": 2}, None, "'ribs' is missing"),
+        ([2, 1, 0], None, "must be a dictionary"),
+    ],
+)
+def test_a_bad_tell_changes_nothing(design, result, message, tmp_path):
+    with mf.Search(simulation(None), journal=tmp_path / "j") as search:
+        with pytest.raises(mf.InputError, match=message):
+            search.tell([BEST, design], [bracket(**BEST), result])
+        assert search.front().evaluations == (tmp_path / "j").stat().st_size == 0
+
+
+def test_a_new_search_goes_on_from_the_journal(tmp_path):
+    journal, other = tmp_path / "j", BEST | {"ribs": 5}
+    with mf.Search(simulation(None), journal=journal, known=[other]) as old:
+        designs = old.ask(6)
+        assert designs[0] == other
+        old.tell(designs, [*outputs(designs[:5]), None])
+        with pytest.raises(mf.InputError, match="Another run"):
+            mf.Search(simulation(None), journal=journal)
+    with pytest.raises(mf.MoframeError, match="closed"):
+        old.ask(1)
+    new = mf.Search(simulation(None), journal=journal, known=[other])
+    assert (new.front().F.tolist(), new.front().failures) == (old.front().F.tolist(), 1)
+    assert not [design for design in new.ask(6) if design in designs]
+    del new  # which frees the journal too
+    with pytest.warns(mf.MoframeWarning, match="told as a failure"):
+        assert solve(simulation(), 10, journal=journal).evaluations == 10
+    assert len(pd.read_json(journal, lines=True)) == 10
+
+
+def test_arrays_in_the_users_signs_with_a_vector_of_inequalities():
+    never = pytest.fail
+    problem = mf.FunctionProblem(
+        never, 2, n_obj=2, lower=0, upper=1, maximize=[False, True], inequalities=never
+    )
+    search = mf.Search(problem)
+    X = search.ask(20)
+    search.tell(X[:1], [None])
+    search.tell(X[1:], np.column_stack([X[1:, 0], X[1:, 0], X[1:] - 0.8]))
+    kept = X[1:][(X[1:] <= 0.8).all(axis=1), 0]
+    assert search.front().F.tolist() == [[value, value] for value in sorted(kept)]
+    with pytest.raises(mf.InputError, match="3 outputs, but needs 4"):
+        search.tell(X[:1], [[1, 2, 3]])
+    assert len(np.unique(np.vstack([X, search.ask(5)]), axis=0)) == 25
+
+
+@dataclass(frozen=True)
+class Listing(mf.Strategy):
+    def search(self, run):
+        raise NotImplementedError
+
+    def proposer(self, run):
+        left = [[0.0], [1.0], [2.0]]
+        return lambda count: np.array([left.pop() for _ in left[:count]]).reshape(-1, 1)
+
+
+def test_a_space_that_is_used_up_and_refusals():
+    problem = simulation(None, {"ribs": mf.Integer(0, 2)})
+    search = mf.Search(problem, strategy=Listing())
+    assert [len(search.ask(2)) for _ in range(3)] == [2, 1, 0]
+    with pytest.raises(mf.InputError, match="no equalities"):
+        mf.Search(simulation(None, limits={"stress": (1, 1)}))
+    with pytest.raises(mf.InputError, match="'uniform' has no ask and tell"):
+        mf.Search(problem, strategy="uniform")

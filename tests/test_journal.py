@@ -1,0 +1,268 @@
+"""No evaluation is paid for twice: the journal on disk, and known designs."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import moframe as mf
+from black_boxes import VARIABLES, assert_same, bracket, logged, simulation, solve
+
+JOURNAL = Path("run.jsonl")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def table():
+    return pd.read_json(JOURNAL, lines=True, precise_float=True)
+
+
+def resume(budget=24, run=bracket, **options):
+    """The front, and the number of real calls."""
+    calls = []
+    return solve(simulation(logged(calls, run)), budget, journal=JOURNAL, **options), len(calls)
+
+
+def test_pandas_reads_it_and_every_float_comes_back():
+    def run(**design):
+        odd = {1: np.nan, 2: np.inf, 3: -np.inf}
+        if design["ribs"] == 4:
+            raise RuntimeError("the mesh is broken")
+        outputs = bracket(**design) | {"status": "fine", "modes": np.arange(2)}
+        return outputs | {"stress": odd.get(design["ribs"], outputs["stress"])}
+
+    with pytest.warns(mf.MoframeWarning, match="the mesh is broken") as caught:
+        (first, _), (second, calls) = resume(40, run), resume(40, run)
+    assert (calls, str(caught[0].message)) == (0, str(caught[1].message))
+    assert_same(first, second)
+    for line in JOURNAL.read_text().splitlines():
+        json.loads(line, parse_constant=pytest.fail)
+    rows = table()
+    assert (len(rows), set(rows.format), set(rows.version)) == (40, {"moframe-journal"}, {1})
+    assert (
+        rows.failure[rows.status == "failed"].str.contains("mesh is broken").sum() == first.failures
+    )
+    for row in rows[rows.status == "ok"].itertuples():
+        outputs = run(width=row.width, ribs=row.ribs, material=row.material)
+        np.testing.assert_equal([row.mass, row.life, row.stress], [*outputs.values()][:3])
+        assert (row.mesh, row.status_, row.modes) == (outputs["mesh"], "fine", [0, 1])
+
+
+KILLED = """
+import os, signal, time
+from pathlib import Path
+from black_boxes import bracket, simulation, solve
+
+def run(**design):
+    with open("calls", "a") as log:
+        print(design, file=log)
+    left[0] -= 1
+    if not left[0]:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return bracket(**design)
+
+solve(simulation(), 1)  # so that the children have nothing left to import
+for turn in range(20):
+    left = [1 + turn % 5]
+    if not os.fork():
+        solve(simulation(run), 60, journal="run.jsonl")
+        os._exit(1)
+    assert os.wait()[1] == signal.SIGKILL
+"""
+
+
+def test_killed_twenty_times_it_repeats_only_the_calls_in_flight():
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", KILLED], env=environment, check=True)
+    front, calls = resume(60)
+    assert len(Path("calls").read_text().splitlines()) + calls == 60 + 20
+    assert_same(front, solve(simulation(), 60))
+
+
+def test_an_evaluation_is_stored_while_an_earlier_one_of_its_batch_runs():
+    first = []
+    solve(simulation(logged(first)), 1)
+
+    def run(**design):
+        while design == first[0]:
+            time.sleep(0.01)
+            if JOURNAL.read_bytes().count(b"\n") == 3:
+                os.kill(os.getppid(), signal.SIGTERM)
+                time.sleep(600)
+        return bracket(**design)
+
+    before = signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    try:
+        assert solve(simulation(run), jobs=2, journal=JOURNAL).evaluations == 3
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    front, calls = resume()
+    assert calls == 21
+    assert_same(front, solve(simulation()))
+
+
+def best_life():
+    return table().query("stress <= 250").life.max()
+
+
+def test_another_budget_or_seed_uses_all_that_is_stored():
+    resume(22)
+    assert resume(30)[1] == 8
+    front, calls = resume(33, seed=1)
+    assert (calls, front.evaluations, len(table())) == (3, 33, 33)
+    assert front.F[:, 1].max() == best_life()
+    again, calls = resume(33, seed=1)
+    assert_same(again, front)
+    smaller, more = resume(4)
+    assert (calls + more, smaller.evaluations, smaller.F[:, 1].max()) == (0, 33, best_life())
+
+
+def test_a_run_that_went_on_from_another_resumes_as_itself():
+    resume()
+    whole, _ = resume(60, seed=1)
+    JOURNAL.write_bytes(b"".join(JOURNAL.read_bytes().splitlines(keepends=True)[:41]))
+    front, calls = resume(60, seed=1)
+    assert calls == 19
+    assert_same(front, whole)
+
+
+def test_a_populations_front_has_the_stored_designs_too():
+    resume(200, seed=1)
+    front = mf.solve(simulation(), "nsga2", points=8, max_evaluations=216, journal=JOURNAL)
+    assert (len(table()), front.F[:, 1].max()) == (216, best_life())
+
+
+def test_a_convex_solve_resumes():
+    calls = []
+    functions = [lambda x: calls.append(x) or x @ x, lambda x: (x - 1) @ (x - 1)]
+    problem = mf.FunctionProblem(functions, 2, convex=True)
+    whole = mf.solve(problem, points=4)
+    assert_same(mf.solve(problem, points=4, journal=JOURNAL), whole)
+    JOURNAL.write_bytes(b"".join(JOURNAL.read_bytes().splitlines(keepends=True)[:-50]))
+    assert_same(mf.solve(problem, points=4, journal=JOURNAL), whole)
+    assert len(calls) == 2 * whole.evaluations + 50
+
+
+def test_a_mended_bug_leaves_no_trace():
+    with pytest.raises(NameError):
+        resume(run=lambda **design: lacking)  # noqa: F821
+    assert len(table()) == 20
+    for expected in (24, 0):
+        front, calls = resume()
+        assert (calls, len(table())) == (expected, 24)
+        assert_same(front, solve(simulation()))
+
+
+@pytest.mark.parametrize(("end", "lost"), [(-1, 0), (-2, 1), (-60, 1), (5, 24), (90, 24)])
+def test_a_torn_last_line_is_dropped(end, lost):
+    resume()
+    JOURNAL.write_bytes(JOURNAL.read_bytes()[:end])
+    assert resume(28)[1] == 4 + lost
+    assert len(table()) == 28
+
+
+@pytest.mark.parametrize(
+    ("edit", "changes", "message"),
+    [
+        (lambda text: text.replace('"ribs"', "ribs", 1), {}, "damaged at line 1"),
+        (lambda text: text.replace('"mass"', '"mas"'), {}, "damaged at line 1"),
+        (lambda text: text + "{\n", {}, "damaged at line 25"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), {}, "upgrade moframe"),
+        (lambda text: "my notes", {}, "not a journal"),
+        (str, {"limits": {"stress": (None, 251)}}, "whose limits differ"),
+        (str, {"minimize": ["mass", "life"], "maximize": []}, "whose objectives differ"),
+        (str, {"variables": VARIABLES | {"ribs": mf.Integer(0, 7)}}, "whose bounds differ"),
+        (str, {"variables": VARIABLES | {"ribs": mf.Real(0, 6)}}, "whose variables differ"),
+        (str, {"variables": VARIABLES | {"material": mf.Choice([1, 2, 3])}}, "variables differ"),
+    ],
+)
+def test_what_is_refused_is_left_untouched(edit, changes, message):
+    resume()
+    JOURNAL.write_text(text := edit(JOURNAL.read_text()))
+    for _ in range(2):  # nor is it left locked
+        with pytest.raises(mf.InputError, match=message):
+            solve(simulation(**changes), journal=JOURNAL)
+    assert JOURNAL.read_text() == text
+
+
+def test_two_runs_cannot_share_one():
+    def intrude(done, total):
+        with pytest.raises(mf.InputError, match="Another run is using"):
+            resume()
+
+    assert resume(progress=intrude)[1] == len(table()) == 24
+
+
+def test_a_full_disk_ends_the_run_with_the_front_so_far():
+    resource = pytest.importorskip("resource")
+    resume(1)
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, before[1]))
+    try:
+        with pytest.raises(mf.InputError, match=r"Cannot write run\.jsonl") as caught:
+            resume()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    stored = len(table())
+    assert (caught.value.front.evaluations, len(caught.value.front) > 0) == (stored + 1, True)
+    assert resume()[1] == 24 - stored
+
+
+BEST = {"width": 10, "ribs": 6, "material": "steel"}
+
+
+@pytest.mark.parametrize("form", ["frame", "records", "csv", "journal", "read journal"])
+def test_known_outputs_are_free(form):
+    earlier = solve(simulation(limits={}), 60, journal=JOURNAL, points=100)
+    Path("front.csv").write_bytes(earlier.to_csv())
+    known = {"frame": earlier.to_frame(), "records": earlier.to_frame().to_dict("records")}
+    known |= {"csv": "front.csv", "journal": JOURNAL, "read journal": table()}
+    calls = []
+    poor = logged(calls, lambda **_: {"mass": 100, "life": 0})
+    front = solve(simulation(poor, limits={}), 1, known=known[form], points=100)
+    assert len(calls) == front.evaluations == 1
+    assert front.X.tolist() == earlier.X.tolist()
+
+
+def test_designs_that_lack_an_output_are_evaluated_first():
+    calls, earlier = [], solve(simulation(), seed=5)
+    problem = simulation(logged(calls))
+    front = solve(problem, 40, known=earlier.to_frame())
+    assert calls[: len(earlier)] == list(map(problem.unpack, earlier.X))
+    assert len(calls) == front.evaluations == 40
+    front = mf.solve(simulation(), "nsga2", points=4, max_evaluations=9, known=[BEST])
+    assert problem.unpack(front.X[-1]) == BEST
+
+
+def test_known_designs_outside_the_bounds_do_not_reach_the_front():
+    known = [BEST | {"width": 11, "mass": 0, "life": 1e9, "stress": 0}, BEST | {"ribs": 9}]
+    with pytest.warns(mf.MoframeWarning, match="2 known designs.*row 0: 'width' is 11.0"):
+        assert_same(solve(simulation(), known=known), solve(simulation()))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("width,ribs,material\n2,1,alu\n\n2,1.5,alu", "row 4: 'ribs' must be a whole number"),
+        ("width,ribs,material\n2,1,stel", "row 2: There is no material 'stel'; did you mean"),
+        ("width,ribs,material\n,1,alu", "row 2: 'width' is empty"),
+        ('width,ribs,material,mass\n2,1,alu,"1,5"', "row 2: 'mass' must be a number, not '1,5'"),
+        ("width;ribs;material\n2;1;alu", "no column 'width', only 'width;ribs;material'"),
+        ("width,ribs,material\n2,5,1,alu", "Expected 3 fields in line 2"),
+        ("width,ribs,ribs\n2,5,1", "'ribs' twice"),
+    ],
+)
+def test_a_bad_table_is_named_by_row_and_column(text, message):
+    Path("known.csv").write_text(text)
+    with pytest.raises(mf.InputError, match=message):
+        solve(simulation(), known="known.csv")
