@@ -171,7 +171,7 @@ class Mixed(ElementwiseProblem):
 
 def test_integers_are_never_relaxed():
     front = mf.solve(Mixed(), points=20, max_evaluations=1500)
-    assert front.solver == "nsga2"
+    assert front.solver == "search"
     assert set(front.X[:, 0]) == {0, 1, 2, 3, 4}
     assert front.F.sum(axis=1) == pytest.approx(4, abs=0.05)
     with pytest.raises(mf.InputError, match="no integer variables; use 'nsga2'"):

@@ -1,5 +1,7 @@
 """Budgets hold for any solver, a failed evaluation costs only itself, and no ending loses work."""
 
+import gc
+import math
 import os
 import pickle
 import signal
@@ -8,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, product
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -124,12 +127,78 @@ def test_the_budget_holds_from_any_thread(spread, disguise):
     assert front.F[:, 0].min() == min(x @ x for x in seen)
 
 
-def test_a_budgeted_problem_cannot_leave_the_process():
-    solver = Greedy(in_executor, lambda problem: pickle.loads(pickle.dumps(problem)))
-    problem = ByMixin(n_var=3, lower=-2, upper=3)
-    with pytest.raises(mf.MoframeError, match="another process"):
-        mf.solve(problem, solver, max_evaluations=100)
-    assert len(mf.solve(problem, solver, points=5)) == 5
+def test_a_solver_with_processes_must_report_what_it_spends():
+    class Remote(mf.PopulationSolver):
+        def evolve(self, problem, task):
+            X = np.random.default_rng(0).uniform(*task.box, (task.evaluations, 3))
+            mf.spend(len(X) * self.reports)
+            values = pickle.loads(pickle.dumps(problem.evaluate))(X)
+            return mf.Population(X[: task.size], values[: task.size])
+
+    problem, solver = ByMixin(n_var=3, lower=-2, upper=3), Remote()
+    solver.reports = True
+    front = mf.solve(problem, solver, points=10, max_evaluations=100)
+    assert (front.evaluations, len(front.points)) == (100, 10)
+    solver.reports = False
+    with pytest.warns(mf.MoframeWarning, match="another process"):
+        mf.solve(problem, solver, points=10, max_evaluations=100)
+
+
+def test_a_view_neither_closes_nor_registers_the_users_problem():
+    class Registered(ByMixin):
+        kinds: ClassVar = []
+
+        def __init_subclass__(cls, *, name):
+            cls.kinds.append(name)
+
+        def __del__(self):
+            self.closed = True
+
+    problem = Registered(n_var=3, lower=-2, upper=3)
+    mf.solve(problem, max_evaluations=20)
+    gc.collect()
+    assert (Registered.kinds, hasattr(problem, "closed")) == ([], False)
+
+
+@pytest.mark.parametrize("convex", [False, True])
+def test_a_long_sweep_forgets_none_of_its_best_designs(convex):
+    grid = np.linspace(-1, 2, 31)
+    X = np.array(list(product(grid, grid, grid)))
+
+    class Sweep(mf.Strategy):
+        def search(self, run):
+            for part in np.array_split(np.vstack([X, X]), 40):
+                run.evaluate(part)
+
+    front = mf.solve(ByMixin(n_var=3, lower=-2, upper=3, convex=convex), strategy=Sweep())
+    assert front.evaluations == len(X)
+    assert front.F.min(axis=0) == pytest.approx([0, 0])
+
+
+def test_a_convex_problem_keeps_a_populations_answer_and_a_probe():
+    fronts = [
+        mf.solve(distances(convex=convex), "nsga2", points=20, max_evaluations=400).F.tolist()
+        for convex in (False, True)
+    ]
+    assert fronts[0] == fronts[1]
+    assert len(mf.solve(distances(convex=True), max_evaluations=12)) == 1
+
+
+def test_maths_domain_errors_are_undefined_values():
+    objectives = [lambda x: -sum(map(math.log, x)), lambda x: x @ x]
+    front = mf.solve(mf.FunctionProblem(objectives, 4, upper=3), points=5, max_evaluations=600)
+    assert (len(front), front.failures) == (5, 0)
+
+
+def test_none_from_pymoo_is_a_failure_and_a_hidden_comparison_is_named():
+    class Sloppy(ElementwiseProblem):
+        def _evaluate(self, x, out):
+            out["F"], out["G"] = [None if x[0] > 0.9 else x[0], -x[0]], [x[0] <= 0.5, x[0] - 2]
+
+    with pytest.warns(mf.MoframeWarning) as caught:
+        mf.solve(Sloppy(n_var=1, n_obj=2, n_ieq_constr=2, xl=0, xu=1), max_evaluations=60)
+    assert "returned None" in str(caught[0].message)
+    assert "Inequality 1 is only ever 0 or 1" in str(caught[1].message)
 
 
 def test_a_compiled_kernel_is_counted_in_a_solvers_thread():

@@ -1,5 +1,7 @@
 """Shift, scale, round or penalize a problem with a known front, and the front stays."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -88,6 +90,23 @@ def test_a_penalty_that_is_left_out_is_named():
     objectives = [lambda x: x[0], lambda x: 1 - x[0] + 1e16 * (x[0] < 0.05)]
     with pytest.warns(mf.MoframeWarning, match=r"f2 jumps to 1e\+16"):
         mf.solve(mf.FunctionProblem(objectives, 1, lower=0, upper=1), max_evaluations=300)
+
+
+@pytest.mark.parametrize("way", [{"placement": "uniform"}, {"scalarization": "epsilon-constraint"}])
+def test_ends_stop_short_of_a_penalty(way):
+    objectives = [lambda x: 1e12 if x[0] > 0.7 else x[0] + x[1] ** 2, lambda x: 1 - x[0]]
+    with pytest.warns(mf.MoframeWarning, match="f1 jumps to"):
+        F = mf.solve(mf.FunctionProblem(objectives, 2, lower=0, upper=1), points=8, **way).F
+    assert F.sum(axis=1) == pytest.approx([1] * 8, abs=1e-3)
+    assert np.diff([0, *F[:, 0], 0.7]).max() < 0.2
+
+
+def test_rounded_kinks_are_found_to_about_the_root_of_the_rounding():
+    objectives = [lambda x, c=c: round(np.abs(x - c).sum(), 3) for c in (0.2, 0.8)]
+    problem = mf.FunctionProblem(objectives, 3, lower=-1, upper=1, convex=True)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*kink", mf.MoframeWarning)
+        assert mf.solve(problem, points=3).F.min(axis=0).max() < 0.03
 
 
 def test_a_fixed_charge_is_no_penalty():

@@ -40,6 +40,7 @@ class Checker:
         self._planes: list[Array] = [np.empty((0, problem.n_obj + 1))]
         self._cuts = Cuts(problem, evaluator.journal) if problem.proves_by_cuts else None
         self._tolerances: dict[bytes, Array] = {}
+        self._measured: tuple[Array, Array] | None = None
 
     @property
     def planes(self) -> Array:
@@ -155,12 +156,25 @@ class Checker:
         return np.asarray(OPTIMALITY * np.vecdot(weights, np.fmax(sizes, self.problem.value_sizes)))
 
     def _tolerance(self, x: Array, values: Array) -> Array:
-        """It costs an evaluation for each variable. If the budget has none, the latest serves."""
+        """It costs an evaluation for each variable, so it is measured as seldom as may be."""
         if (key := x.tobytes()) not in self._tolerances:
-            budget, verify = self._evaluator.budget, self._evaluator.verify
-            self._tolerances[key] = (
-                feasibility.sensitivity(self.problem, verify, x, values)
-                if budget.limit - budget.spent >= len(x)
-                else next(reversed(self._tolerances.values()), np.zeros(len(values)))
-            )
+            evaluator, latest = self._evaluator, self._measured
+            affordable = evaluator.budget.limit - evaluator.budget.spent >= len(x)
+            if affordable and not self._clearly_within(x, values):
+                tolerance = feasibility.sensitivity(self.problem, evaluator.verify, x, values)
+                self._measured = x.copy(), tolerance
+            else:
+                tolerance = latest[1] if latest else np.zeros(len(values))
+            if self.problem.has_integers:
+                tolerance = tolerance + feasibility.rounding_of_sums(evaluator.journal.since(0)[1])
+            self._tolerances[key] = tolerance
         return self._tolerances[key]
+
+    def _clearly_within(self, x: Array, values: Array) -> bool:
+        """Whether constraints alone are broken, and by far less than at a design of like size."""
+        if self._measured is None:
+            return False
+        (other, tolerance), problem = self._measured, self.problem
+        broken = feasibility.violations(problem, values)
+        alike = np.abs(other - problem.start).max() <= 10 * np.abs(x - problem.start).max()
+        return bool(alike and broken.any() and (broken <= tolerance[problem.n_obj :] / 30).all())

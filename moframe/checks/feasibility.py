@@ -79,6 +79,11 @@ def broken_limits(
             yield i, f"the solver's x breaks {name} by {excess[i, j]:.2g}"
 
 
+def rounding_of_sums(values: Array) -> Array:
+    """For whole numbers, which cannot be off: by how much each column is, as 0.1 + 0.2 − 0.3."""
+    return np.asarray(1e-14 * np.abs(values).max(axis=0, initial=0, where=np.abs(values) < 1e15))
+
+
 def sensitivity(
     problem: Problem, evaluate: Callable[[Array], Array], x: Array, values: Array
 ) -> Array:

@@ -72,7 +72,9 @@ def spend(evaluations: int, problem: Problem | None = None) -> None:
 
     In a thread of its own, a solver names the problem that it was given.
     """
-    budget_of(problem).spend(evaluations)
+    budget = budget_of(problem)
+    budget.spend(evaluations)
+    budget.reported += evaluations
 
 
 def remaining(problem: Problem | None = None) -> float:

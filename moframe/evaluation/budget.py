@@ -22,6 +22,8 @@ class _ExhaustedElsewhere(Exhausted, Exception):
 class Budget:
     def __init__(self, limit: float = inf) -> None:
         self.limit, self.deadline, self.spent = limit, inf, 0
+        self.reported = 0
+        """Of those spent, by `moframe.spend`."""
         self.closed = False
         """Once it is set, every request is denied."""
         self._allowed, self._lock, self._owner = inf, Lock(), get_ident()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moframe.errors import InputError, MoframeError
+from moframe.errors import InputError
 from moframe.evaluation.budget import Budget, Exhausted
 from moframe.evaluation.failures import Failures, is_undefined_value
 from moframe.evaluation.journal import Journal
@@ -19,11 +19,16 @@ from moframe.support.inputs import Array
 from moframe.support.output import counted
 
 _FIRST = slice(0, 1)
+_UNSEEN = (
+    "The solver has sent the problem to another process, whose evaluations max_evaluations cannot "
+    "see; let it count them with moframe.spend, or use jobs= instead."
+)
 
 
 class Evaluator:
     has_earlier_work = False
     """Whether the journal holds designs that the strategy has not asked for."""
+    _has_left = False
     in_flight = replayed = 0
     """Of the evaluations that are spent, those that have not ended, and those that were stored."""
 
@@ -42,12 +47,8 @@ class Evaluator:
         self._tries = 2 if problem.convex else 1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process evaluates unseen, which only a run without a budget can allow."""
-        if self.budget.limit < inf:
-            raise MoframeError(
-                "The solver sends the problem to another process, where max_evaluations cannot "
-                "hold; let it use threads."
-            )
+        """Another process evaluates unseen, so its solver must report what it spends."""
+        self._has_left = True
         return _unlimited, (self.problem,)
 
     def evaluate(self, X: ArrayLike, *, probe: bool = False, rows: Rows | None = None) -> Array:
@@ -81,7 +82,9 @@ class Evaluator:
 
     def verify(self, X: Array) -> Array:
         """The values of answers, for the checker. Time that has run out does not lose them."""
-        if self.problem.convex:  # they are seldom in the journal, and may be too long to look up
+        if (
+            not self.journal.searched
+        ):  # they are seldom in the journal, and may be too long to look up
             return self._evaluate(X, None, probe=False, timed=False)
         return self.recall(X, timed=False)
 
@@ -114,13 +117,16 @@ class Evaluator:
         return self.error or self.failures.bug(True) or self.gradient_failures.bug(True)
 
     def warnings(self) -> list[str]:
+        unseen = [_UNSEEN] * (
+            self._has_left and self.budget.limit < inf and not self.budget.reported
+        )
         if not (self.failures.count or self.gradient_failures.count):
-            return []
+            return unseen
         kinds = {
             counted(self.budget.spent, "evaluation"): self.failures,
             "the calls for gradients": self.gradient_failures,
         }
-        return [failures.warning(of) for of, failures in kinds.items() if failures.count]
+        return unseen + [failures.warning(of) for of, failures in kinds.items() if failures.count]
 
     def _evaluate(self, X: Array, rows: Rows | None, probe: bool, timed: bool) -> Array:
         if len(X) == 1:  # most calls are, and cheap functions would feel any more work here

@@ -36,7 +36,7 @@ class Failures:
 
     def bug(self, finished: bool) -> Exception | None:
         """The error that must end the run, if the failures are no bad luck."""
-        hopeless = not self.has_worked and (finished or self.errors >= PATIENCE)
+        hopeless = not self.has_worked and (finished or self.count >= PATIENCE)
         return self._fatal or (self._first if hopeless else None)
 
     def warning(self, of: str) -> str:

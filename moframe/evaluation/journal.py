@@ -10,7 +10,9 @@ from moframe.problems.base import Problem
 from moframe.support.inputs import Array
 
 MOST_NUMBERS = 2**24  # 128 MB
-MOST_NUMBERS_IF_CONVEX = 2**19  # there only the solve under way is ever looked up
+MOST_NUMBERS_IN_SOLVES = (
+    2**19
+)  # of a convex problem, where only the solve under way is ever looked up
 MOST_NUMBERS_IN_CUTS = 10**6
 OVERHEAD = 60  # of an entry or an indexed row, in numbers
 
@@ -41,7 +43,8 @@ class Journal:
         self._entries: list[Entry] = []
         self._index: dict[int, tuple[Entry, int]] = {}
         self._indexed = self._size = self.length = 0
-        self._capacity = MOST_NUMBERS_IF_CONVEX if problem.convex else MOST_NUMBERS
+        self.searched = not problem.convex
+        """Whether any design may be wanted again, and not only the answers to subproblems."""
         cuts = min(
             10 * problem.n_var + 60, MOST_NUMBERS_IN_CUTS // (problem.n_var * problem.n_values)
         )
@@ -51,7 +54,7 @@ class Journal:
     def append(self, X: Array, values: Array, probe: bool = False) -> None:
         """It keeps the arrays themselves."""
         with self._lock:
-            if self._size > self._capacity:
+            if self._size > (MOST_NUMBERS if self.searched else MOST_NUMBERS_IN_SOLVES):
                 self._forget()
             self.length += len(X)
             self._entries.append(Entry(self.length, X, values, probe))
@@ -65,13 +68,13 @@ class Journal:
         if values is not None:
             self.linearizations.append(Linearization(x, values, jacobian))
 
-    def since(self, position: int) -> tuple[Array, Array]:
+    def since(self, position: int, probes: bool = False) -> tuple[Array, Array]:
         """The candidates and their values, from an earlier `length` on."""
         with self._lock:
             first = len(self._entries)
             while first and self._entries[first - 1].end > position:
                 first -= 1
-            return self._joined([entry for entry in self._entries[first:] if not entry.probe])
+            return self._joined([e for e in self._entries[first:] if probes or not e.probe])
 
     def find(self, x: Array) -> Array | None:
         """The latest values at exactly this design, if it has been evaluated."""
@@ -91,7 +94,7 @@ class Journal:
     def _forget(self) -> None:
         half = (len(self._entries) + 1) // 2
         older, self._entries = self._entries[:half], self._entries[half:]
-        if not self._problem.convex:
+        if self.searched:
             from moocore import is_nondominated
 
             (X, values), k = self._joined([e for e in older if not e.probe]), self._problem.n_obj
@@ -99,7 +102,7 @@ class Journal:
                 np.isfinite(values).all(axis=1) & (values[:, k:] <= 0).all(axis=1)
             )
             kept = kept[is_nondominated(values[kept, :k])] if len(kept) else kept
-            kept = kept[:: 1 + 4 * len(kept) * (X.shape[1] + OVERHEAD) // self._capacity]
+            kept = kept[:: 1 + 4 * len(kept) * (X.shape[1] + OVERHEAD) // MOST_NUMBERS]
             self._entries.insert(0, Entry(older[-1].end, X[kept], values[kept], probe=False))
         self._index, self._indexed = {}, 0
         self._size = sum(e.X.size + e.values.size + OVERHEAD * len(e.X) for e in self._entries)

@@ -7,7 +7,7 @@ import numpy as np
 
 from moframe.errors import InputError, ModelError
 from moframe.problems.base import Problem
-from moframe.problems.outputs import truth_values
+from moframe.problems.outputs import real_numbers, truth_values
 from moframe.support.inputs import Array
 from moframe.support.labels import Options
 from moframe.support.overlay import overlay
@@ -101,17 +101,18 @@ class FromPymoo(Problem):
 
     def call(self, designs: Any, wanted: list[str], *arguments: Any, **options: Any) -> Any:
         """The source's outputs by name, for designs in its own form."""
-        source = self.source if self.n_values == self.n_obj else overlay(self.source, do=self._do)
-        return source.evaluate(
+        return overlay(self.source, do=self._do).evaluate(
             designs, *arguments, return_values_of=wanted, return_as_dictionary=True, **options
         )
 
     def _do(self, *arguments: Any, **options: Any) -> Any:
-        """pymoo's step before it turns True and False into numbers."""
+        """pymoo's step before it turns True, False and None into numbers."""
         out = self.source.do(*arguments, **options)
-        for name in self.outputs[1:]:
-            if np.asarray(out[name]).dtype == bool:
+        for name in self.outputs:
+            if (array := np.asarray(out[name])).dtype == bool and name != "F":
                 raise ModelError(truth_values(f'out["{name}"]'))
+            if array.dtype == object:
+                real_numbers(array, f'out["{name}"]')
         return out
 
 

@@ -165,7 +165,9 @@ def _guarded(
 def _call(function: Function, name: str, size: int, x: Array, rows: int = 1) -> Array:
     """Flattened. A constraint, or its gradient, may have any number of rows of that size."""
     result = function(x.copy())  # a copy, in case the function changes its argument
-    array = np.asarray(result)
+    array = np.asanyarray(result)
+    if type(array) is not np.ndarray:  # NumPy would read a masked value as 0
+        array = np.asarray(np.ma.filled(array.astype(float), np.nan))
     if array.dtype == bool and "equalities" in name:
         raise ModelError(truth_values(name))
     if array.size != size and "equalit" in name:

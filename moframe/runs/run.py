@@ -121,6 +121,7 @@ class Run:
         designs = np.where(problem.integers, designs.round(), designs)
         designs = np.clip(designs, problem.lower, problem.upper)
         self._budget.spend(0)
+        self.evaluator.journal.searched = True
         values = self.evaluator.recall(designs)
         self._idle_requests = 0 if self.spent > spent else self._idle_requests + 1
         if self._idle_requests > MOST_IDLE_REQUESTS:
@@ -133,6 +134,7 @@ class Run:
             raise MoframeError("No population solver takes this problem.")
         named = self.plan.named_population_solver and self.plan.solver_name
         self.solver_name = self.solver_name or named or installed().name_of(type(solver))
+        self.evaluator.journal.searched = True
         return solver.evolve(self.problem, task)
 
     def allowance(self, evaluations: float) -> AbstractContextManager[None]:
@@ -149,7 +151,9 @@ class Run:
         if self._pending is None:
             return []
         batch, i, position = self._pending
-        X, values = self.evaluator.journal.since(position if self.problem.convex else 0)
+        X, values = self.evaluator.journal.since(
+            position if self.problem.convex else 0, probes=True
+        )
         F, subproblem = values[:, : self.problem.n_obj], batch[i]
         allowed = strictly_feasible(self.problem, X, values) & (subproblem.caps >= F).all(axis=1)
         X, values, F = X[allowed], values[allowed], F[allowed]

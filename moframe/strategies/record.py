@@ -14,9 +14,11 @@ from moframe.fronts.dominance import non_dominated
 from moframe.fronts.front import Front
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
+from moframe.runs.enumeration import whole_front
 from moframe.runs.poles import remark_on_pole
 from moframe.runs.run import Run
 from moframe.solvers.base import Status
+from moframe.solvers.population import Population
 from moframe.strategies.ends import Ends
 from moframe.support.inputs import Array
 
@@ -29,9 +31,14 @@ class Record:
 
     def add(self, finding: object) -> int:
         """Returns the number of its points."""
+        if isinstance(finding, Population):  # its values are the solver's word, and not taken
+            X = np.array(finding.X, dtype=float)
+            finding = self._run.checker.check_designs(X) if len(X) else self._nothing()
         if not isinstance(finding, Ends | Point | Points):
             kind = type(finding).__name__
-            raise MoframeError(f"A strategy must yield a Point, Points or Ends, not a {kind}.")
+            raise MoframeError(
+                f"A strategy must yield a Point, Points, Ends or a Population, not a {kind}."
+            )
         parts = finding.points if isinstance(finding, Ends) else [finding]
         self._findings += map(self._run.checker.vouch, parts)
         if isinstance(finding, Ends):
@@ -48,16 +55,20 @@ class Record:
         """
         run, problem, evaluator = self._run, self._run.problem, self._run.evaluator
         attempts = self._tables() + list(run.unreported) * stopped
-        tables = attempts + self._unclaimed(attempts, stopped)
+        whole = None if run.plan.parameters is not None else whole_front(evaluator)
+        if whole is None:
+            tables = attempts + self._unclaimed(attempts, stopped)
+        else:
+            tables = attempts + [run.checker.check_designs(*whole)] * (len(whole.X) > 0)
+            partial = cut_short = False
         if not tables and not cut_short:
-            cause = f"none of {run.spent:,} evaluations was feasible"
-            tables = attempts = [run.checker.failure(Status.INFEASIBLE, cause)]
-        points = Points.join(tables or [run.checker.check_designs(np.empty((0, problem.n_var)))])
+            tables = attempts = [run.checker.failure(Status.INFEASIBLE, self._why_nothing())]
+        points = Points.join(tables or [self._nothing()])
         count = sum(map(len, attempts))
         self._remark_on_unsolved(points if count == len(points) else points[:count], solver)
 
         members = self._members(points)
-        ranges = self._ends.ranges if self._ends else None
+        ranges = None if not self._ends or self._ends.ranges is None else self._ends.ranges.copy()
         planes = None if ranges is None else self._planes(points.f[members], ranges)
         if min(problem.signs.tolist()) < 0:
             points = replace(points, f=points.f * problem.signs, caps=points.caps * problem.signs)
@@ -65,10 +76,23 @@ class Record:
             points, problem.objective_names, problem.variable_names, solver,
             order=members[:: int(problem.signs[0])], signs=problem.signs, ranges=ranges,
             planes=planes, evaluations=run.spent, failures=evaluator.failures.count,
-            partial=partial, choice_labels=problem.choice_labels,
+            partial=partial, complete=whole is not None and len(members) == len(whole.X),
+            choice_labels=problem.choice_labels,
         )  # fmt: skip
         self._remark_on_shortfall(front)
+        self._remark_on_indicators()
         return front
+
+    def _nothing(self) -> Points:
+        return self._run.checker.check_designs(np.empty((0, self._run.problem.n_var)))
+
+    def _why_nothing(self) -> str:
+        run = self._run
+        defined = np.isfinite(run.history()[0].values)
+        if len(defined) and not defined.any(axis=0).all():
+            name = run.problem.value_names[defined.any(axis=0).argmin()]
+            return f"{name} was unset, NaN or infinite in all {run.spent:,} evaluations"
+        return f"none of {run.spent:,} evaluations was feasible"
 
     def _tables(self) -> list[Points]:
         tables: list[Points] = []
@@ -89,6 +113,8 @@ class Record:
             if given or (run.has_solved and (best or attempts)):
                 return best
         (X, values), remarks = run.archive.front(run.plan.points)
+        if len(X) == 0 and not attempts:
+            return run.best_of_pending_solve()
         for remark in remarks:
             run.warn(remark)
         return [run.checker.check_designs(X, values)] if len(X) else []
@@ -121,6 +147,18 @@ class Record:
                 f"{solver} did not solve {len(unsolved)} of {len(attempts)} subproblems "
                 f"({statuses}){cause}."
             )
+
+    def _remark_on_indicators(self) -> None:
+        """In an array of floats, True and False can no longer be told from numbers."""
+        run, problem = self._run, self._run.problem
+        if problem.n_ieq_constr and not (problem.convex or problem.integers.all()):
+            G = run.history()[0].values[:, problem.n_obj :][:, : problem.n_ieq_constr]
+            binary = ((G == 0) | (G == 1) | np.isnan(G)).all(axis=0)
+            for j in np.flatnonzero(binary & (G == 0).any(axis=0) & (G == 1).any(axis=0)):
+                run.warn(
+                    f"Inequality {j + 1} is only ever 0 or 1, and was taken to hold at 0; if it is "
+                    "a comparison, write x[0] - 0.5 for x[0] <= 0.5."
+                )
 
     def _remark_on_shortfall(self, front: Front) -> None:
         warn, tol = self._run.warn, self._run.plan.tol

@@ -10,7 +10,6 @@ import numpy as np
 import moframe as mf
 from moframe_pymoo.generations import keep_whole, population, run
 
-
 MOST_MEMBERS = 10_000  # pymoo compares all pairs of them at once
 
 

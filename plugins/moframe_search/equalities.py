@@ -42,9 +42,14 @@ class Restoration:
             moved = U[going]
             moved[:, axes] = self._newton(moved[:, axes], slopes[going], residuals[going])
             new_X, new_values = self.run.evaluate(self.space.decode(moved))
-            steps, changes = (moved - U[going])[:, axes], new_values[:, self._first :] - residuals[going]
+            steps, changes = (
+                (moved - U[going])[:, axes],
+                new_values[:, self._first :] - residuals[going],
+            )
             surprise = np.nan_to_num(changes - np.vecdot(slopes[going], steps[:, None]))
-            slopes[going] += surprise[..., None] * (steps / (np.vecdot(steps, steps)[:, None] + 1e-300))[:, None]
+            slopes[going] += (
+                surprise[..., None] * (steps / (np.vecdot(steps, steps)[:, None] + 1e-300))[:, None]
+            )
             U[going], X[going], values[going] = moved, new_X, new_values
             stalled = len(going) if step == MOST_STEPS - 1 else 0
         self._lost = stalled > len(X) / 4

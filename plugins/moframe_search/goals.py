@@ -16,7 +16,9 @@ from moframe_search.ledger import Rows
 
 REFERENCE = 1.1  # in objectives that are scaled to the front, as in the final choice
 TIE_BREAK = 1e-3  # the weight of the other objectives at an end
-END_WORTH = 0.1  # of hypervolume for each range by which an end moves: the strip up to the reference
+END_WORTH = (
+    0.1  # of hypervolume for each range by which an end moves: the strip up to the reference
+)
 CAP_PRICE = 100.0  # for each range by which a given bound is broken
 
 

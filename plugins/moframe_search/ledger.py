@@ -77,7 +77,11 @@ class Ledger:
     def _grow(self, size: int) -> None:
         for name in ("U", "values", "violation", "radius", "feasible"):
             old = getattr(self, name)
-            setattr(self, name, np.concatenate([old, np.zeros_like(old, shape=(size - len(old), *old.shape[1:]))]))
+            setattr(
+                self,
+                name,
+                np.concatenate([old, np.zeros_like(old, shape=(size - len(old), *old.shape[1:]))]),
+            )
 
 
 def keys(X: mf.Array) -> list[bytes]:

@@ -33,12 +33,17 @@ class Model:
         self._norms = self._squares.sum(axis=1)
         count, width = values.shape
         self._low = values.min(axis=0)
-        self._unit = np.sort(values, axis=0)[count // 2] - self._low + 1e-9 * np.ptp(values, axis=0) + 1e-300
+        self._unit = (
+            np.sort(values, axis=0)[count // 2] - self._low + 1e-9 * np.ptp(values, axis=0) + 1e-300
+        )
         plain = (values - self._low) / self._unit
         targets = np.hstack([plain, np.log1p(plain)])
 
         polynomial, distances = self._kernels(S)
-        cubes, nearness = distances * distances * distances, 1 / (self._norms + self._norms[count // 2] / 4 + 1e-300)
+        cubes, nearness = (
+            distances * distances * distances,
+            1 / (self._norms + self._norms[count // 2] / 4 + 1e-300),
+        )
         least, self._weights = np.full(width, np.inf), np.zeros((count, width))
         self._cubic, self._warped = np.zeros(width), np.zeros(width, bool)
         for cubic, ridge in blends:
@@ -49,20 +54,32 @@ class Model:
             errors = nearness @ np.log1p(np.abs(left_out - np.tile(plain, 2)))
             for warped, part in enumerate((slice(width), slice(width, None))):
                 better = errors[part] < least
-                least[better], self._weights[:, better] = errors[part][better], weights[:, part][:, better]
+                least[better], self._weights[:, better] = (
+                    errors[part][better],
+                    weights[:, part][:, better],
+                )
                 self._cubic[better], self._warped[better] = cubic, warped
 
     def predict(self, S: mf.Array) -> tuple[mf.Array, mf.Array]:
         """The values at each step, and its distance from each fitted design."""
         polynomial, distances = self._kernels(S)
-        raw = polynomial @ self._weights + (distances * distances * distances) @ self._weights * self._cubic
-        return self._low + self._unit * np.where(self._warped, np.expm1(np.minimum(raw, 50)), raw), distances
+        raw = (
+            polynomial @ self._weights
+            + (distances * distances * distances) @ self._weights * self._cubic
+        )
+        return self._low + self._unit * np.where(
+            self._warped, np.expm1(np.minimum(raw, 50)), raw
+        ), distances
 
     def jacobian(self, s: mf.Array) -> mf.Array:
         offsets = s - self._S
         lengths = np.sqrt(np.vecdot(offsets, offsets))[:, None]
-        polynomial = (LINEAR + 2 * self._S @ s)[:, None] * self._S + 2 * SEPARABLE * self._squares * s
-        raw = self._weights.T @ polynomial + 3 * (self._weights * self._cubic).T @ (lengths * offsets)
+        polynomial = (LINEAR + 2 * self._S @ s)[
+            :, None
+        ] * self._S + 2 * SEPARABLE * self._squares * s
+        raw = self._weights.T @ polynomial + 3 * (self._weights * self._cubic).T @ (
+            lengths * offsets
+        )
         return np.asarray(self._rates(s)[:, None] * raw)
 
     def hessians(self, s: mf.Array, count: int) -> mf.Array:
@@ -82,10 +99,13 @@ class Model:
         """Of each value with what was fitted in its place."""
         if not self._warped.any():
             return np.asarray(self._unit)
-        return np.where(self._warped, self.predict(s[None])[0][0] - self._low + self._unit, self._unit)
+        shifted = self.predict(s[None])[0][0] - self._low + self._unit
+        return np.asarray(np.where(self._warped, shifted, self._unit))
 
     def _kernels(self, S: mf.Array) -> tuple[mf.Array, mf.Array]:
         products, squares = S @ self._S.T, S * S
-        polynomial = LINEAR + products * (LINEAR + products) + SEPARABLE * (squares @ self._squares.T)
+        polynomial = (
+            LINEAR + products * (LINEAR + products) + SEPARABLE * (squares @ self._squares.T)
+        )
         distances = squares.sum(axis=1)[:, None] + self._norms - 2 * products
         return polynomial, np.sqrt(np.maximum(distances, 0))

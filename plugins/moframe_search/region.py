@@ -34,7 +34,9 @@ class Region:
         nearest = _nearest_apart(steps, distances, count, APART * radius / 4)
         usable = ledger.violation[rows[nearest]] < np.inf
         if len(standing.leaders):  # a penalty is no value to fit
-            usable &= ~standing.run.archive.remote(ledger.F[rows[nearest]]) | (distances[nearest] == 0)
+            usable &= ~standing.run.archive.remote(ledger.F[rows[nearest]]) | (
+                distances[nearest] == 0
+            )
         fitted = nearest[usable]
         self._length = float(distances[fitted[len(fitted) * 4 // 5]]) or radius
         self._neighbours = ledger.U[rows[fitted]]
@@ -111,7 +113,7 @@ class Region:
         u = self.u[axes]
         loose = ~np.where(g > 0, space.lower[axes] >= u, space.upper[axes] <= u)
         curvatures, turns = np.linalg.eigh(H * loose[:, None] * loose[..., None])
-        pulls = np.vecdot(turns, (g * loose)[..., None], axis=1)
+        pulls = np.vecdot(turns.mT, (g * loose)[:, None])
         damping = np.linalg.norm(pulls, axis=1) * self._length / self.radius + 1e-300
         shifts = np.abs(curvatures) + DAMPINGS[:, None, None] * damping[:, None]
         U = np.tile(self.u, (len(DAMPINGS) * len(weights), 1))
@@ -141,7 +143,9 @@ class Region:
 
         def room(v: mf.Array) -> mf.Array:
             s[places] = v[:-1]
-            return np.asarray(-(rows @ self.model.predict(s[None])[0][0] + levels + ceiling * v[-1]))
+            return np.asarray(
+                -(rows @ self.model.predict(s[None])[0][0] + levels + ceiling * v[-1])
+            )
 
         def room_slopes(v: mf.Array) -> mf.Array:
             s[places] = v[:-1]

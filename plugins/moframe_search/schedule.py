@@ -7,6 +7,8 @@ moves take over as they stall. Each move's clock advances by its cost over its s
 most behind goes next.
 """
 
+import json
+import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +26,6 @@ from moframe_search.moves.scatter import Scatter
 from moframe_search.moves.solves import EndSolves, FrontSolves
 from moframe_search.standing import Standing
 
-import os, json
 T = json.loads(os.environ.get("T", "{}"))
 COSTLY = 1000  # a budget up to which every design may have a model of its own
 MOST_TURNS_PER_DOUBLING = 30  # of a large budget, which keeps our own time small beside it
@@ -59,13 +60,21 @@ class Schedule:
             Account(self._scatter, T.get("scatter", 0.004)),
         ]
         if horizon > COSTLY / 2:
-            self._accounts.append(Account(Evolution(standing), T.get("evo", 0.05) * min(horizon / 5000, 1), due=10 * n))
+            self._accounts.append(
+                Account(
+                    Evolution(standing), T.get("evo", 0.05) * min(horizon / 5000, 1), due=10 * n
+                )
+            )
             if (adaptation := Adaptation(standing)).applies:
-                self._accounts.append(Account(adaptation, T.get("cma", 0.03) * min(horizon / 2000, 1), due=10 * n))
+                self._accounts.append(
+                    Account(adaptation, T.get("cma", 0.03) * min(horizon / 2000, 1), due=10 * n)
+                )
         if solves and (equalities or horizon > 100 * (n + 4)):
             lead, due = (T.get("lead", 15), 0) if equalities else (1, 20 * n)
             self._accounts.append(Account(EndSolves(standing), lead * T.get("esolve", 0.015), due))
-            self._accounts.append(Account(FrontSolves(standing), lead * T.get("fsolve", 0.02), due, closes=True))
+            self._accounts.append(
+                Account(FrontSolves(standing), lead * T.get("fsolve", 0.02), due, closes=True)
+            )
         self._owners: dict[bytes, Account | None] = {}
         """Of each design that has been proposed."""
         self._row_owners: dict[int, Account] = {}
@@ -110,7 +119,11 @@ class Schedule:
 
     def _take_turn(self) -> None:
         ledger, standing = self.ledger, self.standing
-        active = [a for a in self._accounts if a.due <= ledger.count and (a.closes or not standing.closing)]
+        active = [
+            a
+            for a in self._accounts
+            if a.due <= ledger.count and (a.closes or not standing.closing)
+        ]
         now = min(a.clock for a in active)
         account = min(active, key=lambda a: a.clock)
         for other in self._accounts:  # one that joins later has nothing to catch up on
@@ -145,7 +158,9 @@ class Schedule:
         if ledger.count < self._judged_at + self.turn:
             return
         rows = ledger.find(self._unjudged).tolist()
-        owners = self._row_owners | {row: self._owners[key] for key, row in zip(self._unjudged, rows, strict=True)}
+        owners = self._row_owners | {
+            row: self._owners[key] for key, row in zip(self._unjudged, rows, strict=True)
+        }
         self._unjudged = [key for key, row in zip(self._unjudged, rows, strict=True) if row < 0]
         fading = (max(self._judged_at, 1) / max(ledger.count, 1)) ** T.get("fade", 4)
         self._judged_at, self._row_owners = ledger.count, {}

@@ -34,7 +34,12 @@ class Scouted(mf.Strategy):
         if plan.parameters is not None:
             rows = plan.parameters[:: 1 + len(plan.parameters) // 400]
             given = list(plan.scalarization.subproblems(run.problem, rows))
-            budget = int(max(SCOUTING * whole, min(whole - SOLVE * (plan.problem.n_var + 4) * len(plan.parameters), 500)))
+            budget = int(
+                max(
+                    SCOUTING * whole,
+                    min(whole - SOLVE * (plan.problem.n_var + 4) * len(plan.parameters), 500),
+                )
+            )
         Exploration(run, budget, given).spend(budget)
         placed = plan.parameters is None
         many = placed and plan.problem.n_obj > 2 and plan.placement == "adaptive"
@@ -46,7 +51,7 @@ class Scouted(mf.Strategy):
             yield finding
             if isinstance(finding, mf.Points):
                 found += list(finding.f[finding.solved])
-            else:
+            elif not isinstance(finding, mf.Population):
                 points = finding.points if isinstance(finding, mf.Ends) else [finding]
                 found += [point.f for point in points if point.feasible]
         if placed and plan.linear and len(found) > 1:

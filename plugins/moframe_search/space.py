@@ -54,7 +54,7 @@ class Space:
     def snap(self, U: mf.Array) -> mf.Array:
         if self.problem.has_integers:
             return self.encode(self.decode(U))
-        return np.minimum(np.maximum(U, self.lower), self.upper)
+        return np.asarray(np.minimum(np.maximum(U, self.lower), self.upper))
 
     def from_cube(self, shares: mf.Array) -> mf.Array:
         """Each whole number gets an equal part of the cube, the first and the last too."""

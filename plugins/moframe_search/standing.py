@@ -96,7 +96,10 @@ class Standing:
     def _rescale(self) -> Rows:
         """Take the scale from the archive, and return its rows. A large one is asked seldom."""
         ledger, archive = self.ledger, self.run.archive
-        if self._rescaled and (ledger.count - self._rescaled) * 16 < self._archived * self.problem.n_obj:
+        if (
+            self._rescaled
+            and (ledger.count - self._rescaled) * 16 < self._archived * self.problem.n_obj
+        ):
             return np.empty(0, np.intp)
         X, F = archive.best.X, archive.F
         first_look, self._rescaled, self._archived = not self._rescaled, ledger.count, len(F)

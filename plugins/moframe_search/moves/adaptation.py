@@ -18,7 +18,9 @@ MOST_VARIABLES = 100  # each generation factors a matrix of this order
 class Adaptation(Move):
     def __init__(self, standing: Standing) -> None:
         super().__init__(standing)
-        self._axes = np.setdiff1d(self.space.free, np.flatnonzero(self.space.choices | (self.space.levels <= 3)))
+        self._axes = np.setdiff1d(
+            self.space.free, np.flatnonzero(self.space.choices | (self.space.levels <= 3))
+        )
         self._run: _Run | None = None
         self._sent: list[bytes] = []
         self._restarts = self._goal = 0
@@ -33,14 +35,20 @@ class Adaptation(Move):
         if self._run is not None and (rows >= 0).all() and self._goal < len(self.standing.goals):
             self._run.update(self.standing.ranking(rows, self._goal))
             ended = self._run.step < max(LAST_STEP, self.space.grain[self._axes].min() / 5)
-            spread = np.ptp(self.standing.goals.scores(self.standing.scaled(self.ledger.F[rows]), np.array([self._goal])))
+            spread = np.ptp(
+                self.standing.goals.scores(
+                    self.standing.scaled(self.ledger.F[rows]), np.array([self._goal])
+                )
+            )
             if ended or (spread < 1e-3 and not self.ledger.violation[rows].any()):
                 self._run = None
         if self._run is None or self._goal >= len(self.standing.goals):
             self._restart()
         assert self._run is not None
         U = np.tile(self._base, (self._run.size, 1))
-        U[:, self._axes] = self._run.sample(self.rng, self.space.lower[self._axes], self.space.upper[self._axes])
+        U[:, self._axes] = self._run.sample(
+            self.rng, self.space.lower[self._axes], self.space.upper[self._axes]
+        )
         self._sent = self._keys(U)
         return U
 
@@ -48,8 +56,16 @@ class Adaptation(Move):
         standing, rng, n = self.standing, self.rng, len(self._axes)
         goals, self._restarts = standing.goals, self._restarts + 1
         self._goal = int(rng.integers(goals.n_linear if rng.random() < 0.4 else len(goals)))
-        known = standing.leaders[self._goal : self._goal + 1] if len(standing.leaders) else standing.centres()
-        self._base = self.ledger.U[known[0]] if len(known) else self.space.from_cube(rng.random(self.space.n))
+        known = (
+            standing.leaders[self._goal : self._goal + 1]
+            if len(standing.leaders)
+            else standing.centres()
+        )
+        self._base = (
+            self.ledger.U[known[0]]
+            if len(known)
+            else self.space.from_cube(rng.random(self.space.n))
+        )
         usual = 4 + int(3 * np.log(n))
         wide = self._restarts % 3 != 0
         size = int(usual * np.clip(standing.horizon / (500 * n), 1, 4)) if wide else usual
@@ -84,10 +100,14 @@ class _Run:
         y, c_sigma, c_c = self._weights @ Y, self._c_sigma, self._c_c
         self._mean = self._mean + self._sigma * y
         whitened = self._B @ (y @ self._B / self._D)
-        self._p_sigma += (c_sigma * (2 - c_sigma) * self._mu) ** 0.5 * whitened - c_sigma * self._p_sigma
+        self._p_sigma += (
+            c_sigma * (2 - c_sigma) * self._mu
+        ) ** 0.5 * whitened - c_sigma * self._p_sigma
         self._p_c += (c_c * (2 - c_c) * self._mu) ** 0.5 * y - c_c * self._p_c
         self._C *= 1 - self._c_1 - self._c_mu
-        self._C += self._c_1 * np.outer(self._p_c, self._p_c) + self._c_mu * (Y.T * self._weights) @ Y
+        self._C += (
+            self._c_1 * np.outer(self._p_c, self._p_c) + self._c_mu * (Y.T * self._weights) @ Y
+        )
         expected = n**0.5 * (1 - 1 / (4 * n) + 1 / (21 * n * n))
         growth = c_sigma / self._damping * (np.linalg.norm(self._p_sigma) / expected - 1)
         self._sigma = min(self._sigma * np.exp(min(growth, 1)), 1e6)

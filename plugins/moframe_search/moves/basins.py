@@ -58,7 +58,9 @@ class Basins(ModelSteps):
         points = self.space.features(ledger.U[rows])
         squares = np.vecdot(points, points)
         distances = squares[:, None] + squares - 2 * points @ points.T
-        to_better = np.where(np.tri(len(rows), k=-1, dtype=bool), distances, np.inf).min(axis=1, initial=np.inf)
+        to_better = np.where(np.tri(len(rows), k=-1, dtype=bool), distances, np.inf).min(
+            axis=1, initial=np.inf
+        )
         for row in rows[1:][to_better[1:] > (2.5 * self._merged()) ** 2].tolist():
             if row not in self._started:
                 self._started.add(row)

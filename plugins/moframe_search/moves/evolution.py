@@ -70,14 +70,20 @@ class Evolution(Move):
 
         # Simulated binary crossover, in half of the variables.
         chance = rng.random(shape)
-        spread = np.where(chance < 0.5, 2 * chance, 0.5 / (1 - chance)) ** (1 / (CROSSOVER_INDEX + 1))
+        spread = np.where(chance < 0.5, 2 * chance, 0.5 / (1 - chance)) ** (
+            1 / (CROSSOVER_INDEX + 1)
+        )
         spread = np.where(space.choices, 1, spread) * rng.choice([-1, 1], shape)
-        U = np.where(rng.random(shape) < 0.5, (first + second + spread * (first - second)) / 2, first)
+        U = np.where(
+            rng.random(shape) < 0.5, (first + second + spread * (first - second)) / 2, first
+        )
         differential = (rng.random((count, 1)) < DIFFERENTIAL) & ~space.choices
         U = np.where(differential, first + 0.5 * (second - third), U)
 
         # Polynomial mutation, of one variable on average.
         chance = rng.random(shape)
-        shift = np.sign(chance - 0.5) * (1 - (1 - np.abs(2 * chance - 1)) ** (1 / (MUTATION_INDEX + 1)))
+        shift = np.sign(chance - 0.5) * (
+            1 - (1 - np.abs(2 * chance - 1)) ** (1 / (MUTATION_INDEX + 1))
+        )
         U += shift * (rng.random(shape) < 1 / space.n) * ~space.choices
         return space.shake_whole(U, 0.7 / space.n, rng)

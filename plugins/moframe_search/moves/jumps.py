@@ -32,7 +32,11 @@ class Jumps(Move):
         parents, axes = rng.choice(rows, count), rng.choice(space.free, count, p=chances)
         lengths = LONGEST * (SHORTEST / LONGEST) ** rng.random(count) * rng.normal(size=count)
         U, each = self.ledger.U[parents], np.arange(count)
-        U[each, axes] += np.where(space.whole[axes], np.sign(lengths) * np.maximum(np.abs(lengths), space.grain[axes]), lengths)
+        U[each, axes] += np.where(
+            space.whole[axes],
+            np.sign(lengths) * np.maximum(np.abs(lengths), space.grain[axes]),
+            lengths,
+        )
         if space.problem.has_integers:
             shaken = space.shake_whole(self.ledger.U[parents], 1.0, rng)
             stuck = space.choices[axes] | (space.snap(U) == self.ledger.U[parents]).all(axis=1)

@@ -49,7 +49,10 @@ class ModelSteps(Move):
         if (aim := self._aim()) is None:
             return np.empty((0, self.space.n))
         (centre, goal), standing = aim, self.standing
-        region, which = Region(standing, centre, self.ledger.radius[centre]), self._other_goals(centre)
+        region, which = (
+            Region(standing, centre, self.ledger.radius[centre]),
+            self._other_goals(centre),
+        )
         goals, main = standing.goals, np.array([goal])
         reached = goals.worth(standing.best[which], which) if len(which) else np.empty(0)
 
@@ -70,7 +73,9 @@ class ModelSteps(Move):
                 continue
             length = np.abs(ledger.U[row] - ledger.U[step.centre]).max()
             if row != step.centre and self._has_gained(step, row):
-                ledger.radius[row] = np.clip(3 * length, SHRINKAGE * step.radius, min(GROWTH * step.radius, WIDEST))
+                ledger.radius[row] = np.clip(
+                    3 * length, SHRINKAGE * step.radius, min(GROWTH * step.radius, WIDEST)
+                )
                 self._on_success(step, row)
             else:
                 ledger.radius[[row, step.centre]] = max(SHRINKAGE * step.radius, NARROWEST)

@@ -24,6 +24,8 @@ class Scatter(Move):
         if self._order is not None:
             numbers, self._order = self._order[:count], self._order[count:]
             shape = np.where(space.whole, space.levels, 1).astype(int).tolist()
-            return space.encode(space.problem.lower + np.column_stack(np.unravel_index(numbers, shape)))
+            return space.encode(
+                space.problem.lower + np.column_stack(np.unravel_index(numbers, shape))
+            )
         strata = rng.permuted(np.tile(np.arange(count), (space.n, 1)), axis=1).T
         return space.from_cube((strata + rng.random(strata.shape)) / count)

@@ -23,7 +23,9 @@ class Solves(Move):
         self.run, self.problem, self.archive = standing.run, standing.problem, standing.run.archive
         self._patience = 6.0 * STEPS
 
-    def _solve(self, subproblem: mf.Subproblem, scaled: bool = True, brief: bool = False) -> mf.Point | None:
+    def _solve(
+        self, subproblem: mf.Subproblem, scaled: bool = True, brief: bool = False
+    ) -> mf.Point | None:
         """None if it takes too long, or fails.
 
         Its progress is in the archive even then, unless there are equalities. Those it may meet
@@ -32,7 +34,9 @@ class Solves(Move):
         ranges = self.standing.ranges if scaled and len(self.standing.leaders) else None
         patient = self.problem.n_eq_constr and not brief
         steps = self._patience if patient else STEPS
-        point = self.run.attempt(replace(subproblem, ranges=ranges), steps * (self.problem.n_var + 4))
+        point = self.run.attempt(
+            replace(subproblem, ranges=ranges), steps * (self.problem.n_var + 4)
+        )
         if patient:
             self._patience = max(steps * (1.5 if point is None else 0.9), 3 * STEPS)
         self.ledger.read()
@@ -75,7 +79,9 @@ class EndSolves(Solves):
         point = self._solve(alone, scaled=hint is None or not problem.n_eq_constr)
         if point and (moved or point.f[i] < least[i] - 1e-4 * ranges[i]):
             caps = np.where(own, point.f + CONCESSION * ranges, np.inf)
-            self._solve(mf.Subproblem.weighted(problem, ~own / ranges, caps, hint=point.x), brief=True)
+            self._solve(
+                mf.Subproblem.weighted(problem, ~own / ranges, caps, hint=point.x), brief=True
+            )
         self._least[i], self._ranges[i] = archive.F[:, i].min(initial=np.inf), ranges[i]
 
 
@@ -91,7 +97,9 @@ class FrontSolves(Solves):
         if len(standing.leaders):
             rows = standing.centres()
             U, F = self.ledger.U[rows], self.ledger.F[rows]
-            if len(rows) < self.run.plan.points:  # so there are gaps that no cheaper move has filled
+            if (
+                len(rows) < self.run.plan.points
+            ):  # so there are gaps that no cheaper move has filled
                 pairs = self.rng.integers(len(rows), size=(100, 2))
                 U, F = np.vstack([U, U[pairs].mean(axis=1)]), np.vstack([F, F[pairs].mean(axis=1)])
             offsets = (F[:, None] - self._solved[-500:]) / standing.ranges
