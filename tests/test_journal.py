@@ -163,6 +163,15 @@ def test_a_mended_bug_leaves_no_trace():
         assert_same(front, solve(simulation()))
 
 
+def test_nor_does_one_that_came_in_between_two_runs():
+    resume()
+    with pytest.warns(mf.MoframeWarning, match="36 of 60"):
+        resume(60, run=lambda **design: lacking)  # noqa: F821
+    front, calls = resume(60)
+    assert (calls, len(table())) == (36, 60)
+    assert_same(front, solve(simulation(), 60))
+
+
 @pytest.mark.parametrize(("end", "lost"), [(-1, 0), (-2, 1), (-60, 1), (5, 24), (90, 24)])
 def test_a_torn_last_line_is_dropped(end, lost):
     resume()

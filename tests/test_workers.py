@@ -96,6 +96,7 @@ def test_the_front_is_the_same_here_in_processes_and_on_a_cluster(monkeypatch):
     [
         (lambda: sum(range(10**13)), r"(?s)timeout of 1 s\.\nTraceback.* in run\n.* in <lambda>$"),
         (lambda: os._exit(7), "exit code 7"),
+        (lambda: sys.exit("no licence"), "(?s)in run.*SystemExit: no licence"),
         (lambda: os.kill(os.getpid(), signal.SIGSEGV), "(?s)Segmentation fault.* in run"),
     ],
 )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from moframe.errors import ModelError
 from moframe.evaluation.budget import Budget
+from moframe.evaluation.failures import PATIENCE
 from moframe.evaluation.journal_file import JournalFile
 from moframe.evaluation.known import read_known
 from moframe.evaluation.outcomes import Call, Evaluation, Outcome, attempt
@@ -41,9 +42,7 @@ class Facilities:
             if journal is not None:
                 self._file = JournalFile(journal, problem)
                 stack.callback(self._file.close)
-                # Then the function had a bug, which may be mended by now.
-                if not any(self._has_numbers(outcome) for _, outcome in self._file.stored):
-                    self._file.start_afresh()
+                self._file.keep_first(self._trusted(self._file.stored))
                 self.stored = self._file.stored
             self._resources = stack.pop_all()
 
@@ -74,6 +73,11 @@ class Facilities:
     def close(self) -> None:
         self._resources.close()
 
-    def _has_numbers(self, outcome: Outcome) -> bool:
+    def _trusted(self, stored: Sequence[Evaluation]) -> int:
+        """How many to replay. Failures alone, or many at the end, were a bug that may be mended."""
         objectives = output_names(self._problem)[: self._problem.n_obj]
-        return outcome.error is None and all(isfinite(outcome.outputs[n]) for n in objectives)
+        worked = 0
+        for count, (_, (outputs, error, _)) in enumerate(stored, 1):
+            if error is None and all(isfinite(outputs[name]) for name in objectives):
+                worked = count
+        return len(stored) if worked and len(stored) - worked < PATIENCE else worked

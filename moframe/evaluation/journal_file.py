@@ -43,15 +43,18 @@ class JournalFile:
                 raise InputError(f"Another run is using the journal {path}.") from None
             except OSError as error:
                 raise self._cannot_write(error) from None
-            self.stored = self._decode(content)
-            kept = whole_lines(content, self.path)
-            self._size, self._lacks_line_end = len(kept), kept[-1:] not in (b"", b"\n")
+            self._content = whole_lines(content, self.path)
+            self._numbers, self.stored = self._decode(self._content)
+            self._size, self._lacks_line_end = len(self._content), self._content[-1:] not in b"\n"
             self._has_waste = self._size < len(content)
             self._resources = stack.pop_all()
 
-    def start_afresh(self) -> None:
-        """What is stored goes when the next evaluation comes."""
-        self.stored, self._size, self._lacks_line_end, self._has_waste = [], 0, False, True
+    def keep_first(self, count: int) -> None:
+        """Of those stored. The others go when the next evaluation comes."""
+        if count < len(self.stored):
+            lines = self._content.split(b"\n")[: self._numbers[count] - 1]
+            self.stored, self._size = self.stored[:count], sum(len(line) + 1 for line in lines)
+            self._lacks_line_end, self._has_waste = False, True
 
     def append(self, evaluations: Sequence[Evaluation]) -> None:
         """All of them, or none."""
@@ -78,16 +81,18 @@ class JournalFile:
         with self._writing, self._resources, suppress(OSError, ValueError):
             os.fsync(self._file.fileno())
 
-    def _decode(self, content: bytes) -> list[Evaluation]:
-        stored = []
+    def _decode(self, content: bytes) -> tuple[list[int], list[Evaluation]]:
+        """The evaluations, after the numbers of their lines."""
+        numbers, stored = [], []
         for number, row in rows_of(content, self.path):
+            numbers.append(number)
             try:
                 stored.append(self._lines.decode(row, self.path))
             except InputError:
                 raise
             except (AttributeError, KeyError, TypeError, ValueError):
                 raise damaged(self.path, number) from None
-        return stored
+        return numbers, stored
 
     def _cannot_write(self, error: OSError) -> InputError:
         return InputError(f"Cannot write {self.path}: {str(error.strerror).lower()}.")

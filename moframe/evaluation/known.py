@@ -104,7 +104,8 @@ def _column(row: Row, *names: str) -> str | None:
 
 def _needed_column(row: Row, ours: str, name: str) -> str:
     if (column := _column(row, ours, name)) is None:
-        raise InputError(f"There is no column {name!r}, only {listed(map(repr, row))}.")
+        hint = "; commas must separate the columns" * (len(row) == 1 and name in next(iter(row)))
+        raise InputError(f"There is no column {name!r}, only {listed(map(repr, row))}{hint}.")
     return column
 
 

@@ -22,7 +22,10 @@ def _answer(parent: Parent, problem: bytes, request: Any) -> str | tuple[bytes, 
         return f"{type(error).__name__}: {error}"
     if timeout is not None:
         parent.exit_after(timeout)
-    outputs, failure, seconds = attempt(call, posed)
+    try:
+        outputs, failure, seconds = attempt(call, posed)
+    except SystemExit as stop:  # as from a script's `main`; leaving would wait for its threads
+        return b"", describe(stop), None
     try:
         if failure is None:
             return cloudpickle.dumps(outputs), "", seconds

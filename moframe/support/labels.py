@@ -65,7 +65,7 @@ class Options:
                 if label is cell or (type(label) is type(cell) and label == cell):
                     return i
         for i, shown in enumerate(self.shown):
-            if str(cell) in (str(shown), spreadsheet_text(str(shown))):
+            if str(cell).strip() in (str(shown).strip(), spreadsheet_text(str(shown)).strip()):
                 return i
         with suppress(TypeError, ValueError):
             return self.shown.index(None if is_blank(cell) else float(cell))
