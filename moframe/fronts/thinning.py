@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moframe.fronts.indicators import spans
+from moframe.scalarizations.base import lattice
 from moframe.support.inputs import Array
 
 Indices = NDArray[np.intp]
 
 REFERENCE = 1.1  # in objectives scaled to [0, 1]
-MOST_OBJECTIVES = 4  # beyond that hypervolume is too slow, and points are spaced evenly instead
+MOST_OBJECTIVES = 4  # beyond that the exact hypervolume is too slow, and it is sampled
+DIRECTIONS, MOST_SAMPLED = 8000, 500  # of that sample, and the points that it can tell apart
 MOST_EXACT = 100  # points; the best choice of more takes too long, and gains next to nothing
 
 
@@ -24,7 +26,9 @@ def thin(F: Array, count: int, effort: int = 1000) -> Indices:
     if F.shape[1] == 2 and count > MOST_EXACT:
         order = np.argsort(F[:, 0])
         return order[_pruned_staircase(points[order], count)]
-    if F.shape[1] > MOST_OBJECTIVES or count > MOST_EXACT:
+    if F.shape[1] > MOST_OBJECTIVES and count <= MOST_SAMPLED:
+        return _best_by_sample(points, ends, count, effort)
+    if count > MOST_EXACT:
         return _spaced(points, ends, count)
     pool = np.union1d(_one_per_cell(points, max(effort, 4 * count)), ends)
     if len(pool) <= count:
@@ -109,6 +113,50 @@ def _greedy_with_swaps(points: Array, ends: list[int], count: int) -> Indices:
         if total == earlier:
             break
     return np.array(chosen)
+
+
+def _best_by_sample(points: Array, ends: Indices, count: int, effort: int) -> Indices:
+    """The hypervolume is the mean over directions of the farthest reach, to the power k."""
+    k = points.shape[1]
+    directions = (
+        np.abs(np.random.default_rng(0).normal(size=(min(DIRECTIONS, 8 * effort), k))) + 1e-9
+    )
+    inverse = (np.linalg.norm(directions, axis=1, keepdims=True) / directions).astype(np.float32)
+
+    def reach(rows: Indices, along: NDArray[np.float32]) -> NDArray[np.float32]:
+        room = (REFERENCE - points[rows]).astype(np.float32)
+        least = np.outer(room[:, 0], along[:, 0])
+        for j in range(1, k):
+            np.minimum(least, np.outer(room[:, j], along[:, j]), out=least)
+        return least
+
+    # Greedy choice starts in the middle, and suffers for it. So it also starts from an even lattice.
+    rays = np.maximum(np.vstack([np.eye(k), lattice(k, count - k)]), 1e-3)
+    on_rays = np.unique(
+        [((points / ray).max(axis=1) + 1e-3 * points.sum(axis=1)).argmin() for ray in rays]
+    )
+    pool = np.arange(len(points))
+    if len(pool) > (most := max(effort, 4 * count)):  # those that lead in some direction
+        parts = np.array_split(inverse[:most], 1 + most * len(pool) // 2**20)
+        leaders = [reach(pool, part).argmax(axis=0) for part in parts]
+        pool = np.unique(np.concatenate([*leaders, ends, on_rays]))
+    volumes = reach(pool, inverse)
+    volumes = (volumes / volumes.max()) ** k
+    starts = ends, on_rays  # the rays along the axes give ends too
+    choices = [_greedy(volumes, np.searchsorted(pool, start).tolist(), count) for start in starts]
+    best = max(choices, key=lambda chosen: volumes[chosen].max(axis=0).sum())
+    return _spaced(points, pool[best], count)
+
+
+def _greedy(volumes: NDArray[np.float32], chosen: list[int], count: int) -> list[int]:
+    covered, bounds = volumes[chosen].max(axis=0), volumes.sum(axis=1)
+    bounds[chosen] = 0
+    while len(chosen) < count and bounds.max() > 0:
+        i = int(bounds.argmax())  # a gain only falls as others join, so an old one is a bound
+        bounds[i] = np.maximum(volumes[i] - covered, 0).sum()
+        if bounds[i] == bounds.max() > 0:
+            chosen, covered, bounds[i] = [*chosen, i], np.maximum(covered, volumes[i]), 0
+    return chosen
 
 
 def _spaced(points: Array, first: Indices, count: int) -> Indices:

@@ -68,10 +68,11 @@ class Archive:
             F = F[~self.remote(F)]
             spread = self._sample.spread(F)
             shares, size = np.ptp(F, axis=0) / spread, min(np.max(np.abs(F) / spread), 1) or 1
+            usual = min(shares.max(), 1)
             if shares.max() < 1e-4 * size and len(F) < 10:
                 self._ranges = size * spread
             else:
-                self._ranges = np.where(shares > 1e-6 * shares.max(), shares, shares.max()) * spread
+                self._ranges = np.where(shares > 1e-6 * usual, shares, usual) * spread
         return self._ranges.copy()
 
     def admit(self, checked: Population) -> None:

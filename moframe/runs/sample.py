@@ -57,8 +57,9 @@ def _measure(values: Array) -> tuple[float, float]:
     low, high = np.quantile(ordinary, [0.1, 0.6])
     if not high - low > 1e-14 * abs(high):
         return 0.0, np.inf
-    telling = len(ordinary) >= 4 and _has_scale(ordinary[ordinary <= high])
-    return high - low, high + REMOTE * (high - low) if telling else np.inf
+    if len(ordinary) < 4 or not _has_scale(ordinary[ordinary <= high]):
+        return np.ptp(ordinary), np.inf
+    return high - low, high + REMOTE * (high - low)
 
 
 def _has_scale(ascending: Array) -> bool:

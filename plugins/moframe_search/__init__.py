@@ -1,4 +1,8 @@
-"""The search of nonconvex fronts, as two strategies."""
+"""The search of black boxes, as two strategies.
+
+a move proposes → the run evaluates → the ledger reads → the standing judges → the schedule
+credits the move, and picks the next
+"""
 
 import moframe as mf
 from moframe_search.scouted import Scouted

@@ -7,7 +7,12 @@ from moframe_search.equalities import Restoration
 from moframe_search.schedule import Schedule
 from moframe_search.standing import Standing
 
-CLOSING = {2: 0.08, 3: 0.2, 4: 0.35}  # the last share of a budget, by the number of objectives
+CLOSING = {
+    2: 0.08,
+    3: 0.2,
+    4: 0.35,
+    5: 0.6,
+}  # the last share of a budget, by the number of objectives
 SETTLED = 5e-3  # of hypervolume, gained in the second half of a budget
 LONE = 0.2  # of a budget: a single point that lasts so long is the whole front
 FAR_OUT = 1e3  # boxes from the start, from where an end may be running off
@@ -33,7 +38,7 @@ class Exploration:
         """
         run, standing = self.run, self.standing
         last, halfway, lone_since = run.spent + budget, None, run.spent
-        closing_from = last - budget * CLOSING[min(run.problem.n_obj, 4)]
+        closing_from = last - budget * CLOSING[min(run.problem.n_obj, 5)]
         standing.open_up()
         with np.errstate(all="ignore"), mf.single_threaded(), run.allowance(budget):
             while run.spent < last and not standing.unbounded:

@@ -19,6 +19,7 @@ TIE_BREAK = 1e-3  # the weight of the other objectives at an end
 END_WORTH = (
     0.1  # of hypervolume for each range by which an end moves: the strip up to the reference
 )
+EDGE = 1e-3  # stands in for a ray's component of 0
 CAP_PRICE = 100.0  # for each range by which a given bound is broken
 
 
@@ -40,6 +41,17 @@ class Goals:
         slopes = np.vstack([np.zeros((k, k)), 1 / directions])
         weights = np.vstack([np.eye(k) + TIE_BREAK / k, np.zeros_like(directions)])
         return cls(slopes, -REFERENCE * slopes, weights, k, END_WORTH)
+
+    @classmethod
+    def on_lattice(cls, k: int, count: int) -> Self:
+        """Chebyshev's, along rays from the ideal point, as in NSGA-III.
+
+        With many objectives the points of most hypervolume lie on the front's edges, as most of
+        these rays do, and as random directions never do.
+        """
+        slopes = 1 / np.maximum(np.vstack([np.eye(k), mf.lattice(k, count - k)]), EDGE)
+        weights = np.full(slopes.shape, TIE_BREAK)
+        return cls(slopes, np.zeros(slopes.shape), weights, len(slopes), 0.1 / len(slopes))
 
     @classmethod
     def of(cls, subproblems: list[mf.Subproblem], ideal: mf.Array, ranges: mf.Array) -> Self:

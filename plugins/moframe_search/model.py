@@ -28,7 +28,7 @@ SEPARABLE = 4.0  # the squares of single variables are likelier than their produ
 class Model:
     """Of steps S from a centre, nearest first, which should be scaled to a length of about 1."""
 
-    def __init__(self, S: mf.Array, values: mf.Array, blends: tuple[Blend, ...] = BLENDS) -> None:
+    def __init__(self, S: mf.Array, values: mf.Array) -> None:
         self._S, self._squares = S, S * S
         self._norms = self._squares.sum(axis=1)
         count, width = values.shape
@@ -45,8 +45,8 @@ class Model:
             1 / (self._norms + self._norms[count // 2] / 4 + 1e-300),
         )
         least, self._weights = np.full(width, np.inf), np.zeros((count, width))
-        self._cubic, self._warped = np.zeros(width), np.zeros(width, bool)
-        for cubic, ridge in blends:
+        shares, self._warped = np.zeros(width), np.zeros(width, bool)
+        for cubic, ridge in BLENDS:
             inverse = np.linalg.inv(polynomial + cubic * cubes + ridge * np.eye(count))
             weights = inverse @ targets
             left_out = targets - weights / inverse.diagonal()[:, None]
@@ -54,53 +54,46 @@ class Model:
             errors = nearness @ np.log1p(np.abs(left_out - np.tile(plain, 2)))
             for warped, part in enumerate((slice(width), slice(width, None))):
                 better = errors[part] < least
-                least[better], self._weights[:, better] = (
-                    errors[part][better],
-                    weights[:, part][:, better],
-                )
-                self._cubic[better], self._warped[better] = cubic, warped
+                least[better], shares[better] = errors[part][better], cubic
+                self._weights[:, better] = weights[:, part][:, better]
+                self._warped[better] = warped
+        self._radial = self._weights * shares
 
     def predict(self, S: mf.Array) -> tuple[mf.Array, mf.Array]:
         """The values at each step, and its distance from each fitted design."""
         polynomial, distances = self._kernels(S)
-        raw = (
-            polynomial @ self._weights
-            + (distances * distances * distances) @ self._weights * self._cubic
-        )
-        return self._low + self._unit * np.where(
-            self._warped, np.expm1(np.minimum(raw, 50)), raw
-        ), distances
+        cubes = distances * distances * distances
+        return self._unwarped(polynomial @ self._weights + cubes @ self._radial), distances
 
-    def jacobian(self, s: mf.Array) -> mf.Array:
-        offsets = s - self._S
-        lengths = np.sqrt(np.vecdot(offsets, offsets))[:, None]
-        polynomial = (LINEAR + 2 * self._S @ s)[
-            :, None
-        ] * self._S + 2 * SEPARABLE * self._squares * s
-        raw = self._weights.T @ polynomial + 3 * (self._weights * self._cubic).T @ (
-            lengths * offsets
-        )
-        return np.asarray(self._rates(s)[:, None] * raw)
+    def linearize(self, s: mf.Array) -> tuple[mf.Array, mf.Array]:
+        """The values at one step, and their Jacobian."""
+        offsets, products = s - self._S, self._S @ s
+        lengths = np.sqrt(np.vecdot(offsets, offsets))
+        plain = LINEAR + products * (LINEAR + products) + SEPARABLE * (self._squares @ (s * s))
+        values = self._unwarped(plain @ self._weights + lengths**3 @ self._radial)
+        slopes = (LINEAR + 2 * products)[:, None] * self._S + self._squares * (2 * SEPARABLE * s)
+        raw = self._weights.T @ slopes + (self._radial.T * (3 * lengths)) @ offsets
+        return values, self._rates(values)[:, None] * raw
 
-    def hessians(self, s: mf.Array, count: int) -> mf.Array:
-        """Of the first values."""
-        offsets, weights = s - self._S, self._weights[:, :count].T
-        lengths = np.sqrt(np.vecdot(offsets, offsets)) + 1e-300
-        radial = 3 * self._cubic[:count, None] * weights
-        H = 2 * (weights[:, None] * self._S.T) @ self._S
-        H += ((radial / lengths)[:, None] * offsets.T) @ offsets
+    def derivatives(self, count: int) -> tuple[mf.Array, mf.Array]:
+        """The gradients and Hessians of the first values, at the centre."""
+        S, weights, radial = self._S, self._weights[:, :count].T, 3 * self._radial[:, :count].T
+        lengths = np.sqrt(self._norms) + 1e-300
+        H = ((2 * weights + radial / lengths)[:, None] * S.T) @ S
         diagonal = 2 * SEPARABLE * weights @ self._squares + (radial @ lengths)[:, None]
-        H += diagonal[:, None] * np.eye(len(s))
-        rates, slopes = self._rates(s)[:count, None, None], self.jacobian(s)[:count]
+        H += diagonal[:, None] * np.eye(S.shape[1])
+        values, jacobian = self.linearize(np.zeros(S.shape[1]))
+        rates, slopes = self._rates(values)[:count, None, None], jacobian[:count]
         bends = self._warped[:count, None, None] * slopes[:, None] * slopes[..., None] / rates
-        return np.asarray(rates * H + bends)
+        return slopes, rates * H + bends
 
-    def _rates(self, s: mf.Array) -> mf.Array:
+    def _unwarped(self, raw: mf.Array) -> mf.Array:
+        shares = np.where(self._warped, np.expm1(np.minimum(raw, 50)), raw)
+        return np.asarray(self._low + self._unit * shares)
+
+    def _rates(self, values: mf.Array) -> mf.Array:
         """Of each value with what was fitted in its place."""
-        if not self._warped.any():
-            return np.asarray(self._unit)
-        shifted = self.predict(s[None])[0][0] - self._low + self._unit
-        return np.asarray(np.where(self._warped, shifted, self._unit))
+        return np.asarray(self._unit + self._warped * (values - self._low))
 
     def _kernels(self, S: mf.Array) -> tuple[mf.Array, mf.Array]:
         products, squares = S @ self._S.T, S * S

@@ -7,80 +7,34 @@ moves take over as they stall. Each move's clock advances by its cost over its s
 most behind goes next.
 """
 
-import json
-import os
-from dataclasses import dataclass
-
 import numpy as np
 
 import moframe as mf
 from moframe_search.ledger import keys
-from moframe_search.moves.adaptation import Adaptation
-from moframe_search.moves.base import Move
-from moframe_search.moves.basins import Basins
-from moframe_search.moves.blends import Blends
-from moframe_search.moves.evolution import Evolution
-from moframe_search.moves.jumps import Jumps
-from moframe_search.moves.model_steps import EndSteps, FrontSteps
 from moframe_search.moves.scatter import Scatter
-from moframe_search.moves.solves import EndSolves, FrontSolves
+from moframe_search.repertoire import COSTLY, Account, accounts
 from moframe_search.standing import Standing
 
-T = json.loads(os.environ.get("T", "{}"))
-COSTLY = 1000  # a budget up to which every design may have a model of its own
 MOST_TURNS_PER_DOUBLING = 30  # of a large budget, which keeps our own time small beside it
+FADING = 4  # a gain counts half once the evaluations have grown by the fourth root of 2
+FEW_TRIALS = 3  # are added to a move's evaluations, so that one lucky design is no trend
 MOST_IDLE_TURNS = 200  # in a row, that find no new design
-
-
-@dataclass(eq=False)
-class Account:
-    move: Move
-    promise: float
-    due: int = 0
-    """The evaluations from which it takes part."""
-    closes: bool = False
-    """Whether it goes on while the search closes in on the chosen points."""
-    clock: float = 0.0
-    gained: float = 0.0
-    spent: float = 0.0
-    """Both fade with time."""
 
 
 class Schedule:
     def __init__(self, standing: Standing, solves: bool, enumerates: bool = True) -> None:
+        """It begins with the start and a Latin hypercube, less the designs that are known."""
         self.standing, self.ledger, space = standing, standing.ledger, standing.space
         n, horizon, equalities = len(space.free), standing.horizon, standing.problem.n_eq_constr
         self._scatter = Scatter(standing)
-        self._accounts = [
-            Account(FrontSteps(standing), T.get("front", 0.04), closes=True),
-            Account(EndSteps(standing), T.get("end", 0.015)),
-            Account(Basins(standing), T.get("basin", 0.04), due=T.get("bdue", 8) * n),
-            Account(Blends(standing), T.get("blend", 0.005), due=10 * n, closes=True),
-            Account(Jumps(standing), T.get("jump", 0.02), due=10 * n),
-            Account(self._scatter, T.get("scatter", 0.004)),
-        ]
-        if horizon > COSTLY / 2:
-            self._accounts.append(
-                Account(
-                    Evolution(standing), T.get("evo", 0.05) * min(horizon / 5000, 1), due=10 * n
-                )
-            )
-            if (adaptation := Adaptation(standing)).applies:
-                self._accounts.append(
-                    Account(adaptation, T.get("cma", 0.03) * min(horizon / 2000, 1), due=10 * n)
-                )
-        if solves and (equalities or horizon > 100 * (n + 4)):
-            lead, due = (T.get("lead", 15), 0) if equalities else (1, 20 * n)
-            self._accounts.append(Account(EndSolves(standing), lead * T.get("esolve", 0.015), due))
-            self._accounts.append(
-                Account(FrontSolves(standing), lead * T.get("fsolve", 0.02), due, closes=True)
-            )
+        self._accounts = accounts(standing, self._scatter, solves)
         self._owners: dict[bytes, Account | None] = {}
         """Of each design that has been proposed."""
         self._row_owners: dict[int, Account] = {}
         self._unjudged: list[bytes] = []
         self._queue: list[mf.Array] = []
         self._judged_at, self._price = -1, 1.0 + 4 * (equalities > 0)
+        """The price is a design's evaluations: several, where it must be carried to equalities."""
         self._enumerates = enumerates and space.size <= horizon
         self.gain = 0.0
         """Of all moves so far."""
@@ -139,7 +93,9 @@ class Schedule:
             self._catch_up()
 
     def _rate(self, account: Account) -> float:
-        return account.gained / (account.spent + 3) + account.promise / (self.ledger.count + 1)
+        return account.gained / (account.spent + FEW_TRIALS) + account.promise / (
+            self.ledger.count + 1
+        )
 
     def _enqueue(self, X: mf.Array, account: Account | None) -> int:
         before = len(self._queue)
@@ -162,7 +118,7 @@ class Schedule:
             row: self._owners[key] for key, row in zip(self._unjudged, rows, strict=True)
         }
         self._unjudged = [key for key, row in zip(self._unjudged, rows, strict=True) if row < 0]
-        fading = (max(self._judged_at, 1) / max(ledger.count, 1)) ** T.get("fade", 4)
+        fading = (max(self._judged_at, 1) / max(ledger.count, 1)) ** FADING
         self._judged_at, self._row_owners = ledger.count, {}
         for account in self._accounts:
             account.gained, account.spent = fading * account.gained, fading * account.spent

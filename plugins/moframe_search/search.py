@@ -7,7 +7,8 @@ import numpy as np
 
 import moframe as mf
 from moframe_search.exploration import Exploration
-from moframe_search.schedule import COSTLY, Schedule
+from moframe_search.repertoire import COSTLY
+from moframe_search.schedule import Schedule
 from moframe_search.standing import Standing
 
 ROUNDS = 5  # of the usual budget, at most, while the front keeps moving
@@ -45,7 +46,7 @@ class Search(mf.Strategy):
             )
 
     def proposer(self, run: mf.Run) -> Callable[[int], mf.Array]:
-        schedule = Schedule(Standing(run, COSTLY // 2), solves=False, enumerates=False)
+        schedule = Schedule(Standing(run, COSTLY), solves=False, enumerates=False)
 
         def propose(count: int) -> mf.Array:
             with np.errstate(all="ignore"), mf.single_threaded():

@@ -8,6 +8,7 @@ from moframe_search.ledger import Ledger, Rows, keys
 from moframe_search.space import Space
 
 DIRECTIONS_PER_POINT, FEWEST_DIRECTIONS, MOST_DIRECTIONS = 3, 100, 400
+FEW_OBJECTIVES = 4
 FARTHEST = 1e12  # ranges; a scaled objective is clipped there, or its powers would overflow
 
 
@@ -84,7 +85,12 @@ class Standing:
     def close_in(self) -> None:
         """From now on, strive only for the points that would be chosen."""
         if self._given is None and len(self.run.archive.F) > self.run.plan.points:
-            self.goals = Goals.along(unit_rows(REFERENCE - self.scaled(self.chosen())))
+            k, count = self.problem.n_obj, min(self.run.plan.points, MOST_DIRECTIONS)
+            self.goals = (
+                Goals.on_lattice(k, count)
+                if k > FEW_OBJECTIVES
+                else Goals.along(unit_rows(REFERENCE - self.scaled(self.chosen())))
+            )
             self._rescaled, self.closing = 0, True
             self.judge()
 

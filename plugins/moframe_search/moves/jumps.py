@@ -12,6 +12,7 @@ from moframe_search.moves.base import Move
 from moframe_search.standing import Standing
 
 LONGEST, SHORTEST = 0.5, 0.02  # typical lengths, of the box
+REDRAWN = 0.35  # the share of jumps to anywhere in the box, which find further pieces
 REAL_GAIN = 1e-3  # of a range
 HEIRS_PER_OBJECTIVE = 3
 
@@ -28,7 +29,7 @@ class Jumps(Move):
         heirs = self._heirs(rows)
         # Variables that change along the front get more of the jumps.
         spread = np.ptp(self.ledger.U[rows], axis=0)[space.free] + 1e-9
-        chances = 0.8 / len(spread) + 0.2 * spread / spread.sum()
+        chances = 0.6 / len(spread) + 0.4 * spread**2 / (spread @ spread)
         parents, axes = rng.choice(rows, count), rng.choice(space.free, count, p=chances)
         lengths = LONGEST * (SHORTEST / LONGEST) ** rng.random(count) * rng.normal(size=count)
         U, each = self.ledger.U[parents], np.arange(count)
@@ -37,6 +38,10 @@ class Jumps(Move):
             np.sign(lengths) * np.maximum(np.abs(lengths), space.grain[axes]),
             lengths,
         )
+        anywhere = rng.random(count) < REDRAWN
+        U[each[anywhere], axes[anywhere]] = space.from_cube(rng.random(U.shape))[each, axes][
+            anywhere
+        ]
         if space.problem.has_integers:
             shaken = space.shake_whole(self.ledger.U[parents], 1.0, rng)
             stuck = space.choices[axes] | (space.snap(U) == self.ledger.U[parents]).all(axis=1)

@@ -15,10 +15,11 @@ from moframe_search.moves.base import Move
 from moframe_search.region import Region
 from moframe_search.standing import Standing
 
-GROWTH, SHRINKAGE = 1.4, 0.6
-WIDEST, NARROWEST = 0.5, 1e-13
+GROWTH, SHRINKAGE = 1.4, 0.6  # a radius holds steady where three steps in five gain
+WIDEST, NARROWEST = 0.5, 1e-13  # of the box
 NEAR_GOALS = 48  # whose gains a step from one centre counts
-MOST_FROM_ONE_FIT = 8
+MOST_FROM_ONE_FIT = 8  # designs; further ones around the same centre add little
+SPARSE_FRONT = 200  # evaluations, until which a step also counts goals twice as far away
 
 
 class Step(NamedTuple):
@@ -29,6 +30,9 @@ class Step(NamedTuple):
 
 
 class ModelSteps(Move):
+    boldness = 0.0
+    """The share of steps that take a wide radius, whatever the centre's own."""
+
     def __init__(self, standing: Standing) -> None:
         super().__init__(standing)
         self._under_way: list[Step] = []
@@ -44,13 +48,18 @@ class ModelSteps(Move):
     def _on_success(self, step: Step, row: int) -> None:
         return None
 
+    def _radius(self, centre: int) -> float:
+        """Now and then a wide one, for what a model sees beyond a gap in the front."""
+        wide = self.rng.random() < self.boldness
+        return float(self.rng.uniform(0.1, WIDEST) if wide else self.ledger.radius[centre])
+
     def propose(self, count: int) -> mf.Array:
         self._learn()
         if (aim := self._aim()) is None:
             return np.empty((0, self.space.n))
         (centre, goal), standing = aim, self.standing
         region, which = (
-            Region(standing, centre, self.ledger.radius[centre]),
+            Region(standing, centre, self._radius(centre)),
             self._other_goals(centre),
         )
         goals, main = standing.goals, np.array([goal])
@@ -78,7 +87,8 @@ class ModelSteps(Move):
                 )
                 self._on_success(step, row)
             else:
-                ledger.radius[[row, step.centre]] = max(SHRINKAGE * step.radius, NARROWEST)
+                ledger.radius[row] = max(SHRINKAGE * step.radius, NARROWEST)
+                ledger.radius[step.centre] = min(ledger.radius[[row, step.centre]])
 
     def _has_gained(self, step: Step, row: int) -> bool:
         goal = min(step.goal, len(self.standing.goals) - 1)
@@ -87,6 +97,8 @@ class ModelSteps(Move):
 
 class FrontSteps(ModelSteps):
     """For the most hypervolume, around the leader in a random direction."""
+
+    boldness = 0.04
 
     def _aim(self) -> tuple[int, int] | None:
         standing = self.standing
@@ -104,7 +116,7 @@ class FrontSteps(ModelSteps):
             return np.empty(0, np.intp)
         behind = standing.goals.scores(standing.scaled(self.ledger.F[[centre]]))[0] - standing.best
         order = np.argsort(behind + 1e-9 * self.rng.random(len(behind)))
-        return order[:: 1 + (self.ledger.count < 200)][:NEAR_GOALS]
+        return order[:: 1 + (self.ledger.count < SPARSE_FRONT)][:NEAR_GOALS]
 
     def _has_gained(self, step: Step, row: int) -> bool:
         return row in self.standing.leaders or super()._has_gained(step, row)
@@ -112,6 +124,8 @@ class FrontSteps(ModelSteps):
 
 class EndSteps(ModelSteps):
     """For one objective alone, around its best design."""
+
+    boldness = 0.2
 
     def _aim(self) -> tuple[int, int] | None:
         standing = self.standing

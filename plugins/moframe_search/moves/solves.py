@@ -33,7 +33,8 @@ class Solves(Move):
         """
         ranges = self.standing.ranges if scaled and len(self.standing.leaders) else None
         patient = self.problem.n_eq_constr and not brief
-        steps = self._patience if patient else STEPS
+        affordable = max(self.standing.horizon / 8 / (self.problem.n_var + 4), 3)
+        steps = self._patience if patient else min(STEPS, affordable)
         point = self.run.attempt(
             replace(subproblem, ranges=ranges), steps * (self.problem.n_var + 4)
         )
@@ -91,10 +92,21 @@ class FrontSolves(Solves):
     def __init__(self, standing: Standing) -> None:
         super().__init__(standing)
         self._solved = np.empty((0, self.problem.n_obj))
+        self._goals_solved = 0
+
+    def _solve_next_goal(self) -> None:
+        standing, goals = self.standing, self.standing.goals
+        goal, self._goals_solved = self._goals_solved % len(goals), self._goals_solved + 1
+        W = (np.diag(goals.slopes[goal]) + goals.weights[goal]) / standing.ranges
+        c, caps = goals.levels[goal] - W @ standing.ideal, np.full(len(W), np.inf)
+        x = self.space.decode(self.ledger.U[standing.leaders[goal]])
+        self._solve(mf.Subproblem(self.problem, W, c, caps, hint=x))
 
     def propose(self, count: int) -> mf.Array:
         standing, k = self.standing, self.problem.n_obj
-        if len(standing.leaders):
+        if len(standing.leaders) and standing.goals.n_linear == len(standing.goals):
+            self._solve_next_goal()
+        elif len(standing.leaders):
             rows = standing.centres()
             U, F = self.ledger.U[rows], self.ledger.F[rows]
             if (

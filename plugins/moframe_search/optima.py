@@ -1,0 +1,106 @@
+"""Optima of a local model by its derivatives, where samples alone would seldom come close."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import moframe as mf
+from moframe_search.model import Model
+from moframe_search.standing import Standing
+
+MOST_VARIABLES = 60  # both methods factor matrices of this order
+WEIGHTINGS = 5
+DAMPINGS = np.array([1.0, 0.2, 0.03, 1e-5])  # 1 gives a Newton step of about the radius
+MARGIN = 1e-4  # inside an inequality, of its spread for each unit of the radius
+MOST_ITERATIONS = 10
+
+
+class Frame(NamedTuple):
+    """A model, and where it holds."""
+
+    standing: Standing
+    model: Model
+    centre: mf.Array
+    origin: mf.Array
+    """The centre's features."""
+    length: float
+    """The unit of the model's steps."""
+    radius: float
+
+    def steps(self, U: mf.Array) -> mf.Array:
+        return np.asarray((self.standing.space.features(U) - self.origin) / self.length)
+
+
+def newton_steps(frame: Frame, goal: int) -> mf.Array:
+    """Damped ones, for some weighted sums. They find the floor of a narrow valley."""
+    standing, space, k = frame.standing, frame.standing.space, frame.standing.problem.n_obj
+    axes = np.flatnonzero(~space.choices)  # they lead the features
+    if not 0 < (n := len(axes)) <= MOST_VARIABLES:
+        return np.empty((0, space.n))
+    weights = standing.rng.dirichlet(np.full(k, 0.7), WEIGHTINGS)
+    weights[0] = standing.goals.weights[goal] + standing.goals.slopes[goal] / k
+    slopes, hessians = frame.model.derivatives(k)
+    weights /= standing.ranges
+    g, H = weights @ slopes[:, :n], np.tensordot(weights, hessians[:, :n, :n], 1)
+    if not (np.isfinite(H).all() and np.isfinite(g).all()):
+        return np.empty((0, space.n))
+
+    u = frame.centre[axes]
+    loose = ~np.where(g > 0, space.lower[axes] >= u, space.upper[axes] <= u)
+    curvatures, turns = np.linalg.eigh(H * loose[:, None] * loose[..., None])
+    pulls = np.vecdot(turns.mT, (g * loose)[:, None])
+    damping = np.linalg.norm(pulls, axis=1) * frame.length / frame.radius + 1e-300
+    shifts = np.abs(curvatures) + DAMPINGS[:, None, None] * damping[:, None]
+    steps = np.vecdot(turns, (pulls / shifts)[:, :, None]).reshape(-1, n) * frame.length
+    U = np.tile(frame.centre, (len(steps), 1))
+    U[:, axes] -= steps / np.maximum(np.abs(steps).max(axis=1, keepdims=True) / frame.radius, 1)
+    return U
+
+
+def constrained_optimum(frame: Frame, start: mf.Array, goal: int) -> mf.Array:
+    """By SLSQP in the continuous variables. The unknowns are the step and the goal's score."""
+    from scipy.optimize import Bounds, minimize
+
+    space, k = frame.standing.space, frame.standing.problem.n_obj
+    if not 0 < len(axes := space.smooth) <= MOST_VARIABLES:
+        return start[None]
+    places, s = np.searchsorted(np.flatnonzero(~space.choices), axes), frame.steps(start[None])[0]
+    rows, levels = _limits(frame, goal)
+    latest: dict[bytes, tuple[mf.Array, mf.Array]] = {}
+    is_score = 1.0 * (np.arange(len(rows)) < k)
+
+    def room(v: mf.Array) -> tuple[mf.Array, mf.Array]:
+        if (key := v.tobytes()) not in latest:
+            s[places] = v[:-1]
+            values, jacobian = frame.model.linearize(s)
+            slopes = np.column_stack([-rows @ jacobian[:, places], is_score])
+            latest[key] = is_score * v[-1] - rows @ values - levels, slopes
+        return latest[key]
+
+    first, last = np.append(s[places], 0), np.append(np.zeros(len(axes)), 1)
+    first[-1] = -room(first)[0][:k].min()
+    low = np.maximum(space.lower - frame.centre, -frame.radius)[axes] / frame.length
+    high = np.minimum(space.upper - frame.centre, frame.radius)[axes] / frame.length
+    limit: Any = {"type": "ineq", "fun": lambda v: room(v)[0], "jac": lambda v: room(v)[1]}
+    options: Any = {"maxiter": MOST_ITERATIONS, "ftol": 1e-7}
+    found = minimize(  # type: ignore[call-overload]
+        lambda v: v[-1], first, jac=lambda _: last, method="SLSQP", constraints=limit,
+        bounds=Bounds(np.append(low, -np.inf), np.append(high, np.inf)), options=options,
+    ).x  # fmt: skip
+    u = start.copy()
+    u[axes] = frame.centre[axes] + np.nan_to_num(found[:-1]) * frame.length
+    return u[None]
+
+
+def _limits(frame: Frame, goal: int) -> tuple[mf.Array, mf.Array]:
+    """rows @ values + levels: first the goal's pieces, then what must be at most 0."""
+    standing, problem, goals = frame.standing, frame.standing.problem, frame.standing.goals
+    k, m, unequal = problem.n_obj, problem.n_values, problem.n_obj + problem.n_ieq_constr
+    rows = np.zeros((m + problem.n_eq_constr, m))
+    rows[:k, :k] = (np.diag(goals.slopes[goal]) + goals.weights[goal]) / standing.ranges
+    rows[k:m, k:] = np.diag(1 / standing.ledger.spreads)
+    rows[m:] = -rows[unequal:m]
+    levels = np.full(len(rows), MARGIN * frame.radius)
+    levels[:k] = goals.levels[goal] - rows[:k, :k] @ standing.ideal
+    levels[unequal:] = -1e-6  # an equality as two inequalities, with room between them
+    return rows, levels

@@ -1,0 +1,69 @@
+"""Which moves take part in a search, from when, and with what promise.
+
+The promises were set on some of COCO's and pymoo's problems. Halving or doubling one changes little.
+"""
+
+from dataclasses import dataclass
+
+from moframe_search.moves.adaptation import Adaptation
+from moframe_search.moves.base import Move
+from moframe_search.moves.basins import Basins
+from moframe_search.moves.blends import Blends
+from moframe_search.moves.evolution import Evolution
+from moframe_search.moves.jumps import Jumps
+from moframe_search.moves.model_steps import EndSteps, FrontSteps
+from moframe_search.moves.scatter import Scatter
+from moframe_search.moves.solves import EndSolves, FrontSolves
+from moframe_search.standing import Standing
+
+COSTLY = 1000
+"""A budget up to which every design may have a model of its own, and no population could mature."""
+MATURE = 5000  # the budget from which populations have their whole promise
+MODELLED = 15  # variables, up to which a model can learn a whole quadratic, and beats differences
+LEAD_OF_SOLVES = 15  # with equalities, which every other move pays several evaluations to meet
+
+
+@dataclass(eq=False)
+class Account:
+    move: Move
+    promise: float
+    """The hypervolume that it may gain in a doubling of the evaluations, without showing it yet."""
+    due: int = 0
+    """The evaluations from which it takes part."""
+    closes: bool = False
+    """Whether it goes on while the search closes in on the chosen points."""
+    clock: float = 0.0
+    gained: float = 0.0
+    spent: float = 0.0
+    """Both fade with time."""
+
+
+def accounts(standing: Standing, scatter: Scatter, solves: bool) -> list[Account]:
+    """The first evaluations, about ten for each variable, are the models' alone."""
+    n, horizon = len(standing.space.free), standing.horizon
+    taking_part = [
+        Account(FrontSteps(standing), promise=0.04, closes=True),
+        Account(EndSteps(standing), promise=0.015),
+        Account(Basins(standing), promise=0.08, due=8 * n),
+        Account(Blends(standing), promise=0.005, due=10 * n, closes=True),
+        Account(Jumps(standing), promise=0.12, due=12 * n),
+        Account(scatter, promise=0.004),
+    ]
+    if horizon > COSTLY:
+        maturity = min(horizon / MATURE, 1)
+        taking_part.append(Account(Evolution(standing), promise=0.1 * maturity, due=10 * n))
+        if (adaptation := Adaptation(standing)).applies:
+            taking_part.append(Account(adaptation, promise=0.06 * maturity, due=10 * n))
+
+    if standing.problem.n_eq_constr:
+        lead, due = LEAD_OF_SOLVES, 0
+    elif horizon > 2 * COSTLY:
+        lead, due = 1, 20 * n
+    else:  # a solve needs some steps of n evaluations each
+        lead, due, solves = 1, 5 * n, solves and n > MODELLED and horizon > 25 * (n + 4)
+    if solves:
+        taking_part.append(Account(EndSolves(standing), promise=lead * 0.025, due=due))
+        taking_part.append(
+            Account(FrontSolves(standing), promise=lead * 0.03, due=due, closes=True)
+        )
+    return taking_part
