@@ -1,5 +1,7 @@
 """Nonconvex problems, pymoo both ways, more objectives, and runs that are cut short."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 from pymoo.algorithms.moo.nsga2 import NSGA2
@@ -348,8 +350,15 @@ def test_a_pole_on_a_bound_is_cut_off_and_the_rest_is_kept(convex, seed):
 
 
 def test_without_a_budget_the_search_goes_on_until_the_front_settles():
-    front = mf.solve(get_problem("c1dtlz1"))  # feasible only in a thin shell around the front
-    assert front.evaluations > 10_000
+    calls = count()
+    problem = corners(2, lower=-1, upper=2, inequalities=[lambda _: 11_000 - next(calls)])
+    front = mf.solve(problem, points=10)  # nothing is feasible within the usual budget
+    assert 11_000 < front.evaluations < 50_000
+    assert np.sqrt(front.F).sum(axis=1) == pytest.approx([2**0.5] * 10, abs=0.01)
+
+
+def test_a_front_in_a_thin_feasible_shell():
+    front = mf.solve(get_problem("c1dtlz1"))
     assert np.median(front.F.sum(axis=1)) == pytest.approx(0.5, abs=0.01)
 
 

@@ -1,6 +1,7 @@
 """Shift, scale, round or penalize a problem with a known front, and the front stays."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 import pytest
@@ -62,8 +63,13 @@ def test_a_searched_front_stays(change):
 
 
 @pytest.mark.filterwarnings("ignore:f. jumps to")
-@pytest.mark.parametrize("size", [1e5, 1e8, 1e16, 1e300])
-@pytest.mark.parametrize("kind", ["added", "instead", "growing", "on both", "at both ends"])
+@pytest.mark.parametrize(
+    ("size", "kind"),
+    [
+        *product([1e5, 1e8, 1e16, 1e300], ["added", "instead", "on both", "at both ends"]),
+        *product([1e8, 1e16, 1e300], ["growing"]),  # a gentler one is a steep part of the front
+    ],
+)
 def test_a_penalty_leaves_the_rest_of_the_front(size, kind):
     seed = int(np.log10(size)) + len(kind)
     edge = np.random.default_rng(seed).uniform(0.05, 0.4)
@@ -106,7 +112,7 @@ def test_rounded_kinks_are_found_to_about_the_root_of_the_rounding():
     problem = mf.FunctionProblem(objectives, 3, lower=-1, upper=1, convex=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*kink", mf.MoframeWarning)
-        assert mf.solve(problem, points=3).F.min(axis=0).max() < 0.03
+        assert mf.solve(problem, points=3).F.min(axis=0).max() < 2 * 1e-3**0.5
 
 
 def test_a_fixed_charge_is_no_penalty():

@@ -151,7 +151,7 @@ def test_a_knapsack_against_its_exact_front():
 @pytest.mark.filterwarnings("ignore::moframe.MoframeWarning")
 @pytest.mark.parametrize("fault", ["rounded", "noisy", "failing"])
 def test_a_given_bound_on_an_imperfect_simulation(fault):
-    """The least cost of pymoo's welded beam at this deflection is 3.952, by differential evolution."""
+    """The welded beam's least cost at this deflection is 3.952, by differential evolution."""
     beam, rng = get_problem("welded_beam"), np.random.default_rng(0)
 
     class Imperfect(mf.Problem):
@@ -174,11 +174,15 @@ def test_a_given_bound_on_an_imperfect_simulation(fault):
 
 
 @pytest.mark.parametrize("n_obj", [6, 15])
-def test_many_objectives(n_obj):
-    front = mf.solve(get_problem("dtlz2", n_obj=n_obj, n_var=n_obj + 3), max_evaluations=4000)
-    assert len(front) > 45
-    assert np.median(np.linalg.norm(front.F, axis=1)) < 1.05
-    assert np.median(front.F.max(axis=0)) > 0.9
+def test_many_objectives_against_nsga3(n_obj):
+    problem = get_problem("dtlz2", n_obj=n_obj, n_var=n_obj + 3)
+    truth = np.abs(np.random.default_rng(0).normal(size=(2000, n_obj)))
+    truth /= np.linalg.norm(truth, axis=1, keepdims=True)
+    ours, theirs = (
+        mf.solve(problem, solver, max_evaluations=2500).igd_plus(truth)
+        for solver in ("auto", "nsga3")
+    )
+    assert ours < theirs * (1 if n_obj == 6 else 1.2)  # with 15 the two are about level
 
 
 def test_the_sampled_choice_beats_even_spacing_in_exact_hypervolume():

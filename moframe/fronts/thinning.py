@@ -130,7 +130,7 @@ def _best_by_sample(points: Array, ends: Indices, count: int, effort: int) -> In
             np.minimum(least, np.outer(room[:, j], along[:, j]), out=least)
         return least
 
-    # Greedy choice starts in the middle, and suffers for it. So it also starts from an even lattice.
+    # Greedy choice starts in the middle, and suffers for it. So it also starts from a lattice.
     rays = np.maximum(np.vstack([np.eye(k), lattice(k, count - k)]), 1e-3)
     on_rays = np.unique(
         [((points / ray).max(axis=1) + 1e-3 * points.sum(axis=1)).argmin() for ray in rays]

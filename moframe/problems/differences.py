@@ -31,11 +31,10 @@ def smooth_jacobian(
             jacobian = _forward(problem, evaluate, x, values, np.maximum(wanted, least))
         flat = np.asarray(~jacobian.any(axis=1))
         resolution = resolution_at(problem, x, values, zoom, flat)
-    for share in np.unique(resolution.steps[resolution.steps > 0]):
+    shares = 4.0 ** np.round(np.log(resolution.steps + 1e-300) / np.log(4)) * (resolution.steps > 0)
+    for share in np.unique(shares[shares > 0]):  # rounded, so that like values share their probes
         wide = _both_sides(problem, evaluate, x, values, share * scales).mean(axis=0)
-        jacobian = np.where(
-            (resolution.steps == share)[:, None] & np.isfinite(wide), wide, jacobian
-        )
+        jacobian = np.where((shares == share)[:, None] & np.isfinite(wide), wide, jacobian)
     return jacobian
 
 

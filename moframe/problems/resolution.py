@@ -19,7 +19,7 @@ FINE = 1e-7  # the usual step of a forward difference, relative to a variable's 
 NEGLIGIBLE = 1e-12  # noise, relative to the change in value over a length
 CLEAR_BEND = 100.0  # times the noise
 LONGEST = 0.1  # step, relative to a variable's scale
-MOST_READINGS = 12  # in a run
+MOST_READINGS, MOST_AXES = 12, 20  # in a run, and in a reading
 
 # Uneven places along the line, or a rounded linear function could rise by equal stairs.
 _PLACES = np.array([0.0, 1069, 1931, 3187, 3917, 5303, 6163, 7213])
@@ -144,10 +144,19 @@ def _read(problem: Probed, x: Array, values: Array, zoom: float) -> _Reading:
     noise = np.where(~clean & (noise > NEGLIGIBLE * over_a_length), noise, 0)
     ratio = ladder[1] / ladder[0]
     bends = np.abs(climb[1:] / ratio - climb[:-1]) * 2 / (ratio - 1)  # f''·step²
-    # A slope that is off by a share s costs s² of the value. A longer step would blur any kink.
-    clear_rise = np.maximum(np.sqrt(noise * over_a_length), 30 * noise)
-    clear = (bends > CLEAR_BEND * noise) | (np.abs(climb[:-1]) > clear_rise)
+    clear = bends > CLEAR_BEND * noise
     chosen = np.where(clear.any(axis=0), steps[clear.argmax(axis=0)], LONGEST)
+    if noise.any():
+        # A slope that is off by a share s costs s² of the value, and a longer step blurs kinks.
+        # The line may run across the slope, so that is taken along the axes.
+        axes = np.flatnonzero(moving)[:MOST_AXES]
+        along_axes = np.tile(x, (len(axes), 1))
+        share = LONGEST * min(zoom, 1)
+        along_axes[np.arange(len(axes)), axes] += share * direction[axes] * np.sqrt(len(x))
+        steepest = np.nan_to_num(np.abs(probe(along_axes) - values)).max(axis=0) / share
+        chosen = np.fmin(
+            chosen, np.maximum(np.sqrt(noise * share / LONGEST / steepest), 30 * noise / steepest)
+        )
     return _Reading(np.abs(values), Resolution(noise, chosen * (noise > 0)), ~rising.any(axis=0))
 
 

@@ -104,7 +104,7 @@ class Archive:
         return np.append(near[thin(F[near], count - len(far), effort)], far)
 
     def without_penalties(self) -> tuple[Population, list[str]]:
-        """`best` without the designs that are taken for penalized, and a remark if there are any."""
+        """`best` without the designs that seem penalized, and a remark if there are any."""
         (X, values), F = self.best, self.F
         if not (penalized := self._penalized(F)).any():
             return self.best, []

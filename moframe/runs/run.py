@@ -104,7 +104,7 @@ class Run:
         return self._check(Subproblems.of([subproblem]), answers, Source.SOLVER)[0]
 
     def check_design(self, x: Array) -> Point:
-        """Judge a design that answers no subproblem. If it meets the equalities, the archive has it."""
+        """Judge a design without a subproblem. If it meets the equalities, the archive has it."""
         batch = Subproblems(self.problem, np.zeros((1, self.problem.n_obj)))
         self._check(batch, Solutions(np.array(x, float, ndmin=2)), Source.SEARCH)
         return self.unreported.pop()[0]

@@ -57,11 +57,11 @@ def _measure(values: Array) -> tuple[float, float]:
     low, high = np.quantile(ordinary, [0.1, 0.6])
     if not high - low > 1e-14 * abs(high):
         return 0.0, np.inf
-    if len(ordinary) < 4 or not _has_scale(ordinary[ordinary <= high]):
+    if len(ordinary) < 4 or not _has_scale(ordinary[: len(ordinary) * 9 // 10]):
         return np.ptp(ordinary), np.inf
     return high - low, high + REMOTE * (high - low)
 
 
 def _has_scale(ascending: Array) -> bool:
     """Values such as x¹⁰⁰ spread evenly over many decades, and so have no usual size."""
-    return bool(np.median(ascending) - ascending[0] > 1e-2 * np.ptp(ascending))
+    return bool(np.median(ascending) - ascending[0] > 3e-2 * np.ptp(ascending))

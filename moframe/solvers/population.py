@@ -30,7 +30,7 @@ class PopulationSolver(ABC):
     """Subclass it as a frozen dataclass whose fields are the options."""
 
     answers_evaluated: ClassVar[bool] = False
-    """A promise that the run has seen each member evaluated. No budget is then kept for checking."""
+    """A promise that the run has seen each member evaluated, so that checking them is free."""
 
     @abstractmethod
     def evolve(self, problem: Problem, task: Task) -> Population: ...

@@ -51,7 +51,7 @@ class Goals:
         """
         slopes = 1 / np.maximum(np.vstack([np.eye(k), mf.lattice(k, count - k)]), EDGE)
         weights = np.full(slopes.shape, TIE_BREAK)
-        return cls(slopes, np.zeros(slopes.shape), weights, len(slopes), 0.1 / len(slopes))
+        return cls(slopes, np.zeros(slopes.shape), weights, len(slopes), EDGE / len(slopes))
 
     @classmethod
     def of(cls, subproblems: list[mf.Subproblem], ideal: mf.Array, ranges: mf.Array) -> Self:
@@ -91,7 +91,7 @@ class Goals:
 
 
 def orthant_volume(k: int) -> float:
-    """Of the unit ball's part in one orthant, but not so little that many objectives gain nothing."""
+    """Of the unit ball's part in one orthant, but no less than with four objectives."""
     return float(np.pi / 4) ** min(k - 1, 3)
 
 

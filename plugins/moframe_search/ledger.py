@@ -52,6 +52,9 @@ class Ledger:
         if first < SAMPLE and len(self.spreads):
             sizes = np.abs(self.values[:last, k:][np.isfinite(self.values[:last]).all(axis=1)])
             typical = np.median(sizes, axis=0) if len(sizes) else self.spreads
+            equal = np.arange(len(typical)) >= self._run.problem.n_ieq_constr
+            if len(sizes):  # most designs are carried onto the equalities, and tell nothing of them
+                typical = np.where(equal, sizes.mean(axis=0), typical)
             self.spreads = np.where(typical > 0, typical, sizes.max(axis=0, initial=0) + 1e-300)
             first = 0
         self.violation[first:last] = self.violations(self.values[first:last])

@@ -12,7 +12,7 @@ from moframe_search.optima import Frame, constrained_optimum, newton_steps
 from moframe_search.standing import Standing
 
 Appraisal: TypeAlias = Callable[[mf.Array], mf.Array]
-"""For rows of scaled objectives: their merit for the main goal, and then what they gain for others."""
+"""For rows of scaled objectives: their merit for the main goal, then their gains for others."""
 
 FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 30, 110  # the fit's time grows with their cube
 ROUNDS, SAMPLES = 4, 48  # of the search on the model

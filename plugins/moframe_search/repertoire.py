@@ -1,6 +1,6 @@
 """Which moves take part in a search, from when, and with what promise.
 
-The promises were set on some of COCO's and pymoo's problems. Halving or doubling one changes little.
+The promises were set on some of COCO's and pymoo's problems.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from moframe_search.moves.jumps import Jumps
 from moframe_search.moves.model_steps import EndSteps, FrontSteps
 from moframe_search.moves.scatter import Scatter
 from moframe_search.moves.solves import EndSolves, FrontSolves
-from moframe_search.standing import Standing
+from moframe_search.standing import FEW_OBJECTIVES, Standing
 
 COSTLY = 1000
 """A budget up to which every design may have a model of its own, and no population could mature."""
@@ -46,7 +46,12 @@ def accounts(standing: Standing, scatter: Scatter, solves: bool) -> list[Account
         Account(EndSteps(standing), promise=0.015),
         Account(Basins(standing), promise=0.08, due=8 * n),
         Account(Blends(standing), promise=0.005, due=10 * n, closes=True),
-        Account(Jumps(standing), promise=0.12, due=12 * n),
+        Account(
+            Jumps(standing),
+            promise=0.12,
+            due=12 * n,
+            closes=standing.problem.n_obj > FEW_OBJECTIVES,
+        ),
         Account(scatter, promise=0.004),
     ]
     if horizon > COSTLY:

@@ -109,12 +109,12 @@ class FrontSolves(Solves):
         elif len(standing.leaders):
             rows = standing.centres()
             U, F = self.ledger.U[rows], self.ledger.F[rows]
-            if (
-                len(rows) < self.run.plan.points
-            ):  # so there are gaps that no cheaper move has filled
+            if len(rows) < self.run.plan.points or self.problem.n_eq_constr:  # gaps may remain
                 pairs = self.rng.integers(len(rows), size=(100, 2))
                 U, F = np.vstack([U, U[pairs].mean(axis=1)]), np.vstack([F, F[pairs].mean(axis=1)])
-            offsets = (F[:, None] - self._solved[-500:]) / standing.ranges
+            # The ends have solves of their own. Aimed at one, this kind would only circle it.
+            solved = np.vstack([self._solved[-500:], self.ledger.F[standing.leaders[:k]]])
+            offsets = (F[:, None] - solved) / standing.ranges
             distances = np.abs(offsets).max(axis=2).min(axis=1, initial=np.inf)
             if distances[i := distances.argmax()] > 1e-4:
                 aim = np.maximum(F[i], standing.ideal + ROOM * standing.ranges * (k > 2))
