@@ -111,6 +111,38 @@ def test_an_equality_with_a_whole_number():
     assert front.epsilon_indicator([[k, 12 / k] for k in range(1, 7)]) < 0.005
 
 
+def test_stored_and_known_designs_on_an_equality_reach_the_front(tmp_path):
+    def circle():
+        variables = {"x": mf.Real(0, 2), "y": mf.Real(0, 2)}
+        return mf.Simulation(
+            lambda x, y: {"a": x, "b": y, "r": x * x + y * y},
+            variables=variables, minimize=["a", "b"], limits={"r": (1, 1)},
+        )  # fmt: skip
+
+    first = mf.solve(circle(), max_evaluations=100, journal=tmp_path / "run.jsonl")
+    again = mf.solve(circle(), max_evaluations=10, seed=1, journal=tmp_path / "run.jsonl")
+    assert again.epsilon_indicator(first) < 1e-6
+    angles = np.linspace(0.1, 1.4, 10)
+    known = [
+        {"x": x, "y": y, "a": x, "b": y, "r": 1 + 1e-13}
+        for x, y in np.c_[np.cos(angles), np.sin(angles)]
+    ]
+    known.append({"x": 0.1, "y": 0.99497, "a": 0.0, "b": 0.0, "r": 1 - 1e-7})
+    F = mf.solve(circle(), max_evaluations=3, known=known).F
+    assert len(F) >= 10
+    assert np.linalg.norm(F, axis=1) == pytest.approx(1)
+
+
+def test_no_design_twice_without_a_bound_and_one_design_when_all_are_fixed():
+    problem, seen = watched([sum, lambda x: (x - 3) @ (x - 3)], 2, lower=0)
+    mf.solve(problem, max_evaluations=150)
+    assert len(seen) == len(set(seen)) == 150
+    fixed = mf.FunctionProblem([sum, sum], 2, lower=1, upper=1)
+    search = mf.Search(fixed)
+    assert [len(search.ask(3)) for _ in range(2)] == [1, 0]
+    assert mf.solve(fixed).complete
+
+
 def test_choices_and_a_logarithmic_variable():
     offsets = {"oak": (3, 3), "steel": (0, 1), "tin": (2, 4), "alu": (1, 0), "lead": (4, 2)}
 

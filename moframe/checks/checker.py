@@ -8,6 +8,7 @@ from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moframe.checks import feasibility
 from moframe.checks.cuts import Cuts
@@ -117,6 +118,21 @@ class Checker:
             np.full((1, self.problem.n_var), np.nan), unsolved={0: (status, message)}
         )
         return self.check(batch, nothing, Source.SEARCH)[0]
+
+    def meeting_equalities(self, X: Array, values: Array) -> NDArray[np.bool_]:
+        """Which of some evaluated designs are feasible, without a further evaluation."""
+        problem, first = self.problem, self.problem.n_values - self.problem.n_eq_constr
+        met = np.isfinite(values).all(axis=1) & feasibility.admissible(problem, X)
+        H = values[:, first:]
+        residuals = np.abs(H / (np.abs(H[met]).max(axis=0, initial=0) + 1e-300)).max(axis=1)
+        off = np.flatnonzero(met & (residuals > 1e-6))[-1000:]
+        met &= (residuals <= 1e-6) & (values[:, problem.n_obj : first] <= 0).all(axis=1)
+        for i in np.flatnonzero(met) if len(off) else []:
+            tolerance = feasibility.secant_sensitivity(problem, X[i], H[i], X[off], H[off])
+            met[i] = (np.abs(H[i]) <= tolerance).all()
+            if met[i]:
+                self._tolerances[X[i].tobytes()] = np.pad(tolerance, (first, 0))
+        return np.asarray(met & (len(off) > 0))
 
     def vouch(self, points: Point | Points) -> Point | Points:
         """The points as they are if they have passed here, and otherwise their designs, checked."""

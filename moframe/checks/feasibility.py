@@ -84,6 +84,16 @@ def rounding_of_sums(values: Array) -> Array:
     return np.asarray(1e-14 * np.abs(values).max(axis=0, initial=0, where=np.abs(values) < 1e15))
 
 
+def secant_sensitivity(problem: Problem, x: Array, h: Array, X: Array, H: Array) -> Array:
+    """`sensitivity` of the equalities h at x for free, from the nearest designs that break them."""
+    widths = problem.upper - problem.lower
+    scales = np.where(widths < np.inf, widths, np.abs(x).max()) + 1e-300
+    distances = np.linalg.norm((X - x) / scales, axis=1)
+    nearest = np.argsort(distances)[:5]
+    slopes = np.median(np.abs(H[nearest] - h) / (distances[nearest, None] + 1e-300), axis=0)
+    return np.asarray(FEASIBILITY * min(np.abs(x / scales).max(), 1) * slopes)
+
+
 def sensitivity(
     problem: Problem, evaluate: Callable[[Array], Array], x: Array, values: Array
 ) -> Array:

@@ -9,6 +9,7 @@ import typer
 
 from moframe.commands.plugins import plugins
 from moframe.errors import MoframeError
+from moframe.evaluation.failures import FailedEvaluation
 from moframe.registry.catalogue import Entry, conflict, installed
 from moframe.support.output import printable
 from moframe.support.signals import terminate_as_interrupt
@@ -57,7 +58,8 @@ def _contested(rivals: list[Entry]) -> Callable[[], None]:
 
 
 def _complain(level: str, message: object) -> None:
-    first, *rest = str(message).split("\n") if level == "warning" else [str(message)]
+    traced = level == "warning" or isinstance(message, FailedEvaluation)
+    first, *rest = str(message).split("\n") if traced else [str(message)]
     print(
         f"{level}: {printable(first)}",
         *(f"  {printable(line)}" for line in rest),

@@ -23,7 +23,7 @@ _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 def bind(evaluator: Evaluator, seed: int) -> Problem:
     problem = evaluator.problem
-    probe = partial(evaluator.evaluate, probe=True)
+    probe = evaluator.probe
     members: dict[str, Any] = {
         "_evaluator": evaluator,
         "_learnt": {},

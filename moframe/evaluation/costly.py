@@ -37,6 +37,8 @@ class CostlyEvaluator(Evaluator):
         self._facilities, self._replay = facilities, Replay(facilities.stored)
         self._free: dict[bytes, tuple[Array, Outcome]] = {}
         """Designs that have reached the journal unasked. A request for one costs nothing."""
+        if problem.convex:  # only its solves make a front, and to replay them all is free
+            budget.limit = max(budget.limit, len(facilities.stored))
         self._measuring, self._direct = lengths_unknown(problem), False
         self._resized: Problem | None = None
         self.failures.has_worked = any(outcome.error is None for _, outcome in facilities.stored)

@@ -64,7 +64,7 @@ class Evaluator:
             )
         return self._evaluate(designs, rows, probe, timed=True).copy()
 
-    def recall(self, X: Array, *, timed: bool = True) -> Array:
+    def recall(self, X: Array, *, timed: bool = True, probe: bool = False) -> Array:
         """`evaluate`, where a design that is in the journal, or twice in X, is paid for once."""
         values = np.empty((len(X), self._n_values))
         new: dict[bytes, list[int]] = {}
@@ -75,10 +75,16 @@ class Evaluator:
             else:
                 values[i] = known
         if new:
-            found = self._evaluate(X[[places[0] for places in new.values()]], None, False, timed)
+            found = self._evaluate(X[[places[0] for places in new.values()]], None, probe, timed)
             for places, row in zip(new.values(), found, strict=True):
                 values[places] = row
         return values
+
+    def probe(self, X: ArrayLike) -> Array:
+        """For designs that only measure the function."""
+        if self.journal.searched:
+            return self.recall(np.array(X, dtype=float), probe=True)
+        return self.evaluate(X, probe=True)
 
     def verify(self, X: Array) -> Array:
         """The values of answers, for the checker. Time that has run out does not lose them."""

@@ -10,6 +10,7 @@ from moframe.support.inputs import Array
 
 PATIENCE = 20
 """First evaluations that may all fail. If two designs in three fail, that is a chance of 3e-4."""
+_ADVICE = "No evaluation has worked. If only some designs fail, give a start that does not."
 
 
 class FailedEvaluation(MoframeError):
@@ -37,6 +38,8 @@ class Failures:
     def bug(self, finished: bool) -> Exception | None:
         """The error that must end the run, if the failures are no bad luck."""
         hopeless = not self.has_worked and (finished or self.count >= PATIENCE)
+        if hopeless and self._first and _ADVICE not in getattr(self._first, "__notes__", ()):
+            self._first.add_note(_ADVICE)
         return self._fatal or (self._first if hopeless else None)
 
     def warning(self, of: str) -> str:

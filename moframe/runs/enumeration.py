@@ -12,7 +12,7 @@ from moframe.solvers.population import Population
 def whole_front(evaluator: Evaluator) -> Population | None:
     """A design for each non-dominated objective vector, if none is left out or has failed."""
     problem, journal = evaluator.problem, evaluator.journal
-    if not problem.has_integers or evaluator.failures.count:
+    if not problem.bounded or evaluator.failures.count:
         return None
     widths = problem.upper - problem.lower
     size = prod(np.where(problem.integers | (widths == 0), widths + 1, np.inf).tolist())

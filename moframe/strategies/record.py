@@ -112,6 +112,10 @@ class Record:
             best = run.best_of_pending_solve()
             if given or (run.has_solved and (best or attempts)):
                 return best
+        if run.problem.n_eq_constr and run.evaluator.has_earlier_work:  # no check has seen those
+            X, values = run.history()[0]
+            met = run.checker.meeting_equalities(X, values)
+            run.archive.admit(Population(X[met], values[met]))
         (X, values), remarks = run.archive.front(run.plan.points)
         if len(X) == 0 and not attempts:
             return run.best_of_pending_solve()

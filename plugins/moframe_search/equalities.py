@@ -10,9 +10,10 @@ import moframe as mf
 from moframe_search.ledger import keys
 from moframe_search.standing import Standing
 
-MET = 1e-12  # of an equality's spread; the checker has the last word
+MET = 3e-11  # of an equality's spread; the checker has the last word
 ROUGH_STEPS, MOST_STEPS = 3, 12  # after the first, only designs that may gain go on
 HOPEFUL = 0.02  # ranges by which such a design may be behind the leaders
+MEMORY = 50  # places whose slopes are kept
 STEP = 1e-7  # of the differences
 
 
@@ -52,11 +53,13 @@ class Restoration:
             )
             U[going], X[going], values[going] = moved, new_X, new_values
             stalled = len(going) if step == MOST_STEPS - 1 else 0
+        self._places = np.vstack([self._places, U])[-MEMORY:]  # Broyden has fitted the slopes there
+        self._slopes = [*self._slopes, *slopes][-MEMORY:]
         self._lost = stalled > len(X) / 4
         ledger.read()
         rows = ledger.find(keys(X))
         ledger.rows.update(zip(asked, rows.tolist(), strict=True))
-        met = ledger.violations(values, slack=100 * MET) == 0
+        met = ledger.violations(values, slack=10 * MET) == 0
         for i in np.flatnonzero(met & self._hopeful(values) & ~ledger.feasible[rows]):
             ledger.feasible[rows[i]] = self.run.check_design(X[i]).feasible
 
@@ -87,6 +90,6 @@ class Restoration:
         probes = np.tile(u, (len(axes) + 1, 1))
         probes[1 + np.arange(len(axes)), axes] += steps
         residuals = self.run.evaluate(self.space.decode(probes)).values[:, self._first :]
-        self._places = np.vstack([self._places[-50:], u])
+        self._places = np.vstack([self._places, u])
         slopes = np.nan_to_num((residuals[1:] - residuals[0]).T / steps, posinf=0, neginf=0)
-        self._slopes = [*self._slopes[-50:], slopes]
+        self._slopes = [*self._slopes, slopes]

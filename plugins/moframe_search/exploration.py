@@ -7,12 +7,8 @@ from moframe_search.equalities import Restoration
 from moframe_search.schedule import Schedule
 from moframe_search.standing import Standing
 
-CLOSING = {
-    2: 0.08,
-    3: 0.2,
-    4: 0.35,
-    5: 0.6,
-}  # the last share of a budget, by the number of objectives
+# The last share of a budget, which goes to the chosen points, by the number of objectives.
+CLOSING = {2: 0.12, 3: 0.2, 4: 0.35, 5: 0.6}
 SETTLED = 5e-3  # of hypervolume, gained in the second half of a budget
 LONE = 0.2  # of a budget: a single point that lasts so long is the whole front
 FAR_OUT = 1e3  # boxes from the start, from where an end may be running off
@@ -63,7 +59,12 @@ class Exploration:
         run, spent = self.run, self.run.spent
         X = self._schedule.propose(run.plan.batch, most)
         proposed = run.spent
-        if len(X) and self._restoration:
+        # The first sample only teaches the models, for which any place will do.
+        if (
+            len(X)
+            and self._restoration
+            and self.standing.ledger.count > len(self.standing.space.free) + 1
+        ):
             self._restoration.evaluate(X)
             self._schedule.surcharge((run.spent - proposed) / len(X))
         elif len(X):

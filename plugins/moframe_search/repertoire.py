@@ -45,7 +45,7 @@ def accounts(standing: Standing, scatter: Scatter, solves: bool) -> list[Account
         Account(FrontSteps(standing), promise=0.04, closes=True),
         Account(EndSteps(standing), promise=0.015),
         Account(Basins(standing), promise=0.08, due=8 * n),
-        Account(Blends(standing), promise=0.005, due=10 * n, closes=True),
+        Account(Blends(standing), promise=0.02, due=15 * n, closes=True),
         Account(
             Jumps(standing),
             promise=0.12,
@@ -61,7 +61,7 @@ def accounts(standing: Standing, scatter: Scatter, solves: bool) -> list[Account
             taking_part.append(Account(adaptation, promise=0.06 * maturity, due=10 * n))
 
     if standing.problem.n_eq_constr:
-        lead, due = LEAD_OF_SOLVES, 0
+        lead, due = (LEAD_OF_SOLVES, 0) if horizon > COSTLY or n > MODELLED else (1, horizon // 2)
     elif horizon > 2 * COSTLY:
         lead, due = 1, 20 * n
     else:  # a solve needs some steps of n evaluations each

@@ -5,7 +5,8 @@ import numpy as np
 import moframe as mf
 from moframe_search.moves.base import Move
 
-FAR = 0.2  # the chance of any partner, to step across a gap or beyond an end
+FAR = 0.2  # the chance of any partner, to step across a gap
+BEYOND = 0.15  # the chance of going on past an end, where a further piece may lie
 
 
 class Blends(Move):
@@ -25,4 +26,9 @@ class Blends(Move):
             partners[far] = rng.integers(len(rows), size=np.count_nonzero(far))
             shares = rng.normal(0.2, 0.3 + 0.3 * far)[:, None]
             trials = trials + shares * (U[partners] - U[centres])
-        return np.where(self.space.choices, U[centres], trials)
+        trials = np.where(self.space.choices, U[centres], trials)
+        beyond = np.flatnonzero(rng.random(count) < BEYOND)
+        ends, others = U[F.argmin(axis=0)[rng.integers(k, size=len(beyond))]], trials[beyond]
+        reached = ends + rng.random((len(beyond), 1)) * (ends - others)
+        trials[beyond] = np.where(self.space.choices, ends, reached)
+        return trials

@@ -34,7 +34,7 @@ class Solves(Move):
         ranges = self.standing.ranges if scaled and len(self.standing.leaders) else None
         patient = self.problem.n_eq_constr and not brief
         affordable = max(self.standing.horizon / 8 / (self.problem.n_var + 4), 3)
-        steps = self._patience if patient else min(STEPS, affordable)
+        steps = min(self._patience, 3 * affordable) if patient else min(STEPS, affordable)
         point = self.run.attempt(
             replace(subproblem, ranges=ranges), steps * (self.problem.n_var + 4)
         )
