@@ -60,12 +60,10 @@ def accounts(standing: Standing, scatter: Scatter, solves: bool) -> list[Account
         if (adaptation := Adaptation(standing)).applies:
             taking_part.append(Account(adaptation, promise=0.06 * maturity, due=10 * n))
 
-    if standing.problem.n_eq_constr:
-        lead, due = (LEAD_OF_SOLVES, 0) if horizon > COSTLY or n > MODELLED else (1, horizon // 2)
-    elif horizon > 2 * COSTLY:
-        lead, due = 1, 20 * n
-    else:  # a solve needs some steps of n evaluations each
-        lead, due, solves = 1, 5 * n, solves and n > MODELLED and horizon > 25 * (n + 4)
+    equalities = standing.problem.n_eq_constr > 0
+    lead, due = (LEAD_OF_SOLVES, 0) if equalities else (1, 20 * n)
+    if horizon <= (COSTLY if equalities else 2 * COSTLY):  # a solve takes steps of n evaluations
+        solves, due = solves and n > MODELLED and horizon > 25 * (n + 4), min(due, 5 * n)
     if solves:
         taking_part.append(Account(EndSolves(standing), promise=lead * 0.025, due=due))
         taking_part.append(
