@@ -126,7 +126,9 @@ def _solve(
         None if isinstance(ending, Exhausted | KeyboardInterrupt) else ending
     )
     cut_short = ending is not None and not spent_as_meant
-    name = run.solver_name or strategy_name
+    # Where the strategy leads, and the solver is only one that we have picked to help it.
+    leads = wishes[0] == "auto" and plan.solver is not None and not chosen.needs_solver
+    name = strategy_name if leads else run.solver_name or strategy_name
     if error is not None:
         with suppress(Exception, Exhausted):  # nothing may hide the error itself
             _attach(error, record.front(name, stopped=True, cut_short=True, partial=True))

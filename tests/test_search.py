@@ -98,6 +98,7 @@ def test_an_equality_on_a_multimodal_problem(seed):
     F = mf.solve(problem, points=20, seed=seed).F
     assert F[:, 1] == pytest.approx(1 - np.sqrt(F[:, 0]), abs=0.02)
     assert len(F) == 20
+    assert np.linalg.norm(np.diff(F, axis=0), axis=1).min() > 0.01  # no point is wasted
 
 
 def test_an_equality_with_a_whole_number():

@@ -16,7 +16,7 @@ def test_a_problem_from_pymoo(moframe):
     result = moframe(
         "solve", "pymoo:zdt1", "--option", "n_var=3", "--max-evaluations", 1500, "--points", 8
     )
-    assert "8 points by slsqp" in result.out
+    assert "8 points by search" in result.out
     assert "partial" in result.out
     table = pd.read_csv("results/front.csv")
     assert list(table.columns) == ["f1", "f2", "status", "x1", "x2", "x3"]

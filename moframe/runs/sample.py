@@ -12,6 +12,7 @@ from moframe.support.inputs import Array
 
 SIZE, MOST_SEEN = 40, 400  # designs
 APART = 1e-2  # of a variable's scale; the steps of a local solve are no sample
+EDGE = 1e-3  # of a width, within which a design is at a bound
 REMOTE = 1e3  # spreads above the usual values
 
 
@@ -27,8 +28,10 @@ class FirstSample:
         problem, size = self._problem, len(self._X)
         widths = problem.upper - problem.lower
         for x, f in zip(X[: MOST_SEEN - self._seen], F, strict=False):
-            # On a bound an objective often degenerates, as to the 6e-17 of cos(π/2).
-            inside = ((problem.lower < x) & (x < problem.upper)) | problem.integers | (widths == 0)
+            # At a bound an objective often degenerates, as to the 6e-17 of cos(π/2).
+            room = np.minimum(x - problem.lower, problem.upper - x)
+            inside = room > EDGE * np.where(widths < np.inf, widths, np.abs(problem.start))
+            inside |= problem.integers | (widths == 0)
             least = APART * np.where(widths < np.inf, widths, np.abs(x - problem.start))
             apart = (np.abs(self._X - x) > least).any(axis=1).all()
             if len(self._X) < SIZE and inside.all() and apart:
