@@ -23,6 +23,10 @@ def ridge() -> mf.Problem:
 
 
 WORK: dict[str, tuple[int, Callable[[int], mf.Front]]] = {
+    "Evaluations of a search, a model for each": (
+        100,
+        lambda n: mf.solve(bowls(2, False), max_evaluations=n),
+    ),
     "Evaluations of a search, 2 objectives": (
         10_000,
         lambda n: mf.solve(bowls(2, False), max_evaluations=n),
