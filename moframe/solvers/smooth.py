@@ -47,6 +47,9 @@ class SmoothForm:
             np.clip(1, ratios.min(), ratios.max() if subproblem.ranges is not None else np.inf)
         )
         """By how much a unit step is too long for all objectives' sizes, or too short."""
+        if subproblem.ranges is not None and self.misfit > 30:
+            # An objective is flat near its minimum, so the least ratio alone says too little.
+            self.misfit = float(np.sqrt(ratios.min() * ratios.max()))
         sizes = np.linalg.norm(mix @ slopes, axis=1)
         sizes[:rows] = sizes[:rows].max()
         if subproblem.ranges is not None:

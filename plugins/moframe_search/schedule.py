@@ -79,7 +79,7 @@ class Schedule:
             if a.due <= ledger.count and (a.closes or not standing.closing)
         ]
         now = min(a.clock for a in active)
-        account = min(active, key=lambda a: a.clock)
+        account = min(active, key=lambda a: (not a.move.overdue, a.clock))
         for other in self._accounts:  # one that joins later has nothing to catch up on
             other.clock = max(other.clock, now)
         before = ledger.count

@@ -12,6 +12,11 @@ class Move(ABC):
         self.standing, self.space, self.ledger = standing, standing.space, standing.ledger
         self.rng = standing.rng
 
+    @property
+    def overdue(self) -> bool:
+        """Whether it has work that the front cannot do without, and so goes before its turn."""
+        return False
+
     @abstractmethod
     def propose(self, count: int) -> mf.Array:
         """About so many designs, in the search's coordinates. Known ones are passed over."""

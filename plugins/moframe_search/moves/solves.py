@@ -58,12 +58,19 @@ class EndSolves(Solves):
         self._ranges = np.zeros(self.problem.n_obj)
         """The value and the range with which each end was last solved."""
 
+    @property
+    def overdue(self) -> bool:
+        """An end adds next to no hypervolume, so by its gains alone it might never be solved."""
+        late = self.ledger.count > self.standing.horizon / 2
+        return late and self.problem.n_obj == 2 and not self._ranges.all()
+
     def propose(self, count: int) -> mf.Array:
         # Only solves reach the equalities at first, so the front has no ranges without all ends.
-        untried = np.flatnonzero((self._ranges == 0) & (self.problem.n_eq_constr > 0)).tolist()
+        equalities = self.problem.n_eq_constr > 0
+        untried = np.flatnonzero((self._ranges == 0) & (equalities or self.overdue)).tolist()
         moved = np.flatnonzero(self._moved())
         for i in untried or [int(self.rng.choice(moved if len(moved) else self.problem.n_obj))]:
-            self._extend(i, first=bool(untried))
+            self._extend(i, first=bool(untried) and equalities)
         return np.empty((0, self.space.n))
 
     def _moved(self) -> np.ndarray:
