@@ -5,20 +5,21 @@ The names below are the public interface, for users and for plugins alike.
 
 from moframe.asking import Search
 from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError, unknown_name
-from moframe.evaluation.binding import remaining, seconds_left, spend
+from moframe.evaluation.binding import cores, remaining, seconds_left, spend
 from moframe.evaluation.to_pymoo import own_pymoo, pymoo_outputs, to_pymoo
+from moframe.fronts.enclosure import Enclosure
 from moframe.fronts.front import Front, load
 from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
 from moframe.problems.base import Kernel, Problem
-from moframe.problems.from_pymoo import FromPymoo, as_problem
+from moframe.problems.from_pymoo import FromPymoo
 from moframe.problems.functions import FunctionProblem
 from moframe.problems.simulation import Simulation
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.problems.variables import Choice, Integer, Real
 from moframe.registry.hooks import hookimpl
-from moframe.registry.lookup import get_problem, get_scalarization, get_solver
+from moframe.registry.lookup import as_problem, get_problem, get_scalarization, get_solver
 from moframe.runs.archive import Archive
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
@@ -32,9 +33,10 @@ from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.solvers.smooth import SmoothForm
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
 from moframe.solving import solve
-from moframe.strategies.base import Finding, Strategy
+from moframe.strategies.base import Corners, Finding, Strategy
 from moframe.strategies.choice import best_strategy, get_strategy
 from moframe.strategies.ends import Ends, find_ends
+from moframe.strategies.ties import break_ties
 from moframe.studies.definition import Case, Method
 from moframe.studies.study import Study, load_study
 from moframe.support.formats import reading, require_format
@@ -61,6 +63,8 @@ __all__ = [
     "Chebyshev",
     "Choice",
     "ConvexFunction",
+    "Corners",
+    "Enclosure",
     "Ends",
     "EpsilonConstraint",
     "Finding",
@@ -105,9 +109,11 @@ __all__ = [
     "as_array",
     "as_problem",
     "best_strategy",
+    "break_ties",
     "check_outputs",
     "compiled",
     "compiled_in_order",
+    "cores",
     "counted",
     "epsilon_indicator",
     "find_ends",

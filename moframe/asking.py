@@ -18,9 +18,9 @@ from moframe.evaluation.outcomes import Evaluation, key_of
 from moframe.evaluation.told import read_told
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
-from moframe.problems.from_pymoo import as_problem
 from moframe.problems.named_outputs import fitted, values_of
 from moframe.problems.simulation import Simulation
+from moframe.registry.lookup import as_problem
 from moframe.runs.plan import make_plan
 from moframe.runs.run import Run
 from moframe.strategies.base import Strategy

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from functools import partial
 from math import inf
 from os import PathLike
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from moframe.errors import InputError, MoframeWarning
 from moframe.evaluation.binding import bind, current
@@ -19,8 +19,8 @@ from moframe.evaluation.evaluator import Evaluator
 from moframe.evaluation.facilities import Facilities
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
-from moframe.problems.from_pymoo import as_problem
 from moframe.problems.named_outputs import lengths_unknown
+from moframe.registry.lookup import as_problem
 from moframe.runs.plan import make_plan
 from moframe.runs.progress import Progress
 from moframe.runs.run import Run
@@ -35,7 +35,9 @@ from moframe.support.signals import terminate_as_interrupt
 CLUSTER_BATCH = 8
 """Fixed, as a result must not depend on a cluster's size. A search loses little up to this."""
 
-_Wishes: TypeAlias = tuple[object, object, str, int | None, float | None, int | None, int, int]
+_Wishes: TypeAlias = tuple[
+    object, object, str, int | str | None, float | None, int | None, int, int
+]
 """The arguments of `make_plan` after the problem."""
 
 
@@ -44,7 +46,7 @@ def solve(
     solver: object = "auto",
     scalarization: str | Scalarization = "auto",
     placement: str = "adaptive",
-    points: int | None = None,
+    points: int | Literal["all"] | None = None,
     *,
     strategy: str | Strategy = "auto",
     tol: float | None = None,
@@ -61,10 +63,11 @@ def solve(
 ) -> Front:
     """The Pareto front of a moframe or pymoo problem: at most `points` points, by default 50.
 
-    `tol` adds points until `front.error_bound` is that small. A scalarization that carries its own
-    parameters is solved as given. `max_evaluations`, `time_limit` (in seconds), Ctrl-C and SIGTERM
-    return the front so far, and an error that ends the run has it as `error.front`.
-    `progress(done, total)` is called along the way.
+    `points="all"` asks for every non-dominated point of an integer problem, or every corner of a
+    linear or quadratic model. `tol` adds points until `front.error_bound` is that small. A
+    scalarization that carries its own parameters is solved as given. `max_evaluations`,
+    `time_limit` (in seconds), Ctrl-C and SIGTERM return the front so far, and an error that ends
+    the run has it as `error.front`. `progress(done, total)` is called along the way.
 
     Evaluations run in `jobs` processes or on a Dask `scheduler`, each for at most `timeout`
     seconds, and a search proposes `batch` at a time. Each is stored in the file `journal`, from
@@ -80,6 +83,12 @@ def solve(
     posed, seconds = as_problem(problem), time_limit or inf
     batch = batch or (jobs or 1 if scheduler is None else CLUSTER_BATCH)
     wishes = solver, scalarization, placement, points, tol, max_evaluations, seed, batch
+    if posed.algebraic:
+        options = {"scheduler": scheduler, "timeout": timeout, "journal": journal, "known": known}
+        for name in (name for name, value in options.items() if value is not None):
+            raise InputError(f"{name} is for costly functions, and not for an algebraic model.")
+        require_count(cores := 1 if jobs is None else jobs, "jobs")
+        return _solve(posed, Evaluator, wishes, strategy, seconds, progress, cores)
     in_process = jobs is None and scheduler is None and timeout is None
     if in_process and journal is None and known is None and not lengths_unknown(posed):
         return _solve(posed, Evaluator, wishes, strategy, seconds, progress)
@@ -96,9 +105,10 @@ def solve(
 def _solve(
     problem: Problem, make_evaluator: Callable[..., Evaluator], wishes: _Wishes,
     strategy: str | Strategy, seconds: float, progress: Callable[[int, int], None] | None,
+    cores: int = 1,
 ) -> Front:  # fmt: skip
     *_, max_evaluations, seed, _ = wishes
-    budget = Budget(max_evaluations or inf)
+    budget = Budget(max_evaluations or inf, cores)
     meter = Progress(progress) if progress else None
     evaluator = make_evaluator(problem, budget, meter.on_evaluation if meter else None)
     try:

@@ -11,13 +11,14 @@ from test_error_bound import SCALARIZATIONS, true_error
 
 @pytest.mark.parametrize("scalarization", SCALARIZATIONS)
 @pytest.mark.parametrize("unit", [1, 1e-6, 1e6])
-def test_a_lasso_agrees_with_the_exact_path(scalarization, unit):
+@pytest.mark.parametrize("solver", ["auto", "cvxpy"])
+def test_a_lasso_agrees_with_the_exact_path(scalarization, unit, solver):
     (A, b), x = arrays(STACKLOSS), cp.Variable(3)
     problem = mf.get_problem("cvxpy", objectives=[unit * cp.sum_squares(A @ x - b), cp.norm1(x)])
-    front = mf.solve(problem, scalarization=scalarization, points=10)
+    front = mf.solve(problem, solver, scalarization, points=10)
     lasso = mf.get_problem("lasso", A=A, b=b)
     exact = mf.solve(lasso, scalarization=mf.EpsilonConstraint(front.F[:, 1])).points.f * [unit, 1]
-    assert (front.solver, len(front), x.value) == ("cvxpy", 10, None)
+    assert (len(front), x.value) == (10, None)
     assert (front.F - exact) / front.ranges == pytest.approx(0, abs=1e-4)
     error = true_error(front, mf.solve(lasso, points=1000).F * [unit, 1])
     assert error <= front.error_bound <= 5 * error
@@ -69,7 +70,7 @@ def test_infeasible_and_unbounded_models():
     ("objective", "message"),
     [
         (lambda: cp.sqrt(cp.Variable()), r"objectives\[1\] is not convex"),
-        (lambda: cp.Variable(integer=True), "real and continuous"),
+        (lambda: cp.real(cp.Variable(complex=True)), "must be real"),
         (lambda: cp.Variable(2), "cannot read"),
     ],
 )

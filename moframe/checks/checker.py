@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from moframe.checks import feasibility
 from moframe.checks.cuts import Cuts
-from moframe.checks.proofs import prove
+from moframe.checks.proofs import optimal_gaps, prove, voids_of
 from moframe.evaluation.evaluator import Evaluator
 from moframe.fronts.point import Point, Points, sealed
 from moframe.problems.base import Problem
@@ -20,8 +20,6 @@ from moframe.problems.subproblem import Subproblems
 from moframe.solvers.base import Solutions, Status
 from moframe.support.inputs import Array
 
-OPTIMALITY = 1e-8
-"""The gap that counts as optimal, relative to the weighted objectives' sizes or ranges."""
 _SOLVED = np.array([Status.CONVERGED.value, Status.OPTIMAL.value], dtype="U10")
 _NO_MESSAGE = np.array([""], dtype=object)
 
@@ -31,6 +29,7 @@ class Source(Enum):
 
     PROBLEM = auto()  # its own end points, which need no proof
     EXACT_SOLVER = auto()
+    GLOBAL_SOLVER = auto()
     SOLVER = auto()
     SEARCH = auto()  # they answer no subproblem, so there is nothing to prove
 
@@ -39,6 +38,7 @@ class Checker:
     def __init__(self, problem: Problem, evaluator: Evaluator) -> None:
         self.problem, self._evaluator, self._seal = problem, evaluator, object()
         self._planes: list[Array] = [np.empty((0, problem.n_obj + 1))]
+        self._voids: list[Array] = [np.empty((0, problem.n_obj))]
         self._cuts = Cuts(problem, evaluator.journal) if problem.proves_by_cuts else None
         self._tolerances: dict[bytes, Array] = {}
         self._measured: tuple[Array, Array] | None = None
@@ -49,6 +49,13 @@ class Checker:
         if len(self._planes) > 1:
             self._planes = [np.vstack(self._planes)]
         return self._planes[0]
+
+    @property
+    def voids(self) -> Array:
+        """Rows e, each a proof that no feasible F is below e in every objective."""
+        if len(self._voids) > 1:
+            self._voids = [np.vstack(self._voids)]
+        return self._voids[0]
 
     def add_least_value(self, objective: int, value: float) -> None:
         """The problem's own word on an objective's minimum."""
@@ -83,13 +90,19 @@ class Checker:
         F = values[:, : problem.n_obj]
         gaps, tolerance = np.zeros((2, count))
         gaps += 0.0 if source is Source.PROBLEM else np.inf
-        if source in (Source.SOLVER, Source.EXACT_SOLVER) and problem.convex and rows:
+        if source is Source.GLOBAL_SOLVER and not problem.convex:
+            solved = ~np.isin(np.arange(count), list(unsolved))
+            usable = np.where(np.isin(np.arange(count), list(lost))[:, None], np.nan, F)
+            voids, gaps = voids_of(batch, answers, usable, solved)
+            self._voids.append(voids)
+            tolerance = optimal_gaps(problem, batch.weights, F, batch.ranges)
+        elif source not in (Source.PROBLEM, Source.SEARCH) and problem.convex and rows:
             certificates = None if answers.certificates is None else answers.certificates[rows]
             planes, gaps[rows] = prove(
                 batch[rows] if lost else batch, X[rows], F[rows], certificates, self._cuts
             )
             self._planes.append(planes)
-            tolerance = self._optimal_gaps(batch.weights, F, batch.ranges)
+            tolerance = optimal_gaps(problem, batch.weights, F, batch.ranges)
         proved = gaps <= tolerance
         if source is Source.EXACT_SOLVER and not proved.all():
             for i in np.flatnonzero((gaps > 1e4 * tolerance) & (gaps < np.inf)).tolist():
@@ -159,20 +172,17 @@ class Checker:
         gap, status = point.gap, point.status
         if gap is not None:
             gap += float(point.weights @ np.maximum(to.f - point.f, 0))
-            if status is Status.OPTIMAL and gap > self._optimal_gaps(point.weights, to.f, ranges):
+            if status is Status.OPTIMAL and gap > optimal_gaps(
+                self.problem, point.weights, to.f, ranges
+            ):
                 status = Status.CONVERGED
         moved = replace(point, x=to.x, f=to.f, gap=gap, status=status)
         return sealed(moved, point._seal if point._seal is to._seal else None)
 
-    def _optimal_gaps(self, weights: Array, F: Array, ranges: Array | None) -> Array:
-        """Beyond a hundred ranges, an objective's size is only an offset."""
-        sizes = np.abs(F)
-        if ranges is not None:
-            sizes = np.minimum(np.maximum(sizes, ranges), 100 * ranges)
-        return np.asarray(OPTIMALITY * np.vecdot(weights, np.fmax(sizes, self.problem.value_sizes)))
-
     def _tolerance(self, x: Array, values: Array) -> Array:
         """It costs an evaluation for each variable, so it is measured as seldom as may be."""
+        if (own := self.problem.tolerances(x)) is not None:
+            return own
         if (key := x.tobytes()) not in self._tolerances:
             evaluator, latest = self._evaluator, self._measured
             affordable = evaluator.budget.limit - evaluator.budget.spent >= len(x)

@@ -12,17 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moframe.evaluation.binding import seconds_left
-from moframe.evaluation.journal import Journal
+from moframe.evaluation.journal import Journal, Linearization
 from moframe.problems.base import Problem
 from moframe.problems.resolution import known_noise
 from moframe.problems.subproblem import Subproblem
 from moframe.support.inputs import EPSILON, Array
 
 CAREFUL = {
-    "presolve": False,
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
 }
+COSTLY = 50_000  # cuts times variables: so large a program is not solved for the last two digits
 CANCELLED = 1e-11  # of the slopes that were added: a sum below it is their rounding error
 
 
@@ -44,10 +44,33 @@ class Cuts:
     problem: Problem
     journal: Journal
 
-    def plane(self, subproblem: Subproblem, x: Array, f: Array) -> Array | None:
-        """(w, least) such that w·F >= least on the feasible set, for the subproblem solved at x."""
+    def plane(self, subproblem: Subproblem, x: Array, f: Array, wanted: float) -> Array | None:
+        """(w, least) such that w·F >= least on the feasible set, for the subproblem solved at x.
+
+        A smooth method's last cut often leaves no more than the `wanted` gap, and a subgradient
+        method's last few. Those make far smaller linear programs than all cuts, so they go first.
+        """
+        problem, cuts = self.problem, list(self.journal.linearizations)
+        room = np.minimum(x - problem.lower, problem.upper - x)
+        few = 2 * int(np.count_nonzero(room > 1e-6 * problem.variable_scales)) + 20
+        trials = [[cut] for cut in cuts[-few:] if cut.x.tobytes() == x.tobytes()][-1:]
+        trials += [cuts[-few:]] * (2 * few < len(cuts)) + [cuts]
+        best, least_gap = None, np.inf
+        for chosen in trials:
+            if least_gap <= wanted * (1 if len(chosen) * len(x) < COSTLY else 100):
+                break
+            if (plane := self._plane(chosen, subproblem, x, f)) is not None:
+                prices = np.maximum(plane[:-1] - subproblem.W.max(axis=0), 0)
+                slack = np.where(subproblem.caps < np.inf, subproblem.caps - f, 0)
+                if (gap := plane[:-1] @ f - plane[-1] + prices @ slack) < least_gap:
+                    best, least_gap = plane, gap
+        return best
+
+    def _plane(
+        self, cuts: list[Linearization], subproblem: Subproblem, x: Array, f: Array
+    ) -> Array | None:
+        model = self._model(cuts, x, f)
         for options in ({}, CAREFUL):
-            model = self._model(x, f)
             if model is None or seconds_left(self.problem) <= 0:
                 return None
             multipliers = self._multipliers(model, subproblem, x, f, options)
@@ -59,9 +82,9 @@ class Cuts:
                     return plane
         return None
 
-    def _model(self, x: Array, f: Array) -> Model | None:
+    def _model(self, cuts: list[Linearization], x: Array, f: Array) -> Model | None:
         problem, k = self.problem, self.problem.n_obj
-        if not (cuts := list(self.journal.linearizations)):
+        if not cuts:
             return None
         places, values, slopes = map(np.array, zip(*cuts, strict=True))
         defined = np.isfinite(values).all(axis=1) & np.isfinite(slopes).all(axis=(1, 2))
@@ -76,17 +99,16 @@ class Cuts:
 
         # An equality is affine, so its last cut says it all, once with each sign.
         unequal = k + problem.n_ieq_constr
-        columns = np.r_[
-            np.tile(np.arange(unequal), len(places)), np.full(2 * problem.n_eq_constr, unequal)
-        ]
+        new = (slopes[:, :unequal] != slopes[-1, :unequal]).any(axis=2)  # or parallel to the last
+        new[-1] = True
+        columns = np.r_[np.nonzero(new)[1], np.full(2 * problem.n_eq_constr, unequal)]
         heights, slopes, errors = (
-            np.concatenate(
-                [a[:, :unequal].reshape(-1, *a.shape[2:]), a[-1, unequal:], sign * a[-1, unequal:]]
-            )
+            np.concatenate([a[:, :unequal][new], a[-1, unequal:], sign * a[-1, unequal:]])
             for a, sign in ((heights, -1), (slopes, -1), (errors, 1))
         )
         distances = np.abs(places - x)
-        reach = np.maximum(np.median(distances, axis=0), 1e-9 * distances.max(axis=0))
+        reach, furthest = np.median(distances, axis=0), distances.max(axis=0)
+        reach = np.maximum(np.where(reach > 0, reach, furthest), 1e-9 * furthest)
         reach = np.where(reach > 0, reach, 1e-6 * problem.variable_scales + 1e-300)
         return Model(columns, heights, slopes, errors, reach)
 
@@ -94,10 +116,10 @@ class Cuts:
         self, model: Model, subproblem: Subproblem, x: Array, f: Array, options: dict[str, Any]
     ) -> Array | None:
         """Those of the cuts, where the subproblem is least on the model."""
-        from scipy.optimize import linprog
-
         problem, k, n = self.problem, self.problem.n_obj, self.problem.n_var
         columns, heights, slopes, _, reach = model
+        if len(subproblem.W) == 1 and not subproblem.constrained and len(columns) == k:
+            return np.asarray(subproblem.W[0, columns])
         # A cut of an objective that plays no part could only get a multiplier by rounding.
         idle = np.flatnonzero(~subproblem.W.any(axis=0) & (subproblem.caps == np.inf))
         # The unknowns: the step from x, each objective's rise, and the subproblem's, all scaled so
@@ -119,13 +141,12 @@ class Cuts:
             (problem.upper - x) / reach, np.maximum(subproblem.caps - f, 0) / units, np.inf
         ]
         costs = np.r_[np.zeros(n + k), 1]
-        bounds: Any = np.column_stack([lower, upper])
-        settings: Any = options | {"time_limit": max(seconds_left(problem), 0.0)}
-        result = linprog(costs, rows, np.minimum(room, 1e15), bounds=bounds, options=settings)
-        if not result.success:
+        settings = options | {"time_limit": max(seconds_left(problem), 0.0)}
+        prices = _prices(costs, rows, np.minimum(room, 1e15), lower, upper, settings)
+        if prices is None:
             return None
         multipliers = np.zeros(len(columns))
-        multipliers[used] = np.maximum(-result.ineqlin.marginals[: np.count_nonzero(used)], 0)
+        multipliers[used] = np.maximum(prices[: np.count_nonzero(used)], 0)
         return np.asarray(multipliers / norms * unit)
 
     def _balanced(self, model: Model, multipliers: Array) -> Array:
@@ -168,3 +189,21 @@ class Cuts:
         distances[endless] = problem.variable_scales[endless]
         least = w @ f + multipliers @ (heights - errors) - np.abs(slope) @ distances
         return np.append(w, least) if w.any() and np.isfinite(least) else None
+
+
+def _prices(
+    costs: Array, rows: Array, room: Array, lower: Array, upper: Array, options: dict[str, Any]
+) -> Array | None:
+    """The multipliers of rows·v <= room, where costs·v is least within the bounds."""
+    import highspy
+
+    highs, (m, n) = highspy.Highs(), rows.shape
+    for name, value in ({"output_flag": False, "presolve": "off"} | options).items():
+        highs.setOptionValue(name, value)
+    columns, starts = np.arange(n, dtype=np.int32), n * np.arange(m, dtype=np.int32)
+    highs.addVars(n, lower, upper)
+    highs.changeColsCost(n, columns, costs)
+    highs.addRows(m, np.full(m, -np.inf), room, m * n, starts, np.tile(columns, m), rows.ravel())
+    highs.run()
+    solved = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal and highs.getNumRow() == m
+    return -np.array(highs.getSolution().row_dual) if solved else None

@@ -1,10 +1,28 @@
-"""Duality gaps. Every proof is a supporting hyperplane w·F >= least below the whole front."""
+"""Duality gaps.
+
+On a convex problem a proof is a supporting hyperplane w·F >= least below the whole front. On any
+other it is a global solver's own bound, such as that of a branch and bound.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moframe.checks.cuts import Cuts
+from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.solvers.base import Solutions, Status
 from moframe.support.inputs import EPSILON, Array
+
+OPTIMALITY = 1e-8
+"""The gap that counts as optimal, relative to the weighted objectives' sizes or ranges."""
+
+
+def optimal_gaps(problem: Problem, weights: Array, F: Array, ranges: Array | None) -> Array:
+    """Beyond a hundred ranges, an objective's size is only an offset."""
+    sizes = np.abs(F)
+    if ranges is not None:
+        sizes = np.minimum(np.maximum(sizes, ranges), 100 * ranges)
+    return np.asarray(OPTIMALITY * np.vecdot(weights, np.fmax(sizes, problem.value_sizes)))
 
 
 def prove(
@@ -19,7 +37,8 @@ def prove(
             weights[i, 1:], caps[i, 1:] = 0, F[i, 1:]
     planes = batch.problem.lower_bounds(weights, caps, X, F, certificates)
     if planes is None and cuts and len(X) == 1:
-        plane = cuts.plane(batch[0], X[0], F[0])
+        wanted = optimal_gaps(batch.problem, batch.weights[0], F[0], batch.ranges)
+        plane = cuts.plane(batch[0], X[0], F[0], float(wanted) / 2)
         planes = None if plane is None else plane[None]
     if planes is None:
         return np.empty((0, F.shape[1] + 1)), np.full(len(X), np.inf)
@@ -39,6 +58,26 @@ def prove(
         gaps[i] = _gap_of_maximum(subproblem, F[i], planes[i])
     gaps = np.where(np.isfinite(gaps + rounding), np.maximum(gaps, 0) + rounding, np.inf)
     return planes[np.isfinite(planes).all(axis=1)], gaps
+
+
+def voids_of(
+    batch: Subproblems, answers: Solutions, F: Array, solved: NDArray[np.bool_]
+) -> tuple[Array, Array]:
+    """From a global solver's bounds: vectors below which nothing is feasible, and the gaps."""
+    voids, gaps = [np.empty((0, F.shape[1]))], np.full(len(F), np.inf)
+    bounds = np.broadcast_to(answers.bounds, len(F))
+    for i, (subproblem, f, bound) in enumerate(zip(batch, F, bounds, strict=True)):
+        if answers.unsolved.get(i, (None,))[0] == Status.INFEASIBLE:
+            voids.append(subproblem.caps[None])
+        elif np.isfinite(f).all() and (solved[i] or np.isfinite(bound)):
+            W = subproblem.W
+            gaps[i] = np.fmax(subproblem.scalarize(f) - bound, 0)
+            # Below f − shift in every objective, each row is below its value at f by the gap.
+            with np.errstate(divide="ignore", invalid="ignore"):
+                shares = np.where(W > 0, 1 / (W * np.count_nonzero(W, axis=1)[:, None]), 0)
+            void = np.where(W.any(axis=0), f - gaps[i] * shares.max(axis=0), np.inf)
+            voids.append(np.minimum(void, subproblem.caps)[None])
+    return np.vstack(voids), gaps
 
 
 def _gap_of_maximum(subproblem: Subproblem, f: Array, plane: Array) -> float:

@@ -30,10 +30,11 @@ def plugins(
     subjects = _subjects(check, parsed(option))
     if isinstance(subjects[0], Scalarization):
         raise InputError("A scalarization has no checks; solvers, strategies and problems have.")
+    own = {repr(check): subject for subject in subjects if hasattr(subject, "n_obj")}
     reports = [
-        examine_strategy(subject)
-        if isinstance(subject, Strategy)
-        else (examine_problem if hasattr(subject, "n_obj") else examine_solver)(subject)
+        examine_problem(subject)
+        if hasattr(subject, "n_obj")
+        else (examine_strategy if isinstance(subject, Strategy) else examine_solver)(subject, own)
         for subject in subjects
     ]
     for report in reports:

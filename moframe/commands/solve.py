@@ -12,6 +12,8 @@ from moframe.commands.display import ProgressLine
 from moframe.commands.options import parsed
 from moframe.errors import InputError, MoframeError
 from moframe.fronts.front import Front, encode
+from moframe.registry.catalogue import installed
+from moframe.registry.lookup import make
 from moframe.registry.specs import Specs, in_file
 from moframe.solving import solve as solve_problem
 from moframe.support.output import check_outputs, counted, printable, write_files
@@ -23,7 +25,7 @@ FILES = ("front.csv", "front.png", "front.npz")
 
 
 def solve(
-    problem: Annotated[str, Argument(help="pymoo:NAME, FILE.py:VARIABLE, or a plugin's problem.")],
+    problem: Annotated[str, Argument(help="FILE.mps, FILE.py:VARIABLE, pymoo:NAME, or a name.")],
     out: Annotated[Path, Option(help="The folder for front.csv, .png and .npz.")] = Path("results"),
     option: Annotated[
         list[str] | None, Option(help="KEY=VALUE for the problem; repeatable.")
@@ -32,12 +34,12 @@ def solve(
     scalarization: Annotated[str, Option(help="auto, a name, or FILE.py:VARIABLE.")] = "auto",
     strategy: Annotated[str, Option(help="auto, a name, or FILE.py:VARIABLE.")] = "auto",
     placement: Annotated[str, Option(help="adaptive or uniform.")] = "adaptive",
-    points: Annotated[int | None, Option(help="The most points; 50 by default.")] = None,
+    points: Annotated[str | None, Option(help="The most points, or all; 50 by default.")] = None,
     tol: Annotated[float | None, Option(help="The error bound to reach, if convex.")] = None,
     max_evaluations: Annotated[int | None, Option(help="A budget of evaluations.")] = None,
     time_limit: Annotated[float | None, Option(help="A budget of seconds.")] = None,
     seed: Annotated[int, Option(help="For the random parts of a search.")] = 0,
-    jobs: Annotated[int | None, Option(help="Evaluations at a time, in processes.")] = None,
+    jobs: Annotated[int | None, Option(help="Evaluations or solves at a time.")] = None,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
     timeout: Annotated[float | None, Option(help="Seconds for one evaluation.")] = None,
     batch: Annotated[int | None, Option(help="Designs proposed at a time.")] = None,
@@ -46,7 +48,8 @@ def solve(
 ) -> None:
     """Find the Pareto front of a problem."""
     specs = Specs()
-    posed = specs.make("problem", problem, parsed(option))
+    posed = _from_file(problem, parsed(option)) or specs.make("problem", problem, parsed(option))
+    count: Any = int(points) if points and points.removeprefix("-").isdecimal() else points
     chosen: dict[str, Any] = {
         "solver": solver,
         "scalarization": scalarization,
@@ -61,7 +64,7 @@ def solve(
     try:
         with ProgressLine() as progress:
             front = solve_problem(
-                posed, **chosen, placement=placement, points=points, tol=tol,
+                posed, **chosen, placement=placement, points=count, tol=tol,
                 max_evaluations=max_evaluations, time_limit=time_limit, seed=seed,
                 progress=progress, jobs=jobs, scheduler=scheduler, timeout=timeout, batch=batch,
                 journal=journal, known=known,
@@ -73,6 +76,14 @@ def solve(
     if len(front) == 0:
         raise MoframeError("No point of the front was found, so nothing was written.")
     _write(front, problem, out, time.perf_counter() - started)
+
+
+def _from_file(name: str, options: dict[str, Any]) -> object:
+    """The problem in a file of a kind that some plugin reads, or else None."""
+    for ending in installed().claims("reader"):
+        if name.lower().endswith(ending):
+            return make("reader", ending, options | {"file": name})
+    return None
 
 
 def _write(front: Front, problem: str, out: Path, seconds: float) -> None:
@@ -91,15 +102,17 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     )
     if front.partial:
         print("This front is partial: the run was stopped early.")
-    if front.error_bound is not None:
+    if front.complete:
+        print("This front is complete: no non-dominated point is missing.")
+    elif front.error_bound is not None:
         print(f"Proved to be within {front.error_bound:.1e} of the objectives' ranges.")
     shown = max((get_terminal_size().columns - 8) // COLUMN_WIDTH - len(front.objective_names), 0)
     knee = int((front.select().f == front.F).all(axis=1).argmax())
     evenly = np.linspace(0, len(front) - 1, SHOWN_POINTS).round().astype(int).tolist()
     rows = [
         [
-            f"{'knee ' * (i == knee)}{i + 1}",
-            *(f"{value:.5g}" for value in front.F[i]),
+            f"{'knee ' * (i == knee)}{'corner ' * bool(front.corners[i])}{i + 1}",
+            *(_number(value) for value in front.F[i]),
             *(_cell(front, j, value) for j, value in enumerate(front.X[i, :shown])),
         ]
         for i in sorted({*evenly, knee})
@@ -111,7 +124,12 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
 
 def _cell(front: Front, variable: int, value: float) -> str:
     labels = front.choice_labels.get(variable)
-    return str(labels[int(value)]) if labels else f"{value:.5g}"
+    return str(labels[int(value)]) if labels else _number(value)
+
+
+def _number(value: float) -> str:
+    """Whole numbers stay whole, as neighbours on an integer front may differ by 1."""
+    return f"{value + 0.0:.12g}" if value.is_integer() else f"{value:.5g}"
 
 
 def _png(front: Front, title: str) -> bytes:

@@ -87,6 +87,11 @@ def seconds_left(problem: Problem | None = None) -> float:
     return budget_of(problem).seconds_left
 
 
+def cores(problem: Problem | None = None) -> int:
+    """The threads that a solver of an algebraic model may use: the `jobs` of `solve`."""
+    return budget_of(problem).cores
+
+
 def _once(function: Callable[[], Any]) -> Callable[[], Any]:
     results: list[Any] = []
 

@@ -20,7 +20,9 @@ class _ExhaustedElsewhere(Exhausted, Exception):
 
 
 class Budget:
-    def __init__(self, limit: float = inf) -> None:
+    def __init__(self, limit: float = inf, cores: int = 1) -> None:
+        self.cores = cores
+        """On which a solver may work."""
         self.limit, self.deadline, self.spent = limit, inf, 0
         self.reported = 0
         """Of those spent, by `moframe.spend`."""

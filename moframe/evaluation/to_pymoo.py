@@ -9,7 +9,7 @@ from moframe.errors import InputError
 from moframe.evaluation.binding import evaluator_of
 from moframe.evaluation.outcomes import Call, Rows
 from moframe.problems.base import Problem
-from moframe.problems.from_pymoo import FromPymoo, as_problem
+from moframe.problems.from_pymoo import FromPymoo, from_pymoo
 from moframe.problems.functions import FunctionProblem
 from moframe.problems.named_outputs import Outputs, output_names, outputs_of
 from moframe.support.inputs import Array
@@ -23,7 +23,9 @@ def to_pymoo(problem: Problem, box: tuple[Array, Array] | None = None) -> Any:
     """
     from pymoo.core.problem import Problem as PymooProblem
 
-    problem = as_problem(problem)
+    problem = from_pymoo(problem) or problem
+    if not isinstance(problem, Problem):
+        raise InputError(f"to_pymoo takes a Problem, not a {type(problem).__name__}.")
     if isinstance(problem, FunctionProblem):
         problem = problem.measured()
     lower, upper = problem.box() if box is None else box

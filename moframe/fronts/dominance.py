@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Points
+from moframe.problems.base import Problem
 from moframe.support.inputs import Array
 
 RESOLUTION = 1e-7
@@ -52,6 +53,27 @@ def non_dominated(points: Points) -> NDArray[np.intp]:
         rows, others = _pairs(F[:, j], np.nextafter(F[:, j], np.inf), reach[:, j])
         tied[rows[(F[others] <= reach[rows]).all(axis=1)]] = True
     return order[kept[~tied]]
+
+
+def resolution_of(problem: Problem, ranges: Array) -> Array:
+    """The least difference that counts in each objective: its step, where it moves in steps."""
+    steps = problem.objective_steps
+    return np.where(steps > 0, steps, RESOLUTION * ranges)
+
+
+def exactly_non_dominated(points: Points, resolution: Array) -> NDArray[np.intp]:
+    """`non_dominated` for global solves, where every difference beyond the resolution is real."""
+    feasible = np.flatnonzero(points.solved | (points.status == "limit"))
+    if len(feasible) < 2:
+        return feasible
+    feasible = feasible[np.argsort(~points.solved[feasible], kind="stable")]
+    F = points.f[feasible]
+    order = np.argsort(F, axis=0)
+    rises = np.diff(np.take_along_axis(F, order, axis=0), axis=0) > resolution / 4
+    ranks = np.zeros(F.shape)
+    np.put_along_axis(ranks, order[1:], rises.cumsum(axis=0), axis=0)
+    ranks, first = np.unique(ranks, axis=0, return_index=True)
+    return feasible[first[_undominated(ranks)]]
 
 
 def _is_staircase(F: Array, tie: float) -> bool:

@@ -42,6 +42,8 @@ class Front:
         partial: bool = False,
         complete: bool = False,
         choice_labels: Mapping[int, Sequence[object]] | None = None,
+        enclosure_width: float | None = None,
+        corner_points: Sequence[int] = (),
     ) -> None:
         self.points = Points.of(points)
         """Every attempt in order, with those that failed, repeat another or are dominated."""
@@ -67,6 +69,10 @@ class Front:
         """Of the objectives between the end points, where those were solved for."""
         self.planes = np.empty((0, len(objective_names) + 1)) if planes is None else planes
         """Rows (w, least), each a proof that w·F >= least for every feasible x."""
+        self.enclosure_width = enclosure_width
+        """The error bound of a nonconvex front, where global solves prove one."""
+        self.corner_points = corner_points
+        """Which of the points are corners."""
 
     @cached_property
     def members(self) -> Points:
@@ -81,16 +87,26 @@ class Front:
     def F(self) -> Array:
         return self.members.f
 
+    @property
+    def corners(self) -> NDArray[np.bool_]:
+        """Whether each row of X is a corner, on the exact front of a linear or quadratic model."""
+        return np.isin(self.order, self.corner_points)
+
     def __len__(self) -> int:
         return len(self.order)
 
     def __repr__(self) -> str:
-        kind = "Partial front" if self.partial else "Front"
+        kind = "Partial front" if self.partial else "Complete front" if self.complete else "Front"
         return f"<{kind}: {len(self)} points from {len(self.points)} attempts by {self.solver}>"
 
     @cached_property
     def error_bound(self) -> float | None:
-        """Each true Pareto point is matched to within this share of `ranges` by a mix of ours."""
+        """Each true Pareto point is matched to within this share of `ranges` by one of ours.
+
+        On a convex front, a mix of our points may be the match.
+        """
+        if self.enclosure_width is not None:
+            return self.enclosure_width
         if self.ranges is None or len(self.planes) == 0 or len(self.signs) > 3 or len(self) == 0:
             return None
         bound = facets(self.F * self.signs, self.planes, self.ranges).depths.max()
@@ -168,8 +184,10 @@ class Front:
         from moframe.fronts.plots import Band, plot_front
 
         bound, ranges = self.error_bound, self.ranges
-        band = None if bound is None or ranges is None else Band(bound, ranges, self.signs)
-        return plot_front(self.members, self.objective_names, band, ax, label)
+        band = None
+        if bound is not None and ranges is not None and not self.complete:
+            band = Band(bound, ranges, self.signs, convex=self.enclosure_width is None)
+        return plot_front(self.members, self.corners, self.objective_names, band, ax, label)
 
     def plot_variables(
         self, ax: Axes | None = None, *, scales: ArrayLike = 1.0, along: Array | None = None

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.typing import ColorType
+from numpy.typing import NDArray
 
 from moframe.errors import InputError
 from moframe.fronts.indicators import spans
@@ -25,11 +26,13 @@ class Band(NamedTuple):
     bound: float
     ranges: Array
     signs: Array
+    convex: bool
 
 
 def plot_front(
-    members: Points, names: Sequence[str], band: Band | None, ax: Axes | None, label: str | None
-) -> Axes:
+    members: Points, corners: NDArray[np.bool_], names: Sequence[str], band: Band | None,
+    ax: Axes | None, label: str | None,
+) -> Axes:  # fmt: skip
     """A plane for two objectives, a space for three, and parallel axes for more."""
     F, label = members.f, label and plot_text(label)
     if len(names) > 3:
@@ -37,6 +40,9 @@ def plot_front(
     else:
         ax = _axes(ax, *names) if len(names) == 2 else _space(ax, names)
         (dots,) = ax.plot(*F.T, "o", markersize=4, label=label)
+        if corners.any():
+            ring: dict[str, Any] = {"markersize": 7, "fillstyle": "none", "markeredgewidth": 0.7}
+            ax.plot(*F[corners].T, "s", color=dots.get_color(), label="corner", **ring)
         if not members.solved.all():
             ax.plot(*F[~members.solved].T, "x", color="crimson", label="out of iterations")
         if band is not None:
@@ -47,16 +53,22 @@ def plot_front(
 
 
 def _plot_band(F: Array, band: Band, ax: Axes, colour: ColorType) -> None:
-    """The true front lies between the points' hull and that line shifted by the bound."""
-    bound, ranges, signs = band
+    """The true front lies between the points' hull or staircase, and that shifted by the bound."""
+    bound, ranges, signs, convex = band
     label = f"true front, within {bound:.1e} of the ranges"
-    F = lower_chain(F * signs) * signs if F.shape[1] == 2 else F
+    if F.shape[1] == 2:
+        F = (lower_chain if convex else _staircase)(F * signs) * signs
     shifted = F - bound * ranges * signs
     if F.shape[1] == 2:
         ax.fill(*np.vstack([F, shifted[::-1]]).T, color=colour, alpha=0.25, label=label)
     else:  # a whisker from each point to the limit
         whiskers = np.stack([F, shifted, np.full_like(F, np.nan)], axis=1).reshape(-1, 3)
         ax.plot(*whiskers.T, color=colour, alpha=0.4, linewidth=3, label=label)
+
+
+def _staircase(F: Array) -> Array:
+    across, down = F[np.argsort(F[:, 0])].repeat(2, axis=0).T
+    return np.column_stack([across[1:], down[:-1]])
 
 
 def _space(ax: Axes | None, names: Sequence[str]) -> Axes:

@@ -63,7 +63,10 @@ class Points(Sequence[Point]):
         columns: dict[str, Any] = {name: [getattr(p, name) for p in points] for name in FIELDS}
         columns["gap"] = [np.inf if gap is None else gap for gap in columns["gap"]]
         columns["message"] = np.array(columns["message"], dtype=object)
-        return cls(*map(np.asarray, columns.values()))
+        seals = {point._seal for point in points}
+        return sealed(
+            cls(*map(np.asarray, columns.values())), seals.pop() if len(seals) == 1 else None
+        )
 
     @classmethod
     def join(cls, tables: Sequence["Points"]) -> "Points":

@@ -29,6 +29,7 @@ FACTS: dict[str, Callable[[Any], object]] = {
     "objective_names": _texts, "variable_names": _texts, "solver": str,
     "evaluations": int, "failures": int, "partial": bool, "complete": bool,
 }  # fmt: skip
+OPTIONAL_FACTS = ("enclosure_width", "corner_points")
 
 
 class Contents(NamedTuple):
@@ -47,6 +48,8 @@ class Contents(NamedTuple):
     signs: Array
     planes: Array
     ranges: Array | None = None
+    enclosure_width: float | None = None
+    corner_points: Sequence[int] = ()
 
 
 def encode(front: Contents) -> bytes:
@@ -54,6 +57,10 @@ def encode(front: Contents) -> bytes:
     header |= {name: plain(getattr(front, name)) for name, plain in FACTS.items()}
     if front.choice_labels:
         header["choice_labels"] = front.choice_labels
+    if front.enclosure_width is not None:
+        header["enclosure_width"] = float(front.enclosure_width)
+    if len(front.corner_points):
+        header["corner_points"] = list(map(int, front.corner_points))
     arrays = {f"point_{name}": getattr(front.points, name) for name in COLUMNS}
     arrays |= {name: array for name in ARRAYS if (array := getattr(front, name)) is not None}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)
@@ -75,6 +82,7 @@ def read(path: Path) -> Contents:
         points = Points(**columns, message=np.array(header["messages"], dtype=object))
         # An unknown array is refused here, since it may be `ranges` under a damaged name.
         facts = {name: header[name] for name in FACTS}
+        facts |= {name: header[name] for name in OPTIONAL_FACTS if name in header}
         labels = {int(j): options for j, options in header.get("choice_labels", {}).items()}
         front = Contents(points, **facts, choice_labels=labels, **arrays)
         _check_points(points, len(front.variable_names), len(front.objective_names))
@@ -98,6 +106,8 @@ def _check_header(header: Mapping[str, Any]) -> None:
         _require(type(header[name]) is int and header[name] >= 0)
     _require(type(header["solver"]) is str)
     _require(type(header["partial"]) is bool and type(header["complete"]) is bool)
+    _require(0 <= header.get("enclosure_width", 0) < np.inf)
+    _require(set(header.get("corner_points", [])) <= set(range(len(header["messages"]))))
 
 
 def _check_points(points: Points, n_var: int, n_obj: int) -> None:

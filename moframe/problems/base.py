@@ -41,6 +41,9 @@ class Problem(ABC):
     log_scaled: frozenset[int] = frozenset()
     """The indices of positive, bounded variables whose ratios matter, and not their differences."""
 
+    algebraic = False
+    """Whether solvers read its formulas. `jobs` are then their threads, and not evaluations."""
+
     _elementwise = False
     """Whether `evaluate` only loops over its rows, so that they may as well come one by one."""
 
@@ -174,6 +177,18 @@ class Problem(ABC):
     def value_sizes(self) -> Array:
         """For each objective, a size beside which a gap of 1e-8 is nothing even where it is 0."""
         return np.zeros(self.n_obj)
+
+    @property
+    def objective_steps(self) -> Array:
+        """For each objective, a number of which all its differences are multiples, or else 0."""
+        return np.zeros(self.n_obj)
+
+    def tolerances(self, x: Array) -> Array | None:
+        """By how much each column of `evaluate` may exceed its limit at x.
+
+        The default has the core measure that, at an evaluation for each variable.
+        """
+        return None
 
     @learnt
     def start_values(self) -> Array:

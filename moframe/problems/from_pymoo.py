@@ -13,13 +13,9 @@ from moframe.support.labels import Options
 from moframe.support.overlay import overlay
 
 
-def as_problem(given: object) -> Problem:
-    if isinstance(given, Problem):
-        return given
+def from_pymoo(given: object) -> "FromPymoo | None":
     pymoo = sys.modules.get("pymoo.core.problem")  # whoever has such a problem has imported it
-    if pymoo and isinstance(given, pymoo.Problem):
-        return FromPymoo(given)
-    raise InputError(f"problem must be a moframe or pymoo Problem, not a {type(given).__name__}.")
+    return FromPymoo(given) if pymoo and isinstance(given, pymoo.Problem) else None
 
 
 class FromPymoo(Problem):

@@ -12,7 +12,16 @@ import pluggy
 from moframe.errors import InputError, MoframeWarning, PluginError, unknown_name
 from moframe.registry import hooks
 
-KINDS = ("problem", "scalarization", "solver", "strategy", "adapter", "command", "example")
+KINDS = (
+    "problem",
+    "scalarization",
+    "solver",
+    "strategy",
+    "adapter",
+    "reader",
+    "command",
+    "example",
+)
 HOOKS = {kind: f"moframe_{kind}s" for kind in KINDS} | {"strategy": "moframe_strategies"}
 
 

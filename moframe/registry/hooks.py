@@ -35,7 +35,16 @@ def moframe_strategies() -> Mapping[str, Callable[..., Any]]:
 
 @hookspec
 def moframe_adapters() -> Mapping[str, Callable[..., Any]]:
-    """Full names of another library's classes, each with a function that makes a solver of one."""
+    """Full names of another library's classes, each with a function that makes ours of one.
+
+    That is a solver or a problem.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def moframe_readers() -> Mapping[str, Callable[..., Any]]:
+    """Endings of files' names, each with a function that makes a Problem from the option `file`."""
     raise NotImplementedError
 
 

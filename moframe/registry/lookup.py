@@ -7,10 +7,31 @@ from typing import Any, cast
 
 from moframe.errors import InputError, PluginError, unknown_name
 from moframe.problems.base import Problem
+from moframe.problems.from_pymoo import from_pymoo
 from moframe.registry.catalogue import installed
 from moframe.scalarizations.base import Scalarization
 from moframe.solvers.base import Solver
 from moframe.solvers.population import PopulationSolver
+
+
+def as_problem(given: object) -> Problem:
+    """A moframe or pymoo problem, or a model of a library that has an adapter, such as Pyomo."""
+    problem = given if isinstance(given, Problem) else from_pymoo(given) or adapted(given)
+    if not isinstance(problem, Problem):
+        kind = type(given).__name__
+        raise InputError(
+            f"problem must be a moframe or pymoo Problem or a Pyomo model, not a {kind}."
+        )
+    return problem
+
+
+def adapted(given: object) -> object:
+    """What an adapter makes of another library's object, or None if there is none."""
+    catalogue = installed()
+    for base in type(given).__mro__:
+        if (name := f"{base.__module__}.{base.__qualname__}") in catalogue.claims("adapter"):
+            return catalogue.find("adapter", name).factory(given)
+    return None
 
 
 def get_problem(name: str, /, **options: Any) -> Problem:
@@ -35,10 +56,9 @@ def make(kind: str, name: str, options: Mapping[str, Any]) -> object:
         if option not in options:
             raise InputError(f"The {kind} {name!r} needs the option {option!r}.")
     made = factory(**options)
-    if not any(base.__name__.endswith(kind.capitalize()) for base in type(made).__mro__):
-        raise PluginError(
-            f"The {kind} {name!r} makes a {type(made).__name__}, not a {kind.capitalize()}."
-        )
+    wanted = "Problem" if kind == "reader" else kind.capitalize()
+    if not any(base.__name__.endswith(wanted) for base in type(made).__mro__):
+        raise PluginError(f"The {kind} {name!r} makes a {type(made).__name__}, not a {wanted}.")
     return made
 
 

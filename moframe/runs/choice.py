@@ -1,7 +1,6 @@
 """Which solver runs. A combination that cannot work is refused here, before any solving."""
 
 import warnings
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple, cast
 
@@ -11,38 +10,14 @@ from moframe.errors import InputError, MoframeWarning, Refusal
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.catalogue import Catalogue, installed
-from moframe.registry.lookup import get_solver
-from moframe.solvers.base import Solution, Solver, Status
+from moframe.registry.lookup import adapted, get_solver
+from moframe.solvers.base import Solver
 from moframe.solvers.population import PopulationSolver
 
 
 class NamedSolver(NamedTuple):
     name: str
     solver: Solver | PopulationSolver
-
-
-@dataclass(frozen=True)
-class _WithReserve(Solver):
-    """Nothing says whether a problem without gradients is smooth, so a second solver stands by."""
-
-    first: Solver
-    reserve: Solver
-
-    def refusal(self, subproblem: Subproblem) -> str | None:
-        return self.first.refusal(subproblem)
-
-    def solve(self, subproblem: Subproblem) -> Solution:
-        solution = self.first.solve(subproblem)
-        if (
-            Status(solution.status).solved
-            or solution.status == Status.UNBOUNDED
-            or self.reserve.refusal(subproblem)
-        ):
-            return solution
-        second = self.reserve.solve(subproblem)
-        if second.status == Status.FAILED:
-            second = solution
-        return replace(second, iterations=solution.iterations + second.iterations)
 
 
 def choose_solver(wish: object, example: Subproblem, whole: bool) -> NamedSolver | None:
@@ -52,11 +27,6 @@ def choose_solver(wish: object, example: Subproblem, whole: bool) -> NamedSolver
     """
     if isinstance(wish, str) and wish == "auto":
         willing, _ = willing_solvers(example, whole=False, kinds=(Solver,))
-        problem = example.problem
-        guessed = problem.convex and not (problem.has_subgradients or problem.has_lower_bounds)
-        if guessed and len(willing) > 1:
-            (name, best), (_, second) = willing[:2]
-            return NamedSolver(name, _WithReserve(cast(Solver, best), cast(Solver, second)))
         return willing[0] if willing else None
 
     choice = solver_of(wish)
@@ -149,7 +119,6 @@ def solver_of(wish: object) -> NamedSolver:
     catalogue, kind = installed(), type(wish)
     if isinstance(wish, Solver | PopulationSolver):
         return NamedSolver(catalogue.name_of(kind), wish)
-    for base in kind.__mro__:
-        if (name := f"{base.__module__}.{base.__qualname__}") in catalogue.claims("adapter"):
-            return NamedSolver(kind.__name__, catalogue.find("adapter", name).factory(wish))
+    if isinstance(made := adapted(wish), Solver | PopulationSolver):
+        return NamedSolver(kind.__name__, made)
     raise InputError(f"solver must be a name, a solver object or a pymoo algorithm, not {wish!r}.")

@@ -9,7 +9,8 @@ from moframe.errors import InputError, unknown_name
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.lookup import get_scalarization
-from moframe.runs.choice import best_population_solver, choose_solver
+from moframe.runs.choice import NamedSolver, best_population_solver, choose_solver
+from moframe.runs.reserve import reserve_for
 from moframe.scalarizations.base import Scalarization
 from moframe.solvers.base import Solver
 from moframe.solvers.population import PopulationSolver
@@ -41,6 +42,21 @@ class Plan:
     named_population_solver: PopulationSolver | None
     batch: int = 1
     """How many designs a search should propose at a time."""
+    all_points: bool = False
+    """Whether the user has asked for `points="all"`. `points` is then the usual number."""
+    reserve: NamedSolver | None = None
+    """For `solver="auto"`: the one that is asked where the answer of `solver` is not proved."""
+
+    @property
+    def most_points(self) -> int:
+        """That the front may have."""
+        return (
+            min(MOST_POINTS, MOST_CELLS // self.problem.n_var) if self.all_points else self.points
+        )
+
+    @property
+    def solves_globally(self) -> bool:
+        return self.solver is not None and self.solver.globally_optimal
 
     @cached_property
     def population_solver(self) -> PopulationSolver | None:
@@ -61,14 +77,20 @@ class Plan:
 
 
 def make_plan(
-    problem: Problem, solver: object, scalarization: object, placement: str, points: int | None,
-    tol: float | None, max_evaluations: int | None, seed: int, batch: int = 1,
+    problem: Problem, solver: object, scalarization: object, placement: str,
+    points: int | str | None, tol: float | None, max_evaluations: int | None, seed: int,
+    batch: int = 1,
 ) -> Plan:  # fmt: skip
     """From the arguments of `solve`. A combination that cannot work is refused here."""
     free_hand = scalarization == "auto" and placement == "adaptive" and tol is None
     if placement not in PLACEMENTS:
         raise InputError(unknown_name("placement", str(placement), PLACEMENTS))
-    if points is None:
+    if all_points := isinstance(points, str):
+        if points != "all":
+            raise InputError(f"points must be a whole number or 'all', not {points!r}.")
+        if tol is not None:
+            raise InputError("Give points='all' or tol, which stops short of all points.")
+    if points is None or isinstance(points, str):
         points = max(USUAL_POINTS if tol is None else MOST_POINTS_FOR_TOL, problem.n_obj)
     require_count(points, "points", least=problem.n_obj)
     if isinstance(scalarization, str):
@@ -80,26 +102,33 @@ def make_plan(
     count = points if given is None else len(given)
     require_at_most(count, MOST_POINTS, "The number of points")
     require_at_most(count * problem.n_var, MOST_CELLS, "Points times variables")
-    if tol is not None:
-        _require_provable(problem, placement, tol, given is not None)
     example = _example(scalarization, problem, given)
     name, chosen = choose_solver(solver, example, free_hand) or ("", None)
-    return Plan(
+    reserve = (
+        reserve_for(chosen, example) if solver == "auto" and isinstance(chosen, Solver) else None
+    )
+    plan = Plan(
         problem, scalarization, example, free_hand, given, placement, int(points), tol,
         max_evaluations, seed, name, chosen if isinstance(chosen, Solver) else None,
-        chosen if isinstance(chosen, PopulationSolver) else None, batch,
+        chosen if isinstance(chosen, PopulationSolver) else None, batch, all_points, reserve,
     )  # fmt: skip
+    if tol is not None:
+        _require_provable(plan)
+    return plan
 
 
-def _require_provable(problem: Problem, placement: str, tol: float, given: bool) -> None:
-    require_positive(tol, "tol")
-    if not problem.convex or problem.n_obj > 3 or placement != "adaptive":
+def _require_provable(plan: Plan) -> None:
+    problem = plan.problem
+    require_positive(plan.tol, "tol")
+    provable = problem.n_obj <= 3 if problem.convex else plan.solves_globally
+    if not provable or plan.placement != "adaptive":
         raise InputError(
-            "tol needs a convex problem of two or three objectives, placed adaptively."
+            "tol needs a convex problem of two or three objectives, or an integer model, "
+            "placed adaptively."
         )
-    if not (problem.has_lower_bounds or problem.proves_by_cuts):
+    if problem.convex and not (problem.has_lower_bounds or problem.proves_by_cuts):
         raise InputError("tol needs a proof, so give gradients and inequality_gradients.")
-    if given:
+    if plan.parameters is not None:
         raise InputError("tol places its own points, so it cannot go with given weights or bounds.")
 
 

@@ -4,10 +4,13 @@ By such a front's ranges all the rest of it would be one point. So it is cut off
 under TRADE_OFF of what it loses.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from moframe.evaluation.binding import recall
 from moframe.fronts.dominance import TRADE_OFF
+from moframe.fronts.point import Point
 from moframe.problems.base import Problem
 from moframe.support.inputs import Array
 
@@ -22,6 +25,19 @@ def near_pole(problem: Problem, x: Array, stretch: float) -> bool:
         x = np.where(np.abs(x - bound) < 1e-3 * problem.variable_scales, bound, x)
     with np.errstate(all="ignore"):
         return not np.isfinite(recall(problem, x[None])).all()
+
+
+def before_pole(problem: Problem, ends: Sequence[Point], i: int, stretch: float) -> bool:
+    """Whether end i of a convex front leans on the edge of the other objective's domain.
+
+    Just beyond the end that objective could only be higher still, were it defined there.
+    """
+    if not (problem.convex and stretch > STRETCH):
+        return False
+    beyond = ends[i].x + (ends[i].x - ends[1 - i].x) / STRETCH
+    with np.errstate(all="ignore"):
+        value = recall(problem, np.clip(beyond, problem.lower, problem.upper)[None])[0, 1 - i]
+    return not ends[i].f[1 - i] / 2 < value < np.inf
 
 
 def remark_on_pole(problem: Problem, objective: int) -> str:

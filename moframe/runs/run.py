@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,7 @@ from moframe.runs.answers import answers_to
 from moframe.runs.archive import Archive
 from moframe.runs.known_ends import KnownEnds
 from moframe.runs.plan import Plan
+from moframe.runs.reserve import Tally, is_better
 from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
 from moframe.solvers.population import Population, Task
 from moframe.support.inputs import Array, as_array
@@ -42,6 +44,7 @@ class Run:
         self.unreported: list[Points] = []
         """The answers since the strategy last yielded, for a run that is cut short."""
         self._budget, self._idle_requests = evaluator.budget, 0
+        self._tally, self._attempting = Tally(), False
         self._pending: tuple[Subproblems, int, int] | None = None
 
     @property
@@ -61,6 +64,11 @@ class Run:
     def planes(self) -> Array:
         """Rows (w, least), each a proof that w·F >= least for every feasible x."""
         return self.checker.planes
+
+    @property
+    def voids(self) -> Array:
+        """Rows e from global solves, each a proof that no feasible F is below e throughout."""
+        return self.checker.voids
 
     @cached_property
     def archive(self) -> Archive:
@@ -87,15 +95,15 @@ class Run:
             yield points
 
     def attempt(self, subproblem: Subproblem, evaluations: float) -> Point | None:
-        """`solve`, or None if that would take more evaluations."""
-        before = len(self.unreported)
+        """`solve`, or None if that would take more evaluations. No proof is sought from cuts."""
+        before, self._attempting = len(self.unreported), True
         try:
             with self.allowance(evaluations):
                 return self.solve(subproblem)
             return None
         finally:
             del self.unreported[before:]
-            self._pending = None
+            self._pending, self._attempting = None, False
 
     def check(self, subproblem: Subproblem, solution: Solution) -> Point:
         """Judge an answer that the strategy has found without the solver."""
@@ -178,20 +186,55 @@ class Run:
         exact = self._start_solver().exact
         known = self.known_ends.among(batch, exact)
         source = Source.EXACT_SOLVER if exact else Source.SOLVER
+        source = Source.GLOBAL_SOLVER if self.plan.solves_globally else source
         cuts = sorted({0, len(batch), *known, *(i + 1 for i in known)})
         for first, last in pairwise(cuts):
             part = batch if len(cuts) == 2 else batch[first:last]
             if first in known:
                 answers = Solutions(known[first][None].copy())
                 yield self._check(part, answers, Source.PROBLEM), answers
+            elif self.plan.reserve is not None:
+                yield from self._ask_with_reserve(part, *self.plan.reserve)
             else:
-                yield from self._ask(part if exact else self._with_starts(part), source)
+                local = source is Source.SOLVER
+                yield from self._ask(self._with_starts(part) if local else part, source)
 
-    def _ask(self, batch: Subproblems, source: Source) -> Iterator[tuple[Points, Solutions]]:
-        assert self._session is not None
+    def _ask_with_reserve(
+        self, batch: Subproblems, name: str, reserve: Any
+    ) -> Iterator[tuple[Points, Solutions]]:
+        def ask(subproblem: Subproblem, session: Session | None) -> tuple[Points, Solutions]:
+            (answer,) = self._ask(Subproblems.of([subproblem]), Source.SOLVER, session)
+            return answer
+
+        session, latest = reserve.session(self.problem), None
+        for posed in batch:
+            subproblem = replace(posed, hint=latest) if posed.hint is None else posed
+            willing = not reserve.refusal(subproblem)
+            if leads := willing and self._tally.reserve_leads:
+                self.solver_name = name
+            points, answers = ask(subproblem, session if leads else None)
+            if (
+                willing
+                and not leads
+                and self._tally.needs_reserve(subproblem, points[0], self._attempting)
+            ):
+                first, second = points[0], ask(subproblem, session)[0][0]
+                kept, other = (
+                    (second, first) if is_better(subproblem, second, first) else (first, second)
+                )
+                points = Points.of([self.checker.amend(kept, cost_of=other)])
+                self.unreported[-2:] = [points]
+            latest = points[0].x if points.solved[0] else latest
+            yield points, answers
+
+    def _ask(
+        self, batch: Subproblems, source: Source, session: Session | None = None
+    ) -> Iterator[tuple[Points, Solutions]]:
+        session = session or self._session
+        assert session is not None
         journal, done = self.evaluator.journal, 0
         self._pending = batch, done, journal.length
-        for answers in answers_to(batch, self._session, self._budget):
+        for answers in answers_to(batch, session, self._budget):
             part = batch if len(answers.X) == len(batch) else batch[done : done + len(answers.X)]
             points = self._check(part, answers, source)
             done, self._pending = done + len(answers.X), None
@@ -208,6 +251,7 @@ class Run:
         )
 
     def _check(self, batch: Subproblems, answers: Solutions, source: Source) -> Points:
+        source = Source.SEARCH if self._attempting and self.problem.proves_by_cuts else source
         points, values = self.checker.check(batch, answers, source)
         self.unreported.append(points)
         if self.problem.n_values > self.problem.n_obj and "archive" in vars(self):

@@ -40,6 +40,8 @@ class Solution:
     """Why the status is not a success, and what would help."""
     certificate: Array | None = None
     """A dual point, in the form that the problem's `lower_bounds` reads."""
+    bound: float | None = None
+    """From a `globally_optimal` solver: a proved lower bound on the subproblem's value."""
 
 
 @dataclass(slots=True, eq=False)
@@ -53,6 +55,7 @@ class Solutions:
     evaluations: ArrayLike = 0
     unsolved: dict[int, tuple[Status, str]] = field(default_factory=dict)
     """The status and message of each row that is not a success."""
+    bounds: ArrayLike = np.nan
 
     def __getitem__(self, i: int) -> Solution:
         status, message = self.unsolved.get(i, (Status.CONVERGED, ""))
@@ -72,6 +75,7 @@ class Solutions:
                 for i, s in enumerate(solutions)
                 if not Status(s.status).solved
             },
+            [np.nan if s.bound is None else s.bound for s in solutions],
         )
 
 
@@ -92,6 +96,8 @@ class Solver(ABC):
 
     No search is then needed for a nonconvex problem, and on a convex one a wide gap is reported.
     """
+    globally_optimal: ClassVar[bool] = False
+    """A promise of global minima, and that `infeasible` is proved. The core breaks their ties."""
     takes_integers: ClassVar[bool] = False
 
     @abstractmethod

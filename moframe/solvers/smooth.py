@@ -9,6 +9,7 @@ of several rows, v ends with their common ceiling, which is then the objective.
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moframe.evaluation.binding import recall
 from moframe.problems.differences import smooth_jacobian
@@ -20,10 +21,13 @@ UNDEFINED = 1e6  # stands in for NaN, so that a line search backs off
 
 
 class SmoothForm:
-    def __init__(self, subproblem: Subproblem, start: Array, zoom: float = 1.0) -> None:
+    def __init__(
+        self, subproblem: Subproblem, start: Array, zoom: float = 1.0, scales: Array | None = None
+    ) -> None:
         problem = self.problem = subproblem.problem
         self.origin, self._moving = start, np.flatnonzero(problem.lower < problem.upper)
-        self._zoom, self._lengths = zoom, zoom * problem.variable_scales[self._moving]
+        scales = problem.variable_scales if scales is None else scales
+        self._zoom, self._lengths = zoom, zoom * scales[self._moving]
         self._known: dict[bytes, list[Array]] = {}
         # A search comes back to the same designs, whereas a convex problem's solves do not.
         self._evaluate = problem.evaluate if problem.convex else partial(recall, problem)
@@ -37,6 +41,21 @@ class SmoothForm:
         n = len(self._moving)
         values, slopes = self._raw(np.zeros(n), slopes=True)
         self.defined = bool(np.isfinite(values).all())
+        self.n_equalities = problem.n_eq_constr
+        if problem.convex and problem.n_ieq_constr > 1:  # two that leave no room are one equality
+            own = (
+                len(mix)
+                - problem.n_eq_constr
+                - problem.n_ieq_constr
+                + np.arange(problem.n_ieq_constr)
+            )
+            pairs = own[_opposite_pairs(mix[own] @ values, mix[own] @ slopes)]
+            order = np.r_[np.setdiff1d(np.arange(len(mix)), pairs), pairs[:, 0]]
+            mix, offset, self.n_equalities = (
+                mix[order],
+                offset[order],
+                self.n_equalities + len(pairs),
+            )
         changes = np.linalg.norm(slopes[: problem.n_obj], axis=1)
         extents = (
             np.abs(values[: problem.n_obj]) if subproblem.ranges is None else subproblem.ranges
@@ -65,7 +84,6 @@ class SmoothForm:
         """In the objective, if the problem's values are rounded. No smaller gain is real."""
 
         self._rows, self._ceiling = rows, int(rows > 1)
-        self.n_equalities = problem.n_eq_constr
         self.start = np.zeros(n + self._ceiling)
         self.lower, self.upper = (
             np.append(
@@ -110,16 +128,18 @@ class SmoothForm:
         """Whether a value has a kink near x. A smooth bend shrinks with the step squared."""
         problem, direction = self.problem, np.zeros(len(x))
         direction[self._moving] = self._lengths * np.cos(1 + 2 * np.arange(len(self._moving)))
+        bends = []
         for size in (1e-1, 1e-2, 1e-3, 1e-4):
             step = size * direction
             step[(x - np.abs(step) < problem.lower) | (x + np.abs(step) > problem.upper)] = 0
             values = problem.evaluate(x + np.outer([-1, -0.1, 0, 0.1, 1], step)) @ self._mix.T
             long, short = values[:2] + values[:2:-1] - 2 * values[2]
             noise = 1e-14 * np.abs(values[2]) + 1e-6 * np.abs(values[4] - values[0])
-            noise += 8 * self._noise
-            if (short > np.maximum(long / 30, noise)).any():
-                return True
-        return False
+            bends.append([long, short, noise + 8 * self._noise])
+        long, short, noise = np.array(bends).swapaxes(0, 1)
+        # Convexity keeps the short bend between 0 and a tenth of the long one. The rest is noise.
+        noise += 10 * np.fmax.reduce(np.maximum(short - long / 10, -short), initial=0)
+        return bool((short > np.maximum(long / 30, noise)).any())
 
     def merit(self, v: Array) -> tuple[float, float]:
         """The worst violation of the subproblem's own constraints at v, and its scaled value."""
@@ -153,3 +173,12 @@ class SmoothForm:
         else:
             jacobian = np.zeros((len(values), len(x)))
         return np.asarray(jacobian[:, self._moving] * self._lengths)
+
+
+def _opposite_pairs(values: Array, slopes: Array) -> NDArray[np.intp]:
+    """Of constraints whose tangents are each other's negatives, as a floor at its ceiling is."""
+    lengths = np.linalg.norm(slopes, axis=1)
+    normals, levels = slopes / (lengths[:, None] + 1e-300), values / (lengths + 1e-300)
+    opposite = normals @ normals.T < -1 + 1e-12
+    opposite &= np.abs(levels[:, None] + levels) <= 1e-10 * np.abs(levels) + 1e-13
+    return np.argwhere(np.triu(opposite))

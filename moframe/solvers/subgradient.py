@@ -21,6 +21,7 @@ from moframe.solvers.reduction import Unsolved, enter, narrow, reduce
 from moframe.solvers.zoom import Frame, closer
 from moframe.support.inputs import Array, require_count, require_positive
 
+WARM_START = 1e-3  # of the range: about how far from the front a point between two others is
 DIFFERENCES = (
     1e-7  # the error of a cut from finite differences, relative to its change over a frame
 )
@@ -34,6 +35,8 @@ class Goal(NamedTuple):
 
     absolute: float
     relative: float = 0.0
+    expected: float = np.inf
+    """A guess at how far the origin's value is above the minimum."""
 
     def tolerance(self, value: float) -> float:
         return self.absolute + self.relative * max(-value, 0.0)
@@ -156,7 +159,10 @@ class _Descent:
             if subproblem.ranges is None:
                 frame = frame._replace(unit=min(frame.unit, _change(oracle) / 100))
             blur = 0.0 if problem.has_subgradients else DIFFERENCES * _change(oracle)
-            result = self.to(oracle, Goal(self.solver.tol * frame.unit + blur))
+            warm = subproblem.hint is not None and subproblem.ranges is not None
+            warm &= problem.has_subgradients and not (oracle.enclosed or subproblem.capped)
+            expected = WARM_START * frame.unit if warm else np.inf
+            result = self.to(oracle, Goal(self.solver.tol * frame.unit + blur, expected=expected))
             if (
                 result.status is Status.UNBOUNDED
                 or oracle.enclosed

@@ -1,8 +1,8 @@
 """The interface of a strategy. It decides what to ask; the core evaluates, checks and records."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable
-from typing import ClassVar, TypeAlias
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import ClassVar, NamedTuple, TypeAlias
 
 from moframe.fronts.point import Point, Points
 from moframe.runs.plan import Plan
@@ -11,14 +11,24 @@ from moframe.solvers.population import Population
 from moframe.strategies.ends import Ends
 from moframe.support.inputs import Array
 
-Finding: TypeAlias = Point | Points | Ends | Population
+
+class Corners(NamedTuple):
+    """Points at which a front of two objectives passes from one piece to the next.
+
+    One that has been yielded before is only marked.
+    """
+
+    points: Sequence[Point]
+
+
+Finding: TypeAlias = Point | Points | Ends | Corners | Population
 
 
 class Strategy(ABC):
     """Subclass it as a frozen dataclass whose fields are the options. Only `search` is required."""
 
     takes: ClassVar[Collection[str]] = ()
-    """Which of "parameters", "placement" and "tol" it follows. It gets no plan with another."""
+    """Which of "parameters", "placement", "tol" and "all" it follows. It gets no other plan."""
     needs_solver: ClassVar[bool] = True
     """Whether it asks for solves. It then gets no plan without a solver of subproblems."""
 

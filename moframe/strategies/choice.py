@@ -57,6 +57,8 @@ def refusal(strategy: Strategy, plan: Plan) -> str | None:
         return f"it takes no {plan.placement} placement"
     if plan.tol is not None and "tol" not in strategy.takes:
         return "it takes no tol"
+    if plan.all_points and "all" not in strategy.takes:
+        return "it takes no points='all'"
     if strategy.needs_solver and plan.solver is None:
         return "it needs a solver of subproblems"
     return strategy.refusal(plan)
@@ -69,6 +71,11 @@ def _best(plan: Plan, but: tuple[type, ...]) -> NamedStrategy:
     if plan.solver is None:
         reasons = willing_solvers(plan.example, plan.free_hand)[1]
         raise Refusal(f"No solver can take this problem. {'. '.join(reasons)}.")
+    if plan.all_points:
+        raise Refusal(
+            "points='all' needs an integer problem, or a model of two objectives whose front has "
+            "corners, with no other scalarization or placement; give a number of points."
+        )
     raise Refusal(f"No strategy can take this problem. {'. '.join(reasons)}.")
 
 

@@ -15,7 +15,7 @@ from moframe.fronts.point import Point
 from moframe.problems.probing import least_steps, magnitudes
 from moframe.problems.resolution import known_noise
 from moframe.problems.subproblem import Subproblem
-from moframe.runs.poles import near_pole
+from moframe.runs.poles import before_pole, near_pole
 from moframe.runs.run import Run
 from moframe.strategies.ties import without_ties
 from moframe.support.inputs import EPSILON, Array
@@ -32,6 +32,8 @@ class Ends:
     """Of the objectives between them. None if there is no front between them."""
     pole: int | None = None
     """An objective that grows without limit along the front, which is cut off there."""
+    are_corners: bool = False
+    """Whether the front is made of pieces, whose other corners are yielded as `Corners`."""
 
     def __post_init__(self) -> None:
         if self.ranges is not None:  # the error bound is relative to them
@@ -45,6 +47,8 @@ class Ends:
 def find_ends(run: Run) -> Ends:
     """A strategy yields the result, which gives the front its ranges and so its error bound."""
     problem, solver = run.problem, run.plan.solver
+    if run.plan.solves_globally:
+        return _global_ends(run)
     ends = _minimize_each(run, [None] * problem.n_obj, None)
     if not all(end.feasible for end in ends):
         return Ends(tuple(ends))
@@ -57,7 +61,11 @@ def find_ends(run: Run) -> Ends:
     if not problem.convex and (short := _short_of_penalties(run)):
         return short
     ideal = _objectives(ends).min(axis=0)
-    scale = np.nan_to_num(np.abs(problem.start_values[: problem.n_obj] - ideal), posinf=0)
+    scale = np.abs(problem.start_values[: problem.n_obj] - ideal)
+    if problem.convex and not np.isfinite(scale).all():  # the start is outside a domain
+        middle = run.evaluate(np.mean([end.x for end in ends], axis=0)[None])
+        scale = np.abs(middle.values[0, : problem.n_obj] - ideal)
+    scale = np.nan_to_num(scale, posinf=0)
     if problem.n_obj > 2:
         return _refine_many(run, ends, scale)
     pole = None
@@ -65,6 +73,20 @@ def find_ends(run: Run) -> Ends:
         if cut_off := _short_of_pole(run, ends, i, scale):
             ends[i], pole = cut_off, 1 - i
     return _refine_pair(run, ends, scale, pole)
+
+
+def _global_ends(run: Run) -> Ends:
+    """A global solver needs no second opinion, and so each end takes two solves."""
+    ends: list[Point] = []
+    for weights in np.eye(run.problem.n_obj):
+        ends.append(run.solve(Subproblem.weighted(run.problem, weights)))
+        if not ends[-1].feasible:
+            return Ends(tuple(ends))
+    sizes = spans(_objectives(ends))
+    ends = [without_ties(run, end, sizes, favour=_turn(i, len(ends))) for i, end in enumerate(ends)]
+    if _agree(run, ends, 1e-13 if run.problem.objective_steps.all() else 1e-10):
+        return _single(run, ends, sizes)
+    return Ends(tuple(ends), spans(_objectives(ends)))
 
 
 def _refine_pair(run: Run, ends: list[Point], scale: Array, pole: int | None) -> Ends:
@@ -85,13 +107,11 @@ def _refine_many(run: Run, ends: list[Point], scale: Array) -> Ends:
     """With three or more objectives some may have no range, and the ends only estimate the rest."""
     ranges = None
     for _ in range(MOST_ROUNDS):
-        # Each favours the next objective in turn, or ends that tie could all be the same corner.
-        turns = [np.roll([0, 1] + [0.01] * (len(ends) - 2), i) for i in range(len(ends))]
         F = _objectives(ends)
         sizes = np.where(np.ptp(F, axis=0) > SMALL * scale, spans(F), np.fmax(scale, spans(F)))
         ends = [
-            without_ties(run, end, sizes if ranges is None else ranges, favour=favour)
-            for end, favour in zip(ends, turns, strict=True)
+            without_ties(run, end, sizes if ranges is None else ranges, favour=_turn(i, len(ends)))
+            for i, end in enumerate(ends)
         ]
         if _coincide(run, ends, scale):
             break
@@ -101,6 +121,11 @@ def _refine_many(run: Run, ends: list[Point], scale: Array) -> Ends:
         scale = ranges = spans(F)
         ends = _again(run, ends, ranges)
     return _single(run, ends, np.maximum(scale, spans(_objectives(ends))))
+
+
+def _turn(i: int, n_obj: int) -> Array:
+    """End i favours the next objective, or ends that tie could all be the same corner."""
+    return np.roll([0.0, 1.0] + [0.01] * (n_obj - 2), i)
 
 
 def _minimize_each(run: Run, hints: list[Array | None], ranges: Array | None) -> list[Point]:
@@ -124,7 +149,8 @@ def _again(run: Run, ends: list[Point], ranges: Array) -> list[Point]:
 
 def _short_of_pole(run: Run, ends: list[Point], i: int, scale: Array) -> Point | None:
     """Where to end the front instead, if the other objective has a pole at end i."""
-    if not (scale.all() and near_pole(run.problem, ends[i].x, _ranges(ends)[1 - i] / scale[1 - i])):
+    problem, stretch = run.problem, _ranges(ends)[1 - i] / scale[1 - i] if scale.all() else 0.0
+    if not (near_pole(problem, ends[i].x, stretch) or before_pole(problem, ends, i, stretch)):
         return None
     weights = np.where(np.arange(2) == i, 1, TRADE_OFF) / scale
     answer = run.solve(Subproblem.weighted(run.problem, weights))

@@ -74,7 +74,7 @@ def _inside(run: Run, box: Box, ranges: Array) -> tuple[Point, bool, Array | Non
     solved, certificate = None, box.certificate
     if not box.flat:
         solved, certificate = run.solve_certified(subproblem)
-        if not (convex and _proves_flat(solved, box, ranges)):
+        if not (convex and _proves_flat(run, solved, box, ranges)):
             return solved, False, None
     # By convexity the midpoint in x is on the chord, whereas the solver's answer may be anywhere
     # along it.
@@ -82,7 +82,7 @@ def _inside(run: Run, box: Box, ranges: Array) -> tuple[Point, bool, Array | Non
     return run.checker.amend(point, cost_of=solved) if solved else point, True, certificate
 
 
-def _proves_flat(point: Point, box: Box, ranges: Array) -> bool:
+def _proves_flat(run: Run, point: Point, box: Box, ranges: Array) -> bool:
     """Whether the best that a solve could find between two solved points lies on their chord."""
     if not all(p.status.solved for p in (point, box.left, box.right)):
         return False
@@ -90,5 +90,5 @@ def _proves_flat(point: Point, box: Box, ranges: Array) -> bool:
     along = (point.f - box.left.f) / chord
     # Interpolating must not be less accurate than an exact solver.
     accuracy = np.inf if point.gap is None else point.gap / (point.weights @ ranges)
-    tolerance = min(FLAT, 1e-11 + 100 * accuracy)
+    tolerance = FLAT if run.problem.proves_by_cuts else min(FLAT, 1e-11 + 100 * accuracy)
     return bool((np.abs((along[1] - along[0]) * chord) <= tolerance * ranges).all())

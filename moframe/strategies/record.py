@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moframe.errors import MoframeError
-from moframe.fronts.dominance import non_dominated
+from moframe.fronts.dominance import exactly_non_dominated, non_dominated, resolution_of
+from moframe.fronts.enclosure import Enclosure
 from moframe.fronts.front import Front
+from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
 from moframe.runs.enumeration import whole_front
@@ -19,6 +21,7 @@ from moframe.runs.poles import remark_on_pole
 from moframe.runs.run import Run
 from moframe.solvers.base import Status
 from moframe.solvers.population import Population
+from moframe.strategies.base import Corners
 from moframe.strategies.ends import Ends
 from moframe.support.inputs import Array
 
@@ -28,25 +31,39 @@ class Record:
         self._run = run
         self._findings: list[Point | Points] = []
         self._ends: Ends | None = None
+        self._count, self._corners = 0, list[int]()
+        self._places: dict[int, int] = {}
+        """Of each finding among all points, by its identity."""
+        self._enclosed = run.plan.solves_globally and not run.problem.convex
+        """Whether the proofs are voids, and not planes."""
 
     def add(self, finding: object) -> int:
         """Returns the number of its points."""
         if isinstance(finding, Population):  # its values are the solver's word, and not taken
             X = np.array(finding.X, dtype=float)
             finding = self._run.checker.check_designs(X) if len(X) else self._nothing()
-        if not isinstance(finding, Ends | Point | Points):
+        if not isinstance(finding, Ends | Corners | Point | Points):
             kind = type(finding).__name__
             raise MoframeError(
-                f"A strategy must yield a Point, Points, Ends or a Population, not a {kind}."
+                f"A strategy must yield a Point, Points, Ends, Corners or a Population, "
+                f"not a {kind}."
             )
-        parts = finding.points if isinstance(finding, Ends) else [finding]
-        self._findings += map(self._run.checker.vouch, parts)
+        parts = finding.points if isinstance(finding, Ends | Corners) else [finding]
+        count = 0
+        for part in parts:
+            if not (isinstance(finding, Corners) and id(part) in self._places):
+                self._findings.append(vouched := self._run.checker.vouch(part))
+                self._places[id(vouched)] = self._count + count
+                count += len(part) if isinstance(part, Points) else 1
+            if isinstance(finding, Corners) or (isinstance(finding, Ends) and finding.are_corners):
+                self._corners.append(self._places.get(id(part), self._count + count - 1))
         if isinstance(finding, Ends):
             self._ends = finding
             if finding.pole is not None:
                 self._run.warn(remark_on_pole(self._run.problem, finding.pole))
         self._run.unreported.clear()
-        return len(finding) if isinstance(finding, Points) else len(parts)
+        self._count += count
+        return count
 
     def front(self, solver: str, *, stopped: bool, cut_short: bool, partial: bool) -> Front:
         """It evaluates nothing.
@@ -54,7 +71,7 @@ class Record:
         A strategy that did not return was `stopped`, and `cut_short` unless it meant to spend all.
         """
         run, problem, evaluator = self._run, self._run.problem, self._run.evaluator
-        attempts = self._tables() + list(run.unreported) * stopped
+        attempts = self._tables() + self._under_way() * stopped
         whole = None if run.plan.parameters is not None else whole_front(evaluator)
         if whole is None:
             tables = attempts + self._unclaimed(attempts, stopped)
@@ -70,14 +87,19 @@ class Record:
         members = self._members(points)
         ranges = None if not self._ends or self._ends.ranges is None else self._ends.ranges.copy()
         planes = None if ranges is None else self._planes(points.f[members], ranges)
+        complete, width = whole is not None and len(members) == len(whole.X), None
+        if enclosure := self._enclosure(points.f[members]):
+            complete |= enclosure.complete
+            width = None if ranges is None else enclosure.error_bound()
+            partial &= not complete
         if min(problem.signs.tolist()) < 0:
             points = replace(points, f=points.f * problem.signs, caps=points.caps * problem.signs)
         front = Front(
             points, problem.objective_names, problem.variable_names, solver,
             order=members[:: int(problem.signs[0])], signs=problem.signs, ranges=ranges,
             planes=planes, evaluations=run.spent, failures=evaluator.failures.count,
-            partial=partial, complete=whole is not None and len(members) == len(whole.X),
-            choice_labels=problem.choice_labels,
+            partial=partial, complete=complete, choice_labels=problem.choice_labels,
+            enclosure_width=width, corner_points=self._corners,
         )  # fmt: skip
         self._remark_on_shortfall(front)
         self._remark_on_indicators()
@@ -101,12 +123,37 @@ class Record:
             tables += alike if kind is Points else [Points.of(alike)]
         return tables
 
+    def _under_way(self) -> list[Points]:
+        """The answers that a stopped strategy has not yielded. A global one may be a weak tie."""
+        run = self._run
+        if not self._enclosed or run.plan.parameters is not None:
+            return list(run.unreported)
+        found = [point for table in run.unreported for point in table if point.feasible]
+        points = [run.checker.amend(point, shortcoming="the run was stopped") for point in found]
+        return [Points.of(points)] if points and not self._findings else []
+
+    def _enclosure(self, F: Array) -> Enclosure | None:
+        run = self._run
+        few = run.problem.n_obj <= Enclosure.MOST_OBJECTIVES
+        if not (self._enclosed and few and len(F) and run.plan.parameters is None):
+            return None
+        enclosure = Enclosure(run.problem, self._ranges(F))
+        enclosure.add_voids(run.voids)
+        for f in F:
+            enclosure.add_point(f)
+        if enclosure.refuted:
+            run.warn("The solver has found a point that it had ruled out, so nothing is proved.")
+        return enclosure
+
+    def _ranges(self, F: Array) -> Array:
+        return spans(F) if self._ends is None or self._ends.ranges is None else self._ends.ranges
+
     def _unclaimed(self, attempts: list[Points], stopped: bool) -> list[Points]:
         """What the run has found beyond the answers that it has."""
         run = self._run
         given = run.plan.parameters is not None
         earlier = run.evaluator.has_earlier_work and not (run.problem.convex or given)
-        if attempts and not (stopped or earlier):
+        if attempts and (self._enclosed or not (stopped or earlier)):
             return []
         if stopped and (run.problem.convex or given):  # only a subproblem's answer will do
             best = run.best_of_pending_solve()
@@ -116,7 +163,7 @@ class Record:
             X, values = run.history()[0]
             met = run.checker.meeting_equalities(X, values)
             run.archive.admit(Population(X[met], values[met]))
-        (X, values), remarks = run.archive.front(run.plan.points)
+        (X, values), remarks = run.archive.front(run.plan.most_points)
         if len(X) == 0 and not attempts:
             return run.best_of_pending_solve()
         for remark in remarks:
@@ -125,10 +172,13 @@ class Record:
 
     def _members(self, points: Points) -> NDArray[np.intp]:
         run, members = self._run, non_dominated(points)
-        if run.plan.parameters is not None or len(members) <= run.plan.points:
+        if self._enclosed and len(members):
+            resolution = resolution_of(run.problem, self._ranges(points.f[members]))
+            members = exactly_non_dominated(points, resolution)
+        if run.plan.parameters is not None or len(members) <= run.plan.most_points:
             return members
-        choose = thin if run.problem.convex else run.archive.choose
-        return members[np.sort(choose(points.f[members], run.plan.points))]
+        choose = thin if run.problem.convex or self._enclosed else run.archive.choose
+        return members[np.sort(choose(points.f[members], run.plan.most_points))]
 
     def _planes(self, F: Array, ranges: Array) -> Array:
         planes = self._run.planes

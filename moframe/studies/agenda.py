@@ -11,9 +11,9 @@ import cloudpickle
 
 from moframe.errors import InputError, MoframeError, unknown_name
 from moframe.problems.base import Problem
-from moframe.problems.from_pymoo import as_problem
 from moframe.registry import catalogue
 from moframe.registry.catalogue import installed
+from moframe.registry.lookup import as_problem
 from moframe.registry.specs import Specs, in_file
 from moframe.runs.choice import solver_of
 from moframe.runs.plan import PLACEMENTS

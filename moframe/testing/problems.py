@@ -8,7 +8,7 @@ import numpy as np
 from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.indicators import spans
 from moframe.problems.base import Problem
-from moframe.problems.from_pymoo import as_problem
+from moframe.registry.lookup import as_problem
 from moframe.solving import solve
 from moframe.support.inputs import Array
 from moframe.testing.report import Report

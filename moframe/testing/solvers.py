@@ -15,8 +15,8 @@ from moframe.evaluation.budget import Budget, Exhausted
 from moframe.evaluation.evaluator import Evaluator
 from moframe.fronts.point import Point
 from moframe.problems.base import Problem
-from moframe.problems.from_pymoo import as_problem
 from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.registry.lookup import as_problem
 from moframe.runs.choice import refusal, solver_of, willing_solvers
 from moframe.solvers.base import Solution, Solutions, Solver, Status
 from moframe.solvers.population import PopulationSolver, Task

@@ -9,7 +9,7 @@ import numpy as np
 from moframe.errors import MoframeWarning, Refusal
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
-from moframe.problems.from_pymoo import as_problem
+from moframe.registry.lookup import as_problem
 from moframe.scalarizations.weighting import Weighting
 from moframe.solving import solve
 from moframe.strategies.choice import strategy_of

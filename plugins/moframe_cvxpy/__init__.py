@@ -1,12 +1,12 @@
-"""Problems written in cvxpy, and their solver. cvxpy itself is the extra `moframe[cvxpy]`."""
+"""Problems written in cvxpy. cvxpy itself is the extra `moframe[cvxpy]`."""
 
 from collections.abc import Callable
 
 import moframe as mf
+from moframe_algebraic import Clarabel
 from moframe_cvxpy.problem import CvxpyProblem
-from moframe_cvxpy.solver import Cvxpy
 
-__all__ = ["Cvxpy", "CvxpyProblem"]
+__all__ = ["CvxpyProblem"]
 
 
 @mf.hookimpl
@@ -16,7 +16,7 @@ def moframe_problems() -> dict[str, type[mf.Problem]]:
 
 @mf.hookimpl
 def moframe_solvers() -> dict[str, type[mf.Solver]]:
-    return {"cvxpy": Cvxpy}
+    return {"cvxpy": Clarabel}
 
 
 @mf.hookimpl

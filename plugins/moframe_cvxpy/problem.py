@@ -1,23 +1,30 @@
 """A problem from cvxpy expressions and constraints."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from copy import deepcopy
+from typing import Any, cast
 
 import numpy as np
 
 import moframe as mf
+from moframe_algebraic import AlgebraicProblem, Compiled
 
 FEASIBILITY = 1e-7  # of a constraint's size; interior-point answers are no more exact
-STATUSES = {
-    "Solved": mf.Status.CONVERGED,
-    "PrimalInfeasible": mf.Status.INFEASIBLE,
-    "DualInfeasible": mf.Status.UNBOUNDED,
+DIRECT = {
+    "Equality",
+    "Inequality",
+    "NonNeg",
+    "NonPos",
+    "Zero",
+    "SOC",
+    "PSD",
+    "ExpCone",
+    "PowCone3D",
 }
 
 
-class CvxpyProblem(mf.Problem):
+class CvxpyProblem(AlgebraicProblem):
     """cvxpy objectives and constraints. x is their variables, flattened, oldest first."""
 
     def __init__(
@@ -29,6 +36,8 @@ class CvxpyProblem(mf.Problem):
         """Each objective is a `Minimize`, a `Maximize`, or an expression to minimize."""
         try:
             import cvxpy as cp
+
+            from moframe_cvxpy.compilation import whole_entries
         except ImportError:
             raise mf.InputError("This needs cvxpy; install the extra moframe[cvxpy].") from None
 
@@ -55,22 +64,28 @@ class CvxpyProblem(mf.Problem):
         ]
         whole = cp.Problem(cp.Minimize(sum(self.objectives)), self.constraints)
         self.variables = sorted(whole.variables(), key=lambda variable: variable.id)
-        if whole.is_mixed_integer() or any(variable.is_complex() for variable in self.variables):
-            raise mf.InputError("cvxpy variables must be real and continuous.")
+        if any(variable.is_complex() for variable in self.variables):
+            raise mf.InputError("cvxpy variables must be real.")
         if any(v.attributes["diag"] or v.attributes["sparsity"] for v in self.variables):
             raise mf.InputError(
                 "Write a diagonal or sparse cvxpy variable as a vector of its entries."
             )
-        if any(parameter.value is None for parameter in whole.parameters()):
+        self._parameters = whole.parameters()
+        if any(parameter.value is None for parameter in self._parameters):
             raise mf.InputError("Every cvxpy Parameter needs a value.")
-        self._conditions = self.constraints + [c for v in self.variables for c in v.domain]
-        self._sizes = np.zeros(len(self._conditions))
-        """The largest that each condition's sides have been near an answer."""
-        self._proof: tuple[bytes, mf.Array] | None = None
+        if not self.variables:
+            raise mf.InputError("The cvxpy model has no variable.")
+        if any(isinstance(constraint, cp.FiniteSet) for constraint in self.constraints):
+            raise mf.InputError("Write a FiniteSet with a boolean variable for each of its values.")
+        self._indirect = [c for c in self.constraints if not _is_direct(c)]
+        self._latest: list[Any] = []
+        """The Parameters' values, and the model that was compiled with them."""
         super().__init__(
             n_var=sum(variable.size for variable in self.variables),
             n_obj=len(goals),
-            n_ieq_constr=len(self._conditions),
+            n_ieq_constr=1 + len(self._indirect),
+            integers=np.concatenate([whole_entries(variable) for variable in self.variables]),
+            lower=self._floors(),
             convex=True,
             maximize=maximize,
             objective_names=objective_names,
@@ -86,77 +101,51 @@ class CvxpyProblem(mf.Problem):
         parts = np.split(np.array(x, dtype=float), np.cumsum([v.size for v in self.variables])[:-1])
         return {v: part.reshape(v.shape) for v, part in zip(self.variables, parts, strict=True)}
 
+    @property
+    def compiled(self) -> Compiled:
+        """Anew only when a Parameter has a new value."""
+        from moframe_cvxpy.compilation import compile_model
+
+        values = [parameter.value for parameter in self._parameters]
+        if not self._latest or not all(map(_equal, values, self._latest[0])):
+            compiled = compile_model(self.objectives, self.constraints, self.variables)
+            self._latest[:] = deepcopy(values), compiled
+        return cast("Compiled", self._latest[1])
+
     def evaluate(self, X: mf.Array) -> mf.Array:
-        rows = []
+        """The matrix form gives what it can without its auxiliary variables, and cvxpy the rest."""
+        compiled, values = self.compiled, np.empty((len(X), self.n_values))
+        Z = compiled.lifted(X := np.asarray(X, dtype=float))
+        values[:, : self.n_obj] = compiled.direct.objectives(Z)
+        values[:, self.n_obj] = [compiled.direct.excess(z, share=0) for z in Z]
+        if len(compiled.indirect_objectives) or self._indirect:
+            with self._borrowed(), np.errstate(all="ignore"):
+                for x, row in zip(X, values, strict=True):
+                    self._assign(x)
+                    for i in compiled.indirect_objectives:
+                        row[i] = self.objectives[i].value
+                    row[self.n_obj + 1 :] = [np.max(c.violation()) for c in self._indirect]
+        return values
+
+    def tolerances(self, x: mf.Array) -> mf.Array:
+        """The direct constraints' worst violation passes if each is within its own tolerance."""
+        compiled, sizes = self.compiled, np.zeros(len(self._indirect))
+        z = compiled.lifted(x[None])[0]
+        direct = np.inf if compiled.direct.excess(z) <= 0 else 0.0
         with self._borrowed(), np.errstate(all="ignore"):
-            for x in X:
-                self._assign(x)
-                violations = [np.max(condition.violation()) for condition in self._conditions]
-                rows.append(
-                    [*(f.value for f in self.objectives), *(violations - FEASIBILITY * self._sizes)]
-                )
-        return np.array(rows, dtype=float).reshape(len(X), self.n_values)
-
-    def lower_bounds(
-        self,
-        weights: mf.Array,
-        caps: mf.Array,
-        X: mf.Array,
-        F: mf.Array,
-        certificates: mf.Array | None,
-    ) -> mf.Array | None:
-        """From the dual solution of this problem's own latest solve, if that is what is asked."""
-        if self._proof is None or len(X) != 1 or self._proof[0] != X[0].tobytes():
-            return None
-        return self._proof[1][None]
-
-    def minimize(self, subproblem: mf.Subproblem) -> mf.Solution:
-        import cvxpy as cp
-
-        from moframe_cvxpy import conic
-
-        W, caps = subproblem.W, subproblem.caps
-        ranges = np.ones(self.n_obj) if subproblem.ranges is None else subproblem.ranges
-        unit, capped = float((W @ ranges).max()), np.flatnonzero(np.isfinite(caps))
-        rows = [
-            sum(w / unit * f for w, f in zip(row, self.objectives, strict=True) if w)
-            + offset / unit
-            for row, offset in zip(W, subproblem.c, strict=True)
-        ]
-        ceiling = rows[0] if len(rows) == 1 else cp.Variable()
-        under = [row <= ceiling for row in rows] if len(rows) > 1 else []
-        limits = [(self.objectives[i] - caps[i]) / ranges[i] <= 0 for i in capped]
-        unused = [c for i in np.flatnonzero(~W.any(axis=0)) for c in self.objectives[i].domain]
-        every = 0 * sum(cp.sum(variable) for variable in self.variables)  # so that all get a value
-        program = cp.Problem(
-            cp.Minimize(ceiling + every), under + limits + unused + self.constraints
-        )
-
-        with self._borrowed(), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # "may be inaccurate": the gap says by how much
-            outcome = conic.solve(program)
-            status = STATUSES.get(outcome.status.removeprefix("Almost"), mf.Status.FAILED)
-            if not status.solved:
-                message = f"Clarabel ended with {outcome.status}"
-                return mf.Solution(None, status, outcome.iterations, message=message)
-            x = np.concatenate([np.ravel(v.value) for v in self.variables]).astype(float)
-            for probe in (x, x / 2, x + outcome.size):
+            for probe in (x, x / 2, x + compiled.scales) if self._indirect else ():
                 self._assign(probe)
-                self._sizes = np.fmax(
-                    self._sizes, [_size(condition) for condition in self._conditions]
-                )
+                sizes = np.fmax(sizes, [_size(constraint) for constraint in self._indirect])
+        z[compiled.auxiliary] = 1  # about their size, once they are scaled
+        return np.hstack([compiled.program.objective_tolerances(z), direct, FEASIBILITY * sizes])
 
-        # The multipliers give the plane that supports the front here, and the dual its level.
-        shares = np.maximum([float(np.sum(c.dual_value)) for c in under] or [1.0], 0)
-        prices = (
-            np.maximum([float(np.sum(c.dual_value)) for c in limits], 0) * unit / ranges[capped]
-        )
-        support = shares @ W
-        support[capped] += prices
-        least = unit * (program.solution.opt_val - outcome.doubt) - shares @ subproblem.c
-        least += prices @ caps[capped]
-        self._proof = x.tobytes(), np.append(support, least)
-        return mf.Solution(x, mf.Status.CONVERGED, outcome.iterations)
+    def _floors(self) -> mf.Array:
+        """0 under a root or a logarithm, which an answer may otherwise miss by a rounding error."""
+        limits = [limit.args for objective in self.objectives for limit in objective.domain]
+        zero = [sides for sides in limits if len(sides) == 2 and sides[0].is_constant()]
+        floored = {id(above) for below, above in zero if not np.any(below.value)}
+        floors = [0 if id(variable) in floored else -np.inf for variable in self.variables]
+        return np.repeat(floors, [variable.size for variable in self.variables])
 
     def _assign(self, x: mf.Array) -> None:
         for variable, value in self.unpack(x).items():
@@ -177,3 +166,17 @@ def _size(constraint: Any) -> float:
     """Of its larger side, where that is finite."""
     sides = [np.nan_to_num(np.abs(side.value), posinf=0) for side in constraint.args]
     return max(float(np.max(side)) for side in sides)
+
+
+def _is_direct(constraint: Any) -> bool:
+    """Whether cvxpy compiles it without auxiliary variables."""
+    return (
+        type(constraint).__name__ in DIRECT
+        and all(side.is_affine() for side in constraint.args)
+        and not any(atom.__name__ == "cumsum" for atom in constraint.atoms())
+    )
+
+
+def _equal(first: Any, second: Any) -> bool:
+    """Of arrays, dense or sparse."""
+    return not np.sum(first != second)

@@ -24,7 +24,7 @@ class NFDA(mf.SubgradientSolver):
         return 2000 + 200 * n
 
     def suitability(self, subproblem: mf.Subproblem) -> float:
-        return 2.0 if subproblem.problem.has_subgradients else 0.7
+        return 1.5 if subproblem.problem.has_subgradients else 0.7
 
 
 def minimize(

@@ -28,6 +28,8 @@ def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum
     systems, clearance = Systems(bundle), Clearance(bundle)
     x = best_x = np.zeros(oracle.n)
     best, radius = bundle.value, FIRST_RADIUS
+    if radius * bundle.steepness > goal.expected > 1e4 * bundle.rounding:
+        radius = goal.expected / bundle.steepness
     z = best + radius * bundle.steepness
 
     def result(status: mf.Status, iterations: int, message: str = "") -> mf.Minimum:

@@ -41,7 +41,9 @@ class SLSQP(mf.Solver):
         return None
 
     def suitability(self, subproblem: mf.Subproblem) -> float:
-        return 0.8
+        problem = subproblem.problem
+        ahead_of_nfda = problem.convex and problem.has_subgradients and not problem.has_lower_bounds
+        return 1.6 if ahead_of_nfda else 0.8
 
     def solve(self, subproblem: mf.Subproblem) -> mf.Solution:
         with np.errstate(all="ignore"):  # a trial point may overflow or leave the domain

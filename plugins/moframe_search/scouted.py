@@ -52,7 +52,7 @@ class Scouted(mf.Strategy):
             if isinstance(finding, mf.Points):
                 found += list(finding.f[finding.solved])
             elif not isinstance(finding, mf.Population):
-                points = finding.points if isinstance(finding, mf.Ends) else [finding]
+                points = finding.points if isinstance(finding, mf.Ends | mf.Corners) else [finding]
                 found += [point.f for point in points if point.feasible]
         if placed and plan.linear and len(found) > 1:
             _warn_if_not_covered(run, np.array(found))

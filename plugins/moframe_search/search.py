@@ -18,7 +18,12 @@ ROUNDS = 5  # of the usual budget, at most, while the front keeps moving
 class Search(mf.Strategy):
     """Local models, and then global moves and local solves, for any black box."""
 
+    takes = ("all",)
     needs_solver = False
+
+    def refusal(self, plan: mf.Plan) -> str | None:
+        endless = plan.all_points and not (plan.problem.integers.all() and plan.free_hand)
+        return "it takes points='all' only for integer variables" if endless else None
 
     def suitability(self, plan: mf.Plan) -> float:
         return 5.0 if plan.free_hand and needs_search(plan) else 0.0
@@ -57,4 +62,5 @@ class Search(mf.Strategy):
 
 def needs_search(plan: mf.Plan) -> bool:
     """Whether a solve may end in a local minimum."""
-    return not (plan.problem.convex or (plan.solver is not None and plan.solver.exact))
+    exact = plan.solver is not None and plan.solver.exact
+    return not (plan.problem.convex or exact or plan.solves_globally)

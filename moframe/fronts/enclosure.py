@@ -1,0 +1,127 @@
+"""Where points of a nonconvex front can still be, given global solves.
+
+Nothing that a known point dominates is missing. The rest of the objective space is the *search
+region*, a union of zones {f < u}, whose corners u are the local upper bounds (Klamroth, Lacour and
+Vanderpooten, European Journal of Operational Research 245, 2015). A global solve proves a *void*: a
+vector e such that no feasible f is below e in every objective. A zone within a void is closed, and
+when all zones are closed the front is complete. Until then the missing points lie in boxes between
+local lower and upper bounds, and the largest of the boxes' shortest sides bounds their error
+(Eichfelder, Kirst, Meng and Stein, Journal of Global Optimization 80, 2021).
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moframe.fronts.dominance import resolution_of
+from moframe.problems.base import Problem
+from moframe.support.inputs import Array
+
+BLOCK = 2**20  # pairs that are compared at a time
+
+
+class Enclosure:
+    """The known points and the proved voids of a front, with every objective minimized."""
+
+    MOST_OBJECTIVES = 6  # the zones of n points can number n to the power of half the objectives
+
+    def __init__(self, problem: Problem, ranges: Array) -> None:
+        self.ranges, self.resolution = ranges, resolution_of(problem, ranges)
+        """Each objective's step, or else the least difference that counts."""
+        self.points, self.voids = np.empty((2, 0, problem.n_obj))
+        self.zones = np.full((1, problem.n_obj), np.inf)
+        """The local upper bounds of the zones that are still open."""
+        self.refuted = False
+        """Whether a point lies in a void, so that the solver's proofs cannot be trusted."""
+        self._lower, self._lower_voids = -self.zones, 0
+
+    def caps(self, zones: Array) -> Array:
+        """The bounds on the objectives under which a point is in these zones."""
+        return zones - self.resolution / 2
+
+    def add_point(self, f: Array) -> bool:
+        """Whether it was in an open zone, and so is new."""
+        self.refuted |= bool((f + self.resolution < self.voids).all(axis=1).any())
+        if not (inside := np.asarray((f < self.caps(self.zones)).all(axis=1))).any():
+            return False
+        kept, new = self.zones[~inside], _split(self.zones, inside, f)
+        self.zones = np.vstack([kept, new[~self._closed(new, self.voids)]])
+        self.points = np.vstack([self.points[~self.dominated(self.points, by=f)], f])
+        return True
+
+    def add_voids(self, voids: Array) -> None:
+        self.refuted |= bool(_any_above(self.points + self.resolution, voids).any())
+        self.voids = np.vstack([self.voids, voids])
+        self.zones = self.zones[~self._closed(self.zones, voids)]
+
+    @property
+    def complete(self) -> bool:
+        return len(self.zones) == 0 and not self.refuted
+
+    def dominated(self, F: Array, by: Array) -> NDArray[np.bool_]:
+        """Whether each row of F is nowhere better than a point."""
+        return np.asarray((by <= F + self.resolution / 4).all(axis=1))
+
+    def efficient(self, F: Array) -> NDArray[np.bool_]:
+        """Whether each known point is proved non-dominated, as no open zone reaches it."""
+        return ~_any_above(F - self.resolution / 4, self.zones)
+
+    def boxes(self) -> tuple[Array, Array]:
+        """The lower and upper corners of boxes that hold every missing point."""
+        for void in self.voids[self._lower_voids :]:
+            if (inside := (void > self._lower).all(axis=1)).any():
+                new = -_split(-self._lower, inside, -void)
+                self._lower = np.vstack([self._lower[~inside], new])
+        self._lower_voids = len(self.voids)
+        pairs = [np.empty((0, 2), int)]
+        for first, above in _comparisons(self._lower, self._reach(self.zones)):
+            pairs.append(np.argwhere(above) + np.array([first, 0]))
+        i, j = np.vstack(pairs).T
+        return self._lower[i], self.zones[j]
+
+    def error_bound(self) -> float | None:
+        """The share of the ranges within which a known point matches every missing one."""
+        if self.refuted:
+            return None
+        lower, upper = self.boxes() if len(self.zones) else (self.zones, self.zones)
+        width = ((upper - lower) / self.ranges).min(axis=1).max(initial=0)
+        return float(width) if width < np.inf else None
+
+    def _reach(self, zones: Array) -> Array:
+        """A little short of the caps, so that rounding errors leave no zone open."""
+        return np.minimum(zones - 0.75 * self.resolution, np.finfo(float).max)
+
+    def _closed(self, zones: Array, voids: Array) -> NDArray[np.bool_]:
+        return _any_above(self._reach(zones), voids)
+
+
+def _split(bounds: Array, inside: NDArray[np.bool_], point: Array) -> Array:
+    """The local upper bounds that replace those above a point: each lowered in one objective."""
+    new = []
+    for j, level in enumerate(point):
+        lowered = bounds[inside]
+        lowered[:, j] = level
+        rivals = np.vstack([lowered, bounds[~inside & (bounds[:, j] == level)]])
+        within = (lowered[:, None] <= rivals).all(axis=2)
+        equal = (lowered[:, None] == rivals).all(axis=2)
+        new.append(lowered[~(within & ~np.triu(equal)).any(axis=1)])  # of copies the first stays
+    return np.vstack(new)
+
+
+def _comparisons(rows: Array, others: Array) -> Iterator[tuple[int, NDArray[np.bool_]]]:
+    """In blocks, each with its first row: whether an other is above a row in every objective."""
+    size = 1 + BLOCK // (1 + len(others))
+    for first in range(0, len(rows), size):
+        block = rows[first : first + size]
+        above = block[:, :1] < others[:, 0]
+        for j in range(1, rows.shape[1]):
+            above &= block[:, j, None] < others[:, j]
+        yield first, above
+
+
+def _any_above(rows: Array, others: Array) -> NDArray[np.bool_]:
+    found = np.zeros(len(rows), bool)
+    for first, above in _comparisons(rows, others):
+        found[first : first + len(above)] = above.any(axis=1)
+    return found

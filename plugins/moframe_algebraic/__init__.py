@@ -1,0 +1,55 @@
+"""Linear, quadratic and conic models, with or without integers, in one sparse matrix form.
+
+A modelling language needs only to fill a `Program`. The engines are imported when they first run.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+import moframe as mf
+from moframe_algebraic.arrays import linear
+from moframe_algebraic.cones import Cone, Cones
+from moframe_algebraic.corners import CornerSearch
+from moframe_algebraic.integer.search_region import SearchRegion
+from moframe_algebraic.matrix_problem import MatrixProblem
+from moframe_algebraic.problem import AlgebraicProblem, Compiled
+from moframe_algebraic.program import Program
+from moframe_algebraic.quadratic.critical_line import CriticalLine
+from moframe_algebraic.solvers import ActiveSet, Clarabel, Highs, Scip
+
+__all__ = ["AlgebraicProblem", "Clarabel", "Compiled", "Cone", "Cones", "MatrixProblem", "Program"]
+
+
+@mf.hookimpl
+def moframe_problems() -> dict[str, Callable[..., mf.Problem]]:
+    return {"linear": linear}
+
+
+@mf.hookimpl
+def moframe_readers() -> dict[str, Callable[..., mf.Problem]]:
+    return dict.fromkeys((".mps", ".mps.gz", ".mop"), linear)
+
+
+@mf.hookimpl
+def moframe_solvers() -> dict[str, type[mf.Solver]]:
+    return {"active-set": ActiveSet, "clarabel": Clarabel, "highs": Highs, "scip": Scip}
+
+
+@mf.hookimpl
+def moframe_strategies() -> dict[str, type[mf.Strategy]]:
+    return {"corners": CornerSearch, "critical-line": CriticalLine, "search-region": SearchRegion}
+
+
+@mf.hookimpl
+def moframe_examples() -> dict[str, Callable[[], mf.Problem]]:
+    straight = partial(linear, [[3, 1, 2], [1, 4, 2]], A_eq=[[1, 1, 1]], b_eq=[4], lower=0, upper=3)
+    curved = partial(straight, Q=[np.diag([1, 2, 3]), None])
+    return {
+        "linear": straight,
+        "corners": straight,
+        "critical-line": curved,
+        "search-region": partial(straight, integers=True),
+        "scip": partial(curved, integers=True),
+    }

@@ -1,0 +1,97 @@
+"""The problem `linear`, from arrays in the conventions of SciPy's `linprog`, or from a file."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import moframe as mf
+from moframe_algebraic.cones import Cones
+from moframe_algebraic.matrix_problem import MatrixProblem
+from moframe_algebraic.program import Program
+
+
+def linear(
+    C: Any = None, A_ub: Any = None, b_ub: ArrayLike | None = None, A_eq: Any = None,
+    b_eq: ArrayLike | None = None, lower: ArrayLike | None = None, upper: ArrayLike | None = None,
+    integers: ArrayLike = False, maximize: ArrayLike | None = None, Q: Sequence[Any] | None = None,
+    objective_names: Sequence[str] | None = None, variable_names: Sequence[str] | None = None,
+    file: str | PathLike[str] | None = None,
+) -> MatrixProblem:  # fmt: skip
+    """A linear or quadratic model, with or without integers, from arrays or an MPS file.
+
+    Objective i is C[i]·x + xᵀQ[i]x, where Q[i] may be None. The constraints are A_ub·x <= b_ub,
+    A_eq·x = b_eq and lower <= x <= upper. A variable has no bound unless it is given one.
+    """
+    if file is not None:
+        from moframe_algebraic.mps import read_mps
+
+        arrays = C, A_ub, b_ub, A_eq, b_eq, lower, upper, Q
+        if integers is not False or any(array is not None for array in arrays):
+            raise mf.InputError("Give a model as a file or as arrays, and not as both.")
+        program, senses, objectives, variables = read_mps(file)
+        maximize = senses if maximize is None else maximize
+        return MatrixProblem(
+            program, maximize, objective_names or objectives, variable_names or variables
+        )
+    if C is None:
+        raise mf.InputError("A linear model needs C, with a row for each objective, or a file.")
+
+    from scipy import sparse
+
+    costs = _matrix(C, "C").toarray()
+    k, n = costs.shape
+    (A_ub, b_ub), (A_eq, b_eq) = _rows(A_ub, b_ub, "ub", n), _rows(A_eq, b_eq, "eq", n)
+    program = Program(
+        costs, np.zeros(k), _hessians(Q, k, n), sparse.vstack([A_ub, A_eq], format="csr"),
+        np.r_[np.full(len(b_ub), -np.inf), b_eq], np.r_[b_ub, b_eq],
+        mf.as_array(-np.inf if lower is None else lower, "lower", allow="infinite"),
+        mf.as_array(np.inf if upper is None else upper, "upper", allow="infinite"),
+        np.asarray(integers), Cones.none(n),
+    )  # fmt: skip
+    return MatrixProblem(
+        program, False if maximize is None else maximize, objective_names, variable_names
+    )
+
+
+def _matrix(given: Any, name: str) -> Any:
+    from scipy import sparse
+
+    if not sparse.issparse(given):
+        return sparse.csr_array(mf.as_array(given, name, ndim=2))
+    matrix: Any = sparse.csr_array(cast("Any", given), copy=True)
+    matrix.data = mf.as_array(matrix.data, f"{name}.data")
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _rows(A: Any, b: ArrayLike | None, kind: str, n: int) -> tuple[Any, mf.Array]:
+    if (A is None) != (b is None):
+        raise mf.InputError(f"Give A_{kind} and b_{kind} together.")
+    if b is None:
+        return _matrix(np.empty((0, n)), kind), np.empty(0)
+    matrix = _matrix(A, f"A_{kind}")
+    limits = np.ravel(mf.as_array(b, f"b_{kind}", allow="infinite" if kind == "ub" else "finite"))
+    if matrix.shape != (len(limits), n):
+        raise mf.InputError(
+            f"A_{kind} has shape {matrix.shape}, but b_{kind} has {len(limits)} entries and C has "
+            f"{n} columns."
+        )
+    if (limits == -np.inf).any():
+        raise mf.InputError(f"b_ub[{limits.argmin()}] is −∞, which no x can meet.")
+    return matrix, limits
+
+
+def _hessians(Q: Sequence[Any] | None, k: int, n: int) -> dict[int, Any]:
+    if Q is not None and (not isinstance(Q, list | tuple) or len(Q) != k):
+        raise mf.InputError(f"Q must be a list with a matrix or None for each of {k} objectives.")
+    given = {
+        i: _matrix(matrix, f"Q[{i}]") for i, matrix in enumerate(Q or ()) if matrix is not None
+    }
+    for i, matrix in given.items():
+        if matrix.shape != (n, n):
+            raise mf.InputError(f"Q[{i}] has shape {matrix.shape}, but C has {n} columns.")
+    return {i: (matrix + matrix.T).tocsr() for i, matrix in given.items()}

@@ -1,0 +1,90 @@
+"""The exact front of a linear program of two objectives, by dichotomic search.
+
+Between two known corners, the weights that make them equally good find another corner, or prove
+that the edge between them is part of the front (Aneja and Nair, Management Science 25, 1979).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import moframe as mf
+from moframe_algebraic.pieces import between_corners, lengths_of
+from moframe_algebraic.problem import program_of
+
+FLAT = 1e-10  # of the ranges: a corner that is no further below a chord is a rounding error
+
+
+@dataclass(frozen=True)
+class CornerSearch(mf.Strategy):
+    """The corners of a linear program's front, and then points along its edges."""
+
+    takes = ("all",)
+
+    def refusal(self, plan: mf.Plan) -> str | None:
+        program = program_of(plan.problem)
+        if not (program and program.linear and plan.problem.convex and plan.problem.n_obj == 2):
+            return "it takes only continuous linear models of two objectives"
+        return (
+            None
+            if plan.linear and plan.solves_globally
+            else "it solves weighted sums by the simplex method"
+        )
+
+    def suitability(self, plan: mf.Plan) -> float:
+        return 2.0
+
+    def search(self, run: mf.Run) -> Iterator[mf.Finding]:
+        yield (ends := replace(mf.find_ends(run), are_corners=True))
+        if (ranges := ends.ranges) is None:
+            return
+        points, latest = list(ends.points), 1
+        proofs: dict[int, mf.Array | None] = {}
+        """The certificate of each edge, by the identity of its first point."""
+        while (left := run.plan.most_points - len(points)) > 0:
+            F = np.array([point.f for point in points])
+            boxes = np.abs(np.diff(F, axis=0) / ranges).prod(axis=1)
+            gaps = [i for i in np.argsort(-boxes, kind="stable") if id(points[i]) not in proofs]
+            if not gaps:
+                break
+            # A round goes along the front, so that each solve starts from a basis near its own.
+            gaps = [i for i in gaps[:left] if boxes[i] >= boxes[gaps[0]] / 4]
+            found = []
+            for latest in sorted(gaps, reverse=bool(latest > np.mean(gaps))):  # noqa: B020
+                subproblem = _across(run, F[latest], F[latest + 1], ranges)
+                point, certificate = run.solve_certified(subproblem)
+                weights = subproblem.W[0]
+                depth = weights @ (F[latest] - point.f) - 16 * mf.EPSILON * weights @ np.abs(
+                    point.f
+                )
+                if point.status.solved and depth > FLAT * (weights @ ranges):
+                    found.append(point)
+                else:
+                    proofs[id(points[latest])] = certificate if point.status.solved else None
+                if not point.status.solved or point in found[-1:]:
+                    yield point
+            points = sorted(points + found, key=lambda point: point.f[0])
+
+        F = np.array([point.f for point in points])
+        yield mf.Corners([points[1 + i] for i in np.flatnonzero(_bends(F / ranges))])
+        edges = [i for i in range(len(F) - 1) if proofs.get(id(points[i])) is not None]
+        missing = 0 if run.plan.all_points else run.plan.points - len(points)
+        for edge, share in between_corners(lengths_of(F)[edges], missing):
+            first, second = points[edges[edge] : edges[edge] + 2]
+            inside = mf.Solution(
+                first.x + share * (second.x - first.x), certificate=proofs[id(first)]
+            )
+            yield run.check(_across(run, first.f, second.f, ranges), inside)
+
+
+def _across(run: mf.Run, first: mf.Array, second: mf.Array, ranges: mf.Array) -> mf.Subproblem:
+    sides = np.maximum(np.abs(second - first), mf.EPSILON * ranges)
+    return mf.Subproblem.weighted(run.problem, [1, sides[0] / sides[1]], ranges=ranges)
+
+
+def _bends(F: mf.Array) -> mf.Array:
+    """Whether the front bends at each inner point. A vertex in x may lie within an edge in F."""
+    chords, sides = F[2:] - F[:-2], F[1:-1] - F[:-2]
+    areas = sides[:, 0] * chords[:, 1] - sides[:, 1] * chords[:, 0]
+    return np.asarray(areas > FLAT / 2 * np.abs(chords).sum(axis=1))

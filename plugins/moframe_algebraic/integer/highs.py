@@ -1,0 +1,119 @@
+"""HiGHS as the engine of linear integer programs.
+
+The subproblems of a front are many and alike, and each comes with an incumbent that is optimal or
+nearly so. What is left is the proof, for which HiGHS's heuristics, restarts and strong branching
+cost more than they save. They come back for a subproblem that turns out to be hard.
+"""
+
+from typing import Any
+
+import numpy as np
+
+import moframe as mf
+from moframe_algebraic.highs_model import HighsModel
+from moframe_algebraic.integer.engine import Box, Engine, Outcome
+from moframe_algebraic.program import Program
+
+EXACT = {
+    "threads": 1,
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 0.0,
+    "mip_feasibility_tolerance": 1e-7,  # with less, its presolve has cut off optimal designs
+    "mip_improving_solution_save": True,
+}
+LEAN: dict[str, Any] = {
+    "mip_max_nodes": 20_000,  # a subproblem that needs more is hard
+    "mip_detect_symmetry": False,
+    "mip_allow_restart": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_find_analytic_centre": False,
+    "mip_heuristic_effort": 0.0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_pscost_minreliable": 0,
+    "mip_pool_soft_limit": 1,
+}
+
+
+class HighsEngine(Engine):
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        self._model, self._relaxation = HighsModel(program, integral=True), HighsModel(program)
+        highs = self._model.highs
+        self._usual = {name: highs.getOptionValue(name)[1] for name in LEAN}
+        for model in (self._model, self._relaxation):
+            model.set_options(EXACT)
+        highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(self.cancelled))
+
+    def branch_and_bound(
+        self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array | None
+    ) -> Outcome:
+        model = self._model
+        model.pose(subproblem)
+        if incumbent is None:
+            return self._run(subproblem, box, None, self._usual)
+        value = subproblem.scalarize(self.program.objectives(incumbent[None])[0])
+        if (narrow := self._narrowed(subproblem, box, incumbent, value)) is None:
+            return Outcome(mf.Status.CONVERGED, incumbent, value)
+        outcome = self._run(subproblem, narrow, incumbent, LEAN)
+        if outcome.status.solved or self.cancelled:
+            return outcome
+        return self._run(
+            subproblem, narrow, incumbent if outcome.z is None else outcome.z, self._usual
+        )
+
+    def continuous_part(self, subproblem: mf.Subproblem, box: Box) -> mf.Array | None:
+        return self._relaxation.z if self._relax(subproblem, box).solved else None
+
+    def _run(
+        self,
+        subproblem: mf.Subproblem,
+        box: Box,
+        incumbent: mf.Array | None,
+        options: dict[str, Any],
+    ) -> Outcome:
+        model, highs = self._model, self._model.highs
+        model.set_options(options)
+        model.bound(*box)
+        highs.clearSolver()
+        if incumbent is not None:
+            value = subproblem.scalarize(self.program.objectives(incumbent[None])[0])
+            ceiling = (value - model.offset) / model.unit * (len(subproblem.W) > 1)
+            highs.setSolution(len(model.indices), model.indices, np.append(incumbent, ceiling))
+        status, info = model.run(mf.seconds_left(subproblem.problem)), highs.getInfo()
+        if status == mf.Status.INFEASIBLE and incumbent is not None:
+            return Outcome(mf.Status.FAILED, message="HiGHS took a feasible model for infeasible")
+        if status not in (mf.Status.CONVERGED, mf.Status.LIMIT) or not info.primal_solution_status:
+            return Outcome(status, message=model.message)
+        bound = round(info.objective_function_value) if model.whole else info.mip_dual_bound
+        others = [np.array(saved.col_value[:-1]) for saved in highs.getSavedMipSolutions()]
+        return Outcome(status, model.z, model.offset + model.unit * bound, others, model.message)
+
+    def _relax(self, subproblem: mf.Subproblem, box: Box) -> mf.Status:
+        self._relaxation.pose(subproblem)
+        self._relaxation.bound(*box)
+        return self._relaxation.run(mf.seconds_left(subproblem.problem))
+
+    def _narrowed(
+        self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array, value: float
+    ) -> Box | None:
+        """Reduced-cost fixing: a box of the incumbent and all better designs, or None if none is.
+
+        A variable with the reduced cost d raises the relaxation's value by d for each unit that it
+        moves from its bound.
+        """
+        relaxation, (lower, upper) = self._relaxation, box
+        if not self._relax(subproblem, box).solved:
+            return box
+        level = (value - relaxation.offset) / relaxation.unit
+        room = level - relaxation.whole - relaxation.highs.getObjectiveValue()
+        if (room := room + 1e-6 + 1e-8 * abs(level)) < 0:
+            return None
+        costs = np.array(relaxation.highs.getSolution().col_dual[:-1])
+        telling = self.program.integers & (np.abs(costs) > 1e-6)
+        reach = np.floor(room / np.where(telling, np.abs(costs), 1))
+        highest = np.where(telling & (costs > 0), np.maximum(lower + reach, incumbent), np.inf)
+        lowest = np.where(telling & (costs < 0), np.minimum(upper - reach, incumbent), -np.inf)
+        return np.maximum(lower, lowest), np.minimum(upper, highest)

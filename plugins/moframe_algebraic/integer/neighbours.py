@@ -1,0 +1,96 @@
+"""Feasible neighbours of a design of a linear program whose variables are all whole.
+
+A *move* raises one variable by 1, lowers one, or does both where they cancel in an equality. A
+neighbour is one or two moves away. That covers flips and swaps in a knapsack or a cover, and the
+exchange of two tasks in an assignment, without knowing which of these the program is.
+"""
+
+import moocore
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+import moframe as mf
+from moframe_algebraic.program import Program
+
+MOST_MOVES = 600  # whose pairs take about as long as the shortest solve
+MOST_CELLS = 10**6  # of the table of each move's effect on each row
+
+
+class Neighbourhood:
+    """The variable n stands for none."""
+
+    def __init__(self, program: Program) -> None:
+        self._program, equal = program, program.row_lower == program.row_upper
+        A = sparse.hstack([program.A, sparse.csr_array((program.m, 1))], format="csr")
+        sides = (program.row_upper < np.inf) & ~equal, (program.row_lower > -np.inf) & ~equal
+        self._columns = sparse.vstack([A[sides[0]], -A[sides[1]]]).T.tocsr()
+        self._limits = np.r_[program.row_upper[sides[0]], -program.row_lower[sides[1]]]
+        self._costs = np.vstack([program.C.T, np.zeros(len(program.C))])
+        self._equalities = A[equal].T.tocsr()
+        # Moves cancel in all equalities if they do in a random mix of them.
+        mix = np.random.default_rng(0).uniform(1, 2, self._equalities.shape[1])
+        self._signatures = self._equalities @ mix
+        self._most_moves = min(MOST_MOVES, 2 + MOST_CELLS // (1 + len(self._limits)))
+
+    def of(self, z: mf.Array, rivals: mf.Array) -> mf.Array:
+        """Those whose objectives no other neighbour's and no rival's dominate."""
+        program, n = self._program, self._program.n
+        up, down = self._moves(z)
+        changes = self._costs[up] - self._costs[down]
+        effects = (self._columns[up] - self._columns[down]).toarray()
+        slack = self._limits - np.append(z, 0) @ self._columns
+        slack += 1e-14 * np.abs(self._limits)
+
+        allowed = np.triu(np.ones((len(up), len(up)), bool))
+        if (signatures := self._signatures[up] - self._signatures[down]).any():
+            allowed &= np.abs(signatures[:, None] + signatures) <= 1e-12 * np.abs(signatures).max()
+        if len(slack):  # each move's partner must at least mend the row that it breaks most
+            worst = (effects - slack).argmax(axis=1)
+            room = slack[worst] - effects[np.arange(len(up)), worst]
+            mended = effects[:, worst] <= room
+            allowed &= mended & mended.T
+        p, q = np.nonzero(allowed)
+        F = (program.C @ z + program.constants + changes[p] + changes[q]).T.copy()
+        kept = np.arange(len(p))
+        for rival in rivals:
+            kept = kept[(F[:, kept] < rival[:, None]).any(axis=0)]
+        kept = kept[: 1 + MOST_CELLS // (1 + len(slack))]
+        kept = kept[(effects[p[kept]] + effects[q[kept]] <= slack).all(axis=1)]
+        kept = kept[self._within_bounds(z, up, down, p[kept], q[kept])]
+        if len(kept) == 0:
+            return np.empty((0, n))
+        kept = kept[moocore.is_nondominated(F.T[kept])]
+        Z, rows = np.tile(np.append(z, 0), (len(kept), 1)), np.arange(len(kept))
+        for move in (p[kept], q[kept]):
+            Z[rows, up[move]] += 1
+            Z[rows, down[move]] -= 1
+        return Z[:, :n]
+
+    def _moves(self, z: mf.Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The variable that each raises, and the one that it lowers. The first does nothing."""
+        program, n = self._program, self._program.n
+        rising, falling = np.flatnonzero(z < program.upper), np.flatnonzero(z > program.lower)
+        up, down = rising[self._signatures[rising] == 0], falling[self._signatures[falling] == 0]
+        up, down = np.r_[n, up, np.full(len(down), n)], np.r_[n, np.full(len(up), n), down]
+        if self._equalities.nnz:
+            falling = falling[: 1 + MOST_CELLS // (1 + len(rising))]
+            shared = (self._equalities[rising] @ self._equalities[falling].T).tocoo()
+            i, j = rising[shared.row], falling[shared.col]
+            cancel = (shared.data > 0) & (i != j)
+            up, down = np.r_[up, i[cancel]], np.r_[down, j[cancel]]
+        if len(up) > self._most_moves:  # those that cost least
+            harm = ((self._costs[up] - self._costs[down]) / program.objective_sizes).sum(axis=1)
+            kept = np.r_[0, 1 + np.argsort(harm[1:], kind="stable")[: self._most_moves - 1]]
+            up, down = up[kept], down[kept]
+        return up, down
+
+    def _within_bounds(
+        self, z: mf.Array, up: NDArray[np.intp], down: NDArray[np.intp],
+        p: NDArray[np.intp], q: NDArray[np.intp],
+    ) -> NDArray[np.bool_]:  # fmt: skip
+        """Only two moves of the same variable can leave them."""
+        above = np.append(z + 2 > self._program.upper, False)
+        below = np.append(z - 2 < self._program.lower, False)
+        twice_up, twice_down = up[p] == up[q], down[p] == down[q]
+        return np.asarray(~(twice_up & above[up[p]]) & ~(twice_down & below[down[p]]))

@@ -1,0 +1,188 @@
+"""Subproblems of any continuous program, by Clarabel's interior-point method.
+
+Clarabel minimizes ½vᵀPv + q·v subject to b − Av in a product of cones. The program's own rows are
+brought to that form once. A weighted sum then only sets P and q. A cap or a maximum adds rows, and
+for each quadratic objective in them a variable above its quadratic part.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import clarabel
+import numpy as np
+from scipy import sparse
+
+import moframe as mf
+from moframe_algebraic.cones import Cone
+from moframe_algebraic.duality import Certificate
+from moframe_algebraic.outcomes import no_answer
+from moframe_algebraic.problem import Compiled
+from moframe_algebraic.quadratic.roots import Root, root_of
+
+STATUSES = {
+    "Solved": mf.Status.CONVERGED,
+    "PrimalInfeasible": mf.Status.INFEASIBLE,
+    "DualInfeasible": mf.Status.UNBOUNDED,
+}
+
+
+def _accuracy(wanted: float, accepted: float) -> dict[str, float]:
+    """The value is in units of its range, beside which an offset may be large."""
+    own = {"tol_gap_abs": wanted, "tol_gap_rel": wanted / 100, "tol_feas": wanted}
+    return own | {f"reduced_{name}": accepted for name in own}
+
+
+ATTEMPTS: tuple[dict[str, Any], ...] = (
+    _accuracy(1e-9, 1e-8),
+    _accuracy(1e-9, 1e-7) | {"max_step_fraction": 0.9, "equilibrate_enable": False},
+    _accuracy(1e-8, 1e-5) | {"max_step_fraction": 0.7, "min_switch_step_length": 0.01},
+)
+"""Shorter steps stay nearer the central path, which exponential and power cones may need."""
+
+
+class Rows(NamedTuple):
+    A: Any
+    b: mf.Array
+    cones: list[Any]
+
+
+class InteriorSession:
+    def __init__(self, compiled: Compiled) -> None:
+        self._compiled = compiled
+        program = self._program = self._compiled.program
+        # Bounds are rows too. Equalities come first, then upper limits, then lower ones.
+        lower, upper = (
+            np.r_[program.row_lower, program.lower],
+            np.r_[program.row_upper, program.upper],
+        )
+        equal = lower == upper
+        kinds = equal, (upper < np.inf) & ~equal, (lower > -np.inf) & ~equal
+        counts = [int(np.count_nonzero(kind)) for kind in kinds]
+        self._origins = np.concatenate([np.flatnonzero(kind) for kind in kinds])
+        self._sides = np.repeat([1.0, 1.0, -1.0], counts)
+        A = sparse.vstack([program.A, sparse.eye_array(program.n)], format="csr")[self._origins]
+        b = np.where(self._sides > 0, upper[self._origins], -lower[self._origins])
+        linear = [clarabel.ZeroConeT(counts[0]), clarabel.NonnegativeConeT(counts[1] + counts[2])]
+        self._own = Rows(
+            sparse.vstack([sparse.diags_array(self._sides) @ A, program.cones.G], format="csc"),
+            np.r_[b, program.cones.h],
+            linear + list(map(_cone, program.cones.cones)),
+        )
+        self._triangles = {i: sparse.triu(H, format="csc") for i, H in program.H.items()}
+
+    def __call__(self, batch: mf.Subproblems) -> Iterator[mf.Solution]:
+        for solution in map(self.solve, batch):
+            if solution.x is not None:  # the problem may state bounds that its cones only imply
+                solution.x = np.clip(solution.x, batch.problem.lower, batch.problem.upper)
+            yield solution
+
+    @cached_property
+    def _roots(self) -> dict[int, Root]:
+        return {i: root_of(H) for i, H in self._program.H.items()}
+
+    def solve(self, subproblem: mf.Subproblem) -> mf.Solution:
+        program, W, n = self._program, subproblem.W, self._program.n
+        ranges = program.objective_sizes if subproblem.ranges is None else subproblem.ranges
+        unit = float((W @ ranges).max())
+        weights = W[0] / unit if len(W) == 1 else np.zeros(len(ranges))
+        P: Any = sparse.csc_array((n, n))
+        for i in (i for i in program.H if weights[i]):
+            P = P + weights[i] * self._triangles[i]
+        q, rows = weights @ program.C, self._own
+
+        # Each further row is mix·F <= limit, with the ceiling added to the limits of a maximum.
+        capped = np.flatnonzero(subproblem.caps < np.inf)
+        mixes, limits = np.diag(1 / ranges)[capped], subproblem.caps[capped] / ranges[capped]
+        if len(W) > 1:
+            mixes, limits = np.vstack([mixes, W / unit]), np.r_[limits, -subproblem.c / unit]
+        curved = [i for i in program.H if mixes[:, i].any()]
+        if len(mixes):
+            rows = self._extended(
+                mixes, limits, len(capped), curved, self._levels(subproblem, ranges)
+            )
+            P.resize((rows.A.shape[1],) * 2)
+            q = np.r_[q, np.zeros(len(curved)), [1.0] * (len(W) > 1)]
+
+        status, answer = _run(P, q, rows, subproblem.problem)
+        if not status.solved:
+            return no_answer(subproblem, status, f"Clarabel ended with {answer}")
+        z, duals = np.array(answer.x[:n]), unit * np.array(answer.z)
+        linear, conic, shares, squares = np.split(
+            duals, np.cumsum([len(self._sides), len(program.cones.h), len(mixes)])
+        )
+        y = np.bincount(self._origins, self._sides * linear, minlength=program.m)[: program.m]
+        own = W[0] * (len(W) == 1)
+        weights = own + shares @ mixes
+        tangents = []
+        for i in program.H:
+            tangents.append(z)
+            if i in curved and weights[i] > 0:  # its slope is partly that of its cone's multiplier
+                root = self._roots[i]
+                multiplier, squares = np.split(squares, [2 + root.L.shape[0]])
+                slope = multiplier[2:] * np.sqrt(2 / self._levels(subproblem, ranges)[i])
+                tangents[-1] = (own[i] * z + root.inverse @ slope) / weights[i]
+        certificate = Certificate(weights, z, y.astype(float), conic, np.array(tangents))
+        design = self._compiled.design(z)
+        return mf.Solution(design, iterations=answer.iterations, certificate=certificate.pack())
+
+    def _levels(self, subproblem: mf.Subproblem, ranges: mf.Array) -> mf.Array:
+        """About how large each objective's quadratic part is at the answer."""
+        room = np.abs(subproblem.caps - self._program.constants)
+        return np.where(room < np.inf, np.maximum(room, 1e-3 * ranges), ranges)
+
+    def _extended(
+        self, mixes: mf.Array, limits: mf.Array, n_caps: int, curved: list[int], levels: mf.Array
+    ) -> Rows:
+        program, own = self._program, self._own
+        ceiling = -1.0 * (np.arange(len(mixes)) >= n_caps)[:, None]
+        columns = np.hstack([mixes[:, curved] * levels[curved], ceiling[:, : int(ceiling.any())]])
+        blocks: list[list[Any]] = [
+            [own.A, None],
+            [sparse.csr_array(mixes @ program.C), sparse.csr_array(columns)],
+        ]
+        b = [own.b, limits - mixes @ program.constants]
+        cones = [*own.cones, clarabel.NonnegativeConeT(len(mixes))]
+        for column, i in enumerate(curved):
+            # ½‖Lz‖² <= level·φ is the cone ‖(φ − 1, √(2/level)·Lz)‖ <= φ + 1.
+            L = self._roots[i].L * np.sqrt(2 / levels[i])
+            phi = np.outer([-1.0, -1.0], np.arange(columns.shape[1]) == column)
+            blocks += [[None, sparse.csr_array(phi)], [L, None]]
+            b.append(np.r_[1.0, -1.0, np.zeros(L.shape[0])])
+            cones.append(clarabel.SecondOrderConeT(2 + L.shape[0]))
+        return Rows(sparse.block_array(blocks, format="csc"), np.concatenate(b), cones)
+
+
+def _run(P: Any, q: mf.Array, rows: Rows, problem: mf.Problem) -> tuple[mf.Status, Any]:
+    """The status, with Clarabel's solution or else its word for the failure."""
+    for options in ATTEMPTS:
+        mf.spend(0, problem)
+        settings = clarabel.DefaultSettings()
+        for name, value in (options | {"verbose": False}).items():
+            setattr(settings, name, value)
+        settings.time_limit = mf.seconds_left(problem)
+        try:
+            answer = clarabel.DefaultSolver(P, q, *rows, settings).solve()
+        except BaseException as error:
+            if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
+                raise
+            word = f"a panic: {error}"
+            continue
+        word = str(answer.status)
+        if (status := STATUSES.get(word.removeprefix("Almost"))) and (
+            status.solved or word in STATUSES or options is ATTEMPTS[-1]
+        ):
+            return status, answer
+    return mf.Status.FAILED, word
+
+
+def _cone(cone: Cone) -> Any:
+    if cone.kind == "second-order":
+        return clarabel.SecondOrderConeT(cone.size)
+    if cone.kind == "semidefinite":
+        return clarabel.PSDTriangleConeT(cone.order)
+    if cone.kind == "exponential":
+        return clarabel.ExponentialConeT()
+    if cone.size == 3 and len(cone.exponents) == 2:
+        return clarabel.PowerConeT(cone.exponents[0])
+    return clarabel.GenPowerConeT(list(cone.exponents), cone.size - len(cone.exponents))

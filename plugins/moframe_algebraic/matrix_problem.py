@@ -1,0 +1,81 @@
+"""A problem whose variables are just those of its program: from arrays, a file or Pyomo."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import moframe as mf
+from moframe_algebraic.problem import AlgebraicProblem, Compiled
+from moframe_algebraic.program import Program
+
+INFINITE = 1e20  # a limit from here on is none, as in the solvers and in MPS files
+
+
+class MatrixProblem(AlgebraicProblem):
+    def __init__(
+        self, program: Program, maximize: ArrayLike = False,
+        objective_names: Sequence[str] | None = None, variable_names: Sequence[str] | None = None,
+    ) -> None:  # fmt: skip
+        """`program` has the objectives as the user wrote them, to be maximized or not."""
+        row_lower, row_upper, lower, upper = (
+            np.where(np.abs(limits) >= INFINITE, np.copysign(np.inf, limits), limits)
+            for limits in (program.row_lower, program.row_upper, program.lower, program.upper)
+        )
+        equal = (row_lower == row_upper) & np.isfinite(row_upper)
+        kinds = (row_upper < np.inf) & ~equal, (row_lower > -np.inf) & ~equal, equal
+        counts = [int(np.count_nonzero(kind)) for kind in kinds]
+        super().__init__(
+            n_var=program.n, n_obj=len(program.C), n_ieq_constr=counts[0] + counts[1],
+            n_eq_constr=counts[2], lower=lower, upper=upper, convex=True, integers=program.integers,
+            maximize=maximize, objective_names=objective_names, variable_names=variable_names,
+        )  # fmt: skip
+        self._program = replace(
+            program, C=self.signs[:, None] * program.C, constants=self.signs * program.constants,
+            H={i: self.signs[i] * H for i, H in program.H.items() if H.count_nonzero()},
+            row_lower=row_lower, row_upper=row_upper, lower=self.lower, upper=self.upper,
+            integers=self.integers,
+        )  # fmt: skip
+        self._require_convex()
+        self._rows = np.concatenate([np.flatnonzero(kind) for kind in kinds])
+        self._sides = np.repeat([1.0, -1.0, 1.0], counts)
+        self._limits = np.where(self._sides > 0, row_upper[self._rows], row_lower[self._rows])
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        return Compiled.of(self._program)
+
+    def evaluate(self, X: mf.Array) -> mf.Array:
+        X = np.asarray(X, dtype=float)
+        constraints = self._sides * ((self._program.A @ X.T).T[:, self._rows] - self._limits)
+        return np.hstack([self._program.objectives(X), constraints])
+
+    def jacobian(self, x: mf.Array) -> mf.Array:
+        slopes = self._program.C.copy()
+        for i, H in self._program.H.items():
+            slopes[i] += H @ x
+        return np.vstack([slopes, self._sides[:, None] * self._program.A[self._rows].toarray()])
+
+    def tolerances(self, x: mf.Array) -> mf.Array:
+        program, z = self.compiled.program, x / self.compiled.scales
+        rows = program.row_tolerances(z) * self._row_scales
+        return np.append(program.objective_tolerances(z), rows[self._rows])
+
+    def unpack(self, x: mf.Array) -> dict[str, float]:
+        """The value of each variable at x, by its name."""
+        return dict(zip(self.variable_names, np.asarray(x, dtype=float).tolist(), strict=True))
+
+    @cached_property
+    def _row_scales(self) -> mf.Array:
+        scaled = abs(self.compiled.program.A) @ np.ones(self.n_var)
+        return np.asarray(abs(self._program.A) @ self.compiled.scales / np.where(scaled, scaled, 1))
+
+    def _require_convex(self) -> None:
+        from moframe_algebraic.quadratic.roots import is_semidefinite
+
+        for i, H in self._program.H.items():
+            if not is_semidefinite(H):
+                shape = "convex" if self.signs[i] > 0 else "concave, as it is maximized"
+                raise mf.InputError(f"The quadratic {self.objective_names[i]} must be {shape}.")

@@ -1,0 +1,256 @@
+"""MPS files, free or fixed, in which each N row is an objective.
+
+Where dialects differ, it follows CPLEX: the right-hand side of an objective is minus its constant,
+a marked integer variable without any bound is binary, and an upper bound below 0 on a variable
+without a lower bound removes the usual lower bound of 0.
+"""
+
+import gzip
+import zlib
+from collections.abc import Callable, Iterator
+from math import inf, isfinite, isnan
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+import moframe as mf
+from moframe_algebraic.cones import Cones
+from moframe_algebraic.program import Program
+
+SENSES = {"MAX": True, "MAXIMIZE": True, "MIN": False, "MINIMIZE": False}
+FIXED_BOUNDS: dict[str, tuple[float | None, float | None]] = {
+    "FR": (-inf, inf), "MI": (-inf, None), "PL": (None, inf), "BV": (0, 1),
+}  # fmt: skip
+Entries = dict[tuple[int, int], float]
+
+
+class Model(NamedTuple):
+    program: Program
+    maximize: list[bool]
+    objective_names: list[str]
+    variable_names: list[str]
+
+
+class _BadLine(Exception):
+    pass
+
+
+def read_mps(file: str | PathLike[str]) -> Model:
+    path, reader, number = Path(file), _Reader(), 0
+    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", errors="backslashreplace") as lines:
+            for number, line in enumerate(lines, 1):  # noqa: B007
+                if line.split()[:1] == ["ENDATA"]:
+                    return reader.model()
+                reader.read(line)
+        raise _BadLine("the file ends without ENDATA, so it may have been cut off")
+    except _BadLine as error:
+        raise mf.InputError(f"{path}, line {max(number, 1)}: {error}.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise mf.InputError(f"Cannot read {path}: {cause}.") from None
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.rows: dict[str, int] = {}
+        self.kinds: list[str] = []
+        self.columns: dict[str, int] = {}
+        self.entries: Entries = {}
+        self.hessians: dict[int, Entries] = {}
+        self.vectors: dict[str, dict[int, float]] = {
+            name: {} for name in ("RHS", "RANGES", "lower", "upper")
+        }
+        self.integers: set[int] = set()
+        self.opposed: set[int] = set()
+        """Objectives with a negative weight, by which Gurobi and CPLEX write the other sense."""
+        self.set_names: dict[str, str] = {}
+        self.section, self.quadratic_row, self.marked, self.maximize = "", 0, False, False
+        self.sections: dict[str, Callable[[list[str]], None]] = {
+            "NAME": self._nothing, "OBJSENSE": self._sense, "ROWS": self._row,
+            "COLUMNS": self._column, "RHS": self._vector, "RANGES": self._vector,
+            "BOUNDS": self._bound, "QUADOBJ": self._quadratic, "QMATRIX": self._quadratic,
+            "QSECTION": self._quadratic,
+        }  # fmt: skip
+
+    def read(self, line: str) -> None:
+        fields = line.split()
+        if not fields or fields[0].startswith("*"):
+            return
+        if "\0" in line:
+            raise _BadLine("this is not text in UTF-8 or ASCII; it may be UTF-16, or compressed")
+        word, indented = fields[0].upper(), line[0].isspace()
+        titled = len(fields) == 1 or word in ("NAME", "OBJSENSE", "QSECTION")
+        if not indented and titled and word in self.sections:
+            self._begin(word, fields[1:])
+        elif not self.section or (not indented and titled and word not in SENSES):
+            raise _BadLine(f"{fields[0][:40]!r} is none of {', '.join(self.sections)} and ENDATA")
+        else:
+            self.sections[self.section](fields)
+
+    def _begin(self, section: str, rest: list[str]) -> None:
+        self.section = section
+        if section == "OBJSENSE" and rest:
+            self._sense(rest)
+        elif section.startswith("Q"):
+            first = self.kinds.index("N") if "N" in self.kinds else None
+            row = _find(self.rows, rest[0], "row") if rest else first
+            if row is None or self.kinds[row] != "N":
+                raise _BadLine("only an objective can have quadratic terms")
+            self.quadratic_row = row
+
+    def _nothing(self, fields: list[str]) -> None:
+        raise _BadLine(f"expected a section such as ROWS, and found {fields[0][:40]!r}")
+
+    def _sense(self, fields: list[str]) -> None:
+        if len(fields) > 1 or fields[0].upper() not in SENSES:
+            raise _BadLine("the sense must be MIN or MAX")
+        self.maximize = SENSES[fields[0].upper()]
+
+    def _row(self, fields: list[str]) -> None:
+        kind = fields[0].upper()
+        if kind not in ("N", "L", "G", "E") or len(fields) not in (2, 6 if kind == "N" else 2):
+            raise _BadLine("a row is N, L, G or E, and then a name without spaces")
+        if fields[1] in self.rows:
+            raise _BadLine(f"there is already a row {fields[1]!r}")
+        if len(fields) == 6 and _number(fields[3]) < 0:
+            self.opposed.add(len(self.rows))
+        self.rows[fields[1]] = len(self.rows)
+        self.kinds.append(kind)
+
+    def _column(self, fields: list[str]) -> None:
+        if len(fields) == 3 and fields[1] == "'MARKER'":
+            if fields[2] not in ("'INTORG'", "'INTEND'"):
+                raise _BadLine(f"the marker {fields[2]} is neither 'INTORG' nor 'INTEND'")
+            self.marked = fields[2] == "'INTORG'"
+            return
+        column = self.columns.setdefault(fields[0], len(self.columns))
+        if self.marked:
+            self.integers.add(column)
+        for row, value in self._pairs(fields[1:]):
+            _put(self.entries, (row, column), _finite(value))
+
+    def _vector(self, fields: list[str]) -> None:
+        if len(fields) % 2:
+            self._require_one_set(fields.pop(0))
+        for row, value in self._pairs(fields):
+            constant = self.kinds[row] == "N"
+            _put(self.vectors[self.section], row, _finite(value) if constant else value)
+
+    def _bound(self, fields: list[str]) -> None:
+        kind, *rest = fields
+        if (kind := kind.upper()) in FIXED_BOUNDS:
+            (lower, upper), rest = FIXED_BOUNDS[kind], rest[:2]
+        elif kind in ("LO", "LI", "UP", "UI", "FX") and rest:
+            value = _number(rest.pop())
+            lower, upper = (None if kind[0] == "U" else value), (None if kind[0] == "L" else value)
+        else:
+            raise _BadLine(f"the bound {kind!r} is none of LO, UP, FX, FR, MI, PL, BV, LI and UI")
+        if len(rest) not in (1, 2):
+            raise _BadLine("a bound is its kind, the name of the set, a column and a number")
+        column = _find(self.columns, rest[-1], "column")
+        if len(rest) == 2:
+            self._require_one_set(rest[0])
+        if kind in ("BV", "LI", "UI"):
+            self.integers.add(column)
+        if lower is not None:
+            self.vectors["lower"][column] = lower
+        if upper is not None:
+            self.vectors["upper"][column] = upper
+            if upper < 0:
+                self.vectors["lower"].setdefault(column, -inf)
+
+    def _quadratic(self, fields: list[str]) -> None:
+        """An entry of H in ½xᵀHx. QMATRIX has both triangles, and the others have one."""
+        if len(fields) != 3:
+            raise _BadLine("a quadratic term is two columns and a number")
+        i, j = (_find(self.columns, name, "column") for name in fields[:2])
+        entries, value = self.hessians.setdefault(self.quadratic_row, {}), _number(fields[2])
+        for key in {(i, j)} if self.section == "QMATRIX" else {(i, j), (j, i)}:
+            _put(entries, key, _finite(value))
+
+    def _pairs(self, fields: list[str]) -> Iterator[tuple[int, float]]:
+        if not fields or len(fields) % 2:
+            raise _BadLine("expected a name, and then rows without spaces, each with a number")
+        for name, value in zip(fields[::2], fields[1::2], strict=True):
+            yield _find(self.rows, name, "row"), _number(value)
+
+    def _require_one_set(self, name: str) -> None:
+        if (first := self.set_names.setdefault(self.section, name)) != name:
+            raise _BadLine(f"{self.section} has a second set, {name!r}, after {first!r}")
+
+    def model(self) -> Model:
+        kinds, n = np.array(self.kinds, "U1"), len(self.columns)
+        objectives, rows = np.flatnonzero(kinds == "N"), np.flatnonzero(kinds != "N")
+        if len(objectives) < 2 or n == 0:
+            raise _BadLine(
+                f"a model needs an N row for each of two or more objectives, and columns; this "
+                f"has {len(objectives)} and {n}"
+            )
+        limits = _dense(self.vectors["RHS"], np.zeros(len(kinds)))
+        widths = np.select([kinds == "L", kinds == "G"], [-inf, inf], 0.0)
+        ranges = _dense(self.vectors["RANGES"], widths)
+        widths = np.where(kinds == "E", ranges, np.copysign(ranges, widths))
+        others = np.where(np.isinf(widths), 0, limits) + widths
+        bounded = self.vectors["lower"].keys() | self.vectors["upper"].keys()
+        upper = dict.fromkeys(self.integers - bounded, 1.0) | self.vectors["upper"]
+        matrix = _sparse(self.entries, (len(kinds), n))
+        hessians = {
+            i: _sparse(self.hessians.get(row, {}), (n, n))
+            for i, row in enumerate(objectives.tolist())
+        }
+        program = Program(
+            matrix[objectives].toarray(), -limits[objectives],
+            {i: ((H + H.T) / 2).tocsr() for i, H in hessians.items()}, matrix[rows],
+            np.minimum(limits, others)[rows], np.maximum(limits, others)[rows],
+            _dense(self.vectors["lower"], np.zeros(n)), _dense(upper, np.full(n, inf)),
+            np.isin(np.arange(n), list(self.integers)), Cones.none(n),
+        )  # fmt: skip
+        names = list(self.rows)
+        maximize = [self.maximize != (row in self.opposed) for row in objectives]
+        return Model(program, maximize, [names[row] for row in objectives], list(self.columns))
+
+
+def _find(known: dict[str, int], name: str, kind: str) -> int:
+    if name not in known:
+        raise _BadLine(f"there is no {kind} {name[:40]!r}")
+    return known[name]
+
+
+def _number(text: str) -> float:
+    try:
+        value = float(text.lower().replace("d", "e"))  # Fortran writes 1D3 for 1000
+    except ValueError:
+        value = np.nan
+    if isnan(value):
+        raise _BadLine(f"{text[:40]!r} is not a number")
+    return value
+
+
+def _finite(value: float) -> float:
+    if not isfinite(value):
+        raise _BadLine("a coefficient must be finite")
+    return value
+
+
+def _put(entries: dict[Any, float], key: object, value: float) -> None:
+    if key in entries:
+        raise _BadLine("this entry has been given before")
+    entries[key] = value
+
+
+def _dense(entries: dict[int, float], defaults: mf.Array) -> mf.Array:
+    vector = defaults.copy()
+    vector[list(entries)] = list(entries.values())
+    return vector
+
+
+def _sparse(entries: Entries, shape: tuple[int, int]) -> Any:
+    rows, columns = np.array(list(entries), int).reshape(-1, 2).T
+    matrix = sparse.csr_array((list(entries.values()), (rows, columns)), shape=shape, dtype=float)
+    matrix.eliminate_zeros()
+    return matrix

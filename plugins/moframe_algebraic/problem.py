@@ -1,0 +1,98 @@
+"""What all algebraic models share: a program, whose variables include the user's."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import moframe as mf
+from moframe_algebraic.duality import supporting_plane
+from moframe_algebraic.program import Program
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    """A scaled program, and the way between its variables z and the problem's x."""
+
+    program: Program
+    columns: NDArray[np.intp]
+    """Of each entry of x in z. Any others are auxiliary."""
+    scales: mf.Array
+    learnt: dict[str, Any] = field(default_factory=dict)
+    """What a solver has found that holds for every run."""
+
+    @classmethod
+    def of(cls, program: Program, columns: NDArray[np.intp] | None = None) -> "Compiled":
+        from moframe_algebraic.scaling import scaled
+
+        columns = np.arange(program.n) if columns is None else columns
+        program, scales = scaled(program)
+        return cls(program, columns, scales[columns])
+
+    def design(self, z: mf.Array) -> mf.Array:
+        inside = np.clip(z, self.program.lower, self.program.upper)
+        return np.asarray(inside[self.columns] * self.scales + 0.0)
+
+    def lifted(self, X: mf.Array) -> mf.Array:
+        """Rows of z for rows of x, with 0 for the auxiliary variables."""
+        Z = np.zeros((len(X), self.program.n))
+        Z[:, self.columns] = X / self.scales
+        return Z
+
+    @cached_property
+    def auxiliary(self) -> NDArray[np.bool_]:
+        return ~np.isin(np.arange(self.program.n), self.columns)
+
+    @cached_property
+    def indirect_objectives(self) -> NDArray[np.intp]:
+        """Those that depend on auxiliary variables."""
+        used = self.program.C != 0
+        for i, H in self.program.H.items():
+            used[i] |= H.diagonal() != 0
+        return np.flatnonzero(used[:, self.auxiliary].any(axis=1))
+
+    @cached_property
+    def direct(self) -> Program:
+        """Without the constraints that depend on auxiliary variables."""
+        program, auxiliary, cones = self.program, self.auxiliary, self.program.cones
+        rows = abs(program.A) @ auxiliary == 0
+        uses = np.bincount(cones.owners, abs(cones.G) @ auxiliary, minlength=len(cones))
+        return replace(
+            program, A=program.A[rows], row_lower=program.row_lower[rows],
+            row_upper=program.row_upper[rows], lower=np.where(auxiliary, -np.inf, program.lower),
+            upper=np.where(auxiliary, np.inf, program.upper), cones=cones.only(uses == 0),
+        )  # fmt: skip
+
+
+class AlgebraicProblem(mf.Problem):
+    """Subclass it with `compiled` and `evaluate`, and the algebraic solvers take it."""
+
+    algebraic = True
+
+    @property
+    @abstractmethod
+    def compiled(self) -> Compiled: ...
+
+    @property
+    def objective_steps(self) -> mf.Array:
+        return self.compiled.program.objective_steps
+
+    def lower_bounds(
+        self, weights: mf.Array, caps: mf.Array, X: mf.Array, F: mf.Array,
+        certificates: mf.Array | None,
+    ) -> mf.Array | None:  # fmt: skip
+        if certificates is None:
+            return None
+        return np.array([supporting_plane(self.compiled.program, row) for row in certificates])
+
+
+def compiled_of(problem: mf.Problem) -> Compiled:
+    assert isinstance(problem, AlgebraicProblem)
+    return problem.compiled
+
+
+def program_of(problem: mf.Problem) -> Program | None:
+    return problem.compiled.program if isinstance(problem, AlgebraicProblem) else None

@@ -1,0 +1,125 @@
+"""The matrix form that every algebraic model is brought to, whatever it was written in.
+
+minimize    Fᵢ(z) = ½ zᵀHᵢz + Cᵢ·z + constantᵢ   for each objective i
+subject to  row_lower <= Az <= row_upper,  lower <= z <= upper,  some z whole,  and any cones.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import moframe as mf
+from moframe_algebraic.cones import Cones
+from moframe_algebraic.steps import common_step
+
+FEASIBILITY = 1e-7  # of a constraint's terms; interior-point answers are no more exact
+SMALL_VARIABLE = 0.01  # of a scaled one: tolerances do not shrink further with its value
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Its matrices, but for C, are SciPy's `csr_array`s."""
+
+    C: mf.Array
+    constants: mf.Array
+    H: dict[int, Any]
+    """For each quadratic objective, symmetric and positive semidefinite."""
+    A: Any
+    row_lower: mf.Array
+    row_upper: mf.Array
+    lower: mf.Array
+    upper: mf.Array
+    integers: NDArray[np.bool_]
+    cones: Cones
+
+    @property
+    def n(self) -> int:
+        return int(self.C.shape[1])
+
+    @property
+    def m(self) -> int:
+        return len(self.row_lower)
+
+    @property
+    def linear(self) -> bool:
+        return not (self.H or self.cones)
+
+    def objectives(self, Z: mf.Array) -> mf.Array:
+        """A row for each row of Z."""
+        F = Z @ self.C.T + self.constants
+        for i, H in self.H.items():
+            F[:, i] += np.vecdot(Z, (H @ Z.T).T) / 2
+        return np.asarray(F)
+
+    def row_tolerances(self, z: mf.Array, share: float = FEASIBILITY) -> mf.Array:
+        """By how much each row may be broken. Whole numbers bring only rounding errors."""
+        return np.asarray(self._magnitudes @ self._errors(z, share))
+
+    def objective_tolerances(self, z: mf.Array, share: float = FEASIBILITY / 10) -> mf.Array:
+        errors = self._errors(z, share)
+        tolerances = np.abs(self.C) @ errors + 4 * mf.EPSILON * np.abs(self.constants)
+        for i, H in self.H.items():
+            tolerances[i] += np.abs(H @ z) @ errors + errors @ (H.diagonal() * errors)
+        return np.asarray(tolerances)
+
+    def excess(self, z: mf.Array, share: float = FEASIBILITY) -> float:
+        """Positive if z breaks a row, a bound or a cone by more than its tolerance."""
+        rows = self.A @ z
+        beyond_rows = np.maximum(self.row_lower - rows, rows - self.row_upper)
+        beyond_bounds = np.maximum(self.lower - z, z - self.upper) - self._errors(z, share)
+        worst = (beyond_rows - self.row_tolerances(z, share)).max(initial=beyond_bounds.max())
+        return max(float(worst), self.cones.excess(z, share))
+
+    def with_bounds_from_rows(self) -> "Program":
+        """A row of one variable becomes its bound, and one without limits is dropped."""
+        A, lower, upper = self.A, self.lower.copy(), self.upper.copy()
+        single = np.diff(A.indptr) == 1
+        columns, entries = A.indices[A.indptr[:-1][single]], A.data[A.indptr[:-1][single]]
+        limits = np.sort(
+            np.array([self.row_lower[single], self.row_upper[single]]) / entries, axis=0
+        )
+        np.maximum.at(lower, columns, limits[0])
+        np.minimum.at(upper, columns, limits[1])
+        lower = np.where(self.integers, np.ceil(lower - 1e-9), lower)
+        upper = np.where(self.integers, np.floor(upper + 1e-9), upper)
+        if (lower > upper).any():  # the rows stay, for a solver to judge
+            return self
+        kept = ~single & ((self.row_lower > -np.inf) | (self.row_upper < np.inf))
+        return replace(
+            self, A=A[kept], row_lower=self.row_lower[kept], row_upper=self.row_upper[kept],
+            lower=lower, upper=upper,
+        )  # fmt: skip
+
+    @cached_property
+    def objective_sizes(self) -> mf.Array:
+        """The largest coefficient of each."""
+        sizes = np.abs(self.C).max(axis=1)
+        for i, H in self.H.items():
+            sizes[i] = max(sizes[i], H.diagonal().max())
+        return np.where(sizes > 0, sizes, 1.0)
+
+    @cached_property
+    def objective_steps(self) -> mf.Array:
+        """A step needs an objective of integer variables alone."""
+        steps = np.zeros(len(self.C))
+        for i, row in enumerate(self.C if self.integers.any() else ()):
+            used, terms = row != 0, [row]
+            if (H := self.H.get(i)) is not None:
+                used, terms = used | (H.diagonal() != 0), [row, H.data, H.diagonal() / 2]
+            if self.integers[used].all():
+                steps[i] = common_step(np.concatenate(terms))
+        return steps
+
+    @cached_property
+    def transposed(self) -> Any:
+        return self.A.T.tocsr()
+
+    @cached_property
+    def _magnitudes(self) -> Any:
+        return abs(self.A)
+
+    def _errors(self, z: mf.Array, share: float) -> mf.Array:
+        return np.where(self.integers, 1e-14 * np.abs(z), share * (np.abs(z) + SMALL_VARIABLE))

@@ -1,0 +1,1 @@
+"""The exact front of a linear objective against a convex quadratic one."""

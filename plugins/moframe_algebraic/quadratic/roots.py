@@ -1,0 +1,75 @@
+"""Square roots of a Hessian, by which a quadratic objective becomes a sum of squares."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import splu
+
+NEGLIGIBLE = 1e-13  # an eigenvalue of the correlation matrix, relative to the largest
+ROUNDED = 1e-8  # the same, below 0, as in a covariance matrix that was saved with eight digits
+
+
+class Root(NamedTuple):
+    L: Any
+    """LᵀL = H."""
+    inverse: Any
+    """L·inverse = I."""
+
+
+def root_of(H: Any) -> Root:
+    n, diagonal = H.shape[0], H.diagonal()
+    labels = connected_components(H, directed=False)[1]
+    linked = np.bincount(labels)[labels] > 1
+    alone, coupled = (
+        np.flatnonzero(~linked & (diagonal > 0)),
+        np.flatnonzero(linked & (diagonal > 0)),
+    )
+    sizes = np.sqrt(diagonal[coupled])
+    squares, axes = np.linalg.eigh(H[coupled][:, coupled].toarray() / np.outer(sizes, sizes))
+    kept = squares > NEGLIGIBLE * squares.max(initial=0)
+    identity = sparse.eye_array(n, format="csr")
+
+    def power(p: float) -> Any:
+        dense = sparse.csr_array((axes[:, kept] * squares[kept] ** p).T * sizes ** (2 * p))
+        plain = sparse.diags_array(diagonal[alone] ** p) @ identity[alone]
+        return sparse.vstack([plain, dense @ identity[coupled]], format="csr")
+
+    return Root(power(0.5), power(-0.5).T.tocsr())
+
+
+def separable_root(H: Any) -> Any:
+    """An L with LᵀL = H, of which as much as can be is a square of a single variable.
+
+    Where a variable can be switched off, its own square has the far tighter perspective relaxation
+    (Frangioni and Gentile, Mathematical Programming 106, 2006).
+    """
+    used = np.flatnonzero(H.diagonal() > 0)
+    root = root_of(H)
+    if root.L.shape[0] < len(used) or H.count_nonzero() == len(used):
+        return root.L
+    own = (
+        1 / (root.inverse.multiply(root.inverse)).sum(axis=1)[used]
+    )  # what the others cannot explain
+    own *= 0.999 * np.linalg.eigvalsh(H[used][:, used].toarray() / np.sqrt(np.outer(own, own)))[0]
+    singles = (
+        sparse.diags_array(np.sqrt(np.maximum(own, 0)))
+        @ sparse.eye_array(H.shape[0], format="csr")[used]
+    )
+    return sparse.vstack([singles, root_of((H - singles.T @ singles).tocsr()).L], format="csr")
+
+
+def is_semidefinite(H: Any) -> bool:
+    """By elimination without exchanges, whose pivots have the signs of the eigenvalues."""
+    diagonal = H.diagonal()
+    if (diagonal < 0).any() or H[diagonal == 0].count_nonzero():
+        return False
+    shifted = H + sparse.diags_array(np.where(diagonal > 0, ROUNDED * len(diagonal) * diagonal, 1))
+    try:
+        if H.nnz > len(diagonal) ** 2 / 20:
+            return np.linalg.cholesky(shifted.toarray()).size > 0
+        factors = splu(shifted.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    except (np.linalg.LinAlgError, RuntimeError):
+        return False
+    return bool((factors.U.diagonal() > 0).all())

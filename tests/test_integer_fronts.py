@@ -1,0 +1,221 @@
+"""Fronts of integer models, against enumeration in whole numbers."""
+
+import itertools
+import signal
+import threading
+
+import moocore
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+import moframe as mf
+from integer_instances import assignment, knapsack
+
+
+def designs(options):
+    """Every feasible design of a small model with whole coefficients in its constraints."""
+    n = len(options["C"][0])
+    lower, upper = (np.broadcast_to(options[name], n) for name in ("lower", "upper"))
+    X = np.array(list(itertools.product(*map(range, lower, upper + 1))))
+    if "A_ub" in options:
+        X = X[(options["b_ub"] >= X @ options["A_ub"].T).all(axis=1)]
+    if "A_eq" in options:
+        X = X[(options["b_eq"] == X @ options["A_eq"].T).all(axis=1)]
+    return X
+
+
+def non_dominated(F):
+    return np.unique(F[moocore.is_nondominated(F)], axis=0)
+
+
+def random_model(seed, objectives, largest):
+    rng = np.random.default_rng(seed)
+    n, top = (11, 1) if seed % 2 else (6, 3)
+    lower, A = -(seed % 4 == 2), rng.integers(-largest // 4, largest, (2, n))
+    inside = rng.integers(lower, top + 1, n)
+    options = {
+        "C": rng.integers(-largest, largest + 1, (objectives, n)),
+        "A_ub": A, "b_ub": A @ inside + largest // 2,
+        "lower": lower, "upper": top, "integers": True,
+    }  # fmt: skip
+    if seed % 3 == 0:
+        options["A_eq"] = rng.integers(0, 3, (1, n))
+        options["b_eq"] = options["A_eq"] @ inside
+    return options
+
+
+def true_front(options):
+    return non_dominated(designs(options) @ options["C"].T)
+
+
+def solve(options, **wishes):
+    return mf.solve(mf.get_problem("linear", **options), **wishes)
+
+
+@pytest.mark.parametrize("largest", [5, 1000, 10**6])
+@pytest.mark.parametrize("objectives", [2, 3, 4])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_complete_front_equals_enumeration(seed, objectives, largest):
+    options = random_model(seed + 4 * objectives, objectives, largest)
+    front = solve(options, points="all", jobs=1 + seed % 2)
+    assert np.array_equal(np.unique(front.F, axis=0), true_front(options))
+    assert np.array_equal(front.X @ options["C"].T, front.F)
+    assert (front.complete, front.partial, front.solver) == (True, False, "highs")
+    assert set(front.points.status) == {"optimal"}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_large_coefficients_that_differ_by_little_lose_no_point(seed):
+    rng = np.random.default_rng(seed)
+    big, small = 10**6 * rng.integers(0, 2, (3, 10)), rng.integers(0, 9, (3, 10))
+    C, weights = (big + small)[:2] * [[1], [-1]], (big + small)[2:]
+    options = {"C": C, "A_ub": weights, "b_ub": [3 * 10**6 + 12], "lower": 0, "upper": 1}
+    front = solve(options | {"integers": True}, points="all")
+    assert np.array_equal(front.F, true_front(options))
+    assert front.complete
+
+
+@pytest.mark.parametrize("units", [[0.01, 0.25], [1 / 3, 1e-7], [np.pi, 1e9]])
+@pytest.mark.parametrize("noise", [0, 0.4])
+def test_fractional_coefficients_lose_no_point(units, noise):
+    options = knapsack(12, 1, seed=3)
+    C = options["C"] + noise * np.random.default_rng(0).random((2, 12))
+    options["C"] = C * np.array(units)[:, None]
+    front = solve(options, points="all")
+    assert front.F / units == pytest.approx(true_front(options | {"C": C}), rel=1e-12)
+    assert front.complete
+
+
+def test_maximized_objectives_keep_their_sign_and_variables_their_names():
+    options, names = knapsack(10, 1), list("abcdefghij")
+    problem = mf.get_problem(
+        "linear", **options | {"C": -options["C"]}, maximize=True, variable_names=names
+    )
+    front = mf.solve(problem)
+    assert np.array_equal(np.unique(-front.F, axis=0), true_front(options))
+    assert front.complete
+    assert problem.unpack(front.X[0]) == dict(zip(names, front.X[0], strict=True))
+
+
+@pytest.mark.parametrize("wish", [{"points": 6}, {"tol": 0.2}, {"points": 6, "jobs": 2}])
+@pytest.mark.parametrize("objectives", [2, 3])
+def test_a_few_points_are_efficient_and_bound_what_is_missing(objectives, wish):
+    options = knapsack(14, 1, objectives)
+    options["C"][1] = -101 - options["C"][0] + options["C"][1] // 10
+    front, truth = solve(options, **wish), true_front(options)
+    assert {*map(tuple, front.F)} < {*map(tuple, truth)}
+    assert len(front) == wish.get("points", len(front))
+    worst = ((front.F - truth[:, None]) / front.ranges).max(axis=2).min(axis=1).max()
+    assert 0 < worst <= front.error_bound <= wish.get("tol", 1)
+    assert not front.complete
+
+
+def test_asking_for_just_as_many_points_as_there_are_proves_them_complete():
+    options = knapsack(12, 1, seed=3)
+    assert solve(options, points=len(true_front(options))).complete
+
+
+def test_an_assignment_equals_the_best_permutations():
+    options = assignment(6, objectives=3)
+    X = np.array([np.eye(6)[list(order)].ravel() for order in itertools.permutations(range(6))])
+    front = solve(options, points="all")
+    assert np.array_equal(np.unique(front.F, axis=0), non_dominated(X @ options["C"].T))
+
+
+@pytest.mark.parametrize("scalarization", ["weighting", "chebyshev", "epsilon-constraint"])
+def test_any_scalarization_gives_efficient_points(scalarization):
+    options = knapsack(14, 1)
+    front = solve(options, scalarization=scalarization, points=5)
+    assert len(front) >= 3
+    assert {*map(tuple, front.F)} <= {*map(tuple, true_front(options))}
+
+
+def test_a_time_limit_leaves_efficient_points_and_a_bound():
+    options = knapsack(14, 1)
+    options["C"][1] = -101 - options["C"][0] + options["C"][1] // 10
+    front = solve(options, points="all", max_evaluations=12)
+    assert {*map(tuple, front.F)} < {*map(tuple, true_front(options))}
+    assert (front.partial, front.complete) == (True, False)
+    assert front.error_bound < 0.3
+    front = solve(knapsack(150, 2), points="all", time_limit=2)
+    assert (front.partial, front.complete) == (True, False)
+
+
+@pytest.mark.filterwarnings("ignore::moframe.MoframeWarning")
+def test_ctrl_c_stops_a_solve_that_would_take_hours():
+    rng = np.random.default_rng(0)  # a market split, which branch and bound cannot finish
+    A = rng.integers(0, 100, (6, 50))
+    options = {"C": rng.integers(1, 9, (2, 50)), "A_eq": A, "b_eq": A.sum(axis=1) // 2}
+    main = threading.main_thread().ident
+    threading.Timer(0.7, signal.pthread_kill, [main, signal.SIGINT]).start()
+    assert solve(options | {"lower": 0, "upper": 1, "integers": True}).partial
+
+
+def fixed_charges(seed):
+    """Four plants, each shut or making up to 6, meet a demand of 10."""
+    rng = np.random.default_rng(seed)
+    return {
+        "C": np.hstack([rng.uniform(1, 9, (2, 4)), rng.uniform(0.5, 3, (2, 4))]),
+        "A_ub": np.hstack([-6 * np.eye(4), np.eye(4)]), "b_ub": np.zeros(4),
+        "A_eq": np.array([[0.0] * 4 + [1] * 4]), "b_eq": [10],
+        "lower": 0, "upper": [1] * 4 + [6] * 4, "integers": [True] * 4 + [False] * 4,
+    }  # fmt: skip
+
+
+def least(options, objective, cap):
+    """Of one objective with the other capped, by a linear program for each choice of plants."""
+    C = options["C"]
+    answers = [
+        linprog(
+            C[objective], np.vstack([options["A_ub"], C[1 - objective]]), [0, 0, 0, 0, cap],
+            options["A_eq"], options["b_eq"], [(y, y) for y in plants] + [(0, 6)] * 4,
+        )
+        for plants in itertools.product([0, 1], repeat=4)
+    ]  # fmt: skip
+    return min(answer.fun for answer in answers if answer.success)
+
+
+@pytest.mark.parametrize(("seed", "points"), [(0, 8), (3, 8), (3, "all")])
+def test_segments_give_proved_points_and_no_claim_of_completeness(seed, points):
+    options = fixed_charges(seed)
+    front = solve(options, points=points)
+    assert len(front) >= 8
+    assert not front.complete
+    assert front.error_bound < 0.25
+    for f in front.F[:: len(front) // 4]:
+        assert [least(options, 0, f[1] + 1e-9), least(options, 1, f[0] + 1e-9)] == pytest.approx(f)
+
+
+def test_a_count_against_a_continuous_cost_is_complete():
+    options = fixed_charges(0)
+    options["C"] = np.array([[0] * 4 + [1, 2, 3, 5], [1] * 4 + [0] * 4])
+    options["A_ub"][:, :4] = -np.diag([2, 3, 6, 6])
+    front = solve(options, points="all")
+    assert pytest.approx(np.array([[23, 3], [38, 2]])) == front.F
+    assert front.complete
+
+
+@pytest.mark.parametrize("integers", [False, True])
+def test_infeasible_and_unbounded_models_are_reported(integers):
+    options = {"C": [[1, -1], [-1, 2]], "lower": 0, "integers": integers}
+    with pytest.warns(mf.MoframeWarning, match="infeasible.*no point meets the constraints"):
+        assert len(solve(options | {"A_ub": [[1, 1]], "b_ub": [-1]})) == 0
+    with pytest.warns(mf.MoframeWarning, match="unbounded.*f1 can be improved without limit"):
+        assert len(solve(options)) == 0
+
+
+def test_objectives_that_agree_have_one_point():
+    front = solve({"C": [[1, 2], [3, 1]], "lower": 1, "upper": 4, "integers": True}, points="all")
+    assert (front.F.tolist(), front.complete) == ([[3, 4]], True)
+
+
+def test_whole_quadratic_objectives_equal_enumeration():
+    rng = np.random.default_rng(1)
+    root, options = rng.integers(-3, 4, (4, 4)), {"lower": -2, "upper": 2, "integers": True}
+    options |= {"C": rng.integers(-9, 10, (2, 4)), "Q": [root @ root.T, None]}
+    X = designs(options)
+    F = X @ options["C"].T + np.outer(np.vecdot(X, X @ options["Q"][0]), [1, 0])
+    front = solve(options, points="all")
+    assert np.array_equal(front.F, non_dominated(F))
+    assert (front.solver, front.complete) == ("scip", True)
