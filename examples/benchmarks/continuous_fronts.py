@@ -17,10 +17,10 @@ from timing import duration, header, race, row
 POINTS = 50
 
 
-def returns(assets, days, seed=7):
+def returns(assets, days, market=1, seed=7):
     """Of a market, three other factors and noise."""
     rng = np.random.default_rng(seed)
-    loadings = np.vstack([rng.normal(1, 0.3, assets), rng.normal(0, 0.6, (3, assets))])
+    loadings = np.vstack([rng.normal(market, 0.3, assets), rng.normal(0, 0.6, (3, assets))])
     own = rng.normal(size=(days, assets)) * rng.uniform(0.008, 0.02, assets)
     return 0.008 * rng.standard_t(5, (days, 4)) @ loadings + own + rng.normal(4e-4, 4e-4, assets)
 
@@ -43,8 +43,8 @@ def mean_variance():
     header(
         "Assets", "Corners", "Ours", "cvxcla", "Largest difference in a share", "Ours, 50 points"
     )
-    for n in (50, 200, 500, 1000):
-        R = returns(n, 3 * n)
+    for n, market in [(50, 1), (200, 1), (500, 1), (500, 0), (1000, 1)]:
+        R = returns(n, 3 * n, market)
         mean, S, ones = R.mean(axis=0), np.cov(R.T), np.ones(n)
 
         def own(points="all", n=n, mean=mean, S=S):
@@ -56,7 +56,7 @@ def mean_variance():
 
         (seconds, front), (its, turns), (few, _) = race(own, peer, lambda own=own: own(POINTS))
         apart = max(np.abs(front.X - turn.weights).max(axis=1).min() for turn in turns)
-        row(n, len(front), *compared(seconds, its), f"{apart:.0e}", duration(few))
+        row(f"{n}{', market-neutral' * (market == 0)}", len(front), *compared(seconds, its), f"{apart:.0e}", duration(few))
 
 
 def warm_highs(R, weights):

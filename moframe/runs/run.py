@@ -107,9 +107,13 @@ class Run:
 
     def check(self, subproblem: Subproblem, solution: Solution) -> Point:
         """Judge an answer that the strategy has found without the solver."""
-        self._budget.spend(0)
         answers = Solutions.of([solution], self.problem.n_var)
-        return self._check(Subproblems.of([subproblem]), answers, Source.SOLVER)[0]
+        return self.check_each(Subproblems.of([subproblem]), answers)[0]
+
+    def check_each(self, subproblems: Subproblems, answers: Solutions) -> Points:
+        """`check` for many at once."""
+        self._budget.spend(0)
+        return self._check(subproblems, answers, Source.SOLVER)
 
     def check_design(self, x: Array) -> Point:
         """Judge a design without a subproblem. If it meets the equalities, the archive has it."""

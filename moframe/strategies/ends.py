@@ -77,13 +77,16 @@ def find_ends(run: Run) -> Ends:
 
 def _global_ends(run: Run) -> Ends:
     """A global solver needs no second opinion, and so each end takes two solves."""
-    ends: list[Point] = []
-    for weights in np.eye(run.problem.n_obj):
-        ends.append(run.solve(Subproblem.weighted(run.problem, weights)))
-        if not ends[-1].feasible:
+    ends, n_obj = list[Point](), run.problem.n_obj
+    for weights in np.eye(n_obj):
+        end = run.solve(Subproblem.weighted(run.problem, weights))
+        # One free objective needs no scale, so its tie is broken while the solver is still there.
+        ends.append(without_ties(run, end) if n_obj == 2 else end)
+        if not end.feasible:
             return Ends(tuple(ends))
     sizes = spans(_objectives(ends))
-    ends = [without_ties(run, end, sizes, favour=_turn(i, len(ends))) for i, end in enumerate(ends)]
+    if n_obj > 2:
+        ends = [without_ties(run, end, sizes, favour=_turn(i, n_obj)) for i, end in enumerate(ends)]
     if _agree(run, ends, 1e-13 if run.problem.objective_steps.all() else 1e-10):
         return _single(run, ends, sizes)
     return Ends(tuple(ends), spans(_objectives(ends)))

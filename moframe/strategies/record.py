@@ -48,22 +48,22 @@ class Record:
                 f"A strategy must yield a Point, Points, Ends, Corners or a Population, "
                 f"not a {kind}."
             )
-        parts = finding.points if isinstance(finding, Ends | Corners) else [finding]
-        count = 0
-        for part in parts:
-            if not (isinstance(finding, Corners) and id(part) in self._places):
+        parts = finding.points if isinstance(finding, Ends | Corners) else finding
+        marked = isinstance(finding, Corners) or (isinstance(finding, Ends) and finding.are_corners)
+        before = self._count
+        for part in [parts] if isinstance(parts, Point | Points) else parts:
+            size = len(part) if isinstance(part, Points) else 1
+            first = self._places.get(id(part), self._count) if isinstance(finding, Corners) else self._count
+            if first == self._count and size:
                 self._findings.append(vouched := self._run.checker.vouch(part))
-                self._places[id(vouched)] = self._count + count
-                count += len(part) if isinstance(part, Points) else 1
-            if isinstance(finding, Corners) or (isinstance(finding, Ends) and finding.are_corners):
-                self._corners.append(self._places.get(id(part), self._count + count - 1))
+                self._places[id(vouched)], self._count = first, first + size
+            self._corners += range(first, first + size * marked)
         if isinstance(finding, Ends):
             self._ends = finding
             if finding.pole is not None:
                 self._run.warn(remark_on_pole(self._run.problem, finding.pole))
         self._run.unreported.clear()
-        self._count += count
-        return count
+        return self._count - before
 
     def front(self, solver: str, *, stopped: bool, cut_short: bool, partial: bool) -> Front:
         """It evaluates nothing.

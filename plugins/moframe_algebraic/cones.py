@@ -89,6 +89,10 @@ class Cones:
         return True
 
     @cached_property
+    def transposed(self) -> Any:
+        return self.G.T.tocsr()
+
+    @cached_property
     def _magnitudes(self) -> Any:
         return abs(self.G)
 

@@ -39,7 +39,7 @@ class CornerSearch(mf.Strategy):
         yield (ends := replace(mf.find_ends(run), are_corners=True))
         if (ranges := ends.ranges) is None:
             return
-        points, latest = list(ends.points), 1
+        points = list(ends.points)
         proofs: dict[int, mf.Array | None] = {}
         """The certificate of each edge, by the identity of its first point."""
         while (left := run.plan.most_points - len(points)) > 0:
@@ -48,20 +48,19 @@ class CornerSearch(mf.Strategy):
             gaps = [i for i in np.argsort(-boxes, kind="stable") if id(points[i]) not in proofs]
             if not gaps:
                 break
-            # A round goes along the front, so that each solve starts from a basis near its own.
-            gaps = [i for i in gaps[:left] if boxes[i] >= boxes[gaps[0]] / 4]
             found = []
-            for latest in sorted(gaps, reverse=bool(latest > np.mean(gaps))):  # noqa: B020
-                subproblem = _across(run, F[latest], F[latest + 1], ranges)
-                point, certificate = run.solve_certified(subproblem)
+            for i in (i for i in gaps[:left] if boxes[i] >= boxes[gaps[0]] / 4):
+                subproblem = _across(run, F[i], F[i + 1], ranges)
+                near = points[min(max(i, 1), len(points) - 2)]  # an end's basis is degenerate
+                point, certificate = run.solve_certified(replace(subproblem, hint=near.x))
                 weights = subproblem.W[0]
-                depth = weights @ (F[latest] - point.f) - 16 * mf.EPSILON * weights @ np.abs(
+                depth = weights @ (F[i] - point.f) - 16 * mf.EPSILON * weights @ np.abs(
                     point.f
                 )
                 if point.status.solved and depth > FLAT * (weights @ ranges):
                     found.append(point)
                 else:
-                    proofs[id(points[latest])] = certificate if point.status.solved else None
+                    proofs[id(points[i])] = certificate if point.status.solved else None
                 if not point.status.solved or point in found[-1:]:
                     yield point
             points = sorted(points + found, key=lambda point: point.f[0])

@@ -27,44 +27,39 @@ class Certificate(NamedTuple):
     """Their multipliers: positive at an upper limit, and negative at a lower one."""
     cones: mf.Array
     tangents: mf.Array
-    """For each quadratic objective, the point at which it is linearized."""
+    """For each quadratic objective in turn, the point at which it is linearized."""
 
     def pack(self) -> mf.Array:
-        return np.concatenate([np.ravel(part) for part in self])
-
-    @classmethod
-    def unpack(cls, program: Program, vector: mf.Array) -> "Certificate | None":
-        sizes = len(program.C), program.n, program.m, len(program.cones.h)
-        if len(vector) != sum(sizes) + len(program.H) * program.n or not np.isfinite(vector).all():
-            return None
-        weights, z, rows, cones, tangents = np.split(vector, np.cumsum(sizes))
-        return cls(weights, z, rows, cones, tangents.reshape(-1, program.n))
+        """One vector, or a row for each where the parts have rows."""
+        return np.hstack(self)
 
 
-def supporting_plane(program: Program, vector: mf.Array) -> mf.Array:
-    """(w, least) such that w·F >= least on the feasible set, or NaN."""
-    nothing, certificate = np.full(len(program.C) + 1, np.nan), Certificate.unpack(program, vector)
-    if certificate is None or certificate.weights.min() < 0:
-        return nothing
-    weights, z, y, multipliers, tangents = certificate
-    gradient, least = weights @ program.C, weights @ program.constants
-    for (i, H), point in zip(program.H.items(), tangents, strict=True):
-        slope = weights[i] * (H @ point)
-        gradient, least = gradient + slope, least - slope @ point / 2
+def supporting_planes(program: Program, certificates: mf.Array) -> mf.Array:
+    """For each packed certificate, (w, least) such that w·F >= least on the feasible set, or NaN."""
+    sizes = len(program.C), program.n, program.m, len(program.cones.h)
+    if certificates.shape[1] != sum(sizes) + len(program.H) * program.n:
+        return np.full((len(certificates), len(program.C) + 1), np.nan)
+    valid = np.isfinite(certificates).all(axis=1)
+    weights, Z, Y, multipliers, tangents = np.hsplit(certificates[valid], np.cumsum(sizes))
+    gradients, least = weights @ program.C, weights @ program.constants
+    for place, (i, H) in enumerate(program.hessians.items()):
+        points = tangents[:, place * program.n : (place + 1) * program.n]
+        slopes = weights[:, [i]] * (H @ points.T).T
+        gradients, least = gradients + slopes, least - np.vecdot(slopes, points) / 2
 
-    limits = np.where(y > 0, program.row_upper, program.row_lower)
-    y = np.where(np.isfinite(limits), y, 0)
-    reduced, least = gradient + program.transposed @ y, least - y @ np.where(y == 0, 0, limits)
+    limits = np.where(Y > 0, program.row_upper, program.row_lower)
+    Y, limits = np.where(np.isfinite(limits), [Y, limits], 0)
+    reduced, least = gradients + (program.transposed @ Y.T).T, least - np.vecdot(Y, limits)
+    sound = (weights.min(axis=1) >= 0) & weights.any(axis=1)
     if cones := program.cones:
-        if not cones.admits(multipliers):
-            return nothing
-        reduced, least = reduced + multipliers @ cones.G, least - multipliers @ cones.h
+        sound &= np.array([cones.admits(row) for row in multipliers], bool)
+        reduced, least = reduced + (cones.transposed @ multipliers.T).T, least - multipliers @ cones.h
 
-    corner = np.where(reduced > 0, program.lower, program.upper)
-    size = max(np.abs(gradient).max(), weights @ program.objective_sizes)
-    reach = REACH * np.maximum(np.abs(z), 1)
-    endless = np.isinf(corner)
-    if np.abs(reduced[endless]).max(initial=0) > DUAL_FEASIBILITY * size:
-        return nothing
-    corner = np.where(endless, z - np.sign(reduced) * reach, corner)
-    return np.append(weights, least + reduced @ corner)
+    corners = np.where(reduced > 0, program.lower, program.upper)
+    scales = np.maximum(np.abs(gradients).max(axis=1), weights @ program.objective_sizes)
+    endless = np.isinf(corners)
+    sound &= np.abs(reduced * endless).max(axis=1) <= DUAL_FEASIBILITY * scales
+    corners = np.where(endless, Z - np.sign(reduced) * REACH * np.maximum(np.abs(Z), 1), corners)
+    planes = np.full((len(certificates), len(program.C) + 1), np.nan)
+    planes[np.flatnonzero(valid)[sound]] = np.c_[weights, least + np.vecdot(reduced, corners)][sound]
+    return planes

@@ -29,13 +29,13 @@ STATUSES = {
 
 def _accuracy(wanted: float, accepted: float) -> dict[str, float]:
     """The value is in units of its range, beside which an offset may be large."""
-    own = {"tol_gap_abs": wanted, "tol_gap_rel": wanted / 100, "tol_feas": wanted}
+    own = {"tol_gap_abs": wanted / 2, "tol_gap_rel": wanted / 100, "tol_feas": wanted}
     return own | {f"reduced_{name}": accepted for name in own}
 
 
 ATTEMPTS: tuple[dict[str, Any], ...] = (
-    _accuracy(1e-9, 1e-8),
-    _accuracy(1e-9, 1e-7) | {"max_step_fraction": 0.9, "equilibrate_enable": False},
+    _accuracy(1e-8, 3e-8),
+    _accuracy(1e-8, 1e-7) | {"max_step_fraction": 0.9, "equilibrate_enable": False},
     _accuracy(1e-8, 1e-5) | {"max_step_fraction": 0.7, "min_switch_step_length": 0.01},
 )
 """Shorter steps stay nearer the central path, which exponential and power cones may need."""
@@ -69,7 +69,11 @@ class InteriorSession:
             np.r_[b, program.cones.h],
             linear + list(map(_cone, program.cones.cones)),
         )
-        self._triangles = {i: sparse.triu(H, format="csc") for i, H in program.H.items()}
+        # Every weighted sum gets the same pattern, so that Clarabel can keep its analysis of it.
+        self._pattern: Any = sparse.triu(sum(map(abs, program.H.values()), sparse.csr_array((program.n,) * 2)), format="csc")
+        entries = self._pattern.tocoo().coords
+        self._triangles = {i: H[entries] for i, H in program.hessians.items()}
+        self._kept: Any = None
 
     def __call__(self, batch: mf.Subproblems) -> Iterator[mf.Solution]:
         for solution in map(self.solve, batch):
@@ -86,9 +90,8 @@ class InteriorSession:
         ranges = program.objective_sizes if subproblem.ranges is None else subproblem.ranges
         unit = float((W @ ranges).max())
         weights = W[0] / unit if len(W) == 1 else np.zeros(len(ranges))
-        P: Any = sparse.csc_array((n, n))
-        for i in (i for i in program.H if weights[i]):
-            P = P + weights[i] * self._triangles[i]
+        P = self._pattern.copy()
+        P.data[:] = sum(weights[i] * triangle for i, triangle in self._triangles.items())
         q, rows = weights @ program.C, self._own
 
         # Each further row is mix·F <= limit, with the ceiling added to the limits of a maximum.
@@ -101,10 +104,11 @@ class InteriorSession:
             rows = self._extended(
                 mixes, limits, len(capped), curved, self._levels(subproblem, ranges)
             )
+            P.eliminate_zeros()
             P.resize((rows.A.shape[1],) * 2)
             q = np.r_[q, np.zeros(len(curved)), [1.0] * (len(W) > 1)]
 
-        status, answer = _run(P, q, rows, subproblem.problem)
+        status, answer = self._run(P, q, rows, subproblem)
         if not status.solved:
             return no_answer(subproblem, status, f"Clarabel ended with {answer}")
         z, duals = np.array(answer.x[:n]), unit * np.array(answer.z)
@@ -122,7 +126,7 @@ class InteriorSession:
                 multiplier, squares = np.split(squares, [2 + root.L.shape[0]])
                 slope = multiplier[2:] * np.sqrt(2 / self._levels(subproblem, ranges)[i])
                 tangents[-1] = (own[i] * z + root.inverse @ slope) / weights[i]
-        certificate = Certificate(weights, z, y.astype(float), conic, np.array(tangents))
+        certificate = Certificate(weights, z, y.astype(float), conic, np.ravel(tangents))
         design = self._compiled.design(z)
         return mf.Solution(design, iterations=answer.iterations, certificate=certificate.pack())
 
@@ -153,27 +157,33 @@ class InteriorSession:
         return Rows(sparse.block_array(blocks, format="csc"), np.concatenate(b), cones)
 
 
-def _run(P: Any, q: mf.Array, rows: Rows, problem: mf.Problem) -> tuple[mf.Status, Any]:
-    """The status, with Clarabel's solution or else its word for the failure."""
-    for options in ATTEMPTS:
-        mf.spend(0, problem)
-        settings = clarabel.DefaultSettings()
-        for name, value in (options | {"verbose": False}).items():
-            setattr(settings, name, value)
-        settings.time_limit = mf.seconds_left(problem)
-        try:
-            answer = clarabel.DefaultSolver(P, q, *rows, settings).solve()
-        except BaseException as error:
-            if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
-                raise
-            word = f"a panic: {error}"
-            continue
-        word = str(answer.status)
-        if (status := STATUSES.get(word.removeprefix("Almost"))) and (
-            status.solved or word in STATUSES or options is ATTEMPTS[-1]
-        ):
-            return status, answer
-    return mf.Status.FAILED, word
+    def _run(self, P: Any, q: mf.Array, rows: Rows, subproblem: mf.Subproblem) -> tuple[mf.Status, Any]:
+        """The status, with Clarabel's solution or else its word for the failure."""
+        alike = rows is self._own and subproblem.ranges is not None and subproblem.W.all()
+        for options in ATTEMPTS:
+            mf.spend(0, subproblem.problem)
+            settings = clarabel.DefaultSettings()
+            for name, value in (options | {"verbose": False}).items():
+                setattr(settings, name, value)
+            settings.time_limit = mf.seconds_left(subproblem.problem)
+            keep = alike and options is ATTEMPTS[0]
+            try:
+                if keep and self._kept is not None and self._kept.is_data_update_allowed():
+                    (solver := self._kept).update(P=P.data, q=q, settings=settings)
+                else:
+                    solver = clarabel.DefaultSolver(P, q, *rows, settings)
+                self._kept, answer = solver if keep else self._kept, solver.solve()
+            except BaseException as error:
+                if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
+                    raise
+                self._kept, word = None, f"a panic: {error}"
+                continue
+            word = str(answer.status)
+            if (status := STATUSES.get(word.removeprefix("Almost"))) and (
+                status.solved or word in STATUSES or options is ATTEMPTS[-1]
+            ):
+                return status, answer
+        return mf.Status.FAILED, word
 
 
 def _cone(cone: Cone) -> Any:

@@ -38,7 +38,7 @@ class MatrixProblem(AlgebraicProblem):
             row_lower=row_lower, row_upper=row_upper, lower=self.lower, upper=self.upper,
             integers=self.integers,
         )  # fmt: skip
-        self._require_convex()
+        self._require_convex(self.compiled.program)
         self._rows = np.concatenate([np.flatnonzero(kind) for kind in kinds])
         self._sides = np.repeat([1.0, -1.0, 1.0], counts)
         self._limits = np.where(self._sides > 0, row_upper[self._rows], row_lower[self._rows])
@@ -71,11 +71,3 @@ class MatrixProblem(AlgebraicProblem):
     def _row_scales(self) -> mf.Array:
         scaled = abs(self.compiled.program.A) @ np.ones(self.n_var)
         return np.asarray(abs(self._program.A) @ self.compiled.scales / np.where(scaled, scaled, 1))
-
-    def _require_convex(self) -> None:
-        from moframe_algebraic.quadratic.roots import is_semidefinite
-
-        for i, H in self._program.H.items():
-            if not is_semidefinite(H):
-                shape = "convex" if self.signs[i] > 0 else "concave, as it is maximized"
-                raise mf.InputError(f"The quadratic {self.objective_names[i]} must be {shape}.")

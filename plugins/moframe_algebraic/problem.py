@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_algebraic.duality import supporting_plane
+from moframe_algebraic.duality import supporting_planes
 from moframe_algebraic.program import Program
 
 
@@ -34,7 +34,7 @@ class Compiled:
 
     def design(self, z: mf.Array) -> mf.Array:
         inside = np.clip(z, self.program.lower, self.program.upper)
-        return np.asarray(inside[self.columns] * self.scales + 0.0)
+        return np.asarray(inside[..., self.columns] * self.scales + 0.0)
 
     def lifted(self, X: mf.Array) -> mf.Array:
         """Rows of z for rows of x, with 0 for the auxiliary variables."""
@@ -58,6 +58,8 @@ class Compiled:
     def direct(self) -> Program:
         """Without the constraints that depend on auxiliary variables."""
         program, auxiliary, cones = self.program, self.auxiliary, self.program.cones
+        if not auxiliary.any():
+            return program
         rows = abs(program.A) @ auxiliary == 0
         uses = np.bincount(cones.owners, abs(cones.G) @ auxiliary, minlength=len(cones))
         return replace(
@@ -80,13 +82,27 @@ class AlgebraicProblem(mf.Problem):
     def objective_steps(self) -> mf.Array:
         return self.compiled.program.objective_steps
 
+    @property
+    def variable_scales(self) -> mf.Array:  # type: ignore[override]
+        """From the coefficients, so that nothing is probed."""
+        widths = self.upper - self.lower
+        return np.where(self.integers & (widths < np.inf), widths, np.minimum(self.compiled.scales, widths))
+
     def lower_bounds(
         self, weights: mf.Array, caps: mf.Array, X: mf.Array, F: mf.Array,
         certificates: mf.Array | None,
     ) -> mf.Array | None:  # fmt: skip
         if certificates is None:
             return None
-        return np.array([supporting_plane(self.compiled.program, row) for row in certificates])
+        return supporting_planes(self.compiled.program, certificates)
+
+    def _require_convex(self, program: Program) -> None:
+        from moframe_algebraic.quadratic.roots import is_semidefinite
+
+        for i, H in program.hessians.items():
+            if not is_semidefinite(H):
+                shape = "convex" if self.signs[i] > 0 else "concave, as it is maximized"
+                raise mf.InputError(f"The quadratic {self.objective_names[i]} must be {shape}.")
 
 
 def compiled_of(problem: mf.Problem) -> Compiled:

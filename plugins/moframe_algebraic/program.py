@@ -50,28 +50,32 @@ class Program:
     def objectives(self, Z: mf.Array) -> mf.Array:
         """A row for each row of Z."""
         F = Z @ self.C.T + self.constants
-        for i, H in self.H.items():
+        for i, H in self.hessians.items():
             F[:, i] += np.vecdot(Z, (H @ Z.T).T) / 2
         return np.asarray(F)
 
-    def row_tolerances(self, z: mf.Array, share: float = FEASIBILITY) -> mf.Array:
+    def row_tolerances(self, Z: mf.Array, share: float = FEASIBILITY) -> mf.Array:
         """By how much each row may be broken. Whole numbers bring only rounding errors."""
-        return np.asarray(self._magnitudes @ self._errors(z, share))
+        return np.asarray((self._magnitudes @ self._errors(Z, share).T).T)
 
     def objective_tolerances(self, z: mf.Array, share: float = FEASIBILITY / 10) -> mf.Array:
         errors = self._errors(z, share)
         tolerances = np.abs(self.C) @ errors + 4 * mf.EPSILON * np.abs(self.constants)
-        for i, H in self.H.items():
+        for i, H in self.hessians.items():
             tolerances[i] += np.abs(H @ z) @ errors + errors @ (H.diagonal() * errors)
         return np.asarray(tolerances)
 
-    def excess(self, z: mf.Array, share: float = FEASIBILITY) -> float:
-        """Positive if z breaks a row, a bound or a cone by more than its tolerance."""
-        rows = self.A @ z
-        beyond_rows = np.maximum(self.row_lower - rows, rows - self.row_upper)
-        beyond_bounds = np.maximum(self.lower - z, z - self.upper) - self._errors(z, share)
-        worst = (beyond_rows - self.row_tolerances(z, share)).max(initial=beyond_bounds.max())
-        return max(float(worst), self.cones.excess(z, share))
+    def admits(self, z: mf.Array) -> bool:
+        return bool(self.excesses(z[None])[0] <= 0)
+
+    def excesses(self, Z: mf.Array, share: float = FEASIBILITY) -> mf.Array:
+        """Positive for each z that breaks a row, a bound or a cone by more than its tolerance."""
+        rows = (self.A @ Z.T).T
+        beyond = np.hstack([
+            np.maximum(self.row_lower - rows, rows - self.row_upper) - self.row_tolerances(Z, share),
+            np.maximum(self.lower - Z, Z - self.upper) - self._errors(Z, share),
+        ]).max(axis=1, initial=0)  # fmt: skip
+        return np.asarray(np.maximum(beyond, [self.cones.excess(z, share) for z in Z]))
 
     def with_bounds_from_rows(self) -> "Program":
         """A row of one variable becomes its bound, and one without limits is dropped."""
@@ -97,7 +101,7 @@ class Program:
     def objective_sizes(self) -> mf.Array:
         """The largest coefficient of each."""
         sizes = np.abs(self.C).max(axis=1)
-        for i, H in self.H.items():
+        for i, H in self.hessians.items():
             sizes[i] = max(sizes[i], H.diagonal().max())
         return np.where(sizes > 0, sizes, 1.0)
 
@@ -112,6 +116,11 @@ class Program:
             if self.integers[used].all():
                 steps[i] = common_step(np.concatenate(terms))
         return steps
+
+    @cached_property
+    def hessians(self) -> dict[int, Any]:
+        """H, each as a dense array where products with that are faster."""
+        return {i: H.toarray() if H.nnz > self.n**2 / 10 else H for i, H in self.H.items()}
 
     @cached_property
     def transposed(self) -> Any:

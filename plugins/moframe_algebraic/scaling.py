@@ -43,7 +43,9 @@ def scaled(program: Program) -> tuple[Program, mf.Array]:
 
 
 def _times(rows: mf.Array, matrix: Any, columns: mf.Array) -> Any:
-    data = matrix.data * rows.repeat(np.diff(matrix.indptr)) * columns[matrix.indices]
+    data = columns.take(matrix.indices)
+    data *= matrix.data
+    data *= rows.repeat(np.diff(matrix.indptr))
     return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 

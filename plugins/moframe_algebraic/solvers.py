@@ -100,7 +100,7 @@ class ActiveSet(AlgebraicSolver):
         return path_session(problem)
 
     def _refusal(self, program: Program, subproblem: mf.Subproblem) -> str | None:
-        from moframe_algebraic.quadratic.reduction import Reduction
+        from moframe_algebraic.quadratic.reduction import reduction_of
 
         if program.cones or len(program.C) != 2 or len(program.H) != 1:
             return (
@@ -108,6 +108,6 @@ class ActiveSet(AlgebraicSolver):
             )
         if len(subproblem.W) > 1:
             return "it takes only weighted sums and ε-constraints"
-        if Reduction(program).size > LARGEST_TABLEAU:
+        if reduction_of(compiled_of(subproblem.problem)).size > LARGEST_TABLEAU:
             return f"it takes at most {LARGEST_TABLEAU:,} variables and constraints"
         return None

@@ -6,6 +6,7 @@ reads off each objective, and numbering the tags reads off the column of each of
 
 import warnings
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import cvxpy as cp
@@ -15,6 +16,7 @@ from scipy import sparse
 
 import moframe as mf
 from moframe_algebraic import Compiled, Cone, Cones, Program
+from moframe_cvxpy.quadratic_forms import split_off_forms
 
 INFINITE = 1e20
 
@@ -25,28 +27,38 @@ def compile_model(
     whole = cp.Problem(cp.Minimize(sum(objectives)), list(constraints))
     stand_ins = {p.id: _constant(p) for p in whole.parameters()}
     stand_ins |= {v.id: _relaxed(v) for v in variables if whole_entries(v).any()}
-    weights = [cp.Parameter(nonneg=True, value=0.0) for _ in objectives]
-    tag, numbers = cp.Parameter(value=1.0), _numbers(variables)
-    total = sum(w * _replaced(f, stand_ins) for w, f in zip(weights, objectives, strict=True))
-    shares = np.split(
-        numbers / np.bincount(numbers)[numbers], np.cumsum([v.size for v in variables])
-    )
-    for variable, share in zip(variables, shares, strict=False):
-        total += tag * (share @ cp.vec(stand_ins.get(variable.id, variable), order="C"))
-    problem = cp.Problem(cp.Minimize(total), [_replaced(c, stand_ins) for c in constraints])
+    forms, rests = zip(*(split_off_forms(_replaced(f, stand_ins)) for f in objectives), strict=True)
+    constraints = [_replaced(constraint, stand_ins) for constraint in constraints]
+    tagged, arguments = [stand_ins.get(v.id, v) for v in variables], {}
+    for form in chain(*forms):
+        if not isinstance(argument := form.argument, cp.Variable):
+            constraints.append((argument := cp.Variable(argument.shape)) == form.argument)
+            tagged.append(argument)
+        arguments[id(form)] = argument.id
+
+    weights, tag = [cp.Parameter(nonneg=True, value=0.0) for _ in rests], cp.Parameter(value=1.0)
+    total = sum(w * cp.sum(rest) for w, rest in zip(weights, rests, strict=True))
+    numbers, firsts = _numbers(tagged), np.cumsum([v.size for v in tagged])[:-1]
+    shares = np.split(numbers / np.bincount(numbers)[numbers], firsts)
+    for variable, share in zip(tagged, shares, strict=True):
+        total += tag * (share @ (variable if variable.ndim == 1 else cp.vec(variable, order="C")))
+    problem = cp.Problem(cp.Minimize(total), constraints)
 
     data, _ = _conic_form(problem)
     by_number = np.zeros(numbers.max() + 1, np.intp)
     by_number[data["c"].round().astype(int)] = np.arange(n := len(data["c"]))
-    columns = by_number[numbers]
+    places = dict(zip((v.id for v in tagged), np.split(by_number[numbers], firsts), strict=True))
+    columns = by_number[numbers[: sum(variable.size for variable in variables)]]
     C, constants, H = np.empty((len(weights), n)), np.empty(len(weights)), {}
     for i in range(len(weights)):
         for parameter in (tag, *weights):
             parameter.value = float(parameter is weights[i])
         part, constants[i] = _conic_form(problem)
         C[i] = part["c"]
-        if "P" in part and part["P"].count_nonzero():
-            H[i] = _tidy((part["P"] + part["P"].T) / 2)
+        terms = [form.hessian(places[arguments[id(form)]], n) for form in forms[i]]
+        terms += [_tidy((part["P"] + part["P"].T) / 2)] if "P" in part else []
+        if terms := [term for term in terms if term.data.any()]:
+            H[i] = sum(terms[1:], terms[0])
     A, b, dims = _tidy(data["A"]), data["b"], data["dims"]
     if not all(np.isfinite(a).all() for a in (C, constants, A.data, *(h.data for h in H.values()))):
         raise mf.InputError("The cvxpy model has a coefficient that is NaN or infinite.")

@@ -12,16 +12,9 @@ from moframe_algebraic import AlgebraicProblem, Compiled
 
 FEASIBILITY = 1e-7  # of a constraint's size; interior-point answers are no more exact
 DIRECT = {
-    "Equality",
-    "Inequality",
-    "NonNeg",
-    "NonPos",
-    "Zero",
-    "SOC",
-    "PSD",
-    "ExpCone",
-    "PowCone3D",
-}
+    "Equality", "Inequality", "NonNeg", "NonPos", "Zero", "SOC", "PSD", "ExpCone", "PowCone3D",
+}  # fmt: skip
+ROUNDING = 1e-12  # of a scaled row, which then needs no closer look
 
 
 class CvxpyProblem(AlgebraicProblem):
@@ -38,6 +31,7 @@ class CvxpyProblem(AlgebraicProblem):
             import cvxpy as cp
 
             from moframe_cvxpy.compilation import whole_entries
+            from moframe_cvxpy.quadratic_forms import split_off_forms
         except ImportError:
             raise mf.InputError("This needs cvxpy; install the extra moframe[cvxpy].") from None
 
@@ -52,16 +46,15 @@ class CvxpyProblem(AlgebraicProblem):
             raise mf.InputError(
                 f"cvxpy cannot read the objectives or constraints: {error}"
             ) from None
-        for kind, parts in {"objectives": goals, "constraints": self.constraints}.items():
+        maximize = [isinstance(goal, cp.Maximize) for goal in goals]
+        self.objectives = [-g.expr if up else g.expr for g, up in zip(goals, maximize, strict=True)]
+        rests = [cp.Minimize(split_off_forms(objective)[1]) for objective in self.objectives]
+        for kind, parts in {"objectives": rests, "constraints": self.constraints}.items():
             for i, part in enumerate(parts):
                 if not hasattr(part, "is_dcp"):
                     raise mf.InputError(f"{kind}[{i}] is {part!r}, and not a cvxpy constraint.")
                 if not part.is_dcp():
                     raise mf.InputError(f"{kind}[{i}] is not convex by cvxpy's rules.")
-        maximize = [isinstance(goal, cp.Maximize) for goal in goals]
-        self.objectives = [
-            cp.sum(-g.expr if up else g.expr) for g, up in zip(goals, maximize, strict=True)
-        ]
         whole = cp.Problem(cp.Minimize(sum(self.objectives)), self.constraints)
         self.variables = sorted(whole.variables(), key=lambda variable: variable.id)
         if any(variable.is_complex() for variable in self.variables):
@@ -95,6 +88,7 @@ class CvxpyProblem(AlgebraicProblem):
                 for index in np.ndindex(variable.shape)
             ],
         )
+        self._compile()
 
     def unpack(self, x: mf.Array) -> dict[Any, mf.Array]:
         """The value of each cvxpy variable at x."""
@@ -104,12 +98,8 @@ class CvxpyProblem(AlgebraicProblem):
     @property
     def compiled(self) -> Compiled:
         """Anew only when a Parameter has a new value."""
-        from moframe_cvxpy.compilation import compile_model
-
-        values = [parameter.value for parameter in self._parameters]
-        if not self._latest or not all(map(_equal, values, self._latest[0])):
-            compiled = compile_model(self.objectives, self.constraints, self.variables)
-            self._latest[:] = deepcopy(values), compiled
+        if not all(map(_equal, (p.value for p in self._parameters), self._latest[0])):
+            self._compile()
         return cast("Compiled", self._latest[1])
 
     def evaluate(self, X: mf.Array) -> mf.Array:
@@ -117,13 +107,13 @@ class CvxpyProblem(AlgebraicProblem):
         compiled, values = self.compiled, np.empty((len(X), self.n_values))
         Z = compiled.lifted(X := np.asarray(X, dtype=float))
         values[:, : self.n_obj] = compiled.direct.objectives(Z)
-        values[:, self.n_obj] = [compiled.direct.excess(z, share=0) for z in Z]
+        values[:, self.n_obj] = compiled.direct.excesses(Z, share=0) - ROUNDING
         if len(compiled.indirect_objectives) or self._indirect:
             with self._borrowed(), np.errstate(all="ignore"):
                 for x, row in zip(X, values, strict=True):
                     self._assign(x)
                     for i in compiled.indirect_objectives:
-                        row[i] = self.objectives[i].value
+                        row[i] = np.sum(self.objectives[i].value)
                     row[self.n_obj + 1 :] = [np.max(c.violation()) for c in self._indirect]
         return values
 
@@ -131,13 +121,20 @@ class CvxpyProblem(AlgebraicProblem):
         """The direct constraints' worst violation passes if each is within its own tolerance."""
         compiled, sizes = self.compiled, np.zeros(len(self._indirect))
         z = compiled.lifted(x[None])[0]
-        direct = np.inf if compiled.direct.excess(z) <= 0 else 0.0
+        direct = np.inf if compiled.direct.admits(z) else 0.0
         with self._borrowed(), np.errstate(all="ignore"):
             for probe in (x, x / 2, x + compiled.scales) if self._indirect else ():
                 self._assign(probe)
                 sizes = np.fmax(sizes, [_size(constraint) for constraint in self._indirect])
         z[compiled.auxiliary] = 1  # about their size, once they are scaled
         return np.hstack([compiled.program.objective_tolerances(z), direct, FEASIBILITY * sizes])
+
+    def _compile(self) -> None:
+        from moframe_cvxpy.compilation import compile_model
+
+        compiled = compile_model(self.objectives, self.constraints, self.variables)
+        self._require_convex(compiled.program)
+        self._latest[:] = deepcopy([p.value for p in self._parameters]), compiled
 
     def _floors(self) -> mf.Array:
         """0 under a root or a logarithm, which an answer may otherwise miss by a rounding error."""

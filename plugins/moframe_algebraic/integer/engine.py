@@ -93,7 +93,7 @@ class Engine(ABC):
             return None
         z = np.where(program.integers, whole, z)
         f = program.objectives(z[None])[0] - program.objective_tolerances(z)
-        return z if program.excess(z) <= 0 and (f <= subproblem.caps).all() else None
+        return z if program.admits(z) and (f <= subproblem.caps).all() else None
 
     def _slack(self, subproblem: mf.Subproblem, z: mf.Array) -> float:
         program = self.program

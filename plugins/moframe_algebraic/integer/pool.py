@@ -28,8 +28,8 @@ class Pool:
 
     def add(self, designs: Sequence[mf.Array]) -> None:
         program = self._program
-        rounded = [np.where(program.integers, z.round(), z) for z in designs]
-        self._merge(np.array([z for z in rounded if program.excess(z) <= 0]))
+        Z = np.where(program.integers, np.round(designs), designs)
+        self._merge(Z[program.excesses(Z) <= 0])
 
     def starts(self, subproblem: mf.Subproblem) -> list[mf.Array]:
         """The best member under the caps. Continuous variables may bring another one there."""

@@ -32,18 +32,26 @@ class CriticalLine(mf.Strategy):
             if plan.all_points and len(run.planes) > 1:
                 run.warn("Rounding errors hide the corners of this front, so it has other points.")
             return
-        yield (ends := replace(mf.find_ends(run), are_corners=True))
-        if ends.ranges is None or len(path.pieces) == 0:
+        alone = mf.Subproblems(run.problem, np.eye(2))
+        extremes = tuple(point for table in run.solve_each(alone) for point in table)
+        ranges = (extremes[1].f - extremes[0].f) * [1, -1]
+        if len(path.pieces) == 0 or not (ranges > 0).all():
+            yield mf.Ends(extremes[path.curved : path.curved + 1])
             return
+        yield (ends := mf.Ends(extremes, ranges, are_corners=True))
         lengths = lengths_of(path.objectives(np.append(path.pieces, path.last)))
         places = [(piece, 0.0) for piece in range(1, len(lengths))]
         if len(places) > plan.most_points - 2:
             places = evenly(lengths, plan.most_points - 2)
         elif not plan.all_points:
             places += between_corners(lengths, plan.points - 2 - len(places))
-        for piece, share in places:
-            weights = path.weights(place := path.pieces[piece] + share)
-            scale = 1 / weights[weights > 0][0]
-            subproblem = mf.Subproblem.weighted(run.problem, scale * weights, ranges=ends.ranges)
-            point = run.check(subproblem, path.solution(place, scale))
-            yield point if share else mf.Corners([point])
+        if not places:
+            return
+        pieces, shares = np.array(places).T
+        inside = path.pieces[pieces.astype(int)] + shares
+        weights = path.weights(inside)
+        scales = 1 / np.where(weights[:, 0] > 0, weights[:, 0], weights[:, 1])
+        subproblems = mf.Subproblems(run.problem, scales[:, None] * weights, ranges=ends.ranges)
+        points = run.check_each(subproblems, path.solutions(inside, scales))
+        yield mf.Corners(points[np.flatnonzero(shares == 0)])
+        yield from [points[np.flatnonzero(shares)]] * bool(shares.any())

@@ -94,7 +94,7 @@ def _turn(
     tableau: Tableau, k: int, sign: float, now: mf.Array, low: mf.Array, high: mf.Array
 ) -> None:
     """Output k has come to the end of its range, so its input must now move, with this sign."""
-    rates, end = sign * tableau.rates[:, k], low[k] if sign > 0 else high[k]
+    rates, end = sign * tableau.rates.columns(np.array([k]))[:, 0], low[k] if sign > 0 else high[k]
     negligible = SINGULAR * max(np.abs(rates).max(), 1e-3)
     if abs(rates[k]) > negligible:
         return tableau.pivot(np.array([k]), np.array([end]))

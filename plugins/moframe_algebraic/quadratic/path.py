@@ -11,7 +11,7 @@ from moframe_algebraic.highs_model import HighsModel
 from moframe_algebraic.problem import Compiled, compiled_of
 from moframe_algebraic.program import Program
 from moframe_algebraic.quadratic.homotopy import Lost, knots
-from moframe_algebraic.quadratic.reduction import Reduction
+from moframe_algebraic.quadratic.reduction import reduction_of
 from moframe_algebraic.quadratic.tableau import Tableau
 
 SAME = 1e-11  # of the largest variable: knots that are no further apart are one design
@@ -25,7 +25,7 @@ class Path:
     """
 
     def __init__(self, compiled: Compiled, problem: mf.Problem) -> None:
-        self._compiled, self._reduction = compiled, Reduction(compiled.program)
+        self._compiled, self._reduction = compiled, reduction_of(compiled)
         self.curved = self._reduction.curved
         H, program = self._reduction.reduced()
         units = np.abs(program.C).max(axis=1, initial=1e-300)
@@ -51,16 +51,16 @@ class Path:
     def objectives(self, places: mf.Array) -> mf.Array:
         return self._compiled.program.objectives(self._reduction.designs(_at(self._U, places)))
 
-    def weights(self, place: float) -> mf.Array:
-        """For which the design at a place is optimal."""
-        return _at(self._weights, place)
+    def weights(self, places: mf.Array) -> mf.Array:
+        """For which the designs at these places are optimal."""
+        return _at(self._weights, places)
 
-    def solution(self, place: float, scale: float) -> mf.Solution:
-        """Its certificate is for its weights times this scale."""
-        weights, z = scale * self.weights(place), self._reduction.designs(_at(self._U, place))
-        y = self._reduction.multipliers(weights, z, scale * _at(self._multipliers, place))
-        certificate = Certificate(weights, z, y, np.empty(0), z[None])
-        return mf.Solution(self._compiled.design(z), certificate=certificate.pack())
+    def solutions(self, places: mf.Array, scales: mf.Array) -> mf.Solutions:
+        """Each certificate is for its place's weights times its scale."""
+        weights, prices = (scales[:, None] * _at(t, places) for t in (self._weights, self._multipliers))
+        Z = self._reduction.designs(_at(self._U, places))
+        Y = self._reduction.multipliers(weights, Z, prices)
+        return mf.Solutions(self._compiled.design(Z), Certificate(weights, Z, Y, Y[:, :0], Z).pack())
 
     def place_for(self, weights: mf.Array) -> float:
         """Where their sum is least. A weight of 0 gets the end that is best in that objective."""
@@ -96,7 +96,7 @@ def path_of(problem: mf.Problem) -> Path | None:
     return path
 
 
-def _at(table: mf.Array, places: mf.Array | float) -> mf.Array:
+def _at(table: mf.Array, places: mf.Array) -> mf.Array:
     knot = np.minimum(np.floor(places).astype(int), len(table) - 2)
     share = np.asarray(places - knot)[..., None]
     return np.asarray(table[knot] + share * (table[knot + 1] - table[knot]))

@@ -4,11 +4,20 @@ A modelling language writes ‖Rx‖² as ‖t‖² with t = Rx. With a row of R
 t may be most of the program.
 """
 
+from typing import cast
+
 import numpy as np
 from scipy import sparse
 
 import moframe as mf
+from moframe_algebraic.problem import Compiled
 from moframe_algebraic.program import Program
+
+
+def reduction_of(compiled: Compiled) -> "Reduction":
+    if "reduction" not in compiled.learnt:
+        compiled.learnt["reduction"] = Reduction(compiled.program)
+    return cast("Reduction", compiled.learnt["reduction"])
 
 
 class Reduction:
@@ -31,7 +40,7 @@ class Reduction:
         )
         self._origin = np.zeros(program.n)
         self._origin[self._defined] = program.row_upper[self._definitions] / self._pivots
-        ((self.curved, self._H),) = program.H.items()
+        ((self.curved, self._H),) = program.hessians.items()
 
     @property
     def size(self) -> int:
@@ -42,7 +51,8 @@ class Reduction:
         program, kept, defined = self._program, self.columns, self._defined
         C = program.C.copy()
         C[self.curved] += self._H @ self._origin
-        H = self._H.toarray() if len(defined) == 0 else self._H[kept][:, kept].toarray()
+        H = self._H if len(defined) == 0 else self._H[kept][:, kept]
+        H = H.toarray() if sparse.issparse(H) else H
         if len(defined):
             slopes = self._slopes.toarray()
             mixed = self._H[kept][:, defined] @ slopes
@@ -55,17 +65,19 @@ class Reduction:
         )  # fmt: skip
 
     def designs(self, U: mf.Array) -> mf.Array:
-        """z for a vector u, or rows of z for rows of u."""
-        Z = np.broadcast_to(self._origin, (*U.shape[:-1], len(self._origin))).copy()
-        Z[..., self.columns] = U
-        Z[..., self._defined] += (self._slopes @ U.T).T
+        """Rows of z for rows of u."""
+        if len(self._defined) == 0:
+            return U
+        Z = np.tile(self._origin, (len(U), 1))
+        Z[:, self.columns] = U
+        Z[:, self._defined] += (self._slopes @ U.T).T
         return Z
 
-    def multipliers(self, weights: mf.Array, z: mf.Array, of_kept: mf.Array) -> mf.Array:
-        """Of all rows. That of a definition cancels the slope in its variable."""
-        y = np.empty(len(self.rows) + len(self._definitions))
-        y[self.rows] = of_kept
+    def multipliers(self, weights: mf.Array, Z: mf.Array, of_kept: mf.Array) -> mf.Array:
+        """Of all rows, for each z. That of a definition cancels the slope in its variable."""
+        Y = np.empty((len(Z), self._program.m))
+        Y[:, self.rows] = of_kept
         if len(self._defined):
-            gradient = weights @ self._program.C + weights[self.curved] * (self._H @ z)
-            y[self._definitions] = -gradient[self._defined] / self._pivots
-        return y
+            gradients = weights @ self._program.C + weights[:, [self.curved]] * (self._H @ Z.T).T
+            Y[:, self._definitions] = -gradients[:, self._defined] / self._pivots
+        return Y

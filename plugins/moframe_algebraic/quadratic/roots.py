@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dpotrf
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
@@ -61,15 +62,18 @@ def separable_root(H: Any) -> Any:
 
 
 def is_semidefinite(H: Any) -> bool:
-    """By elimination without exchanges, whose pivots have the signs of the eigenvalues."""
+    """Of a dense or sparse matrix, by pivots that have the signs of its eigenvalues."""
     diagonal = H.diagonal()
-    if (diagonal < 0).any() or H[diagonal == 0].count_nonzero():
+    if (diagonal < 0).any() or abs(H[diagonal == 0]).sum():
         return False
-    shifted = H + sparse.diags_array(np.where(diagonal > 0, ROUNDED * len(diagonal) * diagonal, 1))
+    shift = np.where(diagonal > 0, ROUNDED * len(diagonal) * diagonal, 1)
     try:
-        if H.nnz > len(diagonal) ** 2 / 20:
-            return np.linalg.cholesky(shifted.toarray()).size > 0
-        factors = splu(shifted.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-    except (np.linalg.LinAlgError, RuntimeError):
+        if not sparse.issparse(H):
+            shifted = H.copy()
+            shifted[np.diag_indices(len(H))] += shift
+            return bool(dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)[1] == 0)
+        shifted = (H + sparse.diags_array(shift)).tocsc()
+        factors = splu(shifted, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    except RuntimeError:
         return False
     return bool((factors.U.diagonal() > 0).all())

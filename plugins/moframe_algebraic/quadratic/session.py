@@ -36,5 +36,5 @@ def _answer(path: Path, subproblem: mf.Subproblem, slack: mf.Array) -> mf.Soluti
         place = path.place_at(priced, caps[priced])
         if broken():
             return no_answer(subproblem, mf.Status.INFEASIBLE, "")
-    own = path.weights(place)[1 - priced]  # it is 0 where a cap has an infinite price
-    return path.solution(place, weights[1 - priced] / own if own else 0.0)
+    own = path.weights(np.array([place]))[0, 1 - priced]  # 0 where a cap has an infinite price
+    return path.solutions(np.array([place]), np.array([weights[1 - priced] / own if own else 0]))[0]

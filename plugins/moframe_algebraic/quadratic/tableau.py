@@ -16,6 +16,41 @@ from moframe_algebraic.program import Program
 
 Indices = NDArray[np.intp]
 
+DELAY = 48  # pivots, which then reach the whole matrix in one product
+
+
+class Rates:
+    """A matrix under principal pivots, as `base − leftᵀ·right`. A pivot then costs O(n), not O(n²)."""
+
+    def __init__(self, matrix: mf.Array) -> None:
+        self._base, self._count = matrix.copy(), 0
+        self._left, self._right = np.empty((2, DELAY, len(matrix)))
+
+    def times(self, vectors: mf.Array) -> mf.Array:
+        left, right = self._left[: self._count], self._right[: self._count]
+        return np.asarray(self._base @ vectors - left.T @ (right @ vectors))
+
+    def columns(self, indices: Indices) -> mf.Array:
+        left, right = self._left[: self._count], self._right[: self._count]
+        return np.asarray(self._base[:, indices] - left.T @ right[:, indices])
+
+    def pivot(self, indices: Indices) -> mf.Array:
+        """Returns the new columns of these indices."""
+        left, right = self._left[: self._count], self._right[: self._count]
+        columns, rows = self.columns(indices), self._base[indices] - left[:, indices].T @ right
+        block, identity = columns[indices], np.eye(len(indices))
+        columns[indices], rows[:, indices] = identity, -identity
+        columns = columns @ (1 / block if len(indices) == 1 else np.linalg.inv(block))
+        # The update gives the pivots' own rows and columns afresh, so nothing cancels in them.
+        self._base[indices] = self._base[:, indices] = left[:, indices] = right[:, indices] = 0
+        if (count := self._count + len(indices)) <= DELAY:
+            self._left[self._count : count], self._right[self._count : count] = columns.T, rows
+        else:
+            left, right, count = np.vstack([left, columns.T]), np.vstack([right, rows]), 0
+            dgemm(-1.0, right.T, left.T, 1.0, self._base.T, trans_b=True, overwrite_c=True)
+        self._count = count
+        return np.asarray(columns)
+
 
 class Tableau:
     def __init__(self, H: mf.Array, program: Program, costs: mf.Array) -> None:
@@ -28,7 +63,7 @@ class Tableau:
             np.r_[program.upper, program.row_upper],
         )
         self._columns = np.arange(len(self.lower)) < self.n
-        self.rates = np.array(self._matrix, order="F")
+        self.rates = Rates(self._matrix)
         """Of each output in each input. It stays positive semidefinite, though not symmetric."""
         self.held, self.inputs = self._columns.copy(), np.zeros(len(self.lower))
         self.outputs = np.pad(self._costs, [(0, 0), (0, 1)])
@@ -45,22 +80,18 @@ class Tableau:
         return np.where(self.held == self._columns, inputs, self.outputs @ parameters)
 
     def move(self, indices: Indices, inputs: mf.Array) -> None:
-        self.outputs[:, 0] += self.rates[:, indices] @ (inputs - self.inputs[indices])
+        changes = np.zeros(len(self.inputs))
+        changes[indices] = inputs - self.inputs[indices]
+        self.outputs[:, 0] += self.rates.times(changes)
         self.inputs[indices] = inputs
 
     def pivot(self, indices: Indices, values: mf.Array) -> None:
         """These outputs become inputs, with these values."""
-        rates, outputs = self.rates, self.outputs
-        inverse = np.linalg.inv(rates[np.ix_(indices, indices)])
-        columns, rows = rates[:, indices] @ inverse, rates[indices]
-        misses = -outputs[indices]
+        outputs, misses = self.outputs, -self.outputs[indices]
         misses[:, 0] += values
-        outputs += columns @ misses
-        outputs[indices] = inverse @ misses
+        outputs[indices] = 0
+        outputs += self.rates.pivot(indices) @ misses
         outputs[indices, 0] += self.inputs[indices]
-        dgemm(-1.0, columns, rows, 1.0, rates, overwrite_c=True)
-        rates[:, indices], rates[indices] = columns, -inverse @ rows
-        rates[np.ix_(indices, indices)] = inverse
         self.inputs[indices], self.held[indices] = values, ~self.held[indices]
 
     def refine(self) -> float:
@@ -69,6 +100,6 @@ class Tableau:
         inputs, outputs = np.outer(self.inputs, [1, 0]), self.outputs[:, :2]
         unknowns, sides = np.where(pivoted, [outputs, inputs], [inputs, outputs])
         residuals = self._matrix @ unknowns + self._costs - sides
-        change = residuals * ~pivoted - self.rates @ (residuals * pivoted)
+        change = residuals * ~pivoted - self.rates.times(residuals * pivoted)
         outputs += change
         return float((np.abs(change) / (1 + np.abs(outputs).max(axis=0))).max())
