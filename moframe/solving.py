@@ -122,7 +122,9 @@ def _solve(
     open_ended = chosen.open_ended(plan)
     if meter:
         total = plan.points if plan.parameters is None else len(plan.parameters)
-        meter.expect(evaluator, total, (max_evaluations or plan.usual_budget) * open_ended)
+        meter.expect(
+            evaluator, total, (max_evaluations or plan.usual_budget) * open_ended, plan.all_points
+        )
     run = Run(plan, evaluator)
     record = Record(run)
     budget.start(seconds)

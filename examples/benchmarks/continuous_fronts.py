@@ -56,7 +56,13 @@ def mean_variance():
 
         (seconds, front), (its, turns), (few, _) = race(own, peer, lambda own=own: own(POINTS))
         apart = max(np.abs(front.X - turn.weights).max(axis=1).min() for turn in turns)
-        row(f"{n}{', market-neutral' * (market == 0)}", len(front), *compared(seconds, its), f"{apart:.0e}", duration(few))
+        row(
+            f"{n}{', market-neutral' * (market == 0)}",
+            len(front),
+            *compared(seconds, its),
+            f"{apart:.0e}",
+            duration(few),
+        )
 
 
 def warm_highs(R, weights):
@@ -84,7 +90,7 @@ def warm_highs(R, weights):
 
 
 def against_loop(name, own, peer):
-    """The loop is given our own weights, in order, so it has no ends to find and no gaps to fill."""
+    """The loop is given our weights, in order, so it has no ends to find and no gaps to fill."""
     front = own()
     weights = front.points.weights[np.argsort(front.points.f[:, 0])]
     (seconds, front), (its, F) = race(own, lambda: np.array(list(peer(weights))))

@@ -1,4 +1,4 @@
-"""L-BFGS-B for moframe. A step costs O(n), so it goes far beyond the bundled 1,000 variables."""
+"""L-BFGS-B for moframe. A step costs O(n), so it suits thousands of variables."""
 
 from dataclasses import dataclass
 

@@ -24,10 +24,15 @@ class Progress:
         self._report, self._started = report, clock()
         self._display = report if isinstance(report, Display) else None
         self._done = self._total = self._evaluations = 0
+        self._endless = False
         self._evaluator: Evaluator | None = None
 
-    def expect(self, evaluator: Evaluator, points: int, evaluations: int = 0) -> None:
+    def expect(
+        self, evaluator: Evaluator, points: int, evaluations: int = 0, endless: bool = False
+    ) -> None:
+        """If the number of points is `endless`, the total keeps ahead of those that are done."""
         self._evaluator, self._total, self._evaluations = evaluator, points, evaluations
+        self._endless = endless
 
     def on_evaluation(self) -> None:
         if (evaluator := self._evaluator) is None:
@@ -41,6 +46,7 @@ class Progress:
 
     def on_points(self, count: int) -> None:
         if not self._evaluations:
+            self._total = max(self._total, 2 * (self._done + count) * self._endless)
             self._reach(self._done + count)
 
     def _estimate(self, ended: int, replayed: int) -> float:

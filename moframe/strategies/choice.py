@@ -9,6 +9,8 @@ from moframe.registry.catalogue import Catalogue, installed
 from moframe.registry.lookup import make
 from moframe.runs.choice import excuses, leave_out, willing_solvers
 from moframe.runs.plan import Plan
+from moframe.solvers.base import Solver
+from moframe.solvers.population import PopulationSolver
 from moframe.strategies.base import Strategy
 
 
@@ -66,10 +68,14 @@ def refusal(strategy: Strategy, plan: Plan) -> str | None:
 
 def _best(plan: Plan, but: tuple[type, ...]) -> NamedStrategy:
     willing, reasons = _willing(plan, but)
-    if willing:
+    # A search would fall far short of what such a problem allows, so it must be asked for.
+    solvable = plan.problem.convex or plan.problem.algebraic
+    if willing and (plan.solver or plan.named_population_solver or not solvable):
         return willing[0]
     if plan.solver is None:
-        reasons = willing_solvers(plan.example, plan.free_hand)[1]
+        reasons = willing_solvers(
+            plan.example, plan.free_hand, (Solver,) if solvable else (Solver, PopulationSolver)
+        )[1]
         raise Refusal(f"No solver can take this problem. {'. '.join(reasons)}.")
     if plan.all_points:
         raise Refusal(

@@ -23,8 +23,6 @@ class WholePopulation(Strategy):
     def refusal(self, plan: Plan) -> str | None:
         if plan.solver is not None:
             return "it needs a population solver, such as solver='nsga2'"
-        if plan.problem.convex and not plan.named_population_solver:
-            return "an evolutionary search would fall far short on a convex problem"
         if plan.population_solver is None:
             return "no population solver takes the problem"
         return refusal(plan.population_solver, plan.example, plan.free_hand)

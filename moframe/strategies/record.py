@@ -53,7 +53,11 @@ class Record:
         before = self._count
         for part in [parts] if isinstance(parts, Point | Points) else parts:
             size = len(part) if isinstance(part, Points) else 1
-            first = self._places.get(id(part), self._count) if isinstance(finding, Corners) else self._count
+            first = (
+                self._places.get(id(part), self._count)
+                if isinstance(finding, Corners)
+                else self._count
+            )
             if first == self._count and size:
                 self._findings.append(vouched := self._run.checker.vouch(part))
                 self._places[id(vouched)], self._count = first, first + size

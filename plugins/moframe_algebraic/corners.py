@@ -54,9 +54,7 @@ class CornerSearch(mf.Strategy):
                 near = points[min(max(i, 1), len(points) - 2)]  # an end's basis is degenerate
                 point, certificate = run.solve_certified(replace(subproblem, hint=near.x))
                 weights = subproblem.W[0]
-                depth = weights @ (F[i] - point.f) - 16 * mf.EPSILON * weights @ np.abs(
-                    point.f
-                )
+                depth = weights @ (F[i] - point.f) - 16 * mf.EPSILON * weights @ np.abs(point.f)
                 if point.status.solved and depth > FLAT * (weights @ ranges):
                     found.append(point)
                 else:

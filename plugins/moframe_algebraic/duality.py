@@ -35,7 +35,7 @@ class Certificate(NamedTuple):
 
 
 def supporting_planes(program: Program, certificates: mf.Array) -> mf.Array:
-    """For each packed certificate, (w, least) such that w·F >= least on the feasible set, or NaN."""
+    """For each packed certificate, (w, least) such that w·F >= least where feasible, or NaN."""
     sizes = len(program.C), program.n, program.m, len(program.cones.h)
     if certificates.shape[1] != sum(sizes) + len(program.H) * program.n:
         return np.full((len(certificates), len(program.C) + 1), np.nan)
@@ -53,7 +53,10 @@ def supporting_planes(program: Program, certificates: mf.Array) -> mf.Array:
     sound = (weights.min(axis=1) >= 0) & weights.any(axis=1)
     if cones := program.cones:
         sound &= np.array([cones.admits(row) for row in multipliers], bool)
-        reduced, least = reduced + (cones.transposed @ multipliers.T).T, least - multipliers @ cones.h
+        reduced, least = (
+            reduced + (cones.transposed @ multipliers.T).T,
+            least - multipliers @ cones.h,
+        )
 
     corners = np.where(reduced > 0, program.lower, program.upper)
     scales = np.maximum(np.abs(gradients).max(axis=1), weights @ program.objective_sizes)
@@ -61,5 +64,7 @@ def supporting_planes(program: Program, certificates: mf.Array) -> mf.Array:
     sound &= np.abs(reduced * endless).max(axis=1) <= DUAL_FEASIBILITY * scales
     corners = np.where(endless, Z - np.sign(reduced) * REACH * np.maximum(np.abs(Z), 1), corners)
     planes = np.full((len(certificates), len(program.C) + 1), np.nan)
-    planes[np.flatnonzero(valid)[sound]] = np.c_[weights, least + np.vecdot(reduced, corners)][sound]
+    planes[np.flatnonzero(valid)[sound]] = np.c_[weights, least + np.vecdot(reduced, corners)][
+        sound
+    ]
     return planes

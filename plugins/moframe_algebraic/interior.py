@@ -70,7 +70,9 @@ class InteriorSession:
             linear + list(map(_cone, program.cones.cones)),
         )
         # Every weighted sum gets the same pattern, so that Clarabel can keep its analysis of it.
-        self._pattern: Any = sparse.triu(sum(map(abs, program.H.values()), sparse.csr_array((program.n,) * 2)), format="csc")
+        self._pattern: Any = sparse.triu(
+            sum(map(abs, program.H.values()), sparse.csr_array((program.n,) * 2)), format="csc"
+        )
         entries = self._pattern.tocoo().coords
         self._triangles = {i: H[entries] for i, H in program.hessians.items()}
         self._kept: Any = None
@@ -156,8 +158,9 @@ class InteriorSession:
             cones.append(clarabel.SecondOrderConeT(2 + L.shape[0]))
         return Rows(sparse.block_array(blocks, format="csc"), np.concatenate(b), cones)
 
-
-    def _run(self, P: Any, q: mf.Array, rows: Rows, subproblem: mf.Subproblem) -> tuple[mf.Status, Any]:
+    def _run(
+        self, P: Any, q: mf.Array, rows: Rows, subproblem: mf.Subproblem
+    ) -> tuple[mf.Status, Any]:
         """The status, with Clarabel's solution or else its word for the failure."""
         alike = rows is self._own and subproblem.ranges is not None and subproblem.W.all()
         for options in ATTEMPTS:

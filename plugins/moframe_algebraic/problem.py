@@ -86,7 +86,9 @@ class AlgebraicProblem(mf.Problem):
     def variable_scales(self) -> mf.Array:  # type: ignore[override]
         """From the coefficients, so that nothing is probed."""
         widths = self.upper - self.lower
-        return np.where(self.integers & (widths < np.inf), widths, np.minimum(self.compiled.scales, widths))
+        return np.where(
+            self.integers & (widths < np.inf), widths, np.minimum(self.compiled.scales, widths)
+        )
 
     def lower_bounds(
         self, weights: mf.Array, caps: mf.Array, X: mf.Array, F: mf.Array,

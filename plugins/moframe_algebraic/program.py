@@ -71,8 +71,9 @@ class Program:
     def excesses(self, Z: mf.Array, share: float = FEASIBILITY) -> mf.Array:
         """Positive for each z that breaks a row, a bound or a cone by more than its tolerance."""
         rows = (self.A @ Z.T).T
+        broken = np.maximum(self.row_lower - rows, rows - self.row_upper)
         beyond = np.hstack([
-            np.maximum(self.row_lower - rows, rows - self.row_upper) - self.row_tolerances(Z, share),
+            broken - self.row_tolerances(Z, share),
             np.maximum(self.lower - Z, Z - self.upper) - self._errors(Z, share),
         ]).max(axis=1, initial=0)  # fmt: skip
         return np.asarray(np.maximum(beyond, [self.cones.excess(z, share) for z in Z]))

@@ -43,6 +43,7 @@ def scaled(program: Program) -> tuple[Program, mf.Array]:
 
 
 def _times(rows: mf.Array, matrix: Any, columns: mf.Array) -> Any:
+    matrix.sum_duplicates()  # SciPy would do so later, in the indices that both matrices share
     data = columns.take(matrix.indices)
     data *= matrix.data
     data *= rows.repeat(np.diff(matrix.indptr))
@@ -73,18 +74,19 @@ def _exponents(program: Program) -> mf.Array:
         *((_telling(bounds), fixed, column, -1) for bounds in (program.lower, program.upper)),
         *((H.diagonal(), first_objective + i, column, 2) for i, H in program.H.items()),
     ]
-    shape = fixed + 1, fixed + 1
-    coupling: Any = sparse.csr_array(shape)
-    diagonal, right = np.zeros(fixed + 1), np.zeros(fixed + 1)
+    pairs, diagonal, right = [], np.zeros(fixed + 1), np.zeros(fixed + 1)
     for entries, us, vs, power in groups:
         kept = entries != 0
         u, v = (np.broadcast_to(index, entries.shape)[kept] for index in (us, vs))
         logarithms = np.log2(np.abs(entries[kept]))
-        coupling += sparse.csr_array((np.full(len(u), float(power)), (u, v)), shape=shape)
+        pairs.append((np.full(len(u), float(power)), u, v))
         for index, weight in ((u, 1), (v, power)):
             diagonal += weight**2 * np.bincount(index, minlength=fixed + 1)
             right -= weight * np.bincount(index, logarithms, minlength=fixed + 1)
     diagonal = np.maximum(diagonal[:-1], 1) + 1e-9  # the equations are singular without a limit
-    normal = (coupling + coupling.T)[:-1, :-1] + sparse.diags_array(diagonal)
+    powers, u, v = map(np.concatenate, zip(*pairs, strict=True))
+    kept = (u < fixed) & (v < fixed)
+    coupling = sparse.csr_array((powers[kept], (u[kept], v[kept])), shape=(fixed, fixed))
+    normal = coupling + coupling.T + sparse.diags_array(diagonal)
     jacobi = sparse.diags_array(1 / diagonal)
     return np.asarray(cg(normal, right[:-1], rtol=1e-7, maxiter=300, M=jacobi)[0])

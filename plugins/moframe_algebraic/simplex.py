@@ -13,7 +13,7 @@ from moframe_algebraic.problem import compiled_of
 
 
 class SimplexSession:
-    """A weighted sum starts from the basis of another, as one that rests on a cap is a bad start."""
+    """A weighted sum starts from another's basis, as one that rests on a cap is a bad start."""
 
     def __init__(self, problem: mf.Problem) -> None:
         self._compiled = compiled_of(problem)
@@ -39,7 +39,9 @@ class SimplexSession:
             return no_answer(subproblem, status, model.message)
         z, (weights, rows) = model.z, model.multipliers()
         x = self._compiled.design(z)
-        self._latest = self._bases[x.tobytes()] = model.highs.getBasis() if weighted else self._latest
+        self._latest = self._bases[x.tobytes()] = (
+            model.highs.getBasis() if weighted else self._latest
+        )
         return mf.Solution(
             x,
             iterations=model.highs.getInfo().simplex_iteration_count,

@@ -45,7 +45,11 @@ def split_off_forms(expression: Any) -> tuple[list[Form], Any]:
             for i, (own, _) in enumerate(parts)
             for form in own
         ]
-        if forms and all(form.factor.is_constant() for form in forms) and not (kind is DivExpression and parts[1][0]):
+        if (
+            forms
+            and all(form.factor.is_constant() for form in forms)
+            and not (kind is DivExpression and parts[1][0])
+        ):
             return forms, expression.copy([rest for _, rest in parts])
     return [], expression
 

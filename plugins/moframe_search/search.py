@@ -22,7 +22,8 @@ class Search(mf.Strategy):
     needs_solver = False
 
     def refusal(self, plan: mf.Plan) -> str | None:
-        endless = plan.all_points and not (plan.problem.integers.all() and plan.free_hand)
+        listable = plan.problem.integers.all() and plan.free_hand and not plan.solves_globally
+        endless = plan.all_points and not listable
         return "it takes points='all' only for integer variables" if endless else None
 
     def suitability(self, plan: mf.Plan) -> float:

@@ -63,6 +63,13 @@ class Engine(ABC):
             outcome = self.branch_and_bound(subproblem, box, min(inside, key=value, default=None))
             others += outcome.others
             z = None if outcome.z is None else self._completed(subproblem, outcome.z)
+            if z is None and outcome.z is not None:
+                alike = (
+                    known
+                    for known in inside
+                    if (known == outcome.z.round())[program.integers].all()
+                )
+                z = next(alike, None)
             found += [] if z is None else [z]
             if outcome.status.solved:
                 assert outcome.z is not None
@@ -70,8 +77,6 @@ class Engine(ABC):
                 whole = (outcome.z == outcome.z.round())[program.integers & (lower < upper)].all()
                 if attained or (whole and z is not None):
                     bound = min(bound, outcome.bound)
-                elif whole and not program.integers.all():
-                    break
                 else:
                     boxes += self._halves(box, outcome.z)
             elif outcome.status != mf.Status.INFEASIBLE:
@@ -85,21 +90,22 @@ class Engine(ABC):
     def _completed(self, subproblem: mf.Subproblem, near: mf.Array) -> mf.Array | None:
         """The best design with the nearest whole numbers, if one meets all constraints and caps."""
         program, whole = self.program, near.round()
-        z: mf.Array | None = whole
+        candidates = [near]  # under a cap that leaves no interior, there may be no better answer
         if not program.integers.all():
             lower, upper = np.where(program.integers, whole, [program.lower, program.upper])
-            z = self.continuous_part(subproblem, (lower, upper))
-        if z is None:
-            return None
-        z = np.where(program.integers, whole, z)
-        f = program.objectives(z[None])[0] - program.objective_tolerances(z)
-        return z if program.admits(z) and (f <= subproblem.caps).all() else None
+            if (solved := self.continuous_part(subproblem, (lower, upper))) is not None:
+                candidates.insert(0, solved)
+        for candidate in candidates:
+            z = np.where(program.integers, whole, candidate)
+            f = program.objectives(z[None])[0] - program.objective_tolerances(z)
+            if program.admits(z) and (f <= subproblem.caps).all():
+                return z
+        return None
 
     def _slack(self, subproblem: mf.Subproblem, z: mf.Array) -> float:
         program = self.program
-        errors = self.accuracy * program.objective_sizes + program.objective_tolerances(
-            z, self.accuracy
-        )
+        errors = program.objective_tolerances(z, self.accuracy)
+        errors += self.accuracy * program.objective_sizes
         return float((subproblem.W @ errors).max())
 
     def _halves(self, box: Box, z: mf.Array) -> list[Box]:

@@ -34,6 +34,7 @@ LEAN: dict[str, Any] = {
     "mip_heuristic_run_root_reduced_cost": False,
     "mip_pscost_minreliable": 0,
     "mip_pool_soft_limit": 1,
+    "mip_pool_age_limit": 0,
 }
 
 

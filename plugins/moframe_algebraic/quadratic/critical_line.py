@@ -1,7 +1,7 @@
 """The exact front of a linear objective against a quadratic one, read off its path."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 

@@ -57,10 +57,14 @@ class Path:
 
     def solutions(self, places: mf.Array, scales: mf.Array) -> mf.Solutions:
         """Each certificate is for its place's weights times its scale."""
-        weights, prices = (scales[:, None] * _at(t, places) for t in (self._weights, self._multipliers))
+        weights, prices = (
+            scales[:, None] * _at(t, places) for t in (self._weights, self._multipliers)
+        )
         Z = self._reduction.designs(_at(self._U, places))
         Y = self._reduction.multipliers(weights, Z, prices)
-        return mf.Solutions(self._compiled.design(Z), Certificate(weights, Z, Y, Y[:, :0], Z).pack())
+        return mf.Solutions(
+            self._compiled.design(Z), Certificate(weights, Z, Y, Y[:, :0], Z).pack()
+        )
 
     def place_for(self, weights: mf.Array) -> float:
         """Where their sum is least. A weight of 0 gets the end that is best in that objective."""

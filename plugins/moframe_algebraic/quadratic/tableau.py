@@ -20,7 +20,7 @@ DELAY = 48  # pivots, which then reach the whole matrix in one product
 
 
 class Rates:
-    """A matrix under principal pivots, as `base − leftᵀ·right`. A pivot then costs O(n), not O(n²)."""
+    """A matrix under principal pivots, as `base − leftᵀ·right`, so that one costs only O(n)."""
 
     def __init__(self, matrix: mf.Array) -> None:
         self._base, self._count = matrix.copy(), 0
