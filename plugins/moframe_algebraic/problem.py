@@ -83,12 +83,11 @@ class AlgebraicProblem(mf.Problem):
         return self.compiled.program.objective_steps
 
     @property
-    def variable_scales(self) -> mf.Array:  # type: ignore[override]
+    def variable_scales(self) -> mf.Array:
         """From the coefficients, so that nothing is probed."""
         widths = self.upper - self.lower
-        return np.where(
-            self.integers & (widths < np.inf), widths, np.minimum(self.compiled.scales, widths)
-        )
+        scales = np.minimum(self.compiled.scales, widths)
+        return np.asarray(np.where(self.integers & (widths < np.inf), widths, scales))
 
     def lower_bounds(
         self, weights: mf.Array, caps: mf.Array, X: mf.Array, F: mf.Array,

@@ -25,7 +25,7 @@ class Form(NamedTuple):
         """Among n variables, of which the argument is these."""
         P, factor = self.matrix.value, 2 * np.asarray(self.factor.value).item()
         if sparse.issparse(P) or (np.diff(columns) <= 0).any() or not np.all(P):
-            P = sparse.coo_array(P if sparse.issparse(P) else np.atleast_2d(P))
+            P = sparse.coo_array(self.matrix.value.reshape(len(columns), len(columns)))
             return sparse.csr_array((factor * P.data, (columns[P.row], columns[P.col])), (n, n))
         starts = np.r_[0, np.bincount(columns, minlength=n).cumsum()] * len(columns)
         indices = np.tile(columns.astype(np.int32), len(columns))

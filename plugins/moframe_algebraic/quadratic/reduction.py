@@ -52,7 +52,7 @@ class Reduction:
         C = program.C.copy()
         C[self.curved] += self._H @ self._origin
         H = self._H if len(defined) == 0 else self._H[kept][:, kept]
-        H = H.toarray() if sparse.issparse(H) else H
+        H = H if isinstance(H, np.ndarray) else H.toarray()
         if len(defined):
             slopes = self._slopes.toarray()
             mixed = self._H[kept][:, defined] @ slopes

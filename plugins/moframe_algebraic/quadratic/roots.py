@@ -68,7 +68,7 @@ def is_semidefinite(H: Any) -> bool:
         return False
     shift = np.where(diagonal > 0, ROUNDED * len(diagonal) * diagonal, 1)
     try:
-        if not sparse.issparse(H):
+        if isinstance(H, np.ndarray):
             shifted = H.copy()
             shifted[np.diag_indices(len(H))] += shift
             return bool(dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)[1] == 0)
