@@ -4,6 +4,7 @@ import itertools
 import signal
 import threading
 
+import cvxpy as cp
 import moocore
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ def non_dominated(F):
 
 def random_model(seed, objectives, largest):
     rng = np.random.default_rng(seed)
-    n, top = (11, 1) if seed % 2 else (6, 3)
+    n, top = (13 - objectives, 1) if seed % 2 else (8 - objectives, 3)
     lower, A = -(seed % 4 == 2), rng.integers(-largest // 4, largest, (2, n))
     inside = rng.integers(lower, top + 1, n)
     options = {
@@ -123,6 +124,42 @@ def test_an_assignment_equals_the_best_permutations():
     assert np.array_equal(np.unique(front.F, axis=0), non_dominated(X @ options["C"].T))
 
 
+@pytest.mark.parametrize("cost", [1e6, 1e10, 1e12])
+def test_a_prohibitive_cost_hides_no_cent(cost):
+    rng, options = np.random.default_rng(5), assignment(5)
+    forbidden = (rng.random((5, 5)) < 0.2) & ~np.eye(5, dtype=bool)
+    options["C"] = np.where(forbidden.ravel(), cost, rng.uniform(1, 60, (2, 25)).round(2))
+    X = np.array([np.eye(5)[list(order)].ravel() for order in itertools.permutations(range(5))])
+    front = solve(options, points="all")
+    assert pytest.approx(non_dominated((X @ options["C"].T).round(2)), abs=1e-9) == front.F
+    assert front.complete
+
+
+@pytest.mark.parametrize(("seed", "big"), [(148, 1e6), (304, 1e7), (877, 1e5), (23, 1e3)])
+def test_a_schedule_with_a_big_m_equals_the_best_orders(seed, big):
+    rng, n = np.random.default_rng(seed), 4 + seed % 2
+    times, weights, due = rng.integers(1, 20, n), rng.integers(1, 9, n), rng.integers(5, 40, n)
+    start, delay, late = cp.Variable(n), cp.Variable(n), cp.Variable(n, boolean=True)
+    limits = [start >= 0, delay >= 0, delay >= start + times - due]
+    for i, j in itertools.combinations(range(n), 2):
+        after = cp.Variable(boolean=True)
+        limits += [start[i] + times[i] <= start[j] + big * after]
+        limits += [start[j] + times[j] <= start[i] + big * (1 - after)]
+    options = {"objectives": [weights @ (start + times), cp.sum(late)]}
+    problem = mf.get_problem("cvxpy", constraints=[*limits, delay <= big * late], **options)
+    orders = np.array(list(itertools.permutations(range(n))))
+    ends = times[orders].cumsum(axis=1)
+    F = np.column_stack([np.vecdot(weights[orders], ends), (ends > due[orders]).sum(axis=1)])
+    front = mf.solve(problem, points="all")
+    assert pytest.approx(non_dominated(F)) == front.F
+    assert front.complete
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_tol_is_reached_beyond_the_ranges_of_the_ends(seed):
+    assert solve(knapsack(12, 1, 3, seed), tol=0.1).error_bound <= 0.1
+
+
 @pytest.mark.parametrize("scalarization", ["weighting", "chebyshev", "epsilon-constraint"])
 def test_any_scalarization_gives_efficient_points(scalarization):
     options = knapsack(14, 1)
@@ -143,7 +180,9 @@ def test_a_time_limit_leaves_efficient_points_and_a_bound():
 
 
 @pytest.mark.filterwarnings("ignore::moframe.MoframeWarning")
-def test_ctrl_c_stops_a_solve_that_would_take_hours():
+def test_ctrl_c_stops_a_solve_that_would_take_hours(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     rng = np.random.default_rng(0)  # a market split, which branch and bound cannot finish
     A = rng.integers(0, 100, (6, 50))
     options = {"C": rng.integers(1, 9, (2, 50)), "A_eq": A, "b_eq": A.sum(axis=1) // 2}
@@ -203,6 +242,11 @@ def test_infeasible_and_unbounded_models_are_reported(integers):
         assert len(solve(options | {"A_ub": [[1, 1]], "b_ub": [-1]})) == 0
     with pytest.warns(mf.MoframeWarning, match="unbounded.*f1 can be improved without limit"):
         assert len(solve(options)) == 0
+
+
+def test_an_unbounded_quadratic_model_is_reported():
+    with pytest.warns(mf.MoframeWarning, match="f2 can be improved without limit"):
+        solve({"C": [[0, 0], [1, 1]], "Q": [np.eye(2), None], "integers": True})
 
 
 def test_objectives_that_agree_have_one_point():

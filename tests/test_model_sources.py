@@ -120,6 +120,11 @@ def test_bad_arrays(options, message):
         mf.get_problem("linear", C=np.eye(2), **options)
 
 
+def test_bounds_and_integers_as_linprog_takes_them():
+    problem = mf.get_problem("linear", C=np.eye(2), upper=[3, None], integers=[0, 1])
+    assert (problem.upper.tolist(), problem.integers.tolist()) == ([3, np.inf], [False, True])
+
+
 def pyomo_plants():
     model = pyo.ConcreteModel()
     model.make = make = pyo.Var(["coal", "wind"], domain=pyo.Integers, bounds=(0, 4))
@@ -201,6 +206,7 @@ def cvxpy_models():
         "entropy": ([-cp.sum(cp.entr(x)), a @ x], simplex[1:]),
         "impact": ([cp.sum_squares(x), 0.5 * cp.sum(cp.abs(x - 1 / 3) ** 1.5) - a @ x], simplex),
         "matrix": ([cp.sum_squares(M - np.diag([1, -2])), cp.lambda_max(M)], [M >> 0]),
+        "apex": ([cp.trace(M), cp.norm(M - S[:2, :2], "fro")], [M >> 0]),
         "sums": ([cp.norm(x - a), cp.norm1(x)], [cp.cumsum(x) <= 2, x <= np.inf]),
         "power cone": ([-x[2], x[0] + x[1]], [cp.PowCone3D(x[0], x[1], x[2], 0.3), x <= 2]),
         "means": ([-cp.geo_mean(x) - cp.geo_mean(y, [1, 2, 3]), a @ (x + y)], [x <= 2, x >= 0.1]),

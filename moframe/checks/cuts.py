@@ -57,7 +57,10 @@ class Cuts:
         trials += [cuts[-few:]] * (2 * few < len(cuts)) + [cuts]
         best, least_gap = None, np.inf
         for chosen in trials:
-            if least_gap <= wanted * (1 if len(chosen) * len(x) < COSTLY else 100):
+            costly = len(chosen) * len(x) >= COSTLY
+            if least_gap <= wanted * (100 if costly else 1):
+                break
+            if costly and least_gap == np.inf and self._is_level(trials[0][-1], cuts, subproblem):
                 break
             if (plane := self._plane(chosen, subproblem, x, f)) is not None:
                 prices = np.maximum(plane[:-1] - subproblem.W.max(axis=0), 0)
@@ -65,6 +68,20 @@ class Cuts:
                 if (gap := plane[:-1] @ f - plane[-1] + prices @ slack) < least_gap:
                     best, least_gap = plane, gap
         return best
+
+    def _is_level(
+        self, last: Linearization, cuts: list[Linearization], subproblem: Subproblem
+    ) -> bool:
+        """Whether a smooth method has ended there. Its cuts seldom surround the answer."""
+        if len(subproblem.W) > 1 or subproblem.constrained:
+            return False
+        weights, problem = subproblem.W[0], self.problem
+        slope, steepest = (
+            weights @ last.jacobian,
+            max(np.abs(weights @ cut.jacobian).max() for cut in cuts),
+        )
+        free = last.x != np.where(slope > 0, problem.lower, problem.upper)
+        return bool(np.abs(slope * free).max() <= 1e-4 * steepest)
 
     def _plane(
         self, cuts: list[Linearization], subproblem: Subproblem, x: Array, f: Array

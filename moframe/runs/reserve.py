@@ -14,7 +14,7 @@ from moframe.solvers.base import Solver, Status
 from moframe.solvers.subgradient import SubgradientSolver
 
 CHEAP_UP_TO = 30
-"""Variables. In more, the subgradient method is too slow to be asked for the last two digits."""
+"""Variables. In more, it is too slow to be asked merely for a proof of an answer without a kink."""
 TAKES_OVER_AT = 2  # more subproblems that have needed it than have not
 
 
@@ -46,9 +46,9 @@ class Tally:
         needed = not (point.status.solved or point.status == Status.UNBOUNDED)
         if breaks_tie:  # a cap at a minimum has no multiplier, and defeats any method slowly
             return needed and (cheap or self._lead >= 0 or not subproblem.capped)
-        if point.status.solved and problem.proves_by_cuts:
+        if point.status.solved and problem.proves_by_cuts and cheap:
             optimal = optimal_gaps(problem, point.weights, point.f, subproblem.ranges)
-            allowed = float(optimal) * (1 if cheap else 100)
+            allowed = float(optimal)
             if (
                 subproblem.ranges is None
             ):  # an end may be 0, and is solved again if the front is small

@@ -72,9 +72,20 @@ def without_ties(
         if at_end and (
             answer is None or not answer.status.solved or (doubtful and not gains(answer))
         ):
-            if doubtful and (led := ask(np.where(free, PLAIN_TILT, 1), point.caps, hint)):
-                hint = led.x if led.feasible else hint
-            tilted = ask(np.where(free, TILT, 1), point.caps, hint)
+            tilted, suspect = None, True
+            if (
+                doubtful
+                and (led := ask(np.where(free, PLAIN_TILT, 1), point.caps, hint))
+                and led.feasible
+            ):
+                # Without a tie, a parabola gives back half of what the tilt gains.
+                change, hint = (led.f - point.f) / sizes, led.x
+                suspect = (
+                    problem.has_subgradients
+                    or PLAIN_TILT * change[free].sum() < -3 * change[~free].sum()
+                )
+            if suspect or not (answer and answer.status.solved):
+                tilted = ask(np.where(free, TILT, 1), point.caps, hint)
             if tilted and gains(tilted) and problem.proves_by_cuts:
                 ask(np.where(free, FAINT_TILT, 1), point.caps, tilted.x)
     except _TooCostly:

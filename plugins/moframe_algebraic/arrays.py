@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 import moframe as mf
 from moframe_algebraic.cones import Cones
@@ -47,13 +47,25 @@ def linear(
     program = Program(
         costs, np.zeros(k), _hessians(Q, k, n), sparse.vstack([A_ub, A_eq], format="csr"),
         np.r_[np.full(len(b_ub), -np.inf), b_eq], np.r_[b_ub, b_eq],
-        mf.as_array(-np.inf if lower is None else lower, "lower", allow="infinite"),
-        mf.as_array(np.inf if upper is None else upper, "upper", allow="infinite"),
-        np.asarray(integers), Cones.none(n),
+        _bounds(lower, "lower", -np.inf), _bounds(upper, "upper", np.inf), _marks(integers),
+        Cones.none(n),
     )  # fmt: skip
     return MatrixProblem(
         program, False if maximize is None else maximize, objective_names, variable_names
     )
+
+
+def _bounds(given: ArrayLike | None, name: str, none: float) -> mf.Array:
+    if isinstance(given, list | tuple):
+        given = [none if bound is None else bound for bound in given]
+    return mf.as_array(none if given is None else given, name, allow="infinite")
+
+
+def _marks(integers: ArrayLike) -> NDArray[np.bool_]:
+    marks = mf.as_array(integers, "integers")
+    if not np.isin(marks, (0, 1)).all():
+        raise mf.InputError("integers must be True or False, for all variables or for each.")
+    return marks.astype(bool)
 
 
 def _matrix(given: Any, name: str) -> Any:
@@ -61,6 +73,8 @@ def _matrix(given: Any, name: str) -> Any:
 
     if not sparse.issparse(given):
         return sparse.csr_array(mf.as_array(given, name, ndim=2))
+    if np.ndim(given) != 2:
+        raise mf.InputError(f"{name} must have rows and columns.")
     matrix: Any = sparse.csr_array(cast("Any", given), copy=True)
     matrix.data = mf.as_array(matrix.data, f"{name}.data")
     matrix.sum_duplicates()

@@ -73,8 +73,8 @@ class Cones:
     def excess(self, z: mf.Array, tolerance: float) -> float:
         """Positive if z breaks a cone by more than this share of the cone's terms."""
         if not self.cones:
-            return 0.0
-        v, sizes = self.h - self.G @ z, np.abs(self.h) + self._magnitudes @ (np.abs(z) + 0.01)
+            return -np.inf
+        v, sizes = self.h - self.G @ z, np.abs(self.h) + self._magnitudes @ (np.abs(z) + 0.1)
         return max(
             float(cone.excess(v[rows], tolerance * sizes[rows].max(axis=1)).max())
             for cone, rows in self._alike.items()

@@ -15,7 +15,10 @@ import moframe as mf
 from moframe_algebraic.program import Program
 from moframe_algebraic.steps import common_step
 
-LARGEST_COEFFICIENT = 100.0  # of an objective without a step, in the unit that HiGHS gets it in
+LARGEST_COEFFICIENT = 1000.0  # of an objective without a step, in the unit that HiGHS gets it in
+STEP = np.e
+"""Of an objective that has one, in HiGHS. If it saw whole numbers, it would ask for a gain of 1 less
+only its tolerance, which the rounding errors of a big M exceed."""
 _Status = highspy.HighsModelStatus
 STATUSES = {
     _Status.kOptimal: mf.Status.CONVERGED,
@@ -52,8 +55,8 @@ class HighsModel:
             self.highs.changeColsIntegrality(n, self.indices[:n], kinds)
         self._posed: mf.Subproblem | None = None
         self._caps, self.costs = np.full(k, np.inf), np.zeros(n + 1)
-        self.unit, self.offset, self.whole = 1.0, 0.0, False
-        """The subproblem's value is offset + unit × HiGHS's, which may be known to be whole."""
+        self.unit, self.offset, self.step = 1.0, 0.0, 0.0
+        """The subproblem's value is offset + unit × HiGHS's, which moves by `step` if that is not 0."""
 
     def set_options(self, options: dict[str, Any]) -> None:
         for name, value in options.items():
@@ -77,9 +80,9 @@ class HighsModel:
         slopes, offsets = subproblem.W @ program.C, subproblem.W @ program.constants + subproblem.c
         stepped = len(slopes) == 1 and self._stepped[subproblem.W[0] > 0].all()
         step = common_step(slopes[0]) if stepped else 0.0
-        self.unit = step or float(np.abs(slopes).max() or 1) / LARGEST_COEFFICIENT
-        self.offset, self.whole = float(offsets.max()), step > 0
-        slopes = (slopes / step).round() if step else slopes / self.unit
+        self.unit = step / STEP or float(np.abs(slopes).max() or 1) / LARGEST_COEFFICIENT
+        self.offset, self.step = float(offsets.max()), STEP * (step > 0)
+        slopes = STEP * (slopes / step).round() if step else slopes / self.unit
         self.costs = np.append(slopes[0], 0.0)
         if len(slopes) > 1:
             under_ceiling = np.column_stack([slopes, -np.ones(len(slopes))])

@@ -35,7 +35,7 @@ def _accuracy(wanted: float, accepted: float) -> dict[str, float]:
 
 ATTEMPTS: tuple[dict[str, Any], ...] = (
     _accuracy(1e-8, 3e-8),
-    _accuracy(1e-8, 1e-7) | {"max_step_fraction": 0.9, "equilibrate_enable": False},
+    _accuracy(1e-10, 1e-7) | {"max_step_fraction": 0.9, "equilibrate_enable": False},
     _accuracy(1e-8, 1e-5) | {"max_step_fraction": 0.7, "min_switch_step_length": 0.01},
 )
 """Shorter steps stay nearer the central path, which exponential and power cones may need."""
@@ -182,9 +182,13 @@ class InteriorSession:
                 self._kept, word = None, f"a panic: {error}"
                 continue
             word = str(answer.status)
-            if (status := STATUSES.get(word.removeprefix("Almost"))) and (
-                status.solved or word in STATUSES or options is ATTEMPTS[-1]
-            ):
+            if (status := STATUSES.get(word.removeprefix("Almost"))) is None:
+                continue
+            sure = word in STATUSES
+            if status.solved:
+                z = np.array(answer.x[: self._program.n])
+                sure = self._program.admits(np.clip(z, self._program.lower, self._program.upper))
+            if sure or options is ATTEMPTS[-1]:
                 return status, answer
         return mf.Status.FAILED, word
 

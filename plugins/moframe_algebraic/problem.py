@@ -42,6 +42,11 @@ class Compiled:
         Z[:, self.columns] = X / self.scales
         return Z
 
+    def equality_tolerances(self, z: mf.Array) -> mf.Array:
+        return np.asarray(
+            self.program.row_tolerances(z)[self.program.row_lower == self.program.row_upper]
+        )
+
     @cached_property
     def auxiliary(self) -> NDArray[np.bool_]:
         return ~np.isin(np.arange(self.program.n), self.columns)
@@ -56,17 +61,23 @@ class Compiled:
 
     @cached_property
     def direct(self) -> Program:
-        """Without the constraints that depend on auxiliary variables."""
+        """With only the inequalities and cones that do not depend on auxiliary variables."""
         program, auxiliary, cones = self.program, self.auxiliary, self.program.cones
-        if not auxiliary.any():
-            return program
-        rows = abs(program.A) @ auxiliary == 0
+        rows = (abs(program.A) @ auxiliary == 0) & (program.row_lower != program.row_upper)
         uses = np.bincount(cones.owners, abs(cones.G) @ auxiliary, minlength=len(cones))
+        lower, upper = np.where(auxiliary, [[-np.inf], [np.inf]], [program.lower, program.upper])
         return replace(
-            program, A=program.A[rows], row_lower=program.row_lower[rows],
-            row_upper=program.row_upper[rows], lower=np.where(auxiliary, -np.inf, program.lower),
-            upper=np.where(auxiliary, np.inf, program.upper), cones=cones.only(uses == 0),
+            program, A=program.A[rows], row_lower=program.row_lower[rows], H={},
+            row_upper=program.row_upper[rows], lower=lower, upper=upper, cones=cones.only(uses == 0),
         )  # fmt: skip
+
+    @cached_property
+    def equalities(self) -> tuple[Any, mf.Array]:
+        """(A, b) of Az = b. One that depends on auxiliary variables is 0 = 0."""
+        rows = np.flatnonzero(self.program.row_lower == self.program.row_upper)
+        A = self.program.A[rows]
+        direct = abs(A) @ self.auxiliary == 0
+        return A.multiply(direct[:, None]).tocsr(), self.program.row_upper[rows] * direct
 
 
 class AlgebraicProblem(mf.Problem):

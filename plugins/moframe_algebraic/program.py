@@ -16,7 +16,7 @@ from moframe_algebraic.cones import Cones
 from moframe_algebraic.steps import common_step
 
 FEASIBILITY = 1e-7  # of a constraint's terms; interior-point answers are no more exact
-SMALL_VARIABLE = 0.01  # of a scaled one: tolerances do not shrink further with its value
+SMALL_VARIABLE = 0.1  # of a scaled one: tolerances do not shrink further with its value
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +75,11 @@ class Program:
         beyond = np.hstack([
             broken - self.row_tolerances(Z, share),
             np.maximum(self.lower - Z, Z - self.upper) - self._errors(Z, share),
-        ]).max(axis=1, initial=0)  # fmt: skip
+        ]).max(axis=1, initial=-1)  # fmt: skip
         return np.asarray(np.maximum(beyond, [self.cones.excess(z, share) for z in Z]))
 
     def with_bounds_from_rows(self) -> "Program":
-        """A row of one variable becomes its bound, and one without limits is dropped."""
+        """A row of one variable becomes its bound. It goes, unless it is an equality."""
         A, lower, upper = self.A, self.lower.copy(), self.upper.copy()
         single = np.diff(A.indptr) == 1
         columns, entries = A.indices[A.indptr[:-1][single]], A.data[A.indptr[:-1][single]]
@@ -92,7 +92,9 @@ class Program:
         upper = np.where(self.integers, np.floor(upper + 1e-9), upper)
         if (lower > upper).any():  # the rows stay, for a solver to judge
             return self
-        kept = ~single & ((self.row_lower > -np.inf) | (self.row_upper < np.inf))
+        kept = (~single | (self.row_lower == self.row_upper)) & (
+            (self.row_lower > -np.inf) | (self.row_upper < np.inf)
+        )
         return replace(
             self, A=A[kept], row_lower=self.row_lower[kept], row_upper=self.row_upper[kept],
             lower=lower, upper=upper,

@@ -61,16 +61,19 @@ def _exponents(program: Program) -> mf.Array:
     fixed = first_objective + len(program.C)  # stands for an exponent that is 0
     column = np.where(program.integers, fixed, np.arange(n))
     A, G, C = (sparse.coo_array(matrix) for matrix in (program.A, cones.G, program.C))
+    # Beside continuous variables, an integer's coefficient may be a big M, which tells no size.
+    mixed = (abs(program.A) @ ~program.integers > 0)[A.row] & program.integers[A.col]
+    big = np.full(m, np.inf)
+    np.minimum.at(big, A.row[mixed], np.abs(A.data[mixed]) / 2)
+    row_limits = np.array([program.row_lower, program.row_upper])
+    row_limits = np.where(np.abs(row_limits) < big, row_limits, 0)
     # Each entry e, with the unknowns u and v and the power p for which log e + u + p·v should be 0.
     groups: list[tuple[mf.Array, Any, Any, int]] = [
-        (A.data, n + A.row, column[A.col], 1),
+        (A.data * ~mixed, n + A.row, column[A.col], 1),
         (G.data, n + m + cones.owners[G.row], column[G.col], 1),
         (C.data, first_objective + C.row, column[C.col], 1),
         (cones.h, n + m + cones.owners, fixed, 1),
-        *(
-            (_telling(limits), n + np.arange(m), fixed, 1)
-            for limits in (program.row_lower, program.row_upper)
-        ),
+        *((_telling(limits), n + np.arange(m), fixed, 1) for limits in row_limits),
         *((_telling(bounds), fixed, column, -1) for bounds in (program.lower, program.upper)),
         *((H.diagonal(), first_objective + i, column, 2) for i, H in program.H.items()),
     ]

@@ -14,7 +14,6 @@ FEASIBILITY = 1e-7  # of a constraint's size; interior-point answers are no more
 DIRECT = {
     "Equality", "Inequality", "NonNeg", "NonPos", "Zero", "SOC", "PSD", "ExpCone", "PowCone3D",
 }  # fmt: skip
-ROUNDING = 1e-12  # of a scaled row, which then needs no closer look
 
 
 class CvxpyProblem(AlgebraicProblem):
@@ -89,6 +88,16 @@ class CvxpyProblem(AlgebraicProblem):
             ],
         )
         self._compile()
+        self.n_eq_constr = len(self.compiled.equalities[1])
+
+    @property
+    def value_names(self) -> list[str]:
+        constraints = [
+            "a constraint",
+            *map(str, self._indirect),
+            *["an equality"] * self.n_eq_constr,
+        ]
+        return [*self.objective_names, *constraints]
 
     def unpack(self, x: mf.Array) -> dict[Any, mf.Array]:
         """The value of each cvxpy variable at x."""
@@ -106,15 +115,18 @@ class CvxpyProblem(AlgebraicProblem):
         """The matrix form gives what it can without its auxiliary variables, and cvxpy the rest."""
         compiled, values = self.compiled, np.empty((len(X), self.n_values))
         Z = compiled.lifted(X := np.asarray(X, dtype=float))
-        values[:, : self.n_obj] = compiled.direct.objectives(Z)
-        values[:, self.n_obj] = compiled.direct.excesses(Z, share=0) - ROUNDING
+        values[:, : self.n_obj] = compiled.program.objectives(Z)
+        values[:, self.n_obj] = compiled.direct.excesses(Z, share=0)
+        A, b = compiled.equalities
+        values[:, self.n_values - len(b) :] = (A @ Z.T).T - b
         if len(compiled.indirect_objectives) or self._indirect:
             with self._borrowed(), np.errstate(all="ignore"):
                 for x, row in zip(X, values, strict=True):
                     self._assign(x)
                     for i in compiled.indirect_objectives:
                         row[i] = np.sum(self.objectives[i].value)
-                    row[self.n_obj + 1 :] = [np.max(c.violation()) for c in self._indirect]
+                    violations = [np.max(c.violation()) for c in self._indirect]
+                    row[self.n_obj + 1 : self.n_obj + self.n_ieq_constr] = violations
         return values
 
     def tolerances(self, x: mf.Array) -> mf.Array:
@@ -126,8 +138,11 @@ class CvxpyProblem(AlgebraicProblem):
             for probe in (x, x / 2, x + compiled.scales) if self._indirect else ():
                 self._assign(probe)
                 sizes = np.fmax(sizes, [_size(constraint) for constraint in self._indirect])
+        equalities = compiled.equality_tolerances(z)
         z[compiled.auxiliary] = 1  # about their size, once they are scaled
-        return np.hstack([compiled.program.objective_tolerances(z), direct, FEASIBILITY * sizes])
+        return np.hstack(
+            [compiled.program.objective_tolerances(z), direct, FEASIBILITY * sizes, equalities]
+        )
 
     def _compile(self) -> None:
         from moframe_cvxpy.compilation import compile_model

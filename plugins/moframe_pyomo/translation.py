@@ -1,11 +1,12 @@
 """From the components of a Pyomo model to the matrix form."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.collections import ComponentMap
+from pyomo.common.errors import PyomoException
 from pyomo.core.base.block import BlockData
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
@@ -32,8 +33,8 @@ def translate(model: Any) -> MatrixProblem:
     if len(objectives) < 2:
         raise mf.InputError(f"The model needs two or more objectives, and has {len(objectives)}.")
     constraints = list(model.component_data_objects(pyo.Constraint, active=True))
-    goals = [_terms(objective, objective.expr, quadratic=True) for objective in objectives]
-    rows = [_terms(constraint, constraint.body, quadratic=False) for constraint in constraints]
+    goals = [_terms(objective, quadratic=True) for objective in objectives]
+    rows = [_terms(constraint, quadratic=False) for constraint in constraints]
 
     variables = _variables(model, goals + rows)
     columns, n = ComponentMap((v, j) for j, v in enumerate(variables)), len(variables)
@@ -41,8 +42,8 @@ def translate(model: Any) -> MatrixProblem:
         if not (variable.is_integer() or variable.is_continuous()):
             raise mf.InputError(f"The domain of {variable.name} is neither real nor integer.")
     shifts = np.array([row.constant for row in rows], float)
-    row_lower, row_upper = _limits((c.lb, c.ub) for c in constraints) - shifts
-    lower, upper = _limits((v.value, v.value) if v.fixed else v.bounds for v in variables)
+    row_lower, row_upper = _limits(constraints, lambda c: (c.lb, c.ub)) - shifts
+    lower, upper = _limits(variables, lambda v: (v.value, v.value) if v.fixed else v.bounds)
     program = Program(
         _linear_parts(goals, columns).toarray(), np.array([goal.constant for goal in goals], float),
         {i: _hessian(goal, columns) for i, goal in enumerate(goals)}, _linear_parts(rows, columns),
@@ -55,11 +56,19 @@ def translate(model: Any) -> MatrixProblem:
     )
 
 
-def _terms(component: Any, expression: Any, quadratic: bool) -> Any:
+def _evaluated(component: Any, function: Callable[[Any], Any]) -> Any:
     try:
-        terms = generate_standard_repn(expression, quadratic=quadratic)
-    except (ValueError, TypeError, ArithmeticError) as error:
+        return function(component)
+    except (ValueError, TypeError, ArithmeticError, PyomoException) as error:
         raise mf.InputError(f"Pyomo cannot evaluate {component.name}: {error}") from None
+
+
+def _terms(component: Any, quadratic: bool) -> Any:
+    """Of an objective, which may be quadratic, or else of a constraint."""
+    terms = _evaluated(
+        component,
+        lambda c: generate_standard_repn(c.expr if quadratic else c.body, quadratic=quadratic),
+    )
     if terms.nonlinear_expr is not None:
         raise mf.InputError(f"{component.name} is not linear{' or quadratic' * quadratic}.")
     if not np.isfinite([terms.constant, *terms.linear_coefs, *terms.quadratic_coefs]).all():
@@ -76,8 +85,8 @@ def _variables(model: Any, expressions: list[Any]) -> list[Any]:
     return list((own | used).values())
 
 
-def _limits(pairs: Iterable[tuple[float | None, float | None]]) -> mf.Array:
-    limits = np.array(list(pairs), float).reshape(-1, 2)
+def _limits(components: list[Any], pair_of: Callable[[Any], Any]) -> mf.Array:
+    limits = np.array([_evaluated(c, pair_of) for c in components], float).reshape(-1, 2)
     return np.where(np.isnan(limits), [-np.inf, np.inf], limits).T
 
 

@@ -14,7 +14,7 @@ import moframe as mf
 
 Function: TypeAlias = Callable[[mf.Array], tuple[float, mf.Array]]
 
-PAYS_FROM = 300  # variables, against a method with a dense Hessian
+PAYS_FROM = 100  # variables, against a method with a dense Hessian
 MARGIN, FEASIBLE = 1e-10, 1e-11  # inside the inequalities, and the largest violation
 MOST_ROUNDS = 40
 

@@ -27,6 +27,12 @@ MOST_STEPS, MOST_HESSIANS = 40, 5
 class Newton(mf.Solver):
     """Newton's method on the active set, for smooth convex problems with gradients."""
 
+    max_iterations: int = 1000
+    """Of SLSQP, where that goes first."""
+
+    def __post_init__(self) -> None:
+        mf.require_count(self.max_iterations, "max_iterations")
+
     def refusal(self, subproblem: mf.Subproblem) -> str | None:
         if not (subproblem.problem.convex and subproblem.problem.has_subgradients):
             return "it needs a problem that is declared convex, with gradients"
@@ -40,7 +46,7 @@ class Newton(mf.Solver):
             near = subproblem.hint is not None and subproblem.ranges is not None
             if near and (solution := _converge(subproblem, subproblem.start)):
                 return solution
-            rough = SLSQP().solve(subproblem)
+            rough = SLSQP(max_iterations=self.max_iterations).solve(subproblem)
             if rough.x is None or not (solution := _converge(subproblem, rough.x)):
                 return rough
         solution.iterations += rough.iterations
@@ -170,6 +176,7 @@ class _System:
         H, J = self._hessian[np.ix_(free, free)], normals[:, free]
         size = max(H.diagonal().max(initial=0), self._size)
         matrix = np.block([[H, J.T], [J, np.zeros((len(J), len(J)))]])
-        matrix += DAMPING * np.diag(np.repeat([size, -1 / size], [len(H), len(J)]))
+        own = np.maximum(H.diagonal(), 1e-4 * size)
+        matrix += DAMPING * np.diag(np.append(own, np.full(len(J), -1 / size)))
         solution = np.linalg.solve(matrix, -np.r_[gradient[free], values])
         return solution[: len(H)], solution[len(H) :]

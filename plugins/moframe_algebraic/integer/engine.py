@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 import moframe as mf
+from moframe_algebraic.integer.prohibitive import forced_values, with_values
 from moframe_algebraic.program import Program
 
 BRANCHES_PER_VARIABLE = 10  # a few of them isolate one design
@@ -34,6 +35,8 @@ class Engine(ABC):
 
     def __init__(self, program: Program) -> None:
         self.program, self.cancelled = program, False
+        self._plainer: tuple[bytes, Engine] | None = None
+        """The latest engine for the program without some prohibitive costs, and which those are."""
 
     @abstractmethod
     def branch_and_bound(
@@ -47,21 +50,52 @@ class Engine(ABC):
     def cancel(self) -> None:
         """From another thread."""
         self.cancelled = True
+        if self._plainer:
+            self._plainer[1].cancel()
+
+    def resume(self) -> None:
+        self.cancelled, self._plainer = False, None
 
     def minimize(self, subproblem: mf.Subproblem, starts: Sequence[mf.Array]) -> Outcome:
         """`starts` are feasible, but need not meet the caps."""
+        completed = (self._completed(subproblem, start, known=True) for start in starts)
+        found = [z for z in completed if z is not None]
+        if (plainer := self._plainer_for(subproblem, found)) is None:
+            outcome = self._search(subproblem, found)
+            if (
+                not outcome.status.solved
+                or (plainer := self._plainer_for(subproblem, found)) is None
+            ):
+                return outcome
+        fixed = plainer.program.lower == plainer.program.upper
+        return plainer.minimize(
+            subproblem, [z for z in found if (z == plainer.program.lower)[fixed].all()]
+        )
+
+    def _plainer_for(self, subproblem: mf.Subproblem, found: list[mf.Array]) -> "Engine | None":
+        limits, weighed = subproblem.caps.copy(), np.flatnonzero(subproblem.W.any(axis=0))
+        if found and len(weighed) == 1:
+            best = self.program.objectives(np.array(found))[:, weighed].min()
+            limits[weighed] = np.minimum(limits[weighed], best)
+        if np.isnan(forced := forced_values(self.program, limits)).all():
+            return None
+        if self._plainer is None or self._plainer[0] != forced.tobytes():
+            self._plainer = forced.tobytes(), type(self)(with_values(self.program, forced))
+        return self._plainer[1]
+
+    def _search(self, subproblem: mf.Subproblem, found: list[mf.Array]) -> Outcome:
+        """It adds to the designs that are `found`."""
         program = self.program
 
         def value(z: mf.Array) -> float:
             return subproblem.scalarize(program.objectives(z[None])[0])
 
-        found = [z for start in starts if (z := self._completed(subproblem, start)) is not None]
         boxes, bound, others = [(program.lower, program.upper)], np.inf, list[mf.Array]()
         for _ in range(100 + BRANCHES_PER_VARIABLE * program.n):
             lower, upper = box = boxes.pop()
             inside = [z for z in found if ((lower <= z) & (z <= upper))[program.integers].all()]
             outcome = self.branch_and_bound(subproblem, box, min(inside, key=value, default=None))
-            others += outcome.others
+            others += outcome.others if program.integers.all() else []
             z = None if outcome.z is None else self._completed(subproblem, outcome.z)
             if z is None and outcome.z is not None:
                 alike = (
@@ -87,17 +121,21 @@ class Engine(ABC):
         message = "the answer breaks a constraint once its integers are rounded; scale the model"
         return Outcome(mf.Status.FAILED, message=message)
 
-    def _completed(self, subproblem: mf.Subproblem, near: mf.Array) -> mf.Array | None:
+    def _completed(
+        self, subproblem: mf.Subproblem, near: mf.Array, known: bool = False
+    ) -> mf.Array | None:
         """The best design with the nearest whole numbers, if one meets all constraints and caps."""
         program, whole = self.program, near.round()
-        candidates = [near]  # under a cap that leaves no interior, there may be no better answer
+        # Under caps that leave no interior, the continuous solve may miss even a known design.
+        candidates = [near] * bool(known or program.integers.all())
         if not program.integers.all():
             lower, upper = np.where(program.integers, whole, [program.lower, program.upper])
             if (solved := self.continuous_part(subproblem, (lower, upper))) is not None:
                 candidates.insert(0, solved)
         for candidate in candidates:
             z = np.where(program.integers, whole, candidate)
-            f = program.objectives(z[None])[0] - program.objective_tolerances(z)
+            share = 1e-12 if candidate is near and program.linear else 1e-8
+            f = program.objectives(z[None])[0] - program.objective_tolerances(z, share)
             if program.admits(z) and (f <= subproblem.caps).all():
                 return z
         return None

@@ -14,11 +14,12 @@ from moframe_algebraic.highs_model import HighsModel
 from moframe_algebraic.integer.engine import Box, Engine, Outcome
 from moframe_algebraic.program import Program
 
+TOLERANCE = 1e-7  # with less, its presolve has cut off optimal designs
+GAIN = 0.98  # of a step: a node is dropped if it cannot gain so much
 EXACT = {
     "threads": 1,
     "mip_rel_gap": 0.0,
-    "mip_abs_gap": 0.0,
-    "mip_feasibility_tolerance": 1e-7,  # with less, its presolve has cut off optimal designs
+    "mip_feasibility_tolerance": TOLERANCE,
     "mip_improving_solution_save": True,
 }
 LEAN: dict[str, Any] = {
@@ -61,12 +62,18 @@ class HighsEngine(Engine):
         outcome = self._run(subproblem, narrow, incumbent, LEAN)
         if outcome.status.solved or self.cancelled:
             return outcome
-        return self._run(
-            subproblem, narrow, incumbent if outcome.z is None else outcome.z, self._usual
-        )
+        outcome = self._run(subproblem, narrow, outcome.z, self._usual)
+        if outcome.status == mf.Status.INFEASIBLE:
+            return Outcome(mf.Status.FAILED, message="HiGHS took a feasible model for infeasible")
+        return outcome
 
     def continuous_part(self, subproblem: mf.Subproblem, box: Box) -> mf.Array | None:
-        return self._relaxation.z if self._relax(subproblem, box).solved else None
+        relaxation, solved = self._relaxation, self._relax(subproblem, box).solved
+        # A fixed variable that has stayed basic may be off by the tolerance, times a big M.
+        if not (solved and (relaxation.z == box[0])[self.program.integers].all()):
+            relaxation.highs.clearSolver()
+            solved = self._relax(subproblem, box).solved
+        return relaxation.z if solved else None
 
     def _run(
         self,
@@ -76,7 +83,7 @@ class HighsEngine(Engine):
         options: dict[str, Any],
     ) -> Outcome:
         model, highs = self._model, self._model.highs
-        model.set_options(options)
+        model.set_options(options | {"mip_abs_gap": GAIN * model.step})
         model.bound(*box)
         highs.clearSolver()
         if incumbent is not None:
@@ -84,11 +91,11 @@ class HighsEngine(Engine):
             ceiling = (value - model.offset) / model.unit * (len(subproblem.W) > 1)
             highs.setSolution(len(model.indices), model.indices, np.append(incumbent, ceiling))
         status, info = model.run(mf.seconds_left(subproblem.problem)), highs.getInfo()
-        if status == mf.Status.INFEASIBLE and incumbent is not None:
-            return Outcome(mf.Status.FAILED, message="HiGHS took a feasible model for infeasible")
         if status not in (mf.Status.CONVERGED, mf.Status.LIMIT) or not info.primal_solution_status:
             return Outcome(status, message=model.message)
-        bound = round(info.objective_function_value) if model.whole else info.mip_dual_bound
+        bound = info.mip_dual_bound - TOLERANCE
+        if model.step:
+            bound = model.step * round(info.objective_function_value / model.step)
         others = [np.array(saved.col_value[:-1]) for saved in highs.getSavedMipSolutions()]
         return Outcome(status, model.z, model.offset + model.unit * bound, others, model.message)
 
@@ -109,7 +116,7 @@ class HighsEngine(Engine):
         if not self._relax(subproblem, box).solved:
             return box
         level = (value - relaxation.offset) / relaxation.unit
-        room = level - relaxation.whole - relaxation.highs.getObjectiveValue()
+        room = level - GAIN * relaxation.step - relaxation.highs.getObjectiveValue()
         if (room := room + 1e-6 + 1e-8 * abs(level)) < 0:
             return None
         costs = np.array(relaxation.highs.getSolution().col_dual[:-1])

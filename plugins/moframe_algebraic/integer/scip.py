@@ -83,6 +83,8 @@ class ScipEngine(Engine):
         self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array | None
     ) -> Outcome:
         model, program = self._model, self.program
+        if not subproblem.capped and self._relaxed(subproblem, box).status == mf.Status.UNBOUNDED:
+            return Outcome(mf.Status.UNBOUNDED)  # SCIP would branch without end
         model.freeTransform()
         for variable, lower, upper in zip(self._variables, *np.clip(box, -1e20, 1e20), strict=True):
             model.chgVarLb(variable, -1e20)
@@ -115,12 +117,14 @@ class ScipEngine(Engine):
         return Outcome(status, z, offset + unit * model.getDualbound(), message=message)
 
     def continuous_part(self, subproblem: mf.Subproblem, box: Box) -> mf.Array | None:
-        fixed = replace(self.program, lower=box[0], upper=box[1])
-        return (
-            InteriorSession(Compiled(fixed, np.arange(fixed.n), np.ones(fixed.n)))
-            .solve(subproblem)
-            .x
+        return self._relaxed(subproblem, box).x
+
+    def _relaxed(self, subproblem: mf.Subproblem, box: Box) -> mf.Solution:
+        program = replace(
+            self.program, lower=box[0], upper=box[1], integers=np.zeros(len(box[0]), bool)
         )
+        unscaled = Compiled(program, np.arange(program.n), np.ones(program.n))
+        return InteriorSession(unscaled).solve(subproblem)
 
     def _pose(self, subproblem: mf.Subproblem) -> tuple[float, float]:
         """The subproblem's value is offset + unit × SCIP's."""

@@ -126,7 +126,9 @@ class _Search:
     def _largest_zones(self) -> list[_Aim]:
         """By their shadow on the capped objectives, as one solve closes all zones within it."""
         zones = self._enclosure.zones
-        sides = ((self._finite(zones) - self._ideal) / self._ranges)[:, ~self._minimized]
+        sides = ((self._finite(zones, self._ideal) - self._ideal) / self._ranges)[
+            :, ~self._minimized
+        ]
         order = np.argsort(-sides.prod(axis=1), kind="stable")
         aims = self._untried((self._closing(zones[i]) for i in order), self._width)
         if len(aims) < self._width and len(self._ranges) == 2:
@@ -136,8 +138,8 @@ class _Search:
     def _largest_boxes(self, smallest: float = 0.0, count: int = 0) -> list[_Aim]:
         lower, zones = self._enclosure.boxes()
         lower = np.maximum(lower, self._ideal)
-        sides = (self._finite(zones) - lower) / self._ranges
-        tol, shortest = self._run.plan.tol, sides.min(axis=1)
+        sides = (self._finite(zones, lower) - lower) / self._ranges
+        tol, shortest = self._run.plan.tol, ((zones - lower) / self._ranges).min(axis=1)
         order = np.argsort(-(shortest if tol else sides.prod(axis=1)), kind="stable")
         order = order[shortest[order] > (tol or smallest)]
         aims = (self._halving(lower[i], zones[i]) for i in order)
@@ -162,15 +164,18 @@ class _Search:
         whole, steps = self._closing(zone), self._steps
         if zone.tobytes() in self._missed and whole.caps.tobytes() not in self._tried:
             return whole
-        middle = (lower + self._finite(zone)) / 2
+        middle = (lower + self._finite(zone, lower)) / 2
         counts = np.floor((middle - self._ideal) / np.where(steps > 0, steps, 1))
         middle = np.where(steps > 0, self._ideal + (counts + 0.5) * steps, middle)
         caps = np.where(self._minimized, np.inf, np.minimum(middle, whole.caps))
-        return _Aim(zone, caps, np.array_equal(caps, whole.caps))
+        futile = np.array_equal(caps, whole.caps) or caps.tobytes() in self._tried
+        return whole if futile else _Aim(zone, caps, False)
 
-    def _finite(self, zones: mf.Array) -> mf.Array:
+    def _finite(self, zones: mf.Array, lower: mf.Array) -> mf.Array:
         """A zone without a limit is taken to end a little beyond the known points."""
-        beyond = self._enclosure.points.max(axis=0) + 0.1 * self._ranges + self._steps
+        beyond = (
+            np.maximum(self._enclosure.points.max(axis=0), lower) + 0.1 * self._ranges + self._steps
+        )
         return np.asarray(np.minimum(zones, beyond))
 
     def _solve(self, aims: list[_Aim]) -> list[mf.Point]:

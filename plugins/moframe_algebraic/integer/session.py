@@ -53,7 +53,7 @@ class IntegerSession:
                 for engine in self._engines:
                     engine.cancel()
             for engine in self._engines:
-                engine.cancelled = False
+                engine.resume()
             raise
 
     def _minimize(self, subproblem: mf.Subproblem, starts: Sequence[mf.Array]) -> Outcome:
