@@ -222,10 +222,10 @@ WAYS = [
 @pytest.mark.parametrize("by", ["budget", "keyboard"])
 def test_a_run_cut_short_returns_its_front_so_far(declared, options, by):
     calls = []
-    problem = counting(calls, stop_at=900 if by == "keyboard" else None, **declared)
-    front = mf.solve(problem, max_evaluations=900 if by == "budget" else None, **options)
+    problem = counting(calls, stop_at=1300 if by == "keyboard" else None, **declared)
+    front = mf.solve(problem, max_evaluations=1300 if by == "budget" else None, **options)
     assert front.partial
-    assert 800 < len(calls) <= front.evaluations <= (900 if by == "budget" else 940)
+    assert 1200 < len(calls) <= front.evaluations <= (1300 if by == "budget" else 1340)
     assert by == "keyboard" or len(calls) == front.evaluations
     assert len(front) > 2
     assert np.median(np.sqrt(front.F).sum(axis=1)) == pytest.approx(3**0.5, abs=0.15)

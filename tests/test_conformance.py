@@ -48,7 +48,7 @@ class Idle(Honest):
 class IgnoresInequalities(Honest):
     def solve(self, subproblem):
         problem = copy(whole := subproblem.problem)
-        ignored = (np.arange(whole.n_values) >= 2) & (whole.n_ieq_constr > 0)
+        ignored = np.isin(np.arange(whole.n_values), whole.n_obj + np.arange(whole.n_ieq_constr))
         problem.evaluate = lambda X: np.where(ignored, -1.0, whole.evaluate(X))
         return super().solve(replace(subproblem, problem=problem))
 

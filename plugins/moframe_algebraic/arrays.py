@@ -73,9 +73,9 @@ def _matrix(given: Any, name: str) -> Any:
 
     if not sparse.issparse(given):
         return sparse.csr_array(mf.as_array(given, name, ndim=2))
-    if np.ndim(given) != 2:
-        raise mf.InputError(f"{name} must have rows and columns.")
     matrix: Any = sparse.csr_array(cast("Any", given), copy=True)
+    if matrix.ndim != 2:
+        raise mf.InputError(f"{name} must have rows and columns.")
     matrix.data = mf.as_array(matrix.data, f"{name}.data")
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

@@ -17,8 +17,8 @@ from moframe_algebraic.steps import common_step
 
 LARGEST_COEFFICIENT = 1000.0  # of an objective without a step, in the unit that HiGHS gets it in
 STEP = np.e
-"""Of an objective that has one, in HiGHS. If it saw whole numbers, it would ask for a gain of 1 less
-only its tolerance, which the rounding errors of a big M exceed."""
+"""Of an objective that has one, in HiGHS. If it saw whole numbers, it would ask for a gain of 1
+less only its tolerance, which the rounding errors of a big M exceed."""
 _Status = highspy.HighsModelStatus
 STATUSES = {
     _Status.kOptimal: mf.Status.CONVERGED,
@@ -56,7 +56,7 @@ class HighsModel:
         self._posed: mf.Subproblem | None = None
         self._caps, self.costs = np.full(k, np.inf), np.zeros(n + 1)
         self.unit, self.offset, self.step = 1.0, 0.0, 0.0
-        """The subproblem's value is offset + unit × HiGHS's, which moves by `step` if that is not 0."""
+        """The subproblem's value is offset + unit × HiGHS's, which moves by `step` if it has one."""
 
     def set_options(self, options: dict[str, Any]) -> None:
         for name, value in options.items():

@@ -68,7 +68,8 @@ class Compiled:
         lower, upper = np.where(auxiliary, [[-np.inf], [np.inf]], [program.lower, program.upper])
         return replace(
             program, A=program.A[rows], row_lower=program.row_lower[rows], H={},
-            row_upper=program.row_upper[rows], lower=lower, upper=upper, cones=cones.only(uses == 0),
+            row_upper=program.row_upper[rows], lower=lower, upper=upper,
+            cones=cones.only(uses == 0),
         )  # fmt: skip
 
     @cached_property

@@ -1,8 +1,8 @@
 """Prohibitive costs, such as 10¹² for a pair that must not be assigned.
 
 An engine's tolerances go by an objective's largest coefficient, beside which all real costs would
-vanish. But under a cap, or against an incumbent, such a variable cannot move at all. So it is fixed,
-and its cost becomes a constant.
+vanish. But under a cap, or against an incumbent, such a variable cannot move at all. So it is
+fixed, and its cost becomes a constant.
 """
 
 from dataclasses import replace
