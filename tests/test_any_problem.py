@@ -214,7 +214,7 @@ WAYS = [
     ({}, {"scalarization": "chebyshev"}),
     ({}, {"solver": "nsga2", "points": 10}),
     ({"convex": True}, {"points": 100}),
-    ({"convex": True, "gradients": [lambda x: 2 * x, lambda x: 2 * (x - 1)]}, {"points": 400}),
+    ({"convex": True, "gradients": [lambda x: 2 * x, lambda x: 2 * (x - 1)]}, {"points": 1000}),
 ]
 
 

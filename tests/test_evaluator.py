@@ -316,7 +316,7 @@ def test_an_error_that_ends_the_run_carries_the_front(way):
     declared, options = WAYS[way]
     problem = distances(lambda number, _: leave if number == 1300 else None, **declared)
     with pytest.raises(SystemExit, match="licence") as caught:
-        mf.solve(problem, points=400 if "gradients" in declared else 40, **options)
+        mf.solve(problem, points=1000 if "gradients" in declared else 40, **options)
     assert caught.value.front.partial
     assert_is_the_front(caught.value.front, least=3)
 

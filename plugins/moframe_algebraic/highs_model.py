@@ -56,7 +56,7 @@ class HighsModel:
         self._posed: mf.Subproblem | None = None
         self._caps, self.costs = np.full(k, np.inf), np.zeros(n + 1)
         self.unit, self.offset, self.step = 1.0, 0.0, 0.0
-        """The subproblem's value is offset + unit × HiGHS's, which moves by `step` if it has one."""
+        """The subproblem's value is offset + unit × HiGHS's, which may move by a `step`."""
 
     def set_options(self, options: dict[str, Any]) -> None:
         for name, value in options.items():
