@@ -16,9 +16,7 @@ from moframe_algebraic.program import Program
 from moframe_algebraic.steps import common_step
 
 LARGEST_COEFFICIENT = 1000.0  # of an objective without a step, in the unit that HiGHS gets it in
-STEP = np.e
-"""Of an objective that has one, in HiGHS. If it saw whole numbers, it would ask for a gain of 1
-less only its tolerance, which the rounding errors of a big M exceed."""
+BIG_M = 1e3  # times the least coefficient of the constraints
 _Status = highspy.HighsModelStatus
 STATUSES = {
     _Status.kOptimal: mf.Status.CONVERGED,
@@ -53,6 +51,10 @@ class HighsModel:
         if integral:
             kinds = program.integers.astype(np.uint8)
             self.highs.changeColsIntegrality(n, self.indices[:n], kinds)
+        # Of a whole objective HiGHS asks a gain of 1 less only its tolerance, which the rounding
+        # errors of a big M exceed. An irrational step keeps it from seeing one.
+        entries = np.abs(program.A.data[program.A.data != 0])
+        self._step = np.e if entries.max(initial=0) >= BIG_M * entries.min(initial=np.inf) else 1.0
         self._posed: mf.Subproblem | None = None
         self._caps, self.costs = np.full(k, np.inf), np.zeros(n + 1)
         self.unit, self.offset, self.step = 1.0, 0.0, 0.0
@@ -80,9 +82,9 @@ class HighsModel:
         slopes, offsets = subproblem.W @ program.C, subproblem.W @ program.constants + subproblem.c
         stepped = len(slopes) == 1 and self._stepped[subproblem.W[0] > 0].all()
         step = common_step(slopes[0]) if stepped else 0.0
-        self.unit = step / STEP or float(np.abs(slopes).max() or 1) / LARGEST_COEFFICIENT
-        self.offset, self.step = float(offsets.max()), STEP * (step > 0)
-        slopes = STEP * (slopes / step).round() if step else slopes / self.unit
+        self.unit = step / self._step or float(np.abs(slopes).max() or 1) / LARGEST_COEFFICIENT
+        self.offset, self.step = float(offsets.max()), self._step * (step > 0)
+        slopes = self._step * (slopes / step).round() if step else slopes / self.unit
         self.costs = np.append(slopes[0], 0.0)
         if len(slopes) > 1:
             under_ceiling = np.column_stack([slopes, -np.ones(len(slopes))])

@@ -14,6 +14,7 @@ FEASIBILITY = 1e-7  # of a constraint's size; interior-point answers are no more
 DIRECT = {
     "Equality", "Inequality", "NonNeg", "NonPos", "Zero", "SOC", "PSD", "ExpCone", "PowCone3D",
 }  # fmt: skip
+ROUNDING = 1e-13  # of a scaled equality, whose tolerance then need not be worked out
 
 
 class CvxpyProblem(AlgebraicProblem):
@@ -118,7 +119,8 @@ class CvxpyProblem(AlgebraicProblem):
         values[:, : self.n_obj] = compiled.program.objectives(Z)
         values[:, self.n_obj] = compiled.direct.excesses(Z, share=0)
         A, b = compiled.equalities
-        values[:, self.n_values - len(b) :] = (A @ Z.T).T - b
+        residuals = (A @ Z.T).T - b
+        values[:, self.n_values - len(b) :] = np.where(np.abs(residuals) < ROUNDING, 0, residuals)
         if len(compiled.indirect_objectives) or self._indirect:
             with self._borrowed(), np.errstate(all="ignore"):
                 for x, row in zip(X, values, strict=True):
