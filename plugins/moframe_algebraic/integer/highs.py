@@ -16,7 +16,6 @@ from moframe_algebraic.program import Program
 
 TOLERANCE = 1e-7  # with less, its presolve has cut off optimal designs
 GAIN = 0.98  # of a step: a node is dropped if it cannot gain so much
-LARGE_TREE = 100  # nodes, from which one round of strong branching pays
 EXACT = {
     "threads": 1,
     "mip_rel_gap": 0.0,
@@ -36,7 +35,6 @@ LEAN: dict[str, Any] = {
     "mip_heuristic_run_root_reduced_cost": False,
     "mip_pscost_minreliable": 0,
     "mip_pool_soft_limit": 1,
-    "mip_pool_age_limit": 0,
 }
 
 
@@ -45,8 +43,6 @@ class HighsEngine(Engine):
         super().__init__(program)
         self._model, self._relaxation = HighsModel(program, integral=True), HighsModel(program)
         highs = self._model.highs
-        self._nodes = 0.0
-        """A running mean over the solves."""
         self._usual = {name: highs.getOptionValue(name)[1] for name in LEAN}
         for model in (self._model, self._relaxation):
             model.set_options(EXACT)
@@ -62,9 +58,7 @@ class HighsEngine(Engine):
         value = subproblem.scalarize(self.program.objectives(incumbent[None])[0])
         if (narrow := self._narrowed(subproblem, box, incumbent, value)) is None:
             return Outcome(mf.Status.CONVERGED, incumbent, value)
-        reliable = {"mip_pscost_minreliable": int(self._nodes > LARGE_TREE)}
-        outcome = self._run(subproblem, narrow, incumbent, LEAN | reliable)
-        self._nodes += (model.highs.getInfo().mip_node_count - self._nodes) / 4
+        outcome = self._run(subproblem, narrow, incumbent, LEAN)
         if outcome.status.solved or self.cancelled:
             return outcome
         outcome = self._run(subproblem, narrow, outcome.z, self._usual)
