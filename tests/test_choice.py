@@ -68,6 +68,14 @@ def test_the_minimum_is_that_of_lasso_cv(intercept, form):
     assert ours.predict(A) == pytest.approx(peer.predict(A), abs=1e-6)
 
 
+def test_one_typo_in_the_target_does_not_give_a_constant_model():
+    x, noise = np.random.default_rng(0).normal(size=(2, 3000))
+    y = np.where(np.arange(3000) == 1, 500, 2 * x + noise)
+    choice = choose("lasso", A=x[:, None], b=y)
+    assert choice.candidates.coefficients[choice.picks["one-se"]] == [0]
+    assert choice.candidates.coefficients[choice.index] == pytest.approx([2], abs=0.6)
+
+
 @pytest.mark.parametrize("model", ["lasso", "ridge"])
 def test_the_rules_follow_their_definitions(model):
     A, b = draw(100, 8, noise=3)
@@ -75,7 +83,11 @@ def test_the_rules_follow_their_definitions(model):
     lambdas, X, errors = choice.candidates.lambdas, choice.front.points.x, choice.validation.errors
     mean, se = errors.mean(axis=0), errors.std(axis=0, ddof=1) / 10**0.5
     assert choice.picks["min"] == mean.argmin()
-    assert choice.model.facts["lambda"] == lambdas[mean <= (mean + se)[mean.argmin()]].max()
+    near = mean <= (mean + se)[mean.argmin()]
+    assert lambdas[choice.picks["one-se"]] == lambdas[near].max()
+    behind = errors - errors[:, [mean.argmin()]]
+    level = behind.mean(axis=0) <= 2 * behind.std(axis=0, ddof=1) / 10**0.5
+    assert choice.model.facts["lambda"] == lambdas[near & level].max()
     assert lambdas[choice.picks["one-se"]] > lambdas[choice.picks["min"]]
 
     Z = (A - A.mean(axis=0)) / A.std(axis=0)

@@ -45,7 +45,7 @@ def choose(
     A: Any = None,
     b: ArrayLike | None = None,
     p: float | str | None = None,
-    rule: str = "one-se",
+    rule: str = "paired",
     max_variables: int | None = None,
     lambdas: ArrayLike | None = None,
     folds: int | Splits = 10,

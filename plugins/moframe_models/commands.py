@@ -32,7 +32,7 @@ def regress(
     categories: Annotated[list[str] | None, _option("Columns", "Codes, not numbers.")] = None,
     weights: Annotated[str | None, _option("Columns", "The column of row weights.")] = None,
     missing: Annotated[str, _option("Columns", "refuse, or drop incomplete rows.")] = "refuse",
-    rule: Annotated[str, _option("Choice", "one-se, min, aic, bic or knee.")] = "one-se",
+    rule: Annotated[str, _option("Choice", "paired, one-se, min, aic, bic or knee.")] = "paired",
     max_variables: Annotated[int | None, _option("Choice", "The most variables to use.")] = None,
     folds: Annotated[int, _option("Choice", "Of the cross-validation.")] = 10,
     groups: Annotated[str | None, _option("Choice", "A column whose groups stay whole.")] = None,

@@ -24,7 +24,7 @@ class _Front(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        rule: str = "one-se",
+        rule: str = "paired",
         cv: Any = 10,
         max_variables: int | None = None,
         lambdas: ArrayLike | None = None,
@@ -98,7 +98,7 @@ class LMPFront(_Front):
         self,
         p: float | str = 1.0,
         *,
-        rule: str = "one-se",
+        rule: str = "paired",
         cv: Any = 10,
         max_variables: int | None = None,
         lambdas: ArrayLike | None = None,

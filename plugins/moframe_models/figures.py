@@ -9,7 +9,7 @@ from moframe_models import wording
 from moframe_models.selection import Selection
 
 CHOSEN = "#d95f02"
-MARKERS = {"one-se": "D", "min": "v", "aic": "s", "bic": "P", "knee": "^"}
+MARKERS = {"paired": "o", "one-se": "D", "min": "v", "aic": "s", "bic": "P", "knee": "^"}
 
 
 def overview(choice: Selection, front: mf.Front) -> Figure:

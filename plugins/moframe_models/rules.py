@@ -7,7 +7,10 @@ from moframe_models.candidates import Candidates
 from moframe_models.folds import Mask
 from moframe_models.validation import Validation
 
+CLEARLY = 2  # standard errors of a model's differences from the best, fold by fold
 RULES = {
+    "paired": "the simplest model within one standard error of the best, and not clearly worse "
+    "fold by fold",
     "one-se": "the simplest model within one standard error of the least held-out error",
     "min": "the least held-out error",
     "aic": "the least Akaike information criterion",
@@ -17,7 +20,7 @@ RULES = {
 
 
 def scores(candidates: Candidates, validation: Validation) -> dict[str, mf.Array]:
-    """What each rule but "one-se" minimizes."""
+    """What each rule but "paired" and "one-se" minimizes."""
     F = candidates.front.points.f
     ranges = np.nanmax(F, axis=0) - np.nanmin(F, axis=0)
     return {
@@ -42,4 +45,6 @@ def picks(scores: dict[str, mf.Array], validation: Validation, allowed: Mask) ->
         near = validation.mean <= validation.mean[best] + validation.margin(best)
         near[best] = True  # one fold gives no standard error
         chosen["one-se"] = int((allowed & near).argmax())
+        worse = validation.mean > validation.mean[best] + CLEARLY * validation.paired_error(best)
+        chosen["paired"] = int((allowed & near & ~worse).argmax())
     return {rule: chosen[rule] for rule in RULES if rule in chosen}

@@ -34,14 +34,18 @@ class Validation:
         return self._standard_error(self.errors)
 
     def margin(self, best: int) -> mf.Array:
-        """By how much each candidate may trail the best under the one-standard-error rule.
-
-        An outlier adds the same large error to every model in its fold, which would widen the
-        margin until it takes in the null model. So a robust score goes by the differences.
-        """
+        """By how much each candidate may trail the best under the one-standard-error rule."""
         if self.robust:
-            return self._standard_error(self.errors - self.errors[:, [best]])
+            return self.paired_error(best)
         return np.full(self.errors.shape[1], self.standard_error[best])
+
+    def paired_error(self, best: int) -> mf.Array:
+        """The standard error of each candidate's differences from the best.
+
+        An outlier adds about the same large error to every model in its fold. That widens the plain
+        standard error until it takes in the null model, but cancels in the differences.
+        """
+        return self._standard_error(self.errors - self.errors[:, [best]])
 
     def _standard_error(self, errors: mf.Array) -> mf.Array:
         variance = self._average((errors - self._average(errors)) ** 2)
