@@ -186,9 +186,11 @@ def test_ctrl_c_stops_a_solve_that_would_take_hours(request):
     rng = np.random.default_rng(0)  # a market split, which branch and bound cannot finish
     A = rng.integers(0, 100, (6, 50))
     options = {"C": rng.integers(1, 9, (2, 50)), "A_eq": A, "b_eq": A.sum(axis=1) // 2}
+    problem = mf.get_problem("linear", **options, lower=0, upper=1, integers=True)
+    solve(knapsack(4, 1))  # so that the signal finds nothing left to import
     main = threading.main_thread().ident
-    threading.Timer(0.7, signal.pthread_kill, [main, signal.SIGINT]).start()
-    assert solve(options | {"lower": 0, "upper": 1, "integers": True}).partial
+    threading.Timer(1, signal.pthread_kill, [main, signal.SIGINT]).start()
+    assert mf.solve(problem).partial
 
 
 def fixed_charges(seed):
