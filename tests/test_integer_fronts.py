@@ -228,6 +228,16 @@ def test_segments_give_proved_points_and_no_claim_of_completeness(seed, points):
         assert [least(options, 0, f[1] + 1e-9), least(options, 1, f[0] + 1e-9)] == pytest.approx(f)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_segments_of_three_objectives_end_with_distinct_points(seed):
+    options = fixed_charges(seed)
+    options["C"] = np.vstack([options["C"], fixed_charges(seed + 10)["C"][:1]]).round(1)
+    front = solve(options, points=8)
+    apart = (np.abs(front.F[:, None] - front.F) / front.ranges).max(axis=2)
+    assert apart[np.triu_indices(len(front), 1)].min() > 1e-4
+    assert front.error_bound is not None
+
+
 def test_a_count_against_a_continuous_cost_is_complete():
     options = fixed_charges(0)
     options["C"] = np.array([[0] * 4 + [1, 2, 3, 5], [1] * 4 + [0] * 4])

@@ -18,6 +18,8 @@ import moframe as mf
 from moframe_algebraic.problem import program_of
 
 SWEEP_SHARE = 0.1  # of a time limit, after which the front may not get finished, and is spread
+MOST_IDLE = 100  # rounds without a point: the boxes beside a segment can be halved without end
+BESIDE = 1e-3  # of the ranges
 SMALLEST_SHARE = 0.03  # of a range: a narrower zone is not worth halving for another thread
 
 
@@ -105,13 +107,14 @@ class _Search:
             yield point
 
     def spread(self) -> Iterator[mf.Point]:
-        while self.count < self._wanted and (aims := self._largest_boxes()):
-            points = self._solve(aims)
+        idle = 0
+        while self.count < self._wanted and idle < MOST_IDLE and (aims := self._largest_boxes()):
+            points, idle = self._solve(aims), idle + self.has_segments
             yield from (point for point in points if not point.status.solved)
             new = {p.f.tobytes(): p for p in points if p.status.solved and self._is_new(p)}
             for point in self._without_ties(list(new.values())):
                 if self._enclosure.add_point(point.f):
-                    self.count += 1
+                    self.count, idle = self.count + 1, 0
                     yield point
 
     def try_to_close(self) -> None:
@@ -167,7 +170,11 @@ class _Search:
         middle = (lower + self._finite(zone, lower)) / 2
         counts = np.floor((middle - self._ideal) / np.where(steps > 0, steps, 1))
         middle = np.where(steps > 0, self._ideal + (counts + 0.5) * steps, middle)
-        caps = np.where(self._minimized, np.inf, np.minimum(middle, whole.caps))
+        halved = ~self._minimized
+        if zone.tobytes() in self._missed:  # a segment may run along the zone's side
+            sides = np.where(halved, (self._finite(zone, lower) - lower) / self._ranges, -1)
+            halved = np.arange(len(zone)) == sides.argmax()
+        caps = np.where(halved, np.minimum(middle, whole.caps), whole.caps)
         futile = np.array_equal(caps, whole.caps) or caps.tobytes() in self._tried
         return whole if futile else _Aim(zone, caps, False)
 
@@ -189,7 +196,7 @@ class _Search:
         for aim, point in zip(aims, answers, strict=True):
             if not (point.feasible and (point.f < self._enclosure.caps(aim.zone))[self._minimized]):
                 self._missed.add(aim.zone.tobytes())
-            elif aim.closing and self._slid(point):
+            elif self._slid(point, aim):
                 if not self.has_segments and run.plan.all_points:
                     self._wanted = self.count + run.plan.points
                 self.has_segments = True
@@ -198,10 +205,14 @@ class _Search:
         self._take_voids()
         return points
 
-    def _slid(self, point: mf.Point) -> bool:
-        """Whether continuous variables have brought it to a cap, just beside a known point."""
-        near = point.f > point.caps - self._enclosure.resolution / 4
-        return self._continuous and bool((near & (self._steps == 0)).any())
+    def _slid(self, point: mf.Point, aim: _Aim) -> bool:
+        """Whether continuous variables have brought it to its zone's side, by a known point."""
+        enclosure = self._enclosure
+        near = point.f > enclosure.caps(aim.zone) - enclosure.resolution / 4
+        if not (self._continuous and (near & (self._steps == 0) & ~self._minimized).any()):
+            return False
+        distances = (np.abs(enclosure.points - point.f) / self._ranges).max(axis=1)
+        return aim.closing or bool(distances.min() < BESIDE)
 
     def _without_ties(self, points: list[mf.Point]) -> list[mf.Point]:
         units = self._steps if self._steps[~self._minimized].all() else self._ranges
