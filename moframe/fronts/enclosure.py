@@ -40,10 +40,14 @@ class Enclosure:
         """The bounds on the objectives under which a point is in these zones."""
         return zones - self.resolution / 2
 
+    def zones_of(self, f: Array) -> NDArray[np.bool_]:
+        """Whether a point is in each open zone."""
+        return np.asarray((f < self.caps(self.zones)).all(axis=1))
+
     def add_point(self, f: Array) -> bool:
         """Whether it was in an open zone, and so is new."""
         self.refuted |= bool((f + self.resolution < self.voids).all(axis=1).any())
-        if not (inside := np.asarray((f < self.caps(self.zones)).all(axis=1))).any():
+        if not (inside := self.zones_of(f)).any():
             return False
         kept, new = self.zones[~inside], _split(self.zones, inside, f)
         self.zones = np.vstack([kept, new[~self._closed(new, self.voids)]])

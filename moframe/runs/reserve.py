@@ -47,16 +47,19 @@ class Tally:
         if breaks_tie:  # a cap at a minimum has no multiplier, and defeats any method slowly
             return needed and (cheap or self._lead >= 0 or not subproblem.capped)
         if point.status.solved and problem.proves_by_cuts and cheap:
-            optimal = optimal_gaps(problem, point.weights, point.f, subproblem.ranges)
-            allowed = float(optimal)
-            if (
-                subproblem.ranges is None
-            ):  # an end may be 0, and is solved again if the front is small
-                descent = point.weights @ (problem.start_values[: problem.n_obj] - point.f)
-                allowed = max(allowed, 1e-12 * float(np.nan_to_num(descent, posinf=0)))
-            needed = point.gap is None or point.gap > allowed
+            needed = point.gap is None or point.gap > _allowed_gap(subproblem, point)
         self._lead += 1 if needed else -1
         return needed
+
+
+def _allowed_gap(subproblem: Subproblem, point: Point) -> float:
+    problem = subproblem.problem
+    allowed = float(optimal_gaps(problem, point.weights, point.f, subproblem.ranges))
+    if subproblem.ranges is not None:
+        return allowed
+    # An end may be 0, and is solved again if the front turns out to be small.
+    descent = point.weights @ (problem.start_values[: problem.n_obj] - point.f)
+    return max(allowed, 1e-12 * float(np.nan_to_num(descent, posinf=0)))
 
 
 def is_better(subproblem: Subproblem, second: Point, first: Point) -> bool:

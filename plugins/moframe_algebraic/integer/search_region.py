@@ -225,7 +225,7 @@ class _Search:
         self._enclosure.add_voids(self._run.voids[len(self._enclosure.voids) :])
 
     def _is_new(self, point: mf.Point) -> bool:
-        return bool((point.f < self._enclosure.caps(self._enclosure.zones)).all(axis=1).any())
+        return bool(self._enclosure.zones_of(point.f).any())
 
     def _objectives(self, points: list[mf.Point]) -> mf.Array:
         return np.array([point.f for point in points]).reshape(-1, len(self._ranges))
