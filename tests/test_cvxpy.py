@@ -72,6 +72,7 @@ def test_infeasible_and_unbounded_models():
         (lambda: cp.sqrt(cp.Variable()), r"objectives\[1\] is not convex"),
         (lambda: cp.real(cp.Variable(complex=True)), "must be real"),
         (lambda: cp.Variable(2), "cannot read"),
+        (lambda: 1 + cp.transforms.indicator([cp.Variable() <= 2]), "an indicator's constraints"),
     ],
 )
 def test_refusals(objective, message):

@@ -48,6 +48,8 @@ class CvxpyProblem(AlgebraicProblem):
             ) from None
         maximize = [isinstance(goal, cp.Maximize) for goal in goals]
         self.objectives = [-g.expr if up else g.expr for g, up in zip(goals, maximize, strict=True)]
+        if any(_holds(objective, cp.transforms.indicator) for objective in self.objectives):
+            raise mf.InputError("Give an indicator's constraints as constraints of the model.")
         rests = [cp.Minimize(split_off_forms(objective)[1]) for objective in self.objectives]
         for kind, parts in {"objectives": rests, "constraints": self.constraints}.items():
             for i, part in enumerate(parts):
@@ -180,6 +182,10 @@ def _size(constraint: Any) -> float:
     """Of its larger side, where that is finite."""
     sides = [np.nan_to_num(np.abs(side.value), posinf=0) for side in constraint.args]
     return max(float(np.max(side)) for side in sides)
+
+
+def _holds(expression: Any, kind: type) -> bool:
+    return isinstance(expression, kind) or any(_holds(part, kind) for part in expression.args)
 
 
 def _is_direct(constraint: Any) -> bool:
