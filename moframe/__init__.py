@@ -41,12 +41,13 @@ from moframe.studies.definition import Case, Method
 from moframe.studies.study import Study, load_study
 from moframe.support.formats import reading, require_format
 from moframe.support.inputs import EPSILON, Array, as_array, require_count, require_positive
-from moframe.support.jit import compiled, compiled_in_order
+from moframe.support.jit import compiled, compiled_for, compiled_in_order, interpreted
 from moframe.support.output import (
     check_outputs,
     counted,
     listed,
     printable,
+    readable,
     spreadsheet_text,
     write_files,
 )
@@ -112,6 +113,7 @@ __all__ = [
     "break_ties",
     "check_outputs",
     "compiled",
+    "compiled_for",
     "compiled_in_order",
     "cores",
     "counted",
@@ -125,6 +127,7 @@ __all__ = [
     "html_page",
     "hypervolume",
     "igd_plus",
+    "interpreted",
     "lattice",
     "listed",
     "load",
@@ -137,6 +140,7 @@ __all__ = [
     "printable",
     "progress_bar",
     "pymoo_outputs",
+    "readable",
     "reading",
     "remaining",
     "require_count",

@@ -30,7 +30,7 @@ fronts = [mf.solve(problem, solver, mf.Weighting(weights)) for problem, solver i
 print(json.dumps([np.vecdot(front.points.f, weights).tolist() for front in fronts]))
 """
 KERNEL = "import moframe as mf\n{}\n@mf.compiled\ndef {}():\n    return {}\n"
-CALL = "from outer import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
+CALL = "from outer import outer; print(outer(), sum(outer.dispatcher.stats.cache_hits.values()))"
 # There is room for an index, but not for machine code.
 FULL_DISK = """
 import resource, signal

@@ -97,7 +97,7 @@ def test_the_input_is_never_overwritten(moframe):
 def test_the_printed_model_is_the_saved_one(moframe):
     out = moframe("regress", DIABETES, "--target", "progression", "--rule", "bic").out
     assert "Chosen by the rule bic" in out
-    assert re.search(r"Held-out mean squared error: 29\d\d", out)
+    assert re.search(r"Held-out mean squared error: 2,9\d\d", out)
     saved = json.loads(Path("results/model.json").read_text())
     used = {c["name"]: c["coefficient"] for c in saved["columns"] if c["coefficient"]}
     assert set(used) == {"bmi", "s5", "bp", "s3", "sex", "s6", "s1"}  # as in Zou et al. (2007)
@@ -142,7 +142,7 @@ def test_predict_reports_unseen_categories_and_gaps(moframe, fitted):
         ("a,town,prediction\n1,Oslo,2\n", "results/model.json new.csv", "already has a column"),
         ("a,town\n1,Oslo\n", "results/model.json new.csv --out ./new.csv", "would overwrite"),
         ("a,town\n1,Oslo\n", "new.csv new.csv", "is not a model's file"),
-        ('{"format": "moframe-model", "version": 2}', "new.csv data.csv", "upgrade moframe"),
+        ('{"format": "moframe-model", "version": 99}', "new.csv data.csv", "upgrade moframe"),
     ],
 )
 def test_a_failed_prediction_loses_nothing(moframe, fitted, text, arguments, message):

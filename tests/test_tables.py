@@ -97,8 +97,6 @@ def test_other_forms(tmp_path, form):
     ("text", "message"),
     [
         (CLEAN.replace("-2", "two"), "line 3 of .*column 'größe' holds 'two'"),
-        ("a,y\n12%,1\n12%,2\n30%,2\n", "line 2 of .*column 'a' holds '12%'"),
-        ("a,y\n1.5 kg,1\n2 kg,2\n3 kg,2\n", "holds '1.5 kg'"),
         ('a,y\n1.233,1.5\n"1,234",2\n1.235,2\n', "holds '1,234'"),
         ("a;y\n1,234;1\n2,500;2\n", "decimals or thousands"),
         ("a;y\n1.234;1\n2.500;2\n", "decimals or thousands"),
@@ -186,7 +184,7 @@ def test_typed_cells_keep_their_meaning(read, tmp_path):
 def test_later_pieces_bring_new_levels_and_are_checked(read, monkeypatch):
     monkeypatch.setattr(sources, "PIECE", 1)
     text = "a,c,y\n" + "".join(f"{i},{'uv'[i % 2]},{i}\n" for i in range(1200))
-    terms, rows = contents(read(text + "7,w,8\n"))
+    terms, rows = contents(read(text + "7,w,8\n", features="a,c"))
     assert (terms, rows[-2:]) == (
         ["a", "c=u", "c=v", "c=w"],
         [[1199, 0, 1, 0, 1199], [7, 0, 0, 1, 8]],

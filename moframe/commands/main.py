@@ -1,6 +1,7 @@
 """The `moframe` command. Every subcommand but `plugins` comes from a plugin."""
 
 import io
+import logging
 import sys
 import warnings
 from collections.abc import Callable
@@ -40,6 +41,8 @@ def application() -> typer.Typer:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has λ, or the user's letters
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("moframe").setLevel(logging.INFO)
     with warnings.catch_warnings(), terminate_as_interrupt():
         warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
         try:

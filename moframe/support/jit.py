@@ -1,12 +1,16 @@
-"""One way to compile kernels. numba is imported only by the plugins that ask for this."""
+"""One way to compile kernels. numba is imported at the first call that needs it."""
 
-from collections.abc import Callable
-from functools import wraps
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_interpreting: list[None] = [None] * (os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"))
 
 
 def compiled(function: Function) -> Function:
@@ -15,34 +19,69 @@ def compiled(function: Function) -> Function:
     Sums may be reordered so that they vectorize, but NaN and infinity keep their meaning. A kernel
     may call the kernels of other files in its folder.
     """
-    return _compile(function, {"reassoc", "contract"})
+    return cast(Function, Compiled(function, {"reassoc", "contract"}))
 
 
 def compiled_in_order(function: Function) -> Function:
     """`compiled`, with sums left in order. Over scattered entries that beats vector gathers."""
-    return _compile(function, {"contract"})
+    return cast(Function, Compiled(function, {"contract"}))
 
 
-def _compile(function: Function, liberties: set[str]) -> Function:
-    from numba import config, njit
+def compiled_for(vectorized: Callable[..., Any]) -> Callable[[Function], Function]:
+    """`compiled`, for a loop that has a NumPy equivalent, which `interpreted` calls instead."""
 
-    from moframe.support.jit_cache import enable_caching
+    def decorate(loop: Function) -> Function:
+        return cast(Function, Compiled(loop, {"reassoc", "contract"}, vectorized))
 
-    if config.DISABLE_JIT:
-        return _interpreted(function)
-    kernel = njit(fastmath=liberties, error_model="numpy", nogil=True)(function)
-    enable_caching(kernel)
-    return cast(Function, kernel)
+    return decorate
 
 
-def _interpreted(function: Function) -> Function:
-    """Kernels rely on NaN and infinity, where NumPy would warn and a Python float would raise."""
+@contextmanager
+def interpreted(when: bool = True) -> Iterator[None]:
+    """Run all kernels of the process as Python. A small job is done before numba would start."""
+    _interpreting.extend([None] * when)
+    try:
+        yield
+    finally:
+        del _interpreting[:when]
 
-    @wraps(function)
-    def kernel(*arguments: object, **options: object) -> object:
+
+class Compiled:
+    def __init__(
+        self, function: Callable[..., Any], liberties: set[str],
+        vectorized: Callable[..., Any] | None = None,
+    ) -> None:  # fmt: skip
+        update_wrapper(self, function)
+        self._function, self._liberties, self._vectorized = function, liberties, vectorized
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        if not _interpreting:
+            return self._dispatcher(*arguments, **options)
+        if self._vectorized:
+            return self._vectorized(*arguments, **options)
+        # Kernels rely on NaN and infinity, where NumPy would warn and a Python float would raise.
         with np.errstate(all="ignore"):
-            return function(
-                *(np.float64(a) if type(a) is float else a for a in arguments), **options
-            )
+            scalars = (np.float64(a) if type(a) is float else a for a in arguments)
+            return self._function(*scalars, **options)
 
-    return cast(Function, kernel)
+    @property
+    def dispatcher(self) -> Any:
+        """numba's own object, or None while kernels are interpreted."""
+        return None if _interpreting else self._dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        """numba's protocol, by which one kernel finds another."""
+        import numba
+
+        return numba.typeof(self._dispatcher)
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        from numba import njit
+
+        from moframe.support.jit_cache import enable_caching
+
+        kernel = njit(fastmath=self._liberties, error_model="numpy", nogil=True)(self._function)
+        enable_caching(kernel)
+        return kernel

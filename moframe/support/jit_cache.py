@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -28,7 +29,9 @@ class FolderCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: object, context: object) -> object:
         with self._discarded_on_error():
-            return super().load_overload((signature, _digest(self.folder)), context)
+            if found := super().load_overload((signature, _digest(self.folder)), context):
+                return found
+        _announce()
         return None
 
     def save_overload(self, signature: object, result: object) -> None:
@@ -48,6 +51,11 @@ class FolderCache(FunctionCache):  # type: ignore[misc]
             with suppress(OSError):
                 for index in Path(self.cache_path).glob(self.index_pattern):
                     index.unlink(missing_ok=True)
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("moframe").info("Compiling for this machine, once. It takes some seconds.")
 
 
 @cache

@@ -46,6 +46,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def readable(value: float, digits: int = 6) -> str:
+    """To so many significant digits, with commas between thousands and seldom an exponent."""
+    text = f"{value:.{digits}g}"
+    return f"{float(text):,.15g}" if 1 <= abs(value) < 1e15 else text
+
+
 def listed(items: Iterable[str], most: int = 6) -> str:
     """The first few, as "a, b and 3 more"."""
     words = list(items)

@@ -8,7 +8,7 @@ from base64 import b64encode
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from moframe.support.output import counted, printable
+from moframe.support.output import counted, printable, readable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +55,7 @@ def html_page(template: Path, **context: object) -> bytes:
         loader=folders, autoescape=True, undefined=StrictUndefined, trim_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )  # fmt: skip
-    pages.filters |= {"source": _data_address, "counted": counted}
+    pages.filters |= {"source": _data_address, "counted": counted, "readable": readable}
     return pages.get_template(template.name).render(context).encode()
 
 

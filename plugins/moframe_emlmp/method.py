@@ -5,9 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
-from numba.core.types.function_type import CompileResultWAP
 
 import moframe as mf
 from moframe_emlmp.ellipsoid import BEST, CONVERGED, RUNNING, UNDEFINED, iterate
@@ -47,10 +45,12 @@ def _minimize_in_ball(
     oracle: mf.Oracle, goal: mf.Goal, max_iterations: int
 ) -> tuple[mf.Minimum, float]:
     """The minimum, and its distance from the first centre, or from an undefined last one."""
+    import numba
+
     function, data, counted = oracle.kernel
     loop = iterate
-    if numba.extending.is_jitted(function):
-        loop, function = _compiled_iterate, _as_pointer(function, numba.typeof(data))
+    if numba.extending.is_jitted(native := getattr(function, "dispatcher", function)):
+        loop, function = _compiled_iterate, _as_pointer(native, numba.typeof(data))
 
     frame = oracle.origin, oracle.basis, oracle.lower, oracle.upper
     pieces = oracle.mix, oracle.offset, oracle.n_rows
@@ -82,7 +82,10 @@ def _minimize_in_ball(
 @cache
 def _as_pointer(function: Any, data_type: object) -> Callable[..., None]:
     """The kernel as a function pointer. One cached loop then serves every kernel of its type."""
-    vector, matrix = numba.float64[::1], numba.float64[:, ::1]
+    from numba import float64
+    from numba.core.types.function_type import CompileResultWAP
+
+    vector, matrix = float64[::1], float64[:, ::1]
     signature = data_type, vector, vector, matrix
     function.compile(signature)
     pointer: Callable[..., None] = CompileResultWAP(function.overloads[signature])

@@ -18,7 +18,7 @@ from moframe_models.folds import Splits
 from moframe_models.selection import Selection
 from moframe_models.validation import Validation, held_out_errors
 from moframe_regression import LMPL1, Lasso, Regression, Ridge, checked_rows
-from moframe_tables import as_table
+from moframe_tables import Table, as_table
 
 MODELS: dict[str, type[Regression]] = {"ridge": Ridge, "lasso": Lasso, "lmp-l1": LMPL1}
 POWERS = (1.0, 1.25, 1.5, 1.75, 2.0)
@@ -75,7 +75,8 @@ def choose(
         lambdas = np.unique(mf.as_array(lambdas, "lambdas"))[::-1]
         if len(lambdas) == 0 or lambdas[-1] < 0:
             raise mf.InputError("lambdas must be one or more numbers, none of them negative.")
-    split = splitter(folds, seed, ordered, [groups, time])
+    keys = map(data.roles.get, ("groups", "time")) if isinstance(data, Table) else [groups, time]
+    split = splitter(folds, seed, ordered, list(keys))
     robust, intercept = model == "lmp-l1", bool(intercept)
 
     with _parallel_map(jobs) as each:
@@ -88,26 +89,29 @@ def choose(
         elif table_options:
             raise mf.InputError(f"Arrays take no option {min(table_options)!r}.")
         else:
-            names = list(map(str, getattr(A, "columns", [])))
+            names = list(map(str, getattr(A, "column_names", getattr(A, "columns", []))))
             A, b, weights = checked_rows(A, b, weights, powers[0].get("p", 2))
             given = data_of_arrays(A, b, weights, groups, time, names, split, robust, each)
 
-        sample, splits, tried = given.sample, given.folds, []
+        splits, tried = given.folds, []
+        everything = np.ones(splits.train.shape[1], bool)
+        sample = given.learnt(everything)
         names = [term for predictor in given.predictors for term in predictor.terms]
         widths = [len(predictor.terms) for predictor in given.predictors]
         for turn, power in enumerate(powers):
             pose = partial(MODELS[model], intercept=intercept, standardize=standardize, **power)
-            problem = pose(**sample.arguments(np.ones(splits.train.shape[1], bool)), names=names)
+            problem = pose(**sample.arguments(everything), names=names)
             rungs = ladder(problem) if lambdas is None else np.asarray(lambdas)
             candidates = Candidates(problem, rungs, widths)
             if max_variables is not None and lambdas is None:
                 candidates = candidates.with_limit(max_variables)
-            on_fold = partial(held_out_errors, pose, sample, candidates.lambdas, 2 - robust)
-            errors = np.empty((len(splits.test), len(candidates.lambdas)))
+            on_fold = partial(held_out_errors, pose, given, candidates.lambdas, 2 - robust)
+            errors = np.empty((len(splits.test), len(candidates.lambdas) + 1))
             for k, errors[k] in enumerate(each(on_fold, splits.train, splits.test)):
                 if progress:
                     progress(turn * len(errors) + k + 1, len(powers) * len(errors))
-            validation = Validation(errors, splits.test @ sample.part_weights, robust)
+            weights = splits.test @ sample.part_weights
+            validation = Validation(errors[:, :-1], errors[:, -1], weights, robust)
             tried.append(Choice(model, rule, max_variables, candidates, validation, given, {}))
             if rule not in tried[-1].picks:
                 raise mf.InputError(f"The rule {rule!r} finds no model here to choose from.")

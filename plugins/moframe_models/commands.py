@@ -15,9 +15,13 @@ def _option(panel: str, text: str) -> object:
     return Option(help=text, rich_help_panel=panel)
 
 
-DataFile = Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet file.")]
+DataFile = Annotated[
+    Path, Argument(help="A CSV or TSV file, compressed or not; Excel; or Parquet.")
+]
 Decimal = Annotated[str | None, _option("File", "The decimal mark, where it is in doubt.")]
 Encoding = Annotated[str | None, _option("File", "Unless it is Unicode or Windows-1252.")]
+Markers = Annotated[list[str] | None, _option("File", "Codes for a missing value: -999,ND.")]
+SkipRows = Annotated[list[str] | None, _option("File", "Lines that are not data: 2,40-45,60-.")]
 Sheet = Annotated[str | None, _option("File", "The sheet of a workbook.")]
 
 
@@ -31,7 +35,7 @@ def regress(
     exclude: Annotated[list[str] | None, _option("Columns", "Columns to leave out.")] = None,
     categories: Annotated[list[str] | None, _option("Columns", "Codes, not numbers.")] = None,
     weights: Annotated[str | None, _option("Columns", "The column of row weights.")] = None,
-    missing: Annotated[str, _option("Columns", "refuse, or drop incomplete rows.")] = "refuse",
+    missing: Annotated[str, _option("Columns", "refuse, drop or fill.")] = "refuse",
     rule: Annotated[str, _option("Choice", "paired, one-se, min, aic, bic or knee.")] = "paired",
     max_variables: Annotated[int | None, _option("Choice", "The most variables to use.")] = None,
     folds: Annotated[int, _option("Choice", "Of the cross-validation.")] = 10,
@@ -46,11 +50,14 @@ def regress(
     decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    missing_values: Markers = None,
+    skip_rows: SkipRows = None,
 ) -> None:
     """Fit a front of regression models to a table, and choose one."""
     from moframe_models.choice import choose
     from moframe_models.figures import overview
     from moframe_models.summary import print_summary
+    from moframe_tables import Table
 
     mf.check_outputs([out / name for name in FILES], [data])
     mf.require_count(points, "points", least=2)
@@ -61,15 +68,19 @@ def regress(
     with suppress(TypeError, ValueError):
         power = float(str(p))
 
-    with mf.progress_bar("Validating") as progress:
+    table = Table(
+        data, target, features=features or None, exclude=exclude or (), categories=categories or (),
+        weights=weights, groups=groups, time=time, missing=missing, decimal=decimal,
+        missing_values=missing_values or (), skip_rows=skip_rows or (), encoding=encoding,
+        sheet=sheet,
+    )  # fmt: skip
+    small = len(table.terms) <= 25
+    with mf.progress_bar("Validating") as progress, mf.interpreted(small):
         choice = choose(
-            model, data=data, target=target, p=power, rule=rule, max_variables=max_variables,
-            folds=folds, groups=groups, time=time, ordered=ordered, seed=seed, weights=weights,
-            jobs=jobs, progress=progress, features=features or None, exclude=exclude or (),
-            categories=categories or (), missing=missing,
-            decimal=decimal, encoding=encoding, sheet=sheet,
+            model, data=table, p=power, rule=rule, max_variables=max_variables, folds=folds,
+            ordered=ordered, seed=seed, jobs=1 if small else jobs, progress=progress,
         )  # fmt: skip
-    with mf.progress_bar() as progress:
+    with mf.progress_bar() as progress, mf.interpreted(small and solver in ("auto", "path")):
         front = mf.solve(choice.problem, solver, scalarization, points=points, progress=progress)
     if front.partial:  # a few models must not replace an earlier whole front
         raise KeyboardInterrupt
@@ -93,20 +104,28 @@ def predict(
     decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    missing_values: Markers = None,
+    skip_rows: SkipRows = None,
 ) -> None:
     """Write the rows of a table, each with the model's prediction."""
+    from moframe_models.export import csv_with_predictions
     from moframe_models.model import load_model
-    from moframe_models.predictions import csv_with_predictions
+    from moframe_models.predictions import Predictions
+    from moframe_models.scoring import Score
 
     mf.check_outputs([out], [model, data])
     if out.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise mf.InputError(f"--out must name a .csv, .tsv or .txt file, not {out}.")
     fitted = load_model(model)
-    source = fitted.open(data, decimal=decimal, encoding=encoding, sheet=sheet)
-    separator = "\t" if out.suffix.lower() == ".tsv" else None
-    mf.write_files({out: csv_with_predictions(fitted, source, separator)})
-    for note in source.notes + ["Numbers have decimal commas."] * (
-        fitted.decimal_of(source) == ","
+    predictions = Predictions(
+        fitted, data, missing_values or (), decimal=decimal, encoding=encoding, sheet=sheet,
+        skip_rows=skip_rows or (),
+    )  # fmt: skip
+    separator, score = "\t" if out.suffix.lower() == ".tsv" else None, Score()
+    mf.write_files({out: csv_with_predictions(predictions, separator, score)})
+    commas = "Numbers have decimal commas." * (predictions.notation.decimal == ",")
+    done = f"Wrote predictions of {fitted.target!r} to {out}"
+    for line in filter(
+        None, [*predictions.source.notes, commas, score.sentence(fitted.target), done]
     ):
-        print(mf.printable(note))
-    print(mf.printable(f"Wrote predictions of {fitted.target!r} to {out}"))
+        print(mf.printable(line))

@@ -3,27 +3,55 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 import moframe as mf
 from moframe_models import samples
-from moframe_models.folds import Folds, Splits
-from moframe_models.samples import Glimpse, Parts, Rows
-from moframe_tables import Predictor, Table
+from moframe_models.folds import Folds, Mask, Splits
+from moframe_models.samples import Parts, Rows
+from moframe_tables import Block, Predictor, Table
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
     sample: Parts
-    glimpse: Glimpse
     folds: Folds
+    source: Table | Rows
     target: str
     predictors: list[Predictor]
     notes: list[str]
-    decimal: str = "."
+
+    def learnt(self, train: Mask) -> Parts:
+        """The sample, with each gap filled by its column's mean over the training parts.
+
+        Gaps hold the mean c of all rows. If a share s of the training rows are gaps, and those rows
+        have the mean a, then their known values have the mean c + (a − c)/(1 − s).
+        """
+        starts = np.cumsum([0, *(len(predictor.terms) for predictor in self.predictors)])
+        gappy = {j: p.mean for j, p in zip(starts, self.predictors, strict=False) if p.has_gaps}
+        if not gappy:
+            return self.sample
+        columns, width, means = list(gappy), starts[-1], self.sample.means(train)
+        known = 1 - means[width:]
+        shifts = (means[columns] - list(gappy.values())) / np.where(known > 1e-12, known, np.inf)
+
+        def refill(rows: mf.Array) -> mf.Array:
+            filled = rows[..., :width].copy()
+            filled[..., columns] += rows[..., width:] * shifts
+            return filled
+
+        return self.sample.mixed(refill)
+
+    def gather(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+        """Merge `work(block)` over all rows. A table is read once more."""
+        if isinstance(rows := self.source, Table):
+            return rows.gather(work, merge)
+        return work(Block(rows.A, rows.b, rows.weights, 0, rows.parts, np.empty((0, 0), bool)))
 
 
 Splitter = Callable[[int, Any, Any, str], Folds]
@@ -53,10 +81,11 @@ def splitter(folds: int | Splits, seed: int, ordered: bool, keys: list[Any]) -> 
 
 
 def data_of_table(table: Table, split: Splitter, robust: bool) -> Data:
-    groups, times = (table.keys if name else None for name in (table.groups, table.time))
-    folds = split(table.n_rows, groups, times, repr(table.groups or table.time)).usable()
-    sample, glimpse = samples.of_table(table, folds, squares=not robust)
-    return Data(sample, glimpse, folds, table.target, table.predictors, table.notes, table.decimal)
+    groups, times = (table.keys if role in table.roles else None for role in ("groups", "time"))
+    name = table.roles.get("groups", table.roles.get("time"))
+    folds = split(table.n_rows, groups, times, repr(name)).usable()
+    sample = samples.of_table(table, folds, squares=not robust)
+    return Data(sample, folds, table, table.target, table.predictors, table.notes)
 
 
 def data_of_arrays(
@@ -76,4 +105,6 @@ def data_of_arrays(
         mf.as_array(A, "A")  # which names the cell
     rows = Rows(A if isinstance(A, np.ndarray) else A.tocsr(), b, weights, folds.parts)
     predictors = list(map(Predictor, names or (f"x{j + 1}" for j in range(A.shape[1]))))
-    return Data(*samples.of_arrays(rows, not robust, each), folds.usable(), "y", predictors, [])
+    return Data(
+        samples.of_arrays(rows, not robust, each), folds.usable(), rows, "y", predictors, []
+    )

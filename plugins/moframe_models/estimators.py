@@ -20,6 +20,7 @@ except ImportError as error:
 
 class _Front(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _model: ClassVar[str]
+    __metadata_request__fit: ClassVar = {"groups": True}  # as its splitter would ask
 
     def __init__(
         self,

@@ -3,12 +3,15 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 import moframe as mf
 from moframe_models import wording
+from moframe_models.residuals import shown_rows
 from moframe_models.selection import Selection
 
 CHOSEN = "#d95f02"
+NAMED, MOST_GREY = 10, 300  # paths; there are ten distinct colours
 MARKERS = {"paired": "o", "one-se": "D", "min": "v", "aic": "s", "bic": "P", "knee": "^"}
 
 
@@ -40,29 +43,51 @@ def draw_validation(choice: Selection, ax: Axes) -> None:
     ax.fill_between(lambdas, mean - spread, mean + spread, color="C0", alpha=0.15, linewidth=0)
     ax.plot(lambdas, mean, color="C0")
     _mark_picks(choice, ax, lambdas, mean)
-    mf.style(ax, "λ", f"held-out {validation.score}").set_xscale("log")
+    mf.style(ax, "λ", f"held-out {validation.score}")
+    _logarithmic(ax, "x")
     least = np.nanmin(mean, initial=np.inf)
     if 0 < least < np.nanmax(mean, initial=0) / 10:
-        ax.set_yscale("log")
+        _logarithmic(ax, "y")
         ax.set_ylim(bottom=least / 2)
 
 
 def draw_paths(choice: Selection, ax: Axes) -> None:
+    """The chosen model's strongest variables have a colour and a name, and the rest are grey."""
     # In the data's units a predictor with small numbers would dwarf the others.
-    scales = np.append([0.0] * choice.problem.intercept, wording.deviations(choice))
-    lambdas = _on_log_axis(choice, choice.front.members.weights[:, 1])
-    choice.front.plot_variables(ax, scales=scales, along=lambdas)
-    chosen = _on_log_axis(choice, choice.candidates.lambdas)[choice.index]
-    ax.axvline(chosen, color=CHOSEN, linestyle="--", linewidth=1)
-    mf.style(ax, "λ", "coefficient × standard deviation").set_xscale("log")
+    paths = choice.candidates.coefficients * wording.deviations(choice)
+    lambdas = _on_log_axis(choice, choice.candidates.lambdas)
+    named = wording.terms(choice)[:NAMED]
+    sizes = np.abs(paths).max(axis=0)
+    sizes[[term.column for term in named]] = 0
+    others = np.argsort(-sizes)[: min(np.count_nonzero(sizes), MOST_GREY)]
+    breaks = np.full((1, len(others)), np.nan)  # one broken line is drawn far faster than many
+    across = np.tile(np.append(lambdas, np.nan), len(others))
+    label = f"{np.count_nonzero(sizes):,} {'others' if named else 'not chosen'}"
+    grey = ax.plot(
+        across, np.vstack([paths[:, others], breaks]).T.ravel(), "0.8", lw=0.7, label=label
+    )
+    lines = [ax.plot(lambdas, paths[:, t.column], label=mf.plot_text(t.name))[0] for t in named]
+    ax.axvline(lambdas[choice.index], color=CHOSEN, linestyle="--", linewidth=1)
+    if lines := lines + grey * bool(len(others)):
+        ax.legend(handles=lines, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    mf.style(ax, "λ", "coefficient × standard deviation")
+    _logarithmic(ax, "x")
 
 
 def draw_residuals(choice: Selection, ax: Axes) -> None:
-    A, b = choice.data.glimpse
-    fitted = A @ choice.candidates.coefficients[choice.index] + choice.model.intercept
+    fitted, residuals, _ = shown_rows(choice)
     ax.axhline(0, color="0.4", linewidth=1)
-    ax.plot(fitted, b - fitted, "o", markersize=3.5, alpha=0.5, markeredgewidth=0)
+    ax.plot(fitted, residuals, "o", markersize=3.5, alpha=0.5, markeredgewidth=0)
     mf.style(ax, f"fitted {choice.data.target}", "observed − fitted")
+
+
+def _logarithmic(ax: Axes, name: str) -> None:
+    """With plain labels and no minor ticks, which would take most of the time of a small job."""
+    ax.set(**{f"{name}scale": "log"})
+    axis = getattr(ax, f"{name}axis")
+    axis.set_major_locator(LogLocator(numticks=6))
+    axis.set_major_formatter(lambda value, _: mf.readable(value) if value < 1e6 else f"{value:.0e}")
+    axis.set_minor_locator(NullLocator())
 
 
 def _mark_picks(choice: Selection, ax: Axes, x: mf.Array, y: mf.Array) -> None:

@@ -1,10 +1,10 @@
 """The rows to learn from, in parts: as they are, or for least squares each part compressed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,18 @@ from moframe_models.folds import Folds, Mask
 from moframe_regression import Compressed
 from moframe_tables import Block, Table
 
-SHOWN_ROWS = 2000  # in a plot of residuals
 BATCH = 2**22  # residuals that are held at a time
 
 
 class Parts(Protocol):
     @property
     def part_weights(self) -> mf.Array: ...
+
+    def means(self, parts: Mask) -> mf.Array:
+        """Of the columns, on some of the parts."""
+
+    def mixed(self, mix: Callable[[mf.Array], mf.Array]) -> "Parts":
+        """With other columns, which a linear map makes of these."""
 
     def arguments(self, parts: Mask) -> dict[str, Any]:
         """Those of a regression problem on some of the parts."""
@@ -39,6 +44,13 @@ class Rows:
     @property
     def part_weights(self) -> mf.Array:
         return np.bincount(self.parts, self.weights).astype(float)
+
+    def means(self, parts: Mask) -> mf.Array:
+        shares = parts[self.parts] * (1.0 if self.weights is None else self.weights)
+        return np.asarray(shares @ self.A / shares.sum())
+
+    def mixed(self, mix: Callable[[mf.Array], mf.Array]) -> "Rows":
+        return replace(self, A=mix(self.A))
 
     def arguments(self, parts: Mask) -> dict[str, Any]:
         if parts.all():
@@ -65,6 +77,18 @@ class CompressedParts:
     def part_weights(self) -> mf.Array:
         return np.array([part.weight for part in self.parts])
 
+    def means(self, parts: Mask) -> mf.Array:
+        means = [part.means[:-1] for part in self.parts]
+        return np.asarray(np.average(means, axis=0, weights=self.part_weights * parts))
+
+    def mixed(self, mix: Callable[[mf.Array], mf.Array]) -> "CompressedParts":
+        def with_target(rows: mf.Array) -> mf.Array:
+            return np.concatenate([mix(rows[..., :-1]), rows[..., -1:]], axis=-1)
+
+        return CompressedParts(
+            [replace(p, means=with_target(p.means), R=with_target(p.R)) for p in self.parts]
+        )
+
     def arguments(self, parts: Mask) -> dict[str, Any]:
         return {"A": Compressed.join(list(compress(self.parts, parts)))}
 
@@ -73,60 +97,43 @@ class CompressedParts:
         return np.asarray(np.average(errors, axis=0, weights=self.part_weights[parts]))
 
 
-class Glimpse(NamedTuple):
-    """Evenly spaced rows, for plots."""
-
-    A: Any
-    b: mf.Array
-
-
-def of_arrays(rows: Rows, squares: bool, each: Any) -> tuple[Parts, Glimpse]:
+def of_arrays(rows: Rows, squares: bool, each: Any) -> Parts:
     """`each` is a parallel `map`."""
-    stride, count = _stride(len(rows.b)), int(rows.parts.max()) + 1
-    glimpse = Glimpse(rows.A[::stride], rows.b[::stride])
-    if not (
-        squares and isinstance(rows.A, np.ndarray) and _shrinks(len(rows.b), rows.A.shape[1], count)
-    ):
-        return rows, glimpse
-    block = Block(rows.A, rows.b, rows.weights, 0, rows.parts)
-    return CompressedParts(list(each(partial(_compress, block), range(count)))), glimpse
+    count = int(rows.parts.max()) + 1
+    if squares and isinstance(rows.A, np.ndarray) and _shrinks(len(rows.b), rows.A.shape[1], count):
+        return CompressedParts(list(each(partial(_compress, rows), range(count))))
+    return rows
 
 
-def of_table(table: Table, folds: Folds, squares: bool) -> tuple[Parts, Glimpse]:
+def of_table(table: Table, folds: Folds, squares: bool) -> Parts:
+    """After the predictors comes a column for each that has gaps, which marks them."""
     count, width = folds.train.shape[1], len(table.terms)
     if not (squares and _shrinks(table.n_rows, width, count)):
-        A, b, weights, *_ = table.whole()
-        return of_arrays(Rows(A, b, weights, folds.parts), False, map)
+        return replace(_rows_of(table.whole()), parts=folds.parts)
     table.require_room(count * width)
-    parts, glimpses = table.gather(partial(_digest, _stride(table.n_rows)), _join, folds.parts)
-    glimpse = Glimpse(*map(np.concatenate, zip(*glimpses, strict=True)))
-    return CompressedParts([parts[k] for k in range(count)]), glimpse
+    parts = table.gather(_compressed_parts, _join, folds.parts)
+    return CompressedParts([parts[k] for k in range(count)])
 
 
-Digest = tuple[dict[int, Compressed], list[Glimpse]]
+def _rows_of(block: Block) -> Rows:
+    A = np.hstack([block.A, block.gaps]) if block.gaps.size else block.A
+    return Rows(A, block.b, block.weights, block.parts)
 
 
-def _digest(stride: int, block: Block) -> Digest:
-    shown = slice(-block.first % stride, None, stride)
-    parts = {k: _compress(block, k) for k in np.unique(block.parts).tolist()}
-    return parts, [Glimpse(block.A[shown].copy(), block.b[shown].copy())]
+def _compressed_parts(block: Block) -> dict[int, Compressed]:
+    rows = _rows_of(block)
+    return {k: _compress(rows, k) for k in np.flatnonzero(np.bincount(block.parts)).tolist()}
 
 
-def _join(first: Digest, second: Digest) -> Digest:
-    a, b = first[0], second[0]
-    both = {k: Compressed.join([a[k], b[k]]) for k in a.keys() & b.keys()}
-    return a | b | both, first[1] + second[1]
+def _join(a: dict[int, Compressed], b: dict[int, Compressed]) -> dict[int, Compressed]:
+    return a | b | {k: Compressed.join([a[k], b[k]]) for k in a.keys() & b.keys()}
 
 
-def _compress(block: Block, part: int) -> Compressed:
-    rows = np.flatnonzero(block.parts == part)
-    weights = None if block.weights is None else block.weights[rows]
-    return Compressed.of(block.A[rows], block.b[rows], weights)
+def _compress(rows: Rows, part: int) -> Compressed:
+    chosen = np.flatnonzero(rows.parts == part)
+    weights = None if rows.weights is None else rows.weights[chosen]
+    return Compressed.of(rows.A[chosen], rows.b[chosen], weights)
 
 
 def _shrinks(n_rows: int, width: int, parts: int) -> bool:
     return n_rows > parts * (width + 1)
-
-
-def _stride(n_rows: int) -> int:
-    return -(-n_rows // SHOWN_ROWS)

@@ -9,10 +9,12 @@ import pandas as pd
 import moframe as mf
 from moframe_models import rules
 from moframe_models.candidates import Candidates
+from moframe_models.columns import columns_of
 from moframe_models.data import Data
 from moframe_models.model import Model
 from moframe_models.validation import Validation
 from moframe_regression import Regression
+from moframe_tables import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +57,15 @@ class Selection:
         problem, row = self.problem, self.to_frame().iloc[self.index]
         facts = {"model": self.kind, "p": problem.p, "lambda": row["lambda"], "rule": self.rule}
         facts |= {"rows": problem.n_rows, "score": self.validation.score}
-        facts |= {"decimal": self.data.decimal}
-        facts |= {name: None if np.isnan(row[name]) else row[name] for name in ("error", "se")}
+        row["explained"] = self.validation.explained[self.index]
+        facts |= {k: None if np.isnan(row[k]) else row[k] for k in ("error", "se", "explained")}
+        if isinstance(table := self.data.source, Table):
+            facts |= {"decimal": table.notation.decimal, "separator": table.separator}
+            facts |= {"missing_values": list(table.notation.markers), "unit": table.unit}
         intercept = self.front.points.x[self.index, 0] if problem.intercept else 0.0
         coefficients = self.candidates.coefficients[self.index]
-        return Model.of(self.data.target, self.data.predictors, intercept, coefficients, facts)
+        columns = columns_of(self.data.predictors, coefficients, getattr(table, "fills", False))
+        return Model(self.data.target, float(intercept), columns, facts)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each candidate, from the simplest."""

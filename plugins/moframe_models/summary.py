@@ -23,8 +23,10 @@ def print_summary(choice: Choice, front: mf.Front) -> None:
         "",
     ]
     print("\n".join(map(mf.printable, lines)))
-    rows = [[t.name, f"{t.coefficient:.6g}", f"{t.standardized:.4g}"] for t in terms[:SHOWN]]
-    rows.insert(0, ["(intercept)", f"{choice.model.intercept:.6g}", ""])
+    rows = [
+        [t.name, mf.readable(t.coefficient), mf.readable(t.standardized, 4)] for t in terms[:SHOWN]
+    ]
+    rows.insert(0, ["(intercept)", mf.readable(choice.model.intercept), ""])
     rows += [[f"and {len(terms) - SHOWN} more", "", ""]] * (len(terms) > SHOWN)
     mf.print_table(["term", "coefficient", "per standard deviation"], rows, words=[0])
     print()

@@ -8,8 +8,8 @@ import numpy as np
 
 import moframe as mf
 from moframe_models.candidates import solve_at
+from moframe_models.data import Data
 from moframe_models.folds import Mask
-from moframe_models.samples import Parts
 from moframe_regression import Regression
 
 
@@ -17,6 +17,8 @@ from moframe_regression import Regression
 class Validation:
     errors: mf.Array
     """A row for each fold and a column for each candidate."""
+    null_errors: mf.Array
+    """Of the model without predictors, in each fold."""
     weights: mf.Array
     """Of each fold's held-out rows."""
     robust: bool
@@ -28,6 +30,12 @@ class Validation:
     @property
     def mean(self) -> mf.Array:
         return self._average(self.errors)
+
+    @property
+    def explained(self) -> mf.Array:
+        """The share of the null model's error that each candidate avoids: for squares, R²."""
+        null = self._average(self.null_errors[:, None])[0]
+        return 1 - self.mean / (null if null > 0 else np.nan)
 
     @property
     def standard_error(self) -> mf.Array:
@@ -58,12 +66,17 @@ class Validation:
 
 
 def held_out_errors(
-    pose: Callable[..., Regression], sample: Parts, lambdas: mf.Array, power: int,
+    pose: Callable[..., Regression], data: Data, lambdas: mf.Array, power: int,
     train: Mask, test: Mask,
 ) -> mf.Array:  # fmt: skip
-    """One fold's. λ stands beside a sum over rows, so it shrinks with the fold's share of them."""
+    """One fold's, and last the null model's.
+
+    λ stands beside a sum over rows, so it shrinks with the fold's share of them.
+    """
+    sample = data.learnt(train)
     weights = sample.part_weights
     problem = pose(**sample.arguments(train))
     X = solve_at(problem, lambdas * (weights[train].sum() / weights.sum())).points.x
+    X = np.vstack([X, problem.start])
     intercepts: Any = X[:, 0] if problem.intercept else np.zeros(len(X))
     return sample.errors(test, intercepts, X[:, problem.intercept :], power)

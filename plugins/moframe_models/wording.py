@@ -10,6 +10,7 @@ from moframe_models.selection import Selection
 
 
 class Term(NamedTuple):
+    column: int
     name: str
     coefficient: float
     standardized: float
@@ -30,18 +31,22 @@ def verdict(choice: Selection) -> list[str]:
         f"Chosen by the rule {choice.rule}: {RULES[choice.rule]}{limit}.",
         f"It uses {choice.candidates.variables[i]} of "
         f"{mf.counted(len(choice.data.predictors), 'variable')}, "
-        f"at λ = {choice.candidates.lambdas[i]:.4g}.",
+        f"at λ = {mf.readable(choice.candidates.lambdas[i], 4)}.",
     ]
     if len(validation.errors) == 0:
         return [*sentences, "There are too few rows to hold any out."]
-    error, simplest = validation.mean[i], validation.mean[0]
-    root = "" if validation.robust else f" (root {error**0.5:.4g})"
+    error, explained = validation.mean[i], validation.explained[i]
+    root = "" if validation.robust else f" (root {mf.readable(error**0.5, 4)})"
     sentences.append(
-        f"Held-out {validation.score}: {error:.5g} ± {_rough(validation.standard_error[i])}{root}, "
-        f"in {choice.data.folds.description}. The simplest model has {simplest:.5g}."
+        f"Held-out {validation.score}: {mf.readable(error, 5)} ± "
+        f"{_rough(validation.standard_error[i])}{root}, in {choice.data.folds.description}."
     )
+    if validation.robust and not np.isnan(explained):
+        sentences.append(f"That is {explained:.1%} less than without predictors.")
+    elif not np.isnan(explained):
+        sentences.append(f"Held-out R²: {explained:.3f}.")
     if choice.by_power:
-        tried = ", ".join(f"{error:.5g} at {p:g}" for p, error in choice.by_power.items())
+        tried = ", ".join(f"{mf.readable(e, 5)} at {p:g}" for p, e in choice.by_power.items())
         sentences.append(f"p = {choice.problem.p:g} has the least held-out error: {tried}.")
     return sentences
 
@@ -51,24 +56,30 @@ def terms(choice: Selection) -> list[Term]:
     x, problem = choice.candidates.coefficients[choice.index], choice.problem
     names, standardized = problem.variable_names[problem.intercept :], x * deviations(choice)
     order = np.argsort(-np.abs(standardized), kind="stable")
-    return [Term(names[j], x[j], standardized[j]) for j in order if x[j]]
+    return [Term(j, names[j], x[j], standardized[j]) for j in order if x[j]]
 
 
 def deviations(choice: Selection) -> mf.Array:
     if choice.problem.standardize:
         return choice.problem.design.units
-    A = choice.data.glimpse.A
-    return np.asarray(np.sqrt(np.maximum((A * A).mean(axis=0) - A.mean(axis=0) ** 2, 0)))
+    problem, weight = choice.problem, choice.data.sample.part_weights.sum()
+    return np.asarray(problem.system.lengths[problem.intercept :] / weight**0.5)
 
 
 def _rough(value: float) -> str:
-    return "unknown" if np.isnan(value) else f"{float(f'{value:.2g}'):g}"
+    return "unknown" if np.isnan(value) else mf.readable(value, 2)
 
 
 def alternatives(choice: Selection) -> list[list[str]]:
     """A heading, and a row for what each rule would choose."""
     rows = choice.to_frame().iloc[list(choice.picks.values())]
     return [["rule", "λ", "variables", "held-out error", "±"]] + [
-        [rule, f"{row['lambda']:.4g}", f"{row.variables:.0f}", f"{row.error:.5g}", _rough(row.se)]
+        [
+            rule,
+            mf.readable(row["lambda"], 4),
+            f"{row.variables:.0f}",
+            mf.readable(row.error, 5),
+            _rough(row.se),
+        ]
         for rule, (_, row) in zip(choice.picks, rows.iterrows(), strict=True)
     ]

@@ -5,25 +5,15 @@
 Nothing is guessed in silence: what was decided is in `notes`, and what is ambiguous is an error.
 """
 
-from moframe_tables.cells import BLANKS, as_written, numbers, texts
-from moframe_tables.opening import open_source
+from moframe_tables.cells import BLANKS, as_written, level_codes, texts
+from moframe_tables.numerals import Notation, numbers, plain_numbers, units_of
+from moframe_tables.opening import listed_items, open_source
 from moframe_tables.schema import checked_numbers
-from moframe_tables.sources import Piece, Source
-from moframe_tables.survey import Tally
-from moframe_tables.table import Block, Predictor, Table, as_table
+from moframe_tables.sources import Piece, Source, Tally
+from moframe_tables.table import MISSING, Block, Predictor, Table, as_table
 
 __all__ = [
-    "BLANKS",
-    "Block",
-    "Piece",
-    "Predictor",
-    "Source",
-    "Table",
-    "Tally",
-    "as_table",
-    "as_written",
-    "checked_numbers",
-    "numbers",
-    "open_source",
-    "texts",
-]
+    "BLANKS", "MISSING", "Block", "Notation", "Piece", "Predictor", "Source", "Table", "Tally",
+    "as_table", "as_written", "checked_numbers", "level_codes", "listed_items", "numbers",
+    "open_source", "plain_numbers", "texts", "units_of",
+]  # fmt: skip

@@ -1,23 +1,29 @@
 """The role of each column, judged by the first rows, and the reading of a piece by those roles."""
 
+import re
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import moframe as mf
-from moframe_tables.cells import BLANKS, Cells, Mask, as_written, instants, kind_of, numbers, texts
+from moframe_tables.cells import BLANKS, Cells, Mask, as_written, texts
+from moframe_tables.kinds import BOUND, day_first, instants, kind_of, lettered_numbers
+from moframe_tables.numerals import CLOCK, Notation, numbers
 from moframe_tables.sources import Piece, Source
+from moframe_tables.suspects import TOTAL
 
 LABELS = {"id", "rownames", "row.names", "row_names", "__index_level_0__", "...1"}
 COUNTERS = {"index", "row", "level_0", "obs", "no", "no.", "nr", "#"}  # labels if they count up
+_IDENTIFIER = re.compile(r"(?i:.*[ _.]id|id[ _.].*)|.*[a-z]I[Dd]")  # a label if none repeats
 
 
 class Reading(NamedTuple):
-    values: dict[int, mf.Array]
+    values: mf.Array
+    """A row for each column of numbers, in the order of the schema's `units`."""
     words: dict[int, Cells]
     keys: mf.Array | None
     """Each row's group or time."""
@@ -34,46 +40,73 @@ class Schema:
     title: str
     place: str
     names: list[str]
-    decimal: str
-    target: int
-    weights: int | None
-    groups: int | None
-    time: int | None
+    is_sheet: bool
+    notation: Notation
+    roles: dict[str, int]
+    """The target, and perhaps weights, groups or time."""
+    fills: bool
+    """Whether a row that lacks a predictor is used."""
     predictors: list[int] = field(default_factory=list)
-    blanks: dict[int, tuple[str, ...]] = field(default_factory=dict)
-    """For each category, the texts that stand for a missing value."""
+    units: dict[int, str] = field(default_factory=dict)
+    """For each column of numbers. The target is first, and any weights are second."""
+    exact: dict[int, bool] = field(default_factory=dict)
+    """For each category, whether its levels are exactly as written."""
+    dayfirst: dict[int, bool] = field(default_factory=dict)
+    """For a time that is a date."""
 
     def read(self, piece: Piece) -> Reading:
-        read = partial(checked_numbers, self, piece, decimal=self.decimal)
-        advice = "; if it holds categories, name it in --categories"
-        values = {j: read(j) for j in (self.target, self.weights) if j is not None}
-        values |= {j: read(j, advice=advice) for j in self.predictors if j not in self.blanks}
-        words = {j: texts(piece.columns[j], blanks) for j, blanks in self.blanks.items()}
-        gaps = {j: np.isnan(column) for j, column in values.items()}
+        values, markers = np.empty((len(self.units), len(piece.places))), self.notation.markers
+        for row, (j, unit) in zip(values, self.units.items(), strict=True):
+            row[:] = checked_numbers(self, piece, j, self.notation, unit)
+        lacking = zip(self.units, np.isnan(values), strict=True)
+        gaps = {j: rows for j, rows in lacking if rows.any()}
+        words = {
+            j: texts(piece.columns[j], (("",) if exact else BLANKS) + markers)
+            for j, exact in self.exact.items()
+        }
         gaps |= {j: np.asarray(column.is_null()) for j, column in words.items()}
 
         keys = None
-        if self.groups is not None:  # hashed, so that a row costs 8 bytes however long the name
-            groups = texts(piece.columns[self.groups])
-            gaps[self.groups] = np.asarray(groups.is_null())
-            keys = (pd.util.hash_array(np.asarray(groups.fill_null(""))) >> 11).astype(float)
-        elif self.time is not None:
-            keys, stray = instants(piece.columns[self.time], self.decimal)
-            _refuse(self, piece, self.time, stray, "a number or a date like 2024-12-31")
-            gaps[self.time] = np.isnan(keys)
-        if self.weights is not None:
-            _refuse(self, piece, self.weights, values[self.weights] < 0, "0 or more")
+        if (j := self.roles.get("groups", -1)) >= 0:  # hashed, so that a row costs only 8 bytes
+            groups = texts(piece.columns[j], ("", *markers))
+            hashes = pd.util.hash_array(np.asarray(groups.dictionary, object)) >> 11
+            keys = np.append(hashes, np.nan)[np.asarray(groups.indices.fill_null(-1))]
+        elif (j := self.roles.get("time", -1)) in self.dayfirst:
+            keys, stray = instants(piece.columns[j], self.notation, self.dayfirst[j])
+            _refuse(self, piece, j, stray, "a date like the others")
+        elif j >= 0:
+            keys = values[list(self.units).index(j)]
+        if keys is not None:
+            gaps[j] = np.isnan(keys)
         gaps = {j: gaps[j] for j in sorted(gaps) if gaps[j].any()}
-        complete = ~np.any([np.zeros(len(piece.places), bool), *gaps.values()], axis=0)
-        used = complete if self.weights is None else complete & (values[self.weights] > 0)
+        fatal = [rows for j, rows in gaps.items() if not self.fills or j in self.roles.values()]
+        used = complete = ~np.any([np.zeros(len(piece.places), bool), *fatal], axis=0)
+        if "weights" in self.roles:
+            _refuse(self, piece, self.roles["weights"], values[1] < 0, "0 or more")
+            used = complete & (values[1] > 0)
         return Reading(values, words, keys, gaps, complete, used)
 
 
 def checked_numbers(
-    table: Schema | Source, piece: Piece, j: int, decimal: str, advice: str = ""
+    table: Schema | Source, piece: Piece, j: int, notation: Notation, unit: str
 ) -> mf.Array:
-    values, stray = numbers(piece.columns[j], decimal)
-    _refuse(table, piece, j, stray, "a finite number", advice)
+    values, stray = numbers(piece.columns[j], notation, unit)
+    if stray.any():
+        i = int(stray.argmax())
+        row = [(as_written(cells[i : i + 1])[0].as_py() or "").strip() for cells in piece.columns]
+        is_note = len(row) > 1 and not any(re.match(r"[-+.,]?\d", cell) for cell in row)
+        if table.is_sheet and (is_note or re.search(TOTAL, row[j])):
+            advice = f"if that {table.place} is not data, give --skip-rows {piece.places[i]}"
+        elif re.match(BOUND, row[j]):
+            advice = "put a number in place of each limit"
+        elif re.search(r"\d", row[j]):
+            advice = "write all its cells in one way"
+        else:
+            advice = "if it stands for a missing value, name it in --missing-values"
+        if isinstance(table, Schema) and j in table.predictors and not is_note:
+            advice += ", or if the column holds categories, name that in --categories"
+        wanted = f"a number in {unit}" if unit else "a finite number"
+        _refuse(table, piece, j, stray, wanted, f"; {advice}")
     return values
 
 
@@ -91,88 +124,85 @@ def _refuse(
 
 
 def judge(
-    source: Source,
-    roles: dict[str, str | None],
-    features: str | Iterable[str] | None,
-    exclude: str | Iterable[str],
-    categories: str | Iterable[str],
-) -> tuple[Schema, list[str]]:
-    """`roles` names the target, weights, groups and time. The notes say what was left out."""
-    names = source.names
+    source: Source, roles: dict[str, str | None], features: str | Iterable[str] | None,
+    exclude: str | Iterable[str], categories: str | Iterable[str], markers: tuple[str, ...],
+    fills: bool,
+) -> tuple[Schema, list[str]]:  # fmt: skip
+    """`roles` names the target, weights, groups and time. The notes say what was decided."""
+    names, head = source.names, source.head.columns
     special = {role: source.find(name) for role, name in roles.items() if name is not None}
     target, forced = special["target"], source.find_all(categories)
-    asked = [] if features is None else source.find_all(features)
-    excluded = source.find_all(exclude)
-    if target in (*asked, *forced) or list(special.values()).count(target) > 1:
+    asked = None if features is None else sorted(source.find_all(features))
+    if target in (*(asked or ()), *forced) or list(special.values()).count(target) > 1:
         raise mf.InputError(f"The target, {names[target]!r}, cannot have a second role.")
 
     notes, candidates = [], []
     first_named = next(j for j, name in enumerate(names) if name)
-    set_aside = {*excluded} if features is not None else {*excluded, *special.values()}
-    for j in sorted(asked) if features is not None else range(len(names)):
-        if j in set_aside:
-            continue
+    set_aside = {*source.find_all(exclude), *(special.values() if asked is None else ())}
+    for j in (j for j in (range(len(names)) if asked is None else asked) if j not in set_aside):
         if not names[j]:
-            if _is_empty(source, j):
+            if _is_empty(head[j]):
                 continue
             if j > first_named:
                 raise mf.InputError(f"Column {j + 1} of {source.title} has values, but no name.")
             notes.append(f"Left out the unnamed column {j + 1}: it holds row labels.")
-        elif features is None and j not in forced and _is_label(source, j):
+        elif asked is None and j not in forced and _is_label(source, j):
             notes.append(f"Left out {names[j]!r}: it holds row labels.")
-        elif (
-            features is None
-            and len(source.head.places) < source.piece_rows
-            and _is_empty(source, j)
-        ):
+        elif asked is None and len(head[j]) < source.piece_rows and _is_empty(head[j]):
             notes.append(f"Left out {names[j]!r}: it is empty.")
         else:
             candidates.append(source.find(names[j]))  # which refuses a repeated name
 
-    decimal = source.decimal(j for j in {*candidates, *special.values()} if j not in forced)
-    schema = Schema(
-        source.title, source.place, names, decimal, target,
-        special.get("weights"), special.get("groups"), special.get("time"),
-    )  # fmt: skip
-    for j in candidates:
-        cells = source.head.columns[j]
-        kind = "category" if j in forced else kind_of(cells, decimal)
-        if j not in forced and (reason := _uselessness(cells, kind)):
-            if features is not None:
+    decimal = source.decimal(j for j in [*special.values(), *candidates] if j not in forced)
+    notation = Notation(decimal, markers)
+    schema = Schema(source.title, source.place, names, source.is_sheet, notation, special, fills)
+    for role, j in special.items():
+        kind = kind_of(head[j], notation)
+        if role == "time" and kind.name != "number":
+            if (dayfirst := day_first(head[j])) is None:
                 raise mf.InputError(
-                    f"Column {names[j]!r} cannot be a predictor: {reason}; see --categories."
+                    f"The dates in {names[j]!r} could start with the day or with the month; "
+                    "write them like 2024-12-31."
                 )
+            schema.dayfirst[j] = dayfirst
+        elif role != "groups":
+            schema.units[j] = kind.unit
+    for j in candidates:
+        kind = kind_of(head[j], notation)
+        if j not in forced and kind.name == "number":
+            schema.units[j] = kind.unit
+        elif j in forced or kind.name == "category":
+            schema.exact[j] = j in forced or hasattr(head[j], "dictionary")
+        else:
+            reason = "it holds dates" if kind.name == "date" else "hardly any of its texts repeats"
+            if asked is not None:
+                advice = "name it in --categories to make its values levels"
+                raise mf.InputError(f"Column {names[j]!r} is not a predictor: {reason}; {advice}.")
             notes.append(f"Left out {names[j]!r}: {reason}.")
-            continue
-        schema.predictors.append(j)
-        if kind == "category":
-            schema.blanks[j] = ("",) if j in forced else BLANKS
+        if j in schema.units or j in schema.exact:
+            schema.predictors.append(j)
+        if j not in forced and kind.name != "number" and (word := lettered_numbers(head[j])):
+            message = f"{names[j]!r} is read as text; if it holds numbers, remove the {word!r}."
+            warnings.warn(message, mf.MoframeWarning, stacklevel=3)
+    units = {j: "seconds" if unit == CLOCK else unit for j, unit in schema.units.items() if unit}
+    notes += [f"{names[j]!r} is read in {unit}." for j, unit in units.items()]
     return schema, ["Numbers have decimal commas."] * (decimal == ",") + notes
 
 
-def _is_empty(source: Source, j: int) -> bool:
-    cells = source.head.columns[j]
-    return all(texts(part, BLANKS).null_count == len(part) for part in (cells[:1], cells))
+def _is_empty(cells: Cells) -> bool:
+    starts_blank = str(cells[0].as_py()).strip() in (*BLANKS, "None")
+    return starts_blank and len(texts(cells, BLANKS).dictionary) == 0
 
 
 def _is_label(source: Source, j: int) -> bool:
-    name = source.names[j]
+    name, cells = source.names[j], source.head.columns[j]
     if name.casefold() in COUNTERS or (name == "X" and not any(source.names[:j])):
-        values = numbers(source.head.columns[j], ".")[0]
+        values = numbers(cells, Notation())[0]
         if name == "X":  # what R makes of unnamed labels
-            return len(values) > 2 < len(source.names) and bool(
-                (values == np.arange(1, len(values) + 1)).all()
-            )
+            counts = (values == np.arange(1, len(values) + 1)).all()
+            return len(values) > 2 < len(source.names) and bool(counts)
         steps = np.diff(np.sort(values) if name in ("index", "level_0") else values)
         return bool((values % 1 == 0).all() and (steps > 0).all() and steps.sum() <= 2 * len(steps))
+    if _IDENTIFIER.fullmatch(name) and len(cells.unique()) == len(cells) > 5:
+        return not np.any(numbers(cells, Notation())[0] % 1 > 0)
     return name in source.labels or name.casefold() in LABELS
-
-
-def _uselessness(cells: Cells, kind: str) -> str | None:
-    if kind == "date":
-        return "it holds dates"
-    if kind == "category" and len((words := texts(cells).drop_null()).unique()) > max(
-        0.9 * len(words), 2
-    ):
-        return "hardly any of its texts repeats, as with row labels"
-    return None

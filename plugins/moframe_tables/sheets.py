@@ -4,25 +4,31 @@ The caller knows some names that the header holds. That finds it below any title
 of the separators is in use.
 """
 
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import re
-from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import zipfile
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 
 import moframe as mf
-from moframe_tables.cells import Cells, cells_of
-from moframe_tables.sources import Piece, Source, tidy
+from moframe_tables.cells import Cells, cells_of, spelt
+from moframe_tables.sources import Loader, Piece, Source, tidy
 
 Record: TypeAlias = tuple[int, list[Any]]  # a line's number and its cells
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 TOP = 100  # records, among which the header must be
 SAMPLE = 2**22  # bytes, by which the encoding is judged
@@ -40,106 +46,142 @@ class Header(NamedTuple):
 def find_header(records: Sequence[Record], expected: Collection[str]) -> Header:
     """Of the records with the most expected names, the first above numbers, or the wordiest."""
     wanted, ranked = {tidy(name).casefold() for name in expected} - {""}, []
-    rows = [[tidy(cell) for cell in cells] for _, cells in records]
+    rows = [[spelt(cell).strip() for cell in cells] for _, cells in records]
     for i, names in enumerate(rows):
-        found = {name.casefold(): j for j, name in enumerate(names) if name.casefold() in wanted}
-        words = sum(bool(name) and not _NUMBER.fullmatch(name) for name in names)
+        worded = [j for j, name in enumerate(names) if name and not _NUMBER.fullmatch(name)]
+        looked_at = worded if i else range(len(names))
+        found = {key: j for j in looked_at if (key := tidy(names[j]).casefold()) in wanted}
         below = [row[j] for row in rows[i + 1 : i + 3] for j in found.values() if j < len(row)]
         heads = sum(map(bool, names)) > 1 and len(list(filter(_NUMBER.fullmatch, below))) > 1
-        ranked.append(
-            (
-                (len(found), heads, 0 if heads else words),
-                Header(len(found), words, records[i][0], names),
-            )
-        )
+        header = Header(len(found), len(worded), records[i][0], names)
+        ranked.append(((len(found), heads, 0 if heads else len(worded)), header))
+        if heads and len(found) == len(wanted):
+            break
     return max(ranked, key=lambda entry: entry[0])[1] if ranked else Header(0, 0, 0, [])
 
 
 class Sheet(Source):
-    def __init__(self, title: str, header: Header, top: Sequence[Record]) -> None:
+    is_sheet = True
+
+    def __init__(self, path: Path, header: Header, top: Sequence[Record], skipped: list[range]):
         if not header.names:
-            raise mf.InputError(f"{title} is empty.")
-        super().__init__(title, header.names)
-        self._header = header.place
-        self._whole: Piece | None = None
+            raise mf.InputError(f"{path} is empty.")
+        super().__init__(str(path), header.names)
+        self._header, self._skipped = header.place, skipped
         if above := sum(place < header.place for place, _ in top):
             self.notes.append(
                 f"The header is on {self.place} {header.place}; "
                 f"{mf.counted(above, self.place)} of text above it skipped."
             )
 
-    @abstractmethod
-    def records(self) -> Iterator[Record]:
-        """All but the empty lines."""
-
-    @abstractmethod
-    def column(self, cells: list[Any]) -> Cells: ...
-
-    def pieces(self) -> Iterator[Piece]:
-        if self._whole:
-            yield self._whole
-            return
-        width, first = len(self.names), True
-        records = (r for r in self.records() if r[0] > self._header)
-        records = (r for r in records if self.keeps_blank_rows or _is_filled(r))
-        while group := list(islice(records, self.piece_rows)):
-            rows = (r[1] if len(r[1]) == width else self._fitted(*r) for r in group)
-            cells = list(chain.from_iterable(rows))
-            piece = Piece(
-                [self.column(cells[j::width]) for j in range(width)], [r[0] for r in group]
-            )
-            if first and len(group) < self.piece_rows:
-                self._whole = piece
-            first = False
-            yield piece
+    def piece(self, records: Iterable[Record], column: Callable[[list[Any]], Cells]) -> Piece:
+        kept = [
+            record
+            for record in records
+            if record[0] > self._header and not any(record[0] in rows for rows in self._skipped)
+            if self.keeps_blank_rows or _is_filled(record)
+        ]
+        rows = [self._fitted(*record) for record in kept]
+        columns = [column([row[j] for row in rows]) for j in range(len(self.names))]
+        return Piece(columns, [place for place, _ in kept])
 
     def _fitted(self, place: int, cells: list[Any]) -> list[Any]:
         """A row may differ from the header only by empty cells at the end."""
         width = len(self.names)
-        if _is_filled((place, cells)) and any(map(tidy, cells[width:] + self.names[len(cells) :])):
+        if any(map(tidy, cells[width:] + self.names[len(cells) :])) and _is_filled((place, cells)):
             raise mf.InputError(
                 f"{self.place.capitalize()} {place} of {self.title} has "
                 f"{mf.counted(len(cells), 'cell')}, but the header on {self.place} {self._header} "
-                f"has {width}."
+                f"has {width}"
+                + f"; if it is not data, give --skip-rows {place}" * (len(cells) < width)
+                + "."
             )
-        return cells[:width] + [""] * (width - len(cells))
+        return cells + [""] * (width - len(cells))
 
 
 class Text(Sheet):
     place = "line"
 
-    def __init__(self, path: Path, expected: Collection[str], encoding: str | None) -> None:
+    def __init__(
+        self, path: Path, expected: Collection[str], encoding: str | None, skipped: list[range]
+    ) -> None:
         self._path, self.encoding = path, encoding or _encoding(path)
-        lines = list(islice(self._lines(), 3 * TOP))
-        layouts = [_layout(lines, separator, expected) for separator in SEPARATORS]
+        lines = next(self._blocks(3 * TOP), [])
+        present = [s for s in SEPARATORS if s == "," or any(s in line for line in lines)]
+        layouts = [_layout(lines, separator, expected) for separator in present]
         _, self.separator, header, top = max(layouts, key=lambda layout: layout[0])
-        super().__init__(str(path), header, top)
+        super().__init__(path, header, top, skipped)
         spelling = self.encoding.upper().replace("_", "-")
         self.notes.insert(0, f"Read as {spelling} text, separated by {SEPARATORS[self.separator]}.")
 
-    def records(self) -> Iterator[Record]:
-        return _records(self._lines(), self.separator, self._path)
+    def loaders(self) -> Iterator[Loader]:
+        first = 1
+        for lines in self._blocks(self.piece_rows + self._header):
+            yield partial(self._parsed, lines, first)
+            first += len(lines)
 
-    def column(self, cells: list[Any]) -> Cells:
-        return pa.array(cells, pa.string())
+    def _parsed(self, lines: list[str], first: int) -> Piece:
+        """By Arrow where each line is a whole row, and otherwise record by record."""
+        start, end = max(first, self._header + 1), first + len(lines)
+        text, names = "".join(lines[start - first :]), list(map(str, range(len(self.names))))
+        skips = any(rows.start < end and start < rows.stop for rows in self._skipped)
+        if not (skips or self.separator == " " or ('"' in text and f'{self.separator} "' in text)):
+            with suppress(pa.ArrowInvalid):
+                table = pa.csv.read_csv(
+                    pa.py_buffer(content := text.encode()),
+                    pa.csv.ReadOptions(
+                        use_threads=False, block_size=len(content) + 1, column_names=names
+                    ),
+                    pa.csv.ParseOptions(delimiter=self.separator),
+                    pa.csv.ConvertOptions(
+                        check_utf8=False,
+                        column_types=dict.fromkeys(names, pa.string()),
+                        null_values=[""],
+                        strings_can_be_null=True,
+                    ),
+                )
+                columns = [chunks.chunk(0) for chunks in table.columns]
+                if len(table) == end - start and not all(c.null_count for c in columns):
+                    return Piece(columns, range(start, end))
+        records = _records(lines, self.separator, self._path, first)
+        return self.piece(records, lambda cells: pa.array([c or None for c in cells], pa.string()))
 
-    def _lines(self) -> Iterator[str]:
-        try:
-            with self._path.open(encoding=self.encoding, newline="") as file:
-                yield file.readline().lstrip("\ufeff")
-                yield from file
-        except LookupError:
-            raise mf.InputError(f"There is no encoding {self.encoding!r}.") from None
-        except UnicodeError:
-            raise mf.InputError(
-                f"Not all of {self._path} is {self.encoding} text; give its --encoding."
-            ) from None
+    def _blocks(self, count: int) -> Iterator[list[str]]:
+        """Of about so many lines. None ends inside quotation marks."""
+        with mf.reading(self._path, "text"), _unpacked(self._path) as binary:
+            try:
+                file = io.TextIOWrapper(binary, self.encoding, newline="")
+                while lines := list(islice(file, count)):
+                    lines[0] = lines[0].lstrip("\ufeff")
+                    quotes = sum(line.count('"') for line in lines if '"' in line)
+                    while quotes % 2 and len(lines) < 2 * count and (line := file.readline()):
+                        lines.append(line)
+                        quotes += line.count('"')
+                    yield lines
+            except LookupError:
+                raise mf.InputError(f"There is no encoding {self.encoding!r}.") from None
+            except UnicodeError:
+                message = f"Not all of {self._path} is {self.encoding} text; give its --encoding."
+                raise mf.InputError(message) from None
+
+
+def _unpacked(path: Path) -> Any:
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            files = [n for n in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", n)]
+            if len(files) != 1:
+                raise mf.InputError(f"{path} holds {len(files)} files; unpack the table first.")
+            return archive.open(files[0])
+    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+    if path.suffix.lower() == ".zst":
+        return io.BufferedReader(pa.input_stream(path, "zstd"))
+    return openers.get(path.suffix.lower(), open)(path, "rb")
 
 
 def _encoding(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    with path.open("rb") as file:
+    with mf.reading(path, "what its suffix says"), _unpacked(path) as file:
         sample = file.read(SAMPLE)
         if rest := file.readline():  # end on a whole character
             sample += rest[: len(rest) // 2 * 2]
@@ -148,19 +190,21 @@ def _encoding(path: Path) -> str:
     return min(matches, key=lambda match: ("\0" in str(match), match.encoding != "utf_8")).encoding
 
 
-def _records(lines: Iterable[str], separator: str, path: Path | None = None) -> Iterator[Record]:
+def _records(
+    lines: Iterable[str], separator: str, path: Path | None = None, first: int = 1
+) -> Iterator[Record]:
     spaced = separator == " "
     reader = csv.reader(
         map(str.strip, lines) if spaced else lines, delimiter=separator, skipinitialspace=True
     )
-    start = 1
+    start = first
     try:
         for cells in reader:
-            if reader.line_num > start and _swallows_rows(cells, separator):
+            if first + reader.line_num > start + 1 and _swallows_rows(cells, separator):
                 raise csv.Error("a quotation mark is not closed")
             if cells == [""] or len(cells) > 1 or any(map(str.strip, cells)):
                 yield start, cells
-            start = reader.line_num + 1
+            start = first + reader.line_num
     except csv.Error as error:
         raise mf.InputError(f"Line {start} of {path} cannot be read: {error}.") from None
 
@@ -209,39 +253,38 @@ def _has_unnamed_labels(
 
 
 class Workbook(Sheet):
-    def __init__(self, path: Path, expected: Collection[str], sheet: str | None) -> None:
-        from python_calamine import CalamineError, CalamineWorkbook
+    def __init__(
+        self, path: Path, expected: Collection[str], sheet: str | None, skipped: list[range]
+    ) -> None:
+        from python_calamine import CalamineWorkbook
 
-        try:
-            with CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())) as book:
-                if sheet is not None and sheet not in book.sheet_names:
-                    raise mf.InputError(mf.unknown_name("sheet", sheet, book.sheet_names))
-                sheets = {
-                    name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
-                    for name in (book.sheet_names if sheet is None else [sheet])
-                }
-        except CalamineError as error:
-            raise mf.InputError(f"{path} cannot be read as a workbook: {error}.") from None
-        records: dict[str, list[Record]] = {
+        with mf.reading(path, "a workbook"):
+            book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
+            if sheet is not None and sheet not in book.sheet_names:
+                raise mf.InputError(mf.unknown_name("sheet", sheet, book.sheet_names))
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                for name in (book.sheet_names if sheet is None else [sheet])
+            }
+        tops: dict[str, list[Record]] = {
             name: list(islice(filter(_is_filled, enumerate(rows, 1)), TOP))
             for name, rows in sheets.items()
         }
-        headers = {name: find_header(rows, expected) for name, rows in records.items()}
+        headers = {name: find_header(rows, expected) for name, rows in tops.items()}
         best = max(headers, key=lambda name: headers[name][:2])
-        rivals = [
-            n for n, h in headers.items() if h.matches == headers[best].matches and h.words > 1
-        ]
-        if len(rivals) > 1 and headers[best].matches:
+        most = headers[best].matches
+        rivals = [name for name, h in headers.items() if h.matches == most and h.words > 1]
+        if len(rivals) > 1 and most:
             raise mf.InputError(
                 f"The sheets {mf.listed(map(repr, rivals))} of {path} could each be the table; "
                 "choose one with --sheet."
             )
-        self._records = list(enumerate(sheets[best], 1))
-        super().__init__(str(path), headers[best], records[best])
+        super().__init__(path, headers[best], tops[best], skipped)
         self.notes.insert(0, f"Read the sheet {best!r}.")
+        self._rows = sheets[best]
 
-    def records(self) -> Iterator[Record]:
-        return iter(self._records)
+    def loaders(self) -> Iterator[Loader]:
+        def column(cells: list[Any]) -> Cells:
+            return cells_of(pd.Series([None if c == "" else c for c in cells], dtype=object))
 
-    def column(self, cells: list[Any]) -> Cells:
-        return cells_of([None if cell == "" else cell for cell in cells])
+        yield partial(self.piece, enumerate(self._rows, 1), column)

@@ -1,28 +1,64 @@
 """A source of rows, which hands them out in pieces: the interface, and the typed sources."""
 
+import os
 import re
 import unicodedata
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, reduce
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property, partial, reduce
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 import moframe as mf
-from moframe_tables.cells import Cells, cells_of, decimal_votes, spelt
+from moframe_tables.cells import Cells, Mask, as_written, cells_of, spelt
+from moframe_tables.numerals import decimal_votes
 
 T = TypeVar("T")
 
-PIECE = 2**19  # cells
+PIECE = 2**18  # cells
+THREADS = min(os.cpu_count() or 1, 4)  # each holds a piece
 
 
 class Piece(NamedTuple):
     columns: list[Cells]
     places: Sequence[Any]
     """What a message calls each row: its line in the file, or its label in the frame."""
+
+
+Loader: TypeAlias = Callable[[], Piece]
+
+
+@dataclass
+class Tally:
+    """How many rows have some fault, and the first few of them."""
+
+    count: int = 0
+    places: list[Any] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, rows: Mask, piece: Piece) -> Self:
+        found = np.flatnonzero(rows)
+        return cls(len(found), [piece.places[i] for i in found[:3].tolist()])
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.count + other.count, (self.places + other.places)[:3])
+
+    def where(self, place: str) -> str:
+        places = ", ".join(map(str, self.places)) + ", …" * (self.count > len(self.places))
+        return f"{place}{'s' * (self.count > 1)} {places}"
+
+    @staticmethod
+    def gaps(tallies: dict[str, "Tally"], place: str) -> str:
+        """Of missing values by column, the worst first."""
+        worst = sorted(tallies.items(), key=lambda item: -item[1].count)
+        return mf.listed(f"{name!r} lacks {t.count:,} ({t.where(place)})" for name, t in worst)
 
 
 def tidy(name: object) -> str:
@@ -32,38 +68,55 @@ def tidy(name: object) -> str:
 
 
 class Source(ABC):
-    place = "row"
-    separator = ","
-    keeps_blank_rows = False
+    place, separator = "row", ","
+    is_sheet = keeps_blank_rows = False
+    given_decimal: str | None = None
 
     def __init__(self, title: str, names: Iterable[object]) -> None:
-        self.title, self.names = title, [tidy(name) for name in names]
+        self.title, self.names, self.notes = title, [tidy(name) for name in names], list[str]()
         self.piece_rows = max(PIECE // max(len(self.names), 1), 500)
         self.labels: set[str] = set()
         """Columns that the file itself marks as row labels."""
-        self.notes: list[str] = []
-        self.given_decimal: str | None = None
+        self._by_name: dict[str, list[int]] = {}
+        for j, name in enumerate(self.names):
+            self._by_name.setdefault(name.casefold(), []).append(j)
 
     @abstractmethod
-    def pieces(self) -> Iterator[Piece]: ...
+    def loaders(self) -> Iterator[Loader]:
+        """A function for each piece, which any thread may call."""
+
+    def each(self, work: Callable[[Piece, Any], T], extras: Iterable[Any]) -> Iterator[T]:
+        """`work(piece, extra)` for the pieces in their order, a few at a time."""
+
+        def task(load: Loader, extra: Any) -> T:
+            return work(load(), extra)
+
+        pending = deque[Future[T]]()
+        with ThreadPoolExecutor(THREADS) as pool:
+            for load, extra in zip(self.loaders(), extras, strict=False):
+                pending.append(pool.submit(task, load, extra))
+                if len(pending) > THREADS:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
 
     def gather(
         self, work: Callable[[Piece, Any], T], extras: Iterable[Any], merge: Callable[[T, T], T]
     ) -> T:
-        """Merge `work(piece, extra)` over the pieces, in their order."""
-        return reduce(merge, map(work, self.pieces(), extras))
+        return reduce(merge, self.each(work, extras))
 
     @cached_property
     def head(self) -> Piece:
         """The first rows, by which the columns are judged."""
-        first = next(self.pieces(), None)
-        if first is None or len(first.places) == 0:
-            raise mf.InputError(f"There are no rows of data in {self.title}.")
-        rows = slice(self.piece_rows)
-        return Piece([cells[rows] for cells in first.columns], first.places[rows])
+        for load in self.loaders():
+            if len((piece := load()).places):
+                return piece
+        raise mf.InputError(f"There are no rows of data in {self.title}.")
 
-    def decimal(self, used: Iterable[int], suspect_points: bool = False) -> str:
-        """The decimal mark of these columns. Between commas, the others are no evidence."""
+    def decimal(self, used: Iterable[int], trained: tuple[str, str | None] = (".", None)) -> str:
+        """The decimal mark of these columns. Between commas, the others are no evidence.
+
+        `trained` is the mark and the separator of a model's own table.
+        """
         if self.given_decimal:
             return self.given_decimal
         own = votes = decimal_votes(self.head.columns[j] for j in used)
@@ -72,15 +125,12 @@ class Source(ABC):
         mark = max(".,", key=votes.__getitem__)
         if votes[mark]:
             doubt = "1.234" * (mark == "," == self.separator and own["1.234"] > 0)
-        elif own["1,234"]:
-            doubt = "1,234"
+        elif self.separator == trained[1]:
+            return trained[0]
         else:
-            suspect = (
-                suspect_points
-                or self.separator == ";"
-                or (self.separator != "," and own["1.230"] > 0)
-            )
-            doubt = "1.234" * (suspect and own["1.234"] > 0)
+            padded = self.separator != "," and own["1.230"] > 0
+            suspect = own["1.234"] > 0 and (trained[0] == "," or self.separator == ";" or padded)
+            doubt = "1,234" if own["1,234"] else "1.234" * suspect
         if doubt:
             raise mf.InputError(
                 f"Numbers in {self.title} are written like {doubt}, which could be "
@@ -88,71 +138,65 @@ class Source(ABC):
             )
         return mark
 
-    def has(self, name: str) -> bool:
-        return len(self._by_name.get(tidy(name).casefold(), [])) == 1
+    def named(self, wanted: object) -> list[int]:
+        """The columns of that name, or else of that name in another case."""
+        found = self._by_name.get((name := tidy(wanted)).casefold(), []) if tidy(wanted) else []
+        return [j for j in found if self.names[j] == name] or found
 
     def find(self, wanted: object) -> int:
-        """The column of that name, or else of that name in another case."""
-        name = tidy(wanted)
-        found = self._by_name.get(name.casefold(), [])
-        found = [j for j in found if self.names[j] == name] or found
-        if not (name and found):
-            raise mf.InputError(mf.unknown_name("column", name, filter(None, self.names)))
+        if not (found := self.named(wanted)):
+            raise mf.InputError(mf.unknown_name("column", tidy(wanted), filter(None, self.names)))
         if len(found) > 1:
-            raise mf.InputError(f"More than one column of {self.title} is named {name!r}.")
+            raise mf.InputError(f"More than one column of {self.title} is named {tidy(wanted)!r}.")
         return found[0]
 
     def find_all(self, wanted: str | Iterable[object]) -> list[int]:
         """Text that is no column's name is a list of names with commas between them."""
         names: list[object] = []
         for item in [wanted] if isinstance(wanted, str) else wanted:
-            names += [item] if tidy(item).casefold() in self._by_name else str(item).split(",")
-        return list(dict.fromkeys(map(self.find, names)))
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[int]]:
-        columns: dict[str, list[int]] = {}
-        for j, name in enumerate(self.names):
-            columns.setdefault(name.casefold(), []).append(j)
-        return columns
+            names += [item] if self.named(item) else str(item).split(",")
+        return list(dict.fromkeys(j for n in names for j in self.named(n) or [self.find(n)]))
 
 
 class Frame(Source):
-    def __init__(self, frame: pd.DataFrame) -> None:
-        super().__init__("the table", frame.columns)
-        self._piece = _piece_of(frame)
+    """A pandas DataFrame, or any table that Arrow takes, such as one of polars."""
 
-    def pieces(self) -> Iterator[Piece]:
-        yield self._piece
+    def __init__(self, frame: Any) -> None:
+        if isinstance(frame, pd.DataFrame):
+            names, self._whole = list(frame.columns), _piece_of(frame)
+        else:
+            table = pa.table(frame)
+            names, self._whole = table.column_names, _piece_of_arrow(table, 0)
+        super().__init__("the table", names)
+
+    def loaders(self) -> Iterator[Loader]:
+        (columns, places), step = self._whole, self.piece_rows
+        for i in range(0, len(places), step):
+            yield partial(Piece, [cells[i : i + step] for cells in columns], places[i : i + step])
 
 
 class Parquet(Source):
     def __init__(self, path: Path) -> None:
         import pyarrow.parquet as pq
 
-        self._path = path
-        try:
+        with mf.reading(path, "Parquet"):
             schema = pq.read_schema(path)
-        except (pa.ArrowException, OSError) as error:
-            raise self._damaged(error) from None
         super().__init__(str(path), schema.names)
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         self.labels = {tidy(name) for name in index if isinstance(name, str)}
 
-    def pieces(self) -> Iterator[Piece]:
+    def loaders(self) -> Iterator[Loader]:
         import pyarrow.parquet as pq
 
         first = 1
-        try:  # without a small buffer Arrow would hold a whole row group, which may be the file
-            with pq.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file:
-                for batch in file.iter_batches(self.piece_rows, use_threads=False):
-                    yield Piece(batch.columns, range(first, first + len(batch)))
-                    first += len(batch)
-        except (pa.ArrowException, OSError) as error:
-            raise self._damaged(error) from None
-
-    def _damaged(self, error: Exception) -> mf.InputError:
-        return mf.InputError(f"{self._path} cannot be read as Parquet: {error}")
+        # Without a small buffer Arrow would hold a whole row group, which may be the file.
+        with (
+            mf.reading(self.title, "Parquet"),
+            pq.ParquetFile(self.title, buffer_size=2**16, pre_buffer=False) as file,
+        ):
+            for batch in file.iter_batches(self.piece_rows, use_threads=False):
+                yield partial(_piece_of_arrow, pa.table(batch), first)
+                first += len(batch)
 
 
 class Partitions(Source):
@@ -162,12 +206,12 @@ class Partitions(Source):
         super().__init__("the table", frame.columns)
         self._partitions = frame.to_delayed()
 
-    def pieces(self) -> Iterator[Piece]:
+    def loaders(self) -> Iterator[Loader]:
         frames: list[pd.DataFrame] = []
         for count, partition in enumerate(self._partitions, 1):
             frames.append(partition.compute())
             if sum(map(len, frames)) >= self.piece_rows or count == len(self._partitions):
-                yield _piece_of(pd.concat(frames))
+                yield from Frame(pd.concat(frames)).loaders()
                 frames = []
 
     def gather(
@@ -176,10 +220,7 @@ class Partitions(Source):
         from dask import delayed
 
         convert, apply, join = map(delayed, (_piece_of, work, merge))
-        results = [
-            apply(convert(partition), extra)
-            for partition, extra in zip(self._partitions, extras, strict=False)
-        ]
+        results = list(map(apply, map(convert, self._partitions), extras))
         while len(results) > 1:
             pairs = [results[i : i + 2] for i in range(0, len(results), 2)]
             results = [join(*pair) if len(pair) == 2 else pair[0] for pair in pairs]
@@ -188,3 +229,17 @@ class Partitions(Source):
 
 def _piece_of(frame: pd.DataFrame) -> Piece:
     return Piece([cells_of(column) for _, column in frame.items()], frame.index)  # type: ignore[arg-type]
+
+
+def _piece_of_arrow(table: Any, first: int) -> Piece:
+    """Arrow's own types do not tell what pandas knew of a Categorical, a Period or an Interval."""
+    known = {c["field_name"]: c for c in (table.schema.pandas_metadata or {}).get("columns", [])}
+    columns = []
+    for name, chunks in zip(table.column_names, table.columns, strict=True):
+        cells, facts = chunks.combine_chunks(), known.get(name, {})
+        if facts.get("numpy_type", "").startswith(("period", "interval")):
+            cells = cells_of(table.select([name]).to_pandas().reset_index()[name])
+        elif facts.get("pandas_type") == "categorical" or pa.types.is_dictionary(cells.type):
+            cells = as_written(cells).dictionary_encode()
+        columns.append(cells.cast(pa.string()) if cells.type == pa.string_view() else cells)
+    return Piece(columns, range(first, first + len(table)))

@@ -6,6 +6,7 @@ numbers and hands them to the caller, who may keep them or reduce them.
 
 import inspect
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from itertools import accumulate, pairwise, repeat
@@ -13,19 +14,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import psutil
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_tables.opening import open_source
+from moframe_tables.cells import level_codes, level_key
+from moframe_tables.opening import listed_items, open_source
 from moframe_tables.schema import Schema, judge
-from moframe_tables.sheets import Sheet
-from moframe_tables.sources import Piece
-from moframe_tables.survey import Survey, Tally, merge_surveys, survey_piece
+from moframe_tables.sources import Piece, Tally
+from moframe_tables.survey import Survey, merge_surveys, survey_piece
+from moframe_tables.suspects import copies_of_target
 
 T = TypeVar("T")
 
+MISSING = "missing"  # the level of a blank, where gaps are filled
 BLOCK = 2**21  # numbers
 COPIES = 6  # of the encoded rows, that fitting and validating hold at their peak
 
@@ -34,6 +35,11 @@ class Predictor(NamedTuple):
     name: str
     levels: dict[str, int] | None = None
     """For a category, how many rows have each level."""
+    unit: str = ""
+    range: tuple[float, float] | None = None
+    mean: float | None = None
+    """Where gaps are filled, what stands in for a missing number."""
+    has_gaps: bool = False
 
     @property
     def indicated(self) -> list[str]:
@@ -57,73 +63,58 @@ class Block(NamedTuple):
     """The number of its first row, among those that are used."""
     parts: NDArray[np.integer]
     """The caller's label for each row."""
+    gaps: NDArray[np.bool_]
+    """A column for each number that has gaps: where A holds its mean."""
 
 
 class Table:
     def __init__(
-        self,
-        data: object,
-        target: str,
-        *,
-        features: str | Iterable[str] | None = None,
-        exclude: str | Iterable[str] = (),
-        categories: str | Iterable[str] = (),
-        weights: str | None = None,
-        groups: str | None = None,
-        time: str | None = None,
-        missing: str = "refuse",
-        decimal: str | None = None,
-        encoding: str | None = None,
-        sheet: str | None = None,
-    ) -> None:
-        if missing not in ("refuse", "drop"):
-            raise mf.InputError(
-                mf.unknown_name("way with missing values", missing, ["refuse", "drop"])
-            )
+        self, data: object, target: str, *, features: str | Iterable[str] | None = None,
+        exclude: str | Iterable[str] = (), categories: str | Iterable[str] = (),
+        weights: str | None = None, groups: str | None = None, time: str | None = None,
+        missing: str = "refuse", missing_values: object = (), skip_rows: object = (),
+        decimal: str | None = None, encoding: str | None = None, sheet: str | None = None,
+    ) -> None:  # fmt: skip
+        if missing not in (ways := ("refuse", "drop", "fill")):
+            raise mf.InputError(mf.unknown_name("way with missing values", missing, ways))
         if groups is not None and time is not None:
             raise mf.InputError("Split the rows by groups or by time, not by both.")
-        source = open_source(data, [target], decimal=decimal, encoding=encoding, sheet=sheet)
+        source = open_source(
+            data, [target], decimal=decimal, encoding=encoding, sheet=sheet, skip_rows=skip_rows
+        )
         roles = {"target": target, "weights": weights, "groups": groups, "time": time}
-        schema, notes = judge(source, roles, features, exclude, categories)
+        markers, fills = listed_items(missing_values), missing == "fill"
+        schema, notes = judge(source, roles, features, exclude, categories, markers, fills)
         survey = source.gather(
             partial(survey_piece, schema), repeat(None), partial(merge_surveys, schema)
         )
         self._source, self._schema, self._counts = source, schema, survey.counts
+        self._refuse_suspects(survey)
 
-        last = survey.last if isinstance(source, Sheet) else None
-        if last and last.holds_totals(survey.sums):
-            raise mf.InputError(
-                f"{source.place.capitalize()} {last.place} of {source.title} holds totals, "
-                "not an observation; remove it."
-            )
-        self.decimal = schema.decimal
-        self.title, self.target = source.title, schema.names[schema.target]
-        self.n_rows = sum(survey.counts)
-        self.groups, self.time = (
-            None if j is None else schema.names[j] for j in (schema.groups, schema.time)
-        )
-        """The names of those columns."""
+        self.title, self.n_rows = source.title, sum(survey.counts)
+        self.roles = {role: schema.names[j] for role, j in schema.roles.items()}
+        self.target, self.unit = self.roles["target"], schema.units[schema.roles["target"]]
+        self.notation, self.separator, self.fills = schema.notation, source.separator, fills
         self.keys = np.concatenate(survey.keys) if survey.keys else None
         """A number for each row's group or time."""
+        self.notes = [*source.notes, *notes, *self._notes_on_rows(survey, missing)]
+        if self.n_rows == 0:
+            raise mf.InputError(f"No row of {self.title} has a positive weight.")
+        places = {j: c for c, j in enumerate(schema.units)}
         self.predictors = [
-            Predictor(
-                schema.names[j],
-                dict(sorted(survey.levels[j].items())) if j in survey.levels else None,
-            )
+            self._category(survey, j) if j in schema.exact else self._number(survey, j, places[j])
             for j in schema.predictors
         ]
         self.terms = [term for predictor in self.predictors for term in predictor.terms]
-        self.notes = [*source.notes, *notes, *self._notes_on_rows(survey, missing)]
-        self.notes += [
-            f"{p.name!r} has {mf.counted(len(p.levels), 'level')}, "
-            f"and became {mf.counted(len(p.terms), 'indicator')}."
-            for p in self.predictors
-            if p.levels
-        ]
-        if self.n_rows == 0:
-            raise mf.InputError(f"No row of {self.title} has a positive weight.")
         if not self.terms:
             raise mf.InputError(" ".join([f"{self.title} has no column to predict from.", *notes]))
+        copies = [list(places)[c] for c in copies_of_target(schema.read(source.head).values)]
+        if features is None and (copies := [j for j in copies if j in schema.predictors]):
+            self._warn(
+                f"The target rises or falls in step with "
+                f"{mf.listed(repr(schema.names[j]) for j in copies)}, as with a copy of it or a "
+                "count of sorted rows; --exclude what will not be known when you predict."
+            )
 
     def gather(
         self,
@@ -142,9 +133,11 @@ class Table:
     def whole(self) -> Block:
         self.require_room(self.n_rows)
         blocks = self.gather(_alone, list.__add__)
-        A, b, weights, _, parts = zip(*blocks, strict=True)
-        joined = None if weights[0] is None else np.concatenate(weights)
-        return Block(np.concatenate(A), np.concatenate(b), joined, 0, np.concatenate(parts))
+        A, b, weights, _, parts, gaps = (
+            field[0] if np.ndim(field[0]) == 0 else np.concatenate(field)
+            for field in zip(*blocks, strict=True)
+        )
+        return Block(A, b, weights, 0, parts, gaps)
 
     def require_room(self, rows: int) -> None:
         """Refuse, before it is encoded, a table of which this many rows cannot be fitted."""
@@ -160,27 +153,73 @@ class Table:
             f"{free / 1e9:.1f} GB are free: {cause}."
         )
 
-    def _notes_on_rows(self, survey: Survey, missing: str) -> list[str]:
-        schema, notes = self._schema, []
-        if survey.incomplete:
-            total = self.n_rows + survey.incomplete + survey.weightless
-            gaps = Tally.gaps({schema.names[j]: t for j, t in survey.gaps.items()}, schema.place)
-            facts = f"{survey.incomplete:,} of {total:,} rows of {self.title}: {gaps}"
-            if self.n_rows == 0:
-                raise mf.InputError(f"Values are missing in {facts}; --exclude some columns.")
-            if missing == "refuse":
-                raise mf.InputError(
-                    f"Values are missing in {facts}; use --missing drop to leave those rows out, "
-                    "or --exclude the columns."
-                )
-            notes.append(f"Dropped for missing values, {facts}.")
-            warnings.warn(notes[0], mf.MoframeWarning, stacklevel=3)
-        if schema.weights is not None:
-            unused = f", which is 0 in {mf.counted(survey.weightless, 'row')}" * bool(
-                survey.weightless
+    def _refuse_suspects(self, survey: Survey) -> None:
+        schema = self._schema
+        if schema.is_sheet and (totals := survey.totals.rows()).count:
+            verb = "holds totals, not an observation" if totals.count == 1 else "hold totals"
+            raise mf.InputError(
+                f"{totals.where(schema.place).capitalize()} of {schema.title} {verb}; "
+                "remove such rows, or give their numbers in --skip-rows."
             )
-            notes.append(f"Rows are weighted by {schema.names[schema.weights]!r}{unused}.")
+        if not schema.notation.markers and (suspect := survey.extremes.sentinel()):
+            (c, value), where = suspect, survey.extremes.nines[suspect].where(schema.place)
+            raise mf.InputError(
+                f"Column {schema.names[list(schema.units)[c]]!r} of {schema.title} holds "
+                f"{value:.12g} ({where}), which looks like a code for a missing value; give "
+                f'--missing-values={value:.12g}, or --missing-values="" if it is a measurement.'
+            )
+
+    def _number(self, survey: Survey, j: int, c: int) -> Predictor:
+        total, weight = survey.sums[:, c].tolist()
+        name, unit = self._schema.names[j], self._schema.units[j]
+        if self.fills and weight == 0:
+            raise mf.InputError(f"Column {name!r} has no value to fill its gaps; --exclude it.")
+        mean, has_gaps = total / weight if self.fills else None, self.fills and j in survey.gaps
+        return Predictor(name, None, unit, survey.extremes.range_of(c), mean, has_gaps)
+
+    def _category(self, survey: Survey, j: int) -> Predictor:
+        """Spellings that differ only in case go to the commonest."""
+        name, levels, usual = self._schema.names[j], Counter[str](), dict[str, str]()
+        for word, count in sorted(survey.levels[j].items(), key=lambda item: (-item[1], item[0])):
+            key = word if self._schema.exact[j] else level_key(word or MISSING)
+            if (level := usual.setdefault(key, word or MISSING)) != (word or MISSING):
+                self.notes.append(f"In {name!r}, {word!r} counts as {level!r}; see --categories.")
+            levels[level] += count
+        predictor = Predictor(name, dict(sorted(levels.items())))
+        self.notes.append(
+            f"{name!r} has {mf.counted(len(levels), 'level')}, "
+            f"and became {mf.counted(len(predictor.terms), 'indicator')}."
+        )
+        return predictor
+
+    def _notes_on_rows(self, survey: Survey, missing: str) -> list[str]:
+        schema, notes, (incomplete, weightless) = self._schema, [], map(int, survey.unused)
+        gaps = {schema.names[j]: tally for j, tally in survey.gaps.items()}
+        if filled := {n: t for n, t in gaps.items() if self.fills and n not in self.roles.values()}:
+            notes.append(
+                f"Filled gaps with the mean, or with the level {MISSING!r}: "
+                f"{Tally.gaps(filled, schema.place)}."
+            )
+        if incomplete:
+            fatal = {name: tally for name, tally in gaps.items() if name not in filled}
+            rows = f"{incomplete:,} of {self.n_rows + incomplete + weightless:,} rows"
+            facts = f"{rows} of {self.title}: {Tally.gaps(fatal, schema.place)}"
+            advice = ["--missing drop to leave those rows out"] * (self.n_rows > 0)
+            if fatal.keys() - self.roles.values():
+                advice += ["--missing fill to fill the gaps", "--exclude for the columns"]
+            if missing == "refuse" or self.n_rows == 0:
+                use = f"; use {', or '.join(advice)}" * bool(advice)
+                raise mf.InputError(f"Values are missing in {facts}{use}.")
+            notes.append(f"Dropped for missing values, {facts}.")
+            warnings.warn(notes[-1], mf.MoframeWarning, stacklevel=3)
+        if "weights" in self.roles:
+            unused = f", which is 0 in {mf.counted(weightless, 'row')}" if weightless else ""
+            notes.append(f"Rows are weighted by {self.roles['weights']!r}{unused}.")
         return notes
+
+    def _warn(self, note: str) -> None:
+        self.notes.append(note)
+        warnings.warn(note, mf.MoframeWarning, stacklevel=3)
 
 
 def as_table(data: object, target: str | None, **options: Any) -> Table:
@@ -194,34 +233,35 @@ def as_table(data: object, target: str | None, **options: Any) -> Table:
 
 
 def _encode(
-    schema: Schema,
-    predictors: list[Predictor],
-    work: Callable[[Block], T],
-    merge: Callable[[T, T], T],
-    piece: Piece,
-    extra: tuple[int, NDArray[np.integer]],
-) -> list[T]:
+    schema: Schema, predictors: list[Predictor], work: Callable[[Block], T],
+    merge: Callable[[T, T], T], piece: Piece, extra: tuple[int, NDArray[np.integer]],
+) -> list[T]:  # fmt: skip
     """The merged work on one piece, or nothing if none of its rows is used."""
     (first, parts), reading = extra, schema.read(piece)
     used = np.flatnonzero(reading.used)
     if len(used) != len(parts):
         raise mf.InputError(f"{schema.title} changed while it was being read.")
-    columns = {j: reading.values.get(j) for j in schema.predictors}
+    columns: dict[int, Any] = dict(zip(schema.units, reading.values, strict=True))
     starts = list(accumulate((len(predictor.terms) for predictor in predictors), initial=0))
     for j, predictor in zip(schema.predictors, predictors, strict=True):
-        if predictor.levels is not None:
-            codes = pc.index_in(reading.words[j], pa.array(predictor.indicated, pa.string()))
-            columns[j] = codes.fill_null(-1).to_numpy()
+        if (levels := predictor.levels) is not None:
+            codes = level_codes(reading.words[j], list(levels))
+            codes[codes == -1] = list(levels).index(MISSING) if MISSING in levels else -1
+            columns[j] = codes - (len(levels) - len(predictor.terms))
+    gappy = [c for c, predictor in zip(starts, predictors, strict=False) if predictor.has_gaps]
 
     def block(offset: int) -> Block:
-        rows = used[offset : offset + step]
-        A = np.empty((len(rows), starts[-1]), order="F")
-        for (j, column), (a, z) in zip(columns.items(), pairwise(starts), strict=True):
-            cells = np.asarray(column)[rows, None]
+        rows: Any = slice(offset, offset + step)
+        rows = rows if len(used) == len(reading.used) else used[rows]
+        b = reading.values[0, rows]
+        A = np.empty((len(b), starts[-1]), order="F")
+        for j, (a, z) in zip(schema.predictors, pairwise(starts), strict=True):
+            cells = columns[j][rows, None]
             A[:, a:z] = cells == np.arange(z - a) if j in reading.words else cells
-        weights = None if schema.weights is None else reading.values[schema.weights][rows]
-        b = reading.values[schema.target][rows]
-        return Block(A, b, weights, first + offset, parts[offset : offset + step])
+        gaps = np.isnan(A[:, gappy])
+        A[:, gappy] = np.where(gaps, [p.mean or 0 for p in predictors if p.has_gaps], A[:, gappy])
+        weights = reading.values[1, rows] if "weights" in schema.roles else None
+        return Block(A, b, weights, first + offset, parts[offset : offset + step], gaps)
 
     step = max(BLOCK // starts[-1], 10 * min(starts[-1], 1000))
     return [reduce(merge, map(work, map(block, range(0, len(used), step))))] if len(used) else []

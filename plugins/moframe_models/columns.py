@@ -1,0 +1,51 @@
+"""What each column of a table adds to a model's prediction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import moframe as mf
+from moframe_tables import MISSING, Predictor
+
+
+@dataclass(frozen=True)
+class Number:
+    name: str
+    coefficient: float
+    unit: str = ""
+    range: tuple[float, float] | None = None
+    """Of the training rows."""
+    fill: float | None = None
+    """What stands in for a missing value. Without it, such a row gets no prediction."""
+
+    @property
+    def matters(self) -> bool:
+        return self.coefficient != 0
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    effects: dict[str, float]
+    unseen: float
+    """For a level that training did not see: the mean effect over the training rows."""
+    fill: float | None = None
+    """The effect of a missing value. Without it, such a row gets no prediction."""
+
+    @property
+    def matters(self) -> bool:
+        return any(self.effects.values())
+
+
+def columns_of(
+    predictors: Sequence[Predictor], coefficients: mf.Array, fills: bool
+) -> tuple[Number | Category, ...]:
+    values, columns = iter(coefficients.tolist()), list[Number | Category]()
+    for p in predictors:
+        if (counts := p.levels) is None:
+            columns.append(Number(p.name, next(values), p.unit, p.range, p.mean))
+            continue
+        effects = dict.fromkeys(counts, 0.0) | {level: next(values) for level in p.indicated}
+        mean = sum(effects[level] * count for level, count in counts.items()) / sum(counts.values())
+        blank = next((x for level, x in effects.items() if level.casefold() == MISSING), mean)
+        columns.append(Category(p.name, effects, mean, blank if fills else None))
+    return tuple(columns)

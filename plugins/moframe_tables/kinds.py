@@ -1,0 +1,98 @@
+"""What a column holds, judged by its cells: numbers, dates, categories, or labels of rows."""
+
+import re
+import warnings
+from collections import Counter
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import moframe as mf
+from moframe_tables.cells import BLANKS, Cells, Mask, as_written, matches, texts
+from moframe_tables.numerals import CLOCK, Notation, numbers, units_of
+
+FEW = 12  # distinct values, which may be levels whatever they look like
+BOUND = r"^\s*[<>≤≥~]=?\s*[-+]?[.,]?\d"
+_LETTERED = re.compile(r"([^\d ]+) [\d.,]+|([^\d ]+)\d+[.,][\d.,]+")
+_DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]\d\d"
+
+
+class Kind(NamedTuple):
+    name: Literal["number", "date", "category", "label"]
+    unit: str = ""
+
+
+def kind_of(cells: Cells, notation: Notation) -> Kind:
+    """By the majority, so that a stray word in numbers is an error rather than a category."""
+    if not pa.types.is_dictionary(cells.type):
+        values, stray = numbers(cells, notation)
+        if not (stray.any() or _are_codes(cells)):
+            return Kind("number")
+        words, count = as_written(cells).filter(stray), np.count_nonzero(~np.isnan(values))
+        distinct, units = words.unique(), units_of(cells)
+        unit = max(units, key=units.__getitem__, default="")
+        if (
+            count < len(words)
+            and unit != CLOCK
+            and _dates(distinct[:50].to_pandas()).count() >= 0.9 * len(distinct[:50])
+        ):
+            return Kind("date")
+        filled = min(count + len(words), 2000)
+        censored = np.count_nonzero(matches(words, BOUND)) if count else 0
+        if stray.any() and (
+            count + 2 * censored >= len(words)
+            or len(np.unique(values)) > max(2 * len(distinct), FEW)  # most are "not detected"
+            or (2 * units[unit] > filled and len(distinct) > 1)
+            or (2 * units.total() > filled and len(distinct) > FEW)  # in several units
+        ):
+            return Kind("number", unit)
+    words = texts(cells, BLANKS + notation.markers)
+    repeats = len(words.dictionary) <= max(0.9 * (len(words) - words.null_count), 2)
+    return Kind("category" if repeats else "label")
+
+
+def lettered_numbers(cells: Cells) -> str | None:
+    """The word before the number, if text of many levels is mostly like "lot 17"."""
+    words = texts(cells).dictionary.to_pylist()
+    starts = Counter(found[1] or found[2] for found in map(_LETTERED.fullmatch, words) if found)
+    return next((word for word, n in starts.items() if n > max(len(words) / 2, FEW)), None)
+
+
+def day_first(cells: Cells) -> bool | None:
+    """Whether dates like 01/02/2024 start with the day. None if that matters and is not told."""
+    pairs = texts(cells).dictionary.to_pandas().str.extract(_DAY_AND_MONTH).dropna().astype(int)
+    if (pairs.max() > 12).any():
+        return bool(pairs[0].max() > 12)
+    return False if pairs.nunique().min() <= 1 else None
+
+
+def instants(cells: Cells, notation: Notation, dayfirst: bool) -> tuple[mf.Array, Mask]:
+    """Like `numbers`, for dates."""
+    words = texts(cells, BLANKS + notation.markers)
+    text = words.dictionary.to_pandas()
+    times = _dates(text, dayfirst)
+    day = text.str.extract(_DAY_AND_MONTH)[0 if dayfirst else 1].astype(float)
+    times = times.where(day.isna() | (day == times.dt.day))  # the parser would swap them
+    seconds = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
+    values = np.append(seconds, np.nan)[np.asarray(words.indices.fill_null(-1))]
+    return values, np.isnan(values) & np.asarray(words.is_valid())
+
+
+def _dates(text: "pd.Series[str]", dayfirst: bool = False) -> "pd.Series[pd.Timestamp]":
+    with warnings.catch_warnings(action="ignore"):
+        times = pd.to_datetime(text, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
+    return times.where(times.dt.year.between(1600, 2200))  # "May" and "1st" have no year
+
+
+def _are_codes(cells: Cells) -> bool:
+    """Postal codes and the like: all have the same number of digits, and some start with 0."""
+    if cells.type not in (pa.string(), pa.large_string()):
+        return False
+    if not (first := cells[0].as_py() or "000").strip().isdigit() or len(first) < 3:
+        return False
+    text = texts(cells, BLANKS).dictionary
+    same_width = len(pc.utf8_length(text).unique()) == 1
+    return bool(same_width and matches(text, r"^\d{3,}$").all() and matches(text, "^0").any())

@@ -1,0 +1,153 @@
+"""Numbers as people write them: with decimal commas, groups of digits, and units."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import moframe as mf
+from moframe_tables.cells import BLANKS, Cells, Mask, as_written, floats, matches
+
+CLOCK = "h:mm:ss"  # the unit of times, which are read as seconds
+CURRENCY = (
+    "[A-Z]{0,3}[$¢-¥฿₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|[ACN][AUZ]D|[DNS][EKO]K|R[sp][.]?|kr[.]?"
+)
+_AMOUNT = re.compile(
+    rf"[-+−(]*(?:({CURRENCY})\s?)?[-+−(]?[.,]?\d[\d.,'’\s]*+(?:[eE][+-]?\d+)?+\)?"
+    r"\s?([%‰°\"$¢-¥฿₠-₿][^\d]*?|/?[^\W\d]\S*?(?: \D+?)?)?\)?"
+)
+_CLOCK = r"^(?P<h>\d+):(?P<m>[0-5]\d):?(?P<s>[0-5]\d(?:[.]\d+)?)?$"
+_NO_NUMBER = [
+    *BLANKS,
+    "None",
+    "none",
+    "Na",
+    "na",
+    "Null",
+    "-",
+    "–",
+    "—",
+    ".",
+    "..",
+    "...",
+    "…",
+    "?",
+]
+_NO_NUMBER += ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
+_SPACERS = " \u00a0\u202f'’"  # between groups of digits
+_OTHER = {".": ",", ",": "."}
+_PLAIN = {mark: rf"^[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?$" for mark in _OTHER}
+_GROUPED = {  # in India the higher groups have two digits
+    mark: rf"^[+-]?[1-9]\d?\d?([{other}{_SPACERS}]\d{{3}})+([{mark}]\d*)?$"
+    + r"|^-?[1-9]\d?(,\d\d)+,\d{3}([.]\d*)?$" * (mark == ".")
+    for mark, other in _OTHER.items()
+}
+
+
+class Notation(NamedTuple):
+    decimal: str = "."
+    markers: tuple[str, ...] = ()
+    """The user's own texts for a missing value."""
+
+
+def numbers(cells: Cells, notation: Notation, unit: str = "") -> tuple[mf.Array, Mask]:
+    """The values, with NaN for a blank, and which cells are neither blank nor a finite number."""
+    values, stray = plain_numbers(cells, notation.decimal), np.zeros(len(cells), bool)
+    if values is None:
+        text = pc.utf8_trim_whitespace(as_written(cells))
+        blank = pc.is_in(text, pa.array([*_NO_NUMBER, *notation.markers]))
+        text = pc.if_else(blank, None, text)
+        values = _parsed(text, "." if pa.types.is_decimal(cells.type) else notation.decimal, unit)
+        stray = np.isnan(values) & np.asarray(text.is_valid())
+    for marker in notation.markers:
+        with suppress(ValueError):
+            values = np.where(values == float(marker), np.nan, values)
+    return values, stray | np.isinf(values)
+
+
+def units_of(cells: Cells) -> Counter[str]:
+    """How many of the first cells are a number with each unit. A bare number has the unit ""."""
+    if plain_numbers(cells, ".") is not None:
+        return Counter({"": len(cells)})
+    words = map(str.strip, as_written(cells).drop_null()[:2000].to_pylist())
+    found = (re.match(_CLOCK, word) or _AMOUNT.fullmatch(word) for word in words)
+    return Counter(
+        (f[1] or f[2] or "") if f.re is _AMOUNT else CLOCK for f in found if f is not None
+    )
+
+
+def decimal_votes(columns: Iterable[Cells]) -> Counter[str]:
+    """How many cells are numbers under only one mark, "." or ",", and three kinds of doubt.
+
+    "1.234" and "1,234" count the columns in which only such cells have a mark. "1.230" counts those
+    where one ends in 0 beside a whole number, as no format of decimals would write them.
+    """
+    votes = Counter[str]()
+    for cells in columns:
+        if votes["."] > 100 + votes[","]:
+            break
+        if cells.type not in (pa.string(), pa.large_string()) or not matches(cells, "[.,]").any():
+            continue
+        unit = max(units := units_of(cells), key=units.__getitem__, default="")
+        text = _bare(pc.utf8_trim_whitespace(cells), unit)
+        point, comma = (matches(text, f"{_PLAIN[mark]}|{_GROUPED[mark]}") for mark in ".,")
+        votes += Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
+        if (point == comma).all():
+            for doubt, pattern in {"1.234": "[.]", "1,234": ",", "1.230": "[.]..0$"}.items():
+                beside = r"^-?[1-9]\d*$" if doubt == "1.230" else ""
+                votes[doubt] += bool(
+                    (point & matches(text, pattern)).any() & matches(text, beside).any()
+                )
+    return votes
+
+
+def plain_numbers(cells: Cells, decimal: str) -> mf.Array | None:
+    """The values, if Arrow can tell them all."""
+    if pa.types.is_duration(cells.type):
+        return np.asarray(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
+    with suppress(pa.ArrowException):
+        if pa.types.is_primitive(cells.type) and not pa.types.is_temporal(cells.type):
+            return floats(cells)
+        text = as_written(cells)
+        if decimal == ",":  # a point may then be between thousands, and must fail
+            text = pc.replace_substring(pc.replace_substring(text, ".", "_"), ",", ".")
+        floats(text[:20])  # Arrow is slow to give up
+        return floats(text)
+    return None
+
+
+def _parsed(text: Cells, decimal: str, unit: str) -> mf.Array:
+    if (values := plain_numbers(text, decimal)) is not None:
+        return values
+    flags = pc.index_in(pc.utf8_lower(text), pa.array(["false", "true"]))
+    if flags.null_count == text.null_count:
+        return floats(flags)
+    if unit == CLOCK:
+        h, m, s = pc.extract_regex(text, _CLOCK).flatten()
+        return 3600 * floats(h) + 60 * floats(m) + floats(pc.utf8_lpad(s, 1, "0"))
+
+    # 0.12 among percentages could be either. An amount of money may lack its sign.
+    unsure = ~matches(text, re.escape(unit)) & (not re.fullmatch(CURRENCY, unit))
+    text = _bare(text, unit)
+    plain, grouped = matches(text, _PLAIN[decimal]), matches(text, _GROUPED[decimal])
+    if grouped.any():
+        marked = matches(text, f"[{decimal}]")
+        if (marked & plain).any() and not (marked & grouped).any():
+            grouped &= ~matches(text, _PLAIN[_OTHER[decimal]])  # 1,234 among 1.233 and 1.235
+        text = pc.replace_substring_regex(text, f"[{_OTHER[decimal]}{_SPACERS}]", "")
+    values = floats(pc.if_else(plain | grouped, pc.replace_substring(text, decimal, "."), None))
+    return np.where(unsure & (values != 0) & ~unsure[~np.isnan(values)].all(), np.nan, values)
+
+
+def _bare(text: Cells, unit: str) -> Cells:
+    """Without the unit, and with a hyphen for a minus sign or an accountant's brackets."""
+    text = pc.replace_substring(text, "−", "-")
+    if unit:
+        unit = rf"\pZ*{re.escape(unit)}\pZ*"
+        text = pc.replace_substring_regex(text, rf"^([-+(]*){unit}|{unit}(\)?)$", r"\1\2")
+    return pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")

@@ -1,0 +1,117 @@
+"""Numbers that are not observations: rows of totals, codes for "missing", copies of the target."""
+
+import re
+from collections.abc import Collection
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+import moframe as mf
+from moframe_tables.cells import Mask, as_written, matches
+from moframe_tables.sources import Piece, Tally
+
+_SUMS = "(?:sub-?|gesamt|zwischen)?(?:totals?|totale|sum|summe|gesamt|ergebnis)"
+TOTAL = rf"(?i)^\s*{_SUMS}\b|\b{_SUMS}\W*$|^\s*(?:average|mean)\b"
+_ALONE = re.compile(rf"(?i)(?:grand )?{_SUMS}(?::| \(.*\))?")
+NINES = np.array([sign * (10.0**k - 1) for sign in (-1, 1) for k in range(2, 10)] + [-999.9, 999.9])
+
+
+class Row(NamedTuple):
+    place: Any
+    values: mf.Array
+    label: str
+
+
+class Totals(NamedTuple):
+    """The arithmetic that shows up a row of totals, on the target and the next few columns."""
+
+    sums: mf.Array
+    """Of each column: its sum, and how many cells are filled and nonzero."""
+    ends: list[Row]
+    """The first row and the last."""
+    labelled: Tally
+    labelled_sum: float
+
+    @classmethod
+    def of(cls, piece: Piece, values: mf.Array, numeric: Collection[int]) -> Self:
+        values, filled = values[:4], ~np.isnan(values[0])
+        columns = [as_written(c) for j, c in enumerate(piece.columns) if j not in numeric]
+        labels = {i: c[i].as_py() for c in columns for i in np.flatnonzero(matches(c, TOTAL))}
+        labelled = np.isin(np.arange(len(filled)), list(labels)) & filled
+        ends = [
+            Row(piece.places[i], values[:, i].copy(), labels.get(i, "").strip())
+            for i in np.flatnonzero(filled)[[0, -1] if filled.any() else []].tolist()
+        ]
+        sums = np.nansum([values, ~np.isnan(values), np.abs(values) > 0], axis=2)
+        return cls(sums, ends, Tally.of(labelled, piece), float(values[0, labelled].sum()))
+
+    def joined(self, later: "Totals") -> "Totals":
+        ends, labelled = self.ends + later.ends, self.labelled + later.labelled
+        labelled_sum = self.labelled_sum + later.labelled_sum
+        return Totals(self.sums + later.sums, ends[:1] + ends[-1:], labelled, labelled_sum)
+
+    def rows(self) -> Tally:
+        """Subtotals add up to the other rows, and with a grand total to a multiple of them."""
+        (sums, counts, addends), labelled = self.sums, self.labelled
+        multiples = np.arange(1, 4) * (sums[0] - self.labelled_sum)
+        adds_up = self.labelled_sum and np.isclose(self.labelled_sum, multiples, 1e-3, 0).any()
+        if adds_up and 3 * labelled.count <= counts[0]:
+            return labelled
+        for place, values, label in self.ends:
+            is_mean = np.allclose(values * counts, sums, 1e-2, 0)
+            is_sum = len(sums) > 1 and np.all(np.isclose(2 * values, sums, 1e-6, 0) & (addends > 4))
+            if is_sum or (label and labelled.count == 1 and (is_mean or _ALONE.fullmatch(label))):
+                return Tally(1, [place])
+        return Tally()
+
+
+class Extremes(NamedTuple):
+    """The range of each column of numbers, apart from values like −999 at its ends."""
+
+    low: mf.Array
+    high: mf.Array
+    nines: dict[tuple[int, float], Tally]
+
+    @classmethod
+    def of(cls, piece: Piece, values: mf.Array, used: Mask) -> Self:
+        def ends(cells: mf.Array) -> mf.Array:
+            pairs = (np.fmin, np.inf), (np.fmax, -np.inf)
+            return np.array([f.reduce(cells, axis=-1, initial=none) for f, none in pairs])
+
+        values, nines = values if used.all() else np.where(used, values, np.nan), {}
+        extremes = ends(values)
+        for c in np.flatnonzero(np.isin(extremes, NINES).any(axis=0)).tolist():
+            for value in np.intersect1d(values[c], NINES).tolist():
+                nines[c, value] = Tally.of(values[c] == value, piece)
+            extremes[:, c] = ends(values[c][~np.isin(values[c], NINES)])
+        return cls(extremes[0], extremes[1], nines)
+
+    def joined(self, later: "Extremes") -> "Extremes":
+        low, high = np.fmin(self.low, later.low), np.fmax(self.high, later.high)
+        return Extremes(low, high, added(self.nines, later.nines))
+
+    def sentinel(self) -> tuple[int, float] | None:
+        """A column and its value that is far from the others, or is the only negative one."""
+        for c, value in self.nines:
+            low, high = self.low[c], self.high[c]
+            far = max(low - value, value - high) > 3 * (high - low) > 0
+            if far or value < 0 <= low < np.inf:
+                return c, value
+        return None
+
+    def range_of(self, c: int) -> tuple[float, float]:
+        nines = [value for column, value in self.nines if column == c]
+        return min([float(self.low[c]), *nines]), max([float(self.high[c]), *nines])
+
+
+def added(a: dict[Any, Tally], b: dict[Any, Tally]) -> dict[Any, Tally]:
+    return {key: a.get(key, Tally()) + b.get(key, Tally()) for key in a | b}
+
+
+def copies_of_target(values: mf.Array) -> list[int]:
+    """The columns that put the rows in the very order of the first, which is the target."""
+    known = np.flatnonzero(~np.isnan(values[0]))[:1000]
+    steps = np.sign(np.diff(values[:, known[np.argsort(values[0, known])]]))
+    steps = steps[:, steps[0] > 0]
+    agreement = np.abs(steps[1:].sum(axis=1))
+    return (1 + np.flatnonzero(agreement > max(0.95 * steps.shape[1], 20))).tolist()
