@@ -173,7 +173,7 @@ def test_the_advice_on_a_note_works(read, text, line):
     with pytest.raises(mf.InputError, match=rf"--skip-rows {line}\.$"):
         read(text)
     assert contents(read(text, skip_rows=line)) == CLEAN
-    assert contents(read(text, skip_rows="62-" if line > 2 else [1, 2])) == CLEAN
+    assert contents(read(text, skip_rows="62-" if line > 2 else [2, 99])) == CLEAN
 
 
 def test_columns_that_give_the_target_away_are_named(read):

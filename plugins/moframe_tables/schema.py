@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -148,7 +149,7 @@ def judge(
             notes.append(f"Left out the unnamed column {j + 1}: it holds row labels.")
         elif asked is None and j not in forced and _is_label(source, j):
             notes.append(f"Left out {names[j]!r}: it holds row labels.")
-        elif asked is None and len(head[j]) < source.piece_rows and _is_empty(head[j]):
+        elif asked is None and _is_empty(head[j]) and len(list(islice(source.loaders(), 2))) == 1:
             notes.append(f"Left out {names[j]!r}: it is empty.")
         else:
             candidates.append(source.find(names[j]))  # which refuses a repeated name

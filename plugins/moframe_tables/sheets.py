@@ -12,12 +12,13 @@ import lzma
 import re
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TextIO, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -78,7 +79,7 @@ class Sheet(Source):
         kept = [
             record
             for record in records
-            if record[0] > self._header and not any(record[0] in rows for rows in self._skipped)
+            if record[0] > self._header and not _among(record[0], self._skipped)
             if self.keeps_blank_rows or _is_filled(record)
         ]
         rows = [self._fitted(*record) for record in kept]
@@ -106,7 +107,10 @@ class Text(Sheet):
         self, path: Path, expected: Collection[str], encoding: str | None, skipped: list[range]
     ) -> None:
         self._path, self.encoding = path, encoding or _encoding(path)
-        lines = next(self._blocks(3 * TOP), [])
+        with self._opened() as file:
+            lines = [file.readline().lstrip("\ufeff"), *islice(file, 3 * TOP)]
+        self._width = sum(map(len, lines)) // len(lines) + 1
+        lines = ["\n" if _among(i, skipped) else line for i, line in enumerate(lines, 1)]
         present = [s for s in SEPARATORS if s == "," or any(s in line for line in lines)]
         layouts = [_layout(lines, separator, expected) for separator in present]
         _, self.separator, header, top = max(layouts, key=lambda layout: layout[0])
@@ -115,54 +119,58 @@ class Text(Sheet):
         self.notes.insert(0, f"Read as {spelling} text, separated by {SEPARATORS[self.separator]}.")
 
     def loaders(self) -> Iterator[Loader]:
-        first = 1
-        for lines in self._blocks(self.piece_rows + self._header):
-            yield partial(self._parsed, lines, first)
-            first += len(lines)
+        """Blocks of whole lines. None ends inside quotation marks."""
+        with self._opened() as file:
+            first = 1 + len(list(islice(file, self._header)))
+            while text := file.read(self.piece_rows * self._width * 5 // 4) + file.readline():
+                quotes, rest = '"' in text and text.count('"'), []
+                while quotes % 2 and len(rest) < TOP and (line := file.readline()):
+                    rest.append(line)
+                    quotes += line.count('"')
+                content = "".join([text, *rest]).encode()
+                count = (
+                    int(np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n"))) + 1
+                )
+                yield partial(self._parsed, content, range(first, first + count))
+                first += count
 
-    def _parsed(self, lines: list[str], first: int) -> Piece:
+    def _parsed(self, content: bytes, lines: range) -> Piece:
         """By Arrow where each line is a whole row, and otherwise record by record."""
-        start, end = max(first, self._header + 1), first + len(lines)
-        text, names = "".join(lines[start - first :]), list(map(str, range(len(self.names))))
-        skips = any(rows.start < end and start < rows.stop for rows in self._skipped)
-        if not (skips or self.separator == " " or ('"' in text and f'{self.separator} "' in text)):
+        names = list(map(str, range(len(self.names))))
+        skips = any(rows.start < lines.stop and lines.start < rows.stop for rows in self._skipped)
+        padded = b'"' in content and f'{self.separator} "'.encode() in content
+        if not (skips or padded or self.separator == " "):
             with suppress(pa.ArrowInvalid):
                 table = pa.csv.read_csv(
-                    pa.py_buffer(content := text.encode()),
-                    pa.csv.ReadOptions(
-                        use_threads=False, block_size=len(content) + 1, column_names=names
-                    ),
+                    pa.py_buffer(content),
+                    pa.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
                     pa.csv.ParseOptions(delimiter=self.separator),
                     pa.csv.ConvertOptions(
-                        check_utf8=False,
-                        column_types=dict.fromkeys(names, pa.string()),
-                        null_values=[""],
-                        strings_can_be_null=True,
+                        check_utf8=False, column_types=dict.fromkeys(names, pa.string()),
+                        null_values=[""], strings_can_be_null=True,
                     ),
-                )
-                columns = [chunks.chunk(0) for chunks in table.columns]
-                if len(table) == end - start and not all(c.null_count for c in columns):
-                    return Piece(columns, range(start, end))
-        records = _records(lines, self.separator, self._path, first)
+                )  # fmt: skip
+                columns = table.to_batches()[0].columns if len(table) else []
+                if len(table) == len(lines) == len(columns[0]) and not _has_blank_row(columns):
+                    return Piece(columns, lines)
+        records = _records(io.StringIO(content.decode()), self.separator, self._path, lines.start)
         return self.piece(records, lambda cells: pa.array([c or None for c in cells], pa.string()))
 
-    def _blocks(self, count: int) -> Iterator[list[str]]:
-        """Of about so many lines. None ends inside quotation marks."""
+    @contextmanager
+    def _opened(self) -> Iterator[TextIO]:
         with mf.reading(self._path, "text"), _unpacked(self._path) as binary:
             try:
-                file = io.TextIOWrapper(binary, self.encoding, newline="")
-                while lines := list(islice(file, count)):
-                    lines[0] = lines[0].lstrip("\ufeff")
-                    quotes = sum(line.count('"') for line in lines if '"' in line)
-                    while quotes % 2 and len(lines) < 2 * count and (line := file.readline()):
-                        lines.append(line)
-                        quotes += line.count('"')
-                    yield lines
+                yield io.TextIOWrapper(binary, self.encoding)
             except LookupError:
                 raise mf.InputError(f"There is no encoding {self.encoding!r}.") from None
             except UnicodeError:
                 message = f"Not all of {self._path} is {self.encoding} text; give its --encoding."
                 raise mf.InputError(message) from None
+
+
+def _has_blank_row(columns: list[Cells]) -> bool:
+    gappy = all(cells.null_count for cells in columns)
+    return gappy and bool(np.all([cells.is_null() for cells in columns], axis=0).any())
 
 
 def _unpacked(path: Path) -> Any:
@@ -207,6 +215,10 @@ def _records(
             start = first + reader.line_num
     except csv.Error as error:
         raise mf.InputError(f"Line {start} of {path} cannot be read: {error}.") from None
+
+
+def _among(place: int, ranges: list[range]) -> bool:
+    return any(place in rows for rows in ranges)
 
 
 def _is_filled(record: Record) -> bool:
