@@ -19,7 +19,14 @@ from moframe.problems.simulation import Simulation
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.problems.variables import Choice, Integer, Real
 from moframe.registry.hooks import hookimpl
-from moframe.registry.lookup import as_problem, get_problem, get_scalarization, get_solver
+from moframe.registry.lookup import (
+    as_problem,
+    get_part,
+    get_problem,
+    get_scalarization,
+    get_solver,
+    options_of,
+)
 from moframe.runs.archive import Archive
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
@@ -119,6 +126,7 @@ __all__ = [
     "counted",
     "epsilon_indicator",
     "find_ends",
+    "get_part",
     "get_problem",
     "get_scalarization",
     "get_solver",
@@ -133,6 +141,7 @@ __all__ = [
     "load",
     "load_study",
     "new_figure",
+    "options_of",
     "own_pymoo",
     "plot_text",
     "png",

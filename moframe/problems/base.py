@@ -142,6 +142,16 @@ class Problem(ABC):
         """The Pareto-optimal x that minimizes one objective, if the problem knows it."""
         return None
 
+    def practical_end(
+        self, objective: int, solve: Callable[[Array], Any]
+    ) -> tuple[Any, str] | None:
+        """Where to end the front if the objective's minimum is not attained, or is out of reach.
+
+        `solve(weights)` gives the Point of a weighted sum. Returns one of those and a sentence for
+        the user, or None to have the objective minimized as usual.
+        """
+        return None
+
     def curvature(self, objective: int) -> Array | None:
         """A matrix C such that the objective minus ‖Cx‖² is still convex."""
         return None

@@ -17,12 +17,15 @@ KINDS = (
     "scalarization",
     "solver",
     "strategy",
+    "loss",
+    "penalty",
     "adapter",
     "reader",
     "command",
     "example",
 )
-HOOKS = {kind: f"moframe_{kind}s" for kind in KINDS} | {"strategy": "moframe_strategies"}
+_PLURALS = {"strategy": "strategies", "loss": "losses", "penalty": "penalties"}
+HOOKS = {kind: f"moframe_{_PLURALS.get(kind, kind + 's')}" for kind in KINDS}
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,18 @@ def moframe_strategies() -> Mapping[str, Callable[..., Any]]:
 
 
 @hookspec
+def moframe_losses() -> Mapping[str, Callable[..., Any]]:
+    """Names for a regression's `loss`, each with a class or function that makes a Loss."""
+    raise NotImplementedError
+
+
+@hookspec
+def moframe_penalties() -> Mapping[str, Callable[..., Any]]:
+    """Names for a regression's `penalty`, each with a class or function that makes a Penalty."""
+    raise NotImplementedError
+
+
+@hookspec
 def moframe_adapters() -> Mapping[str, Callable[..., Any]]:
     """Full names of another library's classes, each with a function that makes ours of one.
 

@@ -46,6 +46,16 @@ def get_solver(name: str, /, **options: Any) -> Solver | PopulationSolver:
     return cast("Solver | PopulationSolver", make("solver", name, options))
 
 
+def get_part(kind: str, name: str, /, **options: Any) -> Any:
+    """What a plugin has registered of another kind, such as a "loss" or a "penalty"."""
+    return make(kind, name, options)
+
+
+def options_of(kind: str, name: str) -> list[str]:
+    """The names of the options that it takes."""
+    return _options(installed().find(kind, name).factory)[0] or []
+
+
 def make(kind: str, name: str, options: Mapping[str, Any]) -> object:
     factory = installed().find(kind, name).factory
     known, required = _options(factory)

@@ -49,6 +49,8 @@ def find_ends(run: Run) -> Ends:
     problem, solver = run.problem, run.plan.solver
     if run.plan.solves_globally:
         return _global_ends(run)
+    if practical := _practical_ends(run):
+        return practical
     ends = _minimize_each(run, [None] * problem.n_obj, None)
     if not all(end.feasible for end in ends):
         return Ends(tuple(ends))
@@ -73,6 +75,24 @@ def find_ends(run: Run) -> Ends:
         if cut_off := _short_of_pole(run, ends, i, scale):
             ends[i], pole = cut_off, 1 - i
     return _refine_pair(run, ends, scale, pole)
+
+
+def _practical_ends(run: Run) -> Ends | None:
+    """Those of two objectives, if the problem ends its front short of a minimum."""
+
+    def solve(weights: Array) -> Point:
+        return run.solve(Subproblem.weighted(run.problem, weights))
+
+    for i in range(2 * (run.problem.n_obj == 2)):
+        if short := run.problem.practical_end(i, solve):
+            (end, remark), other = short, solve(np.eye(2)[1 - i])
+            run.warn(remark)
+            run.checker.add_least_value(i, end.f[i])  # the error bound is that of this front
+            ends = [end, without_ties(run, other, spans(np.array([end.f, other.f])), at_end=True)]
+            ends = ends[::-1] if i else ends
+            usable = all(end.feasible for end in ends)
+            return Ends(tuple(ends), spans(_objectives(ends)) if usable else None)
+    return None
 
 
 def _global_ends(run: Run) -> Ends:

@@ -85,7 +85,7 @@ def ladder(problem: Regression) -> mf.Array:
     A fixed ratio of λ would stop far short of the best model on nearly dependent columns, so a
     pilot solve at each power of ten finds the two ends.
     """
-    system, top = problem.system, _largest_lambda(problem)
+    system, top = problem.system, problem.system.largest_lambda(problem.system.null_model)
     if top == 0:
         return np.zeros(1)
     if isinstance(system.matrix, Sparse):  # its best fit is out of reach
@@ -103,19 +103,3 @@ def ladder(problem: Regression) -> mf.Array:
     first = int(np.sum(excess[1:last] >= 0.999 * gain)) if system.q == 2 else 0
     rungs = np.geomspace(decades[first], decades[last], RUNGS - 2)
     return np.union1d(rungs, [gain / penalty[-1], 0])[::-1]
-
-
-def _largest_lambda(problem: Regression) -> float:
-    """One that gives the null model, or for Ridge one a thousand times any curvature."""
-    system, paid = problem.system, slice(problem.intercept, None)
-    if system.q == 2:
-        return 1e3 * float(np.sum((system.lengths[paid] / system.scales[paid]) ** 2))
-    r = system.residuals(system.null_model[None])[0]
-    slopes = system.p * np.sign(r) * np.abs(r) ** (system.p - 1)
-    if system.p == 1 and problem.intercept:  # the rows on the median take up the imbalance
-        ones = system.matrix.columns(np.zeros(1, np.intp))[0]
-        on_fit = np.abs(r) <= 4 * mf.EPSILON * np.abs(system.target)
-        slopes[on_fit] = 0
-        slopes[on_fit] = -(slopes @ ones) / ones[on_fit].sum()
-    pulls = np.abs(system.matrix.correlate(slopes[None])[0, paid]) / system.scales[paid]
-    return float(pulls.max()) * (1 + 1e-6)

@@ -17,7 +17,7 @@ from moframe_models.data import data_of_arrays, data_of_table, splitter
 from moframe_models.folds import Splits
 from moframe_models.selection import Selection
 from moframe_models.validation import Validation, held_out_errors
-from moframe_regression import LMPL1, Lasso, Regression, Ridge, checked_rows
+from moframe_regression import LMPL1, Lasso, Power, Regression, Ridge, checked_rows
 from moframe_tables import Table, as_table
 
 MODELS: dict[str, type[Regression]] = {"ridge": Ridge, "lasso": Lasso, "lmp-l1": LMPL1}
@@ -90,7 +90,7 @@ def choose(
             raise mf.InputError(f"Arrays take no option {min(table_options)!r}.")
         else:
             names = list(map(str, getattr(A, "column_names", getattr(A, "columns", []))))
-            A, b, weights = checked_rows(A, b, weights, powers[0].get("p", 2))
+            A, b, weights = checked_rows(A, b, weights, Power(powers[0].get("p", 2)))
             given = data_of_arrays(A, b, weights, groups, time, names, split, robust, each)
 
         splits, tried = given.folds, []

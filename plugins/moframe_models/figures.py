@@ -30,9 +30,7 @@ def draw_front(choice: Selection, ax: Axes, front: mf.Front | None = None) -> No
     _mark_picks(choice, ax, *choice.front.points.f.T)
     losses = {1.0: "sum of absolute residuals", 2.0: "sum of squared residuals"}
     loss = losses.get(problem.p, f"sum of |residual|^{problem.p:g}")
-    penalty = (
-        f"{'squared' if problem.q == 2 else 'absolute'}{' standardized' * problem.standardize}"
-    )
+    penalty = f"{'squared' if problem.system.q == 2 else 'absolute'}{' standardized' * problem.standardize}"
     mf.style(ax, f"loss: {loss}", f"penalty: {penalty} coefficients")
     ax.locator_params(axis="x", nbins=5)
 

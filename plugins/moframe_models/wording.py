@@ -61,7 +61,7 @@ def terms(choice: Selection) -> list[Term]:
 
 def deviations(choice: Selection) -> mf.Array:
     if choice.problem.standardize:
-        return choice.problem.design.units
+        return choice.problem.system.units[choice.problem.intercept :]
     problem, weight = choice.problem, choice.data.sample.part_weights.sum()
     return np.asarray(problem.system.lengths[problem.intercept :] / weight**0.5)
 

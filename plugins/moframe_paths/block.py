@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_paths.basis import Basis, add_multiple, append, dot, solve_coefficients
+from moframe_paths.basis import Basis, append
+from moframe_paths.products import add_rows, dots, solve_coefficients, solve_coordinates
 from moframe_regression import Indices
 
 Signs = NDArray[np.int8]
@@ -64,9 +65,8 @@ def widen(A: mf.Array, block: Basis, axes: Indices, k: int, j: int) -> None:
 def solve(block: Basis, axes: Indices, k: int, values: mf.Array, y: mf.Array) -> None:
     """Add to y the step that changes the equations' left sides by `values`, which are used up."""
     step = np.zeros(k)
-    for i in range(k):
-        values[i] = (values[i] - dot(block.R[i], values, i)) / block.R[i, i]
-        add_multiple(step, values[i], block.Q[i], k)
+    solve_coordinates(block.R, k, values)
+    add_rows(step, 1.0, values, block.Q, k)
     for c in range(k):
         y[axes[c]] += step[c]
 
@@ -76,12 +76,11 @@ def duals(
     w: mf.Array, signs: Signs, block: Basis, axes: Indices, k: int, pull: mf.Array
 ) -> tuple[mf.Array, mf.Array]:
     """The members' multipliers, which make Aᵀθ = λ·w·sign on the axes: at λ = 0, and per unit λ."""
-    pulls, costs, at_zero, rates = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
+    pulls, costs = np.empty(k), np.empty(k)
     for c in range(k):
         j = axes[c]
         pulls[c], costs[c] = -pull[j], w[j] * signs[len(signs) - len(w) + j]
-    for i in range(k):
-        at_zero[i], rates[i] = dot(block.Q[i], pulls, k), dot(block.Q[i], costs, k)
+    at_zero, rates = dots(block.Q, k, pulls), dots(block.Q, k, costs)
     solve_coefficients(block.R, k, at_zero)
     solve_coefficients(block.R, k, rates)
     return at_zero, rates

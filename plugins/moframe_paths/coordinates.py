@@ -1,6 +1,7 @@
-"""Minimize ½‖b − Ay‖² + μ·Σ wⱼ|yⱼ| for sparse columns, each less a multiple of `ones`.
+"""Minimize ½‖b − Ay‖² + μ·Σ(wⱼ|yⱼ| + ridgeⱼ·yⱼ²/2) within limits, for sparse columns.
 
-To keep updates sparse, a vector of m rows is held as `r[:m] + r[m]·ones`, with ones·r[:m] after it.
+Each column is its entries less a multiple of `ones`. To keep updates sparse, a vector of m rows is
+held as `r[:m] + r[m]·ones`, with ones·r[:m] after it.
 """
 
 from typing import NamedTuple
@@ -9,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_paths.basis import add_multiple, dot
-from moframe_regression import Indices
+from moframe_paths.products import add_multiple, dot
+from moframe_regression import Indices, Sparse
 
 TOLERANCE = 2e-11  # of a correlation, relative to its bound
 NEAR = 0.9  # a column whose correlation is above this share of its bound is worked on
@@ -27,6 +28,16 @@ class Columns(NamedTuple):
     lengths: mf.Array
     """0 for a column that is to be left out."""
     ones: mf.Array
+    lower: mf.Array
+    upper: mf.Array
+
+
+def columns_of(matrix: Sparse, lengths: mf.Array, lower: mf.Array, upper: mf.Array) -> Columns:
+    entries = matrix.entries
+    return Columns(
+        entries.indptr.astype(np.uint64), entries.indices.astype(np.uint32), entries.data,
+        matrix.means, matrix.ones @ entries, lengths, matrix.ones, lower.copy(), upper.copy(),
+    )  # fmt: skip
 
 
 @mf.compiled
@@ -57,15 +68,15 @@ def screen(
 
 @mf.compiled
 def descend(
-    A: Columns, chosen: Indices, b: mf.Array, mu: float, w: mf.Array, slack: mf.Array,
-    whole_y: mf.Array, limit: int,
+    A: Columns, chosen: Indices, b: mf.Array, mu: float, w: mf.Array, ridge: mf.Array,
+    slack: mf.Array, whole_y: mf.Array, limit: int,
 ) -> tuple[int, mf.Array]:  # fmt: skip
     """Improve the chosen coefficients until their slopes hold. Returns passes and residuals."""
     r, total, n = _held(A, b), dot(A.ones, A.ones, len(b)), len(chosen)
-    y, bounds, tolerances = np.empty(n), np.empty(n), np.empty(n)
+    y, bounds, tolerances, bends = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
     for c, j in enumerate(chosen):
-        y[c], bounds[c] = whole_y[j], mu * w[j]
-        tolerances[c] = TOLERANCE * bounds[c] + slack[j]
+        y[c], bounds[c], bends[c] = whole_y[j], mu * w[j], mu * ridge[j]
+        tolerances[c] = TOLERANCE * (bounds[c] + bends[c] * abs(y[c])) + slack[j]
         _subtract(A, j, y[c], r)
 
     passes, whole, first, earlier = 0, True, np.inf, np.inf
@@ -75,7 +86,10 @@ def descend(
         for c, j in enumerate(chosen):
             if whole or y[c] != 0:
                 pull = _correlate(A, j, r, total) + A.lengths[j] ** 2 * y[c]
-                new = (pull - min(max(pull, -bounds[c]), bounds[c])) / A.lengths[j] ** 2
+                new = (pull - min(max(pull, -bounds[c]), bounds[c])) / (
+                    A.lengths[j] ** 2 + bends[c]
+                )
+                new = min(max(new, A.lower[j]), A.upper[j])
                 if new != y[c]:
                     error = max(error, abs(new - y[c]) * A.lengths[j] ** 2 / tolerances[c])
                     _subtract(A, j, new - y[c], r)
@@ -87,47 +101,58 @@ def descend(
         whole = error <= max(0.3, 1e-3 * first)
         if passes % 5 == 0:
             if error > SLOW**5 * earlier:
-                passes += _conjugate_gradients(A, chosen, bounds, tolerances, y, r, total, limit)
+                passes += _conjugate_gradients(
+                    A, chosen, bounds, bends, tolerances, y, r, total, limit
+                )
                 whole, error = True, np.inf
             earlier = error
 
     for c, j in enumerate(chosen):
-        whole_y[j] = 0.0 if abs(y[c]) * A.lengths[j] ** 2 <= tolerances[c] else y[c]
+        vanishes = abs(y[c]) * A.lengths[j] ** 2 <= tolerances[c] and A.lower[j] <= 0 <= A.upper[j]
+        whole_y[j] = 0.0 if vanishes else y[c]
     add_multiple(r, r[-2], A.ones, len(b))
     return passes, r[:-2]
 
 
 @mf.compiled
 def _conjugate_gradients(
-    A: Columns, chosen: Indices, bounds: mf.Array, tolerances: mf.Array, y: mf.Array, r: mf.Array,
-    total: float, limit: int,
+    A: Columns, chosen: Indices, bounds: mf.Array, bends: mf.Array, tolerances: mf.Array,
+    y: mf.Array, r: mf.Array, total: float, limit: int,
 ) -> int:  # fmt: skip
-    """Minimize with the signs fixed. A coefficient that reaches 0 stays there, and CG restarts."""
+    """Minimize with the signs fixed. A coefficient that reaches 0 or a limit stays there."""
     n, m = len(y), len(r) - 2
     slope, d, image = np.zeros(n), np.zeros(n), np.empty(len(r))
     earlier, restarts = np.inf, 0
     for passes in range(limit):
         size = error = 0.0
         for c, j in enumerate(chosen):
-            if y[c] != 0:
-                slope[c] = _correlate(A, j, r, total) - (bounds[c] if y[c] > 0 else -bounds[c])
-                size += slope[c] ** 2 / A.lengths[j] ** 2
+            slope[c] = 0.0
+            if y[c] != 0 and A.lower[j] < y[c] < A.upper[j]:
+                slope[c] = (
+                    _correlate(A, j, r, total) - np.copysign(bounds[c], y[c]) - bends[c] * y[c]
+                )
+                size += slope[c] ** 2 / (A.lengths[j] ** 2 + bends[c])
                 error = max(error, abs(slope[c]) / tolerances[c])
         if error <= 0.3 or restarts > 10:
             return passes
         image.fill(0.0)
+        curvature = 0.0
         for c, j in enumerate(chosen):
-            d[c] = slope[c] / A.lengths[j] ** 2 + size / earlier * d[c] if y[c] != 0 else 0.0
+            d[c] = slope[c] / (A.lengths[j] ** 2 + bends[c]) + size / earlier * d[c]
+            curvature += bends[c] * d[c] ** 2
             _subtract(A, j, d[c], image)
-        curvature = dot(image, image, m) + image[m] * (2 * image[m + 1] + image[m] * total)
+        curvature += dot(image, image, m) + image[m] * (2 * image[m + 1] + image[m] * total)
         t, blocker, earlier = dot(slope, d, n) / max(curvature, 1e-300), -1, size
-        for c in range(n):
-            if bounds[c] > 0 and y[c] * (y[c] + t * d[c]) < 0:
-                t, blocker = -y[c] / d[c], c
+        stop = 0.0
+        for c, j in enumerate(chosen):
+            end = A.upper[j] if d[c] > 0 else A.lower[j]
+            end = 0.0 if bounds[c] > 0 and y[c] * end <= 0 and y[c] * d[c] < 0 else end
+            if abs(end - y[c]) < t * abs(d[c]):
+                t, blocker, stop = (end - y[c]) / d[c], c, end
         add_multiple(y, t, d, n)
         add_multiple(r, t, image, len(r))
         if blocker >= 0:
-            y[blocker], earlier, restarts = 0.0, np.inf, restarts + 1
+            y[blocker], earlier, restarts = stop, np.inf, restarts + 1
     return limit
 
 

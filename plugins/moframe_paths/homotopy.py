@@ -15,8 +15,9 @@ set aside like a dependent one.
 import numpy as np
 
 import moframe as mf
-from moframe_paths.basis import Basis, add_multiple, append, dot, remove, solve_coefficients
+from moframe_paths.basis import Basis, append, remove
 from moframe_paths.block import Signs
+from moframe_paths.products import add_multiple, dot, solve_coefficients
 from moframe_regression import Indices
 
 TIE = 1e-13  # events this close, relatively, are simultaneous

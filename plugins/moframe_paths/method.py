@@ -63,10 +63,12 @@ class Lagrangian(ABC):
             solution = self.at(lam)
             assert solution.x is not None
             iterations = solution.iterations = iterations + solution.iterations
-            return _Attempt(lam, float(self.system.penalty(solution.x)) - cap, solution)
+            return _Attempt(lam, float(self.system.penalties(solution.x)) - cap, solution)
 
         # λ·penalty never exceeds the null model's loss, so the first λ meets the cap.
-        over = under = attempt(max(self.system.null_loss / cap, least))
+        over = under = attempt(
+            max(self.system.null_loss / (cap - self.system.least_penalty), least)
+        )
         stalls = 0
         while over.excess <= 0:
             if over.lam == least or not over.solution.status.solved or -over.excess <= 1e-15 * cap:
@@ -118,6 +120,9 @@ class History:
         self.n = n
         self._lambdas: list[float] = []
         self._answers: dict[float, tuple[Indices, mf.Array]] = {}
+
+    def __len__(self) -> int:
+        return len(self._lambdas)
 
     def add(self, lam: float, y: mf.Array) -> None:
         support = np.flatnonzero(y != 0)

@@ -1,4 +1,4 @@
-"""The path of least moduli, p = 1, as a log of simplex pivots.
+"""The path of least moduli or of a quantile, as a log of simplex pivots.
 
 Ties in the data would let the simplex method cycle, so it walks on a target that is perturbed by
 1e-12. That only chooses among tied vertices: each answer is computed from the true target.
@@ -13,7 +13,7 @@ from moframe_paths.block import Signs
 from moframe_paths.method import grouped
 from moframe_paths.simplex import FINISHED, OUTRAN, PAUSED, vertex, walk
 from moframe_paths.watchlist import Watchlist
-from moframe_regression import Indices, System
+from moframe_regression import Indices, System, tilt
 
 PERTURBATION = 1e-12
 STAGE = 100  # pivots between fresh factorizations
@@ -25,7 +25,13 @@ class ModuliPath:
         m, n = system.matrix.shape
         self._sizes = 2.0 ** np.frexp(system.lengths * m**0.5)[1]  # powers of 2 round nothing
         self._A = np.divide(system.matrix.rows(slice(None)), self._sizes, order="C")
-        self._w, self._noise = system.scales / self._sizes, system.noise / self._sizes * m**0.5
+        self._tilt, self._size = (
+            tilt(system.loss),
+            float(system.loss.total(np.zeros(2), np.array([-0.5, 0.5]), None)),
+        )
+        """The loss is size·(|r| + tilt·r)."""
+        self._w = system.scales / self._sizes / self._size
+        self._noise = system.noise / self._sizes * m**0.5
         self._noise[system.lengths == 0] = 1
         self._row_sizes = np.sqrt(np.vecdot(self._A, self._A))
 
@@ -44,7 +50,7 @@ class ModuliPath:
         return grouped(self._in_turn(lambdas, caps), self.system)
 
     def _in_turn(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solution]:
-        capped = caps < np.inf
+        capped, caps = caps < np.inf, caps / self._size
         self._extend(lambdas[~capped].min(initial=np.inf), np.inf)
         for lam, cap in zip(lambdas[capped].tolist(), caps[capped].tolist(), strict=True):
             self._extend(lam, cap)
@@ -61,7 +67,7 @@ class ModuliPath:
                     (y, _), (beyond, theta) = (
                         self._vertex(pivots[:i], greatest[t]) for i in (t - 1, t)
                     )
-                    below, above = self.system.penalty(np.array([y, beyond]))
+                    below, above = self.system.penalties(np.array([y, beyond])) / self._size
                     if below <= cap:
                         break
                 y += (beyond - y) * np.interp(cap, [below, max(above, below)], [0, 1])
@@ -76,11 +82,11 @@ class ModuliPath:
 
     def _vertex(self, pivots: Indices, lam: float) -> tuple[mf.Array, mf.Array]:
         signs, (m, n) = _replay(self._first, pivots), self._A.shape
-        y, theta, on_fit = np.empty(n), signs[:m].astype(float), np.flatnonzero(signs[:m] == 0)
+        y, theta, on_fit = np.empty(n), signs[:m] + self._tilt, np.flatnonzero(signs[:m] == 0)
         vertex(self._A, self.system.target, self._w, signs, on_fit, lam, y, theta)
         parts = np.abs(y)
         y[parts <= 1e-14 * parts.max()] = 0  # a tie leaves a coefficient active at 0
-        return y / self._sizes, theta
+        return y / self._sizes, theta * self._size
 
     def _whole_log(self) -> tuple[mf.Array, mf.Array, Indices]:
         greatest, penalties, pivots = map(np.concatenate, zip(*self._log, strict=True))
@@ -98,7 +104,7 @@ class ModuliPath:
             pivots = np.empty((STAGE, 3), np.intp)
             watched, radius, renewed = self._watchlist.rows(self._y, outran)
             if renewed:  # and so rounding cannot pile up
-                self._pull = self._signs[:m] @ self._A
+                self._pull = (self._signs[:m] + self._tilt) @ self._A
             count, outcome = walk(
                 self._A, self._b, self._w, self._row_sizes, self._noise, watched, radius,
                 self._spare, self._signs, self._y, self._pull, lam, least_lambda, cap,

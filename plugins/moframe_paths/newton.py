@@ -1,210 +1,191 @@
-"""Proximal Newton for Σ|b − Ay|^p + Σ wⱼ|yⱼ|, with 1 < p < 2.
+"""Proximal Newton for any smooth loss, with the penalty l1·|y| + l2·y²/2 and limits on y.
 
-The curvature of |r|^p is infinite at r = 0, so the loss is smoothed to Σ(r² + ε²)^(p/2), and ε
-falls with the Newton decrement. Near p = 1 plain Newton would overshoot every kink. So r/√(r² + ε²)
-is carried as a variable of its own, `lean`, which damps the step until a row has settled on its
-side, as in primal-dual Newton methods for total variation.
-
-Each step solves a row-weighted Lasso exactly, by an active-set method. That makes zeros exact, and
-its residual is a feasible dual point.
+Each step minimizes a quadratic model of the loss exactly, on a working set of columns, and gives a
+dual point (Lee, Sun and Saunders, SIAM Journal on Optimization 24, 2014). Once the duality gap is
+closed, the optimality conditions of the other columns either hold, or enlarge the set. A model is
+kept, from one λ to the next too, for as long as its steps shrink the gap quickly.
 """
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 import moframe as mf
-from moframe_paths.basis import Basis, add_multiple, append, dot, remove, solve_coefficients
+from moframe_paths.active_set import L1, L2, LOWER, PLAIN_LENGTH, UPPER
+from moframe_paths.expansions import Smooth, SmoothedPower
+from moframe_paths.method import History, Lagrangian
+from moframe_paths.quadratic import DenseModel, SparseModel
+from moframe_regression import Indices, Sparse, System
+
+MOST_STEPS = 500
+STALE = 0.01  # a step that leaves this share of its decrement as the gap ends its model
+CANDIDATES = 24  # the fewest inactive columns in a working set
+DRIFT = 4  # columns, by which the support may change before a whole set is sorted again
+
+
+class NewtonPath(Lagrangian):
+    def __init__(self, system: System) -> None:
+        super().__init__(system)
+        matrix, n, p = system.matrix, len(system.units), system.p
+        l1, l2 = system.penalty.mix or (0.0, 0.0)
+        self._facts = np.array([
+            l1 * system.factors * system.units, l2 * system.factors * system.units**2,
+            *(system.limits or (np.full(n, -np.inf), np.full(n, np.inf))),
+            system.lengths, system.noise, np.zeros(n), np.zeros(n),
+        ])  # fmt: skip
+        self._sparse = matrix if isinstance(matrix, Sparse) and matrix.is_large else None
+        self._columns = np.empty((0, 0)) if self._sparse else matrix.columns()
+        self._loss = SmoothedPower(system, p) if p and p < 2 else Smooth(system)
+        self._history, self._model = History(n), None
+        self._model: DenseModel | SparseModel | None
+        self._usable = system.lengths > system.noise
+        self._usable_count = np.count_nonzero(self._usable | (system.null_model != 0))
+        thetas = system.thetas(system.fits(system.null_model[None]))[0]
+        self._pulls = self._correlate(thetas)
+        """Of all columns with the latest dual point."""
+
+    def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solutions]:
+        groups = super().solve(lambdas, caps)
+        while True:
+            with np.errstate(all="ignore"), mf.single_threaded():
+                group = next(groups, None)
+            if group is None:
+                return
+            yield group
+
+    def at(self, lam: float) -> mf.Solution:
+        solution = self._from_history(lam)
+        if lam == 0 and solution.status.solved:
+            solution = self._of_least_penalty(solution)
+        assert solution.x is not None
+        self._history.add(lam, solution.x)
+        return solution
+
+    def _from_history(self, lam: float) -> mf.Solution:
+        near, y = self._history.predict(lam)
+        if self.system.limits:
+            near, y = (np.clip(v, *self.system.limits) for v in (near, y))
+        if not self._history:
+            near = y = self.system.null_model.copy()
+        moved = 0.0 if self._loss.is_steady else float(np.linalg.norm(self._times(y - near)))
+        return self._descend(lam, y, moved)
+
+    def _descend(self, lam: float, y: mf.Array, moved: float) -> mf.Solution:
+        system, loss, model = self.system, self._loss, self._model
+        if not (model and loss.is_steady and _covers(model, y)):
+            model = None
+        offset = 0.0 if system.offset is None else system.offset
+        fit, reached = (model.times(y[model.chosen]) if model else self._times(y)) + offset, None
+        loss.begin(fit, moved / len(fit) ** 0.5)
+        exactly = lam == 0  # no shrinking can then mend a dual point
+        for step in range(1, MOST_STEPS + 1):
+            mf.spend(0)  # heed the time limit
+            value, thetas = loss.expand(fit, reached)
+            if not model:
+                model = self._model = self._working_set(lam, y)
+                model.weigh(loss.curvatures(fit))
+            old = y[model.chosen]
+            new, change, dual = model.minimize(thetas, old, lam, exactly)
+
+            before, after, bend, size = _penalties(model.facts, old, new)
+            t, decrement = 1.0, float(model.d.dot(change * change)) + lam * bend
+            while True:  # Armijo's rule
+                reached = loss.value(trial := fit + t * change)
+                fall = (value + lam * before) * (1 + 1e-14) - (reached + lam * after)
+                if fall >= 1e-4 * t * decrement or decrement <= loss.tolerance or t < 1e-15:
+                    break
+                t, new = t / 2, (old + new) / 2
+                after = _penalties(model.facts, old, new)[1]
+            y[model.chosen], fit = new, trial
+            loss.stepped(t, change, decrement, size)
+
+            gap = loss.gap(fit, reached, dual) if t == 1 else np.inf
+            closed = gap <= loss.tolerance and (lam > 0 or decrement <= loss.tolerance)
+            if closed and not model.is_exact:
+                exactly = True
+            elif closed and not self._misses_a_column(lam, y, dual, model.chosen):
+                self._drop_rounding(y)
+                return mf.Solution(y, mf.Status.CONVERGED, step, certificate=dual)
+            if closed or not (gap <= STALE * decrement and loss.is_steady):
+                model, fit, reached = None, model.times(new) + offset, None
+        message = "the columns are too nearly dependent for Newton's method to settle"
+        return mf.Solution(y, mf.Status.LIMIT, MOST_STEPS, message=message, certificate=dual)
+
+    def _working_set(self, lam: float, y: mf.Array) -> DenseModel | SparseModel:
+        """The columns in use, and those that are the nearest to entering."""
+        n, used, last = len(y), np.count_nonzero(y), self._model
+        count = used + max(CANDIDATES, used // 4)
+        takes_all = 5 * count >= 4 * n or lam == 0
+        if takes_all and last and len(last.chosen) == self._usable_count:
+            stayed = np.count_nonzero(y[last.chosen[: last.leading]])
+            if used + last.leading - 2 * stayed <= DRIFT:
+                return last
+        idle = np.flatnonzero(self._usable & (y == 0))
+        if not takes_all:
+            nearness = self._excesses(0.0, y)[idle] / (self._facts[L1, idle] + 1e-200)
+            # Under a ridge, all that are pulled hard enough will enter together.
+            count += np.count_nonzero(nearness > lam) * (self.system.q != 1) - used
+            idle = idle[np.argpartition(nearness, -count)[-count:]] if count < len(idle) else idle
+        chosen = np.append(np.flatnonzero(y), idle) if used or len(idle) else np.zeros(1, np.intp)
+        facts = self._facts.take(chosen, 1)
+        if self._sparse:
+            return SparseModel(self._sparse, chosen, int(used), facts)
+        return DenseModel(self._columns[chosen], chosen, int(used), facts)
+
+    def _misses_a_column(self, lam: float, y: mf.Array, dual: mf.Array, chosen: Indices) -> bool:
+        if len(chosen) == len(y):
+            return False
+        self._pulls = self._correlate(dual)
+        excesses = self._excesses(lam * (1 + 1e-13), y)
+        excesses[chosen] = 0
+        return bool((excesses > 4e-15 * float(dual @ dual) ** 0.5 * self.system.lengths).any())
+
+    def _excesses(self, lam: float, y: mf.Array) -> mf.Array:
+        """By how much each column at 0 is pulled harder than λ·l1, in a direction that it may go."""
+        l1, lower, upper = (self._facts[row] for row in (L1, LOWER, UPPER))
+        pulls = np.abs(self._pulls) * self._usable
+        if self.system.limits:
+            pulls *= np.where(self._pulls > 0, upper > y, lower < y)
+        return np.asarray(pulls - lam * l1)
+
+    def _of_least_penalty(self, best: mf.Solution) -> mf.Solution:
+        """Dependent columns give many best fits. A faint λ picks the cheapest, at no visible loss."""
+        system, y = self.system, best.x
+        assert y is not None
+        spare = float(system.penalties(y)) - system.least_penalty
+        if (y.all() and not system.limits) or spare <= 0:  # then the columns are independent
+            return best
+        cheapest = self._descend(1e-10 * system.null_loss / spare, y.copy(), self._loss.resolution)
+        assert cheapest.x is not None
+        gains = system.penalties(cheapest.x) < system.penalties(y) - 1e-7 * spare
+        return replace(best, x=cheapest.x) if gains and cheapest.status.solved else best
+
+    def _drop_rounding(self, y: mf.Array) -> None:
+        """What the smoothing leaves of a tie."""
+        if least := 3 * self._loss.resolution * len(self.system.target) ** 0.5:
+            y[(np.abs(y) * self.system.lengths <= least) & (self.system.null_model == 0)] = 0
+
+    def _times(self, y: mf.Array) -> mf.Array:
+        if self._sparse:
+            return np.asarray(self._sparse.times(y[None])[0])
+        used = np.flatnonzero(y)
+        return y @ self._columns if 3 * len(used) > len(y) else y[used] @ self._columns[used]
+
+    def _correlate(self, thetas: mf.Array) -> mf.Array:
+        return self._sparse.correlate(thetas) if self._sparse else self._columns @ thetas
+
+
+def _covers(model: DenseModel | SparseModel, y: mf.Array) -> bool:
+    return bool(np.count_nonzero(y[model.chosen]) == np.count_nonzero(y))
 
 
 @mf.compiled
-def descend(
-    columns: mf.Array, b: mf.Array, p: float, w: mf.Array, lengths: mf.Array, noise: mf.Array,
-    basis: Basis, y: mf.Array, theta: mf.Array, lean: mf.Array,
-    epsilon: float, least_epsilon: float, tolerance: float, steps: int,
-) -> tuple[int, float, bool]:  # fmt: skip
-    """Improve y, θ and `lean` in place. Returns the steps taken, ε, and whether it converged."""
-    n, m = columns.shape
-    r, change, root, e = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
-    settled = 0
-    for step in range(1, steps + 1):
-        r.fill(0.0)
-        add_multiple(r, 1.0, b, m)
-        _subtract_fit(r, columns, y)
-        value = 0.0
-        for i in range(m):
-            square = r[i] ** 2 + epsilon**2
-            power = square ** (p / 2)
-            bend = max(1 - (2 - p) * lean[i] * r[i] / np.sqrt(square), 1e-4)
-            root[i] = np.sqrt(p * power / square * bend)
-            e[i] = p * power / square * r[i] / root[i]
-            value += power
-        new = y.copy()
-        _weighted_lasso(columns, root, w, lengths, noise, basis, new, e)
-
-        add_multiple(new, -1.0, y, n)
-        change.fill(0.0)
-        _subtract_fit(change, columns, new)
-        decrement = 0.0
-        for i in range(m):
-            theta[i] = root[i] * e[i]
-            decrement += (root[i] * change[i]) ** 2
-            size = np.sqrt(r[i] ** 2 + epsilon**2)
-            lean[i] = min(max((r[i] + (1 - lean[i] * r[i] / size) * change[i]) / size, -1), 1)
-        blur = 0.0  # the rounding error of a residual, below which nothing can be resolved
-        for j in range(n):
-            value += w[j] * abs(y[j])
-            blur += 4 * mf.EPSILON * abs(y[j]) * lengths[j] / np.sqrt(m)
-        floor, enough = max(least_epsilon, blur), tolerance + blur**2 * dot(root, root, m)
-        if decrement <= enough and epsilon <= 2 * floor:
-            add_multiple(y, 1.0, new, n)
-            settled += 1
-            if settled == 10 or _fenchel_gap(r, change, theta, p) <= enough + m * (2 * floor) ** p:
-                return step, epsilon, True
-            continue
-
-        t = 1.0
-        while t > 1e-15 and decrement > enough:
-            trial = 0.0
-            for i in range(m):
-                trial += ((r[i] + t * change[i]) ** 2 + epsilon**2) ** (p / 2)
-            for j in range(n):
-                trial += w[j] * abs(y[j] + t * new[j])
-            if trial <= value * (1 + 1e-14) - 1e-4 * t * decrement:
-                break
-            t /= 2
-        add_multiple(y, t, new, n)
-        epsilon = max(min(epsilon, (decrement / m) ** (1 / p)), floor)
-    return steps, epsilon, False
-
-
-@mf.compiled
-def _fenchel_gap(r: mf.Array, change: mf.Array, theta: mf.Array, p: float) -> float:
-    """The duality gap after a full step. It sees a row that has yet to leave its kink."""
-    gap = 0.0
-    for i in range(len(r)):
-        residual = r[i] + change[i]
-        conjugate = (p - 1) * (abs(theta[i]) / p) ** (p / (p - 1))
-        gap += abs(residual) ** p - theta[i] * residual + conjugate
-    return gap
-
-
-@mf.compiled
-def _weighted_lasso(
-    columns: mf.Array, root: mf.Array, w: mf.Array, lengths: mf.Array, noise: mf.Array,
-    basis: Basis, y: mf.Array, e: mf.Array,
-) -> None:  # fmt: skip
-    """Minimize ½‖e − root·(AΔ)‖² + Σ w|y + Δ|. y becomes y + Δ, and e the residual."""
-    n, m = columns.shape
-    signs, barred, k = np.empty(n), np.zeros(n, np.bool_), 0
-    for j in range(n):
-        signs[j] = 1.0 if y[j] > 0 else -1.0 if y[j] < 0 else 0.0
-    for free in (True, False):  # unpenalized columns first, so that they yield only to each other
-        for j in range(n):
-            if (w[j] == 0) == free and (free or y[j] != 0):
-                k = _enter(columns, root, w, lengths, noise, basis, k, y, signs, j)
-    lean, move, theta = np.empty(len(basis.Q)), np.empty(len(basis.Q)), np.empty(m)
-
-    entered = -1
-    for _ in range(50 + 10 * n):
-        # Go to the minimum for these signs, or as far as the first zero on the way.
-        for i in range(k):
-            j = basis.members[i]
-            lean[i] = (signs[j] * w[j] - dot(basis.R[i], lean, i)) / basis.R[i, i]
-            move[i] = dot(basis.Q[i], e, m) - lean[i]
-        step = move[:k].copy()
-        solve_coefficients(basis.R, k, step)
-        t, blocker = _first_zero(basis, k, w, y, signs, step, 1.0)
-        for i in range(k):
-            y[basis.members[i]] += t * step[i]
-            add_multiple(e, -t * move[i], basis.Q[i], m)
-        if blocker >= 0:
-            j = basis.members[blocker]
-            if t > 0:
-                barred.fill(False)
-            y[j], signs[j], barred[j] = 0.0, 0.0, j == entered and t == 0
-            remove(basis, k, blocker)
-            k -= 1
-            continue
-
-        # The heaviest rows magnify the rounding of e, so correct it by the conditions themselves.
-        for i in range(m):
-            theta[i] = root[i] * e[i]
-        for i in range(k):
-            j = basis.members[i]
-            lack = signs[j] * w[j] - dot(columns[j], theta, m)
-            lean[i] = (lack - dot(basis.R[i], lean, i)) / basis.R[i, i]
-            add_multiple(e, lean[i], basis.Q[i], m)
-        for i in range(m):
-            theta[i] = root[i] * e[i]
-        entered, worst, side = -1, 2e-15 * np.sqrt(dot(theta, theta, m)), 0.0
-        for j in range(n):
-            if signs[j] == 0 and w[j] > 0 and lengths[j] > 0 and not barred[j]:
-                pull = dot(columns[j], theta, m)
-                excess = (abs(pull) - w[j] * (1 + 1e-13)) / lengths[j]
-                if excess > worst:
-                    entered, worst, side = j, excess, 1.0 if pull > 0 else -1.0
-        if entered < 0:
-            return
-        signs[entered] = side
-        k = _enter(columns, root, w, lengths, noise, basis, k, y, signs, entered)
-        if signs[entered] == 0:  # it gains nothing, until the basis changes
-            barred[entered] = True
-        elif y[entered] != 0:
-            barred.fill(False)
-
-
-@mf.compiled
-def _enter(
-    columns: mf.Array, root: mf.Array, w: mf.Array, lengths: mf.Array, noise: mf.Array,
-    basis: Basis, k: int, y: mf.Array, signs: mf.Array, j: int,
-) -> int:  # fmt: skip
-    """Add column j to the basis, and return the new size.
-
-    If it depends on the members, trading it against them leaves the fit as it is. That goes on,
-    in the direction that lowers the penalty, until one of them is 0.
-    """
-    m = len(root)
-    column = np.empty(m)
-    for i in range(m):
-        column[i] = root[i] * columns[j, i]
-    error = noise[j] * np.sqrt(dot(column, column, m)) / max(lengths[j], noise[j])
-    while not append(basis, k, j, column, error):
-        trade = basis.R[k, :k].copy()
-        solve_coefficients(basis.R, k, trade)
-        saving = 0.0  # in the members' penalty, for each unit that |yⱼ| grows
-        for i in range(k):
-            saving += signs[j] * trade[i] * signs[basis.members[i]] * w[basis.members[i]]
-        grows = w[j] > 0 and saving > w[j] * (1 + 1e-11)
-        direction = signs[j] if grows else -signs[j]
-        for i in range(k):
-            trade[i] *= -direction
-        t, blocker = _first_zero(basis, k, w, y, signs, trade, np.inf if grows else abs(y[j]))
-        for i in range(k):
-            y[basis.members[i]] += t * trade[i]
-        y[j] += t * direction
-        leaving = j if blocker < 0 else basis.members[blocker]
-        y[leaving] = signs[leaving] = 0.0
-        if blocker < 0:
-            return k
-        remove(basis, k, blocker)
-        k -= 1
-    return k + 1
-
-
-@mf.compiled
-def _first_zero(
-    basis: Basis, k: int, w: mf.Array, y: mf.Array, signs: mf.Array, step: mf.Array, t: float
-) -> tuple[float, int]:
-    """How far, up to t, the members can go along `step`, and which of them reaches 0 there."""
-    blocker = -1
-    for i in range(k):
-        j = basis.members[i]
-        if w[j] > 0 and signs[j] * step[i] < 0 and abs(y[j]) <= t * abs(step[i]):
-            t, blocker = abs(y[j] / step[i]), i
-    return t, blocker
-
-
-@mf.compiled
-def _subtract_fit(r: mf.Array, columns: mf.Array, y: mf.Array) -> None:
-    for j in range(len(y)):
-        if y[j] != 0:
-            add_multiple(r, -y[j], columns[j], len(r))
+def _penalties(facts: mf.Array, old: mf.Array, new: mf.Array) -> tuple[float, float, float, float]:
+    """Before and after a step, the step's Σ l2·Δ², and the new fit's length if nothing cancels."""
+    before = after = bend = size = 0.0
+    for j in range(len(old)):
+        l1, l2, a, b = facts[L1, j], facts[L2, j], abs(old[j]), abs(new[j])
+        before, after = before + a * (l1 + l2 * a / 2), after + b * (l1 + l2 * b / 2)
+        bend, size = bend + l2 * (new[j] - old[j]) ** 2, size + b * facts[PLAIN_LENGTH, j]
+    return before, after, bend, size

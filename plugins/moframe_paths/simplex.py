@@ -6,14 +6,16 @@ first each row's side of the fit (0 on it), then each coefficient's sign (0 if i
 until such a θ reaches ±1 or an inactive column's correlation reaches λ·w. That row or column is
 released, and y moves until another residual or coefficient reaches 0.
 
-The columns of A have absolute sums near 1.
+The columns of A have absolute sums near 1. A quantile's loss adds κ·Σ(b − Ay), which only adds κ to
+every θ.
 """
 
 import numpy as np
 
 import moframe as mf
-from moframe_paths.basis import Basis, add_multiple, dot, remove
+from moframe_paths.basis import Basis, remove
 from moframe_paths.block import Signs, duals, factor, hold, solve, widen
+from moframe_paths.products import add_multiple, add_rows, chosen_dots, dot
 from moframe_regression import Indices
 
 ROUNDING = 2e-15  # of the loss's slope along an edge, relative to the edge's length
@@ -36,9 +38,9 @@ def walk(
     (m, n), count = A.shape, len(watched)
     block, axes, k = factor(A, signs, watched, spare)
     _locate(A, b, block, axes, k, y)
-    r, travelled, d, rates = np.empty(count), np.zeros(n), np.empty(n), np.empty(count)
+    r, travelled, d = chosen_dots(A, watched, y), np.zeros(n), np.empty(n)
     for c in range(count):
-        r[c] = b[watched[c]] - dot(A[watched[c]], y, n)
+        r[c] = b[watched[c]] - r[c]
     idle, n_idle = np.empty(2 * n + 2, np.intp), 0  # releasing these was found to gain nothing
 
     t = 0
@@ -66,13 +68,8 @@ def walk(
             length += d[j] ** 2
             blur += abs(d[j]) * (ROUNDING if freed < m else noise[j])
 
-        blocker, step, least_rate = -1, np.inf, LEAST_PIVOT * np.sqrt(length)
-        for c in range(count):
-            i = watched[c]
-            rates[c] = dot(A[i], d, n)
-            rate = signs[i] * rates[c]
-            if signs[i] * r[c] < step * rate and rate > least_rate * row_sizes[i] + blur / m:
-                blocker, step = i, max(signs[i] * r[c], 0.0) / rate
+        rates, least_rate = chosen_dots(A, watched, d), LEAST_PIVOT * np.sqrt(length)
+        blocker, step = _first_row(watched, signs, r, rates, row_sizes, least_rate, blur / m)
         for j in range(n):
             rate = -signs[m + j] * d[j]
             if w[j] > 0 and signs[m + j] * y[j] < step * rate and rate > least_rate:
@@ -107,19 +104,42 @@ def walk(
     return t, PAUSED
 
 
+def _first_of_all_rows(
+    rows: Indices, signs: Signs, r: mf.Array, rates: mf.Array, sizes: mf.Array, least: float,
+    noise: float,
+) -> tuple[int, float]:  # fmt: skip
+    sides = signs[rows]
+    closing = sides * rates > least * sizes[rows] + noise
+    steps = np.where(closing, np.maximum(r / rates, 0), np.inf)
+    return (rows[steps.argmin()], steps.min()) if closing.any() else (-1, np.inf)
+
+
+@mf.compiled_for(_first_of_all_rows)
+def _first_row(
+    rows: Indices, signs: Signs, r: mf.Array, rates: mf.Array, sizes: mf.Array, least: float,
+    noise: float,
+) -> tuple[int, float]:  # fmt: skip
+    """The ratio test: the row whose residual first reaches 0 along an edge, and how far that is."""
+    blocker, step = -1, np.inf
+    for c, i in enumerate(rows):
+        rate = signs[i] * rates[c]
+        if signs[i] * r[c] < step * rate and rate > least * sizes[i] + noise:
+            blocker, step = i, max(signs[i] * r[c], 0.0) / rate
+    return blocker, step
+
+
 @mf.compiled
 def vertex(
     A: mf.Array, b: mf.Array, w: mf.Array, signs: Signs, rows: Indices, lam: float,
     y: mf.Array, theta: mf.Array,
 ) -> None:  # fmt: skip
-    """Fill in y, and θ on the `rows` of the fit. It comes in with the other rows' sides."""
+    """Fill in y, and add the multipliers to θ on the `rows` of the fit."""
     block, axes, k = factor(A, signs, rows, 0)
     pull = np.zeros(len(y))
-    for i in range(len(theta)):
-        add_multiple(pull, theta[i], A[i], len(y))
+    add_rows(pull, 1.0, theta, A, len(theta))
     at_zero, rates = duals(w, signs, block, axes, k, pull)
     for i in range(k):
-        theta[block.members[i]] = at_zero[i] + lam * rates[i]
+        theta[block.members[i]] += at_zero[i] + lam * rates[i]
     _locate(A, b, block, axes, k, y)
 
 
@@ -161,8 +181,8 @@ def _next_event(
 @mf.compiled
 def _locate(A: mf.Array, b: mf.Array, block: Basis, axes: Indices, k: int, y: mf.Array) -> None:
     y.fill(0.0)
-    residuals = np.empty(k)
     for _ in range(2):  # once, and one refinement
+        residuals = chosen_dots(A, block.members[:k], y)
         for i in range(k):
-            residuals[i] = b[block.members[i]] - dot(A[block.members[i]], y, len(y))
+            residuals[i] = b[block.members[i]] - residuals[i]
         solve(block, axes, k, residuals, y)

@@ -1,7 +1,7 @@
 """The solver `path`: it reads λ and the cap from each subproblem, and picks the model's method."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,21 +11,27 @@ import moframe as mf
 from moframe_paths.method import Method
 from moframe_regression import Regression, Sparse, System
 
-LARGEST_SPARSE_BASIS = 2 * 10**6  # entries; the homotopy keeps a dense basis of its active columns
-
 
 @dataclass(frozen=True)
 class Path(mf.Solver):
-    """Exact methods for the Ridge, Lasso and LMP-L1 problems."""
+    """Exact methods for regressions."""
 
     exact = True
 
     def refusal(self, subproblem: mf.Subproblem) -> str | None:
         if not isinstance(subproblem.problem, Regression):
             return "it takes only the regression problems"
-        if len(subproblem.W) > 1 or subproblem.caps[0] < np.inf or subproblem.bounded:
+        if len(subproblem.W) > 1 or subproblem.caps[0] < np.inf:
             return "it takes only a weighted sum, with at most a bound on the penalty"
-        return None
+        system = subproblem.problem.system
+        if system.penalty.mix is None:
+            return "it needs a penalty that is a mix of |v| and v²"
+        if _is_linear_program(system) or (system.p or 0) > 1:
+            return None
+        if system.loss.degree == 1:
+            return "it takes a piecewise linear loss only with the Lasso's penalty, and no limits"
+        has_curvature = system.loss.curvature(system.target[:1] * 0, system.target[:1]) is not None
+        return None if has_curvature else "it needs the loss's curvature"
 
     def suitability(self, subproblem: mf.Subproblem) -> float:
         return 10.0
@@ -37,7 +43,9 @@ class Path(mf.Solver):
 
     def session(self, problem: mf.Problem) -> mf.Session:
         assert isinstance(problem, Regression)
-        method, least_cap = _method(problem.system), 1e-280 * problem.system.null_loss
+        system = problem.system
+        method = _method(system)
+        least_cap = 1e-280 * system.null_loss + system.least_penalty * (1 + 1e-13)
 
         def answer(batch: mf.Subproblems) -> Iterator[mf.Solutions]:
             with np.errstate(divide="ignore", over="ignore"):
@@ -46,7 +54,8 @@ class Path(mf.Solver):
             changes = (np.flatnonzero(null[1:] != null[:-1]) + 1).tolist() if null.any() else []
             for first, last in pairwise([0, *changes, len(null)]):
                 if null[first]:
-                    yield mf.Solutions(np.tile(problem.start, (last - first, 1)))
+                    x = problem.design.to_user(_null_model(system))
+                    yield mf.Solutions(np.tile(x, (last - first, 1)))
                     continue
                 for answers in method.solve(lambdas[first:last], caps[first:last]):
                     answers.X = problem.design.to_user(answers.X)
@@ -63,9 +72,14 @@ class Knots(NamedTuple):
 
 
 def knots(problem: mf.Problem) -> Knots:
-    """The models of a Lasso, or of LMP-L1 at p = 1, between which the path is straight."""
-    if not (isinstance(problem, Regression) and problem.q == 1 and problem.p in (1, 2)):
-        raise mf.InputError("Only the Lasso, and LMP-L1 with p = 1 or 2, have a path with knots.")
+    """The models between which the path is straight."""
+    if not isinstance(problem, Regression) or not (
+        _is_lasso(problem.system) or _is_linear_program(problem.system)
+    ):
+        raise mf.InputError(
+            "Only the Lasso of least squares, least moduli or a quantile, without limits, has a "
+            "path with knots."
+        )
     from moframe_paths.lasso import LassoPath
     from moframe_paths.moduli import ModuliPath
 
@@ -79,23 +93,42 @@ def knots(problem: mf.Problem) -> Knots:
 
 def _method(system: System) -> Method:
     """Imported on demand, so that a model pays only for its own libraries and kernels."""
-    if system.q == 2:
+    if system.p == system.q == 2 and system.limits is None:
         from moframe_paths.ridge import RidgePath
 
         return RidgePath(system)
-    if system.p == 1:
+    if _is_linear_program(system):
         from moframe_paths.moduli import ModuliPath
 
         return ModuliPath(system)
-    if system.p < 2:
-        from moframe_paths.powers import PowersPath
+    if not _is_lasso(system):
+        from moframe_paths.newton import NewtonPath
 
-        return PowersPath(system)
-    m, n = system.matrix.shape
-    if isinstance(system.matrix, Sparse) and m * min(m, n) > LARGEST_SPARSE_BASIS:
+        return NewtonPath(system)
+    if isinstance(system.matrix, Sparse) and system.matrix.is_large:
         from moframe_paths.sparse import SparsePath
 
         return SparsePath(system)
     from moframe_paths.lasso import LassoPath
 
     return LassoPath(system)
+
+
+def _is_lasso(system: System) -> bool:
+    return system.p == 2 and system.q == 1 and system.limits is None
+
+
+def _is_linear_program(system: System) -> bool:
+    return system.loss.degree == system.q == 1 and system.limits is None
+
+
+def _null_model(system: System) -> mf.Array:
+    """The least penalty, and then the best fit by the columns that pay none."""
+    if system.knows_null_model:
+        return system.null_model
+    lam, paid = 1e200, system.factors > 0
+    if not _is_linear_program(system):
+        ends = system.limits or (-np.inf, np.inf)
+        lower, upper = (np.where(paid, system.null_model, end) for end in ends)
+        lam, system = 0.0, replace(system, limits=(lower, upper))
+    return np.asarray(next(_method(system).solve(np.array([lam]), np.array([np.inf]))).X[0])

@@ -7,7 +7,7 @@ where it is slow. The optimality conditions of all columns then either hold, or 
 import numpy as np
 
 import moframe as mf
-from moframe_paths.coordinates import Columns, descend, screen
+from moframe_paths.coordinates import columns_of, descend, screen
 from moframe_paths.method import History, Lagrangian
 from moframe_regression import Indices, Sparse, System
 
@@ -19,12 +19,9 @@ class SparsePath(Lagrangian):
     def __init__(self, system: System) -> None:
         super().__init__(system)
         assert isinstance(system.matrix, Sparse)
-        entries, ones = system.matrix.entries, system.matrix.ones
-        usable = system.lengths > system.noise
-        self._A = Columns(
-            entries.indptr.astype(np.uint64), entries.indices.astype(np.uint32), entries.data,
-            system.matrix.means, ones @ entries, usable * system.lengths, ones,
-        )  # fmt: skip
+        usable, unlimited = system.lengths > system.noise, np.full(len(system.units), np.inf)
+        self._A = columns_of(system.matrix, usable * system.lengths, -unlimited, unlimited)
+        self._no_ridge = np.zeros(len(usable))
         self._history = History(len(system.scales))
         self._slack = ROUNDING * np.linalg.norm(system.target) * system.lengths
         self._residuals = system.target - system.free_span @ system.target @ system.free_span
@@ -52,7 +49,15 @@ class SparsePath(Lagrangian):
         while True:
             mf.spend(0)  # heed the time limit
             more, r = descend(
-                self._A, chosen, system.target, mu, system.scales, self._slack, y, SLICE
+                self._A,
+                chosen,
+                system.target,
+                mu,
+                system.scales,
+                self._no_ridge,
+                self._slack,
+                y,
+                SLICE,
             )
             passes += more
             chosen, missed = self._screen(mu, y, r)

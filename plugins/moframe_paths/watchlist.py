@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 import moframe as mf
-from moframe_paths.basis import dot
 from moframe_paths.block import Signs
+from moframe_paths.products import chosen_dots
 from moframe_regression import Indices
 
 SHRINK = 6  # from one list to the next
@@ -61,8 +61,7 @@ class Watchlist:
 def _distances(
     A: mf.Array, b: mf.Array, row_sizes: mf.Array, signs: Signs, rows: Indices, y: mf.Array
 ) -> mf.Array:
-    distances = np.zeros(len(rows))
+    distances = chosen_dots(A, rows, y)
     for c, i in enumerate(rows):
-        if signs[i] != 0:
-            distances[c] = abs(b[i] - dot(A[i], y, len(y))) / (row_sizes[i] + 1e-300)
+        distances[c] = abs(b[i] - distances[c]) / (row_sizes[i] + 1e-300) if signs[i] else 0.0
     return distances

@@ -1,4 +1,4 @@
-"""Ridge, Lasso and LMP-L1 regression as problems of two objectives: the loss and the penalty."""
+"""Regressions as problems of two objectives: a loss and a penalty."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,28 +7,48 @@ import numpy as np
 
 import moframe as mf
 from moframe_regression.compression import Compressed
+from moframe_regression.fits import tilt
+from moframe_regression.losses.base import Loss
+from moframe_regression.losses.logistic import Logistic
+from moframe_regression.losses.poisson import Poisson
+from moframe_regression.losses.power import Power
+from moframe_regression.losses.quantile import Quantile
+from moframe_regression.losses.squared import Squared
 from moframe_regression.matrices import Dense, Indices, Sparse
-from moframe_regression.problems import LMPL1, Lasso, Regression, Ridge
+from moframe_regression.named import LMPL1, ElasticNet, Lasso, Ridge
+from moframe_regression.parts import parts
+from moframe_regression.penalties.base import Penalty
+from moframe_regression.penalties.elastic import Elastic
+from moframe_regression.penalties.l1 import L1
+from moframe_regression.penalties.l2 import L2
+from moframe_regression.problems import Regression
 from moframe_regression.system import System
 from moframe_regression.validation import checked_rows
 
 __all__ = [
-    "LMPL1",
-    "Compressed",
-    "Dense",
-    "Indices",
-    "Lasso",
-    "Regression",
-    "Ridge",
-    "Sparse",
-    "System",
-    "checked_rows",
-]
+    "L1", "L2", "LMPL1", "Compressed", "Dense", "Elastic", "ElasticNet", "Indices", "Lasso",
+    "Logistic", "Loss", "Penalty", "Poisson", "Power", "Quantile", "Regression", "Ridge", "Sparse",
+    "Squared", "System", "checked_rows", "parts", "tilt",
+]  # fmt: skip
 
 
 @mf.hookimpl
 def moframe_problems() -> dict[str, type[mf.Problem]]:
-    return {"ridge": Ridge, "lasso": Lasso, "lmp-l1": LMPL1}
+    named = {"ridge": Ridge, "lasso": Lasso, "elastic-net": ElasticNet, "lmp-l1": LMPL1}
+    return {"regression": Regression, **named}
+
+
+@mf.hookimpl
+def moframe_losses() -> dict[str, type[Loss]]:
+    return {
+        "squared": Squared, "power": Power, "quantile": Quantile, "logistic": Logistic,
+        "poisson": Poisson,
+    }  # fmt: skip
+
+
+@mf.hookimpl
+def moframe_penalties() -> dict[str, type[Penalty]]:
+    return {"l1": L1, "l2": L2, "elastic-net": Elastic}
 
 
 @mf.hookimpl

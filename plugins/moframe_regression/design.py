@@ -1,5 +1,6 @@
 """From the user's data to a System: checked, weighted, centred and, if it is tall, compressed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -9,10 +10,14 @@ from scipy import sparse
 
 import moframe as mf
 from moframe_regression.compression import Compressed, triangular_factor
+from moframe_regression.losses.base import Loss
+from moframe_regression.losses.power import Power
+from moframe_regression.losses.squared import Squared
 from moframe_regression.matrices import Dense, Matrix, Sparse
-from moframe_regression.moments import column_moments, sparse_squares
+from moframe_regression.moments import column_moments
+from moframe_regression.penalties.base import Penalty
 from moframe_regression.system import System
-from moframe_regression.validation import check_sizes, checked_rows, non_negative
+from moframe_regression.validation import check_sizes, checked_limits, checked_rows, non_negative
 
 WIDEST_SPARSE_FACTOR = 1000  # columns; beyond that the factor of a sparse matrix is too large
 
@@ -20,23 +25,50 @@ WIDEST_SPARSE_FACTOR = 1000  # columns; beyond that the factor of a sparse matri
 class Form(NamedTuple):
     """A regression without its data."""
 
-    p: float
-    q: float
+    loss: Loss
+    penalty: Penalty
     intercept: bool
     standardize: bool
     penalty_factors: ArrayLike | None
+    lower: ArrayLike | None
+    upper: ArrayLike | None
+    names: Sequence[str] | None
 
-    def scales(
-        self, n: int, moments: tuple[mf.Array, mf.Array] | None
-    ) -> tuple[mf.Array, mf.Array]:
-        """The predictors' units, and each variable's scale in the penalty."""
-        units = np.ones(n)
+    @property
+    def least_squares(self) -> bool:
+        return isinstance(self.loss, Squared) or self.loss == Power(2)
+
+    def system(
+        self, matrix: Matrix, target: mf.Array, floor: float, lengths: mf.Array, noise: mf.Array,
+        moments: tuple[mf.Array, mf.Array] | None, **rows: mf.Array | None,
+    ) -> System:  # fmt: skip
+        first = int(self.intercept)
+        units, factors = np.ones((2, len(lengths)))
+        n = len(lengths) - first
         if moments and self.standardize:
-            units = np.where(moments[1] > 0, moments[1], np.abs(moments[0]))
+            units[first:] = np.where(moments[1] > 0, moments[1], np.abs(moments[0]))
             units[units == 0] = 1
-        factors = non_negative(self.penalty_factors, "penalty_factors", n, "columns")
-        scales = units if factors is None else units * factors ** (1 / self.q)
-        return units, np.concatenate([[0.0] * self.intercept, scales])
+        factors[:first] = 0
+        if (
+            given := non_negative(self.penalty_factors, "penalty_factors", n, "columns")
+        ) is not None:
+            factors[first:] = given
+        if limits := checked_limits(self.lower, self.upper, self.names, n):
+            limits = np.r_[[-np.inf] * first, limits[0]], np.r_[[np.inf] * first, limits[1]]
+        loss = Squared() if self.least_squares else self.loss
+        return System(
+            matrix,
+            target,
+            floor,
+            loss,
+            self.penalty,
+            units,
+            factors,
+            lengths,
+            noise,
+            limits,
+            **rows,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,34 +82,42 @@ class Design:
     target_shift: float
     norms: mf.Array
     """The length of each column before centring."""
-    units: mf.Array
-    """Each predictor's standard deviation if the penalty is standardized, and otherwise 1."""
 
     @classmethod
-    def of_rows(cls, A: Any, b: ArrayLike, row_weights: ArrayLike | None, form: Form) -> Self:
-        p, intercept = form.p, form.intercept
-        A, b, weights = checked_rows(A, b, row_weights, p)
+    def of_rows(
+        cls, A: Any, b: ArrayLike, row_weights: ArrayLike | None, offset: ArrayLike | None,
+        form: Form,
+    ) -> Self:  # fmt: skip
+        degree, intercept = form.loss.degree, form.intercept
+        A, b, weights = checked_rows(A, b, row_weights, form.loss)
         given, shape = (A, b), A.shape
+        offsets = None if offset is None else mf.as_array(offset, "offset", ndim=1)
+        if offsets is not None and len(offsets) != len(b):
+            raise mf.InputError(f"offset has {len(offsets)} values, but there are {len(b)} rows.")
         if weights is not None and not weights.all():
+            offsets = None if offsets is None else offsets[weights > 0]
             A, b, weights = A[weights > 0], b[weights > 0], weights[weights > 0]
+        # A loss with a degree takes weights and offsets into its rows, and allows a centred target.
+        rows = {"weights": weights, "offset": offsets} if degree is None else {}
+        b = b if degree is None or offsets is None else b - offsets
+        roots = None if degree is None or weights is None else weights ** (1 / degree)
 
         with np.errstate(all="ignore"):  # A is checked by its columns' lengths, to save a pass
             moments = column_moments(A, weights) if intercept or form.standardize else None
             means = moments[0] if moments and intercept else np.zeros(A.shape[1])
             shift = np.concatenate([[0.0] * intercept, means])
-            target_shift = _middle(b, weights, p) if intercept else 0.0
-            ones = np.ones(len(b)) if weights is None else weights ** (1 / p)
-            matrix = _matrix(A, ones, shift, intercept, weights is not None)
+            target_shift = _middle(b, weights, degree) if intercept and degree else 0.0
+            ones = np.ones(len(b)) if roots is None else roots
+            matrix = _matrix(A, ones, shift, intercept, roots is not None)
             target = (b - target_shift) * ones
             m, n = matrix.shape
-            tall = p == 2 and m > n + 1 and (isinstance(matrix, Dense) or n <= WIDEST_SPARSE_FACTOR)
-            products = matrix.products(target) if tall else None
+            tall = m > n + 1 and (isinstance(matrix, Dense) or n <= WIDEST_SPARSE_FACTOR)
+            products = matrix.products(target) if tall and form.least_squares else None
             lengths = _lengths(matrix, products[0] if products else None)
-            unit_length = len(b) ** 0.5 if weights is None else np.linalg.norm(ones)
+            unit_length = len(b) ** 0.5 if roots is None else np.linalg.norm(ones)
             norms = np.hypot(lengths, shift * unit_length)
         check_sizes(*given, norms[intercept:] / unit_length)
         norms[norms == 0] = 1
-        units, scales = form.scales(shape[1], moments)
 
         floor = 0.0
         if products:
@@ -86,8 +126,8 @@ class Design:
             R = triangular_factor(matrix, target, products, sizes)
             matrix, target = Dense(np.asfortranarray(R[:n, :n])), R[:n, n].copy()
             floor = float(R[n, n] ** 2)
-        system = System(matrix, target, floor, scales, p, form.q, lengths, _noise(m, norms))
-        return cls(system, shape, intercept, shift, target_shift, norms, units)
+        system = form.system(matrix, target, floor, lengths, _noise(m, norms), moments, **rows)
+        return cls(system, shape, intercept, shift, target_shift, norms)
 
     @classmethod
     def of_compressed(cls, rows: Compressed, form: Form) -> Self:
@@ -101,10 +141,9 @@ class Design:
         lengths = _lengths(matrix, None)
         norms = np.hypot(lengths, shift[:-1] * root)
         norms[norms == 0] = 1
-        units, scales = form.scales(n, (rows.means[:-1], rows.deviations[:-1]))
-        noise = _noise(rows.n_rows, norms)
-        system = System(matrix, target, 0.0, scales, 2.0, form.q, lengths, noise)
-        return cls(system, (rows.n_rows, n), intercept, shift[:-1], shift[-1], norms, units)
+        moments = rows.means[:-1], rows.deviations[:-1]
+        system = form.system(matrix, target, 0.0, lengths, _noise(rows.n_rows, norms), moments)
+        return cls(system, (rows.n_rows, n), intercept, shift[:-1], shift[-1], norms)
 
     def to_user(self, Y: mf.Array) -> mf.Array:
         """x for each row y."""
@@ -155,7 +194,6 @@ def _matrix(A: Any, ones: mf.Array, shift: mf.Array, intercept: bool, weighted: 
 
 def _lengths(matrix: Matrix, gram: mf.Array | None) -> mf.Array:
     if isinstance(matrix, Sparse):
-        every_row = np.ones(len(matrix.ones))
-        return np.sqrt(sparse_squares(matrix.entries, matrix.ones, matrix.means, every_row))
+        return matrix.lengths()
     array = matrix.array
     return np.sqrt(np.einsum("ij,ij->j", array, array) if gram is None else gram.diagonal())

@@ -1,11 +1,14 @@
-"""Lower bounds by duality on loss + λ·penalty under a cap.
+"""Lower bounds by Fenchel duality on loss + λ·penalty under a cap.
 
 For any θ with a value for each row, and g = Aᵀθ, the minimum is at least
 
-    θ·b − loss*(θ) − max over allowed v of (g·v − λ·penalty(v)),
+    min over v of (loss(v) + θ·v) − max over allowed y of (g·y − λ·penalty(y)).
 
-where loss* is the conjugate. The bound is tight where θ is the slope of the loss at a minimizer.
+Both terms come from the conjugates. The bound is tight where θ is the slope of the loss at a
+minimizer, with its sign turned.
 """
+
+from functools import cached_property
 
 import numpy as np
 
@@ -13,87 +16,132 @@ import moframe as mf
 from moframe_regression.system import System
 
 
-def lower_bounds(
-    system: System, lambdas: mf.Array, caps: mf.Array, Y: mf.Array, sizes: mf.Array,
-    thetas: mf.Array | None,
-) -> mf.Array:  # fmt: skip
-    """A row (1, price, least) for each: loss + price·penalty is never below `least`.
+class Duality:
+    def __init__(self, system: System) -> None:
+        self.system = system
+        # A correlation within the rounding of its column counts as zero. Otherwise nothing could be
+        # proved at λ = 0, or for a column 1e16 times the size of another.
+        self._slack = 32 * mf.EPSILON * self._size_of_theta() * system.lengths
+        ignored = system.lengths <= system.noise
+        ignored[system.free] = True
+        self._slack[ignored] = np.inf
+        self._inverse_scales = 1 / np.maximum(system.units * system.factors, 1e-200)
 
-    `sizes` is how long the fit would be if none of its terms cancelled.
-    """
-    if thetas is None or thetas.shape != (len(Y), len(system.target)):
-        thetas = _slopes(system, Y)
-    elif not (given := np.isfinite(thetas[:, :1])).all():
-        thetas = np.where(given, thetas, _slopes(system, Y))
-    if len(system.free):  # an unpenalized column allows no slope at all
-        thetas = thetas - thetas @ system.free_span.T @ system.free_span
-    if system.p == 1:
-        thetas = thetas / np.maximum(np.abs(thetas).max(axis=1, keepdims=True), 1)
-    rows = map(
-        np.ascontiguousarray, (thetas, system.matrix.correlate(thetas), sizes, lambdas, caps)
-    )
-    columns = system.scales, system.lengths, system.noise
-    return _planes(system.target, system.floor, system.p, system.q, *columns, *rows)
+    def planes(
+        self, lambdas: mf.Array, caps: mf.Array, Y: mf.Array, sizes: mf.Array,
+        thetas: mf.Array | None,
+    ) -> tuple[mf.Array, mf.Array]:  # fmt: skip
+        """(price, least) for each: loss + price·penalty is never below `least`.
 
+        `sizes` is how long the fit would be if none of its terms cancelled.
+        """
+        system = self.system
+        with np.errstate(all="ignore"):
+            thetas = self._feasible(self._or_slopes(thetas, Y))
+            G = system.matrix.correlate(thetas)
+            steepness = self._steepness(G)
 
-def _slopes(system: System, Y: mf.Array) -> mf.Array:
-    r, p = system.residuals(Y), system.p
-    return 2 * r if p == 2 else p * np.sign(r) * np.abs(r) ** (p - 1)
+            # Shrink θ until its slopes meet λ, or raise λ by a price on the cap until it meets them.
+            prices, shrink = lambdas, np.fmin(lambdas / steepness, 1)[:, None]
+            least = np.fmax(self._bounds(thetas * shrink, G, shrink, lambdas), 0)
+            if caps.min() < np.inf:
+                # At y = 0 any price will do that the cap makes negligible.
+                guess, ample = (
+                    self._multipliers(G, Y),
+                    np.minimum(1e-13 * system.null_loss / caps, 1e300),
+                )
+                raised = np.fmax(
+                    np.fmax(lambdas, steepness), np.where(np.isnan(guess), ample, guess)
+                )
+                other = self._bounds(thetas, G, np.ones_like(shrink), raised)
+                better = other - caps * (raised - lambdas) > least
+                prices, least = np.where(better, raised, lambdas), np.where(better, other, least)
 
+            # Where large coefficients cancel, the loss itself is known only roughly.
+            least += system.floor
+            rounding = mf.EPSILON * (2 * least + np.sqrt(np.vecdot(thetas, thetas)) * sizes)
+        return prices, least - np.fmax(rounding, 0)
 
-@mf.compiled
-def _planes(
-    b: mf.Array, floor: float, p: float, q: float,
-    scales: mf.Array, lengths: mf.Array, noise: mf.Array,
-    thetas: mf.Array, G: mf.Array, sizes: mf.Array, lambdas: mf.Array, caps: mf.Array,
-) -> mf.Array:  # fmt: skip
-    # A slope within the rounding of its column counts as zero. Otherwise nothing could be proved
-    # at λ = 0, or for a column 1e16 times the size of another.
-    slack, inverse_scales, planes = 0.0, np.empty(len(scales)), np.empty((len(G), 3))
-    for value in b:
-        slack += value**2 if p == 2 else abs(value) ** (2 * p - 2)
-    slack = 32 * mf.EPSILON * p * np.sqrt(slack)
-    for j in range(len(scales)):
-        inverse_scales[j] = 1 / scales[j] if scales[j] > 0 and lengths[j] > noise[j] else 0.0
+    def _or_slopes(self, thetas: mf.Array | None, Y: mf.Array) -> mf.Array:
+        system = self.system
+        if thetas is None or thetas.shape != (len(Y), len(system.target)):
+            return system.thetas(system.fits(Y))
+        given = np.isfinite(thetas[:, :1])
+        return thetas if given.all() else np.where(given, thetas, system.thetas(system.fits(Y)))
 
-    for k in range(len(G)):
-        lam, theta = lambdas[k], thetas[k]
-        pull = squares = conjugate = 0.0
-        for i in range(len(b)):
-            pull, squares = pull + theta[i] * b[i], squares + theta[i] ** 2
-        if p == 2:
-            conjugate = squares / 4
-        elif p > 1:
-            for value in theta:
-                conjugate += (p - 1) * (abs(value) / p) ** (p / (p - 1))
+    def _feasible(self, thetas: mf.Array) -> mf.Array:
+        """Within the loss's slopes, and orthogonal to the free columns, which allow no slope."""
+        span, ends = self.system.free_span, self.system.theta_range
+        if ends is None or (ends[0].max() < 0 < ends[1].min()):
+            thetas = thetas - thetas @ span.T @ span if len(span) else thetas
+            if ends is None:
+                return thetas
+            excess = np.maximum(thetas / ends[0], thetas / ends[1]).max(axis=1, keepdims=True)
+            return np.clip(thetas / np.maximum(excess, 1), *ends)
+        # 0 is at the edge, so shrinking cannot help. Each row moves by a share of its room instead.
+        thetas = np.clip(thetas, *ends)
+        if len(span):
+            room = np.minimum(thetas - ends[0], ends[1] - thetas)
+            grams = (room[:, None] * span) @ span.T
+            pulls = np.nan_to_num((thetas @ span.T)[..., None])
+            shares = (np.linalg.pinv(np.nan_to_num(grams), hermitian=True) @ pulls)[..., 0] @ span
+            thetas = np.clip(thetas - room * shares, *ends)
+            left = np.abs(thetas @ span.T).max(axis=1)
+            thetas[~(left <= 32 * mf.EPSILON * self._size_of_theta())] = 0
+        return thetas
 
-        steepness = 0.0  # the norm of g that is dual to the penalty's
-        for j in range(len(scales)):
-            slope = (abs(G[k, j]) - slack * lengths[j]) * inverse_scales[j]
-            if q == 2:
-                steepness += slope**2 if slope > 0 else 0.0
-            elif slope > steepness:
-                steepness = slope
+    def _steepness(self, G: mf.Array) -> mf.Array:
+        """The least λ at which the penalty is steep enough to stop every coefficient."""
+        system = self.system
+        if system.limits is not None:  # a limit stops its coefficient at any slope
+            G = np.where(np.isinf(np.where(G > 0, system.limits[1], system.limits[0])), G, 0)
+        elif system.penalty.steepest == np.inf:
+            return np.zeros(len(G))
+        pulls = np.abs(G)
+        pulls -= self._slack
+        pulls *= self._inverse_scales
+        return np.asarray(pulls.max(axis=1, initial=0) / system.penalty.steepest)
 
-        # Raise λ by a price on the cap until it meets the slopes, or shrink θ until they meet λ.
-        price, least = lam, pull - conjugate
-        if q == 2 and steepness > 0:
-            price = max(lam, np.sqrt(steepness) / np.sqrt(caps[k]) / 2) if caps[k] > 0 else lam
-            least -= steepness / (4 * price)
-        elif q == 1 and steepness > lam:
-            shrink = lam / steepness
-            shrunk = shrink * pull - (shrink ** (p / (p - 1)) * conjugate if p > 1 else 0.0)
-            if least - caps[k] * (steepness - lam) > shrunk:
-                price = steepness
-            else:
-                least = shrunk
-        if not least - (caps[k] * (price - lam) if price > lam else 0.0) > 0:
-            price, least = lam, 0.0
-        # Where large coefficients cancel, the loss itself is known only roughly.
-        blur = mf.EPSILON * (2 * (least + floor) + np.sqrt(squares) * sizes[k])
-        planes[k, 0], planes[k, 1], planes[k, 2] = (
-            1.0,
-            price,
-            least + floor - (blur if blur > 0 else 0.0),
-        )
-    return planes
+    def _bounds(
+        self, thetas: mf.Array, G: mf.Array, shrink: mf.Array, prices: mf.Array
+    ) -> mf.Array:
+        system = self.system
+        least = system.dual_values(thetas)
+        if system.q == 1 and system.limits is None:  # the conjugate of a norm is 0
+            return least
+        G, prices = np.copysign(np.maximum(np.abs(G) - self._slack, 0), G) * shrink, prices[:, None]
+        if system.limits is not None:
+            # What exceeds the penalty's slope at a limit is that limit's Lagrange multiplier.
+            finite, slopes = self._slopes_at_limits
+            within = np.clip(G, *np.where(np.isinf(slopes), slopes, slopes * prices))
+            least -= np.maximum(G - within, 0) @ finite[1] + np.minimum(G - within, 0) @ finite[0]
+            G = within
+        steepest = system.penalty.steepest
+        pulls = np.clip(np.where(G == 0, 0, G * self._inverse_scales / prices), -steepest, steepest)
+        unpaid = (G[:, system.factors == 0] != 0).any(axis=1)
+        paid = np.flatnonzero(system.factors)
+        conjugates = system.penalty.conjugate(pulls[:, paid]) @ system.factors[paid]
+        return np.where(unpaid, np.nan, least - prices[:, 0] * conjugates)
+
+    def _multipliers(self, G: mf.Array, Y: mf.Array) -> mf.Array:
+        """The λ at which each y would be stationary, judged by the coefficients that can move."""
+        limits = self.system.limits
+        moving = Y if limits is None else Y * ((limits[0] < Y) & (limits[1] > Y))
+        return np.asarray(np.vecdot(G, moving) / np.vecdot(self.system.penalty_slopes(Y), moving))
+
+    @cached_property
+    def _slopes_at_limits(self) -> tuple[mf.Array, mf.Array]:
+        limits = np.array(self.system.limits)
+        finite = np.where(np.isinf(limits), 0, limits)
+        slopes = np.where(np.isinf(limits), limits, self.system.penalty_slopes(finite))
+        return finite, slopes[:, None]
+
+    def _size_of_theta(self) -> float:
+        """That on which its rounding depends."""
+        system = self.system
+        if system.loss.degree is not None:
+            thetas = system.thetas(np.zeros(len(system.target)))
+            return float(thetas @ thetas) ** 0.5
+        fit = system.fits(system.null_model[None])[0]
+        nudged = system.thetas(fit + 1e-3 * np.abs(fit)) - (thetas := system.thetas(fit))
+        return float(np.linalg.norm(thetas) + 1e3 * np.linalg.norm(nudged))

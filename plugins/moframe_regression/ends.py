@@ -15,6 +15,7 @@ from moframe_regression.system import System
 
 def best_fit(system: System) -> mf.Array:
     """Among the best fits by all columns, the one of least penalty."""
+    assert system.p is not None
     null = system.null_model
     b, costs = system.residuals(null[None])[0], system.scales / system.noise
     U, singular, Vt = system.spectrum(np.arange(len(costs)))

@@ -1,4 +1,4 @@
-"""Fits without a penalty: minimize Σ|columns·y − b|^p, for one column or an orthonormal basis."""
+"""Fits without a penalty: any loss by one column, or Σ|r|^p in an orthonormal basis."""
 
 from __future__ import annotations
 
@@ -8,25 +8,49 @@ import numpy as np
 import scipy  # its subpackages load at first use
 
 import moframe as mf
+from moframe_regression.losses.base import Loss
+from moframe_regression.losses.power import Power
+from moframe_regression.losses.squared import Squared
 
 _TIGHT: Any = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
-def one_coefficient(a: mf.Array, b: mf.Array, p: float) -> float:
-    if p == 2:
-        return float(a @ b / (a @ a))
-    ratios, weights = b[a != 0] / a[a != 0], np.abs(a[a != 0]) ** p
-    if p == 1 or ratios.min() == ratios.max():
-        return float(np.quantile(ratios, 0.5, weights=weights, method="inverted_cdf"))
-    return float(
-        scipy.optimize.brentq(
-            lambda y: (weights * np.sign(y - ratios)) @ np.abs(y - ratios) ** (p - 1),
-            ratios.min(),
-            ratios.max(),
-            xtol=1e-17 * typical(ratios),
-            maxiter=500,
-        )
-    )
+def one_coefficient(
+    loss: Loss, a: mf.Array, b: mf.Array, others: mf.Array | float, weights: mf.Array | None
+) -> float:
+    """The y that minimizes the loss of the fit a·y + others."""
+    if isinstance(loss, Squared) or loss == Power(2):
+        return float(a @ (b - others) / (a @ a))
+    weighted = a if weights is None else a * weights
+
+    def slope(y: float) -> float:
+        return float(weighted @ loss.slope(a * y + others, b))
+
+    if loss.degree is None:
+        size = low = high = 1 / np.abs(a).max()
+        while slope(-low) > 0 and low < 1e100 * size:
+            low *= 4
+        while slope(high) < 0 and high < 1e100 * size:
+            high *= 4
+        low = -low
+    else:
+        ratios = (b - others)[a != 0] / a[a != 0]
+        low, high = ratios.min(), ratios.max()
+        if loss.degree == 1 or low == high:
+            share = (1 + tilt(loss) * a.sum() / np.abs(a).sum()) / 2 if low < high else 0.5
+            return float(
+                np.quantile(ratios, share, weights=np.abs(a[a != 0]), method="inverted_cdf")
+            )
+        size = typical(ratios)
+    if not slope(low) < 0 < slope(high):
+        return float(min(low, high, key=lambda y: abs(slope(y))))
+    return float(scipy.optimize.brentq(slope, low, high, xtol=1e-17 * size, maxiter=500))
+
+
+def tilt(loss: Loss) -> float:
+    """κ, for a loss of degree 1, which is a multiple of |r| + κ·r."""
+    least, most = loss.slope_range(np.zeros(1))
+    return float(np.mean(-(least + most) / (most - least)))
 
 
 def fit_in_basis(basis: mf.Array, b: mf.Array, p: float) -> tuple[mf.Array, mf.Array | None]:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
+from moframe_regression.moments import sparse_squares
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 Indices: TypeAlias = NDArray[np.intp]
 
 BLOCK = 2**18  # entries
+LARGEST_BASIS = 2 * 10**6  # entries
 LANES = 8
 
 
@@ -81,6 +83,12 @@ class Sparse:
     def shape(self) -> tuple[int, int]:
         return len(self.ones), len(self.means)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether a dense basis of its active columns might not fit."""
+        m, n = self.shape
+        return m * min(m, n) > LARGEST_BASIS
+
     def times(self, X: mf.Array) -> mf.Array:
         used = np.flatnonzero(X.any(axis=0))
         X = X[:, used]
@@ -108,6 +116,15 @@ class Sparse:
         columns: mf.Array = self.entries[:, np.arange(self.shape[1])[chosen]].T.toarray(order="C")
         columns -= np.outer(self.means[chosen], self.ones)
         return columns
+
+    def part(self, chosen: Indices, row_scales: mf.Array) -> Sparse:
+        """Some of the columns, with each row multiplied by its scale."""
+        entries = self.entries[:, chosen]
+        entries.data = entries.data * row_scales[entries.indices]
+        return Sparse(entries, self.ones * row_scales, self.means[chosen])
+
+    def lengths(self) -> mf.Array:
+        return np.sqrt(sparse_squares(self.entries, self.ones, self.means, np.ones(len(self.ones))))
 
     def rows(self, chosen: slice) -> mf.Array:
         return np.asarray(self.entries[chosen].toarray() - np.outer(self.ones[chosen], self.means))

@@ -7,57 +7,152 @@ import numpy as np
 
 import moframe as mf
 from moframe_regression.fits import fit_in_basis, one_coefficient
+from moframe_regression.losses.base import Loss
+from moframe_regression.losses.power import Power
+from moframe_regression.losses.squared import Squared
 from moframe_regression.matrices import Indices, Matrix
+from moframe_regression.penalties.base import Penalty
 
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """loss = Σ|target − matrix·y|^p + floor, and penalty = Σ|scales·y|^q.
+    """Σ weights·loss(matrix·y + offset, target) + floor, against Σ factors·penalty(units·y).
 
-    Row weights are part of the rows, and an intercept is one more column whose scale is 0.
+    An intercept is one more column, whose factor is 0. Where the loss has a degree, the weights and
+    the offset are part of the rows.
     """
 
     matrix: Matrix
     target: mf.Array
     floor: float
-    scales: mf.Array
-    p: float
-    q: float
+    loss: Loss
+    penalty: Penalty
+    units: mf.Array
+    factors: mf.Array
     lengths: mf.Array
     """Of each column."""
     noise: mf.Array
     """The rounding error of each column. One that is closer to others' span depends on them."""
+    limits: tuple[mf.Array, mf.Array] | None = None
+    """The least and the greatest y."""
+    weights: mf.Array | None = None
+    offset: mf.Array | None = None
 
-    def loss(self, residuals: mf.Array) -> mf.Array:
-        """Without the floor."""
-        return _power_sums(residuals, self.p)
-
-    def penalty(self, Y: mf.Array) -> mf.Array:
-        return np.asarray(np.abs(Y) @ self.scales if self.q == 1 else (Y * Y) @ self.scales**2)
+    def fits(self, Y: mf.Array) -> mf.Array:
+        fitted = self.matrix.times(Y)
+        return fitted if self.offset is None else fitted + self.offset
 
     def residuals(self, Y: mf.Array) -> mf.Array:
-        fitted = self.matrix.times(Y)
+        fitted = self.fits(Y)
         return np.subtract(self.target, fitted, out=fitted)
+
+    def losses(self, fits: mf.Array) -> mf.Array:
+        """Without the floor."""
+        return self.loss.total(fits, self.target, self.weights)
+
+    def thetas(self, fits: mf.Array) -> mf.Array:
+        """The dual point of each fit: how fast the loss falls as the fit of a row rises."""
+        return self.loss.slope(fits, self.target) * (-1 if self.weights is None else -self.weights)
+
+    def dual_values(self, thetas: mf.Array) -> mf.Array:
+        """The minimum over v of the loss of the fit v + offset, plus θ·v. Without the floor."""
+        slopes = -thetas if self.weights is None else thetas / -self.weights
+        conjugates = self.loss.conjugate(slopes, self.target)
+        values = -(conjugates.sum(axis=-1) if self.weights is None else conjugates @ self.weights)
+        return np.asarray(values if self.offset is None else values - thetas @ self.offset)
+
+    @cached_property
+    def theta_range(self) -> tuple[mf.Array, mf.Array] | None:
+        """Where `dual_values` is finite, or None if that is everywhere."""
+        least, most = self.loss.slope_range(self.target)
+        if np.all(least == -np.inf) and np.all(most == np.inf):
+            return None
+        weights = np.ones(len(self.target)) if self.weights is None else self.weights
+        return -most * weights, -least * weights
+
+    def penalties(self, Y: mf.Array) -> mf.Array:
+        if self.q == 1:
+            return np.asarray(np.abs(Y) @ self.scales)
+        return np.asarray(self.penalty.value(Y * self.units) @ self.factors)
+
+    def penalty_slopes(self, Y: mf.Array) -> mf.Array:
+        return self.penalty.slope(Y * self.units) * (self.units * self.factors)
+
+    @cached_property
+    def p(self) -> float | None:
+        """The power of the residuals' moduli, if the loss is their sum."""
+        return self.loss.degree if isinstance(self.loss, Power | Squared) else None
+
+    @cached_property
+    def q(self) -> int | None:
+        """The power in Σ|scales·y|^q, if the penalty has that form."""
+        a, c = self.penalty.mix or (1, 1)
+        return 1 if c == 0 else 2 if a == 0 else None
+
+    @cached_property
+    def scales(self) -> mf.Array:
+        """Those of that form. For any penalty, a column that pays nothing has 0."""
+        a, c = self.penalty.mix or (1, 0)
+        return self.units * (np.sqrt(c / 2 * self.factors) if self.q == 2 else a * self.factors)
 
     @cached_property
     def null_model(self) -> mf.Array:
-        """The best fit by the unpenalized columns."""
-        y = np.zeros(len(self.scales))
-        if len(self.free):
-            y[self.free] = self._free_coefficients()
+        """The least penalty, with the best fit by the free columns if `knows_null_model`.
+
+        Otherwise only the first of them is fitted.
+        """
+        y, free = np.zeros(len(self.factors)), self.free
+        y = y if self.limits is None else np.clip(y, *self.limits)
+        if len(free) > 1 and self.knows_null_model:
+            assert self.p is not None
+            U, singular, Vt = self.free_spectrum
+            y[free] = Vt.T @ (fit_in_basis(U, self.target, self.p)[0] / singular) / self.noise[free]
+        elif len(free) and self.lengths[free[0]] > self.noise[free[0]]:
+            others = self.fits(y[None])[0] if y.any() or self.offset is not None else 0.0
+            column = self.matrix.columns(free[:1])[0]
+            y[free[0]] = one_coefficient(self.loss, column, self.target, others, self.weights)
         return y
+
+    @property
+    def knows_null_model(self) -> bool:
+        if self.limits is None:
+            return self.p is not None or len(self.free) <= 1
+        return len(self.free) == np.count_nonzero(self.factors == 0) <= 1
 
     @cached_property
     def null_loss(self) -> float:
         y = self.null_model
-        return float(
-            self.loss(self.residuals(y[None])[0] if len(self.free) else self.target) + self.floor
+        plain = self.offset is None and not y.any()
+        fit = np.zeros(len(self.target)) if plain else self.fits(y[None])[0]
+        return float(self.losses(fit) + self.floor)
+
+    def largest_lambda(self, null_model: mf.Array) -> float:
+        """One that gives the null model, or that comes near it if the penalty has no kink at 0."""
+        paid, fit = self.factors > 0, self.fits(null_model[None])[0]
+        thetas = self.thetas(fit)
+        if self.loss.degree == 1 and len(self.free):  # the rows on the fit take up the imbalance
+            on_fit = np.abs(self.target - fit) <= 1e-13 * (np.abs(self.target) + np.abs(fit))
+            thetas[on_fit] = 0
+            span = self.free_span
+            thetas[on_fit] = -np.linalg.lstsq(span[:, on_fit], span @ thetas)[0]
+        pulls = np.abs(self.matrix.correlate(thetas[None])[0, paid])
+        # Each coefficient is to stay within a thousandth of what would fit the target by itself.
+        own = 1 if self.loss.degree is None else np.abs(self.target).mean() or 1
+        small = 1e-3 * own * len(fit) ** 0.5 / np.maximum(self.lengths, self.noise)
+        slopes = self.penalty_slopes(
+            small if (self.penalty.mix or (0,))[0] == 0 else 1e-290 + 0 * small
         )
+        return float(np.max(pulls / slopes[paid], initial=0)) * (1 + 1e-6)
+
+    @cached_property
+    def least_penalty(self) -> float:
+        return 0.0 if self.limits is None else float(self.penalties(self.null_model))
 
     @cached_property
     def free(self) -> Indices:
-        """The columns with no penalty."""
-        return np.flatnonzero(self.scales == 0)
+        """The columns with no penalty and no limit."""
+        unlimited = True if self.limits is None else np.isinf(self.limits).all(axis=0)
+        return np.flatnonzero((self.factors == 0) & unlimited)
 
     @cached_property
     def free_span(self) -> mf.Array:
@@ -74,16 +169,3 @@ class System:
         U, singular, Vt = np.linalg.svd(columns, full_matrices=False)
         kept = singular > max(1, 4e-15 * singular[0])
         return U[:, kept], singular[kept], Vt[kept]
-
-    def _free_coefficients(self) -> mf.Array:
-        free, b, p = self.free, self.target, self.p
-        if len(free) == 1 and self.lengths[free[0]] > self.noise[free[0]]:
-            return np.array([one_coefficient(self.matrix.columns(free)[0], b, p)])
-        U, singular, Vt = self.free_spectrum
-        return Vt.T @ (fit_in_basis(U, b, p)[0] / singular) / self.noise[free]
-
-
-def _power_sums(values: mf.Array, p: float) -> mf.Array:
-    if p == 2:
-        return np.asarray(np.vecdot(values, values))
-    return np.asarray((np.abs(values) ** p).sum(axis=-1))

@@ -1,5 +1,6 @@
 """A regression's arrays, checked at the door."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,14 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 import moframe as mf
+from moframe_regression.losses.base import Loss
 
 LARGEST = 1e70  # fourth powers of the data must not overflow, nor underflow
-LARGEST_DENSE_COPY = 10**6  # entries of a sparse matrix, where p < 2
+LARGEST_DENSE_COPY = 10**6  # entries of a sparse matrix, for the losses whose methods are dense
 
 
 def checked_rows(
-    A: Any, b: ArrayLike, row_weights: ArrayLike | None, p: float
+    A: Any, b: ArrayLike, row_weights: ArrayLike | None, loss: Loss
 ) -> tuple[Any, mf.Array, mf.Array | None]:
     """A as an array or in compressed columns, b, and weights. `check_sizes` reads A's values."""
     b = mf.as_array(b, "b", ndim=1)
@@ -22,14 +24,14 @@ def checked_rows(
         A = mf.as_array(A, "A", ndim=2, allow="nan")
     elif A.ndim != 2 or A.dtype.kind == "c":
         raise mf.InputError("A must be a matrix of real numbers.")
-    elif p == 2:
+    elif loss.degree in (None, 2):
         A = sparse.csc_array(A, dtype=float, copy=True)
         A.sum_duplicates()
     elif A.shape[0] * A.shape[1] <= LARGEST_DENSE_COPY:
         A = A.astype(float).toarray()
     else:
         raise mf.InputError(
-            f"With p < 2 a sparse A may have at most {LARGEST_DENSE_COPY:,} cells, because the "
+            f"With this loss a sparse A may have at most {LARGEST_DENSE_COPY:,} cells, because the "
             "methods are dense; pass A.toarray() if that fits in memory."
         )
     if 0 in A.shape:
@@ -39,7 +41,33 @@ def checked_rows(
     weights = non_negative(row_weights, "row_weights", len(b), "rows")
     if weights is not None and not weights.any():
         raise mf.InputError("row_weights are all zero.")
+    if reason := loss.refusal(b if weights is None else b[weights > 0]):
+        raise mf.InputError(f"The {type(loss).__name__} loss does not suit the data: {reason}.")
     return A, b, weights
+
+
+def checked_limits(
+    lower: ArrayLike | None, upper: ArrayLike | None, names: Sequence[str] | None, count: int
+) -> tuple[mf.Array, mf.Array] | None:
+    """Those of the coefficients, or None if there are none."""
+    if lower is None and upper is None:
+        return None
+    limits = np.empty((2, count))
+    for row, name, given, none in zip(
+        limits, ("lower", "upper"), (lower, upper), (-np.inf, np.inf), strict=True
+    ):
+        values = mf.as_array(none if given is None else given, name, allow="infinite")
+        if values.shape not in ((), (count,)):
+            raise mf.InputError(f"{name} has {values.size} values, but there are {count} columns.")
+        row[:] = values
+    for j in np.flatnonzero(
+        (limits[0] > limits[1]) | (limits[0] == np.inf) | (limits[1] == -np.inf)
+    ):
+        raise mf.InputError(
+            f"The limits on {names[j] if names else f'x{j + 1}'} contradict each other: no number "
+            f"is at least {limits[0, j]:g} and at most {limits[1, j]:g}."
+        )
+    return None if np.isinf(limits).all() else (limits[0], limits[1])
 
 
 def non_negative(given: ArrayLike | None, name: str, count: int, of: str) -> mf.Array | None:

@@ -1,0 +1,157 @@
+"""The model that a Newton step minimizes: a weighted least-squares loss, with the true penalty.
+
+With curvatures d and the loss's slopes −θ, it is ½ Σ d·(AΔ)² − θ·AΔ + λ·penalty(y + Δ) on a working
+set of columns. Its residual θ − d·AΔ is a feasible dual point for those columns, whatever d is. So
+a model may serve several steps, and several λ.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+import moframe as mf
+from moframe_paths.active_set import L1, L2, LENGTH, LOWER, NOISE, PLAIN_LENGTH, UPPER, minimize
+from moframe_paths.basis import Basis, empty_basis
+from moframe_paths.coordinates import columns_of, descend
+from moframe_paths.products import solve_coefficients, solve_coordinates
+from moframe_regression import Indices, Sparse
+
+LEAST_PIVOT = 1e-6  # of the Gram matrix's diagonal; below it the columns themselves are factored
+DAMPING = 1e-12  # on that diagonal, so that dependent candidates do not stop its factorization
+BLOCK = 2**16  # entries that are weighted at a time
+MOST_PASSES = 2000
+
+Step = tuple[mf.Array, mf.Array, mf.Array]
+"""The new y, the change in the fit, and the dual point."""
+
+
+class DenseModel:
+    """By active sets: on a Cholesky factor of the Gram matrix, or on the weighted columns.
+
+    The first `leading` columns are likely to move. Their part of that factor is their QR basis.
+    """
+
+    def __init__(self, columns: mf.Array, chosen: Indices, leading: int, facts: mf.Array) -> None:
+        self.chosen, self.leading, self.facts, self._columns = chosen, leading, facts, columns
+        self._has_ridge, self._noise = bool(facts[L2].any()), facts[NOISE].copy()
+        self._compact = empty_basis(len(chosen), len(chosen))
+
+    def weigh(self, d: mf.Array) -> None:
+        self.d, self._root, self._factored_at = d, np.sqrt(d), (np.nan, False)
+        self._gram: mf.Array = 0.0  # type: ignore[assignment]
+        step = max(BLOCK // len(self.chosen), 4 * len(self.chosen))
+        for first in range(0, len(d), step):
+            block = self._columns[:, first : first + step] * self._root[first : first + step]
+            self._gram = self._gram + block.dot(block.T)
+
+    def times(self, y: mf.Array) -> mf.Array:
+        return np.asarray(y.dot(self._columns))
+
+    def minimize(self, thetas: mf.Array, y: mf.Array, lam: float, exactly: bool) -> Step:
+        """The dual point `is_exact` if it is feasible to rounding, as it is with `exactly`."""
+        negligible = 2e-15 * float(thetas.dot(thetas)) ** 0.5
+        if (key := (lam * self._has_ridge, exactly)) != self._factored_at:
+            self._factored_at = key
+            if exactly or not self._factor_gram(lam):
+                self._factor_columns(lam)
+        if self._basis is self._compact:
+            new, step = y.copy(), self._columns.dot(thetas)
+            self._size, clear, self.is_exact = _minimize_on_factor(
+                self._rows, self.facts, lam, negligible, *self._basis, self._size, new, step
+            )
+            if clear:
+                change = self.times(step)
+                return new, change, thetas - self.d * change
+            self._factor_columns(lam)
+
+        new, e, self.is_exact = y.copy(), thetas / self._root, True
+        e = np.append(e, -np.sqrt(lam * self.facts[L2]) * y) if self._has_ridge else e
+        self._size = minimize(
+            self._rows, self.facts, lam, negligible, self._basis, self._size, new, e
+        )
+        return new, self.times(new - y), self._root * e[: len(thetas)]
+
+    def _factor_gram(self, lam: float) -> bool:
+        gram = self._gram.copy()
+        _complete_diagonal(gram, self.facts, lam, self._noise)
+        upper, failed = lapack.dpotrf(gram.T, overwrite_a=1)
+        self._rows, self._basis, self._size = upper.T, self._compact, -self.leading
+        return not failed
+
+    def _factor_columns(self, lam: float) -> None:
+        _complete_diagonal(self._gram.copy(), self.facts, lam, self._noise)
+        self._rows = self._columns * self._root
+        if self._has_ridge:
+            self._rows = np.hstack([self._rows, np.diag(np.sqrt(lam * self.facts[L2]))])
+        self._basis, self._size = empty_basis(*self._rows.shape[::-1]), 0
+
+
+@mf.compiled
+def _complete_diagonal(gram: mf.Array, facts: mf.Array, lam: float, noise: mf.Array) -> None:
+    """Add the ridge, and note each weighted column's length and rounding."""
+    for j in range(len(gram)):
+        gram[j, j] = (gram[j, j] + lam * facts[L2, j]) * (1 + DAMPING)
+        facts[LENGTH, j] = np.sqrt(gram[j, j]) + 1e-300
+        facts[NOISE, j] = noise[j] / max(facts[PLAIN_LENGTH, j], noise[j]) * facts[LENGTH, j]
+
+
+@mf.compiled
+def _minimize_on_factor(
+    L: mf.Array, facts: mf.Array, lam: float, negligible: float, Q: mf.Array, R: mf.Array,
+    members: Indices, noise: mf.Array, k: int, y: mf.Array, step: mf.Array,
+) -> tuple[int, bool, bool]:  # fmt: skip
+    """`step` comes in as Aᵀθ. A negative k asks for a new basis of the first −k columns.
+
+    Returns the size of the basis, whether its pivots are clear, and whether the step is exact.
+    """
+    n, clear = len(y), True
+    for i in range(-k):
+        Q[i].fill(0.0)
+        Q[i, i], members[i], noise[i] = 1.0, i, facts[NOISE, i]
+        for j in range(i + 1):
+            R[i, j] = L[i, j]
+    for j in range(n):
+        step[j] -= lam * facts[L2, j] * y[j]
+    solve_coordinates(L, n, step)
+    e = step.copy()
+    k = minimize(L, facts, lam, negligible, Basis(Q, R, members, noise), abs(k), y, e)
+    for i in range(k):
+        clear &= R[i, i] ** 2 > LEAST_PIVOT * facts[LENGTH, members[i]] ** 2
+
+    travelled, exact = 0.0, True
+    for j in range(n):  # the change in y has lost the digits that heavy rows need
+        step[j] -= e[j]
+    solve_coefficients(L, n, step)
+    for j in range(n):
+        travelled += abs(step[j]) * facts[LENGTH, j]
+    for j in range(n):
+        length, slope = facts[LENGTH, j], lam * (facts[L1, j] + facts[L2, j] * abs(y[j]))
+        error = length * (DAMPING * abs(step[j]) * length + 4 * mf.EPSILON * travelled)
+        is_free = facts[L1, j] + facts[L2, j] == 0 and facts[UPPER, j] == -facts[LOWER, j] == np.inf
+        exact &= is_free or error <= 1e-11 * slope + 2 * negligible * facts[PLAIN_LENGTH, j]
+    return k, clear, exact
+
+
+class SparseModel:
+    """By coordinate descent, as no dense factor could hold the active columns."""
+
+    is_exact = True
+
+    def __init__(self, matrix: Sparse, chosen: Indices, leading: int, facts: mf.Array) -> None:
+        self.chosen, self.leading, self.facts, self._matrix = chosen, leading, facts, matrix
+
+    def weigh(self, d: mf.Array) -> None:
+        self.d, self._root = d, np.sqrt(d)
+        self._weighted = self._matrix.part(self.chosen, self._root)
+        self._A = columns_of(self._weighted, self._weighted.lengths(), *self.facts[[LOWER, UPPER]])
+
+    def times(self, y: mf.Array) -> mf.Array:
+        return np.asarray(self._weighted.times(y[None])[0] / self._root)
+
+    def minimize(self, thetas: mf.Array, y: mf.Array, lam: float, exactly: bool) -> Step:
+        new, b, facts = y.copy(), thetas / self._root + self._root * self.times(y), self.facts
+        slack = 16 * mf.EPSILON * np.linalg.norm(self._root * b) * facts[PLAIN_LENGTH]
+        passes, r = descend(
+            self._A, np.arange(len(y)), b, lam, facts[L1], facts[L2], slack, new, MOST_PASSES
+        )
+        # An unfinished residual is no dual point, and must not pass for one.
+        return new, self.times(new - y), self._root * r if passes < MOST_PASSES else np.nan * r

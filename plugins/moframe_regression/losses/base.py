@@ -1,0 +1,76 @@
+"""What a regression needs to know of its loss."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+import moframe as mf
+
+
+class Loss(ABC):
+    """The cost of predicting a target b by the linear fit η. It is convex in η, and never negative.
+
+    Subclass it as a frozen dataclass whose fields are the options. All methods work entry by entry
+    on arrays, and `fit` may have a row for each of several models.
+    """
+
+    is_attained = True
+    """False if the loss can keep falling as the coefficients grow without end."""
+
+    @abstractmethod
+    def value(self, fit: mf.Array, b: mf.Array) -> mf.Array: ...
+
+    @abstractmethod
+    def slope(self, fit: mf.Array, b: mf.Array) -> mf.Array:
+        """The derivative in η, or at a kink any subgradient."""
+
+    @abstractmethod
+    def conjugate(self, slope: mf.Array, b: mf.Array) -> mf.Array:
+        """The maximum over η of slope·η − value, for slopes within `slope_range`. It proves gaps."""
+
+    def slope_range(self, b: mf.Array) -> tuple[mf.Array | float, mf.Array | float]:
+        """The least and the greatest slope that the loss has, or approaches."""
+        return -np.inf, np.inf
+
+    def curvature(self, fit: mf.Array, b: mf.Array) -> mf.Array | None:
+        """The second derivative in η. With it, the solver `path` takes Newton steps."""
+        return None
+
+    @property
+    def degree(self) -> float | None:
+        """d, if the loss depends only on r = b − η, and loss(t·r) = tᵈ·loss(r) for t > 0.
+
+        At d = 1 the solver `path` uses the simplex method.
+        """
+        return None
+
+    def mean(self, fit: mf.Array) -> mf.Array:
+        """The prediction for a fit: the inverse of the link function."""
+        return fit
+
+    def refusal(self, b: mf.Array) -> str | None:
+        """Why these targets do not suit the loss, as a clause such as "it is never negative"."""
+        return None
+
+    @property
+    def score(self) -> str:
+        """What the mean of `deviance` is called."""
+        return f"mean {type(self).__name__} loss"
+
+    def deviance(self, fit: mf.Array, b: mf.Array) -> mf.Array:
+        """The error by which models are validated."""
+        return self.value(fit, b)
+
+    def misfit(self, total: mf.Array, n_rows: int) -> mf.Array:
+        """−2·log-likelihood of a total loss, up to a constant, for the information criteria.
+
+        A loss with a degree d gives errors the density ∝ exp(−loss(r/σ)), with σ fitted.
+        """
+        if self.degree is None:
+            return 2 * total
+        return np.asarray(2 * n_rows / self.degree * np.log(total / n_rows))
+
+    def total(self, fit: mf.Array, b: mf.Array, weights: mf.Array | None) -> mf.Array:
+        """The sum over the rows of the data."""
+        values = self.value(fit, b)
+        return np.asarray(values.sum(axis=-1) if weights is None else values @ weights)

@@ -1,0 +1,28 @@
+"""A loss and a penalty from their names and options, or as they are given."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import moframe as mf
+from moframe_regression.losses.base import Loss
+from moframe_regression.penalties.base import Penalty
+
+
+def parts(
+    loss: Loss | str, penalty: Penalty | str, options: Mapping[str, Any],
+    caller: Callable[..., object],
+) -> tuple[Loss, Penalty]:  # fmt: skip
+    """Each option goes to the named part that knows it. A slip may also mean one of `caller`'s."""
+    made, known = list[Any](), list[str]()
+    for kind, given, base in (("loss", loss, Loss), ("penalty", penalty, Penalty)):
+        if isinstance(given, str):
+            known += (own := mf.options_of(kind, given))
+            given = mf.get_part(kind, given, **{k: v for k, v in options.items() if k in own})
+        elif not isinstance(given, base):
+            raise mf.InputError(f"{kind} must be a name or a {base.__name__}, not {given!r}.")
+        made.append(given)
+    for name in options.keys() - known:
+        known += [known for known in inspect.signature(caller).parameters if known != "options"]
+        raise mf.InputError(mf.unknown_name("option", name, known))
+    return made[0], made[1]

@@ -1,0 +1,36 @@
+"""What a regression needs to know of its penalty."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+import moframe as mf
+
+
+class Penalty(ABC):
+    """The cost of one coefficient v. It is convex, 0 at v = 0, and positive elsewhere.
+
+    Subclass it as a frozen dataclass whose fields are the options. All methods work entry by entry
+    on arrays. Standardizing and penalty factors are done for it.
+    """
+
+    @abstractmethod
+    def value(self, v: mf.Array) -> mf.Array: ...
+
+    @abstractmethod
+    def slope(self, v: mf.Array) -> mf.Array:
+        """The derivative, or at a kink any subgradient."""
+
+    @abstractmethod
+    def conjugate(self, slope: mf.Array) -> mf.Array:
+        """The maximum over v of slope·v − value, for |slope| <= `steepest`. It proves gaps."""
+
+    @property
+    def steepest(self) -> float:
+        """The largest modulus that the slope has, or approaches, on both sides."""
+        return np.inf
+
+    @property
+    def mix(self) -> tuple[float, float] | None:
+        """(a, c), if the penalty is a·|v| + c·v²/2. The solver `path` takes those."""
+        return None
