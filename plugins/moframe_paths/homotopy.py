@@ -13,6 +13,7 @@ set aside like a dependent one.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 import moframe as mf
 from moframe_paths.basis import Basis, append, remove
@@ -66,25 +67,12 @@ def follow(
             solve_coefficients(basis.R, k, y)
         absorbed = k
 
-        # An event happens if its condition would be broken at μ = 0.
-        event, when, sign = -1, 0.0, 0.0
         _correlate(columns, signs, rest, tilt, idle, at_zeros, rates)
-        for j in range(n):
-            if w[j] == 0 or dependent[j]:
-                continue
-            if signs[j] == 0:
-                at_zero, rate = at_zeros[j], rates[j]
-                side = 1.0 if at_zero > 0 else -1.0
-                excess, relief = side * at_zero, w[j] - side * rate
-                broken = excess > negligible * lengths[j]
-            else:
-                side, relief = 0.0, -signs[j] * slope[slots[j]]
-                excess = now * relief - signs[j] * y[slots[j]]
-                broken = excess * lengths[j] > negligible
-            if broken and excess >= relief * when:  # it would not come later than the one in hand
-                time = excess / relief if excess < relief * mu * (1 - TIE) else mu
-                if time > when:
-                    event, when, sign = j, time, side
+        for i in range(k):
+            at_zeros[basis.members[i]], rates[basis.members[i]] = y[i] + now * slope[i], -slope[i]
+        event, when, sign = next_event(
+            at_zeros, rates, signs, w, lengths, dependent, negligible, mu
+        )
         if sign != 0 and not append(basis, k, event, columns[event], noise[event]):
             dependent[event] = True
             continue
@@ -119,6 +107,34 @@ def follow(
         if mu <= least_mu or penalty >= cap:
             break
     return count, k
+
+
+@mf.compiled
+def next_event(
+    at_zeros: mf.Array, rates: mf.Array, signs: mf.Array, w: mf.Array, lengths: mf.Array,
+    barred: NDArray[np.bool_], negligible: float, mu: float,
+) -> tuple[int, float, float]:  # fmt: skip
+    """The next column to enter or leave, the μ at which it does, and its new sign.
+
+    `at_zero + μ·rate` is an active column's coefficient, and any other's correlation. An event
+    happens if its condition would be broken at μ = 0.
+    """
+    event, when, sign = -1, 0.0, 0.0
+    for j in range(len(w)):
+        if w[j] == 0 or barred[j]:
+            continue
+        if signs[j] == 0:
+            side = 1.0 if at_zeros[j] > 0 else -1.0
+            excess, relief = side * at_zeros[j], w[j] - side * rates[j]
+            broken = excess > negligible * lengths[j]
+        else:
+            side, excess, relief = 0.0, -signs[j] * at_zeros[j], signs[j] * rates[j]
+            broken = excess * lengths[j] > negligible
+        if broken and excess >= relief * when:  # it would not come later than the one in hand
+            time = excess / relief if excess < relief * mu * (1 - TIE) else mu
+            if time > when:
+                event, when, sign = j, time, side
+    return event, when, sign
 
 
 @mf.compiled

@@ -8,6 +8,7 @@ kept, from one λ to the next too, for as long as its steps shrink the gap quick
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from moframe_paths.active_set import L1, L2, LOWER, PLAIN_LENGTH, UPPER
 from moframe_paths.expansions import Smooth, SmoothedPower
 from moframe_paths.method import History, Lagrangian
 from moframe_paths.quadratic import DenseModel, SparseModel
+from moframe_paths.screening import Screen
 from moframe_regression import Indices, Sparse, System
 
 MOST_STEPS = 500
@@ -42,7 +44,7 @@ class NewtonPath(Lagrangian):
         self._usable = system.lengths > system.noise
         self._usable_count = np.count_nonzero(self._usable | (system.null_model != 0))
         thetas = system.thetas(system.fits(system.null_model[None]))[0]
-        self._pulls = self._correlate(thetas)
+        self._pulls = matrix.correlate(thetas)
         """Of all columns with the latest dual point."""
 
     def solve(self, lambdas: mf.Array, caps: mf.Array) -> Iterator[mf.Solutions]:
@@ -136,10 +138,14 @@ class NewtonPath(Lagrangian):
     def _misses_a_column(self, lam: float, y: mf.Array, dual: mf.Array, chosen: Indices) -> bool:
         if len(chosen) == len(y):
             return False
-        self._pulls = self._correlate(dual)
-        excesses = self._excesses(lam * (1 + 1e-13), y)
+        self._pulls, errors = self._screen.correlate(dual)
+        excesses = self._excesses(lam * (1 + 1e-13), y) + errors
         excesses[chosen] = 0
-        return bool((excesses > 4e-15 * float(dual @ dual) ** 0.5 * self.system.lengths).any())
+        if len(doubtful := np.flatnonzero(excesses > 0)) and errors.any():
+            self._pulls[doubtful] = self._screen.exactly(dual, doubtful)
+            excesses = self._excesses(lam * (1 + 1e-13), y)
+        rounding = 4e-15 * float(dual @ dual) ** 0.5 * self.system.lengths[doubtful]
+        return bool((excesses[doubtful] > rounding).any())
 
     def _excesses(self, lam: float, y: mf.Array) -> mf.Array:
         """By how much each column at 0 is pulled harder than λ·l1, in a direction that it may go."""
@@ -172,8 +178,9 @@ class NewtonPath(Lagrangian):
         used = np.flatnonzero(y)
         return y @ self._columns if 3 * len(used) > len(y) else y[used] @ self._columns[used]
 
-    def _correlate(self, thetas: mf.Array) -> mf.Array:
-        return self._sparse.correlate(thetas) if self._sparse else self._columns @ thetas
+    @cached_property
+    def _screen(self) -> Screen:
+        return Screen(self.system)
 
 
 def _covers(model: DenseModel | SparseModel, y: mf.Array) -> bool:

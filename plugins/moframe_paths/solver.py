@@ -58,7 +58,7 @@ class Path(mf.Solver):
                     yield mf.Solutions(np.tile(x, (last - first, 1)))
                     continue
                 for answers in method.solve(lambdas[first:last], caps[first:last]):
-                    answers.X = problem.design.to_user(answers.X)
+                    problem.design.shift_to_user(answers.X)
                     yield answers
 
         return answer

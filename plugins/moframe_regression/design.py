@@ -149,6 +149,11 @@ class Design:
         """x for each row y."""
         return self._shifted(Y, 1)
 
+    def shift_to_user(self, Y: mf.Array) -> None:
+        """`to_user`, in place."""
+        if self.intercept:
+            Y[:, 0] += self.target_shift - Y @ self.shift
+
     def to_system(self, X: mf.Array) -> mf.Array:
         return self._shifted(X, -1)
 

@@ -43,7 +43,7 @@ class Duality:
 
             # Shrink θ until its slopes meet λ, or raise λ by a price on the cap until it meets them.
             prices, shrink = lambdas, np.fmin(lambdas / steepness, 1)[:, None]
-            least = np.fmax(self._bounds(thetas * shrink, G, shrink, lambdas), 0)
+            least = np.fmax(self._bounds(thetas, G, shrink, lambdas), 0)
             if caps.min() < np.inf:
                 # At y = 0 any price will do that the cap makes negligible.
                 guess, ample = (
@@ -106,7 +106,7 @@ class Duality:
         self, thetas: mf.Array, G: mf.Array, shrink: mf.Array, prices: mf.Array
     ) -> mf.Array:
         system = self.system
-        least = system.dual_values(thetas)
+        least = system.dual_values(thetas if shrink.min() == 1 else thetas * shrink)
         if system.q == 1 and system.limits is None:  # the conjugate of a norm is 0
             return least
         G, prices = np.copysign(np.maximum(np.abs(G) - self._slack, 0), G) * shrink, prices[:, None]

@@ -56,6 +56,8 @@ class System:
 
     def dual_values(self, thetas: mf.Array) -> mf.Array:
         """The minimum over v of the loss of the fit v + offset, plus θ·v. Without the floor."""
+        if self.p == 2:  # without the arrays in between, which would take longer than a small path
+            return np.asarray(thetas @ self.target - np.vecdot(thetas, thetas) / 4)
         slopes = -thetas if self.weights is None else thetas / -self.weights
         conjugates = self.loss.conjugate(slopes, self.target)
         values = -(conjugates.sum(axis=-1) if self.weights is None else conjugates @ self.weights)
