@@ -25,6 +25,7 @@ from moframe.registry.lookup import (
     get_problem,
     get_scalarization,
     get_solver,
+    names_of,
     options_of,
 )
 from moframe.runs.archive import Archive
@@ -49,6 +50,8 @@ from moframe.studies.study import Study, load_study
 from moframe.support.formats import reading, require_format
 from moframe.support.inputs import EPSILON, Array, as_array, require_count, require_positive
 from moframe.support.jit import compiled, compiled_for, compiled_in_order, interpreted
+from moframe.support.labels import plain
+from moframe.support.options import parsed_options
 from moframe.support.output import (
     check_outputs,
     counted,
@@ -140,9 +143,12 @@ __all__ = [
     "listed",
     "load",
     "load_study",
+    "names_of",
     "new_figure",
     "options_of",
     "own_pymoo",
+    "parsed_options",
+    "plain",
     "plot_text",
     "png",
     "print_table",

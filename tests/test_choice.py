@@ -13,7 +13,15 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import moframe as mf
-from moframe_models import LassoFront, LMPFront, RidgeFront, choose, load_model
+from moframe_models import (
+    ElasticNetFront,
+    LassoFront,
+    LMPFront,
+    LogisticFront,
+    RidgeFront,
+    choose,
+    load_model,
+)
 from moframe_tables import sources
 from references import DIABETES, ROOT, arrays
 
@@ -174,7 +182,9 @@ def test_groups_stay_whole_and_time_runs_forwards():
 @pytest.mark.parametrize("path", sorted((ROOT / "tests/data").glob("*.csv")), ids=lambda p: p.stem)
 def test_awkward_tables_get_a_model_no_worse_than_a_constant(model, path):
     table = pd.read_csv(path)
-    choice = choose(model, data=path, target=table.columns[-1])
+    choice = choose(
+        model, data=path, target=table.columns[-1], loss=None if model == "lmp-l1" else "squared"
+    )
     b, p = table.iloc[:, -1].to_numpy(), choice.problem.p
     constant = np.sum(np.abs(b - (b.mean() if p == 2 else np.median(b))) ** p)
     assert np.sum(np.abs(choice.model.predict(table) - b) ** p) <= constant * (1 + 1e-9)
@@ -220,7 +230,15 @@ def test_a_table_in_pieces_agrees_with_the_rows_in_memory(tmp_path, monkeypatch,
     assert choice.front.points.x[:, 1:] * A.std(0) == pytest.approx(X[:, 1:] * A.std(0), abs=1e-6)
 
 
-@parametrize_with_checks([RidgeFront(cv=3), LassoFront(cv=3), LMPFront(cv=3)])
+@parametrize_with_checks(
+    [
+        *(
+            kind(cv=3)
+            for kind in (RidgeFront, LassoFront, LMPFront, ElasticNetFront, LogisticFront)
+        ),
+        *(LassoFront(cv=3, loss=loss) for loss in ("poisson", "quantile")),
+    ]
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

@@ -114,7 +114,7 @@ def test_other_forms(tmp_path, form):
         ("x,y,\n1,2,\n2,3,\n3,5,\n,,\ny,mean,sd\n1,1,1\n2,2,2\n", "line 6 .* holds 'mean'|no name"),
         ("a,y\n" + "".join(f"{i}.5,1\nND,2\nND,3\n" for i in range(20)), "holds 'ND'"),
         ("n,x,y\na,1,2\nb,,3\nc,3,5\nd,4,4\ne,5,7\n,13,21\n", "Line 7 of .* holds totals"),
-        ("a,y\n1,low\n2,high\n", "column 'y' holds 'low'"),
+        ("a,y\n1,low\n2,high\n3,mid\n", "3 classes, 'high', 'low' and 'mid'"),
         (CLEAN.replace("Rome", "NA").replace("1.5", "?"), r"2 of 4 rows .*\(line 2\).*\(line 3\)"),
         (b"PK\x03\x04\x00\x81\x8d\xff\xd8", "not text"),
     ],

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from moframe.commands.options import parsed
 from moframe.errors import InputError, MoframeError, unknown_name
 from moframe.registry.catalogue import HOOKS, conflict, installed
 from moframe.registry.specs import Specs, in_file
 from moframe.scalarizations.base import Scalarization
 from moframe.strategies.base import Strategy
+from moframe.support.options import parsed_options
 from moframe.support.output import printable
 from moframe.support.terminal import print_table
 
@@ -27,7 +27,7 @@ def plugins(
         return
     from moframe.testing import examine_problem, examine_solver, examine_strategy
 
-    subjects = _subjects(check, parsed(option))
+    subjects = _subjects(check, parsed_options(option))
     if isinstance(subjects[0], Scalarization):
         raise InputError("A scalarization has no checks; solvers, strategies and problems have.")
     own = {repr(check): subject for subject in subjects if hasattr(subject, "n_obj")}

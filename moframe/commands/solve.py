@@ -9,13 +9,13 @@ import numpy as np
 from typer import Argument, Option
 
 from moframe.commands.display import ProgressLine
-from moframe.commands.options import parsed
 from moframe.errors import InputError, MoframeError
 from moframe.fronts.front import Front, encode
 from moframe.registry.catalogue import installed
 from moframe.registry.lookup import make
 from moframe.registry.specs import Specs, in_file
 from moframe.solving import solve as solve_problem
+from moframe.support.options import parsed_options
 from moframe.support.output import check_outputs, counted, printable, write_files
 from moframe.support.pages import new_figure, png
 from moframe.support.terminal import print_table
@@ -48,7 +48,9 @@ def solve(
 ) -> None:
     """Find the Pareto front of a problem."""
     specs = Specs()
-    posed = _from_file(problem, parsed(option)) or specs.make("problem", problem, parsed(option))
+    posed = _from_file(problem, parsed_options(option)) or specs.make(
+        "problem", problem, parsed(option)
+    )
     count: Any = int(points) if points and points.removeprefix("-").isdecimal() else points
     chosen: dict[str, Any] = {
         "solver": solver,

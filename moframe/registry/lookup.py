@@ -51,6 +51,10 @@ def get_part(kind: str, name: str, /, **options: Any) -> Any:
     return make(kind, name, options)
 
 
+def names_of(kind: str) -> list[str]:
+    return list(installed().claims(kind))
+
+
 def options_of(kind: str, name: str) -> list[str]:
     """The names of the options that it takes."""
     return _options(installed().find(kind, name).factory)[0] or []

@@ -84,7 +84,7 @@ class Oracle:
 
     def point(self, u: Array) -> Array:
         x: Array = self.origin + self.basis.dot(u)
-        return np.minimum(np.maximum(x, self.lower), self.upper)
+        return np.minimum(np.maximum(x, self.lower), self.upper) if self._bounded else x
 
     def __call__(self, u: Array) -> Sample:
         return self._sample(*self._linearize(self.point(u)))
@@ -93,6 +93,12 @@ class Oracle:
         """The same task seen from x, with a ball `growth` times as large as a first guess."""
         basis, margin = self.basis * growth, self.margin / growth
         return replace(self, origin=x, basis=basis, margin=margin, enclosed=False)
+
+    def within(self, region: Array) -> Self:
+        """The same task in a unit ball that is proved to hold a minimizer."""
+        oracle = replace(self, basis=np.ascontiguousarray(region), enclosed=True)
+        vars(oracle)["_at_origin"] = self._at_origin
+        return oracle
 
     @cached_property
     def first(self) -> Sample:
@@ -120,6 +126,8 @@ class Oracle:
     @cached_property
     def walls(self) -> tuple[Array, Array]:
         """The bounds as `normals @ u <= room`, with unit normals."""
+        if not self._bounded:
+            return np.empty((0, self.n)), np.empty(0)
         normals = np.vstack([-self.basis, self.basis])
         room = np.concatenate([self.origin - self.lower, self.upper - self.origin])
         lengths = np.linalg.norm(normals, axis=1)
@@ -135,6 +143,10 @@ class Oracle:
             factor = self.curvatures[j] @ self.basis
             hessian[:] = 2 * (factor.T @ factor)
         return np.ascontiguousarray(self.mix[:, used]), H
+
+    @cached_property
+    def _bounded(self) -> bool:
+        return bool(self.lower.max() > -np.inf or self.upper.min() < np.inf)
 
     @cached_property
     def _at_origin(self) -> tuple[Array, Array]:

@@ -81,6 +81,8 @@ def enter(oracle: Oracle, subproblem: Subproblem, minimize: Minimizer) -> Oracle
         oracle = _enter_bounds(oracle, minimize)
     if not oracle.defined:
         raise Unsolved(Status.FAILED, "a value or subgradient is NaN or infinite at the start")
+    if len(oracle.mix) == oracle.n_rows:
+        return oracle
     constraints = slice(oracle.n_rows, None)
     # A steep constraint is far flatter near the feasible set, so it is measured again there.
     for attempt in range(ATTEMPTS):
@@ -124,7 +126,7 @@ def narrow(anchor: Oracle, subproblem: Subproblem) -> Oracle:
     if anchor.n < problem.n_var:
         normals = np.linalg.qr(anchor.basis, mode="complete")[0][:, anchor.n :].T
         region = _along(region, normals @ region)
-    return replace(oracle, basis=np.ascontiguousarray(region), enclosed=True)
+    return oracle.within(region)
 
 
 def _is_better(warm: Oracle, anchor: Oracle) -> bool:

@@ -12,10 +12,26 @@ from moframe_models.commands import predict, regress
 
 if TYPE_CHECKING:
     from moframe_models.choice import Choice, choose
-    from moframe_models.estimators import LassoFront, LMPFront, RidgeFront
+    from moframe_models.estimators import (
+        ElasticNetFront,
+        LassoFront,
+        LMPFront,
+        LogisticFront,
+        RidgeFront,
+    )
     from moframe_models.model import Model, load_model
 
-__all__ = ["Choice", "LMPFront", "LassoFront", "Model", "RidgeFront", "choose", "load_model"]
+__all__ = [
+    "Choice",
+    "ElasticNetFront",
+    "LMPFront",
+    "LassoFront",
+    "LogisticFront",
+    "Model",
+    "RidgeFront",
+    "choose",
+    "load_model",
+]
 
 _HOMES = {"Choice": "choice", "choose": "choice", "Model": "model", "load_model": "model"}
 

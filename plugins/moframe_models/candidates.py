@@ -1,5 +1,6 @@
 """The models to choose among: the front at a geometric ladder of λ, from the simplest down."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,24 +48,25 @@ class Candidates:
     def freedom(self) -> mf.Array:
         """The number of nonzero coefficients, or for Ridge the trace of the hat matrix."""
         system, intercept = self.problem.system, self.problem.intercept
-        if system.q == 1:
+        if system.q != 2:
             return np.asarray(intercept + np.count_nonzero(self.coefficients, axis=1), float)
-        if isinstance(system.matrix, Sparse):
+        if isinstance(system.matrix, Sparse) or system.p != 2 or system.limits:
             return np.full(len(self.lambdas), np.nan)
-        scaled = system.matrix.array[:, intercept:] / system.scales[intercept:]
-        squares = np.linalg.svdvals(scaled) ** 2
-        squares = squares[squares > 1e-26 * squares[0]]
-        return np.asarray(intercept + (squares / (squares + self.lambdas[:, None])).sum(axis=1))
+        paid, span = system.scales > 0, system.free_span
+        scaled = system.matrix.array[:, paid] / system.scales[paid]
+        squares = np.linalg.svdvals(scaled - span.T @ (span @ scaled)) ** 2
+        squares = squares[squares > 1e-26 * squares.max(initial=0)]
+        return np.asarray(len(span) + (squares / (squares + self.lambdas[:, None])).sum(axis=1))
 
     def criterion(self, price: float) -> mf.Array:
-        """−2·log-likelihood + price·freedom, for errors of density ∝ exp(−|r/σ|^p), σ fitted.
+        """−2·log-likelihood + price·freedom.
 
-        The likelihood grows without bound as a model nears interpolation. So one that spends over
-        half of the rows is ruled out.
+        The likelihood may grow without bound as a model nears interpolation. So one that spends
+        over half of the rows is ruled out.
         """
         n, loss = self.problem.n_rows, self.front.points.f[:, 0]
         loss = np.maximum(loss, max(1e-24 * loss[0], 1e-300))  # the rest is rounding
-        value = 2 * n / self.problem.p * np.log(loss / n) + price * self.freedom
+        value = self.problem.loss.misfit(loss, n) + price * self.freedom
         return np.where(self.freedom > max(n / 2, self.freedom[0]), np.inf, value)
 
     def with_limit(self, most: int) -> "Candidates":
@@ -79,27 +81,45 @@ class Candidates:
         return Candidates(self.problem, np.union1d(self.lambdas, above)[::-1], self.widths)
 
 
-def ladder(problem: Regression) -> mf.Array:
+def ladder(problem: Regression, notes: list[str]) -> mf.Array:
     """From the null model to where the best fit is all but reached, with the knee's λ and 0.
 
     A fixed ratio of λ would stop far short of the best model on nearly dependent columns, so a
-    pilot solve at each power of ten finds the two ends.
+    pilot solve at each power of ten finds the two ends. Where the fit saturates, `notes` say so.
     """
-    system, top = problem.system, problem.system.largest_lambda(problem.system.null_model)
-    if top == 0:
+    system, null = problem.system, problem.start
+    if not system.knows_null_model:
+        null = mf.solve(problem, scalarization=mf.Weighting([[0, 1]])).points.x[0]
+    if (top := system.largest_lambda(problem.design.to_system(null))) == 0:
         return np.zeros(1)
-    if isinstance(system.matrix, Sparse):  # its best fit is out of reach
+    has_kink = (system.penalty.mix or (0,))[0] > 0
+    if isinstance(system.matrix, Sparse):  # its best fit may be out of reach
         m, n = system.matrix.shape
-        return np.geomspace(top, top * (1e-10 if system.q == 2 else 1e-2 if n > m else 1e-4), RUNGS)
+        return np.geomspace(top, top * (1e-13 if not has_kink else 1e-2 if n > m else 1e-4), RUNGS)
 
-    decades = top * 0.1 ** np.arange(DECADES if system.q == 2 else DECADES // 2)
-    loss, penalty = solve_at(problem, np.append(decades, 0)).points.f.T
-    gain, excess = system.null_loss - loss[-1], loss - loss[-1]
-    if not (gain > 0 and penalty[-1] > 0):
-        return np.array([top, 0])
-    interpolates = loss[-1] < 1e-12 * system.null_loss
+    least = 0.0 if system.loss.is_attained else _saturating_lambda(problem, notes)
+    decades = top * 0.1 ** np.arange(DECADES // 2 if has_kink else DECADES)
+    decades = decades[decades > least]
+    loss, penalty = solve_at(problem, np.append(decades, least)).points.f.T
+    null_loss = problem.evaluate(null[None])[0, 0]
+    gain, excess = null_loss - loss[-1], loss - loss[-1]
+    if not (gain > 0 and penalty[-1] > 0 and len(decades)):
+        return np.array([top, least])
+    interpolates = loss[-1] < 1e-12 * null_loss
     reached = (penalty >= 0.999 * penalty[-1]) & (interpolates | (excess <= 1e-5 * loss[-1]))
-    last = max(min(int(reached.argmax()), len(decades) - 1), 1)
-    first = int(np.sum(excess[1:last] >= 0.999 * gain)) if system.q == 2 else 0
-    rungs = np.geomspace(decades[first], decades[last], RUNGS - 2)
-    return np.union1d(rungs, [gain / penalty[-1], 0])[::-1]
+    last = max(min(int(reached.argmax()), len(decades) - (least == 0)), 1)
+    first = 0 if has_kink else int(np.sum(excess[1:last] >= 0.999 * gain))
+    rungs = np.geomspace(decades[first], np.append(decades, least)[last], RUNGS - 2)
+    # Without a penalty, the classes of some fold might be separable.
+    return np.union1d(rungs, [gain / penalty[-1], *[0] * system.loss.is_attained])[::-1]
+
+
+def _saturating_lambda(problem: Regression, notes: list[str]) -> float:
+    """That at the front's end, which is 0 if there is a best fit."""
+    with warnings.catch_warnings(record=True, action="always", category=mf.MoframeWarning) as said:
+        front = mf.solve(problem, points=2)
+    if front.partial:
+        raise KeyboardInterrupt
+    notes += [str(warning.message) for warning in said or ()]
+    weights = front.points.weights[0]
+    return float(weights[1] / weights[0]) if weights[0] else 0.0

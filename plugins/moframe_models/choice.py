@@ -1,10 +1,12 @@
 """`choose`: cross-validate along a front, and pick one model by a rule."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,15 +15,13 @@ from numpy.typing import ArrayLike
 import moframe as mf
 from moframe_models import rules
 from moframe_models.candidates import Candidates, ladder
-from moframe_models.data import data_of_arrays, data_of_table, splitter
+from moframe_models.data import Data, Splitter, data_of_arrays, data_of_table, two_classes
 from moframe_models.folds import Splits
+from moframe_models.recipes import Recipe, default_loss, factors_of, recipes
 from moframe_models.selection import Selection
 from moframe_models.validation import Validation, held_out_errors
-from moframe_regression import LMPL1, Lasso, Power, Regression, Ridge, checked_rows
-from moframe_tables import Table, as_table
-
-MODELS: dict[str, type[Regression]] = {"ridge": Ridge, "lasso": Lasso, "lmp-l1": LMPL1}
-POWERS = (1.0, 1.25, 1.5, 1.75, 2.0)
+from moframe_regression import Loss, Penalty
+from moframe_tables import TABLE_OPTIONS, as_table
 
 
 class Choice(Selection):
@@ -38,13 +38,19 @@ class Choice(Selection):
 
 
 def choose(
-    model: str = "lasso",
+    model: str | Penalty = "lasso",
     *,
     data: object = None,
     target: str | None = None,
     A: Any = None,
     b: ArrayLike | None = None,
+    loss: str | Loss | None = None,
     p: float | str | None = None,
+    positive: object = None,
+    log_target: bool = False,
+    unpenalized: str | Iterable[str | int] = (),
+    lower: ArrayLike | None = None,
+    upper: ArrayLike | None = None,
     rule: str = "paired",
     max_variables: int | None = None,
     lambdas: ArrayLike | None = None,
@@ -54,17 +60,21 @@ def choose(
     ordered: bool = False,
     seed: int = 0,
     weights: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
     intercept: bool = True,
     standardize: bool = True,
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
-    **table_options: Any,
+    **options: Any,
 ) -> Choice:
-    """Choose a Ridge, Lasso or LMP-L1 model for a table's target, or for arrays A and b.
+    """Choose a regression for a table's target, or for arrays A and b.
 
-    `groups`, `time` and `weights` name columns of a table, or are arrays beside A.
+    `model` is "lasso", "ridge", "elastic-net", "lmp-l1" or a plugin's penalty. The default `loss` is
+    "logistic" for a target of two values, and otherwise "squared". `groups`, `time`, `weights`,
+    `offset` and `exposure` name columns of a table, or are arrays beside A. Other options are those
+    of a table, of the loss, such as `tau`, or of the penalty, such as `l1_ratio`.
     """
-    powers = _powers(model, p)
     if rule not in rules.RULES:
         raise mf.InputError(mf.unknown_name("rule", str(rule), rules.RULES))
     if max_variables is not None:
@@ -75,66 +85,69 @@ def choose(
         lambdas = np.unique(mf.as_array(lambdas, "lambdas"))[::-1]
         if len(lambdas) == 0 or lambdas[-1] < 0:
             raise mf.InputError("lambdas must be one or more numbers, none of them negative.")
-    keys = map(data.roles.get, ("groups", "time")) if isinstance(data, Table) else [groups, time]
-    split = splitter(folds, seed, ordered, list(keys))
-    robust, intercept = model == "lmp-l1", bool(intercept)
+    split = Splitter(folds, seed, ordered)
+    roles = {"weights": weights, "groups": groups, "time": time}
+    roles |= {"offset": offset, "exposure": exposure}
+    reading = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
+    recipes(model, loss, p, options)  # a slip must not cost the reading of a long table
+
+    if data is not None and A is None and b is None:
+        reading |= {role: name for role, name in roles.items() if name is not None}
+        table = as_table(data, target, **reading)
+    elif A is None or b is None or data is not None or target is not None:
+        raise mf.InputError("choose needs either A and b, or data and target.")
+    elif reading:
+        raise mf.InputError(f"Arrays take no option {min(reading)!r}.")
+    loss = loss or default_loss(model, table.classes if b is None else two_classes(b), log_target)
+    tried, chosen = recipes(model, loss, p, options), list[Choice]()
+    first = tried[0].loss
+    if log_target and first.link != "identity":
+        raise mf.InputError(
+            f"The {tried[0].loss_name} loss takes the target as it is, not its log."
+        )
+    if positive is not None and first.link != "logit":
+        raise mf.InputError(
+            "A positive class belongs to a target of two values, and the logistic loss."
+        )
 
     with _parallel_map(jobs) as each:
-        if data is not None and A is None and b is None:
-            roles = {"weights": weights, "groups": groups, "time": time}
-            table_options |= {role: name for role, name in roles.items() if name is not None}
-            given = data_of_table(as_table(data, target, **table_options), split, robust)
-        elif A is None or b is None or data is not None or target is not None:
-            raise mf.InputError("choose needs either A and b, or data and target.")
-        elif table_options:
-            raise mf.InputError(f"Arrays take no option {min(table_options)!r}.")
+        if b is None:
+            given = data_of_table(table, split, first, positive, log_target)
         else:
-            names = list(map(str, getattr(A, "column_names", getattr(A, "columns", []))))
-            A, b, weights = checked_rows(A, b, weights, Power(powers[0].get("p", 2)))
-            given = data_of_arrays(A, b, weights, groups, time, names, split, robust, each)
-
-        splits, tried = given.folds, []
-        everything = np.ones(splits.train.shape[1], bool)
-        sample = given.learnt(everything)
-        names = [term for predictor in given.predictors for term in predictor.terms]
-        widths = [len(predictor.terms) for predictor in given.predictors]
-        for turn, power in enumerate(powers):
-            pose = partial(MODELS[model], intercept=intercept, standardize=standardize, **power)
-            problem = pose(**sample.arguments(everything), names=names)
-            rungs = ladder(problem) if lambdas is None else np.asarray(lambdas)
-            candidates = Candidates(problem, rungs, widths)
-            if max_variables is not None and lambdas is None:
-                candidates = candidates.with_limit(max_variables)
-            on_fold = partial(held_out_errors, pose, given, candidates.lambdas, 2 - robust)
-            errors = np.empty((len(splits.test), len(candidates.lambdas) + 1))
-            for k, errors[k] in enumerate(each(on_fold, splits.train, splits.test)):
+            given = data_of_arrays(A, b, roles, split, first, positive, log_target, each)
+        form = {"intercept": bool(intercept), "standardize": standardize, "lower": lower}
+        form |= {"upper": upper, "penalty_factors": factors_of(given.predictors, unpenalized)}
+        total, done = len(tried) * len(given.folds.test), count(1)
+        for recipe in (replace(recipe, form=form) for recipe in tried):
+            candidates = _candidates(recipe, given, lambdas, max_variables)
+            on_fold = partial(held_out_errors, recipe.pose, given, candidates.lambdas)
+            errors = np.empty((len(given.folds.test), len(candidates.lambdas) + 1))
+            for k, errors[k] in enumerate(each(on_fold, given.folds.train, given.folds.test)):
                 if progress:
-                    progress(turn * len(errors) + k + 1, len(powers) * len(errors))
-            weights = splits.test @ sample.part_weights
-            validation = Validation(errors[:, :-1], errors[:, -1], weights, robust)
-            tried.append(Choice(model, rule, max_variables, candidates, validation, given, {}))
-            if rule not in tried[-1].picks:
+                    progress(next(done), total)
+            sizes = given.folds.test @ given.sample.part_weights
+            validation = Validation(errors[:, :-1], errors[:, -1], sizes, recipe.loss)
+            chosen.append(Choice(recipe, rule, max_variables, candidates, validation, given, {}))
+            if rule not in chosen[-1].picks:
                 raise mf.InputError(f"The rule {rule!r} finds no model here to choose from.")
 
-    if len(tried) == 1:
-        return tried[0]
-    least = {c.problem.p: float(c.validation.mean[c.picks["min"]]) for c in tried}
-    best = min(tried, key=lambda choice: least[choice.problem.p])
-    best.by_power.update(least)
+    if len(chosen) == 1:
+        return chosen[0]
+    least = [float(choice.validation.mean[choice.picks["min"]]) for choice in chosen]
+    best = chosen[int(np.argmin(least))]
+    best.by_power.update(zip((choice.problem.p or 0 for choice in chosen), least, strict=True))
     return best
 
 
-def _powers(model: str, p: float | str | None) -> list[dict[str, Any]]:
-    """The option p of each problem to try."""
-    if model not in MODELS:
-        raise mf.InputError(mf.unknown_name("model", str(model), MODELS))
-    if model != "lmp-l1":
-        if p is not None:
-            raise mf.InputError(f"p belongs to the model lmp-l1; the loss of {model} has p = 2.")
-        return [{}]
-    if p not in (None, "auto") and (isinstance(p, str) or not 1 <= p <= 2):
-        raise mf.InputError(f"p must be between 1 and 2, or 'auto', not {p!r}.")
-    return [{"p": power} for power in (POWERS if p == "auto" else [p or 1.0])]
+def _candidates(recipe: Recipe, data: Data, lambdas: Any, most: int | None) -> Candidates:
+    everything = np.ones(data.folds.train.shape[1], bool)
+    names = [term for predictor in data.predictors for term in predictor.terms]
+    problem = recipe.pose(**data.learnt(everything).arguments(everything), names=names)
+    widths = [len(predictor.terms) for predictor in data.predictors]
+    if lambdas is not None:
+        return Candidates(problem, lambdas, widths)
+    candidates = Candidates(problem, ladder(problem, data.notes), widths)
+    return candidates if most is None else candidates.with_limit(most)
 
 
 @contextmanager

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 import moframe as mf
 from moframe_tables import MISSING, Predictor
 
@@ -34,6 +37,28 @@ class Category:
     @property
     def matters(self) -> bool:
         return any(self.effects.values())
+
+
+@dataclass(frozen=True)
+class Offset:
+    """A known part of the fit."""
+
+    name: str
+    is_exposure: bool
+    """Whether it is the column's logarithm that is added."""
+    unit: str = ""
+
+
+def offset_of(offset: ArrayLike | None, exposure: ArrayLike | None) -> mf.Array | None:
+    if exposure is None:
+        return None if offset is None else mf.as_array(offset, "offset", ndim=1)
+    if offset is not None:
+        raise mf.InputError("Give an offset, or an exposure, whose logarithm is the offset.")
+    if (values := mf.as_array(exposure, "exposure", ndim=1, allow="nan")).size and (
+        values <= 0
+    ).any():
+        raise mf.InputError(f"An exposure must be above 0, and one is {np.nanmin(values):g}.")
+    return np.asarray(np.log(values))
 
 
 def columns_of(

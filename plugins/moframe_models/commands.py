@@ -1,5 +1,7 @@
 """`moframe regress` and `moframe predict`."""
 
+import re
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -29,11 +31,20 @@ def regress(
     data: DataFile,
     target: Annotated[str, Option(help="The column to predict.")],
     out: Annotated[Path, Option(help="The folder for the results.")] = Path("results"),
-    model: Annotated[str, Option(help="ridge, lasso or lmp-l1.")] = "lasso",
-    p: Annotated[str | None, Option(help="For lmp-l1: from 1 (the default) to 2, or auto.")] = None,
+    model: Annotated[str, _option("Model", "lasso, ridge, elastic-net or lmp-l1.")] = "lasso",
+    loss: Annotated[str | None, _option("Model", "squared, logistic, poisson or quantile.")] = None,
+    p: Annotated[str | None, _option("Model", "For lmp-l1: 1 (the default) to 2, or auto.")] = None,
+    tau: Annotated[float | None, _option("Model", "The quantile; 0.5 by default.")] = None,
+    l1_ratio: Annotated[float | None, _option("Model", "Of elastic-net; 0.5 by default.")] = None,
+    option: Annotated[list[str] | None, _option("Model", "KEY=VALUE for a plugin's part.")] = None,
+    positive: Annotated[str | None, _option("Model", "The class that counts as 1.")] = None,
+    log_target: Annotated[bool, _option("Model", "Fit the target's logarithm.")] = False,
     features: Annotated[list[str] | None, _option("Columns", "The predictors: a,b,c.")] = None,
     exclude: Annotated[list[str] | None, _option("Columns", "Columns to leave out.")] = None,
     categories: Annotated[list[str] | None, _option("Columns", "Codes, not numbers.")] = None,
+    unpenalized: Annotated[list[str] | None, _option("Columns", "Always in the model.")] = None,
+    offset: Annotated[str | None, _option("Columns", "Added to the fit as it is.")] = None,
+    exposure: Annotated[str | None, _option("Columns", "Of counts; its log is the offset.")] = None,
     weights: Annotated[str | None, _option("Columns", "The column of row weights.")] = None,
     missing: Annotated[str, _option("Columns", "refuse, drop or fill.")] = "refuse",
     rule: Annotated[str, _option("Choice", "paired, one-se, min, aic, bic or knee.")] = "paired",
@@ -56,6 +67,7 @@ def regress(
     """Fit a front of regression models to a table, and choose one."""
     from moframe_models.choice import choose
     from moframe_models.figures import overview
+    from moframe_models.recipes import default_loss, is_small, recipes
     from moframe_models.summary import print_summary
     from moframe_tables import Table
 
@@ -68,30 +80,42 @@ def regress(
     with suppress(TypeError, ValueError):
         power = float(str(p))
 
+    given = {"tau": tau, "l1_ratio": l1_ratio}
+    options = mf.parsed_options(option) | {k: v for k, v in given.items() if v is not None}
+    recipes(model, loss, power, options)
+
     table = Table(
         data, target, features=features or None, exclude=exclude or (), categories=categories or (),
-        weights=weights, groups=groups, time=time, missing=missing, decimal=decimal,
-        missing_values=missing_values or (), skip_rows=skip_rows or (), encoding=encoding,
-        sheet=sheet,
+        weights=weights, groups=groups, time=time, offset=offset, exposure=exposure,
+        missing=missing, missing_values=missing_values or (), skip_rows=skip_rows or (),
+        decimal=decimal, encoding=encoding, sheet=sheet,
     )  # fmt: skip
-    small = len(table.terms) <= 25
+    small = is_small(
+        recipes(model, loss or default_loss(model, table.classes, log_target), power, options),
+        table,
+    )
     with mf.progress_bar("Validating") as progress, mf.interpreted(small):
         choice = choose(
-            model, data=table, p=power, rule=rule, max_variables=max_variables, folds=folds,
-            ordered=ordered, seed=seed, jobs=1 if small else jobs, progress=progress,
+            model, data=table, loss=loss, p=power, positive=positive, log_target=log_target,
+            unpenalized=unpenalized or (), rule=rule, max_variables=max_variables, folds=folds,
+            ordered=ordered, seed=seed, jobs=1 if small else jobs, progress=progress, **options,
         )  # fmt: skip
-    with mf.progress_bar() as progress, mf.interpreted(small and solver in ("auto", "path")):
+    small &= solver in ("auto", "path")
+    with mf.progress_bar() as progress, mf.interpreted(small), warnings.catch_warnings():
+        for note in choice.notes:  # the summary has them
+            warnings.filterwarnings("ignore", re.escape(note))
         front = mf.solve(choice.problem, solver, scalarization, points=points, progress=progress)
     if front.partial:  # a few models must not replace an earlier whole front
         raise KeyboardInterrupt
 
-    contents = (
-        choice.model.to_json(),
-        choice.report(),
-        front.to_csv(),
-        mf.png(overview(choice, front)),
-        choice.to_frame().to_csv(index=False).encode(),
-    )
+    with mf.interpreted(small):
+        contents = (
+            choice.model.to_json(),
+            choice.report(),
+            front.to_csv(),
+            mf.png(overview(choice, front)),
+            choice.to_frame().to_csv(index=False).encode(),
+        )
     mf.write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
     print_summary(choice, front)
     print(mf.printable(f"Wrote {mf.listed(FILES)} in {out}"))
@@ -121,11 +145,9 @@ def predict(
         fitted, data, missing_values or (), decimal=decimal, encoding=encoding, sheet=sheet,
         skip_rows=skip_rows or (),
     )  # fmt: skip
-    separator, score = "\t" if out.suffix.lower() == ".tsv" else None, Score()
+    separator, score = "\t" if out.suffix.lower() == ".tsv" else None, Score(fitted)
     mf.write_files({out: csv_with_predictions(predictions, separator, score)})
     commas = "Numbers have decimal commas." * (predictions.notation.decimal == ",")
     done = f"Wrote predictions of {fitted.target!r} to {out}"
-    for line in filter(
-        None, [*predictions.source.notes, commas, score.sentence(fitted.target), done]
-    ):
+    for line in filter(None, [*predictions.source.notes, commas, score.sentence(), done]):
         print(mf.printable(line))

@@ -1,7 +1,8 @@
 """From a table or arrays to what a choice needs: a sample in parts, its folds, and its names."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -10,8 +11,10 @@ import pandas as pd
 
 import moframe as mf
 from moframe_models import samples
+from moframe_models.columns import offset_of
 from moframe_models.folds import Folds, Mask, Splits
 from moframe_models.samples import Parts, Rows
+from moframe_regression import Loss, Squared, checked_rows
 from moframe_tables import Block, Predictor, Table
 
 T = TypeVar("T")
@@ -25,6 +28,10 @@ class Data:
     target: str
     predictors: list[Predictor]
     notes: list[str]
+    classes: tuple[Any, Any] | None
+    """The target's values that count as 0 and as 1."""
+    logarithm: bool
+    """Whether the models fit the target's logarithm."""
 
     def learnt(self, train: Mask) -> Parts:
         """The sample, with each gap filled by its column's mean over the training parts.
@@ -47,64 +54,131 @@ class Data:
 
         return self.sample.mixed(refill)
 
-    def gather(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
-        """Merge `work(block)` over all rows. A table is read once more."""
-        if isinstance(rows := self.source, Table):
-            return rows.gather(work, merge)
-        return work(Block(rows.A, rows.b, rows.weights, 0, rows.parts, np.empty((0, 0), bool)))
+    def gather(self, work: Callable[[int, Rows], T], merge: Callable[[T, T], T]) -> T:
+        """Merge `work(first row's number, rows)` over all rows. A table is read once more."""
+        if isinstance(self.source, Rows):
+            return work(0, self.source)
+        return self.source.gather(partial(_on_rows, work, self.logarithm), merge)
 
 
-Splitter = Callable[[int, Any, Any, str], Folds]
+def _on_rows(work: Callable[[int, Rows], T], logarithm: bool, block: Block) -> T:
+    return work(block.first, samples.rows_of(block, logarithm, marked=False))
 
 
-def splitter(folds: int | Splits, seed: int, ordered: bool, keys: list[Any]) -> Splitter:
-    """A function of the number of rows, their groups, their times, and what those are called."""
-    mf.require_count(seed, "seed", least=0)
-    counted = isinstance(folds, Integral | float | str)
-    if counted:
-        mf.require_count(folds, "folds", least=2)
-    if sum([ordered, not counted, *(key is not None for key in keys)]) > 1:
-        raise mf.InputError("Split the rows in one way: by groups, by time, in order, or as given.")
+@dataclass(frozen=True)
+class Splitter:
+    folds: int | Splits
+    seed: int
+    ordered: bool
 
-    def split(n_rows: int, groups: Any, times: Any, name: str) -> Folds:
+    def __post_init__(self) -> None:
+        mf.require_count(self.seed, "seed", least=0)
+        if isinstance(self.folds, Integral | float | str):
+            mf.require_count(self.folds, "folds", least=2)
+
+    def __call__(
+        self, n_rows: int, groups: Any, times: Any, name: str, classes: Any = None
+    ) -> Folds:
+        """`name` is what the groups or the times are called."""
+        folds, seed = self.folds, self.seed
+        ways = self.ordered, not isinstance(folds, Integral), groups is not None, times is not None
+        if sum(ways) > 1:
+            raise mf.InputError(
+                "Split the rows in one way: by groups, by time, in order, or as given."
+            )
         if not isinstance(folds, Integral):
             return Folds.given(folds, n_rows)  # type: ignore[arg-type]
         if groups is not None:
             return Folds.grouped(groups, int(folds), seed, name)
         if times is not None:
             return Folds.ordered(times, int(folds), name)
-        if ordered:
+        if self.ordered:
             return Folds.ordered(np.arange(n_rows), int(folds), "the rows")
+        if classes is not None:
+            return Folds.stratified(classes, int(folds), seed)
         return Folds.random(n_rows, int(folds), seed)
 
-    return split
 
-
-def data_of_table(table: Table, split: Splitter, robust: bool) -> Data:
+def data_of_table(
+    table: Table, split: Splitter, loss: Loss, positive: object, logarithm: bool
+) -> Data:
+    classifies, notes = loss.link == "logit", list(table.notes)
+    if classifies or table.target_is_text:
+        table = table.as_classes(positive)
+        notes.append(_note_on_classes(table.target, table.classes))
+    _require_positive(logarithm, table.target_range[0])
     groups, times = (table.keys if role in table.roles else None for role in ("groups", "time"))
-    name = table.roles.get("groups", table.roles.get("time"))
-    folds = split(table.n_rows, groups, times, repr(name)).usable()
-    sample = samples.of_table(table, folds, squares=not robust)
-    return Data(sample, folds, table, table.target, table.predictors, table.notes)
+    name = repr(table.roles.get("groups", table.roles.get("time")))
+    rows = None if isinstance(loss, Squared) else samples.rows_of(table.whole(), logarithm)
+    folds = split(table.n_rows, groups, times, name, rows.b if rows and classifies else None)
+    if rows is None and samples.shrinks(table.n_rows, len(table.terms), folds.train.shape[1]):
+        sample, folds = samples.compressed_table(table, folds, logarithm), folds.usable()
+    else:
+        sample = replace(rows or samples.rows_of(table.whole(), logarithm), parts=folds.parts)
+        folds = _usable(folds, sample, loss)
+    classes = table.classes if classifies else None
+    return Data(sample, folds, table, table.target, table.predictors, notes, classes, logarithm)
 
 
 def data_of_arrays(
-    A: Any, b: mf.Array, weights: mf.Array | None, groups: Any, time: Any,
-    names: list[str], split: Splitter, robust: bool, each: Any,
+    A: Any, b: Any, roles: dict[str, Any], split: Splitter, loss: Loss, positive: object,
+    logarithm: bool, each: Any,
 ) -> Data:  # fmt: skip
-    for name, keys in {"groups": groups, "time": time}.items():
-        if keys is not None and np.shape(keys) != b.shape:
+    """`roles` has the rows' weights, groups, time, offset and exposure. `each` is a parallel `map`."""
+    names = list(map(str, getattr(A, "column_names", getattr(A, "columns", []))))
+    classes = two_classes(b, positive) if loss.link == "logit" else None
+    b = np.asarray(b) == classes[1] if classes else b
+    A, b, weights = checked_rows(A, b, roles["weights"], loss)
+    for name, values in roles.items():
+        if values is not None and np.shape(values) != b.shape:
             raise mf.InputError(f"{name} must hold a value for each of the {len(b)} rows.")
+    groups, time = roles["groups"], roles["time"]
     if time is not None and (time := pd.factorize(np.asarray(time), sort=True)[0]).min() < 0:
         raise mf.InputError(f"time[{time.argmin()}] is missing.")
-    folds = split(len(b), groups, time, "time" if groups is None else "the rows")
+    _require_positive(logarithm, b.min())
+    folds = split(len(b), groups, time, "time" if groups is None else "the rows", classes and b)
+    A, b = A if isinstance(A, np.ndarray) else A.tocsr(), np.log(b) if logarithm else b
+    rows = Rows(A, b, weights, folds.parts, offset_of(roles["offset"], roles["exposure"]))
     if weights is not None and not weights.all():
-        kept = weights > 0
-        A, b, weights, folds = A[kept], b[kept], weights[kept], folds.of_rows(kept)
-    if isinstance(A, np.ndarray) and not np.isfinite(A.sum()):
-        mf.as_array(A, "A")  # which names the cell
-    rows = Rows(A if isinstance(A, np.ndarray) else A.tocsr(), b, weights, folds.parts)
+        folds = folds.of_rows(weights > 0)
+        rows = replace(rows.take(weights > 0), parts=folds.parts)
+    if isinstance(A, np.ndarray) and not np.isfinite(rows.A.sum()):
+        mf.as_array(rows.A, "A")  # which names the cell
+    sample = samples.compressed(rows, each) if isinstance(loss, Squared) else rows
     predictors = list(map(Predictor, names or (f"x{j + 1}" for j in range(A.shape[1]))))
+    notes = [_note_on_classes("y", classes)] if classes else []
     return Data(
-        samples.of_arrays(rows, not robust, each), folds.usable(), rows, "y", predictors, []
+        sample, _usable(folds, rows, loss), rows, "y", predictors, notes, classes, logarithm
     )
+
+
+def two_classes(b: Any, positive: object = None) -> tuple[Any, Any] | None:
+    """The values of an array that has just two. The second is to count as 1."""
+    b = np.ravel(b)
+    if len(pd.unique(b[:50])) > 2 or len(values := pd.unique(b)) != 2 or pd.isna(values).any():
+        return None
+    first, second = sorted(values.tolist())
+    if positive not in (None, first, second):
+        raise mf.InputError(mf.unknown_name("class", str(positive), [str(first), str(second)]))
+    return (second, first) if positive == first else (first, second)
+
+
+def _usable(folds: Folds, rows: Rows, loss: Loss) -> Folds:
+    """A fold's training rows may lack a rare class."""
+    if reason := loss.refusal(rows.b):
+        raise mf.InputError(f"The {type(loss).__name__} loss does not suit the data: {reason}.")
+    if loss.is_attained:
+        return folds.usable()
+    return folds.usable(lambda train: not loss.refusal(rows.b[train[rows.parts]]))
+
+
+def _note_on_classes(target: str, classes: Any) -> str:
+    return f"In {target!r}, {classes[1]!r} counts as 1 and {classes[0]!r} as 0; see --positive."
+
+
+def _require_positive(logarithm: bool, least: float) -> None:
+    if logarithm and least <= 0:
+        raise mf.InputError(
+            f"The target has {least:g}, which has no logarithm; for amounts that can be 0, "
+            "use --loss poisson."
+        )

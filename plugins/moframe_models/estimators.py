@@ -1,5 +1,6 @@
 """scikit-learn estimators that fit a whole front and choose one model from it."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -8,69 +9,67 @@ from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_models.choice import choose
+from moframe_regression import Loss, inverse_link
 
 try:
-    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.model_selection import check_cv
     from sklearn.utils import check_array, check_consistent_length, check_random_state
+    from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("The estimators need scikit-learn: install moframe[sklearn].") from error
 
 
-class _Front(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    _model: ClassVar[str]
+# scikit-learn reads an estimator's parameters from its __init__, which a dataclass writes.
+@dataclass(eq=False, repr=False)
+class _Front(BaseEstimator):  # type: ignore[misc]
+    _: KW_ONLY
+    rule: str = "paired"
+    cv: Any = 10
+    max_variables: int | None = None
+    lambdas: ArrayLike | None = None
+    unpenalized: Any = ()
+    lower: ArrayLike | None = None
+    upper: ArrayLike | None = None
+    fit_intercept: bool = True
+    standardize: bool = True
+    random_state: Any = 0
+    n_jobs: int | None = None
+
     __metadata_request__fit: ClassVar = {"groups": True}  # as its splitter would ask
 
-    def __init__(
-        self,
-        *,
-        rule: str = "paired",
-        cv: Any = 10,
-        max_variables: int | None = None,
-        lambdas: ArrayLike | None = None,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.rule, self.cv, self.max_variables, self.lambdas = rule, cv, max_variables, lambdas
-        self.fit_intercept, self.standardize = fit_intercept, standardize
-        self.random_state, self.n_jobs = random_state, n_jobs
-
-    def fit(
-        self, X: Any, y: ArrayLike, sample_weight: Any = None, groups: ArrayLike | None = None
-    ) -> Self:
-        X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), dtype=float, y_numeric=True)
-        if isinstance(sample_weight, Real):
-            sample_weight = np.full(X.shape[0], sample_weight, dtype=float)
-        elif sample_weight is not None:
-            sample_weight = check_array(
-                sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight"
-            )
-            check_consistent_length(X, sample_weight)
+    def _choose(self, X: Any, y: Any, weights: Any, groups: Any, **model: Any) -> Self:
+        if isinstance(weights, Real):
+            weights = np.full(X.shape[0], weights, dtype=float)
+        elif weights is not None:
+            weights = check_array(weights, ensure_2d=False, dtype=float, input_name="sample_weight")
+            check_consistent_length(X, weights)
         folds, seed = 10 if self.cv is None else self.cv, self.random_state
         if not isinstance(self.cv, Integral | None):
             folds, groups = check_cv(folds).split(X, y, groups), None
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
+        places = {name: j for j, name in enumerate(getattr(self, "feature_names_in_", ()))}
+        free = [self.unpenalized] if isinstance(self.unpenalized, str | int) else self.unpenalized
         choice = choose(
-            self._model, A=X, b=y, p=getattr(self, "p", None), rule=self.rule,
-            max_variables=self.max_variables, lambdas=self.lambdas, folds=folds, groups=groups,
-            seed=seed, weights=sample_weight, intercept=self.fit_intercept,
-            standardize=self.standardize, jobs=self.n_jobs if (self.n_jobs or 0) > 0 else None,
+            A=X, b=y, rule=self.rule, max_variables=self.max_variables, lambdas=self.lambdas,
+            unpenalized=[places.get(name, name) for name in free], lower=self.lower,
+            upper=self.upper, folds=folds, groups=groups, seed=seed, weights=weights,
+            intercept=self.fit_intercept, standardize=self.standardize,
+            jobs=self.n_jobs if (self.n_jobs or 0) > 0 else None, **model,
         )  # fmt: skip
-        self.coef_ = choice.candidates.coefficients[choice.index].copy()
-        self.intercept_ = float(choice.front.points.x[choice.index, 0]) * choice.problem.intercept
+        self.intercept_: Any
+        self.intercept_, self.coef_ = choice.intercept_and_coefficients
         self.lambda_, self.p_ = float(choice.candidates.lambdas[choice.index]), choice.problem.p
         self.front_, self.candidates_ = choice.front, choice.to_frame()
-        self.fold_errors_ = choice.validation.errors
+        self.fold_errors_, self.link_ = choice.validation.errors, choice.recipe.loss.link
         return self
 
-    def predict(self, X: Any) -> mf.Array:
+    def _fits(self, X: Any) -> mf.Array:
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse=("csr", "csc"), dtype=float, reset=False)
-        return np.asarray(X @ self.coef_ + self.intercept_)
+        return np.asarray(X @ self.coef_.ravel() + self.intercept_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -78,39 +77,101 @@ class _Front(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class RidgeFront(_Front):
+class _Regressor(RegressorMixin, _Front):  # type: ignore[misc]
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: Any = None, groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Self:  # fmt: skip
+        X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), dtype=float, y_numeric=True)
+        return self._choose(X, y, sample_weight, groups, offset=offset, **self._model())
+
+    def predict(self, X: Any, offset: ArrayLike = 0.0) -> mf.Array:
+        fits = self._fits(X) + mf.as_array(offset, "offset")
+        return inverse_link(self.link_, fits)
+
+    def _model(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+@dataclass(eq=False, repr=False)
+class _AnyLoss(_Regressor):
+    _: KW_ONLY
+    loss: str | Loss = "squared"
+    tau: float = 0.5
+
+    def _model(self) -> dict[str, Any]:
+        return {"loss": self.loss} | ({"tau": self.tau} if self.loss == "quantile" else {})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
+
+
+class RidgeFront(_AnyLoss):
     """Ridge regression, with its penalty chosen along the front."""
 
-    _model = "ridge"
+    def _model(self) -> dict[str, Any]:
+        return super()._model() | {"model": "ridge"}
 
 
-class LassoFront(_Front):
+class LassoFront(_AnyLoss):
     """The Lasso, with its penalty chosen along the front."""
 
-    _model = "lasso"
+
+@dataclass(eq=False, repr=False)
+class ElasticNetFront(_AnyLoss):
+    """The elastic net, with its penalty chosen along the front."""
+
+    l1_ratio: float = 0.5
+
+    def _model(self) -> dict[str, Any]:
+        return super()._model() | {"model": "elastic-net", "l1_ratio": self.l1_ratio}
 
 
-class LMPFront(_Front):
+@dataclass(eq=False, repr=False)
+class LMPFront(_Regressor):
     """Least moduli to the power p with an L1 penalty. It resists outliers; p may be "auto"."""
 
-    _model = "lmp-l1"
+    p: float | str = 1.0
 
-    def __init__(
-        self,
-        p: float | str = 1.0,
-        *,
-        rule: str = "paired",
-        cv: Any = 10,
-        max_variables: int | None = None,
-        lambdas: ArrayLike | None = None,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.p = p
-        super().__init__(
-            rule=rule, cv=cv, max_variables=max_variables, lambdas=lambdas,
-            fit_intercept=fit_intercept, standardize=standardize, random_state=random_state,
-            n_jobs=n_jobs,
-        )  # fmt: skip
+    def _model(self) -> dict[str, Any]:
+        return {"model": "lmp-l1", "p": self.p}
+
+
+@dataclass(eq=False, repr=False)
+class LogisticFront(ClassifierMixin, _Front):  # type: ignore[misc]
+    """Logistic regression of two classes. An `l1_ratio` of 1 is the Lasso, and 0 is Ridge."""
+
+    l1_ratio: float = 1.0
+
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: Any = None, groups: ArrayLike | None = None
+    ) -> Self:
+        X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), dtype=float)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) > 2:  # scikit-learn's checks look for these words
+            raise mf.InputError(
+                f"Only binary classification is supported, and y has {len(self.classes_)} classes."
+            )
+        model = {"model": "elastic-net", "l1_ratio": self.l1_ratio, "loss": "logistic"}
+        self._choose(X, codes, sample_weight, groups, **model)
+        self.coef_, self.intercept_ = self.coef_[None], np.array([self.intercept_])
+        return self
+
+    def decision_function(self, X: Any) -> mf.Array:
+        """The log-odds of the second of `classes_`."""
+        return self._fits(X)
+
+    def predict_proba(self, X: Any) -> mf.Array:
+        return inverse_link("logit", np.outer(self._fits(X), [-1, 1]))
+
+    def predict(self, X: Any) -> Any:
+        is_second = self._fits(X) > 0
+        return self.classes_[is_second.astype(int)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

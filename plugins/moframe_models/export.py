@@ -13,30 +13,31 @@ from moframe_models.predictions import Predictions
 from moframe_models.scoring import Score
 from moframe_tables import Notation, Piece, as_written, numbers, plain_numbers, units_of
 
-COLUMN = "prediction"
-
 
 def csv_with_predictions(
     predictions: Predictions, separator: str | None, score: Score
 ) -> Iterator[bytes]:
     """`score` takes in each piece's errors."""
-    source, notation = predictions.source, predictions.notation
-    if COLUMN in source.names:
-        raise mf.InputError(f"{source.title} already has a column {COLUMN!r}; rename it.")
+    source, notation, model = predictions.source, predictions.notation, predictions.model
+    added = ["probability", "prediction"] if model.classes else ["prediction"]
+    for name in (name for name in added if name in source.names):
+        raise mf.InputError(f"{source.title} already has a column {name!r}; rename it.")
     if separator is None:
         has_own = source.separator != " " and len(source.names) > 1
         separator = source.separator if has_own else ";" if notation.decimal == "," else ","
 
-    def finish(piece: Piece, values: mf.Array) -> tuple[bytes, mf.Array, mf.Array]:
-        written = pa.array(values, from_pandas=True).cast(pa.string())
+    def finish(piece: Piece, fits: mf.Array) -> tuple[bytes, mf.Array, mf.Array]:
+        written = pa.array(means := model.means(fits), from_pandas=True).cast(pa.string())
         columns = [*piece.columns, pc.replace_substring(written, ".", notation.decimal)]
+        if model.classes:
+            columns.append(as_written(pa.array(model.labels(means).tolist())))
         cells = [_escaped(column, notation, separator) for column in columns]
-        return _lines(cells, separator), predictions.observed(piece), values
+        return _lines(cells, separator), predictions.observed(piece), fits
 
-    names = (pa.array([mf.spreadsheet_text(name)]) for name in [*source.names, COLUMN])
+    names = (pa.array([mf.spreadsheet_text(name)]) for name in [*source.names, *added])
     yield _lines([_quoted(name, separator) for name in names], separator)
-    for lines, observed, values in predictions.each(finish):
-        score.add(observed, values)
+    for lines, observed, fits in predictions.each(finish):
+        score.add(observed, fits)
         yield lines
 
 

@@ -7,6 +7,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 import moframe as mf
 from moframe_models import wording
+from moframe_models.classes import calibration
 from moframe_models.residuals import shown_rows
 from moframe_models.selection import Selection
 
@@ -29,9 +30,15 @@ def draw_front(choice: Selection, ax: Axes, front: mf.Front | None = None) -> No
     ax.plot(*(front or choice.front).F.T, ".-", color="C0", linewidth=1)
     _mark_picks(choice, ax, *choice.front.points.f.T)
     losses = {1.0: "sum of absolute residuals", 2.0: "sum of squared residuals"}
-    loss = losses.get(problem.p, f"sum of |residual|^{problem.p:g}")
-    penalty = f"{'squared' if problem.system.q == 2 else 'absolute'}{' standardized' * problem.standardize}"
-    mf.style(ax, f"loss: {loss}", f"penalty: {penalty} coefficients")
+    loss = losses.get(
+        p := problem.p or 0, f"sum of |residual|^{p:g}" if p else choice.recipe.loss_name
+    )
+    penalty = {1: "absolute", 2: "squared"}.get(problem.system.q or 0, f"{choice.recipe.model} of")
+    mf.style(
+        ax,
+        f"loss: {loss}",
+        f"penalty: {penalty}{' standardized' * problem.standardize} coefficients",
+    )
     ax.locator_params(axis="x", nbins=5)
 
 
@@ -76,7 +83,21 @@ def draw_residuals(choice: Selection, ax: Axes) -> None:
     fitted, residuals, _ = shown_rows(choice)
     ax.axhline(0, color="0.4", linewidth=1)
     ax.plot(fitted, residuals, "o", markersize=3.5, alpha=0.5, markeredgewidth=0)
-    mf.style(ax, f"fitted {choice.data.target}", "observed − fitted")
+    name = "observed − fitted" if choice.recipe.loss.link == "identity" else "deviance residual"
+    mf.style(ax, f"fitted {wording.target(choice)}", name)
+
+
+def draw_calibration(choice: Selection, ax: Axes) -> None:
+    """With two standard errors of a share, if the probabilities were true."""
+    ax.axline((0, 0), slope=1, color="0.4", linewidth=1)
+    if choice.held_out:
+        predicted, observed, rows = calibration(choice.held_out)
+        errors = 2 * np.sqrt(predicted * (1 - predicted) / rows)
+        ax.fill_between(
+            predicted, *np.clip([predicted - errors, predicted + errors], 0, 1), alpha=0.15, lw=0
+        )
+        ax.plot(predicted, observed, "o-", color="C0")
+    mf.style(ax, f"predicted probability of {wording.target(choice)}", "observed share")
 
 
 def _logarithmic(ax: Axes, name: str) -> None:

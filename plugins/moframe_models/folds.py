@@ -1,7 +1,7 @@
 """Splits for cross-validation. The rows fall into parts, and each fold trains and tests on some."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -30,6 +30,19 @@ class Folds:
         parts = np.resize(np.arange(count, dtype=np.min_scalar_type(count)), n_rows)
         np.random.default_rng(seed).shuffle(parts)
         return cls._each_left_out(parts, count, f"{count} random folds")
+
+    @classmethod
+    def stratified(cls, classes: NDArray[np.number], count: int, seed: int) -> Self:
+        """Each class is shuffled and dealt out in turn, so that all folds have their share of it."""
+        count, shuffled = (
+            min(count, len(classes)),
+            np.random.default_rng(seed).permutation(len(classes)),
+        )
+        parts = np.empty(len(classes), np.min_scalar_type(count))
+        parts[shuffled[np.argsort(classes[shuffled], kind="stable")]] = (
+            np.arange(len(parts)) % count
+        )
+        return cls._each_left_out(parts, count, f"{count} stratified folds")
 
     @classmethod
     def grouped(cls, groups: ArrayLike, count: int, seed: int, name: str) -> Self:
@@ -98,7 +111,7 @@ class Folds:
         present, parts = np.unique(self.parts[kept], return_inverse=True)
         return Folds(parts, self.train[:, present], self.test[:, present], self.description)
 
-    def usable(self) -> "Folds":
-        """Without the folds that have nothing to train or test on."""
-        kept = self.train.any(axis=1) & self.test.any(axis=1)
+    def usable(self, can_train: Callable[[Mask], bool] = lambda _: True) -> "Folds":
+        """Without the folds that have nothing to test on, or not enough in their training parts."""
+        kept = self.test.any(axis=1) & [train.any() and can_train(train) for train in self.train]
         return Folds(self.parts, self.train[kept], self.test[kept], self.description)

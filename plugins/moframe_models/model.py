@@ -2,17 +2,19 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 import moframe as mf
-from moframe_models.columns import Category, Number
+from moframe_models.columns import Category, Number, Offset, offset_of
 from moframe_models.predictions import Predictions
+from moframe_regression import inverse_link
 
 FORMAT, VERSION = "moframe-model", 2
 
@@ -24,6 +26,13 @@ class Model:
     columns: tuple[Number | Category, ...]
     facts: dict[str, Any]
     """How it was chosen, and from what."""
+    link: str = "identity"
+    """How the prediction is related to the sum of the terms: "identity", "log" or "logit"."""
+    factor: float = 1.0
+    """On the prediction. After a fit to the target's logarithm, it makes that a mean."""
+    classes: tuple[Any, Any] | None = None
+    """The target's values. The prediction is the probability of the second."""
+    offset: Offset | None = None
 
     @property
     def coefficients(self) -> pd.Series:
@@ -36,14 +45,38 @@ class Model:
                 pairs += [(f"{column.name}={level}", x) for level, x in column.effects.items()]
         return pd.Series([x for _, x in pairs], [name for name, _ in pairs])
 
-    def predict(self, data: Any, **reading: Any) -> mf.Array:
+    def predict(
+        self, data: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None,
+        **reading: Any,
+    ) -> mf.Array:  # fmt: skip
         """For a table, whose columns are matched by name, or a matrix with them in order.
 
-        A row that lacks a needed value gets NaN, with a warning, unless the model fills gaps.
+        A row that lacks a needed value gets NaN, with a warning, unless the model fills gaps. An
+        `offset` or an `exposure` stands in for the table's own column.
         """
         if not (isinstance(data, str | PathLike) or hasattr(data, "columns")):
             data = self._needed_columns(data)
-        return np.concatenate(list(Predictions(self, data, **reading).each(lambda _, y: y)))
+            if self.offset and offset is None and exposure is None:
+                raise mf.InputError("This model needs an offset or an exposure for each row.")
+        added = offset_of(offset, exposure)
+        model = self if added is None else replace(self, offset=None)
+        fits = np.concatenate(list(Predictions(model, data, **reading).each(lambda _, fit: fit)))
+        if added is not None and len(added) != len(fits):
+            raise mf.InputError(f"There are {len(added)} offsets for {len(fits)} rows.")
+        return self.means(fits if added is None else fits + added)
+
+    def classify(self, data: Any, **options: Any) -> NDArray[np.object_]:
+        """The likelier class of each row, or None where there is no prediction."""
+        return self.labels(self.predict(data, **options))
+
+    def means(self, fits: mf.Array) -> mf.Array:
+        return self.factor * inverse_link(self.link, fits)
+
+    def labels(self, probabilities: mf.Array) -> NDArray[np.object_]:
+        if self.classes is None:
+            raise mf.InputError(f"This model of {self.target!r} predicts numbers, not classes.")
+        places = np.where(np.isnan(probabilities), 2, probabilities > 0.5)
+        return np.array([*self.classes, None], object)[places]
 
     def to_json(self) -> bytes:
         content = {"format": FORMAT, "version": VERSION} | asdict(self)
@@ -72,7 +105,17 @@ def load_model(path: str | PathLike[str]) -> Model:
         content = json.loads(Path(path).read_bytes())
         mf.require_format(content, FORMAT, VERSION, path)
         columns = tuple(map(_column, content["columns"]))
-        return Model(content["target"], _real(content["intercept"]), columns, content["facts"])
+        link, classes, offset = (
+            content.get("link", "identity"),
+            *map(content.get, ("classes", "offset")),
+        )
+        if link not in ("identity", "log", "logit"):
+            raise ValueError
+        return Model(
+            content["target"], _real(content["intercept"]), columns, content["facts"], link,
+            _real(content.get("factor", 1)), classes and (classes[0], classes[1]),
+            offset and Offset(**offset),
+        )  # fmt: skip
 
 
 def _column(stored: dict[str, Any]) -> Number | Category:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 import moframe as mf
-from moframe_models.columns import Category, Number
+from moframe_models.columns import Category, Number, offset_of
 from moframe_tables import (
     BLANKS,
     Notation,
@@ -48,7 +48,7 @@ class Predictions:
         self.notation = Notation(decimal, markers)
 
     def each(self, finish: Callable[[Piece, mf.Array], T]) -> Iterator[T]:
-        """`finish(piece, predictions)` in the order of the rows. Warnings come at the end."""
+        """`finish(piece, fits)` in the order of the rows. Warnings come at the end."""
 
         def work(piece: Piece, _: None) -> tuple[T, Findings]:
             found: Findings = {}
@@ -60,6 +60,11 @@ class Predictions:
                     part = self._of_category(piece, j, column, found)
                 found["gap", column.name, ""] = Tally.of(np.isnan(part), piece)
                 total += part
+            if (offset := self.model.offset) is not None:
+                j = self.source.find(offset.name)
+                values = checked_numbers(self.source, piece, j, self.notation, offset.unit)
+                found["gap", offset.name, ""] = Tally.of(np.isnan(values), piece)
+                total += offset_of(None, values) if offset.is_exposure else values
             return finish(piece, total), found
 
         findings = defaultdict[tuple[str, str, str], Tally](Tally)
@@ -74,8 +79,13 @@ class Predictions:
         """The target, with NaN wherever the table does not give it."""
         if len(found := self.source.named(self.model.target)) != 1:
             return np.full(len(piece.places), np.nan)
-        unit = self.model.facts.get("unit", "")
+        classes, unit = self.model.classes, self.model.facts.get("unit", "")
+        if classes and isinstance(classes[0], str):
+            codes = level_codes(texts(piece.columns[found[0]]), classes)
+            return np.where(codes < 0, np.nan, codes)
         values, stray = numbers(piece.columns[found[0]], self.notation, unit)
+        if classes:
+            return np.select([values == classes[0], values == classes[1]], [0.0, 1.0], np.nan)
         return np.where(stray, np.nan, values)
 
     def _of_number(self, piece: Piece, j: int, column: Number, found: Findings) -> mf.Array:
@@ -100,7 +110,10 @@ class Predictions:
     def _warnings(self, findings: Findings) -> Iterator[str]:
         place, columns = self.source.place, {c.name: c for c in self._needed.values()}
         for (kind, name, _), tally in findings.items():
-            column, rows = columns[name], f"{mf.counted(tally.count, 'row')} ({tally.where(place)})"
+            column, rows = (
+                columns.get(name),
+                f"{mf.counted(tally.count, 'row')} ({tally.where(place)})",
+            )
             if kind == "new":
                 levels = mf.listed(repr(key[2]) for key in findings if key[:2] == ("level", name))
                 yield (

@@ -31,6 +31,8 @@ def report(choice: Selection) -> bytes:
         front=drawn(figures.draw_front),
         validation=drawn(figures.draw_validation),
         paths=drawn(figures.draw_paths),
-        residuals=drawn(figures.draw_residuals),
+        residuals=drawn(
+            figures.draw_calibration if choice.data.classes else figures.draw_residuals
+        ),
         version=version("moframe"),
     )

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 import moframe as mf
+from moframe_models.samples import Rows
 from moframe_models.selection import Selection
-from moframe_tables import Block
+from moframe_regression import Loss, inverse_link
 
 SAMPLED, WORST = 2000, 100
 
@@ -20,14 +21,20 @@ class Shown(NamedTuple):
 
 def shown_rows(choice: Selection) -> Shown:
     stride = -(-choice.problem.n_rows // SAMPLED)
-    x = choice.candidates.coefficients[choice.index]
-    return choice.data.gather(partial(_of_block, choice.model.intercept, x, stride), _joined)
+    work = partial(_of_rows, choice.recipe.loss, *choice.intercept_and_coefficients, stride)
+    return choice.data.gather(work, _joined)
 
 
-def _of_block(intercept: float, x: mf.Array, stride: int, block: Block) -> Shown:
-    fitted = block.A @ x + intercept
-    sampled = (block.first + np.arange(len(fitted))) % stride == 0
-    return _thinned(Shown(fitted, block.b - fitted, sampled))
+def _of_rows(
+    loss: Loss, intercept: float, x: mf.Array, stride: int, first: int, rows: Rows
+) -> Shown:
+    """Under a link they are deviance residuals, whose spread does not grow with the mean."""
+    fits = rows.fits(np.array([intercept]), x[None])[0]
+    means = inverse_link(loss.link, fits)
+    residuals = rows.b - means
+    if loss.link != "identity":
+        residuals = np.sign(residuals) * np.sqrt(np.maximum(loss.deviance(fits, rows.b), 0))
+    return _thinned(Shown(means, residuals, (first + np.arange(len(fits))) % stride == 0))
 
 
 def _joined(first: Shown, second: Shown) -> Shown:

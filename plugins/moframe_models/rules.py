@@ -41,7 +41,9 @@ def picks(scores: dict[str, mf.Array], validation: Validation, allowed: Mask) ->
             chosen[rule] = int((usable & (values <= least + 1e-12 * abs(least))).argmax())
     if len(allowed) == 1 and allowed[0]:
         return dict.fromkeys(RULES, 0)
-    if (best := chosen.get("min")) is not None:
+    if len(validation.errors) == 0 and allowed[0]:  # nothing speaks for more than the simplest
+        chosen |= dict.fromkeys(("paired", "one-se", "min"), 0)
+    elif (best := chosen.get("min")) is not None:
         near = validation.mean <= validation.mean[best] + validation.margin(best)
         near[best] = True  # one fold gives no standard error
         chosen["one-se"] = int((allowed & near).argmax())

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import moframe as mf
 from moframe_models.folds import Folds, Mask
-from moframe_regression import Compressed
+from moframe_regression import Compressed, Loss
 from moframe_tables import Block, Table
 
 BATCH = 2**22  # residuals that are held at a time
@@ -30,8 +30,8 @@ class Parts(Protocol):
     def arguments(self, parts: Mask) -> dict[str, Any]:
         """Those of a regression problem on some of the parts."""
 
-    def errors(self, parts: Mask, intercepts: mf.Array, X: mf.Array, power: int) -> mf.Array:
-        """Each model's mean |residual|^power on some of the parts."""
+    def errors(self, parts: Mask, intercepts: mf.Array, X: mf.Array, loss: Loss) -> mf.Array:
+        """Each model's mean deviance on some of the parts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,7 @@ class Rows:
     b: mf.Array
     weights: mf.Array | None
     parts: NDArray[np.integer]
+    offset: mf.Array | None = None
 
     @property
     def part_weights(self) -> mf.Array:
@@ -52,18 +53,24 @@ class Rows:
     def mixed(self, mix: Callable[[mf.Array], mf.Array]) -> "Rows":
         return replace(self, A=mix(self.A))
 
-    def arguments(self, parts: Mask) -> dict[str, Any]:
-        if parts.all():
-            return {"A": self.A, "b": self.b, "row_weights": self.weights}
-        rows = np.flatnonzero(parts[self.parts])
-        weights = None if self.weights is None else self.weights[rows]
-        return {"A": self.A[rows], "b": self.b[rows], "row_weights": weights}
+    def take(self, rows: Any) -> "Rows":
+        weights, offset = (None if v is None else v[rows] for v in (self.weights, self.offset))
+        return Rows(self.A[rows], self.b[rows], weights, self.parts[rows], offset)
 
-    def errors(self, parts: Mask, intercepts: mf.Array, X: mf.Array, power: int) -> mf.Array:
+    def fits(self, intercepts: mf.Array, X: mf.Array) -> mf.Array:
+        """A row for each model."""
+        fits = np.asarray(self.A @ X.T + intercepts).T
+        return fits if self.offset is None else fits + self.offset
+
+    def arguments(self, parts: Mask) -> dict[str, Any]:
+        rows = self if parts.all() else self.take(np.flatnonzero(parts[self.parts]))
+        return {"A": rows.A, "b": rows.b, "row_weights": rows.weights, "offset": rows.offset}
+
+    def errors(self, parts: Mask, intercepts: mf.Array, X: mf.Array, loss: Loss) -> mf.Array:
         held_out, total = np.flatnonzero(parts[self.parts]), np.zeros(len(X))
-        for rows in np.array_split(held_out, 1 + len(held_out) * len(X) // BATCH):
-            errors = np.abs(self.A[rows] @ X.T + intercepts - self.b[rows, None]) ** power
-            total += errors.sum(axis=0) if self.weights is None else self.weights[rows] @ errors
+        for rows in map(self.take, np.array_split(held_out, 1 + len(held_out) * len(X) // BATCH)):
+            errors = loss.deviance(rows.fits(intercepts, X), rows.b)
+            total += errors.sum(axis=1) if rows.weights is None else errors @ rows.weights
         return np.asarray(total / self.part_weights[parts].sum())
 
 
@@ -92,36 +99,36 @@ class CompressedParts:
     def arguments(self, parts: Mask) -> dict[str, Any]:
         return {"A": Compressed.join(list(compress(self.parts, parts)))}
 
-    def errors(self, parts: Mask, intercepts: mf.Array, X: mf.Array, power: int) -> mf.Array:
+    def errors(self, parts: Mask, intercepts: mf.Array, X: mf.Array, loss: Loss) -> mf.Array:
         errors = [part.mean_squared_errors(intercepts, X) for part in compress(self.parts, parts)]
         return np.asarray(np.average(errors, axis=0, weights=self.part_weights[parts]))
 
 
-def of_arrays(rows: Rows, squares: bool, each: Any) -> Parts:
-    """`each` is a parallel `map`."""
+def compressed(rows: Rows, each: Any) -> Parts:
+    """For least squares. `each` is a parallel `map`."""
     count = int(rows.parts.max()) + 1
-    if squares and isinstance(rows.A, np.ndarray) and _shrinks(len(rows.b), rows.A.shape[1], count):
+    if isinstance(rows.A, np.ndarray) and shrinks(len(rows.b), rows.A.shape[1], count):
         return CompressedParts(list(each(partial(_compress, rows), range(count))))
     return rows
 
 
-def of_table(table: Table, folds: Folds, squares: bool) -> Parts:
-    """After the predictors comes a column for each that has gaps, which marks them."""
-    count, width = folds.train.shape[1], len(table.terms)
-    if not (squares and _shrinks(table.n_rows, width, count)):
-        return replace(_rows_of(table.whole()), parts=folds.parts)
-    table.require_room(count * width)
-    parts = table.gather(_compressed_parts, _join, folds.parts)
+def compressed_table(table: Table, folds: Folds, logarithm: bool) -> Parts:
+    count = folds.train.shape[1]
+    table.require_room(count * len(table.terms))
+    parts = table.gather(partial(_compressed_parts, logarithm), _join, folds.parts)
     return CompressedParts([parts[k] for k in range(count)])
 
 
-def _rows_of(block: Block) -> Rows:
-    A = np.hstack([block.A, block.gaps]) if block.gaps.size else block.A
-    return Rows(A, block.b, block.weights, block.parts)
+def rows_of(block: Block, logarithm: bool, marked: bool = True) -> Rows:
+    """After the predictors may come a column for each that has gaps, which marks them."""
+    A = np.hstack([block.A, block.gaps]) if marked and block.gaps.size else block.A
+    return Rows(
+        A, np.log(block.b) if logarithm else block.b, block.weights, block.parts, block.offset
+    )
 
 
-def _compressed_parts(block: Block) -> dict[int, Compressed]:
-    rows = _rows_of(block)
+def _compressed_parts(logarithm: bool, block: Block) -> dict[int, Compressed]:
+    rows = rows_of(block, logarithm)
     return {k: _compress(rows, k) for k in np.flatnonzero(np.bincount(block.parts)).tolist()}
 
 
@@ -130,10 +137,11 @@ def _join(a: dict[int, Compressed], b: dict[int, Compressed]) -> dict[int, Compr
 
 
 def _compress(rows: Rows, part: int) -> Compressed:
-    chosen = np.flatnonzero(rows.parts == part)
-    weights = None if rows.weights is None else rows.weights[chosen]
-    return Compressed.of(rows.A[chosen], rows.b[chosen], weights)
+    rows = rows.take(np.flatnonzero(rows.parts == part))
+    return Compressed.of(
+        rows.A, rows.b if rows.offset is None else rows.b - rows.offset, rows.weights
+    )
 
 
-def _shrinks(n_rows: int, width: int, parts: int) -> bool:
+def shrinks(n_rows: int, width: int, parts: int) -> bool:
     return n_rows > parts * (width + 1)

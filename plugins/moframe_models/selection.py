@@ -1,7 +1,7 @@
 """Validated candidates, and the model that a rule selects from them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -9,17 +9,19 @@ import pandas as pd
 import moframe as mf
 from moframe_models import rules
 from moframe_models.candidates import Candidates
-from moframe_models.columns import columns_of
+from moframe_models.columns import Offset, columns_of
 from moframe_models.data import Data
 from moframe_models.model import Model
-from moframe_models.validation import Validation
-from moframe_regression import Regression
+from moframe_models.recipes import Recipe
+from moframe_models.samples import Rows
+from moframe_models.validation import Validation, fold_models, split_intercepts
+from moframe_regression import Regression, Squared
 from moframe_tables import Table
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    kind: str
+    recipe: Recipe
     rule: str
     max_variables: int | None
     candidates: Candidates
@@ -54,18 +56,56 @@ class Selection:
 
     @cached_property
     def model(self) -> Model:
-        problem, row = self.problem, self.to_frame().iloc[self.index]
-        facts = {"model": self.kind, "p": problem.p, "lambda": row["lambda"], "rule": self.rule}
-        facts |= {"rows": problem.n_rows, "score": self.validation.score}
+        problem, recipe, data = self.problem, self.recipe, self.data
+        row = self.to_frame().iloc[self.index]
         row["explained"] = self.validation.explained[self.index]
+        facts = {"model": recipe.model, "loss": recipe.loss_name, "p": problem.p}
+        facts |= {"options": {name: mf.plain(value) for name, value in recipe.options.items()}}
+        facts |= {"lambda": row["lambda"], "rule": self.rule, "rows": problem.n_rows}
+        facts |= {"score": self.validation.score}
         facts |= {k: None if np.isnan(row[k]) else row[k] for k in ("error", "se", "explained")}
-        if isinstance(table := self.data.source, Table):
-            facts |= {"decimal": table.notation.decimal, "separator": table.separator}
-            facts |= {"missing_values": list(table.notation.markers), "unit": table.unit}
-        intercept = self.front.points.x[self.index, 0] if problem.intercept else 0.0
-        coefficients = self.candidates.coefficients[self.index]
-        columns = columns_of(self.data.predictors, coefficients, getattr(table, "fills", False))
-        return Model(self.data.target, float(intercept), columns, facts)
+        if isinstance(source := data.source, Table):
+            facts |= {"decimal": source.notation.decimal, "separator": source.separator}
+            facts |= {
+                "missing_values": list(source.notation.markers),
+                "unit": source.units["target"],
+            }
+            roles = [role for role in ("offset", "exposure") if role in source.roles]
+            offsets = [Offset(source.roles[r], r == "exposure", source.units[r]) for r in roles]
+        else:
+            offsets = [Offset("offset", False)] * (source.offset is not None)
+        intercept, x = self.intercept_and_coefficients
+        columns = columns_of(data.predictors, x, getattr(source, "fills", False))
+        link = "log" if data.logarithm else recipe.loss.link
+        return Model(
+            data.target, intercept, columns, facts | {"log_target": data.logarithm}, link,
+            self._smearing(), data.classes, offsets[0] if offsets else None,
+        )  # fmt: skip
+
+    @property
+    def intercept_and_coefficients(self) -> tuple[float, mf.Array]:
+        intercepts, X = split_intercepts(self.problem, self.front.points.x[[self.index]])
+        return float(intercepts[0]), X[0]
+
+    @cached_property
+    def held_out(self) -> list[tuple[Rows, mf.Array]]:
+        """For each fold, its held-out rows and their fit by its own model at the chosen λ."""
+        lambdas, folds, results = self.candidates.lambdas[[self.index]], self.data.folds, []
+        for train, test in zip(folds.train, folds.test, strict=True):
+            sample, problem, X = fold_models(self.recipe.pose, self.data, lambdas, train)
+            assert isinstance(sample, Rows)
+            rows = sample.take(np.flatnonzero(test[sample.parts]))
+            results.append((rows, rows.fits(*split_intercepts(problem, X))[0]))
+        return results
+
+    def _smearing(self) -> float:
+        """The mean of e^residual, by which e^fit falls short of the mean (Duan, JASA 78, 1983)."""
+        if not (self.data.logarithm and isinstance(self.recipe.loss, Squared)):
+            return 1.0
+        sums = self.data.gather(
+            partial(_exponential_sums, *self.intercept_and_coefficients), np.add
+        )
+        return float(sums[0] / sums[1])
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each candidate, from the simplest."""
@@ -80,3 +120,9 @@ class Selection:
     @cached_property
     def _scores(self) -> dict[str, mf.Array]:
         return rules.scores(self.candidates, self.validation)
+
+
+def _exponential_sums(intercept: float, x: mf.Array, _: int, rows: Rows) -> mf.Array:
+    weights = np.ones(len(rows.b)) if rows.weights is None else rows.weights
+    residuals = rows.b - rows.fits(np.array([intercept]), x[None])[0]
+    return np.array([weights @ np.exp(residuals), weights.sum()])

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,8 @@ import moframe as mf
 from moframe_models.candidates import solve_at
 from moframe_models.data import Data
 from moframe_models.folds import Mask
-from moframe_regression import Regression
+from moframe_models.samples import Parts
+from moframe_regression import Loss, Regression, Squared
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +21,11 @@ class Validation:
     """Of the model without predictors, in each fold."""
     weights: mf.Array
     """Of each fold's held-out rows."""
-    robust: bool
+    loss: Loss
 
     @property
     def score(self) -> str:
-        return "mean absolute error" if self.robust else "mean squared error"
+        return self.loss.score
 
     @property
     def mean(self) -> mf.Array:
@@ -43,7 +43,7 @@ class Validation:
 
     def margin(self, best: int) -> mf.Array:
         """By how much each candidate may trail the best under the one-standard-error rule."""
-        if self.robust:
+        if self.loss.degree and not isinstance(self.loss, Squared):  # it expects outliers
             return self.paired_error(best)
         return np.full(self.errors.shape[1], self.standard_error[best])
 
@@ -66,17 +66,32 @@ class Validation:
 
 
 def held_out_errors(
-    pose: Callable[..., Regression], data: Data, lambdas: mf.Array, power: int,
-    train: Mask, test: Mask,
-) -> mf.Array:  # fmt: skip
-    """One fold's, and last the null model's.
+    pose: Callable[..., Regression], data: Data, lambdas: mf.Array, train: Mask, test: Mask
+) -> mf.Array:
+    """One fold's, and last that of the model without predictors."""
+    sample, problem, X = fold_models(pose, data, lambdas, train)
+    X = np.vstack([X, problem.start * (np.arange(problem.n_var) < problem.intercept)])
+    if len(problem.system.free) > problem.intercept:
+        X[-1, 0] = _constant(pose, sample, train) if problem.intercept else 0.0
+    return sample.errors(test, *split_intercepts(problem, X), problem.loss)
 
-    λ stands beside a sum over rows, so it shrinks with the fold's share of them.
-    """
+
+def fold_models(
+    pose: Callable[..., Regression], data: Data, lambdas: mf.Array, train: Mask
+) -> tuple[Parts, Regression, mf.Array]:
+    """λ stands beside a sum over rows, so it shrinks with the fold's share of them."""
     sample = data.learnt(train)
-    weights = sample.part_weights
-    problem = pose(**sample.arguments(train))
-    X = solve_at(problem, lambdas * (weights[train].sum() / weights.sum())).points.x
-    X = np.vstack([X, problem.start])
-    intercepts: Any = X[:, 0] if problem.intercept else np.zeros(len(X))
-    return sample.errors(test, intercepts, X[:, problem.intercept :], power)
+    weights, problem = sample.part_weights, pose(**sample.arguments(train))
+    return (
+        sample,
+        problem,
+        solve_at(problem, lambdas * (weights[train].sum() / weights.sum())).points.x,
+    )
+
+
+def split_intercepts(problem: Regression, X: mf.Array) -> tuple[mf.Array, mf.Array]:
+    return X[:, 0] if problem.intercept else np.zeros(len(X)), X[:, problem.intercept :]
+
+
+def _constant(pose: Callable[..., Regression], sample: Parts, train: Mask) -> float:
+    return float(pose(**sample.arguments(train), penalty_factors=None).start[0])

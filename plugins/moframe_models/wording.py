@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 import moframe as mf
+from moframe_models.classes import auc
 from moframe_models.rules import RULES
 from moframe_models.selection import Selection
+from moframe_regression import Squared
 
 
 class Term(NamedTuple):
@@ -18,9 +20,20 @@ class Term(NamedTuple):
 
 
 def title(choice: Selection) -> str:
-    p = choice.problem.p
-    name = f"LMP-L1 (p = {p:g})" if choice.kind == "lmp-l1" else choice.kind.capitalize()
-    return f"{name} for {choice.data.target}"
+    recipe = choice.recipe
+    name = "LMP-L1" if recipe.model == "lmp-l1" else recipe.model.replace("-", " ").capitalize()
+    details = [f"{recipe.loss_name} loss"] * (recipe.loss_name not in ("squared", "power"))
+    details += [f"p = {choice.problem.p:g}"] if recipe.loss_name == "power" else []
+    details += [f"{option} = {value}" for option, value in recipe.options.items()]
+    name += f" ({', '.join(details)})" if details else ""
+    return f"{name} for {target(choice)}"
+
+
+def target(choice: Selection) -> str:
+    data = choice.data
+    if data.classes:
+        return f"{data.target} = {data.classes[1]}"
+    return f"log {data.target}" if data.logarithm else data.target
 
 
 def verdict(choice: Selection) -> list[str]:
@@ -36,15 +49,17 @@ def verdict(choice: Selection) -> list[str]:
     if len(validation.errors) == 0:
         return [*sentences, "There are too few rows to hold any out."]
     error, explained = validation.mean[i], validation.explained[i]
-    root = "" if validation.robust else f" (root {mf.readable(error**0.5, 4)})"
+    squares = isinstance(validation.loss, Squared)
+    root = f" (root {mf.readable(error**0.5, 4)})" if squares else ""
     sentences.append(
         f"Held-out {validation.score}: {mf.readable(error, 5)} ± "
         f"{_rough(validation.standard_error[i])}{root}, in {choice.data.folds.description}."
     )
-    if validation.robust and not np.isnan(explained):
-        sentences.append(f"That is {explained:.1%} less than without predictors.")
-    elif not np.isnan(explained):
-        sentences.append(f"Held-out R²: {explained:.3f}.")
+    if not np.isnan(explained):
+        less = f"That is {abs(explained):.1%} {'less' if explained >= 0 else 'more'} than without predictors."
+        sentences.append(f"Held-out R²: {explained:.3f}." if squares else less)
+    if choice.data.classes and not np.isnan(area := auc(choice.held_out)):
+        sentences.append(f"Held-out AUC: {area:.3f}.")
     if choice.by_power:
         tried = ", ".join(f"{mf.readable(e, 5)} at {p:g}" for p, e in choice.by_power.items())
         sentences.append(f"p = {choice.problem.p:g} has the least held-out error: {tried}.")
@@ -62,7 +77,8 @@ def terms(choice: Selection) -> list[Term]:
 def deviations(choice: Selection) -> mf.Array:
     if choice.problem.standardize:
         return choice.problem.system.units[choice.problem.intercept :]
-    problem, weight = choice.problem, choice.data.sample.part_weights.sum()
+    problem = choice.problem
+    weight = choice.data.sample.part_weights.sum() if problem.p == 2 else problem.n_rows
     return np.asarray(problem.system.lengths[problem.intercept :] / weight**0.5)
 
 

@@ -87,7 +87,7 @@ class Bundle:
 
 
 @mf.compiled
-def _dot(a: mf.Array, b: mf.Array) -> float:
+def dot(a: mf.Array, b: mf.Array) -> float:
     """a·b over the length of a."""
     total = 0.0
     for j in range(len(a)):
@@ -110,8 +110,8 @@ def _bend(shares: mf.Array, hessians: mf.Array, s: mf.Array) -> tuple[mf.Array, 
     rises = np.zeros(len(shares))
     for h in range(len(hessians)):
         for j in range(hessians.shape[1]):
-            turns[h, j] = _dot(hessians[h, j], s)
-        rise = max(_dot(turns[h], s), 0.0) / 2
+            turns[h, j] = dot(hessians[h, j], s)
+        rise = max(dot(turns[h], s), 0.0) / 2
         for piece in range(len(shares)):
             rises[piece] += shares[piece, h] * rise
     return turns, rises
@@ -126,7 +126,7 @@ def _step_length(
     _, rises = _bend(shares, hessians, d)
     haste = 1.0 if len(hessians) else 0.0  # 1/t; with curvature, t = 1 is Newton's step
     for i in range(len(slopes)):
-        slack, rate, share = -heights[i], _dot(slopes[i], d), mu
+        slack, rate, share = -heights[i], dot(slopes[i], d), mu
         if pieces[i] < n_rows:
             slack, rate = slack + z, rate - d[-1]
         elif i >= n_walls:
@@ -134,7 +134,7 @@ def _step_length(
         # The cut is met where rate·t + rise·t² = slack.
         rate /= slack
         haste = max(haste, (rate + np.sqrt(rate**2 + 4 * rises[pieces[i]] / slack)) / (2 * share))
-    to_radius = np.sqrt(_dot(d[:-1], d)) / radius
+    to_radius = np.sqrt(dot(d[:-1], d)) / radius
     return 1 / np.float64(max(haste, to_radius)), to_radius > haste
 
 
@@ -146,7 +146,7 @@ def _inspect(
     chosen = np.zeros(1 + min(len(values) - n_rows, slopes.shape[1] + 1), dtype=np.intp)
     kept = np.empty(len(values))
     for piece in range(len(values)):
-        if not np.isfinite(values[piece] + _dot(slopes[piece], slopes[piece])):
+        if not np.isfinite(values[piece] + dot(slopes[piece], slopes[piece])):
             return np.nan, 0.0, chosen
         kept[piece] = np.inf if piece < n_rows else values[piece] / levels[piece]
         if piece < n_rows and values[piece] > values[chosen[0]]:
@@ -181,13 +181,13 @@ def _update(
     turns, rises = _bend(shares, hessians, step)
     convex = True
     for i in range(first, last):
-        piece, change = pieces[i], sign * _dot(slopes[i], step)
+        piece, change = pieces[i], sign * dot(slopes[i], step)
         heights[i] += change + rises[piece]
         for h in range(len(hessians)):
             for j in range(len(step)):
                 slopes[i, j] += sign * shares[piece, h] * turns[h, j]
         if piece < len(levels) and heights[i] > levels[piece]:
-            reach = np.sqrt(_dot(slopes[i], slopes[i]) * _dot(step, step))
+            reach = np.sqrt(dot(slopes[i], slopes[i]) * dot(step, step))
             rounding = 1e-5 * (variation[piece] + abs(levels[piece]) + reach)
             convex = convex and heights[i] - levels[piece] <= rounding
             heights[i] = levels[piece]

@@ -20,7 +20,7 @@ RHO = 0.5  # the largest deflection
 MU, MU_CONSTRAINTS = 0.75, 0.45  # μ: the share of the way to the nearest cut that a step goes
 KEPT_SLACK = 0.45  # the share of each constraint's slack that a serious step must keep
 FIRST_RADIUS, LAST_RADIUS = 0.25, 1e18
-THREADS_PAY_FROM = 400  # variables
+THREADED_FROM, THREADS_PAY_FROM = 24, 400  # variables; below the first, BLAS starts none anyway
 
 
 def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum:
@@ -37,7 +37,7 @@ def descend(oracle: mf.Oracle, goal: mf.Goal, max_iterations: int) -> mf.Minimum
 
     if bundle.steepness == 0:
         return result(mf.Status.CONVERGED, 0)
-    with mf.single_threaded(oracle.n < THREADS_PAY_FROM):
+    with mf.single_threaded(THREADED_FROM <= oracle.n < THREADS_PAY_FROM):
         for k in range(max_iterations):
             tolerance = goal.tolerance(best) + systems.rounding()
             z = clearance.before_step(k, z, best, tolerance)

@@ -14,9 +14,10 @@ import numpy as np
 from scipy.linalg import blas, lapack, qr, solve_triangular
 
 import moframe as mf
-from moframe_nfda.bundle import Bundle, Indices
+from moframe_nfda.bundle import Bundle, Indices, dot
 
 LOST_PIVOT = 1e-11  # a Cholesky pivot this far below its diagonal entry has five digits left
+REFUTED, IN_DOUBT, PROVED = range(3)
 
 
 class Systems:
@@ -28,6 +29,7 @@ class Systems:
         self._matrix = np.empty((n + 1, n + 1))
         self._sides, self._d = np.empty((2, 2, n + 1))
         self._diagonal = np.empty(n + 1)
+        self._slope, self._curvature = np.empty(n), np.empty((n, n))
         self._rounding = np.append(bundle.oracle.rounding, 0.0)
         self._constraint_rounding = 0.0
 
@@ -84,39 +86,80 @@ class Systems:
         The systems' multipliers λ₁ + ρλ₂, made non-negative, average the cuts into one that lies
         below the objective on the whole feasible set. Its least value within reach is the bound.
         """
-        bundle, oracle = self.bundle, self.bundle.oracle
-        size = bundle.size
-        pieces, centred = bundle.pieces[:size], self.multipliers[:size]
         if self._tau > 10 * tolerance:
             return False
-
-        reach = max(radius, 1 + float(np.linalg.norm(x)))  # covers the unit ball
-        rate1, rate2 = (self._S[:size] @ self._d.T if self._Q is None else self._rates).T
-        rising = rate2 > -1
-        least_rho = np.max(-rate1[rising] / (1 + rate2[rising]), initial=0)
-        for deflection in (least_rho, rho):
-            weights = centred * np.maximum(rate1 + deflection * (1 + rate2), 0)
-            weights /= weights[pieces < oracle.n_rows].sum()
-            spare = tolerance - (best - weights @ bundle.heights[:size])
-            if not spare >= 0:
-                continue
-            slope = weights @ bundle.slopes[:size]
-            noise = 4 * mf.EPSILON * np.linalg.norm(weights @ np.abs(bundle.slopes[:size]))
-            if reach * (np.linalg.norm(slope) - noise) <= spare:
+        bundle = self.bundle
+        reach = max(radius, 1 + float(x.dot(x)) ** 0.5)  # covers the unit ball
+        rates = self._S[: bundle.size].dot(self._d.T) if self._Q is None else self._rates
+        for deflection in (-1.0, rho):
+            spare, verdict = _average_cut(
+                bundle.slopes, bundle.heights, bundle.pieces, bundle.n_rows, bundle.shares,
+                bundle.hessians, self.multipliers, rates, deflection, tolerance - best, reach,
+                self._slope, self._curvature,
+            )  # fmt: skip
+            if verdict == IN_DOUBT:
+                _, descent, failed = lapack.dposv(self._curvature.T, self._slope, overwrite_a=1)
+                verdict = PROVED if not failed and self._slope.dot(descent) <= spare else REFUTED
+            if verdict == PROVED:
                 return True
-            if len(bundle.hessians):
-                # Within reach, adding σ(‖s‖² − reach²)/2 only lowers the cut. That costs half of
-                # what is spare, and makes the cut a strictly convex quadratic.
-                curvature = self._hessian(weights) + spare / reach**2 * np.eye(len(x))
-                _, descent, failed = lapack.dposv(curvature, slope)
-                if not failed and slope @ descent <= spare:
-                    return True
         return False
 
     def _hessian(self, weights: mf.Array) -> mf.Array:
         bundle = self.bundle
         shares = weights @ bundle.shares[bundle.pieces[: bundle.size]]
-        return np.tensordot(shares, bundle.hessians, axes=1)
+        return np.asarray(np.einsum("h,hij->ij", shares, bundle.hessians))
+
+
+@mf.compiled
+def _average_cut(
+    slopes: mf.Array, heights: mf.Array, pieces: Indices, n_rows: int, shares: mf.Array,
+    hessians: mf.Array, multipliers: mf.Array, rates: mf.Array, rho: float, margin: float,
+    reach: float, slope: mf.Array, curvature: mf.Array,
+) -> tuple[float, int]:  # fmt: skip
+    """Fill in its slope and curvature. Returns how much of the tolerance is spare, and a verdict.
+
+    A negative ρ stands for the least that makes the multipliers non-negative.
+    """
+    count, n = len(rates), len(slope)
+    if rho < 0:
+        rho = 0.0
+        for i in range(count):
+            rho = max(rho, -rates[i, 0] / (1 + rates[i, 1])) if rates[i, 1] > -1 else rho
+    weights, sizes, total, height = np.empty(count), np.zeros(n), 0.0, 0.0
+    for i in range(count):
+        weights[i] = multipliers[i] * max(rates[i, 0] + rho * (1 + rates[i, 1]), 0.0)
+        total += weights[i] if pieces[i] < n_rows else 0.0
+        height += weights[i] * heights[i]
+    spare = margin + height / total
+    if not spare >= 0:
+        return spare, REFUTED
+    slope.fill(0.0)
+    for i in range(count):
+        weights[i] /= total
+        for j in range(n):
+            slope[j] += weights[i] * slopes[i, j]
+            sizes[j] += weights[i] * abs(slopes[i, j])
+    steepness = np.sqrt(dot(slope, slope))
+    if reach * (steepness - 4 * mf.EPSILON * np.sqrt(dot(sizes, sizes))) <= spare:
+        return spare, PROVED
+    if len(hessians) == 0:
+        return spare, REFUTED
+
+    # Within reach, adding σ(‖s‖² − reach²)/2 only lowers the cut. That costs half of what is spare,
+    # and makes the cut a strictly convex quadratic. It may already fall too far along its slope.
+    curvature.fill(0.0)
+    for h in range(len(hessians)):
+        share = 0.0
+        for i in range(count):
+            share += weights[i] * shares[pieces[i], h]
+        for j in range(n):
+            for k in range(n):
+                curvature[j, k] += share * hessians[h, j, k]
+    bend = 0.0
+    for j in range(n):
+        curvature[j, j] += spare / reach**2
+        bend += slope[j] * dot(curvature[j], slope)
+    return spare, REFUTED if steepness**4 > spare * bend else IN_DOUBT
 
 
 @mf.compiled

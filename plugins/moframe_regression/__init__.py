@@ -8,7 +8,7 @@ import numpy as np
 import moframe as mf
 from moframe_regression.compression import Compressed
 from moframe_regression.fits import tilt
-from moframe_regression.losses.base import Loss
+from moframe_regression.losses.base import Loss, inverse_link
 from moframe_regression.losses.logistic import Logistic
 from moframe_regression.losses.poisson import Poisson
 from moframe_regression.losses.power import Power
@@ -28,7 +28,7 @@ from moframe_regression.validation import checked_rows
 __all__ = [
     "L1", "L2", "LMPL1", "Compressed", "Dense", "Elastic", "ElasticNet", "Indices", "Lasso",
     "Logistic", "Loss", "Penalty", "Poisson", "Power", "Quantile", "Regression", "Ridge", "Sparse",
-    "Squared", "System", "checked_rows", "parts", "tilt",
+    "Squared", "System", "checked_rows", "inverse_link", "parts", "tilt",
 ]  # fmt: skip
 
 

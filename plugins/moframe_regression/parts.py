@@ -1,7 +1,6 @@
 """A loss and a penalty from their names and options, or as they are given."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import moframe as mf
@@ -11,9 +10,9 @@ from moframe_regression.penalties.base import Penalty
 
 def parts(
     loss: Loss | str, penalty: Penalty | str, options: Mapping[str, Any],
-    caller: Callable[..., object],
+    others: Iterable[str],
 ) -> tuple[Loss, Penalty]:  # fmt: skip
-    """Each option goes to the named part that knows it. A slip may also mean one of `caller`'s."""
+    """Each option goes to the named part that knows it. A slip may also mean one of the `others`."""
     made, known = list[Any](), list[str]()
     for kind, given, base in (("loss", loss, Loss), ("penalty", penalty, Penalty)):
         if isinstance(given, str):
@@ -23,6 +22,13 @@ def parts(
             raise mf.InputError(f"{kind} must be a name or a {base.__name__}, not {given!r}.")
         made.append(given)
     for name in options.keys() - known:
-        known += [known for known in inspect.signature(caller).parameters if known != "options"]
-        raise mf.InputError(mf.unknown_name("option", name, known))
+        owners = [
+            n
+            for kind in ("loss", "penalty")
+            for n in mf.names_of(kind)
+            if name in mf.options_of(kind, n)
+        ]
+        if owners:
+            raise mf.InputError(f"The option {name!r} belongs to {mf.listed(map(repr, owners))}.")
+        raise mf.InputError(mf.unknown_name("option", name, [*known, *others]))
     return made[0], made[1]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 
 import moframe as mf
 from moframe_regression.compression import Compressed
@@ -57,7 +59,7 @@ class Regression(mf.Problem):
         for name, flag in {"intercept": intercept, "standardize": standardize}.items():
             if flag not in (None, True, False):
                 raise mf.InputError(f"{name} must be True or False, not {flag!r}.")
-        self.loss, self.penalty = parts(loss, penalty, options, Regression)
+        self.loss, self.penalty = parts(loss, penalty, options, _OPTIONS)
         self.intercept = data is not None if intercept is None else bool(intercept)
         self.standardize = data is not None if standardize is None else bool(standardize)
         form = Form(
@@ -65,10 +67,7 @@ class Regression(mf.Problem):
             upper, names,
         )  # fmt: skip
         if data is not None and A is None and b is None:
-            compress = form.least_squares and offset is None
-            A, b, row_weights, offset, names = _from_table(
-                data, target, row_weights, offset, compress
-            )
+            A, b, row_weights, offset, names = _from_table(data, target, row_weights, offset, form)
             form = form._replace(names=names)
         elif A is None or (b is None) != isinstance(A, Compressed) or data is not None or target:
             raise mf.InputError("A regression needs either A and b, or data and target.")
@@ -124,7 +123,7 @@ class Regression(mf.Problem):
         matrix = self.system.matrix
         interpolates = isinstance(matrix, Sparse) and matrix.is_large and self.system.q != 2
         if objective == 0 and (interpolates or not self.loss.is_attained):
-            return saturated_end(self.system, solve)
+            return saturated_end(self.design, solve)
         return None
 
     def lower_bounds(
@@ -154,7 +153,7 @@ class Regression(mf.Problem):
         """No Pareto point has more penalty than the best fit, nor more loss than the null model."""
         if not self._knows_best_fit:
             return super().box()
-        system, most_penalty = self.system, self.evaluate(self._best_fit[None])[0, 1]
+        system, most_penalty = self.system, self._nadir[1]
         p, q = self._terms[-2:]
         paid, reach = system.scales > 0, np.zeros(self.n_var)
         reach[paid] = most_penalty ** (1 / q) / system.scales[paid]
@@ -193,17 +192,19 @@ class Regression(mf.Problem):
         """
         if not self._knows_best_fit:
             return None
-        f, null, fit = self.evaluate(np.array([x, self.start, self._best_fit]))
+        f = self.evaluate(x[None])[0]
         W, room = subproblem.W, subproblem.scalarize(f) - subproblem.c[:, None]
         limits = np.divide(room, W, out=np.full(W.shape, np.inf), where=W > 0).min(axis=0)
-        limits = np.minimum.reduce([limits, subproblem.caps, [null[0], fit[1]]])
+        limits = np.minimum.reduce([limits, subproblem.caps, self._nadir])
         roots = 1 / np.array(self._terms[-2:])
         distances = np.maximum(limits, 0) ** roots + f**roots
         if not distances.all() or len(self.system.free_span) < len(self.system.free):
             return None
-        cylinders = [self._factor / distances[0], np.diag(self.system.scales) / distances[1]]
-        R = np.linalg.qr(np.vstack(cylinders), mode="r")
-        return np.asarray(np.sqrt(2) * np.linalg.inv(R))
+        cylinders = np.diag(self.system.scales / distances[1]), self._factor / distances[0]
+        with mf.single_threaded(self.n_var >= 24):
+            R = lapack.dtpqrt(0, min(self.n_var, 16), *cylinders, overwrite_a=1, overwrite_b=1)[0]
+            inverse, singular = lapack.dtrtri(R, overwrite_c=1)
+        return None if singular else np.asarray(2**0.5 * inverse)
 
     @cached_property
     def start_values(self) -> mf.Array:
@@ -215,7 +216,7 @@ class Regression(mf.Problem):
         system = self.system
         spread = np.sqrt(system.target @ system.target + system.floor) or 1.0
         if system.loss.degree is None:  # the fit may be a logarithm of the target
-            linked = not self.loss.is_attained
+            linked = self.loss.link != "identity"
             spread = len(system.target) ** 0.5 * (1.0 if linked else system.target.std() or 1.0)
         return np.asarray(np.minimum(spread / self.design.norms, self.upper - self.lower))
 
@@ -246,6 +247,11 @@ class Regression(mf.Problem):
         return self.design.to_user(best_fit(self.system))
 
     @cached_property
+    def _nadir(self) -> mf.Array:
+        penalty = self.system.penalties(self.design.to_system(self._best_fit))
+        return np.array([self.system.null_loss, penalty])
+
+    @cached_property
     def _terms(self) -> Terms:
         design, system = self.design, self.system
         return Terms(
@@ -260,21 +266,36 @@ class Regression(mf.Problem):
         return np.asarray(R + np.outer(R[:, 0], self.design.shift))
 
 
+_OPTIONS = list(inspect.signature(Regression).parameters)[:-1]
+
+
 def _from_table(
     data: object, target: str | None, row_weights: ArrayLike | None, offset: ArrayLike | None,
-    compress: bool,
+    form: Form,
 ) -> tuple[Any, mf.Array | None, ArrayLike | None, ArrayLike | None, list[str]]:  # fmt: skip
     """A, b, weights, offsets and the predictors' names. Tall rows are compressed as they come."""
     from moframe_tables import as_table
 
     table = as_table(data, target)
-    if compress and row_weights is None and table.n_rows > len(table.terms):
+    if form.loss.link == "logit":
+        table = table.as_classes()
+    elif table.target_is_text:
+        raise mf.InputError(f"The target {table.target!r} holds two classes; give loss='logistic'.")
+    plain = (
+        row_weights is None and offset is None and not table.roles.keys() & {"offset", "exposure"}
+    )
+    if form.least_squares and plain and table.n_rows > len(table.terms):
         table.require_room(len(table.terms))
         rows = table.gather(
             lambda block: Compressed.of(*block[:3]), lambda *two: Compressed.join(two)
         )
         return rows, None, None, None, table.terms
-    A, b, weights, *_ = table.whole()
-    if weights is not None and row_weights is not None:
-        raise mf.InputError("The table has a column of weights, so it takes no row_weights.")
-    return A, b, row_weights if weights is None else weights, offset, table.terms
+    whole = table.whole()
+    for name, own, given in (
+        ("weights", whole.weights, row_weights),
+        ("offsets", whole.offset, offset),
+    ):
+        if own is not None and given is not None:
+            raise mf.InputError(f"The table has a column of {name}, so it takes no others.")
+    weights = row_weights if whole.weights is None else whole.weights
+    return whole.A, whole.b, weights, offset if whole.offset is None else whole.offset, table.terms

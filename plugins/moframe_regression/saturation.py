@@ -10,39 +10,54 @@ from collections.abc import Callable
 import numpy as np
 
 import moframe as mf
+from moframe_regression.design import Design
 from moframe_regression.system import System
 
 SATURATED = 1e-3  # of the null model's loss, as in glmnet
+INTERPOLATING = 1e-2  # likewise; the last hundredth would take ten times as long as all the rest
 STALLED = 1e-5  # of it: what a step gains once only unbounded coefficients are left to grow
-SETTLED = 1e-5  # the penalty's relative growth in a step
-STEP, DEPTH = 10**-0.5, 1e-9  # of λ: each step, and all of them once the fit has moved
+STEP, MOST_STEPS = 10**-0.5, 90  # of λ
+PATIENCE = 3  # such steps
 
 
 def saturated_end(
-    system: System, solve: Callable[[mf.Array], mf.Point]
+    design: Design, solve: Callable[[mf.Array], mf.Point]
 ) -> tuple[mf.Point, str] | None:
     """The end and what to say of it, or None if the best fit is in reach."""
-    lam, null_loss = system.largest_lambda(system.null_model), system.null_loss
-    before, stalled, least = np.array([null_loss, np.inf]), None, 1e-20 * lam
-    while lam > least:
+    system = design.system
+    null_loss, lam = system.null_loss, system.largest_lambda(system.null_model)
+    enough = (INTERPOLATING if system.loss.is_attained else SATURATED) * null_loss
+    loss, fit, end, quiet = null_loss, system.fits(system.null_model[None]), None, 0
+    for _ in range(MOST_STEPS if lam > 0 else 0):
         point = solve(np.array([1, lam := lam * STEP]))
-        gain, growth = before[0] - point.f[0], point.f[1] - before[1]
-        if point.f[0] <= SATURATED * null_loss or not point.status.solved:
-            stalled = point
+        if point.f[0] <= enough or not point.status.solved:
+            end = point
             break
-        if 0 <= growth <= SETTLED * point.f[1] and gain <= STALLED * null_loss:
+        moved = np.abs(fit - (fit := system.fits(design.to_system(point.x[None])))).max()
+        stalls, loss = loss - point.f[0] <= STALLED * null_loss, point.f[0]
+        end = (end or point) if stalls else None
+        # Unbounded coefficients add log(1/STEP) to some fit in each step, and bounded ones ever less.
+        quiet = quiet + 1 if stalls and moved > 0.5 and not system.loss.is_attained else 0
+        if quiet == PATIENCE:
+            break
+        if stalls and (system.loss.is_attained or _is_stationary(system, fit[0])):
             return None
-        if gain < (null_loss - point.f[0]) / 2:
-            least = max(least, DEPTH * lam)
-        before, stalled = point.f, None if gain > STALLED * null_loss else stalled or point
-    if stalled is None:
+    else:
         return None
+    assert end is not None
     why = (
         "beyond it the models only interpolate the rows"
         if system.loss.is_attained
         else "some rows are separable, so there is no best fit"
     )
-    return stalled, (
-        f"The front ends at λ = {mf.readable(stalled.weights[1], 4)}, where the fit saturates with "
-        f"{1 - stalled.f[0] / null_loss:.1%} of the null model's loss explained: {why}."
+    return end, (
+        f"The front ends at λ = {mf.readable(end.weights[1], 4)}, where the fit saturates with "
+        f"{1 - end.f[0] / null_loss:.2%} of the null model's loss explained: {why}."
     )
+
+
+def _is_stationary(system: System, fit: mf.Array) -> bool:
+    """Whether no column is left to gain anything. In small units, one may enter at a far lower λ."""
+    thetas = system.thetas(fit)
+    pulls = np.abs(system.matrix.correlate(thetas)) / np.maximum(system.lengths, system.noise)
+    return bool(system.limits is None and pulls.max() <= 1e-7 * np.linalg.norm(thetas))

@@ -140,7 +140,7 @@ class System:
         pulls = np.abs(self.matrix.correlate(thetas[None])[0, paid])
         # Each coefficient is to stay within a thousandth of what would fit the target by itself.
         own = 1 if self.loss.degree is None else np.abs(self.target).mean() or 1
-        small = 1e-3 * own * len(fit) ** 0.5 / np.maximum(self.lengths, self.noise)
+        small = 1e-3 * own * len(fit) ** 0.5 / len(paid) / np.maximum(self.lengths, self.noise)
         slopes = self.penalty_slopes(
             small if (self.penalty.mix or (0,))[0] == 0 else 1e-290 + 0 * small
         )

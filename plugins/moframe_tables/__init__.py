@@ -10,10 +10,11 @@ from moframe_tables.numerals import Notation, numbers, plain_numbers, units_of
 from moframe_tables.opening import listed_items, open_source
 from moframe_tables.schema import checked_numbers
 from moframe_tables.sources import Piece, Source, Tally
-from moframe_tables.table import MISSING, Block, Predictor, Table, as_table
+from moframe_tables.table import MISSING, TABLE_OPTIONS, Block, Predictor, Table, as_table
 
 __all__ = [
-    "BLANKS", "MISSING", "Block", "Notation", "Piece", "Predictor", "Source", "Table", "Tally",
+    "BLANKS", "MISSING", "TABLE_OPTIONS",
+    "Block", "Notation", "Piece", "Predictor", "Source", "Table", "Tally",
     "as_table", "as_written", "checked_numbers", "level_codes", "listed_items", "numbers",
     "open_source", "plain_numbers", "texts", "units_of",
 ]  # fmt: skip

@@ -44,12 +44,12 @@ class Schema:
     is_sheet: bool
     notation: Notation
     roles: dict[str, int]
-    """The target, and perhaps weights, groups or time."""
+    """The target, and perhaps weights, an offset or exposure, and groups or time."""
     fills: bool
     """Whether a row that lacks a predictor is used."""
     predictors: list[int] = field(default_factory=list)
     units: dict[int, str] = field(default_factory=dict)
-    """For each column of numbers. The target is first, and any weights are second."""
+    """For each column of numbers. The target is first, even if it is text; any weights follow."""
     exact: dict[int, bool] = field(default_factory=dict)
     """For each category, whether its levels are exactly as written."""
     dayfirst: dict[int, bool] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Schema:
     def read(self, piece: Piece) -> Reading:
         values, markers = np.empty((len(self.units), len(piece.places))), self.notation.markers
         for row, (j, unit) in zip(values, self.units.items(), strict=True):
-            row[:] = checked_numbers(self, piece, j, self.notation, unit)
+            row[:] = 0 if j in self.exact else checked_numbers(self, piece, j, self.notation, unit)
         lacking = zip(self.units, np.isnan(values), strict=True)
         gaps = {j: rows for j, rows in lacking if rows.any()}
         words = {
@@ -82,6 +82,8 @@ class Schema:
         gaps = {j: gaps[j] for j in sorted(gaps) if gaps[j].any()}
         fatal = [rows for j, rows in gaps.items() if not self.fills or j in self.roles.values()]
         used = complete = ~np.any([np.zeros(len(piece.places), bool), *fatal], axis=0)
+        if (j := self.roles.get("exposure", -1)) >= 0:
+            _refuse(self, piece, j, values[list(self.units).index(j)] <= 0, "above 0")
         if "weights" in self.roles:
             _refuse(self, piece, self.roles["weights"], values[1] < 0, "0 or more")
             used = complete & (values[1] > 0)
@@ -129,7 +131,7 @@ def judge(
     exclude: str | Iterable[str], categories: str | Iterable[str], markers: tuple[str, ...],
     fills: bool,
 ) -> tuple[Schema, list[str]]:  # fmt: skip
-    """`roles` names the target, weights, groups and time. The notes say what was decided."""
+    """`roles` names the target, and the other columns that do not predict. The notes say what was decided."""
     names, head = source.names, source.head.columns
     special = {role: source.find(name) for role, name in roles.items() if name is not None}
     target, forced = special["target"], source.find_all(categories)
@@ -168,6 +170,8 @@ def judge(
             schema.dayfirst[j] = dayfirst
         elif role != "groups":
             schema.units[j] = kind.unit
+        if role == "target" and kind.name != "number" and numbers(head[j], notation)[1].any():
+            schema.exact[j] = False
     for j in candidates:
         kind = kind_of(head[j], notation)
         if j not in forced and kind.name == "number":

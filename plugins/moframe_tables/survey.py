@@ -23,6 +23,8 @@ class Survey(NamedTuple):
     keys: list[mf.Array]
     sums: mf.Array
     """For each column of numbers, the weighted sum of its values and the sum of their weights."""
+    targets: mf.Array
+    """The target's values, or three of them."""
     extremes: Extremes
     totals: Totals
 
@@ -38,10 +40,12 @@ def survey_piece(schema: Schema, piece: Piece, _: None) -> Survey:
     if schema.fills:
         weights = np.where(used, values[1] if "weights" in schema.roles else 1.0, 0.0)
         sums = np.array([np.nan_to_num(values) @ weights, ~np.isnan(values) @ weights])
+    b = values[0, used]
+    targets = np.unique(b[:50]) if len(np.unique(b[:50])) > 2 else np.unique(b)
     return Survey(
         [int(used.sum())], np.array([np.sum(~complete), np.sum(complete & ~used)]),
         {j: Tally.of(rows, piece) for j, rows in gaps.items()}, levels,
-        [] if keys is None else [keys[used]], sums, Extremes.of(piece, values, used),
+        [] if keys is None else [keys[used]], sums, targets[:3], Extremes.of(piece, values, used),
         Totals.of(piece, values, schema.units if schema.is_sheet else range(len(schema.names))),
     )  # fmt: skip
 
@@ -50,7 +54,8 @@ def merge_surveys(schema: Schema, a: Survey, b: Survey) -> Survey:
     levels = {j: _few(schema, j, a.levels[j] + b.levels[j]) for j in a.levels}
     return Survey(
         a.counts + b.counts, a.unused + b.unused, added(a.gaps, b.gaps), levels, a.keys + b.keys,
-        a.sums + b.sums, a.extremes.joined(b.extremes), a.totals.joined(b.totals),
+        a.sums + b.sums, np.union1d(a.targets, b.targets)[:3],
+        a.extremes.joined(b.extremes), a.totals.joined(b.totals),
     )  # fmt: skip
 
 

@@ -8,16 +8,17 @@ import inspect
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import partial, reduce
 from itertools import accumulate, pairwise, repeat
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import psutil
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_tables.cells import level_codes, level_key
+from moframe_tables.cells import level_codes, level_key, spelt, texts
 from moframe_tables.opening import listed_items, open_source
 from moframe_tables.schema import Schema, judge
 from moframe_tables.sources import Piece, Tally
@@ -65,6 +66,7 @@ class Block(NamedTuple):
     """The caller's label for each row."""
     gaps: NDArray[np.bool_]
     """A column for each number that has gaps: where A holds its mean."""
+    offset: mf.Array | None
 
 
 class Table:
@@ -72,6 +74,7 @@ class Table:
         self, data: object, target: str, *, features: str | Iterable[str] | None = None,
         exclude: str | Iterable[str] = (), categories: str | Iterable[str] = (),
         weights: str | None = None, groups: str | None = None, time: str | None = None,
+        offset: str | None = None, exposure: str | None = None,
         missing: str = "refuse", missing_values: object = (), skip_rows: object = (),
         decimal: str | None = None, encoding: str | None = None, sheet: str | None = None,
     ) -> None:  # fmt: skip
@@ -82,7 +85,10 @@ class Table:
         source = open_source(
             data, [target], decimal=decimal, encoding=encoding, sheet=sheet, skip_rows=skip_rows
         )
+        if offset is not None and exposure is not None:
+            raise mf.InputError("Give an offset, or an exposure, whose logarithm is the offset.")
         roles = {"target": target, "weights": weights, "groups": groups, "time": time}
+        roles |= {"offset": offset, "exposure": exposure}
         markers, fills = listed_items(missing_values), missing == "fill"
         schema, notes = judge(source, roles, features, exclude, categories, markers, fills)
         survey = source.gather(
@@ -93,13 +99,19 @@ class Table:
 
         self.title, self.n_rows = source.title, sum(survey.counts)
         self.roles = {role: schema.names[j] for role, j in schema.roles.items()}
-        self.target, self.unit = self.roles["target"], schema.units[schema.roles["target"]]
+        self.target = self.roles["target"]
+        self.units = {role: schema.units.get(j, "") for role, j in schema.roles.items()}
         self.notation, self.separator, self.fills = schema.notation, source.separator, fills
         self.keys = np.concatenate(survey.keys) if survey.keys else None
         """A number for each row's group or time."""
         self.notes = [*source.notes, *notes, *self._notes_on_rows(survey, missing)]
         if self.n_rows == 0:
             raise mf.InputError(f"No row of {self.title} has a positive weight.")
+        self.target_is_text = schema.roles["target"] in schema.exact
+        self.target_range = survey.extremes.range_of(0)
+        self.classes = self._classes(survey)
+        """The target's two values, if it has just two. The second counts as 1."""
+        self._one: object = self.classes[1] if self.classes and self.target_is_text else None
         places = {j: c for c, j in enumerate(schema.units)}
         self.predictors = [
             self._category(survey, j) if j in schema.exact else self._number(survey, j, places[j])
@@ -116,6 +128,25 @@ class Table:
                 "count of sorted rows; --exclude what will not be known when you predict."
             )
 
+    def as_classes(self, positive: object = None) -> Self:
+        """With a target of 0 and 1. The `positive` value counts as 1, or else the later in order."""
+        if not self.classes:
+            low, high = self.target_range
+            found = "only one" if low == high else "more than two"
+            raise mf.InputError(
+                f"The target {self.target!r} has {found} of the two classes needed."
+            )
+        spellings = [level_key(spelt(value)) for value in self.classes]
+        wanted = spellings[1] if positive is None else level_key(spelt(positive))
+        if wanted not in spellings:
+            raise mf.InputError(mf.unknown_name("class", str(positive), map(spelt, self.classes)))
+        table = copy(self)
+        table.classes = self.classes if wanted == spellings[1] else self.classes[::-1]
+        table._one = (
+            table.classes[1] if self.target_is_text else self.target_range[spellings.index(wanted)]
+        )
+        return table
+
     def gather(
         self,
         work: Callable[[Block], T],
@@ -126,18 +157,18 @@ class Table:
         parts = np.broadcast_to(np.int8(0), self.n_rows) if parts is None else parts
         edges = pairwise(accumulate(self._counts, initial=0))
         extras = ((first, parts[first:last]) for first, last in edges)
-        on_piece = partial(_encode, self._schema, self.predictors, work, merge)
+        on_piece = partial(_encode, self._schema, self.predictors, self._one, work, merge)
         results: list[T] = self._source.gather(on_piece, extras, partial(_merge_any, merge))
         return results[0]
 
     def whole(self) -> Block:
         self.require_room(self.n_rows)
         blocks = self.gather(_alone, list.__add__)
-        A, b, weights, _, parts, gaps = (
+        A, b, weights, _, parts, gaps, offset = (
             field[0] if np.ndim(field[0]) == 0 else np.concatenate(field)
             for field in zip(*blocks, strict=True)
         )
-        return Block(A, b, weights, 0, parts, gaps)
+        return Block(A, b, weights, 0, parts, gaps, offset)
 
     def require_room(self, rows: int) -> None:
         """Refuse, before it is encoded, a table of which this many rows cannot be fitted."""
@@ -169,6 +200,23 @@ class Table:
                 f'--missing-values={value:.12g}, or --missing-values="" if it is a measurement.'
             )
 
+    def _classes(self, survey: Survey) -> tuple[Any, Any] | None:
+        j = self._schema.roles["target"]
+        if self.target_is_text:
+            if len(levels := list(self._levels(survey, j))) != 2:
+                raise mf.InputError(
+                    f"The target {self.target!r} has {len(levels):,} class{'es' * (len(levels) > 1)}, "
+                    f"{mf.listed(map(repr, levels))}, but it must hold numbers or two classes."
+                )
+            first, second = sorted(levels, key=str.casefold)
+        elif len(survey.targets) != 2:
+            return None
+        elif {"true", "false"} & {*texts(self._source.head.columns[j]).dictionary.to_pylist()}:
+            first, second = "false", "true"
+        else:
+            first, second = (int(v) if v % 1 == 0 else v for v in survey.targets.tolist())
+        return first, second
+
     def _number(self, survey: Survey, j: int, c: int) -> Predictor:
         total, weight = survey.sums[:, c].tolist()
         name, unit = self._schema.names[j], self._schema.units[j]
@@ -177,7 +225,7 @@ class Table:
         mean, has_gaps = total / weight if self.fills else None, self.fills and j in survey.gaps
         return Predictor(name, None, unit, survey.extremes.range_of(c), mean, has_gaps)
 
-    def _category(self, survey: Survey, j: int) -> Predictor:
+    def _levels(self, survey: Survey, j: int) -> dict[str, int]:
         """Spellings that differ only in case go to the commonest."""
         name, levels, usual = self._schema.names[j], Counter[str](), dict[str, str]()
         for word, count in sorted(survey.levels[j].items(), key=lambda item: (-item[1], item[0])):
@@ -185,7 +233,10 @@ class Table:
             if (level := usual.setdefault(key, word or MISSING)) != (word or MISSING):
                 self.notes.append(f"In {name!r}, {word!r} counts as {level!r}; see --categories.")
             levels[level] += count
-        predictor = Predictor(name, dict(sorted(levels.items())))
+        return dict(sorted(levels.items()))
+
+    def _category(self, survey: Survey, j: int) -> Predictor:
+        predictor = Predictor(name := self._schema.names[j], levels := self._levels(survey, j))
         self.notes.append(
             f"{name!r} has {mf.counted(len(levels), 'level')}, "
             f"and became {mf.counted(len(predictor.terms), 'indicator')}."
@@ -222,21 +273,25 @@ class Table:
         warnings.warn(note, mf.MoframeWarning, stacklevel=3)
 
 
+TABLE_OPTIONS = list(inspect.signature(Table).parameters)[2:]
+
+
 def as_table(data: object, target: str | None, **options: Any) -> Table:
     if isinstance(data, Table) and not options and target in (None, data.target):
         return data
     if isinstance(data, Table) or target is None:
         raise mf.InputError("data needs a target, unless it is a Table, which has its own options.")
-    if unknown := options.keys() - (known := list(inspect.signature(Table).parameters)):
-        raise mf.InputError(mf.unknown_name("option", min(unknown), known))
     return Table(data, target, **options)
 
 
 def _encode(
-    schema: Schema, predictors: list[Predictor], work: Callable[[Block], T],
+    schema: Schema, predictors: list[Predictor], one: object, work: Callable[[Block], T],
     merge: Callable[[T, T], T], piece: Piece, extra: tuple[int, NDArray[np.integer]],
 ) -> list[T]:  # fmt: skip
-    """The merged work on one piece, or nothing if none of its rows is used."""
+    """The merged work on one piece, or nothing if none of its rows is used.
+
+    `one` is the value of the target that counts as 1, if it holds classes.
+    """
     (first, parts), reading = extra, schema.read(piece)
     used = np.flatnonzero(reading.used)
     if len(used) != len(parts):
@@ -248,12 +303,19 @@ def _encode(
             codes = level_codes(reading.words[j], list(levels))
             codes[codes == -1] = list(levels).index(MISSING) if MISSING in levels else -1
             columns[j] = codes - (len(levels) - len(predictor.terms))
+    target, offsets = reading.values[0], columns.get(schema.roles.get("offset", -1))
+    if isinstance(one, str):
+        target = 1.0 * (level_codes(reading.words[schema.roles["target"]], [one]) == 0)
+    elif one is not None:
+        target = 1.0 * (target == one)
+    if "exposure" in schema.roles:
+        offsets = np.log(columns[schema.roles["exposure"]])
     gappy = [c for c, predictor in zip(starts, predictors, strict=False) if predictor.has_gaps]
 
-    def block(offset: int) -> Block:
-        rows: Any = slice(offset, offset + step)
+    def block(start: int) -> Block:
+        rows: Any = slice(start, start + step)
         rows = rows if len(used) == len(reading.used) else used[rows]
-        b = reading.values[0, rows]
+        b = target[rows]
         A = np.empty((len(b), starts[-1]), order="F")
         for j, (a, z) in zip(schema.predictors, pairwise(starts), strict=True):
             cells = columns[j][rows, None]
@@ -261,7 +323,8 @@ def _encode(
         gaps = np.isnan(A[:, gappy])
         A[:, gappy] = np.where(gaps, [p.mean or 0 for p in predictors if p.has_gaps], A[:, gappy])
         weights = reading.values[1, rows] if "weights" in schema.roles else None
-        return Block(A, b, weights, first + offset, parts[offset : offset + step], gaps)
+        added = None if offsets is None else offsets[rows]
+        return Block(A, b, weights, first + start, parts[start : start + step], gaps, added)
 
     step = max(BLOCK // starts[-1], 10 * min(starts[-1], 1000))
     return [reduce(merge, map(work, map(block, range(0, len(used), step))))] if len(used) else []

@@ -7,6 +7,13 @@ import numpy as np
 import moframe as mf
 
 
+def inverse_link(link: str, fit: mf.Array) -> mf.Array:
+    """The prediction for a fit. It never overflows."""
+    if link == "logit":
+        return np.asarray(1 / (1 + np.exp(np.minimum(-fit, 700))))
+    return np.asarray(np.exp(np.minimum(fit, 500))) if link == "log" else fit
+
+
 class Loss(ABC):
     """The cost of predicting a target b by the linear fit η. It is convex in η, and never negative.
 
@@ -14,6 +21,8 @@ class Loss(ABC):
     on arrays, and `fit` may have a row for each of several models.
     """
 
+    link = "identity"
+    """How the fit is related to the prediction: "identity", "log" or "logit"."""
     is_attained = True
     """False if the loss can keep falling as the coefficients grow without end."""
 
@@ -43,10 +52,6 @@ class Loss(ABC):
         At d = 1 the solver `path` uses the simplex method.
         """
         return None
-
-    def mean(self, fit: mf.Array) -> mf.Array:
-        """The prediction for a fit: the inverse of the link function."""
-        return fit
 
     def refusal(self, b: mf.Array) -> str | None:
         """Why these targets do not suit the loss, as a clause such as "it is never negative"."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 import moframe as mf
-from moframe_regression.losses.base import Loss
+from moframe_regression.losses.base import Loss, inverse_link
 
 
 @dataclass(frozen=True)
 class Logistic(Loss):
     """For outcomes of 0 and 1. The fit is the log-odds of 1."""
 
-    is_attained = False
+    link, is_attained = "logit", False
 
     def value(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         against = (1 - 2 * b) * fit  # the log-odds of the outcome that did not happen
@@ -20,7 +20,7 @@ class Logistic(Loss):
 
     def slope(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         side = 1 - 2 * b  # so that a probability near 1 is never subtracted from 1
-        return side * self.mean(side * fit)
+        return side * inverse_link(self.link, side * fit)
 
     def conjugate(self, slope: mf.Array, b: mf.Array) -> mf.Array:
         p = np.abs(slope)  # the probability of the outcome that did not happen
@@ -32,9 +32,6 @@ class Logistic(Loss):
     def curvature(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         odds = np.exp(-np.abs(fit))
         return np.asarray(odds / (1 + odds) ** 2)
-
-    def mean(self, fit: mf.Array) -> mf.Array:
-        return np.asarray(1 / (1 + np.exp(np.minimum(-fit, 700))))
 
     def refusal(self, b: mf.Array) -> str | None:
         if (ones := np.count_nonzero(b == 1)) + np.count_nonzero(b == 0) < len(b):

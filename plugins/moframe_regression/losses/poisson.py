@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 import moframe as mf
-from moframe_regression.losses.base import Loss
+from moframe_regression.losses.base import Loss, inverse_link
 
 
 @dataclass(frozen=True)
 class Poisson(Loss):
     """For counts and other amounts that are never negative. The fit is the log of the mean."""
 
-    is_attained = False
+    link, is_attained = "log", False
 
     def value(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         # With u = η − log b it is b·(eᵘ − 1 − u), in which large counts cancel nothing.
@@ -21,7 +21,7 @@ class Poisson(Loss):
         return np.asarray(size * np.expm1(u) - b * u + (size - b))
 
     def slope(self, fit: mf.Array, b: mf.Array) -> mf.Array:
-        return self.mean(fit) - b
+        return inverse_link(self.link, fit) - b
 
     def conjugate(self, slope: mf.Array, b: mf.Array) -> mf.Array:
         # μ·log μ − μ − b·log b + b at the mean μ = b + slope, again with nothing large to cancel.
@@ -33,10 +33,7 @@ class Poisson(Loss):
         return -b, np.inf
 
     def curvature(self, fit: mf.Array, b: mf.Array) -> mf.Array:
-        return self.mean(fit)
-
-    def mean(self, fit: mf.Array) -> mf.Array:
-        return np.asarray(np.exp(np.minimum(fit, 500)))
+        return inverse_link(self.link, fit)
 
     def refusal(self, b: mf.Array) -> str | None:
         if b.min() < 0:

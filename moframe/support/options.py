@@ -6,7 +6,7 @@ from typing import Any
 from moframe.errors import InputError
 
 
-def parsed(texts: list[str] | None) -> dict[str, Any]:
+def parsed_options(texts: list[str] | None) -> dict[str, Any]:
     options = {}
     for text in texts or []:
         key, equals, value = text.partition("=")

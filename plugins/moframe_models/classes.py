@@ -1,0 +1,45 @@
+"""How well held-out probabilities tell two classes apart, and how true they are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import moframe as mf
+from moframe_models.samples import Rows
+from moframe_regression import inverse_link
+
+HeldOut = list[tuple[Rows, mf.Array]]
+BINS = 10
+
+
+class Calibration(NamedTuple):
+    """For each tenth of the rows, in the order of their probabilities."""
+
+    predicted: mf.Array
+    observed: mf.Array
+    rows: mf.Array
+
+
+def auc(held_out: HeldOut) -> float:
+    """The chance that a row of class 1 outranks one of class 0. NaN if no fold has both.
+
+    Rows are compared within their fold, as the folds' models differ in their intercepts.
+    """
+    won = pairs = 0.0
+    for rows, fits in held_out:
+        ranks = np.unique(fits, return_inverse=True)[1]
+        ones, zeros = (np.bincount(ranks, _weights(rows) * (rows.b == c)) for c in (1, 0))
+        won, pairs = won + ones @ (zeros.cumsum() - zeros / 2), pairs + ones.sum() * zeros.sum()
+    return float(won / pairs) if pairs else np.nan
+
+
+def calibration(held_out: HeldOut) -> Calibration:
+    parts = [(inverse_link("logit", fits), rows.b, _weights(rows)) for rows, fits in held_out]
+    p, b, weights = map(np.concatenate, zip(*parts, strict=True))
+    bins = np.array_split(np.argsort(p, kind="stable"), min(BINS, -(-len(p) // 10)))
+    means = [[np.average(v[rows], weights=weights[rows]) for rows in bins] for v in (p, b)]
+    return Calibration(np.array(means[0]), np.array(means[1]), np.array(list(map(len, bins))))
+
+
+def _weights(rows: Rows) -> mf.Array:
+    return np.ones(len(rows.b)) if rows.weights is None else rows.weights

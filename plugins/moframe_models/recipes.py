@@ -1,0 +1,90 @@
+"""From a model's name and options to the regression that is posed on each set of rows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import moframe as mf
+from moframe_regression import Loss, Penalty, Power, Regression, Squared, parts
+from moframe_tables import TABLE_OPTIONS, Predictor, Table
+
+PENALTIES = {"ridge": "l2", "lasso": "l1", "elastic-net": "elastic-net", "lmp-l1": "l1"}
+POWERS = (1.0, 1.25, 1.5, 1.75, 2.0)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str
+    loss_name: str
+    loss: Loss
+    penalty: Penalty
+    options: dict[str, Any]
+    """Those that were given for the loss and the penalty."""
+    form: dict[str, Any] = field(default_factory=dict)
+    """The other options of a Regression."""
+
+    def pose(self, **rows: Any) -> Regression:
+        return Regression(loss=self.loss, penalty=self.penalty, **self.form | rows)
+
+
+def recipes(
+    model: str | Penalty, loss: str | Loss | None, p: float | str | None, options: dict[str, Any]
+) -> list[Recipe]:
+    """One, or for p = "auto" one for each power."""
+    others = [name for name in mf.names_of("penalty") if name not in PENALTIES.values()]
+    if not isinstance(model, Penalty) and model not in (known := [*PENALTIES, *others]):
+        raise mf.InputError(mf.unknown_name("model", str(model), known))
+    losses: list[str | Loss] = [loss or "squared"]
+    if model == "lmp-l1" and loss is not None:
+        raise mf.InputError("LMP-L1 has its own loss; for another, use the model lasso.")
+    if model == "lmp-l1" or loss == "power":
+        if p not in (None, "auto") and (isinstance(p, str) or not 1 <= p <= 2):
+            raise mf.InputError(f"p must be between 1 and 2, or 'auto', not {p!r}.")
+        losses = [Power(float(power)) for power in (POWERS if p == "auto" else [p or 1])]
+    elif p is not None:
+        raise mf.InputError(f"p belongs to the model lmp-l1, and not to {model}.")
+    penalty = PENALTIES.get(model, model) if isinstance(model, str) else model
+    return [
+        Recipe(_name(model), _name(each), *parts(each, penalty, options, TABLE_OPTIONS), options)
+        for each in losses
+    ]
+
+
+def default_loss(model: str | Penalty, classes: object, log_target: bool) -> str | None:
+    return "logistic" if classes and model != "lmp-l1" and not log_target else None
+
+
+def is_small(tried: list[Recipe], table: Table) -> bool:
+    """Whether the whole choice takes at most a few seconds with kernels that are not compiled."""
+    loss, mix, rows, terms = tried[0].loss, tried[0].penalty.mix, table.n_rows, len(table.terms)
+    if mix is None or (loss.degree == 1 and mix[1] > 0):  # these go to NFDA
+        return False
+    if loss.degree == 1:  # the simplex method takes a pivot or more for each row
+        return len(tried) == 1 and rows * terms <= 6000 and terms <= 15
+    if isinstance(loss, Squared) and 0 in mix:
+        return terms <= 40
+    return terms <= 20 and (
+        isinstance(loss, Power) or loss.curvature(*np.zeros((2, 1))) is not None
+    )
+
+
+def factors_of(
+    predictors: Sequence[Predictor], unpenalized: str | Iterable[str | int]
+) -> mf.Array | None:
+    """The penalty factor of each term. Columns go by name, or for arrays also by number."""
+    names, free = [predictor.name for predictor in predictors], set()
+    places: dict[Any, int] = {name.casefold(): j for j, name in enumerate(names)}
+    places |= {name: j for j, name in enumerate(names)} | {j: j for j in range(len(names))}
+    for item in [unpenalized] if isinstance(unpenalized, str | int) else unpenalized:
+        for name in [item] if item in places else map(str.strip, str(item).split(",")):
+            if (j := places.get(name, places.get(str(name).casefold()))) is None:
+                raise mf.InputError(mf.unknown_name("predictor", str(name), names))
+            free.add(j)
+    paid = [j not in free for j, predictor in enumerate(predictors) for _ in predictor.terms]
+    return np.array(paid, float) if free else None
+
+
+def _name(part: object) -> str:
+    return part if isinstance(part, str) else type(part).__name__.lower()
