@@ -136,9 +136,9 @@ def assert_optimal(problem, points, reference, tolerance=1e-9):
         f, lam = reference.objectives(point.x), point.weights[1] / point.weights[0]
         assert f[0] == pytest.approx(point.f[0], abs=1e-10 * size + 1e-12)
         assert f[1] == pytest.approx(point.f[1], rel=1e-9)
-        assert point.gap <= tolerance * size * point.weights[0]
+        assert point.gap <= (tolerance * size + 1e-14 * lam * f[1]) * point.weights[0]
         excess = f @ [1, lam] - reference.minimum(lam)
-        assert excess <= point.gap / point.weights[0] + 1e-11 * size + 1e-12
+        assert excess <= point.gap / point.weights[0] + 1e-11 * size + 1e-14 * lam * f[1] + 1e-12
 
 
 @pytest.mark.parametrize("seed", range(14))

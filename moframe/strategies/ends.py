@@ -90,8 +90,10 @@ def _practical_ends(run: Run) -> Ends | None:
             run.checker.add_least_value(i, end.f[i])  # the error bound is that of this front
             ends = [end, without_ties(run, other, spans(np.array([end.f, other.f])), at_end=True)]
             ends = ends[::-1] if i else ends
-            usable = all(end.feasible for end in ends)
-            return Ends(tuple(ends), spans(_objectives(ends)) if usable else None)
+            if not all(end.feasible for end in ends):
+                return Ends(tuple(ends))
+            sizes = spans(_objectives(ends))
+            return _single(run, ends, sizes) if _agree(run, ends, 1e-13) else Ends(tuple(ends), sizes)
     return None
 
 

@@ -35,9 +35,10 @@ class Smooth:
         d = loss.curvature(fit, b)
         assert d is not None
         if self._damping > 1e-9 or d.min() <= 0:  # a parabola of this curvature has the minimum 0
-            secants = loss.slope(fit, b) ** 2 / (2 * loss.value(fit, b) + 1e-300)
+            values = np.abs(loss.value(fit, b))
+            secants = loss.slope(fit, b) ** 2 / (2 * values + 1e-9 * values.mean() + 1e-300)
             d = np.maximum(d, self._damping * secants)
-        d = np.maximum(d, 1e-18 * d.max() + 1e-300)
+        d = np.maximum(d, 1e-14 * d.max() + 1e-300)
         return d if weights is None else d * weights
 
     def stepped(self, t: float, change: mf.Array, decrement: float, size: float) -> None:

@@ -15,13 +15,20 @@ import numpy as np
 import moframe as mf
 from moframe_regression.system import System
 
+SEPARATED = 300
+"""Times rounding: the correlation that counts as zero for a column without a penalty, where the loss
+need not be attained. If it separates some rows, their slopes only approach 0."""
+
 
 class Duality:
     def __init__(self, system: System) -> None:
         self.system = system
         # A correlation within the rounding of its column counts as zero. Otherwise nothing could be
         # proved at λ = 0, or for a column 1e16 times the size of another.
-        self._slack = 32 * mf.EPSILON * self._size_of_theta() * system.lengths
+        self._rounding = 32 * mf.EPSILON * self._size_of_theta()
+        self._slack = self._rounding * system.lengths
+        if not system.loss.is_attained:
+            self._slack[system.factors == 0] *= SEPARATED
         ignored = system.lengths <= system.noise
         ignored[system.free] = True
         self._slack[ignored] = np.inf
@@ -82,12 +89,14 @@ class Duality:
         thetas = np.clip(thetas, *ends)
         if len(span):
             room = np.minimum(thetas - ends[0], ends[1] - thetas)
-            grams = (room[:, None] * span) @ span.T
-            pulls = np.nan_to_num((thetas @ span.T)[..., None])
-            shares = (np.linalg.pinv(np.nan_to_num(grams), hermitian=True) @ pulls)[..., 0] @ span
-            thetas = np.clip(thetas - room * shares, *ends)
-            left = np.abs(thetas @ span.T).max(axis=1)
-            thetas[~(left <= 32 * mf.EPSILON * self._size_of_theta())] = 0
+            grams = np.nan_to_num((room[:, None] * span) @ span.T)
+            grams += 1e-9 * (grams.max(axis=(1, 2), keepdims=True) + 1e-100) * np.eye(len(span))
+            for _ in range(2):
+                shares = np.linalg.solve(grams, (thetas @ span.T)[..., None])[..., 0] @ span
+                thetas = np.clip(thetas - room * shares, *ends)
+                if (left := np.abs(thetas @ span.T).max(axis=1)).max() <= self._rounding:
+                    break
+            thetas[~(left <= SEPARATED * self._rounding)] = 0
         return thetas
 
     def _steepness(self, G: mf.Array) -> mf.Array:

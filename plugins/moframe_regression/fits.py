@@ -27,11 +27,13 @@ def one_coefficient(
         return float(weighted @ loss.slope(a * y + others, b))
 
     if loss.degree is None:
+        # If the column separates the rows, the slope only fades away.
         size = low = high = 1 / np.abs(a).max()
-        while slope(-low) > 0 and low < 1e100 * size:
-            low *= 4
-        while slope(high) < 0 and high < 1e100 * size:
-            high *= 4
+        faded = 1e-13 * abs(slope(0.0))
+        while slope(-low) > faded and low < 1e100 * size:
+            low *= 2
+        while slope(high) < -faded and high < 1e100 * size:
+            high *= 2
         low = -low
     else:
         ratios = (b - others)[a != 0] / a[a != 0]
