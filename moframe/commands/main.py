@@ -1,5 +1,7 @@
 """The `moframe` command. Every subcommand but `plugins` comes from a plugin."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -50,6 +52,8 @@ def main() -> None:
         except MoframeError as error:
             _complain("error", error)
             sys.exit(2)
+        finally:
+            atexit.register(gc.freeze)  # collecting the libraries' objects at exit takes 0.2 s
 
 
 def _contested(rivals: list[Entry]) -> Callable[[], None]:

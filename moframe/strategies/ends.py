@@ -93,7 +93,9 @@ def _practical_ends(run: Run) -> Ends | None:
             if not all(end.feasible for end in ends):
                 return Ends(tuple(ends))
             sizes = spans(_objectives(ends))
-            return _single(run, ends, sizes) if _agree(run, ends, 1e-13) else Ends(tuple(ends), sizes)
+            return (
+                _single(run, ends, sizes) if _agree(run, ends, 1e-13) else Ends(tuple(ends), sizes)
+            )
     return None
 
 

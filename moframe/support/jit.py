@@ -69,19 +69,22 @@ class Compiled:
         """numba's own object, or None while kernels are interpreted."""
         return None if _interpreting else self._dispatcher
 
-    @property
+    @cached_property
     def _numba_type_(self) -> Any:
-        """numba's protocol, by which one kernel finds another."""
+        """numba's protocol, by which one kernel finds another. That needs no way in from Python."""
         import numba
 
-        return numba.typeof(self._dispatcher)
+        self._callee = self._njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)  # it must live
+        return numba.typeof(self._callee)
 
     @cached_property
     def _dispatcher(self) -> Any:
-        from numba import njit
-
         from moframe.support.jit_cache import enable_caching
 
-        kernel = njit(fastmath=self._liberties, error_model="numpy", nogil=True)(self._function)
-        enable_caching(kernel)
+        enable_caching(kernel := self._njit(nogil=True))
         return kernel
+
+    def _njit(self, **options: bool) -> Any:
+        from numba import njit
+
+        return njit(fastmath=self._liberties, error_model="numpy", **options)(self._function)

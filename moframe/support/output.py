@@ -62,7 +62,11 @@ def listed(items: Iterable[str], most: int = 6) -> str:
 
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that a terminal shows and never obeys them."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
 
 
 def spreadsheet_text(text: str) -> str:

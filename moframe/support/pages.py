@@ -72,7 +72,11 @@ def _saved(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        if engine := figure.get_layout_engine():  # or saving would draw the figure twice
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(
             buffer, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else {}
         )
+        figure.set_layout_engine(engine)
     return buffer.getvalue()

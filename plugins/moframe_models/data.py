@@ -55,9 +55,11 @@ class Data:
         return self.sample.mixed(refill)
 
     def gather(self, work: Callable[[int, Rows], T], merge: Callable[[T, T], T]) -> T:
-        """Merge `work(first row's number, rows)` over all rows. A table is read once more."""
+        """Merge `work(first row's number, rows)` over all rows. A compressed table is read again."""
         if isinstance(self.source, Rows):
             return work(0, self.source)
+        if isinstance(rows := self.learnt(np.ones(self.folds.train.shape[1], bool)), Rows):
+            return work(0, rows)
         return self.source.gather(partial(_on_rows, work, self.logarithm), merge)
 
 

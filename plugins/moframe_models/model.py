@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -79,8 +79,13 @@ class Model:
         return np.array([*self.classes, None], object)[places]
 
     def to_json(self) -> bytes:
-        content = {"format": FORMAT, "version": VERSION} | asdict(self)
-        return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+        content = {"format": FORMAT, "version": VERSION} | vars(self)
+        return (
+            json.dumps(
+                content, indent=1, ensure_ascii=False, allow_nan=False, default=vars
+            ).encode()
+            + b"\n"
+        )
 
     def save(self, path: str | PathLike[str]) -> None:
         mf.write_files({Path(path): self.to_json()})

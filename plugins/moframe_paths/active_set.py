@@ -8,7 +8,7 @@ of a segment. Then the held coefficient that gains most is released. So zeros ar
 import numpy as np
 
 import moframe as mf
-from moframe_paths.basis import Basis, append, remove
+from moframe_paths.basis import ZERO, Basis, append, remove
 from moframe_paths.products import (
     add_rows,
     chosen_dots,
@@ -50,7 +50,7 @@ def minimize(
             if waiting and segments[LOW, j] < y[j] < segments[HIGH, j] and (paid or y[j] != 0):
                 k = _release(columns, facts, basis, k, y, segments, j)
 
-    released = -1
+    released = ZERO - 1
     for _ in range(50 + 10 * n):
         move = _lacking_pulls(columns, basis, k, segments, e)
         step = move.copy()
@@ -67,7 +67,7 @@ def minimize(
 
         # The heaviest rows magnify the rounding of e, so correct it by the conditions themselves.
         add_rows(e, -1.0, _lacking_pulls(columns, basis, k, segments, e), Q, k)
-        pulls, released, best = dots(columns, n, e), -1, 0.0
+        pulls, released, best = dots(columns, n, e), ZERO - 1, 0.0
         for j in range(n):
             if segments[MEMBER, j] or barred[j]:
                 continue

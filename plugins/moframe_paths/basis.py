@@ -12,6 +12,9 @@ import moframe as mf
 from moframe_paths.products import add_multiple, dot, project_out, rotate, scale, solve_coefficients
 from moframe_regression import Indices
 
+ZERO = np.intp(0)
+"""For a count. numba would compile every kernel that gets a literal 0 once more, for that value."""
+
 
 class Basis(NamedTuple):
     Q: mf.Array

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_paths.basis import Basis, append
+from moframe_paths.basis import ZERO, Basis, append
 from moframe_paths.products import add_rows, dots, solve_coefficients, solve_coordinates
 from moframe_regression import Indices
 
@@ -22,7 +22,7 @@ def factor(A: mf.Array, signs: Signs, rows: Indices, spare: int) -> tuple[Basis,
     `rows` must include those on the fit.
     """
     m, n = A.shape
-    axes, k = np.empty(n + 1, np.intp), 0
+    axes, k = np.empty(n + 1, np.intp), ZERO
     for j in range(n):
         axes[k] = j
         k += signs[m + j] != 0
@@ -30,7 +30,7 @@ def factor(A: mf.Array, signs: Signs, rows: Indices, spare: int) -> tuple[Basis,
     block = Basis(
         np.zeros((room, room)), np.zeros((room, room)), np.empty(room, np.intp), np.empty(room)
     )
-    size = 0
+    size = ZERO
     for i in rows:
         if signs[i] == 0:
             hold(A, block, axes, k, size, i)

@@ -13,7 +13,7 @@ every θ.
 import numpy as np
 
 import moframe as mf
-from moframe_paths.basis import Basis, remove
+from moframe_paths.basis import ZERO, Basis, remove
 from moframe_paths.block import Signs, duals, factor, hold, solve, widen
 from moframe_paths.products import add_multiple, add_rows, chosen_dots, dot
 from moframe_regression import Indices
@@ -48,7 +48,7 @@ def walk(
         freed, side, when, gain = _next_event(A, w, signs, idle[:n_idle], block, axes, k, pull, lam)
         if freed < 0:
             return t, FINISHED
-        slot = 0
+        slot = ZERO
         while slot < k and block.members[slot] != freed:
             slot += 1
         if slot == k:
@@ -134,7 +134,7 @@ def vertex(
     y: mf.Array, theta: mf.Array,
 ) -> None:  # fmt: skip
     """Fill in y, and add the multipliers to θ on the `rows` of the fit."""
-    block, axes, k = factor(A, signs, rows, 0)
+    block, axes, k = factor(A, signs, rows, ZERO)
     pull = np.zeros(len(y))
     add_rows(pull, 1.0, theta, A, len(theta))
     at_zero, rates = duals(w, signs, block, axes, k, pull)

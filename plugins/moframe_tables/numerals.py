@@ -116,7 +116,8 @@ def plain_numbers(cells: Cells, decimal: str) -> mf.Array | None:
         text = as_written(cells)
         if decimal == ",":  # a point may then be between thousands, and must fail
             text = pc.replace_substring(pc.replace_substring(text, ".", "_"), ",", ".")
-        floats(text[:20])  # Arrow is slow to give up
+        if len(text) > 2000:  # Arrow is slow to give up
+            floats(text[:20])
         return floats(text)
     return None
 

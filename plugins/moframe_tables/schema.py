@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -151,7 +150,7 @@ def judge(
             notes.append(f"Left out the unnamed column {j + 1}: it holds row labels.")
         elif asked is None and j not in forced and _is_label(source, j):
             notes.append(f"Left out {names[j]!r}: it holds row labels.")
-        elif asked is None and _is_empty(head[j]) and len(list(islice(source.loaders(), 2))) == 1:
+        elif asked is None and _is_empty(head[j]) and source.is_short:
             notes.append(f"Left out {names[j]!r}: it is empty.")
         else:
             candidates.append(source.find(names[j]))  # which refuses a repeated name

@@ -108,7 +108,8 @@ class Text(Sheet):
     ) -> None:
         self._path, self.encoding = path, encoding or _encoding(path)
         with self._opened() as file:
-            lines = [file.readline().lstrip("\ufeff"), *islice(file, 3 * TOP)]
+            lines = [file.readline().lstrip("\ufeff"), *islice(file, 3)]
+            lines += file.readlines(2**18)[: 3 * TOP]
         self._width = sum(map(len, lines)) // len(lines) + 1
         lines = ["\n" if _among(i, skipped) else line for i, line in enumerate(lines, 1)]
         present = [s for s in SEPARATORS if s == "," or any(s in line for line in lines)]

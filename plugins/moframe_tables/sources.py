@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
@@ -92,8 +93,9 @@ class Source(ABC):
             return work(load(), extra)
 
         pending = deque[Future[T]]()
+        loaders = [partial(Piece, *self.head)] if self.is_short else self.loaders()
         with ThreadPoolExecutor(THREADS) as pool:
-            for load, extra in zip(self.loaders(), extras, strict=False):
+            for load, extra in zip(loaders, extras, strict=False):
                 pending.append(pool.submit(task, load, extra))
                 if len(pending) > THREADS:
                     yield pending.popleft().result()
@@ -111,6 +113,11 @@ class Source(ABC):
             if len((piece := load()).places):
                 return piece
         raise mf.InputError(f"There are no rows of data in {self.title}.")
+
+    @cached_property
+    def is_short(self) -> bool:
+        """Whether the head is all of it."""
+        return len(list(islice(self.loaders(), 2))) < 2
 
     def decimal(self, used: Iterable[int], trained: tuple[str, str | None] = (".", None)) -> str:
         """The decimal mark of these columns. Between commas, the others are no evidence.

@@ -8,7 +8,7 @@ import numpy as np
 import moframe as mf
 from moframe_tables.schema import Schema
 from moframe_tables.sources import Piece, Tally
-from moframe_tables.suspects import Extremes, Totals, added
+from moframe_tables.suspects import Extremes, Totals, added, copies_of_target
 
 MOST_LEVELS = 2000
 
@@ -27,6 +27,8 @@ class Survey(NamedTuple):
     """The target's values, or three of them."""
     extremes: Extremes
     totals: Totals
+    copies: list[int]
+    """Of the target, among the columns of numbers, judged by the first piece."""
 
 
 def survey_piece(schema: Schema, piece: Piece, _: None) -> Survey:
@@ -47,6 +49,7 @@ def survey_piece(schema: Schema, piece: Piece, _: None) -> Survey:
         {j: Tally.of(rows, piece) for j, rows in gaps.items()}, levels,
         [] if keys is None else [keys[used]], sums, targets[:3], Extremes.of(piece, values, used),
         Totals.of(piece, values, schema.units if schema.is_sheet else range(len(schema.names))),
+        copies_of_target(values),
     )  # fmt: skip
 
 
@@ -55,7 +58,7 @@ def merge_surveys(schema: Schema, a: Survey, b: Survey) -> Survey:
     return Survey(
         a.counts + b.counts, a.unused + b.unused, added(a.gaps, b.gaps), levels, a.keys + b.keys,
         a.sums + b.sums, np.union1d(a.targets, b.targets)[:3],
-        a.extremes.joined(b.extremes), a.totals.joined(b.totals),
+        a.extremes.joined(b.extremes), a.totals.joined(b.totals), a.copies,
     )  # fmt: skip
 
 

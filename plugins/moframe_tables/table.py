@@ -23,7 +23,6 @@ from moframe_tables.opening import listed_items, open_source
 from moframe_tables.schema import Schema, judge
 from moframe_tables.sources import Piece, Tally
 from moframe_tables.survey import Survey, merge_surveys, survey_piece
-from moframe_tables.suspects import copies_of_target
 
 T = TypeVar("T")
 
@@ -120,7 +119,7 @@ class Table:
         self.terms = [term for predictor in self.predictors for term in predictor.terms]
         if not self.terms:
             raise mf.InputError(" ".join([f"{self.title} has no column to predict from.", *notes]))
-        copies = [list(places)[c] for c in copies_of_target(schema.read(source.head).values)]
+        copies = [list(places)[c] for c in survey.copies]
         if features is None and (copies := [j for j in copies if j in schema.predictors]):
             self._warn(
                 f"The target rises or falls in step with "
