@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from references import ROOT
+from moframe_models import choose, load_model
+from references import STACKLOSS
 
 SOLVE_ALL = """
 import json
@@ -22,6 +23,7 @@ A = rng.normal(size=(12, 3))
 b = A @ [2, 0, -1] + rng.normal(size=12)
 problems = [mf.get_problem(name, A=A, b=b) for name in ("ridge", "lasso")]
 problems += [mf.get_problem("lmp-l1", A=A, b=b, p=p) for p in (1, 1.5)]
+problems += [mf.get_problem('elastic-net', A=A, b=b > 0, loss='logistic', lower=-0.1)]
 jobs = [(problem, solver) for problem in problems for solver in ("path", "nfda", "emlmp")]
 S = sparse.random_array((40, 60), density=0.05, random_state=rng)
 jobs += [(mf.get_problem("lasso", A=S, b=rng.normal(size=40)), "path")]
@@ -61,23 +63,13 @@ def test_every_solver_gives_the_same_fronts_without_the_compiler():
     np.testing.assert_allclose(plain, compiled, rtol=1e-7)
 
 
-def test_regress_chooses_the_same_model_without_the_compiler():
-    data = ROOT / "examples/data/stackloss.csv"
-    target = data.read_text().splitlines()[0].split(",")[-1]
-    for off in "01":
-        python(
-            "-m",
-            "moframe",
-            "regress",
-            data,
-            "--target",
-            target,
-            "--out",
-            off,
-            NUMBA_DISABLE_JIT=off,
-        )
-    compiled, plain = (json.loads(Path(off, "model.json").read_text())["columns"] for off in "01")
-    assert plain == [pytest.approx(column) for column in compiled]
+@pytest.mark.parametrize("model", ["lasso", "lmp-l1", "elastic-net"])
+def test_a_small_table_gets_the_same_model_without_the_compiler(model):
+    code = "import sys; from moframe_models import commands; from pathlib import Path\n"
+    code += f"commands.regress(Path(sys.argv[1]), 'stack_loss', model={model!r})\n"
+    assert python("-c", code + "print('numba' in sys.modules)", STACKLOSS).endswith("False")
+    compiled = choose(model, data=STACKLOSS, target="stack_loss").model.coefficients
+    assert load_model("results/model.json").coefficients.to_numpy() == pytest.approx(compiled)
 
 
 def test_interpreted_kernels_make_infinity_in_silence():

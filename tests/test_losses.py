@@ -229,6 +229,20 @@ def test_sparse_and_dense_agree(loss, ratio, lower, shape):
     assert ((thin.x == 0) == (dense.x == 0)).all()
 
 
+@pytest.mark.parametrize(
+    ("loss", "ratio", "lower"), [("logistic", 0, None), ("poisson", 0.02, None), ("squared", 0, 0)]
+)
+def test_more_active_columns_than_rows(loss, ratio, lower):
+    rng = np.random.default_rng(0)
+    options = {"A": rng.normal(size=(20, 400)), "b": np.arange(20) % 2, "intercept": True}
+    options |= {"penalty_factors": 1.0 * (np.arange(400) > 0)}
+    options |= {} if lower is None else {"lower": np.r_[-np.inf, np.zeros(399)]}
+    problem = mf.get_problem("elastic-net", l1_ratio=ratio, loss=loss, **options)
+    points = mf.solve(problem, scalarization=mf.Weighting([[1, 10], [1, 0.1]])).points
+    assert np.count_nonzero(points.x[1]) > 100
+    assert_optimal(problem, points, Reference(loss, elastic(ratio), **options))
+
+
 @pytest.mark.parametrize("solver", ["auto", "emlmp"])
 @pytest.mark.parametrize(
     ("loss", "penalty", "formula", "more"),

@@ -232,6 +232,33 @@ def test_screening_misses_no_column_of_wide_data(binary, seed):
     assert mf.solve(problem, points=2).F[0, 0] == pytest.approx(least, abs=1e-12)
 
 
+@pytest.mark.parametrize("kind", ["plain", "square", "copies", "near copies", "units"])
+def test_long_paths_on_the_tableau(kind):
+    rng = np.random.default_rng(0)
+    A = rng.normal(size=(260 if kind == "square" else 400, 260))
+    A += 10 * rng.normal(size=(len(A), 1))
+    if "copies" in kind:
+        A[:, -20:] = A[:, :20] + (kind == "near copies") * 1e-5 * rng.normal(size=(len(A), 20))
+    A, b = A * (np.logspace(-3, 3, 260) if kind == "units" else 1), rng.normal(size=len(A))
+    problem = mf.get_problem("lasso", A=A, b=b, intercept=True)
+    front = mf.solve(problem, points=20)
+    _, X = moframe_paths.knots(problem)  # by QR alone
+    assert front.F[0] == pytest.approx(problem.evaluate(X[-1:])[0], rel=1e-6, abs=1e-9)
+    assert front.points.gap.max() < 1e-10 * (b @ b) or kind == "near copies"
+    for point in front.points[2:]:
+        values = problem.evaluate(X) @ point.weights
+        assert point.f @ point.weights <= values.min() + 1e-10 * (b @ b) * point.weights[0]
+    capped = mf.solve(problem, scalarization=mf.EpsilonConstraint(front.F[1:4, 1]))
+    assert pytest.approx(front.F[1:4], rel=1e-6, abs=1e-9) == capped.F
+
+
+def test_single_precision_screening_misses_no_column():
+    rng = np.random.default_rng(0)
+    A, b = rng.normal(size=(60, 10_000)), rng.normal(size=60)
+    A[:, 5000:] = A[:, :5000] * (1 + 1e-7 * rng.normal(size=5000))  # it cannot tell these apart
+    assert_lasso_conditions(A, b, at(mf.get_problem("lasso", A=A, b=b), [20, 5, 1]))
+
+
 @pytest.mark.parametrize("binary", [False, True])
 def test_watching_few_rows_misses_none(binary):
     rng = np.random.default_rng(0)

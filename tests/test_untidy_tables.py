@@ -200,7 +200,7 @@ def test_times_are_what_a_date_parser_takes(read, form):
 def test_dates_with_two_readings_are_refused(read):
     with pytest.raises(mf.InputError, match="with the day or with the month"):
         read("t,x,y\n01/02/2024,1,2\n02/01/2024,2,3\n03/04/2024,1,5\n", time="t")
-    with pytest.raises(mf.InputError, match="line 3 .* not a date like the others"):
+    with pytest.raises(mf.InputError, match=r"line 3 .* not a date like the others"):
         read("t,x,y\n13/02/2024,1,2\n02/13/2024,2,3\n03/04/2024,1,5\n", time="t")
 
 

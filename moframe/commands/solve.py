@@ -49,7 +49,7 @@ def solve(
     """Find the Pareto front of a problem."""
     specs = Specs()
     posed = _from_file(problem, parsed_options(option)) or specs.make(
-        "problem", problem, parsed(option)
+        "problem", problem, parsed_options(option)
     )
     count: Any = int(points) if points and points.removeprefix("-").isdecimal() else points
     chosen: dict[str, Any] = {

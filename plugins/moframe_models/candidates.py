@@ -95,9 +95,9 @@ def ladder(problem: Regression, notes: list[str]) -> mf.Array:
     has_kink = (system.penalty.mix or (0,))[0] > 0
     if isinstance(system.matrix, Sparse):  # its best fit may be out of reach
         m, n = system.matrix.shape
-        return np.geomspace(top, top * (1e-13 if not has_kink else 1e-2 if n > m else 1e-4), RUNGS)
+        return np.geomspace(top, top * (1e-10 if not has_kink else 1e-2 if n > m else 1e-4), RUNGS)
 
-    least = 0.0 if system.loss.is_attained else _saturating_lambda(problem, notes)
+    least = _saturating_lambda(problem, notes) if problem.may_saturate else 0.0
     decades = top * 0.1 ** np.arange(DECADES // 2 if has_kink else DECADES)
     decades = decades[decades > least]
     loss, penalty = solve_at(problem, np.append(decades, least)).points.f.T
@@ -111,7 +111,7 @@ def ladder(problem: Regression, notes: list[str]) -> mf.Array:
     first = 0 if has_kink else int(np.sum(excess[1:last] >= 0.999 * gain))
     rungs = np.geomspace(decades[first], np.append(decades, least)[last], RUNGS - 2)
     # Without a penalty, the classes of some fold might be separable.
-    return np.union1d(rungs, [gain / penalty[-1], *[0] * system.loss.is_attained])[::-1]
+    return np.union1d(rungs, [gain / penalty[-1], *[0] * (not problem.may_saturate)])[::-1]
 
 
 def _saturating_lambda(problem: Regression, notes: list[str]) -> float:

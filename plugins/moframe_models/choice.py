@@ -70,8 +70,8 @@ def choose(
 ) -> Choice:
     """Choose a regression for a table's target, or for arrays A and b.
 
-    `model` is "lasso", "ridge", "elastic-net", "lmp-l1" or a plugin's penalty. The default `loss` is
-    "logistic" for a target of two values, and otherwise "squared". `groups`, `time`, `weights`,
+    `model` is "lasso", "ridge", "elastic-net", "lmp-l1" or a plugin's penalty. The default `loss`
+    is "logistic" for a target of two values, and otherwise "squared". `groups`, `time`, `weights`,
     `offset` and `exposure` name columns of a table, or are arrays beside A. Other options are those
     of a table, of the loss, such as `tau`, or of the penalty, such as `l1_ratio`.
     """
@@ -122,7 +122,8 @@ def choose(
             candidates = _candidates(recipe, given, lambdas, max_variables)
             on_fold = partial(held_out_errors, recipe.pose, given, candidates.lambdas)
             errors = np.empty((len(given.folds.test), len(candidates.lambdas) + 1))
-            for k, errors[k] in enumerate(each(on_fold, given.folds.train, given.folds.test)):
+            for k, row in enumerate(each(on_fold, given.folds.train, given.folds.test)):
+                errors[k] = row
                 if progress:
                     progress(next(done), total)
             sizes = given.folds.test @ given.sample.part_weights

@@ -4,7 +4,7 @@ import re
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -81,7 +81,9 @@ def regress(
         power = float(str(p))
 
     given = {"tau": tau, "l1_ratio": l1_ratio}
-    options = mf.parsed_options(option) | {k: v for k, v in given.items() if v is not None}
+    options: dict[str, Any] = mf.parsed_options(option) | {
+        k: v for k, v in given.items() if v is not None
+    }
     recipes(model, loss, power, options)
 
     table = Table(

@@ -55,7 +55,7 @@ class Data:
         return self.sample.mixed(refill)
 
     def gather(self, work: Callable[[int, Rows], T], merge: Callable[[T, T], T]) -> T:
-        """Merge `work(first row's number, rows)` over all rows. A compressed table is read again."""
+        """Merge `work(first, rows)` over all rows. A compressed table is read again."""
         if isinstance(self.source, Rows):
             return work(0, self.source)
         if isinstance(rows := self.learnt(np.ones(self.folds.train.shape[1], bool)), Rows):
@@ -126,7 +126,7 @@ def data_of_arrays(
     A: Any, b: Any, roles: dict[str, Any], split: Splitter, loss: Loss, positive: object,
     logarithm: bool, each: Any,
 ) -> Data:  # fmt: skip
-    """`roles` has the rows' weights, groups, time, offset and exposure. `each` is a parallel `map`."""
+    """`roles` has the weights, groups, time, offset and exposure. `each` is a parallel `map`."""
     names = list(map(str, getattr(A, "column_names", getattr(A, "columns", []))))
     classes = two_classes(b, positive) if loss.link == "logit" else None
     b = np.asarray(b) == classes[1] if classes else b

@@ -33,7 +33,7 @@ class Folds:
 
     @classmethod
     def stratified(cls, classes: NDArray[np.number], count: int, seed: int) -> Self:
-        """Each class is shuffled and dealt out in turn, so that all folds have their share of it."""
+        """Each class is shuffled and dealt out in turn, so that all folds get their share."""
         count, shuffled = (
             min(count, len(classes)),
             np.random.default_rng(seed).permutation(len(classes)),
@@ -113,5 +113,5 @@ class Folds:
 
     def usable(self, can_train: Callable[[Mask], bool] = lambda _: True) -> "Folds":
         """Without the folds that have nothing to test on, or not enough in their training parts."""
-        kept = self.test.any(axis=1) & [train.any() and can_train(train) for train in self.train]
+        kept = np.logical_and(self.test.any(axis=1), [t.any() and can_train(t) for t in self.train])
         return Folds(self.parts, self.train[kept], self.test[kept], self.description)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,37 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 
 import moframe as mf
 from moframe_models.columns import Category, Number, Offset, offset_of
+from moframe_models.formula import Formula
 from moframe_models.predictions import Predictions
-from moframe_regression import inverse_link
 
 FORMAT, VERSION = "moframe-model", 2
 
 
-@dataclass(frozen=True)
-class Model:
-    target: str
-    intercept: float
-    columns: tuple[Number | Category, ...]
-    facts: dict[str, Any]
-    """How it was chosen, and from what."""
-    link: str = "identity"
-    """How the prediction is related to the sum of the terms: "identity", "log" or "logit"."""
-    factor: float = 1.0
-    """On the prediction. After a fit to the target's logarithm, it makes that a mean."""
-    classes: tuple[Any, Any] | None = None
-    """The target's values. The prediction is the probability of the second."""
-    offset: Offset | None = None
-
-    @property
-    def coefficients(self) -> pd.Series:
-        """In the data's units. Each level of a category has one, named `column=level`."""
-        pairs = []
-        for column in self.columns:
-            if isinstance(column, Number):
-                pairs.append((column.name, column.coefficient))
-            else:
-                pairs += [(f"{column.name}={level}", x) for level, x in column.effects.items()]
-        return pd.Series([x for _, x in pairs], [name for name, _ in pairs])
+class Model(Formula):
+    """A formula that can be applied to a table, and saved."""
 
     def predict(
         self, data: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None,
@@ -68,15 +45,6 @@ class Model:
     def classify(self, data: Any, **options: Any) -> NDArray[np.object_]:
         """The likelier class of each row, or None where there is no prediction."""
         return self.labels(self.predict(data, **options))
-
-    def means(self, fits: mf.Array) -> mf.Array:
-        return self.factor * inverse_link(self.link, fits)
-
-    def labels(self, probabilities: mf.Array) -> NDArray[np.object_]:
-        if self.classes is None:
-            raise mf.InputError(f"This model of {self.target!r} predicts numbers, not classes.")
-        places = np.where(np.isnan(probabilities), 2, probabilities > 0.5)
-        return np.array([*self.classes, None], object)[places]
 
     def to_json(self) -> bytes:
         content = {"format": FORMAT, "version": VERSION} | vars(self)

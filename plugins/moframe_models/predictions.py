@@ -1,17 +1,16 @@
 """A model applied to a table piece by piece, and what is noticed on the way."""
 
-from __future__ import annotations
-
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 import moframe as mf
 from moframe_models.columns import Category, Number, offset_of
+from moframe_models.formula import Formula
 from moframe_tables import (
     BLANKS,
     Notation,
@@ -25,9 +24,6 @@ from moframe_tables import (
     texts,
 )
 
-if TYPE_CHECKING:
-    from moframe_models.model import Model
-
 T = TypeVar("T")
 
 Findings = dict[tuple[str, str, str], Tally]
@@ -35,7 +31,7 @@ Findings = dict[tuple[str, str, str], Tally]
 
 
 class Predictions:
-    def __init__(self, model: Model, data: object, missing_values: object = (), **reading: Any):
+    def __init__(self, model: Formula, data: object, missing_values: object = (), **reading: Any):
         names, facts = [column.name for column in model.columns], model.facts
         self.model, self.source = model, open_source(data, names, **reading)
         source = self.source

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import moframe as mf
-from moframe_regression import Loss, Penalty, Power, Regression, Squared, parts
+from moframe_regression import Loss, Penalty, Power, Regression, Squared, loss_and_penalty
 from moframe_tables import TABLE_OPTIONS, Predictor, Table
 
 PENALTIES = {"ridge": "l2", "lasso": "l1", "elastic-net": "elastic-net", "lmp-l1": "l1"}
@@ -47,7 +47,12 @@ def recipes(
         raise mf.InputError(f"p belongs to the model lmp-l1, and not to {model}.")
     penalty = PENALTIES.get(model, model) if isinstance(model, str) else model
     return [
-        Recipe(_name(model), _name(each), *parts(each, penalty, options, TABLE_OPTIONS), options)
+        Recipe(
+            _name(model),
+            _name(each),
+            *loss_and_penalty(each, penalty, options, TABLE_OPTIONS),
+            options,
+        )
         for each in losses
     ]
 

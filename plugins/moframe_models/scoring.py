@@ -6,7 +6,7 @@ import numpy as np
 
 import moframe as mf
 from moframe_models.model import Model
-from moframe_regression import Loss, parts
+from moframe_regression import Loss, loss_and_penalty
 
 
 class Score:
@@ -16,7 +16,7 @@ class Score:
         name = model.facts.get("loss")
         if name in ("logistic", "poisson", "quantile") and not model.facts["log_target"]:
             options = {k: v for k, v in model.facts["options"].items() if k == "tau"}
-            self._loss = parts(name, "l1", options, ())[0]
+            self._loss = loss_and_penalty(name, "l1", options, ())[0]
 
     def add(self, observed: mf.Array, fits: mf.Array) -> None:
         known = ~np.isnan(observed - fits)
@@ -41,4 +41,5 @@ class Score:
             facts.append(f"mean absolute error {mf.readable(mean['|e|'], 4)}")
             if (variance := mean["y²"] - mean["y"] ** 2) > 0:
                 facts.append(f"R² {1 - mean['e²'] / variance:.3f}")
-        return f"On the {mf.counted(int(rows), 'row')} with {self._model.target!r}: {', '.join(facts)}."
+        where = f"On the {mf.counted(int(rows), 'row')} with {self._model.target!r}"
+        return f"{where}: {', '.join(facts)}."

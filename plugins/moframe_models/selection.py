@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import add
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,7 +61,7 @@ class Selection:
         problem, recipe, data = self.problem, self.recipe, self.data
         row = self.to_frame().iloc[self.index]
         row["explained"] = self.validation.explained[self.index]
-        facts = {"model": recipe.model, "loss": recipe.loss_name, "p": problem.p}
+        facts: dict[str, Any] = {"model": recipe.model, "loss": recipe.loss_name, "p": problem.p}
         facts |= {"options": {name: mf.plain(value) for name, value in recipe.options.items()}}
         facts |= {"lambda": row["lambda"], "rule": self.rule, "rows": problem.n_rows}
         facts |= {"score": self.validation.score}
@@ -102,9 +104,7 @@ class Selection:
         """The mean of e^residual, by which e^fit falls short of the mean (Duan, JASA 78, 1983)."""
         if not (self.data.logarithm and isinstance(self.recipe.loss, Squared)):
             return 1.0
-        sums = self.data.gather(
-            partial(_exponential_sums, *self.intercept_and_coefficients), np.add
-        )
+        sums = self.data.gather(partial(_exponential_sums, *self.intercept_and_coefficients), add)
         return float(sums[0] / sums[1])
 
     def to_frame(self) -> pd.DataFrame:

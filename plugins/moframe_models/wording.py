@@ -56,7 +56,8 @@ def verdict(choice: Selection) -> list[str]:
         f"{_rough(validation.standard_error[i])}{root}, in {choice.data.folds.description}."
     )
     if not np.isnan(explained):
-        less = f"That is {abs(explained):.1%} {'less' if explained >= 0 else 'more'} than without predictors."
+        change = f"{abs(explained):.1%} {'less' if explained >= 0 else 'more'}"
+        less = f"That is {change} than without predictors."
         sentences.append(f"Held-out R²: {explained:.3f}." if squares else less)
     if choice.data.classes and not np.isnan(area := auc(choice.held_out)):
         sentences.append(f"Held-out AUC: {area:.3f}.")

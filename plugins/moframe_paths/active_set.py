@@ -114,7 +114,8 @@ def _choose_segment(facts: mf.Array, segments: mf.Array, j: int, y: float, pull:
 
 @mf.compiled
 def _release(
-    columns: mf.Array, facts: mf.Array, basis: Basis, k: int, y: mf.Array, segments: mf.Array, j: int
+    columns: mf.Array, facts: mf.Array, basis: Basis, k: int, y: mf.Array, segments: mf.Array,
+    j: int,
 ) -> int:  # fmt: skip
     """Add column j to the basis, and return the new size.
 

@@ -4,7 +4,7 @@ The first k rows of Q are orthonormal, and member i's column is Σⱼ R[i, j]·Q
 on the columns themselves, never on their Gram matrix, keeps the condition number from squaring.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ import moframe as mf
 from moframe_paths.products import add_multiple, dot, project_out, rotate, scale, solve_coefficients
 from moframe_regression import Indices
 
-ZERO = np.intp(0)
+ZERO = cast(int, np.intp(0))
 """For a count. numba would compile every kernel that gets a literal 0 once more, for that value."""
 
 

@@ -39,7 +39,7 @@ class Smooth:
             secants = loss.slope(fit, b) ** 2 / (2 * values + 1e-9 * values.mean() + 1e-300)
             d = np.maximum(d, self._damping * secants)
         d = np.maximum(d, 1e-14 * d.max() + 1e-300)
-        return d if weights is None else d * weights
+        return np.asarray(d if weights is None else d * weights)
 
     def stepped(self, t: float, change: mf.Array, decrement: float, size: float) -> None:
         """The fit has moved by t·change. `size` is how long it is if none of its terms cancel."""
@@ -59,8 +59,8 @@ class SmoothedPower(Smooth):
     """Σ|r|^p for 1 < p < 2, whose curvature is infinite at r = 0, as Σ(r² + ε²)^(p/2).
 
     ε falls with the Newton decrement. Near p = 1 plain Newton would overshoot every kink. So
-    r/√(r² + ε²) is carried as a variable of its own, which damps the step until a row has settled on
-    its side, as in primal-dual Newton methods for total variation.
+    r/√(r² + ε²) is carried as a variable of its own, which damps the step until a row has settled
+    on its side, as in primal-dual Newton methods for total variation.
     """
 
     is_steady = False
@@ -107,8 +107,8 @@ class SmoothedPower(Smooth):
         self._epsilon = max(min(self._epsilon, (decrement / m) ** (1 / self._p)), self._floor)
 
     def gap(self, fit: mf.Array, value: float, thetas: mf.Array) -> float:
-        """That of the true loss, less the smoothing. It sees a row that has yet to leave its kink."""
+        """That of the true loss, less the smoothing. It sees a row that is stuck at its kink."""
         if self._settled in (0, 10):
             return 0.0 if self._settled else np.inf
         gap = super().gap(fit, float(self.system.losses(fit)), thetas)
-        return gap - len(fit) * (2 * self._floor) ** self._p
+        return float(gap - len(fit) * (2 * self._floor) ** self._p)

@@ -5,8 +5,8 @@ one matrix product checks the optimality conditions of every other column at eve
 linear between knots, so that proves the whole stretch. From the first knot that fails, the stage is
 done again with the missing columns.
 
-Once hundreds of columns are active, and the data is not wide, a tableau takes over for as long as it
-stays accurate.
+Once hundreds of columns are active, and the data is not wide, a tableau takes over for as long as
+it stays accurate.
 """
 
 from collections.abc import Iterator
@@ -80,9 +80,10 @@ class LassoPath:
         if self._tableau and self._accurate:
             for i in np.flatnonzero(after >= self._firsts[self._accurate[0]]):
                 mu = np.interp(shares[i], [0, 1], self._mus[after[i] - 1 :][:2])
-                if (y := self._tableau.refined(answers.X[i], mu, min(caps[i], 1e300))) is None:
+                if (exact := self._tableau.refined(answers.X[i], mu, min(caps[i], 1e300))) is None:
                     return None
-                answers.X[i] = y
+                assert answers.certificates is not None
+                answers.X[i], answers.certificates[i] = exact[0], 2 * exact[1]
         return answers
 
     def _between_knots(self, after: Indices, shares: mf.Array) -> mf.Solutions:

@@ -82,7 +82,11 @@ class ModuliPath:
 
     def _vertex(self, pivots: Indices, lam: float) -> tuple[mf.Array, mf.Array]:
         signs, (m, n) = _replay(self._first, pivots), self._A.shape
-        y, theta, on_fit = np.empty(n), signs[:m] + self._tilt, np.flatnonzero(signs[:m] == 0)
+        y, theta, on_fit = (
+            np.empty(n),
+            signs[:m].astype(float) + self._tilt,
+            np.flatnonzero(signs[:m] == 0),
+        )
         vertex(self._A, self.system.target, self._w, signs, on_fit, lam, y, theta)
         parts = np.abs(y)
         y[parts <= 1e-14 * parts.max()] = 0  # a tie leaves a coefficient active at 0

@@ -18,12 +18,16 @@ from moframe_paths.expansions import Smooth, SmoothedPower
 from moframe_paths.method import History, Lagrangian
 from moframe_paths.quadratic import DenseModel, SparseModel
 from moframe_paths.screening import Screen
+from moframe_paths.wide import WideModel
 from moframe_regression import Indices, Sparse, System
 
 MOST_STEPS = 500
 STALE = 0.01  # a step that leaves this share of its decrement as the gap ends its model
 CANDIDATES = 24  # the fewest inactive columns in a working set
+WIDE_FROM = 150  # columns under a ridge
 DRIFT = 4  # columns, by which the support may change before a whole set is sorted again
+
+Model = DenseModel | SparseModel | WideModel
 
 
 class NewtonPath(Lagrangian):
@@ -39,8 +43,8 @@ class NewtonPath(Lagrangian):
         self._sparse = matrix if isinstance(matrix, Sparse) and matrix.is_large else None
         self._columns = np.empty((0, 0)) if self._sparse else matrix.columns()
         self._loss = SmoothedPower(system, p) if p and p < 2 else Smooth(system)
-        self._history, self._model = History(n), None
-        self._model: DenseModel | SparseModel | None
+        self._history = History(n)
+        self._model: Model | None = None
         self._usable = system.lengths > system.noise
         self._usable_count = np.count_nonzero(self._usable | (system.null_model != 0))
         thetas = system.thetas(system.fits(system.null_model[None]))[0]
@@ -74,8 +78,9 @@ class NewtonPath(Lagrangian):
         return self._descend(lam, y, moved)
 
     def _descend(self, lam: float, y: mf.Array, moved: float) -> mf.Solution:
-        system, loss, model = self.system, self._loss, self._model
-        if not (model and loss.is_steady and _covers(model, y)):
+        system, loss = self.system, self._loss
+        model: Model | None = self._model
+        if not (model and lam > 0 and loss.is_steady and _covers(model, y)):
             model = None
         offset = 0.0 if system.offset is None else system.offset
         fit, reached = (model.times(y[model.chosen]) if model else self._times(y)) + offset, None
@@ -84,7 +89,7 @@ class NewtonPath(Lagrangian):
         for step in range(1, MOST_STEPS + 1):
             mf.spend(0)  # heed the time limit
             value, thetas = loss.expand(fit, reached)
-            if not model:
+            if model is None:
                 model = self._model = self._working_set(lam, y)
                 model.weigh(loss.curvatures(fit))
             old = y[model.chosen]
@@ -110,30 +115,36 @@ class NewtonPath(Lagrangian):
                 self._drop_rounding(y)
                 return mf.Solution(y, mf.Status.CONVERGED, step, certificate=dual)
             if closed or not (gap <= STALE * decrement and loss.is_steady):
-                model, fit, reached = None, model.times(new) + offset, None
+                fit, reached = model.times(new) + offset, None
+                model = None
         message = "the columns are too nearly dependent for Newton's method to settle"
         return mf.Solution(y, mf.Status.LIMIT, MOST_STEPS, message=message, certificate=dual)
 
-    def _working_set(self, lam: float, y: mf.Array) -> DenseModel | SparseModel:
+    def _working_set(self, lam: float, y: mf.Array) -> Model:
         """The columns in use, and those that are the nearest to entering."""
-        n, used, last = len(y), np.count_nonzero(y), self._model
+        n, used, last = len(y), int(np.count_nonzero(y)), self._model
         count = used + max(CANDIDATES, used // 4)
         takes_all = 5 * count >= 4 * n or lam == 0
-        if takes_all and last and len(last.chosen) == self._usable_count:
+        if takes_all and lam > 0 and last and len(last.chosen) == self._usable_count:
             stayed = np.count_nonzero(y[last.chosen[: last.leading]])
-            if used + last.leading - 2 * stayed <= DRIFT:
+            if used + last.leading - 2 * stayed <= DRIFT or isinstance(last, WideModel):
                 return last
         idle = np.flatnonzero(self._usable & (y == 0))
         if not takes_all:
             nearness = self._excesses(0.0, y)[idle] / (self._facts[L1, idle] + 1e-200)
             # Under a ridge, all that are pulled hard enough will enter together.
-            count += np.count_nonzero(nearness > lam) * (self.system.q != 1) - used
+            count += int(np.sum(nearness > lam)) * (self.system.q != 1) - used
             idle = idle[np.argpartition(nearness, -count)[-count:]] if count < len(idle) else idle
         chosen = np.append(np.flatnonzero(y), idle) if used or len(idle) else np.zeros(1, np.intp)
         facts = self._facts.take(chosen, 1)
         if self._sparse:
-            return SparseModel(self._sparse, chosen, int(used), facts)
-        return DenseModel(self._columns[chosen], chosen, int(used), facts)
+            return SparseModel(self._sparse, chosen, used, facts)
+        free = facts[L2] == 0
+        suits = lam > 0 and not (
+            facts[L1, free].any() or np.isfinite(facts[[LOWER, UPPER]][:, free]).any()
+        )
+        is_wide = suits and np.count_nonzero(~free) > max(1.5 * len(self.system.target), WIDE_FROM)
+        return (WideModel if is_wide else DenseModel)(self._columns[chosen], chosen, used, facts)
 
     def _misses_a_column(self, lam: float, y: mf.Array, dual: mf.Array, chosen: Indices) -> bool:
         if len(chosen) == len(y):
@@ -148,7 +159,7 @@ class NewtonPath(Lagrangian):
         return bool((excesses[doubtful] > rounding).any())
 
     def _excesses(self, lam: float, y: mf.Array) -> mf.Array:
-        """By how much each column at 0 is pulled harder than λ·l1, in a direction that it may go."""
+        """By how much each column at 0 is pulled harder than λ·l1, in a way that it may go."""
         l1, lower, upper = (self._facts[row] for row in (L1, LOWER, UPPER))
         pulls = np.abs(self._pulls) * self._usable
         if self.system.limits:
@@ -156,7 +167,7 @@ class NewtonPath(Lagrangian):
         return np.asarray(pulls - lam * l1)
 
     def _of_least_penalty(self, best: mf.Solution) -> mf.Solution:
-        """Dependent columns give many best fits. A faint λ picks the cheapest, at no visible loss."""
+        """Dependent columns give many best fits. A faint λ picks the cheapest of them."""
         system, y = self.system, best.x
         assert y is not None
         spare = float(system.penalties(y)) - system.least_penalty
@@ -183,7 +194,7 @@ class NewtonPath(Lagrangian):
         return Screen(self.system)
 
 
-def _covers(model: DenseModel | SparseModel, y: mf.Array) -> bool:
+def _covers(model: Model, y: mf.Array) -> bool:
     return bool(np.count_nonzero(y[model.chosen]) == np.count_nonzero(y))
 
 

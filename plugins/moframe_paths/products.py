@@ -52,9 +52,8 @@ def chosen_dots(rows: mf.Array, chosen: Indices, v: mf.Array) -> mf.Array:
 def add_rows(v: mf.Array, factor: float, shares: mf.Array, rows: mf.Array, k: int) -> None:
     """Four rows at a time, which share their pass over v."""
     for i in range(0, k - 3, 4):
-        a, b, c, d = (
-            factor * shares[i], factor * shares[i + 1], factor * shares[i + 2], factor * shares[i + 3]
-        )  # fmt: skip
+        a, b = factor * shares[i], factor * shares[i + 1]
+        c, d = factor * shares[i + 2], factor * shares[i + 3]
         first, second, third, fourth = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
         for j in range(len(v)):
             v[j] += a * first[j] + b * second[j] + c * third[j] + d * fourth[j]

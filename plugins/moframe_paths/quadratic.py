@@ -5,6 +5,8 @@ set of columns. Its residual θ − d·AΔ is a feasible dual point for those co
 a model may serve several steps, and several λ.
 """
 
+from functools import cached_property, reduce
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -32,16 +34,12 @@ class DenseModel:
 
     def __init__(self, columns: mf.Array, chosen: Indices, leading: int, facts: mf.Array) -> None:
         self.chosen, self.leading, self.facts, self._columns = chosen, leading, facts, columns
+        self._size = 0
         self._has_ridge, self._noise = bool(facts[L2].any()), facts[NOISE].copy()
-        self._compact = empty_basis(len(chosen), len(chosen))
 
     def weigh(self, d: mf.Array) -> None:
         self.d, self._root, self._factored_at = d, np.sqrt(d), (np.nan, False)
-        self._gram: mf.Array = 0.0  # type: ignore[assignment]
-        step = max(BLOCK // len(self.chosen), 4 * len(self.chosen))
-        for first in range(0, len(d), step):
-            block = self._columns[:, first : first + step] * self._root[first : first + step]
-            self._gram = self._gram + block.dot(block.T)
+        self._gram: mf.Array | None = None
 
     def times(self, y: mf.Array) -> mf.Array:
         return np.asarray(y.dot(self._columns))
@@ -53,7 +51,7 @@ class DenseModel:
             self._factored_at = key
             if exactly or not self._factor_gram(lam):
                 self._factor_columns(lam)
-        if self._basis is self._compact:
+        if not exactly and self._basis is self._compact:
             new, step = y.copy(), self._columns.dot(thetas)
             self._size, clear, self.is_exact = _minimize_on_factor(
                 self._rows, self.facts, lam, negligible, *self._basis, self._size, new, step
@@ -64,33 +62,42 @@ class DenseModel:
             self._factor_columns(lam)
 
         new, e, self.is_exact = y.copy(), thetas / self._root, True
-        e = np.append(e, -np.sqrt(lam * self.facts[L2]) * y) if self._has_ridge else e
+        e = np.append(e, -np.sqrt(lam * self.facts[L2]) * y) if self._has_ridge and lam > 0 else e
         self._size = minimize(
             self._rows, self.facts, lam, negligible, self._basis, self._size, new, e
         )
         return new, self.times(new - y), self._root * e[: len(thetas)]
 
     def _factor_gram(self, lam: float) -> bool:
+        if self._gram is None:
+            step, columns = max(BLOCK // len(self.chosen), 4 * len(self.chosen)), self._columns
+            spans = (slice(first, first + step) for first in range(0, len(self.d), step))
+            blocks = (columns[:, rows] * self._root[rows] for rows in spans)
+            self._gram = reduce(np.add, (block.dot(block.T) for block in blocks))
         gram = self._gram.copy()
-        _complete_diagonal(gram, self.facts, lam, self._noise)
+        _measure(gram.ravel()[:: len(gram) + 1], self.facts, lam, self._noise)
         upper, failed = lapack.dpotrf(gram.T, overwrite_a=1)
         self._rows, self._basis, self._size = upper.T, self._compact, -self.leading
         return not failed
 
     def _factor_columns(self, lam: float) -> None:
-        _complete_diagonal(self._gram.copy(), self.facts, lam, self._noise)
         self._rows = self._columns * self._root
-        if self._has_ridge:
+        _measure(np.vecdot(self._rows, self._rows), self.facts, lam, self._noise)
+        if self._has_ridge and lam > 0:
             self._rows = np.hstack([self._rows, np.diag(np.sqrt(lam * self.facts[L2]))])
         self._basis, self._size = empty_basis(*self._rows.shape[::-1]), 0
 
+    @cached_property
+    def _compact(self) -> Basis:
+        return empty_basis(len(self.chosen), len(self.chosen))
+
 
 @mf.compiled
-def _complete_diagonal(gram: mf.Array, facts: mf.Array, lam: float, noise: mf.Array) -> None:
-    """Add the ridge, and note each weighted column's length and rounding."""
-    for j in range(len(gram)):
-        gram[j, j] = (gram[j, j] + lam * facts[L2, j]) * (1 + DAMPING)
-        facts[LENGTH, j] = np.sqrt(gram[j, j]) + 1e-300
+def _measure(squares: mf.Array, facts: mf.Array, lam: float, noise: mf.Array) -> None:
+    """Add the ridge to the weighted columns' squares, and note their lengths and rounding."""
+    for j in range(len(squares)):
+        squares[j] = (squares[j] + lam * facts[L2, j]) * (1 + DAMPING)
+        facts[LENGTH, j] = np.sqrt(squares[j]) + 1e-300
         facts[NOISE, j] = noise[j] / max(facts[PLAIN_LENGTH, j], noise[j]) * facts[LENGTH, j]
 
 

@@ -67,15 +67,19 @@ class Tableau:
             return None
         self._mu = mus[count - 1]
         self._apply(sweeps)
-        if not (gap := self._refine() * penalties[count - 1] / size) <= REFINABLE:
+        if not (gap := (error := self._refine()) * penalties[count - 1] / size) <= REFINABLE:
             return None
         Y[count - 1] = np.where(Y[count - 1] != 0, self._line[0], 0)
         return Stage(
-            mus[:count], penalties[:count], Y[:count] / self._lengths, signs.copy(), gap <= ACCURATE
+            mus[:count],
+            penalties[:count],
+            Y[:count] / self._lengths,
+            signs.copy(),
+            gap <= ACCURATE and error < 1e-7 * self._mu,
         )
 
-    def refined(self, y: mf.Array, mu: float, cap: float) -> mf.Array | None:
-        """An answer near μ, exact for its active columns. None if those prove to be wrong."""
+    def refined(self, y: mf.Array, mu: float, cap: float) -> tuple[mf.Array, mf.Array] | None:
+        """An answer near μ and its residuals, or None if its active columns prove to be wrong."""
         v, size = np.where(y != 0, self._lengths, 0) * y, float(self._b @ self._b)
         active, slopes = (y != 0) | (self._signs != 0) & (self._w == 0), np.sign(y) * self._w
         for _ in range(3):
@@ -87,11 +91,16 @@ class Tableau:
             np.abs(self._correlations(v, self._b)) / np.where(self._w > 0, self._w, np.inf) - mu
         )
         holds = (v * slopes >= 0).all() and beyond.max() * (slopes @ v) <= 1e-10 * size
-        return v / self._lengths if holds else None
+        residuals = blas.dgemv(-1.0, self._A, v, 1.0, self._b)  # a proof needs their last digits
+        errors = (blas.dgemv(1.0, self._A, residuals, trans=1) - mu * slopes) * active
+        residuals -= blas.dgemv(1.0, self._A, self._solve(active, errors))
+        return (v / self._lengths, residuals) if holds else None
 
     def _solve(self, active: NDArray[np.bool_], sides: mf.Array) -> mf.Array:
-        """With the Gram matrix of some columns. Where they differ from the swept ones, the tableau's
-        known and unknown sides change places."""
+        """With the Gram matrix of some columns.
+
+        Where they differ from the swept ones, the tableau's known and unknown sides change places.
+        """
         swept = self._signs != 0
         other, x = np.flatnonzero(active != swept), sides * swept
         x[other] = np.linalg.solve(self._T[np.ix_(other, other)], sides[other] - self._T[other] @ x)
@@ -100,7 +109,7 @@ class Tableau:
     def _correlations(self, v: mf.Array, b: mf.Array) -> mf.Array:
         return np.asarray(blas.dgemv(1.0, self._A, blas.dgemv(-1.0, self._A, v, 1.0, b), trans=1))
 
-    def _arrays(self) -> tuple[mf.Array, ...]:
+    def _arrays(self) -> tuple[mf.Array, mf.Array, mf.Array, mf.Array]:
         return self._T, self._changes, self._pivots, self._line
 
     def _apply(self, count: int) -> None:
@@ -159,7 +168,7 @@ def _follow(
 def _sweep(
     T: mf.Array, changes: mf.Array, pivots: mf.Array, line: mf.Array, count: int, j: int, way: float
 ) -> bool:
-    """Note the change −u·uᵀ/pivot that sweeps column j in (way 1) or out (−1), unless it is unsafe."""
+    """Note the change −u·uᵀ/pivot that sweeps column j in (way 1) or out (−1), if that is safe."""
     u, shares = changes[count], np.empty(count)
     for i in range(count):
         shares[i] = changes[i, j] / pivots[i]

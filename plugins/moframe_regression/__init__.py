@@ -16,7 +16,7 @@ from moframe_regression.losses.quantile import Quantile
 from moframe_regression.losses.squared import Squared
 from moframe_regression.matrices import Dense, Indices, Sparse
 from moframe_regression.named import LMPL1, ElasticNet, Lasso, Ridge
-from moframe_regression.parts import parts
+from moframe_regression.parts import loss_and_penalty
 from moframe_regression.penalties.base import Penalty
 from moframe_regression.penalties.elastic import Elastic
 from moframe_regression.penalties.l1 import L1
@@ -28,7 +28,7 @@ from moframe_regression.validation import checked_rows
 __all__ = [
     "L1", "L2", "LMPL1", "Compressed", "Dense", "Elastic", "ElasticNet", "Indices", "Lasso",
     "Logistic", "Loss", "Penalty", "Poisson", "Power", "Quantile", "Regression", "Ridge", "Sparse",
-    "Squared", "System", "checked_rows", "inverse_link", "parts", "tilt",
+    "Squared", "System", "checked_rows", "inverse_link", "loss_and_penalty", "tilt",
 ]  # fmt: skip
 
 

@@ -16,8 +16,8 @@ import moframe as mf
 from moframe_regression.system import System
 
 SEPARATED = 300
-"""Times rounding: the correlation that counts as zero for a column without a penalty, where the loss
-need not be attained. If it separates some rows, their slopes only approach 0."""
+"""Times rounding: the correlation that counts as zero for a column without a penalty, where the
+loss need not be attained. If it separates some rows, their slopes only approach 0."""
 
 
 class Duality:
@@ -48,7 +48,7 @@ class Duality:
             G = system.matrix.correlate(thetas)
             steepness = self._steepness(G)
 
-            # Shrink θ until its slopes meet λ, or raise λ by a price on the cap until it meets them.
+            # Shrink θ until its slopes meet λ, or raise λ to meet them by a price on the cap.
             prices, shrink = lambdas, np.fmin(lambdas / steepness, 1)[:, None]
             least = np.fmax(self._bounds(thetas, G, shrink, lambdas), 0)
             if caps.min() < np.inf:
@@ -84,7 +84,7 @@ class Duality:
             if ends is None:
                 return thetas
             excess = np.maximum(thetas / ends[0], thetas / ends[1]).max(axis=1, keepdims=True)
-            return np.clip(thetas / np.maximum(excess, 1), *ends)
+            return np.asarray(np.clip(thetas / np.maximum(excess, 1), *ends))
         # 0 is at the edge, so shrinking cannot help. Each row moves by a share of its room instead.
         thetas = np.clip(thetas, *ends)
         if len(span):
@@ -150,7 +150,7 @@ class Duality:
         system = self.system
         if system.loss.degree is not None:
             thetas = system.thetas(np.zeros(len(system.target)))
-            return float(thetas @ thetas) ** 0.5
+            return float(np.linalg.norm(thetas))
         fit = system.fits(system.null_model[None])[0]
         nudged = system.thetas(fit + 1e-3 * np.abs(fit)) - (thetas := system.thetas(fit))
         return float(np.linalg.norm(thetas) + 1e3 * np.linalg.norm(nudged))

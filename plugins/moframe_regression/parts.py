@@ -8,11 +8,11 @@ from moframe_regression.losses.base import Loss
 from moframe_regression.penalties.base import Penalty
 
 
-def parts(
+def loss_and_penalty(
     loss: Loss | str, penalty: Penalty | str, options: Mapping[str, Any],
     others: Iterable[str],
 ) -> tuple[Loss, Penalty]:  # fmt: skip
-    """Each option goes to the named part that knows it. A slip may also mean one of the `others`."""
+    """Each option goes to the named part that knows it. A slip may also mean one of `others`."""
     made, known = list[Any](), list[str]()
     for kind, given, base in (("loss", loss, Loss), ("penalty", penalty, Penalty)):
         if isinstance(given, str):

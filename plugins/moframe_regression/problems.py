@@ -18,7 +18,7 @@ from moframe_regression.duality import Duality
 from moframe_regression.kernel import Terms, linearize
 from moframe_regression.losses.base import Loss
 from moframe_regression.matrices import Sparse
-from moframe_regression.parts import parts
+from moframe_regression.parts import loss_and_penalty
 from moframe_regression.penalties.base import Penalty
 from moframe_regression.saturation import saturated_end
 
@@ -59,7 +59,7 @@ class Regression(mf.Problem):
         for name, flag in {"intercept": intercept, "standardize": standardize}.items():
             if flag not in (None, True, False):
                 raise mf.InputError(f"{name} must be True or False, not {flag!r}.")
-        self.loss, self.penalty = parts(loss, penalty, options, _OPTIONS)
+        self.loss, self.penalty = loss_and_penalty(loss, penalty, options, _OPTIONS)
         self.intercept = data is not None if intercept is None else bool(intercept)
         self.standardize = data is not None if standardize is None else bool(standardize)
         form = Form(
@@ -120,11 +120,16 @@ class Regression(mf.Problem):
     def practical_end(
         self, objective: int, solve: Callable[[mf.Array], mf.Point]
     ) -> tuple[mf.Point, str] | None:
-        matrix = self.system.matrix
-        interpolates = isinstance(matrix, Sparse) and matrix.is_large and self.system.q != 2
-        if objective == 0 and (interpolates or not self.loss.is_attained):
-            return saturated_end(self.design, solve)
-        return None
+        return saturated_end(self.design, solve) if objective == 0 and self.may_saturate else None
+
+    @property
+    def may_saturate(self) -> bool:
+        """Whether the best fit may not exist, or may be far costlier than the rest of the front."""
+        system, (m, n) = self.system, self.system.matrix.shape
+        if system.p == system.q == 2 and system.limits is None:
+            return False
+        is_large = isinstance(system.matrix, Sparse) and system.matrix.is_large
+        return is_large or (system.q != 1 and n > max(m, 500)) or not self.loss.is_attained
 
     def lower_bounds(
         self,

@@ -36,7 +36,7 @@ def saturated_end(
         moved = np.abs(fit - (fit := system.fits(design.to_system(point.x[None])))).max()
         stalls, loss = loss - point.f[0] <= STALLED * null_loss, point.f[0]
         end = (end or point) if stalls else None
-        # Unbounded coefficients add log(1/STEP) to some fit in each step, and bounded ones ever less.
+        # In each step unbounded coefficients move some fit by log(1/STEP), and others ever less.
         quiet = quiet + 1 if stalls and moved > 0.5 and not system.loss.is_attained else 0
         if quiet == PATIENCE:
             break
@@ -57,7 +57,7 @@ def saturated_end(
 
 
 def _is_stationary(system: System, fit: mf.Array) -> bool:
-    """Whether no column is left to gain anything. In small units, one may enter at a far lower λ."""
+    """Whether no column can gain anything. One in small units may enter at a far lower λ."""
     thetas = system.thetas(fit)
     pulls = np.abs(system.matrix.correlate(thetas)) / np.maximum(system.lengths, system.noise)
     return bool(system.limits is None and pulls.max() <= 1e-7 * np.linalg.norm(thetas))

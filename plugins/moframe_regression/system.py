@@ -119,7 +119,7 @@ class System:
     def knows_null_model(self) -> bool:
         if self.limits is None:
             return self.p is not None or len(self.free) <= 1
-        return len(self.free) == np.count_nonzero(self.factors == 0) <= 1
+        return len(self.free) == int(np.sum(self.factors == 0)) <= 1
 
     @cached_property
     def null_loss(self) -> float:

@@ -63,8 +63,9 @@ def checked_limits(
     for j in np.flatnonzero(
         (limits[0] > limits[1]) | (limits[0] == np.inf) | (limits[1] == -np.inf)
     ):
+        name = names[int(j)] if names else f"x{j + 1}"
         raise mf.InputError(
-            f"The limits on {names[j] if names else f'x{j + 1}'} contradict each other: no number "
+            f"The limits on {name} contradict each other: no number "
             f"is at least {limits[0, j]:g} and at most {limits[1, j]:g}."
         )
     return None if np.isinf(limits).all() else (limits[0], limits[1])

@@ -31,7 +31,7 @@ def kind_of(cells: Cells, notation: Notation) -> Kind:
         values, stray = numbers(cells, notation)
         if not (stray.any() or _are_codes(cells)):
             return Kind("number")
-        words, count = as_written(cells).filter(stray), np.count_nonzero(~np.isnan(values))
+        words, count = as_written(cells).filter(stray), int(np.sum(~np.isnan(values)))
         distinct, units = words.unique(), units_of(cells)
         unit = max(units, key=units.__getitem__, default="")
         if (

@@ -130,7 +130,7 @@ def judge(
     exclude: str | Iterable[str], categories: str | Iterable[str], markers: tuple[str, ...],
     fills: bool,
 ) -> tuple[Schema, list[str]]:  # fmt: skip
-    """`roles` names the target, and the other columns that do not predict. The notes say what was decided."""
+    """`roles` names the columns that are not predictors. The notes say what was decided."""
     names, head = source.names, source.head.columns
     special = {role: source.find(name) for role, name in roles.items() if name is not None}
     target, forced = special["target"], source.find_all(categories)

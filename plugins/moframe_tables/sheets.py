@@ -124,7 +124,7 @@ class Text(Sheet):
         with self._opened() as file:
             first = 1 + len(list(islice(file, self._header)))
             while text := file.read(self.piece_rows * self._width * 5 // 4) + file.readline():
-                quotes, rest = '"' in text and text.count('"'), []
+                quotes, rest = '"' in text and text.count('"'), list[str]()
                 while quotes % 2 and len(rest) < TOP and (line := file.readline()):
                     rest.append(line)
                     quotes += line.count('"')
@@ -144,7 +144,9 @@ class Text(Sheet):
             with suppress(pa.ArrowInvalid):
                 table = pa.csv.read_csv(
                     pa.py_buffer(content),
-                    pa.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
+                    pa.csv.ReadOptions(
+                        use_threads=False, block_size=len(content) + 1, column_names=names
+                    ),
                     pa.csv.ParseOptions(delimiter=self.separator),
                     pa.csv.ConvertOptions(
                         check_utf8=False, column_types=dict.fromkeys(names, pa.string()),

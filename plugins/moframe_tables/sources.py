@@ -93,7 +93,9 @@ class Source(ABC):
             return work(load(), extra)
 
         pending = deque[Future[T]]()
-        loaders = [partial(Piece, *self.head)] if self.is_short else self.loaders()
+        loaders: Iterable[Loader] = (
+            [partial(Piece, *self.head)] if self.is_short else self.loaders()
+        )
         with ThreadPoolExecutor(THREADS) as pool:
             for load, extra in zip(loaders, extras, strict=False):
                 pending.append(pool.submit(task, load, extra))

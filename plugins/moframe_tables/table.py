@@ -128,7 +128,7 @@ class Table:
             )
 
     def as_classes(self, positive: object = None) -> Self:
-        """With a target of 0 and 1. The `positive` value counts as 1, or else the later in order."""
+        """With a target of 0 and 1. The `positive` value counts as 1, or else the later one."""
         if not self.classes:
             low, high = self.target_range
             found = "only one" if low == high else "more than two"
@@ -203,8 +203,9 @@ class Table:
         j = self._schema.roles["target"]
         if self.target_is_text:
             if len(levels := list(self._levels(survey, j))) != 2:
+                count = f"{len(levels):,} classes" if len(levels) > 1 else "1 class"
                 raise mf.InputError(
-                    f"The target {self.target!r} has {len(levels):,} class{'es' * (len(levels) > 1)}, "
+                    f"The target {self.target!r} has {count}, "
                     f"{mf.listed(map(repr, levels))}, but it must hold numbers or two classes."
                 )
             first, second = sorted(levels, key=str.casefold)
@@ -213,7 +214,8 @@ class Table:
         elif {"true", "false"} & {*texts(self._source.head.columns[j]).dictionary.to_pylist()}:
             first, second = "false", "true"
         else:
-            first, second = (int(v) if v % 1 == 0 else v for v in survey.targets.tolist())
+            low, high = (int(v) if v % 1 == 0 else v for v in survey.targets.tolist())
+            return low, high
         return first, second
 
     def _number(self, survey: Survey, j: int, c: int) -> Predictor:

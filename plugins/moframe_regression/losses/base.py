@@ -35,7 +35,7 @@ class Loss(ABC):
 
     @abstractmethod
     def conjugate(self, slope: mf.Array, b: mf.Array) -> mf.Array:
-        """The maximum over η of slope·η − value, for slopes within `slope_range`. It proves gaps."""
+        """The maximum over η of slope·η − value, within `slope_range`. It proves gaps."""
 
     def slope_range(self, b: mf.Array) -> tuple[mf.Array | float, mf.Array | float]:
         """The least and the greatest slope that the loss has, or approaches."""

@@ -17,7 +17,7 @@ class Poisson(Loss):
     def value(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         # With u = η − log b it is b·(eᵘ − 1 − u), in which large counts cancel nothing.
         u = np.minimum(fit - np.log(b + (b == 0)), 500)
-        return np.where(b > 0, b * (np.expm1(u) - u), np.exp(u))
+        return np.asarray(np.where(b > 0, b * (np.expm1(u) - u), np.exp(u)))
 
     def slope(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         return inverse_link(self.link, fit) - b

@@ -23,7 +23,7 @@ class Quantile(Loss):
         return (fit - b) * self.slope(fit, b)
 
     def slope(self, fit: mf.Array, b: mf.Array) -> mf.Array:
-        return (fit > b) - float(self.tau)
+        return np.subtract(fit > b, self.tau, dtype=float)
 
     def conjugate(self, slope: mf.Array, b: mf.Array) -> mf.Array:
         return np.multiply(slope, b)

@@ -29,7 +29,7 @@ class Elastic(Penalty):
 
     def conjugate(self, slope: mf.Array) -> mf.Array:
         a, c = self.mix
-        return np.maximum(np.abs(slope) - a, 0) ** 2 / (2 * c or np.inf)
+        return np.asarray(np.maximum(np.abs(slope) - a, 0) ** 2 / (2 * c or np.inf))
 
     @property
     def steepest(self) -> float:

@@ -1,0 +1,221 @@
+"""Choosing models of classes, counts and quantiles, and of tables with gaps."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from scipy.special import expit
+from sklearn import linear_model, metrics
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GroupKFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import moframe as mf
+from moframe_models import LassoFront, LogisticFront, RidgeFront, choose, load_model
+from moframe_models.classes import auc
+from moframe_models.residuals import shown_rows
+from test_choice import splits_of
+
+rng = np.random.default_rng(0)
+A = rng.normal(size=(200, 4)) * [1, 10, 0.1, 1] + [0, 50, 0, 0]
+SIGNAL = A[:, 0] - 0.05 * (A[:, 1] - 50)
+YEARS = rng.uniform(0.5, 4, 200)
+TABLE = pd.DataFrame(A, columns=list("abcd"))
+SICK = rng.random(200) < expit(2 * SIGNAL - 2)
+CLAIMS = rng.poisson(YEARS * np.exp(SIGNAL / 2))
+AMOUNTS = SIGNAL + rng.normal(size=200)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "poisson", "quantile"])
+def test_held_out_deviances_match_scikit_learn(loss):
+    b = {"logistic": SICK, "poisson": CLAIMS, "quantile": AMOUNTS}[loss]
+    model, options = ("lasso", {"tau": 0.8}) if loss == "quantile" else ("ridge", {})
+    choice = choose(model, A=A, b=b, loss=loss, lambdas=[4.0], folds=3, **options)
+    for (error,), (train, test) in zip(choice.validation.errors, splits_of(choice), strict=True):
+        Z, lam = StandardScaler().fit(A[train]).transform(A), 4 * len(train) / 200
+        if loss == "logistic":
+            peer = linear_model.LogisticRegression(C=1 / (2 * lam), tol=1e-10).fit(
+                Z[train], b[train]
+            )
+            expected = 2 * metrics.log_loss(b[test], peer.predict_proba(Z[test]))
+        elif loss == "poisson":
+            peer = linear_model.PoissonRegressor(alpha=8 / 200, tol=1e-10).fit(Z[train], b[train])
+            expected = metrics.mean_poisson_deviance(b[test], peer.predict(Z[test]))
+        else:
+            peer = linear_model.QuantileRegressor(quantile=0.8, alpha=4 / 200).fit(
+                Z[train], b[train]
+            )
+            expected = metrics.mean_pinball_loss(b[test], peer.predict(Z[test]), alpha=0.8)
+        assert error == pytest.approx(expected, rel=1e-5)
+
+
+def test_folds_are_stratified_and_the_auc_is_scikit_learns():
+    choice = choose(A=A, b=np.where(SICK, "ill", "well"), positive="ill", folds=5)
+    assert np.ptp([SICK[test].sum() for _, test in splits_of(choice)]) <= 1
+    areas = [metrics.roc_auc_score(rows.b, fits) for rows, fits in choice.held_out]
+    pairs = [rows.b.sum() * (1 - rows.b).sum() for rows, _ in choice.held_out]
+    assert auc(choice.held_out) == pytest.approx(np.average(areas, weights=pairs))
+    assert (choice.model.classify(A) == "ill").tolist() == (choice.model.predict(A) > 0.5).tolist()
+
+
+def test_a_class_of_one_row_costs_only_its_fold():
+    choice = choose(A=A, b=np.arange(200) == 7, folds=4)
+    assert len(choice.validation.errors) == 3
+
+
+@pytest.mark.parametrize(
+    ("no", "yes"), [("No", "Yes"), (0, 1), (False, True), (1, 2), ("false", "TRUE")]
+)
+def test_a_target_of_two_values_gets_the_logistic_loss(moframe, no, yes):
+    TABLE.assign(y=[yes if sick else no for sick in SICK]).to_csv("data.csv", index=False)
+    out = moframe("regress", "data.csv", "--target", "y").out
+    assert re.search(rf"(?i)'?{yes}'? counts as 1", out)
+    assert re.search(r"Held-out AUC: 0\.[89]", out)
+    assert "Calibration" in Path("results/report.html").read_text("utf-8")
+    out = moframe("predict", "results/model.json", "data.csv").out
+    written = pd.read_csv("predictions.csv")
+    assert written.probability.to_numpy() == pytest.approx(
+        choose(A=A, b=SICK).model.predict(A), abs=1e-4
+    )
+    assert (written.prediction == written.y).tolist() == (
+        (written.probability > 0.5) == SICK
+    ).tolist()
+    assert f"deviance {2 * metrics.log_loss(SICK, written.probability):.4g}" in out
+
+
+def test_an_exposure_is_an_offset_and_predictions_are_means(tmp_path):
+    table = TABLE.assign(years=YEARS, y=CLAIMS)
+    options = {"loss": "poisson", "lambdas": [0.0]}
+    choose(data=table, target="y", exposure="years", **options).model.save(tmp_path / "model.json")
+    peer = linear_model.PoissonRegressor(alpha=0, solver="newton-cholesky", tol=1e-10)
+    means = YEARS * peer.fit(A, CLAIMS / YEARS, sample_weight=YEARS).predict(A)
+    assert load_model(tmp_path / "model.json").predict(table) == pytest.approx(means, rel=1e-6)
+    model = choose(A=A, b=CLAIMS, offset=np.log(YEARS), **options).model
+    assert model.predict(A, exposure=YEARS) == pytest.approx(means, rel=1e-6)
+    with pytest.raises(mf.InputError, match="needs an offset"):
+        model.predict(A)
+
+
+@pytest.mark.parametrize("folds", [3, 100])  # compressed, and as rows
+def test_a_log_target_predicts_the_mean(folds):
+    table = TABLE.assign(y=np.exp(AMOUNTS))
+    model = choose(data=table, target="y", log_target=True, lambdas=[0.0], folds=folds).model
+    fitted = linear_model.LinearRegression().fit(A, AMOUNTS).predict(A)
+    assert model.predict(table) == pytest.approx(np.exp(fitted) * np.exp(AMOUNTS - fitted).mean())
+
+
+@pytest.mark.parametrize("model", ["lasso", "ridge", "lmp-l1"])
+@pytest.mark.parametrize("b", [AMOUNTS, SICK], ids=["amounts", "classes"])
+def test_unpenalized_columns_are_in_the_simplest_model(model, b):
+    table = TABLE.assign(g=["u", "v", "w", "w"] * 50, y=b)
+    choice = choose(model, data=table, target="y", unpenalized="A,g", folds=3)
+    simplest = choice.candidates.coefficients[0] * choice.problem.system.units[1:]
+    if model == "lmp-l1" and b is SICK:  # the median class
+        assert np.abs(simplest[1:4]).max() < 1e-9
+    else:
+        assert abs(simplest[0]) > 0.5 > 100 * np.abs(simplest[1:4]).max()
+
+
+@pytest.mark.parametrize("folds", [3, 60])
+def test_gaps_are_filled_inside_each_fold(tmp_path, folds):
+    gappy = np.where(np.random.default_rng(1).random(A.shape) < 0.2, np.nan, A)
+    table = pd.DataFrame(gappy, columns=list("abcd")).assign(y=AMOUNTS)
+    choice = choose("ridge", data=table, target="y", missing="fill", lambdas=[9.0], folds=folds)
+
+    def peer(rows):
+        ridge = linear_model.Ridge(9 * len(rows) / 200)
+        return make_pipeline(SimpleImputer(), StandardScaler(), ridge).fit(
+            gappy[rows], AMOUNTS[rows]
+        )
+
+    for (error,), (train, test) in zip(choice.validation.errors, splits_of(choice), strict=True):
+        assert error == pytest.approx(
+            np.mean((peer(train).predict(gappy[test]) - AMOUNTS[test]) ** 2)
+        )
+    choice.model.save(tmp_path / "model.json")
+    predictions = load_model(tmp_path / "model.json").predict(table)
+    assert predictions == pytest.approx(peer(np.arange(200)).predict(gappy))
+
+
+def test_missing_is_a_level():
+    table = pd.DataFrame({"g": ["u", "v", None] * 20, "y": [1, 2, 7] * 20})
+    model = choose(data=table, target="y", missing="fill").model
+    assert "g=missing" in model.coefficients
+    assert model.predict(table[:3]) == pytest.approx([1, 2, 7])
+
+
+def test_the_worst_residual_of_a_long_table_is_shown():
+    x = np.random.default_rng(0).normal(size=9000)
+    table = pd.DataFrame({"x": x, "y": np.where(np.arange(9000) == 1, 500, x + np.cos(99 * x))})
+    residuals = shown_rows(choose(data=table, target="y")).residuals
+    assert (len(residuals) <= 2100, residuals.max() > 490) == (True, True)
+
+
+def test_a_model_remembers_how_its_table_was_written(moframe):
+    rows = [
+        f'"{1000 + 37 * i:,}",{"07030" if i % 2 else "10001"},{i % 7}.5 kg,{i + i % 2 * 3 + i % 7}'
+        for i in range(40)
+    ]
+    Path("data.csv").write_text("\n".join(["x,zip,mass,y", *rows]))
+    moframe("regress", "data.csv", "--target", "y", "--missing-values", "ND")
+    model = load_model("results/model.json")
+    Path("new.csv").write_text('x,zip,mass\n"1,037",7030,2\n')
+    assert model.predict("new.csv") == pytest.approx([5.5])
+    Path("new.csv").write_text("x,zip,mass\n1037000,07030,2 kg\nND,07030,2 kg\n")
+    with pytest.warns(mf.MoframeWarning) as caught:
+        model.predict("new.csv")
+    assert re.search(
+        "'x' is far outside .*1,000 to 2,443.*'x' lacks 1", str([w.message for w in caught])
+    )
+    with pytest.raises(mf.InputError, match="'2 g', which is not a number in kg"):
+        model.predict(pd.DataFrame({"x": [1037], "zip": [7030], "mass": ["2 g"]}))
+
+
+def test_the_summary_and_predict_give_r_squared(moframe):
+    TABLE.assign(y=1e4 * AMOUNTS).to_csv("data.csv", index=False)
+    out = moframe("regress", "data.csv", "--target", "y").out
+    assert re.search(r"error: \d{2,3},\d{3},\d{3} .*\nHeld-out R²: 0\.[45]", out)
+    out = moframe("predict", "results/model.json", "data.csv").out
+    written = pd.read_csv("predictions.csv")
+    assert f"R² {metrics.r2_score(written.y, written.prediction):.3f}" in out
+    assert json.loads(Path("results/model.json").read_text())["version"] == 2
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "message"),
+    [
+        (CLAIMS - 1, "--loss poisson", "counts cannot be negative"),
+        (["a", "b", "c", "c"] * 50, "", "has 3 classes"),
+        (CLAIMS, "--loss logistic", "more than two"),
+        ("Yes", "", "has 1 class"),
+        (1, "--loss logistic", "only one"),
+        (CLAIMS, "--log-target", "no logarithm"),
+        (SICK, "--positive maybe", "no class 'maybe'"),
+        (CLAIMS, "--loss poisson --exposure a", "not above 0"),
+        (CLAIMS, "--unpenalized e", "no predictor 'e'"),
+        (CLAIMS, "--l1-ratio 0.3", "belongs to 'elastic-net'"),
+    ],
+)
+def test_bad_input_gets_one_sentence(moframe, y, options, message):
+    TABLE.assign(y=y).to_csv("data.csv", index=False)
+    result = moframe("regress", "data.csv", "--target", "y", *options.split())
+    assert (result.code, result.err.count("\n")) == (2, 1)
+    assert message in result.err
+
+
+def test_the_estimators_take_names_labels_and_routed_groups():
+    labels = np.where(SICK, "ill", "well")
+    classifier = LogisticFront(cv=3, unpenalized=["d"]).fit(TABLE, labels)
+    assert classifier.coef_[0, 3] != 0
+    assert metrics.roc_auc_score(SICK, classifier.predict_proba(TABLE)[:, 0]) > 0.8
+    counts = LassoFront(loss="poisson", cv=3).fit(A, CLAIMS, offset=np.log(YEARS))
+    assert counts.predict(A, offset=np.log(YEARS)).sum() == pytest.approx(CLAIMS.sum())
+    with sklearn.config_context(enable_metadata_routing=True):
+        ridge, groups = RidgeFront(cv=GroupKFold(3)), {"groups": np.arange(200) // 5}
+        scores = cross_validate(ridge, A, AMOUNTS, cv=GroupKFold(3), params=groups)
+    assert scores["test_score"].min() > 0.2
