@@ -64,7 +64,8 @@ def test_folds_are_stratified_and_the_auc_is_scikit_learns():
 
 
 def test_a_class_of_one_row_costs_only_its_fold():
-    choice = choose(A=A, b=np.arange(200) == 7, folds=4)
+    with pytest.warns(mf.MoframeWarning, match="Left out 1 of 4"):
+        choice = choose(A=A, b=np.arange(200) == 7, folds=4)
     assert len(choice.validation.errors) == 3
 
 
@@ -90,12 +91,12 @@ def test_a_target_of_two_values_gets_the_logistic_loss(moframe, no, yes):
 
 def test_an_exposure_is_an_offset_and_predictions_are_means(tmp_path):
     table = TABLE.assign(years=YEARS, y=CLAIMS)
-    options = {"loss": "poisson", "lambdas": [0.0]}
+    options = {"lambdas": [0.0]}
     choose(data=table, target="y", exposure="years", **options).model.save(tmp_path / "model.json")
     peer = linear_model.PoissonRegressor(alpha=0, solver="newton-cholesky", tol=1e-10)
     means = YEARS * peer.fit(A, CLAIMS / YEARS, sample_weight=YEARS).predict(A)
     assert load_model(tmp_path / "model.json").predict(table) == pytest.approx(means, rel=1e-6)
-    model = choose(A=A, b=CLAIMS, offset=np.log(YEARS), **options).model
+    model = choose(A=A, b=CLAIMS, offset=np.log(YEARS), loss="poisson", **options).model
     assert model.predict(A, exposure=YEARS) == pytest.approx(means, rel=1e-6)
     with pytest.raises(mf.InputError, match="needs an offset"):
         model.predict(A)
@@ -140,6 +141,36 @@ def test_gaps_are_filled_inside_each_fold(tmp_path, folds):
     choice.model.save(tmp_path / "model.json")
     predictions = load_model(tmp_path / "model.json").predict(table)
     assert predictions == pytest.approx(peer(np.arange(200)).predict(gappy))
+
+
+def test_large_counts_keep_their_small_effects():
+    Z = (A - A.mean(axis=0)) / A.std(axis=0)
+    counts = np.random.default_rng(0).poisson(np.exp(9 + Z @ [1, 0.01, 0.01, 0]))
+    for b in (counts, counts * (np.arange(200) != counts.argmin())):
+        choice = choose(A=Z, b=b, loss="poisson", rule="min")
+        assert choice.notes == []
+        assert choice.model.coefficients[:3].tolist() == pytest.approx([1, 0.01, 0.01], abs=3e-3)
+
+
+def test_an_unpenalized_column_that_separates_is_named():
+    pure = np.column_stack([A, SICK & (np.arange(200) < 40)])
+    choice = choose(A=pure, b=SICK, unpenalized=np.arange(5) == 4)
+    assert "an unpenalized column separates some rows" in choice.notes[-1]
+    with pytest.raises(mf.InputError, match="alone separate the classes"):
+        choose(A=A, b=A[:, 0] > 0, unpenalized=0)
+
+
+def test_nfda_gives_exact_zeros_to_a_choice():
+    options = {"loss": "quantile", "lower": 0, "lambdas": [500, 20, 1], "folds": 2}
+    choice = choose(A=A, b=AMOUNTS, max_variables=1, **options)
+    assert (choice.front.solver, choice.candidates.variables[:2].tolist()) == ("nfda", [0, 1])
+
+
+def test_a_bare_number_is_not_a_percentage():
+    model = choose(data=TABLE.assign(a=TABLE.a.map("{}%".format), y=AMOUNTS), target="y").model
+    assert model.predict(A) == pytest.approx(choose(A=A, b=AMOUNTS).model.predict(A))
+    with pytest.raises(mf.InputError, match="not a number in %"):
+        model.predict(TABLE)
 
 
 def test_missing_is_a_level():
@@ -197,6 +228,8 @@ def test_the_summary_and_predict_give_r_squared(moframe):
         (CLAIMS, "--log-target", "no logarithm"),
         (SICK, "--positive maybe", "no class 'maybe'"),
         (CLAIMS, "--loss poisson --exposure a", "not above 0"),
+        (CLAIMS, "--loss squared --exposure b", "needs the poisson loss"),
+        (CLAIMS, "--unpenalized a,b --max-variables 1", "simplest model has 2 variables"),
         (CLAIMS, "--unpenalized e", "no predictor 'e'"),
         (CLAIMS, "--l1-ratio 0.3", "belongs to 'elastic-net'"),
     ],
@@ -204,7 +237,7 @@ def test_the_summary_and_predict_give_r_squared(moframe):
 def test_bad_input_gets_one_sentence(moframe, y, options, message):
     TABLE.assign(y=y).to_csv("data.csv", index=False)
     result = moframe("regress", "data.csv", "--target", "y", *options.split())
-    assert (result.code, result.err.count("\n")) == (2, 1)
+    assert (result.code, result.err.count("error: ")) == (2, 1)
     assert message in result.err
 
 

@@ -153,7 +153,14 @@ def check_awkward(seed, loss, ratio, limited):
     ratio, limited = (1, False) if loss == "quantile" else (ratio, limited)
     options = drawn(seed, loss, limited)
     problem = mf.get_problem("elastic-net", l1_ratio=ratio, loss=LOSSES[loss][0], **options)
-    front = front_of(problem, points=4)
+    try:
+        front = front_of(problem, points=4)
+    except mf.InputError:  # rightly, if Clarabel too leaves no loss at a huge λ
+        assert (
+            Reference(loss, elastic(ratio), **options).minimum(1e3)
+            < 1e-6 + 1e3 * problem.start_values[1]
+        )
+        return
     assert front.solver == "path"
     assert_optimal(problem, front.points, Reference(loss, elastic(ratio), **options))
 
@@ -320,6 +327,25 @@ def test_a_wide_sparse_front_ends_before_it_interpolates():
         front = mf.solve(mf.get_problem("lasso", A=A, b=b), points=6)
     assert set(front.points.status) == {"optimal"}
     assert front.F[0, 0] <= 0.01 * (b @ b)
+
+
+def test_a_tall_sparse_front_reaches_its_best_fit():
+    rng = np.random.default_rng(0)
+    A = sparse.random_array((3000, 1100), density=0.01, rng=rng)
+    b = A @ np.r_[np.full(5, 30), 0.1 * rng.normal(size=1095)] + 0.01 * rng.normal(size=3000)
+    least = np.linalg.lstsq(A.toarray(), b)[1][0]
+    assert mf.solve(mf.get_problem("lasso", A=A, b=b), points=2).F[0, 0] == pytest.approx(least)
+
+
+def test_a_part_cannot_claim_what_is_false():
+    class Hasty(Huber):
+        def conjugate(self, slope, b):
+            return slope * b
+
+    with pytest.raises(mf.PluginError, match="do not agree"):
+        mf.solve(mf.get_problem("lasso", A=np.eye(3, 2), b=[1, 2, 3], loss=Hasty()))
+    with pytest.raises(TypeError, match="must subclass Loss itself"):
+        type("Cubed", (Squared,), {"value": lambda _, fit, b: np.abs(fit - b) ** 3})
 
 
 def test_a_quantiles_knots_and_its_share_of_the_rows():

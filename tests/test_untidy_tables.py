@@ -50,7 +50,20 @@ def with_cells(column, cells):
 
 @pytest.mark.parametrize("column", ["x", "z", "y"])
 @pytest.mark.parametrize(
-    "form", ["{}%", "{} %", "${}", "₹{}", "R$ {}", "CHF {}", "{}\u00a0€", "{} m2", "{}km/h", "{}°C"]
+    "form",
+    [
+        "{}%",
+        "{} %",
+        "${}",
+        "₹{}",
+        "R$ {}",
+        "CHF {}",
+        "{}\u00a0€",
+        "{} m2",
+        "{}km/h",
+        "{} sq ft",
+        "{}°C",
+    ],
 )
 def test_a_number_with_one_unit_is_a_number(read, column, form):
     table = BASE.assign(**{column: BASE[column].map(form.format)})
@@ -58,7 +71,7 @@ def test_a_number_with_one_unit_is_a_number(read, column, form):
     assert contents(read(table.to_csv(index=False, sep=";").replace(".", ","))) == CLEAN
 
 
-@pytest.mark.parametrize("form", ["({})", "(${})", "$({})", "-${}", "−{}"])
+@pytest.mark.parametrize("form", ["({})", "(${})", "$({})", "-${}", "−{}", "{}-"])
 def test_an_accountants_negative_numbers(read, form):
     plus = "${}" if "$" in form else "{}"
     cells = [form.format(-z) if z < 0 else plus.format(z) for z in BASE.z]
@@ -81,6 +94,7 @@ def test_grouped_amounts_and_times(read, tmp_path):
         ([f"{x} {'kg' if x % 3 else 'g'}" for x in BASE.x], "g', which is not a number in kg"),
         ([f"{x} {['kg', 'g', 't'][x % 3]}" for x in BASE.x], "in one way"),
         ([0.25, *BASE.x[1:].map("{}%".format)], "line 2 .* '0.25', which is not a number in %"),
+        (BASE.z.map("{} ± 0.3".format), "± 0.3'"),
         (["ND", *BASE.x[1:]], "'ND'.* --missing-values"),
         ([-999, *BASE.x[1:]], r"-999 \(line 2\).* --missing-values=-999"),
         ([*BASE.x[1:], 9999], r"9999 \(line 61\)"),
@@ -104,6 +118,11 @@ def test_numbers_after_an_unknown_word_get_a_warning(read):
         ["1-5", "11-20", "6-10"],
         ["Jan", "June", "May"],
         ["Q1", "Q2", "Q3"],
+        ["1st", "2nd", "3rd"],
+        ["1_good", "2_fair", "3_poor"],
+        ["1988F1", "1988F2", "1989F2"],
+        ["50-", "55-", "60-"],
+        ["AA", "Aa", "aa"],
         ["02134", "07030", "10001"],
     ],
 )
@@ -157,6 +176,29 @@ def test_totals_are_named_and_can_be_skipped(read, monkeypatch, parts, piece):
     assert sorted(contents(read(table, skip_rows=lines))[1]) == sorted(CLEAN[1])
 
 
+def test_a_total_beside_an_average_and_a_name_like_it(read):
+    mean = total(BASE, "Average").assign(**BASE[["x", "z", "y"]].mean())
+    table = pd.concat([with_cells("g", {3: "Total Wine"}), total(BASE, "Total"), mean])
+    with pytest.raises(mf.InputError, match=r"Line 62 .* totals"):
+        read(table)
+
+
+def test_markers_among_codes_and_decimal_commas(read):
+    codes = BASE.g.map({"Old Port": "07030", "east": "10001", "north": "-999"})
+    table = read(BASE.assign(g=codes), missing="fill", missing_values=-999)
+    assert table.terms[2:] == ["g=07030", "g=10001", "g=missing"]
+    german = with_cells("z", {0: -99.9}).assign(x=9).to_csv(sep=";", decimal=",", index=False)
+    table = read(german, missing="fill", missing_values="-99,9")
+    assert [predictor.has_gaps for predictor in table.predictors] == [False, True, False]
+
+
+def test_untidy_but_plain_tables(read):
+    assert contents(read(CSV + " , , , \n")) == CLEAN
+    assert read(BASE.assign(x=[f"{17 * i:04}" for i in range(60)])).terms[0] == "x"
+    assert read(BASE.assign(at=[f"{i} {i + 4}th Ave" for i in range(60)])).terms == CLEAN[0]
+    assert read("x,y\n$5,1\n$ -,2\n$7,4\n").whole().A[:, 0].tolist() == [5, 0, 7]
+
+
 def test_a_level_may_be_called_total(read):
     assert read(BASE.replace({"g": {"east": "Total"}})).n_rows == 60
 
@@ -189,17 +231,23 @@ def test_a_repeated_name_can_be_excluded(read):
     assert read(twice, exclude="z").terms == [term for term in CLEAN[0] if term != "z"]
 
 
-@pytest.mark.parametrize("form", ["%m/%d/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y", "quarters"])
+@pytest.mark.parametrize("form", ["%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "quarters"])
 def test_times_are_what_a_date_parser_takes(read, form):
     days = pd.date_range("2001-01-01", periods=60, freq="95D")
-    cells = days.to_period("Q").astype(str) if form == "quarters" else days.strftime(form)
+    cells = days.to_period("Q").strftime("%Y Q%q") if form == "quarters" else days.strftime(form)
     assert (np.diff(read(BASE.assign(t=cells), time="t").keys) > 0).all()
     assert contents(read(BASE.assign(t=cells))) == CLEAN
 
 
 def test_dates_with_two_readings_are_refused(read):
-    with pytest.raises(mf.InputError, match="with the day or with the month"):
-        read("t,x,y\n01/02/2024,1,2\n02/01/2024,2,3\n03/04/2024,1,5\n", time="t")
+    for times in (
+        "01/02/2024 02/01/2024",
+        "19-01-01 19-08-29",
+        "25/03/74 03/03/80",
+        "01.2021 02.2020",
+    ):
+        with pytest.raises(mf.InputError, match="the day, the month and the year"):
+            read("t,x,y\n{},1,2\n{},2,3\n".format(*times.split()), time="t")
     with pytest.raises(mf.InputError, match=r"line 3 .* not a date like the others"):
         read("t,x,y\n13/02/2024,1,2\n02/13/2024,2,3\n03/04/2024,1,5\n", time="t")
 

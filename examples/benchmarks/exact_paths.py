@@ -2,18 +2,14 @@
 
 Our time is the whole public call: `get_problem` and `solve`, with the core's checks and gaps. An
 error is the largest (F(x) − F*)/F(0) over the λ, where F* is the lower bound that our gap proves.
-Name some of lasso, sparse, ridge, moduli, powers, growth and glmnet to run only those.
+Name some of lasso, sparse, ridge, moduli, powers, growth, loose and fronts to run only those.
 """
 
-import shutil
-import subprocess
 import sys
-import tempfile
 import tracemalloc
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -24,10 +20,11 @@ from scipy import sparse
 from sklearn.linear_model import lars_path
 
 import moframe as mf
+import outside
 from timing import duration, header, race, row
 
 DENSE = [(500, 100), (10_000, 200), (100_000, 100), (200, 5000), (1000, 20_000)]
-SPARSE = (20_000, 50_000)
+SQUARE, SPARSE = (2000, 2000), (20_000, 50_000)
 ROBUST = [(200, 20), (1000, 30), (5000, 50)]
 
 
@@ -151,27 +148,36 @@ def growth() -> None:
         row(name, "{}×{}".format(*shape), duration(seconds), *sizes)
 
 
-def glmnet() -> None:
-    """At its default tolerance. R times itself, so that moving the data is left out."""
-    if not shutil.which("Rscript"):
-        print("\nglmnet needs R and its glmnet package.")
-        return
-    header("Size", "`path`", "Error", "glmnet", "Error")
-    for shape in [*DENSE, SPARSE]:
-        work = make(shape)
+def loose() -> None:
+    """glmnet and adelie at their default tolerance."""
+    header("Size", "`path`", "Error", *(x for peer in outside.PEERS for x in (peer, "Error")))
+    for shape in [*DENSE, SQUARE, SPARSE]:
+        work, cells = make(shape), []
         ours(work._replace(lambdas=work.lambdas[:3]))
         ((mine, front),) = race(partial(ours, work))
-        with tempfile.TemporaryDirectory() as name:
-            folder, A = Path(name), work.A
-            parts = {"A": A.T} if shape != SPARSE else {"i": A.indices, "p": A.indptr, "x": A.data}
-            for part, values in (parts | {"b": work.b, "lambdas": work.lambdas}).items():
-                values.astype(float).tofile(folder / part)
-            script = Path(__file__).with_name("glmnet.R").resolve()
-            theirs = float(subprocess.check_output(["Rscript", script], cwd=folder))
-            X = np.fromfile(folder / "X").reshape(-1, shape[1])
-        my_error, their_error = errors(work, front, X)
-        times = f"{duration(theirs)} ({theirs / mine:.1f}×)"
-        row("{}×{}".format(*shape), duration(mine), my_error, times, their_error)
+        for peer in outside.PEERS[: 1 if shape == SPARSE else 2]:
+            theirs, X = outside.path_by(peer, *work[:3])
+            cells += [
+                f"{duration(theirs)} ({theirs / mine:.1f}×)",
+                errors(work, front, X[:, 1:])[1],
+            ]
+        row("{}×{}".format(*shape), duration(mine), errors(work, front, front.points.x)[0], *cells)
+
+
+def fronts() -> None:
+    """The default call, from the null model to the best fit or to saturation."""
+    header("Size", "50 points", "Largest gap", "The path of 100 λ")
+    for shape in [SQUARE, DENSE[4], SPARSE]:
+        work = make(shape)
+        whole = partial(lambda A, b: mf.solve(mf.get_problem("lasso", A=A, b=b)), *work[:2])
+        (path, _), (seconds, front) = race(partial(ours, work), whole)
+        gap = (front.points.gap / np.maximum(front.points.weights[:, 0], 1e-300)).max()
+        row(
+            "{}×{}".format(*shape),
+            duration(seconds),
+            f"{gap / (work.b @ work.b):.0e}",
+            duration(path),
+        )
 
 
 RACES = {
@@ -181,10 +187,11 @@ RACES = {
     "moduli": partial(compare, "p = 1", highs, ROBUST, p=1),
     "powers": partial(compare, "p = 1.5", clarabel, ROBUST, p=1.5),
 }
-PARTS = RACES | {"growth": growth, "glmnet": glmnet}
+PARTS = RACES | {"growth": growth, "loose": loose, "fronts": fronts}
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="cvxpy")
+    warnings.filterwarnings("ignore", "The front ends at")
     chosen = sys.argv[1:] or list(PARTS)
     if chosen[0] in RACES:
         header("Model", "Size", "`path`", "Error", "Peer", "Its time", "Error")

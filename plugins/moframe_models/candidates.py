@@ -35,9 +35,20 @@ class Candidates:
         """Its `points` are the candidates, in order."""
         return solve_at(self.problem, self.lambdas)
 
+    @cached_property
+    def models(self) -> mf.Array:
+        """Their x. What a subgradient method leaves of a zero is set to 0."""
+        X, problem = self.front.points.x, self.problem
+        if self.front.solver == "path":
+            return X
+        Y = problem.design.to_system(X).copy()
+        parts = np.abs(Y) * problem.system.lengths * (problem.system.factors > 0)
+        Y[(parts > 0) & (parts < 1e-6 * np.nanmax(parts)) & (problem.start == 0)] = 0
+        return problem.design.to_user(Y)
+
     @property
     def coefficients(self) -> mf.Array:
-        return self.front.points.x[:, self.problem.intercept :]
+        return self.models[:, self.problem.intercept :]
 
     @cached_property
     def variables(self) -> NDArray[np.intp]:

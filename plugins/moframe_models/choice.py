@@ -49,6 +49,7 @@ def choose(
     positive: object = None,
     log_target: bool = False,
     unpenalized: str | Iterable[str | int] = (),
+    penalty_factors: ArrayLike | None = None,
     lower: ArrayLike | None = None,
     upper: ArrayLike | None = None,
     rule: str = "paired",
@@ -98,12 +99,18 @@ def choose(
         raise mf.InputError("choose needs either A and b, or data and target.")
     elif reading:
         raise mf.InputError(f"Arrays take no option {min(reading)!r}.")
-    loss = loss or default_loss(model, table.classes if b is None else two_classes(b), log_target)
+    has_exposure = exposure is not None or (b is None and "exposure" in table.roles)
+    classes = table.classes if b is None else two_classes(b)
+    loss = loss or default_loss(model, classes, log_target, has_exposure)
     tried, chosen = recipes(model, loss, p, options), list[Choice]()
     first = tried[0].loss
     if log_target and first.link != "identity":
         raise mf.InputError(
             f"The {tried[0].loss_name} loss takes the target as it is, not its log."
+        )
+    if has_exposure and not (log_target or first.link == "log"):
+        raise mf.InputError(
+            "An exposure multiplies the mean, so it needs the poisson loss or a log target."
         )
     if positive is not None and first.link != "logit":
         raise mf.InputError(
@@ -116,7 +123,10 @@ def choose(
         else:
             given = data_of_arrays(A, b, roles, split, first, positive, log_target, each)
         form = {"intercept": bool(intercept), "standardize": standardize, "lower": lower}
-        form |= {"upper": upper, "penalty_factors": factors_of(given.predictors, unpenalized)}
+        form |= {
+            "upper": upper,
+            "penalty_factors": factors_of(given.predictors, unpenalized, penalty_factors),
+        }
         total, done = len(tried) * len(given.folds.test), count(1)
         for recipe in (replace(recipe, form=form) for recipe in tried):
             candidates = _candidates(recipe, given, lambdas, max_variables)
@@ -130,7 +140,7 @@ def choose(
             validation = Validation(errors[:, :-1], errors[:, -1], sizes, recipe.loss)
             chosen.append(Choice(recipe, rule, max_variables, candidates, validation, given, {}))
             if rule not in chosen[-1].picks:
-                raise mf.InputError(f"The rule {rule!r} finds no model here to choose from.")
+                raise mf.InputError(_why_no_model(rule, candidates, max_variables))
 
     if len(chosen) == 1:
         return chosen[0]
@@ -149,6 +159,18 @@ def _candidates(recipe: Recipe, data: Data, lambdas: Any, most: int | None) -> C
         return Candidates(problem, lambdas, widths)
     candidates = Candidates(problem, ladder(problem, data.notes), widths)
     return candidates if most is None else candidates.with_limit(most)
+
+
+def _why_no_model(rule: str, candidates: Candidates, most: int | None) -> str:
+    if most is not None and (least := int(candidates.variables.min())) > most:
+        return (
+            f"The simplest model has {mf.counted(least, 'variable')}, and max_variables is {most}."
+        )
+    if rule in ("aic", "bic"):
+        return (
+            f"The rule {rule!r} needs degrees of freedom, which Ridge has only for dense squares."
+        )
+    return f"The rule {rule!r} finds no model here, as none was solved in every fold."
 
 
 @contextmanager

@@ -93,7 +93,12 @@ def regress(
         decimal=decimal, encoding=encoding, sheet=sheet,
     )  # fmt: skip
     small = is_small(
-        recipes(model, loss or default_loss(model, table.classes, log_target), power, options),
+        recipes(
+            model,
+            loss or default_loss(model, table.classes, log_target, bool(exposure)),
+            power,
+            options,
+        ),
         table,
     )
     with mf.progress_bar("Validating") as progress, mf.interpreted(small):

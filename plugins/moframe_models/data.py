@@ -1,5 +1,6 @@
 """From a table or arrays to what a choice needs: a sample in parts, its folds, and its names."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -117,7 +118,7 @@ def data_of_table(
         sample, folds = samples.compressed_table(table, folds, logarithm), folds.usable()
     else:
         sample = replace(rows or samples.rows_of(table.whole(), logarithm), parts=folds.parts)
-        folds = _usable(folds, sample, loss)
+        folds = _usable(folds, sample, loss, notes)
     classes = table.classes if classifies else None
     return Data(sample, folds, table, table.target, table.predictors, notes, classes, logarithm)
 
@@ -130,6 +131,11 @@ def data_of_arrays(
     names = list(map(str, getattr(A, "column_names", getattr(A, "columns", []))))
     classes = two_classes(b, positive) if loss.link == "logit" else None
     b = np.asarray(b) == classes[1] if classes else b
+    if np.asarray(b).dtype.kind in "OU" and all(isinstance(v, str) for v in np.ravel(b)[:50]):
+        raise mf.InputError(
+            f"b holds the texts {mf.listed(map(repr, pd.unique(np.ravel(b))[:99].tolist()))}, but "
+            "a target is numbers, or two classes under the logistic loss."
+        )
     A, b, weights = checked_rows(A, b, roles["weights"], loss)
     for name, values in roles.items():
         if values is not None and np.shape(values) != b.shape:
@@ -150,7 +156,7 @@ def data_of_arrays(
     predictors = list(map(Predictor, names or (f"x{j + 1}" for j in range(A.shape[1]))))
     notes = [_note_on_classes("y", classes)] if classes else []
     return Data(
-        sample, _usable(folds, rows, loss), rows, "y", predictors, notes, classes, logarithm
+        sample, _usable(folds, rows, loss, notes), rows, "y", predictors, notes, classes, logarithm
     )
 
 
@@ -159,19 +165,27 @@ def two_classes(b: Any, positive: object = None) -> tuple[Any, Any] | None:
     b = np.ravel(b)
     if len(pd.unique(b[:50])) > 2 or len(values := pd.unique(b)) != 2 or pd.isna(values).any():
         return None
-    first, second = sorted(values.tolist())
+    first, second = sorted(values.tolist(), key=lambda value: (isinstance(value, str), value))
     if positive not in (None, first, second):
         raise mf.InputError(mf.unknown_name("class", str(positive), [str(first), str(second)]))
     return (second, first) if positive == first else (first, second)
 
 
-def _usable(folds: Folds, rows: Rows, loss: Loss) -> Folds:
+def _usable(folds: Folds, rows: Rows, loss: Loss, notes: list[str]) -> Folds:
     """A fold's training rows may lack a rare class."""
     if reason := loss.refusal(rows.b):
         raise mf.InputError(f"The {type(loss).__name__} loss does not suit the data: {reason}.")
+    folds = folds.usable()
     if loss.is_attained:
-        return folds.usable()
-    return folds.usable(lambda train: not loss.refusal(rows.b[train[rows.parts]]))
+        return folds
+    kept = folds.usable(lambda train: not loss.refusal(rows.b[train[rows.parts]]))
+    if lost := len(folds.test) - len(kept.test):
+        notes.append(
+            f"Left out {lost} of {folds.description}, whose training rows all have the same "
+            "target. The rarest rows are then never held out, so the error is too low."
+        )
+        warnings.warn(notes[-1], mf.MoframeWarning, stacklevel=4)
+    return kept
 
 
 def _note_on_classes(target: str, classes: Any) -> str:

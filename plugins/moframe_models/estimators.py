@@ -97,10 +97,10 @@ class _Regressor(RegressorMixin, _Front):  # type: ignore[misc]
 class _AnyLoss(_Regressor):
     _: KW_ONLY
     loss: str | Loss = "squared"
-    tau: float = 0.5
+    tau: float | None = None
 
     def _model(self) -> dict[str, Any]:
-        return {"loss": self.loss} | ({"tau": self.tau} if self.loss == "quantile" else {})
+        return {"loss": self.loss} | ({} if self.tau is None else {"tau": self.tau})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -104,7 +104,7 @@ def _logarithmic(ax: Axes, name: str) -> None:
     """With plain labels and no minor ticks, which would take most of the time of a small job."""
     ax.set(**{f"{name}scale": "log"})
     axis = getattr(ax, f"{name}axis")
-    axis.set_major_locator(LogLocator(numticks=6))
+    axis.set_major_locator(LogLocator(numticks=5))
     axis.set_major_formatter(lambda value, _: mf.readable(value) if value < 1e6 else f"{value:.0e}")
     axis.set_minor_locator(NullLocator())
 

@@ -31,12 +31,15 @@ class Model(Formula):
         A row that lacks a needed value gets NaN, with a warning, unless the model fills gaps. An
         `offset` or an `exposure` stands in for the table's own column.
         """
+        model = self
         if not (isinstance(data, str | PathLike) or hasattr(data, "columns")):
+            bare = (replace(c, unit="") if isinstance(c, Number) else c for c in self.columns)
+            model = replace(self, columns=tuple(bare))
             data = self._needed_columns(data)
             if self.offset and offset is None and exposure is None:
                 raise mf.InputError("This model needs an offset or an exposure for each row.")
         added = offset_of(offset, exposure)
-        model = self if added is None else replace(self, offset=None)
+        model = model if added is None else replace(model, offset=None)
         fits = np.concatenate(list(Predictions(model, data, **reading).each(lambda _, fit: fit)))
         if added is not None and len(added) != len(fits):
             raise mf.InputError(f"There are {len(added)} offsets for {len(fits)} rows.")

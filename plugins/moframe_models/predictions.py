@@ -40,8 +40,8 @@ class Predictions:
         # The columns that told the decimal mark in training tell it here, where they are present.
         telling = [j for name in [model.target, *names] for j in source.named(name)]
         decimal = source.decimal(telling, (facts.get("decimal", "."), facts.get("separator")))
-        markers = (*facts.get("missing_values", ()), *listed_items(missing_values))
-        self.notation = Notation(decimal, markers)
+        markers = Notation.of(decimal, listed_items(missing_values)).markers
+        self.notation = Notation(decimal, (*facts.get("missing_values", ()), *markers))
 
     def each(self, finish: Callable[[Piece, mf.Array], T]) -> Iterator[T]:
         """`finish(piece, fits)` in the order of the rows. Warnings come at the end."""

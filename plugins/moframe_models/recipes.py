@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_regression import Loss, Penalty, Power, Regression, Squared, loss_and_penalty
@@ -57,8 +58,12 @@ def recipes(
     ]
 
 
-def default_loss(model: str | Penalty, classes: object, log_target: bool) -> str | None:
-    return "logistic" if classes and model != "lmp-l1" and not log_target else None
+def default_loss(
+    model: str | Penalty, classes: object, log_target: bool, has_exposure: bool
+) -> str | None:
+    if model == "lmp-l1" or log_target:
+        return None
+    return "poisson" if has_exposure else "logistic" if classes else None
 
 
 def is_small(tried: list[Recipe], table: Table) -> bool:
@@ -76,19 +81,27 @@ def is_small(tried: list[Recipe], table: Table) -> bool:
 
 
 def factors_of(
-    predictors: Sequence[Predictor], unpenalized: str | Iterable[str | int]
+    predictors: Sequence[Predictor], unpenalized: str | Iterable[str | int], given: ArrayLike | None
 ) -> mf.Array | None:
-    """The penalty factor of each term. Columns go by name, or for arrays also by number."""
+    """The penalty factor of each term. Columns go by name or by number, or by a mask."""
     names, free = [predictor.name for predictor in predictors], set()
     places: dict[Any, int] = {name.casefold(): j for j, name in enumerate(names)}
     places |= {name: j for j, name in enumerate(names)} | {j: j for j in range(len(names))}
-    for item in [unpenalized] if isinstance(unpenalized, str | int) else unpenalized:
+    items: list[Any] = [unpenalized] if isinstance(unpenalized, str | int) else list(unpenalized)
+    if any(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != len(names):
+            raise mf.InputError(f"unpenalized has {len(items)} flags for {len(names)} predictors.")
+        items = np.flatnonzero(items).tolist()
+    for item in items:
         for name in [item] if item in places else map(str.strip, str(item).split(",")):
             if (j := places.get(name, places.get(str(name).casefold()))) is None:
                 raise mf.InputError(mf.unknown_name("predictor", str(name), names))
             free.add(j)
     paid = [j not in free for j, predictor in enumerate(predictors) for _ in predictor.terms]
-    return np.array(paid, float) if free else None
+    factors = mf.as_array(1 if given is None else given, "penalty_factors")
+    if factors.shape not in ((), (len(paid),)):
+        raise mf.InputError(f"penalty_factors has {factors.size} values for {len(paid)} terms.")
+    return factors * paid if free or given is not None else None
 
 
 def _name(part: object) -> str:

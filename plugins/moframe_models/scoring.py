@@ -6,17 +6,19 @@ import numpy as np
 
 import moframe as mf
 from moframe_models.model import Model
-from moframe_regression import Loss, loss_and_penalty
+from moframe_regression import Loss
 
 
 class Score:
     def __init__(self, model: Model) -> None:
         self._model, self._sums, self._origin = model, Counter[str](), np.nan
         self._loss: Loss | None = None
-        name = model.facts.get("loss")
-        if name in ("logistic", "poisson", "quantile") and not model.facts["log_target"]:
-            options = {k: v for k, v in model.facts["options"].items() if k == "tau"}
-            self._loss = loss_and_penalty(name, "l1", options, ())[0]
+        name, facts = model.facts.get("loss"), model.facts
+        if name in {*mf.names_of("loss")} - {"squared", "power"} and not facts["log_target"]:
+            options = {
+                k: v for k, v in facts["options"].items() if k in mf.options_of("loss", name)
+            }
+            self._loss = mf.get_part("loss", name, **options)
 
     def add(self, observed: mf.Array, fits: mf.Array) -> None:
         known = ~np.isnan(observed - fits)
@@ -25,6 +27,7 @@ class Score:
             self._origin = y[0]
         terms = {"rows": np.ones(len(y)), "y": y - self._origin, "y²": (y - self._origin) ** 2}
         terms |= {"e²": errors**2, "|e|": np.abs(errors), "right": 1.0 * (np.abs(errors) < 0.5)}
+        terms["below"] = (errors <= 0).astype(float)
         if self._loss:
             terms["deviance"] = self._loss.deviance(fits[known], y)
         self._sums.update({name: values.sum() for name, values in terms.items()})
@@ -36,6 +39,8 @@ class Score:
         facts = [f"{self._loss.score} {mf.readable(mean['deviance'], 4)}"] if self._loss else []
         if self._model.classes:
             facts.append(f"{mean['right']:.1%} classified rightly")
+        elif self._model.facts.get("loss") == "quantile":
+            facts.append(f"{mean['below']:.1%} at or below the prediction")
         else:
             facts.append(f"root mean squared error {mf.readable(mean['e²'] ** 0.5, 4)}")
             facts.append(f"mean absolute error {mf.readable(mean['|e|'], 4)}")

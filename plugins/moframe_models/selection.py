@@ -86,7 +86,7 @@ class Selection:
 
     @property
     def intercept_and_coefficients(self) -> tuple[float, mf.Array]:
-        intercepts, X = split_intercepts(self.problem, self.front.points.x[[self.index]])
+        intercepts, X = split_intercepts(self.problem, self.candidates.models[[self.index]])
         return float(intercepts[0]), X[0]
 
     @cached_property

@@ -9,10 +9,13 @@ minimizer, with its sign turned.
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 import moframe as mf
+from moframe_regression.penalties.l1 import L1
+from moframe_regression.penalties.l2 import L2
 from moframe_regression.system import System
 
 SEPARATED = 300
@@ -23,6 +26,7 @@ loss need not be attained. If it separates some rows, their slopes only approach
 class Duality:
     def __init__(self, system: System) -> None:
         self.system = system
+        _check_conjugates(system)
         # A correlation within the rounding of its column counts as zero. Otherwise nothing could be
         # proved at λ = 0, or for a column 1e16 times the size of another.
         self._rounding = 32 * mf.EPSILON * self._size_of_theta()
@@ -154,3 +158,21 @@ class Duality:
         fit = system.fits(system.null_model[None])[0]
         nudged = system.thetas(fit + 1e-3 * np.abs(fit)) - (thetas := system.thetas(fit))
         return float(np.linalg.norm(thetas) + 1e3 * np.linalg.norm(nudged))
+
+
+def _check_conjugates(system: System) -> None:
+    """Every gap rests on them. Fenchel's equality, value + conjugate = slope·point, must hold."""
+    checks: list[tuple[Any, mf.Array, tuple[mf.Array, ...]]] = []
+    if system.p is None:
+        b = system.target[:: 1 + len(system.target) // 20]
+        fits = np.linspace(-3, 3, 7)[:, None] + b * (system.loss.link == "identity")
+        checks.append((system.loss, fits, (b,)))
+    if type(system.penalty) not in (L1, L2):
+        checks.append((system.penalty, np.array([-30, -3, -0.3, 0.01, 0.5, 2, 20]), ()))
+    for part, points, data in checks:
+        slopes = part.slope(points, *data)
+        terms = np.array(
+            [part.value(points, *data), part.conjugate(slopes, *data), -slopes * points]
+        )
+        if not (np.abs(terms.sum(axis=0)) <= 1e-8 * (1 + np.abs(terms).sum(axis=0))).all():
+            raise mf.PluginError(f"The value, slope and conjugate of {part!r} do not agree.")

@@ -17,10 +17,9 @@ from moframe_regression.design import Design, Form
 from moframe_regression.duality import Duality
 from moframe_regression.kernel import Terms, linearize
 from moframe_regression.losses.base import Loss
-from moframe_regression.matrices import Sparse
 from moframe_regression.parts import loss_and_penalty
 from moframe_regression.penalties.base import Penalty
-from moframe_regression.saturation import saturated_end
+from moframe_regression.saturation import may_saturate, saturated_end
 
 BATCH = 2**20  # residuals that are held at a time
 
@@ -59,6 +58,8 @@ class Regression(mf.Problem):
         for name, flag in {"intercept": intercept, "standardize": standardize}.items():
             if flag not in (None, True, False):
                 raise mf.InputError(f"{name} must be True or False, not {flag!r}.")
+        if hasattr(self, "q"):
+            raise mf.InputError("A regression has no power q; give it a Penalty as `penalty`.")
         self.loss, self.penalty = loss_and_penalty(loss, penalty, options, _OPTIONS)
         self.intercept = data is not None if intercept is None else bool(intercept)
         self.standardize = data is not None if standardize is None else bool(standardize)
@@ -125,11 +126,7 @@ class Regression(mf.Problem):
     @property
     def may_saturate(self) -> bool:
         """Whether the best fit may not exist, or may be far costlier than the rest of the front."""
-        system, (m, n) = self.system, self.system.matrix.shape
-        if system.p == system.q == 2 and system.limits is None:
-            return False
-        is_large = isinstance(system.matrix, Sparse) and system.matrix.is_large
-        return is_large or (system.q != 1 and n > max(m, 500)) or not self.loss.is_attained
+        return may_saturate(self.system)
 
     def lower_bounds(
         self,
@@ -282,6 +279,8 @@ def _from_table(
     from moframe_tables import as_table
 
     table = as_table(data, target)
+    if "exposure" in table.roles and form.loss.link != "log":
+        raise mf.InputError("An exposure multiplies a mean; give loss='poisson'.")
     if form.loss.link == "logit":
         table = table.as_classes()
     elif table.target_is_text:

@@ -16,6 +16,7 @@ from moframe_tables.numerals import CLOCK, Notation, numbers, units_of
 
 FEW = 12  # distinct values, which may be levels whatever they look like
 BOUND = r"^\s*[<>≤≥~]=?\s*[-+]?[.,]?\d"
+_MEASURED = r"^\s*[-+]?\d+[.,]\d+[^\d.,]"  # and then something, such as ± 0.3
 _LETTERED = re.compile(r"([^\d ]+) [\d.,]+|([^\d ]+)\d+[.,][\d.,]+")
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]\d\d"
 
@@ -27,31 +28,28 @@ class Kind(NamedTuple):
 
 def kind_of(cells: Cells, notation: Notation) -> Kind:
     """By the majority, so that a stray word in numbers is an error rather than a category."""
-    if not pa.types.is_dictionary(cells.type):
-        values, stray = numbers(cells, notation)
-        if not (stray.any() or _are_codes(cells)):
-            return Kind("number")
+    is_category = pa.types.is_dictionary(cells.type)
+    values, stray = numbers(cells, notation)
+    if not (is_category or stray.any() or _are_codes(cells, notation)):
+        return Kind("number")
+    if stray.any() and not is_category:
         words, count = as_written(cells).filter(stray), int(np.sum(~np.isnan(values)))
-        distinct, units = words.unique(), units_of(cells)
-        unit = max(units, key=units.__getitem__, default="")
-        if (
-            count < len(words)
-            and unit != CLOCK
-            and _dates(distinct[:50].to_pandas()).count() >= 0.9 * len(distinct[:50])
-        ):
+        distinct, units, half = words.unique(), units_of(cells), min(count + len(words), 2000) / 2
+        unit, sample = max(units, key=units.__getitem__, default=""), distinct[:50].to_pandas()
+        if count < len(words) and unit != CLOCK and _dates(sample).count() >= 0.9 * len(sample):
             return Kind("date")
-        filled = min(count + len(words), 2000)
-        censored = np.count_nonzero(matches(words, BOUND)) if count else 0
-        if stray.any() and (
-            count + 2 * censored >= len(words)
+        in_units = sum(n for _, n in units.most_common(3)) > half
+        if (
+            count + 2 * np.sum(matches(words, BOUND)) * (count > 0) >= len(words)
             or len(np.unique(values)) > max(2 * len(distinct), FEW)  # most are "not detected"
-            or (2 * units[unit] > filled and len(distinct) > 1)
-            or (2 * units.total() > filled and len(distinct) > FEW)  # in several units
+            or (units[unit] > half and len(distinct) > 1)
+            or (len(distinct) > FEW and (in_units or matches(words, _MEASURED).mean() > 0.5))
         ):
             return Kind("number", unit)
-    words = texts(cells, BLANKS + notation.markers)
-    repeats = len(words.dictionary) <= max(0.9 * (len(words) - words.null_count), 2)
-    return Kind("category" if repeats else "label")
+    levels = texts(cells, BLANKS + notation.markers)
+    if len(levels.dictionary) <= max(0.9 * (len(levels) - levels.null_count), 2):
+        return Kind("category")
+    return Kind("label" if is_category or stray.any() else "number")  # padded with zeros
 
 
 def lettered_numbers(cells: Cells) -> str | None:
@@ -62,11 +60,16 @@ def lettered_numbers(cells: Cells) -> str | None:
 
 
 def day_first(cells: Cells) -> bool | None:
-    """Whether dates like 01/02/2024 start with the day. None if that matters and is not told."""
-    pairs = texts(cells).dictionary.to_pandas().str.extract(_DAY_AND_MONTH).dropna().astype(int)
+    """Whether dates like 01/02/2024 start with the day. None if their order is in doubt."""
+    words = texts(cells).dictionary
+    if matches(
+        words, r"^\d\d?[-/.]\d\d?[-/.]\d\d(\D|$)"
+    ).any():  # which century, and is it the year?
+        return None
+    pairs = words.to_pandas().str.extract(_DAY_AND_MONTH).dropna().astype(int)
     if (pairs.max() > 12).any():
         return bool(pairs[0].max() > 12)
-    return False if pairs.nunique().min() <= 1 else None
+    return pairs[0].nunique() > 1 if pairs.nunique().min() <= 1 else None
 
 
 def instants(cells: Cells, notation: Notation, dayfirst: bool) -> tuple[mf.Array, Mask]:
@@ -82,17 +85,24 @@ def instants(cells: Cells, notation: Notation, dayfirst: bool) -> tuple[mf.Array
 
 
 def _dates(text: "pd.Series[str]", dayfirst: bool = False) -> "pd.Series[pd.Timestamp]":
+    text = text.str.replace(r"^(\d{4})[ -]Q(\d)$|^Q(\d)[ -](\d{4})$", r"\1\4Q\2\3", regex=True)
     with warnings.catch_warnings(action="ignore"):
         times = pd.to_datetime(text, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
-    return times.where(times.dt.year.between(1600, 2200))  # "May" and "1st" have no year
+    return times.where(
+        times.dt.year.between(1600, 2200) & (text.str.len() > 4)
+    )  # not "May" or "50-"
 
 
-def _are_codes(cells: Cells) -> bool:
+def _are_codes(cells: Cells, notation: Notation) -> bool:
     """Postal codes and the like: all have the same number of digits, and some start with 0."""
     if cells.type not in (pa.string(), pa.large_string()):
         return False
-    if not (first := cells[0].as_py() or "000").strip().isdigit() or len(first) < 3:
+    if (first := cells[0].as_py() or "") not in notation.markers and (
+        0 < len(first) < 3 or "." in first
+    ):
+        return False  # most columns, and quickly
+    if not pc.any(pc.starts_with(cells, "0")).as_py():
         return False
-    text = texts(cells, BLANKS).dictionary
+    text = texts(cells, BLANKS + notation.markers).dictionary
     same_width = len(pc.utf8_length(text).unique()) == 1
     return bool(same_width and matches(text, r"^\d{3,}$").all() and matches(text, "^0").any())

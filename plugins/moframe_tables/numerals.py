@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,30 +14,13 @@ import moframe as mf
 from moframe_tables.cells import BLANKS, Cells, Mask, as_written, floats, matches
 
 CLOCK = "h:mm:ss"  # the unit of times, which are read as seconds
-CURRENCY = (
-    "[A-Z]{0,3}[$¢-¥฿₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|[ACN][AUZ]D|[DNS][EKO]K|R[sp][.]?|kr[.]?"
-)
+CURRENCY = "[A-Z]{0,3}[$¢-¥฿₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|[ACN][AUZ]D|[DNS][EKO]K|R[Msp][.]?|kr"
+_UNIT = r"(?!st$|nd$|rd$|th$)[%‰°\"$¢-¥฿₠-₿/]?(?:(?:sq|cu|fl)[.]? )?(?:[^\W\d_]++(?:[./²³]|(?<=m)[23])?)*"
 _AMOUNT = re.compile(
-    rf"[-+−(]*(?:({CURRENCY})\s?)?[-+−(]?[.,]?\d[\d.,'’\s]*+(?:[eE][+-]?\d+)?+\)?"
-    r"\s?([%‰°\"$¢-¥฿₠-₿][^\d]*?|/?[^\W\d]\S*?(?: \D+?)?)?\)?"
+    rf"[-+−(]*(?:({CURRENCY})\s?)?[-+−(]?[.,]?\d[\d.,'’\s]*+(?:[eE][+-]?\d+)?+\)?\s?({_UNIT})\)?"
 )
 _CLOCK = r"^(?P<h>\d+):(?P<m>[0-5]\d):?(?P<s>[0-5]\d(?:[.]\d+)?)?$"
-_NO_NUMBER = [
-    *BLANKS,
-    "None",
-    "none",
-    "Na",
-    "na",
-    "Null",
-    "-",
-    "–",
-    "—",
-    ".",
-    "..",
-    "...",
-    "…",
-    "?",
-]
+_NO_NUMBER = [*BLANKS, "None", "none", "Na", "na", "Null", *"-–—.…?", "..", "..."]
 _NO_NUMBER += ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
 _SPACERS = " \u00a0\u202f'’"  # between groups of digits
 _OTHER = {".": ",", ",": "."}
@@ -54,6 +37,17 @@ class Notation(NamedTuple):
     markers: tuple[str, ...] = ()
     """The user's own texts for a missing value."""
 
+    @classmethod
+    def of(cls, decimal: str, markers: Iterable[str]) -> Self:
+        """Commas part the markers, except in a number with a decimal comma."""
+        whole = r"-?\d+,\d+" * (decimal == ",")
+        parts = (
+            m
+            for text in markers
+            for m in ([text] if re.fullmatch(whole, text) else text.split(","))
+        )
+        return cls(decimal, tuple(map(str.strip, parts)))
+
 
 def numbers(cells: Cells, notation: Notation, unit: str = "") -> tuple[mf.Array, Mask]:
     """The values, with NaN for a blank, and which cells are neither blank nor a finite number."""
@@ -64,9 +58,12 @@ def numbers(cells: Cells, notation: Notation, unit: str = "") -> tuple[mf.Array,
         text = pc.if_else(blank, None, text)
         values = _parsed(text, "." if pa.types.is_decimal(cells.type) else notation.decimal, unit)
         stray = np.isnan(values) & np.asarray(text.is_valid())
+    elif unit == "%":  # 0.12 could be 12% or 0.12%
+        stray = np.abs(values) > 0
     for marker in notation.markers:
         with suppress(ValueError):
-            values = np.where(values == float(marker), np.nan, values)
+            marked = values == float(marker.replace(",", "."))
+            values, stray = np.where(marked, np.nan, values), stray & ~marked
     return values, stray | np.isinf(values)
 
 
@@ -94,7 +91,7 @@ def decimal_votes(columns: Iterable[Cells]) -> Counter[str]:
         if cells.type not in (pa.string(), pa.large_string()) or not matches(cells, "[.,]").any():
             continue
         unit = max(units := units_of(cells), key=units.__getitem__, default="")
-        text = _bare(pc.utf8_trim_whitespace(cells), unit)
+        text = _without_unit(pc.utf8_trim_whitespace(cells), unit)
         point, comma = (matches(text, f"{_PLAIN[mark]}|{_GROUPED[mark]}") for mark in ".,")
         votes += Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
         if (point == comma).all():
@@ -123,7 +120,7 @@ def plain_numbers(cells: Cells, decimal: str) -> mf.Array | None:
 
 
 def _parsed(text: Cells, decimal: str, unit: str) -> mf.Array:
-    if (values := plain_numbers(text, decimal)) is not None:
+    if unit != "%" and (values := plain_numbers(text, decimal)) is not None:
         return values
     flags = pc.index_in(pc.utf8_lower(text), pa.array(["false", "true"]))
     if flags.null_count == text.null_count:
@@ -132,9 +129,9 @@ def _parsed(text: Cells, decimal: str, unit: str) -> mf.Array:
         h, m, s = pc.extract_regex(text, _CLOCK).flatten()
         return 3600 * floats(h) + 60 * floats(m) + floats(pc.utf8_lpad(s, 1, "0"))
 
-    # 0.12 among percentages could be either. An amount of money may lack its sign.
+    # A bare number among those with a unit may have another. Money may lack its sign.
     unsure = ~matches(text, re.escape(unit)) & (not re.fullmatch(CURRENCY, unit))
-    text = _bare(text, unit)
+    text = _without_unit(text, unit)
     plain, grouped = matches(text, _PLAIN[decimal]), matches(text, _GROUPED[decimal])
     if grouped.any():
         marked = matches(text, f"[{decimal}]")
@@ -142,13 +139,15 @@ def _parsed(text: Cells, decimal: str, unit: str) -> mf.Array:
             grouped &= ~matches(text, _PLAIN[_OTHER[decimal]])  # 1,234 among 1.233 and 1.235
         text = pc.replace_substring_regex(text, f"[{_OTHER[decimal]}{_SPACERS}]", "")
     values = floats(pc.if_else(plain | grouped, pc.replace_substring(text, decimal, "."), None))
-    return np.where(unsure & (values != 0) & ~unsure[~np.isnan(values)].all(), np.nan, values)
+    all_bare = unit != "%" and unsure[~np.isnan(values)].all()
+    return np.where(unsure & (values != 0) & (not all_bare), np.nan, values)
 
 
-def _bare(text: Cells, unit: str) -> Cells:
-    """Without the unit, and with a hyphen for a minus sign or an accountant's brackets."""
+def _without_unit(text: Cells, unit: str) -> Cells:
+    """Without the unit, and with a leading hyphen for each way to write a negative number."""
     text = pc.replace_substring(text, "−", "-")
     if unit:
         unit = rf"\pZ*{re.escape(unit)}\pZ*"
         text = pc.replace_substring_regex(text, rf"^([-+(]*){unit}|{unit}(\)?)$", r"\1\2")
-    return pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")
+        text = pc.replace_substring_regex(text, "^-$", "0")  # an accountant's "$ -"
+    return pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*[.,]\d+)-$", r"-\1\2")

@@ -47,14 +47,18 @@ def open_source(
 
 
 def listed_items(given: object) -> tuple[str, ...]:
-    """One value, several, or text with commas between them."""
+    """None, one value or several."""
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return tuple(part.strip() for item in items for part in str(item).split(","))
+    return tuple(str(item) for item in items if item is not None)
 
 
 def _ranges(rows: object) -> list[range]:
-    found = [re.fullmatch(r"(\d+)(-(\d*))?", item) or item for item in listed_items(rows)]
-    if wrong := [item for item in found if isinstance(item, str)]:
-        raise mf.InputError(f"Rows to skip are written like 2, 40-45 or 60-, not {wrong[0]!r}.")
-    spans = [(f[1], (f[3] or 2**62) if f[2] else f[1]) for f in found if not isinstance(f, str)]
-    return [range(int(first), int(last) + 1) for first, last in spans]
+    ranges = []
+    for item in (part.strip() for text in listed_items(rows) for part in text.split(",")):
+        f = re.fullmatch(r"(\d+)(-(\d*))?", item)
+        ranges.append(
+            range(int(f[1]), int((f[3] or 2**62) if f[2] else f[1]) + 1) if f else range(0)
+        )
+        if not ranges[-1]:
+            raise mf.InputError(f"Rows to skip are written like 2, 40-45 or 60-, not {item!r}.")
+    return ranges

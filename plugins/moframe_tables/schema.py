@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import moframe as mf
-from moframe_tables.cells import BLANKS, Cells, Mask, as_written, texts
+from moframe_tables.cells import BLANKS, Cells, Mask, as_written, matches, texts
 from moframe_tables.kinds import BOUND, day_first, instants, kind_of, lettered_numbers
 from moframe_tables.numerals import CLOCK, Notation, numbers
 from moframe_tables.sources import Piece, Source
@@ -49,7 +49,7 @@ class Schema:
     predictors: list[int] = field(default_factory=list)
     units: dict[int, str] = field(default_factory=dict)
     """For each column of numbers. The target is first, even if it is text; any weights follow."""
-    exact: dict[int, bool] = field(default_factory=dict)
+    categories: dict[int, bool] = field(default_factory=dict)
     """For each category, whether its levels are exactly as written."""
     dayfirst: dict[int, bool] = field(default_factory=dict)
     """For a time that is a date."""
@@ -57,12 +57,14 @@ class Schema:
     def read(self, piece: Piece) -> Reading:
         values, markers = np.empty((len(self.units), len(piece.places))), self.notation.markers
         for row, (j, unit) in zip(values, self.units.items(), strict=True):
-            row[:] = 0 if j in self.exact else checked_numbers(self, piece, j, self.notation, unit)
+            row[:] = (
+                0 if j in self.categories else checked_numbers(self, piece, j, self.notation, unit)
+            )
         lacking = zip(self.units, np.isnan(values), strict=True)
         gaps = {j: rows for j, rows in lacking if rows.any()}
         words = {
             j: texts(piece.columns[j], (("",) if exact else BLANKS) + markers)
-            for j, exact in self.exact.items()
+            for j, exact in self.categories.items()
         }
         gaps |= {j: np.asarray(column.is_null()) for j, column in words.items()}
 
@@ -73,7 +75,7 @@ class Schema:
             keys = np.append(hashes, np.nan)[np.asarray(groups.indices.fill_null(-1))]
         elif (j := self.roles.get("time", -1)) in self.dayfirst:
             keys, stray = instants(piece.columns[j], self.notation, self.dayfirst[j])
-            _refuse(self, piece, j, stray, "a date like the others")
+            _refuse(self, piece, j, stray, "a date like the others", "; write all like 2024-12-31")
         elif j >= 0:
             keys = values[list(self.units).index(j)]
         if keys is not None:
@@ -102,11 +104,11 @@ def checked_numbers(
         elif re.match(BOUND, row[j]):
             advice = "put a number in place of each limit"
         elif re.search(r"\d", row[j]):
-            advice = "write all its cells in one way"
+            advice = "write all its cells in one way" + f", with {unit}" * bool(unit)
         else:
             advice = "if it stands for a missing value, name it in --missing-values"
         if isinstance(table, Schema) and j in table.predictors and not is_note:
-            advice += ", or if the column holds categories, name that in --categories"
+            advice += ", or name the column in --categories or --exclude"
         wanted = f"a number in {unit}" if unit else "a finite number"
         _refuse(table, piece, j, stray, wanted, f"; {advice}")
     return values
@@ -156,34 +158,35 @@ def judge(
             candidates.append(source.find(names[j]))  # which refuses a repeated name
 
     decimal = source.decimal(j for j in [*special.values(), *candidates] if j not in forced)
-    notation = Notation(decimal, markers)
+    notation = Notation.of(decimal, markers)
     schema = Schema(source.title, source.place, names, source.is_sheet, notation, special, fills)
     for role, j in special.items():
         kind = kind_of(head[j], notation)
-        if role == "time" and kind.name != "number":
-            if (dayfirst := day_first(head[j])) is None:
+        months = role == "time" and matches(as_written(head[j]), r"^[01]\d[.](19|20)\d\d$").all()
+        if role == "time" and (months or kind.name != "number"):
+            if months or (dayfirst := day_first(head[j])) is None:
                 raise mf.InputError(
-                    f"The dates in {names[j]!r} could start with the day or with the month; "
+                    f"The dates in {names[j]!r} do not tell the day, the month and the year apart; "
                     "write them like 2024-12-31."
                 )
             schema.dayfirst[j] = dayfirst
         elif role != "groups":
             schema.units[j] = kind.unit
         if role == "target" and kind.name != "number" and numbers(head[j], notation)[1].any():
-            schema.exact[j] = False
+            schema.categories[j] = False
     for j in candidates:
         kind = kind_of(head[j], notation)
         if j not in forced and kind.name == "number":
             schema.units[j] = kind.unit
         elif j in forced or kind.name == "category":
-            schema.exact[j] = j in forced or hasattr(head[j], "dictionary")
+            schema.categories[j] = j in forced or hasattr(head[j], "dictionary")
         else:
             reason = "it holds dates" if kind.name == "date" else "hardly any of its texts repeats"
             if asked is not None:
                 advice = "name it in --categories to make its values levels"
                 raise mf.InputError(f"Column {names[j]!r} is not a predictor: {reason}; {advice}.")
             notes.append(f"Left out {names[j]!r}: {reason}.")
-        if j in schema.units or j in schema.exact:
+        if j in schema.units or j in schema.categories:
             schema.predictors.append(j)
         if j not in forced and kind.name != "number" and (word := lettered_numbers(head[j])):
             message = f"{names[j]!r} is read as text; if it holds numbers, remove the {word!r}."

@@ -21,6 +21,7 @@ from typing import Any, NamedTuple, TextIO, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 import moframe as mf
@@ -93,9 +94,7 @@ class Sheet(Source):
             raise mf.InputError(
                 f"{self.place.capitalize()} {place} of {self.title} has "
                 f"{mf.counted(len(cells), 'cell')}, but the header on {self.place} {self._header} "
-                f"has {width}"
-                + f"; if it is not data, give --skip-rows {place}" * (len(cells) < width)
-                + "."
+                f"has {width}; if it is not data, give --skip-rows {place}."
             )
         return cells + [""] * (width - len(cells))
 
@@ -172,16 +171,20 @@ class Text(Sheet):
 
 
 def _has_blank_row(columns: list[Cells]) -> bool:
-    gappy = all(cells.null_count for cells in columns)
-    return gappy and bool(np.all([cells.is_null() for cells in columns], axis=0).any())
+    blank = np.ones(len(columns[0]), bool)
+    for cells in columns:
+        blank &= np.asarray(pc.utf8_is_space(cells).fill_null(True))
+        if not blank.any():
+            return False
+    return True
 
 
 def _unpacked(path: Path) -> Any:
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             files = [n for n in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", n)]
-            if len(files) != 1:
-                raise mf.InputError(f"{path} holds {len(files)} files; unpack the table first.")
+            if len(files) != 1 or re.search(r"(?i)[.](xls.?|ods|parquet|pq)$", files[0]):
+                raise mf.InputError(f"{path} does not hold just one text file; unpack it first.")
             return archive.open(files[0])
     openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
     if path.suffix.lower() == ".zst":

@@ -174,7 +174,10 @@ class Frame(Source):
         if isinstance(frame, pd.DataFrame):
             names, self._whole = list(frame.columns), _piece_of(frame)
         else:
-            table = pa.table(frame)
+            try:
+                table = pa.table(frame)
+            except pa.ArrowException as error:
+                raise mf.InputError(f"Arrow cannot take this as a table: {error}.") from None
             names, self._whole = table.column_names, _piece_of_arrow(table, 0)
         super().__init__("the table", names)
 

@@ -31,6 +31,8 @@ class Totals(NamedTuple):
     """The first row and the last."""
     labelled: Tally
     labelled_sum: float
+    titled: Tally
+    """The rows with a cell that says only "Total", or the like."""
 
     @classmethod
     def of(cls, piece: Piece, values: mf.Array, numeric: Collection[int]) -> Self:
@@ -43,12 +45,27 @@ class Totals(NamedTuple):
             for i in np.flatnonzero(filled)[[0, -1] if filled.any() else []].tolist()
         ]
         sums = np.nansum([values, ~np.isnan(values), np.abs(values) > 0], axis=2)
-        return cls(sums, ends, Tally.of(labelled, piece), float(values[0, labelled].sum()))
+        titled = np.isin(
+            np.arange(len(filled)), [i for i in labels if _ALONE.fullmatch(labels[i].strip())]
+        )
+        return cls(
+            sums,
+            ends,
+            Tally.of(labelled, piece),
+            float(values[0, labelled].sum()),
+            Tally.of(titled & filled, piece),
+        )
 
     def joined(self, later: "Totals") -> "Totals":
         ends, labelled = self.ends + later.ends, self.labelled + later.labelled
         labelled_sum = self.labelled_sum + later.labelled_sum
-        return Totals(self.sums + later.sums, ends[:1] + ends[-1:], labelled, labelled_sum)
+        return Totals(
+            self.sums + later.sums,
+            ends[:1] + ends[-1:],
+            labelled,
+            labelled_sum,
+            self.titled + later.titled,
+        )
 
     def rows(self) -> Tally:
         """Subtotals add up to the other rows, and with a grand total to a multiple of them."""
@@ -57,10 +74,12 @@ class Totals(NamedTuple):
         adds_up = self.labelled_sum and np.isclose(self.labelled_sum, multiples, 1e-3, 0).any()
         if adds_up and 3 * labelled.count <= counts[0]:
             return labelled
+        if self.titled.count == 1:
+            return self.titled
         for place, values, label in self.ends:
             is_mean = np.allclose(values * counts, sums, 1e-2, 0)
             is_sum = len(sums) > 1 and np.all(np.isclose(2 * values, sums, 1e-6, 0) & (addends > 4))
-            if is_sum or (label and labelled.count == 1 and (is_mean or _ALONE.fullmatch(label))):
+            if is_sum or (label and labelled.count == 1 and is_mean):
                 return Tally(1, [place])
         return Tally()
 
@@ -114,4 +133,4 @@ def copies_of_target(values: mf.Array) -> list[int]:
     steps = np.sign(np.diff(values[:, known[np.argsort(values[0, known])]]))
     steps = steps[:, steps[0] > 0]
     agreement = np.abs(steps[1:].sum(axis=1))
-    return (1 + np.flatnonzero(agreement > max(0.95 * steps.shape[1], 20))).tolist()
+    return (1 + np.flatnonzero(agreement > max(0.95 * steps.shape[1], len(known) / 2, 20))).tolist()

@@ -106,14 +106,16 @@ class Table:
         self.notes = [*source.notes, *notes, *self._notes_on_rows(survey, missing)]
         if self.n_rows == 0:
             raise mf.InputError(f"No row of {self.title} has a positive weight.")
-        self.target_is_text = schema.roles["target"] in schema.exact
+        self.target_is_text = schema.roles["target"] in schema.categories
         self.target_range = survey.extremes.range_of(0)
         self.classes = self._classes(survey)
         """The target's two values, if it has just two. The second counts as 1."""
-        self._one: object = self.classes[1] if self.classes and self.target_is_text else None
+        self._positive: object = self.classes[1] if self.classes and self.target_is_text else None
         places = {j: c for c, j in enumerate(schema.units)}
         self.predictors = [
-            self._category(survey, j) if j in schema.exact else self._number(survey, j, places[j])
+            self._category(survey, j)
+            if j in schema.categories
+            else self._number(survey, j, places[j])
             for j in schema.predictors
         ]
         self.terms = [term for predictor in self.predictors for term in predictor.terms]
@@ -141,7 +143,7 @@ class Table:
             raise mf.InputError(mf.unknown_name("class", str(positive), map(spelt, self.classes)))
         table = copy(self)
         table.classes = self.classes if wanted == spellings[1] else self.classes[::-1]
-        table._one = (
+        table._positive = (
             table.classes[1] if self.target_is_text else self.target_range[spellings.index(wanted)]
         )
         return table
@@ -156,7 +158,7 @@ class Table:
         parts = np.broadcast_to(np.int8(0), self.n_rows) if parts is None else parts
         edges = pairwise(accumulate(self._counts, initial=0))
         extras = ((first, parts[first:last]) for first, last in edges)
-        on_piece = partial(_encode, self._schema, self.predictors, self._one, work, merge)
+        on_piece = partial(_encode, self._schema, self.predictors, self._positive, work, merge)
         results: list[T] = self._source.gather(on_piece, extras, partial(_merge_any, merge))
         return results[0]
 
@@ -229,8 +231,10 @@ class Table:
     def _levels(self, survey: Survey, j: int) -> dict[str, int]:
         """Spellings that differ only in case go to the commonest."""
         name, levels, usual = self._schema.names[j], Counter[str](), dict[str, str]()
+        keys = set(map(level_key, survey.levels[j]))  # AA, Aa and aa are genotypes
+        as_written = self._schema.categories[j] or len(keys) == 1
         for word, count in sorted(survey.levels[j].items(), key=lambda item: (-item[1], item[0])):
-            key = word if self._schema.exact[j] else level_key(word or MISSING)
+            key = word if as_written else level_key(word or MISSING)
             if (level := usual.setdefault(key, word or MISSING)) != (word or MISSING):
                 self.notes.append(f"In {name!r}, {word!r} counts as {level!r}; see --categories.")
             levels[level] += count
@@ -286,12 +290,12 @@ def as_table(data: object, target: str | None, **options: Any) -> Table:
 
 
 def _encode(
-    schema: Schema, predictors: list[Predictor], one: object, work: Callable[[Block], T],
+    schema: Schema, predictors: list[Predictor], positive: object, work: Callable[[Block], T],
     merge: Callable[[T, T], T], piece: Piece, extra: tuple[int, NDArray[np.integer]],
 ) -> list[T]:  # fmt: skip
     """The merged work on one piece, or nothing if none of its rows is used.
 
-    `one` is the value of the target that counts as 1, if it holds classes.
+    `positive` is the value of the target that counts as 1, if it holds classes.
     """
     (first, parts), reading = extra, schema.read(piece)
     used = np.flatnonzero(reading.used)
@@ -305,10 +309,10 @@ def _encode(
             codes[codes == -1] = list(levels).index(MISSING) if MISSING in levels else -1
             columns[j] = codes - (len(levels) - len(predictor.terms))
     target, offsets = reading.values[0], columns.get(schema.roles.get("offset", -1))
-    if isinstance(one, str):
-        target = 1.0 * (level_codes(reading.words[schema.roles["target"]], [one]) == 0)
-    elif one is not None:
-        target = 1.0 * (target == one)
+    if isinstance(positive, str):
+        target = 1.0 * (level_codes(reading.words[schema.roles["target"]], [positive]) == 0)
+    elif positive is not None:
+        target = 1.0 * (target == positive)
     if "exposure" in schema.roles:
         offsets = np.log(columns[schema.roles["exposure"]])
     gappy = [c for c, predictor in zip(starts, predictors, strict=False) if predictor.has_gaps]

@@ -1,6 +1,7 @@
 """What a regression needs to know of its loss."""
 
 from abc import ABC, abstractmethod
+from inspect import isabstract
 
 import numpy as np
 
@@ -25,6 +26,10 @@ class Loss(ABC):
     """How the fit is related to the prediction: "identity", "log" or "logit"."""
     is_attained = True
     """False if the loss can keep falling as the coefficients grow without end."""
+
+    def __init_subclass__(cls) -> None:
+        if "value" in vars(cls) and not isabstract(cls.__mro__[1]):  # it would inherit false facts
+            raise TypeError(f"{cls.__name__} has its own value, so it must subclass Loss itself.")
 
     @abstractmethod
     def value(self, fit: mf.Array, b: mf.Array) -> mf.Array: ...

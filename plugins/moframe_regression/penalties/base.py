@@ -1,6 +1,7 @@
 """What a regression needs to know of its penalty."""
 
 from abc import ABC, abstractmethod
+from inspect import isabstract
 
 import numpy as np
 
@@ -13,6 +14,12 @@ class Penalty(ABC):
     Subclass it as a frozen dataclass whose fields are the options. All methods work entry by entry
     on arrays. Standardizing and penalty factors are done for it.
     """
+
+    def __init_subclass__(cls) -> None:
+        if "value" in vars(cls) and not isabstract(cls.__mro__[1]):  # it would inherit false facts
+            raise TypeError(
+                f"{cls.__name__} has its own value, so it must subclass Penalty itself."
+            )
 
     @abstractmethod
     def value(self, v: mf.Array) -> mf.Array: ...
