@@ -141,7 +141,7 @@ def assert_optimal(problem, points, reference, tolerance=1e-9):
         assert excess <= point.gap / point.weights[0] + 1e-11 * size + 1e-14 * lam * f[1] + 1e-12
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", [*range(14), 56, 70, 247])
 @pytest.mark.parametrize("loss", LOSSES)
 def test_awkward_data(seed, loss):
     check_awkward(

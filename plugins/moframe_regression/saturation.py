@@ -55,9 +55,8 @@ def saturated_end(
         end, quiet = (end or point) if stalls else None, quiet + 1 if stalls and moves else 0
         if end and (quiet == PATIENCE or (freely and _is_stationary(system, fit))):
             return end, _remark(end, null_loss, FREELY_SEPARABLE if freely else SEPARABLE)
-        if (
-            stalls and (not open_rows.any() or _is_stationary(system, fit))
-        ) or loss < 1e-9 * null_loss:
+        settles = not moves and (not open_rows.any() or _is_stationary(system, fit))
+        if (stalls and settles) or loss < 1e-9 * null_loss:
             break
     return None
 

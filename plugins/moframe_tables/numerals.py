@@ -15,7 +15,8 @@ from moframe_tables.cells import BLANKS, Cells, Mask, as_written, floats, matche
 
 CLOCK = "h:mm:ss"  # the unit of times, which are read as seconds
 CURRENCY = "[A-Z]{0,3}[$¢-¥฿₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|[ACN][AUZ]D|[DNS][EKO]K|R[Msp][.]?|kr"
-_UNIT = r"(?!st$|nd$|rd$|th$)[%‰°\"$¢-¥฿₠-₿/]?(?:(?:sq|cu|fl)[.]? )?(?:[^\W\d_]++(?:[./²³]|(?<=m)[23])?)*"
+_WORDS = r"(?:(?:sq|cu|fl)[.]? )?(?:[^\W\d_]++(?:[./²³]|(?<=m)[23])?)*"  # as in sq ft, km/h or m2
+_UNIT = rf"(?!st$|nd$|rd$|th$)[%‰°\"$¢-¥฿₠-₿/]?{_WORDS}"
 _AMOUNT = re.compile(
     rf"[-+−(]*(?:({CURRENCY})\s?)?[-+−(]?[.,]?\d[\d.,'’\s]*+(?:[eE][+-]?\d+)?+\)?\s?({_UNIT})\)?"
 )
