@@ -235,11 +235,11 @@ def test_screening_misses_no_column_of_wide_data(binary, seed):
 @pytest.mark.parametrize("kind", ["plain", "square", "copies", "near copies", "units"])
 def test_long_paths_on_the_tableau(kind):
     rng = np.random.default_rng(0)
-    A = rng.normal(size=(260 if kind == "square" else 400, 260))
+    A = rng.normal(size=(420 if kind == "square" else 600, 420))
     A += 10 * rng.normal(size=(len(A), 1))
     if "copies" in kind:
         A[:, -20:] = A[:, :20] + (kind == "near copies") * 1e-5 * rng.normal(size=(len(A), 20))
-    A, b = A * (np.logspace(-3, 3, 260) if kind == "units" else 1), rng.normal(size=len(A))
+    A, b = A * (np.logspace(-3, 3, 420) if kind == "units" else 1), rng.normal(size=len(A))
     problem = mf.get_problem("lasso", A=A, b=b, intercept=True)
     front = mf.solve(problem, points=20)
     _, X = moframe_paths.knots(problem)  # by QR alone

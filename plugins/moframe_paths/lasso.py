@@ -24,7 +24,8 @@ from moframe_regression import Dense, Indices, System
 
 STAGE = 48  # knots between checks
 CANDIDATES = 256  # inactive columns that a stage watches
-TABLEAU_FROM = 128  # active columns
+TABLEAU_FROM = 256  # active columns
+THREADS_PAY_FROM = 1000  # columns
 
 
 class LassoPath:
@@ -115,8 +116,10 @@ class LassoPath:
                 self._stage(least_mu, cap)
 
     def _tableau_stage(self, least_mu: float, cap: float) -> bool:
-        self._tableau = self._tableau or Tableau(self.system, self._signs, self._mus[-1])
-        if (stage := self._tableau.stage(least_mu, cap)) is None:
+        with mf.single_threaded(len(self._signs) < THREADS_PAY_FROM):
+            self._tableau = self._tableau or Tableau(self.system, self._signs, self._mus[-1])
+            stage = self._tableau.stage(least_mu, cap)
+        if stage is None:
             self._give_up_tableau()
             return False
         if not (stage.is_accurate or self._accurate):

@@ -171,10 +171,10 @@ class Text(Sheet):
 
 
 def _has_blank_row(columns: list[Cells]) -> bool:
-    blank = np.ones(len(columns[0]), bool)
+    blank = True
     for cells in columns:
-        blank &= np.asarray(pc.utf8_is_space(cells).fill_null(True))
-        if not blank.any():
+        blank = pc.and_(blank, pc.ascii_is_space(cells).fill_null(True))
+        if not pc.any(blank).as_py():
             return False
     return True
 

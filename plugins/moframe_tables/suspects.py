@@ -44,7 +44,10 @@ class Totals(NamedTuple):
             Row(piece.places[i], values[:, i].copy(), labels.get(i, "").strip())
             for i in np.flatnonzero(filled)[[0, -1] if filled.any() else []].tolist()
         ]
-        sums = np.nansum([values, ~np.isnan(values), np.abs(values) > 0], axis=2)
+        counts = (
+            np.count_nonzero(cells, axis=1) for cells in (~np.isnan(values), np.abs(values) > 0)
+        )
+        sums = np.array([np.nansum(values, axis=1), *counts])
         titled = np.isin(
             np.arange(len(filled)), [i for i in labels if _ALONE.fullmatch(labels[i].strip())]
         )
