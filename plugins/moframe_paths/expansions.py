@@ -49,7 +49,7 @@ class Smooth:
         """Fenchel's, between the fit and a dual point, which may be a little out of its range."""
         system, excess = self.system, 0.0
         linear = fit if system.offset is None else fit - system.offset
-        if ends := system.theta_range:
+        if (ends := system.theta_range) and ((thetas < ends[0]).any() or (thetas > ends[1]).any()):
             inside = np.minimum(np.maximum(thetas, ends[0]), ends[1])
             thetas, excess = inside, float(np.abs(inside - thetas) @ (1 + np.abs(linear)))
         return float(value + thetas @ linear - system.dual_values(thetas) + excess)

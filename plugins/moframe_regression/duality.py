@@ -71,6 +71,8 @@ class Duality:
             # Where large coefficients cancel, the loss itself is known only roughly.
             least += system.floor
             rounding = mf.EPSILON * (2 * least + np.sqrt(np.vecdot(thetas, thetas)) * sizes)
+            if not system.loss.is_attained:  # what separated rows leave of a free column's slope
+                rounding += np.abs(thetas @ system.free_span.T).sum(axis=1) * sizes
         return prices, least - np.fmax(rounding, 0)
 
     def _or_slopes(self, thetas: mf.Array | None, Y: mf.Array) -> mf.Array:
@@ -91,7 +93,7 @@ class Duality:
             return np.asarray(np.clip(thetas / np.maximum(excess, 1), *ends))
         # 0 is at the edge, so shrinking cannot help. Each row moves by a share of its room instead.
         thetas = np.clip(thetas, *ends)
-        if len(span):
+        if np.abs(thetas @ span.T).max(initial=0) > self._rounding:
             room = np.minimum(thetas - ends[0], ends[1] - thetas)
             grams = np.nan_to_num((room[:, None] * span) @ span.T)
             grams += 1e-9 * (grams.max(axis=(1, 2), keepdims=True) + 1e-100) * np.eye(len(span))
@@ -100,7 +102,7 @@ class Duality:
                 thetas = np.clip(thetas - room * shares, *ends)
                 if (left := np.abs(thetas @ span.T).max(axis=1)).max() <= self._rounding:
                     break
-            thetas[~(left <= SEPARATED * self._rounding)] = 0
+            thetas[~(left <= 1e4 * SEPARATED * self._rounding)] = 0
         return thetas
 
     def _steepness(self, G: mf.Array) -> mf.Array:
