@@ -2,7 +2,7 @@
 
 Our time is the whole public call: `get_problem` and `solve`, with the core's checks and gaps. An
 error is the largest (F(x) − F*)/F(0) over the λ, where F* is the lower bound that our gap proves.
-Name some of lasso, sparse, ridge, moduli, powers, growth, loose and fronts to run only those.
+Name some of lasso, sparse, ridge, moduli, powers, growth, rows, loose and fronts to run only those.
 """
 
 import sys
@@ -77,12 +77,12 @@ def svd(work: Work) -> mf.Array:
     return (work.b @ U * singular / (singular**2 + work.lambdas[:, None])) @ Vt
 
 
-def highs(work: Work) -> mf.Array:
-    """Maximize b·θ over |θ| <= 1 and |Aᵀθ| <= λ. Only the row bounds change, so the basis stays."""
+def highs(work: Work, low: float = -1, high: float = 1) -> mf.Array:
+    """Maximize b·θ over low <= θ <= high and |Aᵀθ| <= λ. Only the row bounds change."""
     A, b, lambdas, _, _ = work
     (m, n), rows, solver = A.shape, sparse.csr_array(A.T), highspy.Highs()
     solver.setOptionValue("output_flag", False)
-    solver.addVars(m, -np.ones(m), np.ones(m))
+    solver.addVars(m, np.full(m, low), np.full(m, high))
     solver.changeColsCost(m, np.arange(m), -b)
     solver.addRows(n, np.zeros(n), np.zeros(n), rows.nnz, rows.indptr[:-1], rows.indices, rows.data)
     X = []
@@ -148,6 +148,16 @@ def growth() -> None:
         row(name, "{}×{}".format(*shape), duration(seconds), *sizes)
 
 
+def more_rows() -> None:
+    """The two sizes take turns, as the machine's speed drifts."""
+    header("Model", "5000×50", "50000×50", "Ratio")
+    for p in (1, 1.5):
+        works = [make((m, 50), p) for m in (5000, 50_000)]
+        ours(works[0])
+        (few, _), (many, _) = race(*(partial(ours, work) for work in works), seconds=6)
+        row(f"p = {p}", duration(few), duration(many), f"{many / few:.1f}")
+
+
 def loose() -> None:
     """glmnet and adelie at their default tolerance."""
     header("Size", "`path`", "Error", *(x for peer in outside.PEERS for x in (peer, "Error")))
@@ -187,7 +197,7 @@ RACES = {
     "moduli": partial(compare, "p = 1", highs, ROBUST, p=1),
     "powers": partial(compare, "p = 1.5", clarabel, ROBUST, p=1.5),
 }
-PARTS = RACES | {"growth": growth, "loose": loose, "fronts": fronts}
+PARTS = RACES | {"growth": growth, "rows": more_rows, "loose": loose, "fronts": fronts}
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="cvxpy")

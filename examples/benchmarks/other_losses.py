@@ -11,10 +11,8 @@ import warnings
 from functools import partial
 from typing import NamedTuple
 
-import highspy
 import numpy as np
 from glum import GeneralizedLinearRegressor
-from scipy import sparse
 from scipy.special import expit
 from skglm import GeneralizedLinearEstimator, datafits, penalties, solvers
 from sklearn.linear_model import LogisticRegressionCV
@@ -23,7 +21,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import moframe as mf
 import outside
-from exact_paths import ROBUST, make
+from exact_paths import ROBUST, highs, make
 from moframe_models import LogisticFront
 from timing import duration, header, race, row
 
@@ -128,28 +126,14 @@ def paths() -> None:
             compare_paths(draw(shape, loss))
 
 
-def highs(A: mf.Array, b: mf.Array, lambdas: mf.Array, tau: float) -> mf.Array:
-    """Maximize b·θ over τ − 1 <= θ <= τ and |Aᵀθ| <= λ. Only the row bounds change."""
-    (m, n), rows, solver, X = A.shape, sparse.csr_array(A.T), highspy.Highs(), []
-    solver.setOptionValue("output_flag", False)
-    solver.addVars(m, np.full(m, tau - 1), np.full(m, tau))
-    solver.changeColsCost(m, np.arange(m), -b)
-    solver.addRows(n, np.zeros(n), np.zeros(n), rows.nnz, rows.indptr[:-1], rows.indices, rows.data)
-    for lam in lambdas:
-        for j in range(n):
-            solver.changeRowBounds(j, -lam, lam)
-        solver.run()
-        X.append(solver.getSolution().row_dual)
-    return -np.array(X)
-
-
 def compare_quantiles(shape: tuple[int, int], tau: float = 0.8) -> None:
-    A, b, *_ = make(shape)
+    A, b, *_ = work = make(shape)
     pose = partial(mf.get_problem, "lasso", A=A, b=b, loss="quantile", tau=tau)
     lambdas = np.abs((tau - (b < 0)) @ A).max() * np.logspace(0, -3, 100)
     solved(problem := pose(), lambdas[:3])
     (mine, points), (theirs, X) = race(
-        lambda: solved(pose(), lambdas), partial(highs, A, b, lambdas, tau)
+        lambda: solved(pose(), lambdas),
+        partial(highs, work._replace(lambdas=lambdas), tau - 1, tau),
     )
     least = np.vecdot(points.weights, points.f) - points.gap
     values = (np.vecdot(problem.evaluate(each), points.weights) for each in (points.x, X))
