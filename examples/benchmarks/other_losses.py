@@ -67,9 +67,12 @@ def alphas(work: Work) -> mf.Array:
 
 def glum(work: Work, tolerance: float) -> mf.Array:
     fit = GeneralizedLinearRegressor(
-        family=FAMILIES[work.loss], l1_ratio=work.l1_ratio, alpha_search=True, alpha=list(alphas(work)),
+        family=FAMILIES[work.loss],
+        l1_ratio=work.l1_ratio,
+        alpha_search=True,
+        alpha=list(alphas(work)),
         gradient_tol=tolerance,
-    ).fit(work.A, work.b)  # fmt: skip
+    ).fit(work.A, work.b)
     return np.column_stack([fit.intercept_path_, fit.coef_path_])
 
 
