@@ -12,7 +12,7 @@ from moframe.fronts.front import Front, load
 from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
-from moframe.problems.base import Kernel, Problem
+from moframe.problems.base import Kernel, Problem, ReferenceFront
 from moframe.problems.from_pymoo import FromPymoo
 from moframe.problems.functions import FunctionProblem
 from moframe.problems.simulation import Simulation
@@ -31,7 +31,7 @@ from moframe.registry.lookup import (
 from moframe.runs.archive import Archive
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
-from moframe.scalarizations.base import Scalarization, lattice
+from moframe.scalarizations.base import Scalarization
 from moframe.scalarizations.chebyshev import Chebyshev
 from moframe.scalarizations.epsilon_constraint import AugmentedEpsilonConstraint, EpsilonConstraint
 from moframe.scalarizations.weighting import Weighting
@@ -51,6 +51,7 @@ from moframe.support.formats import reading, require_format
 from moframe.support.inputs import EPSILON, Array, as_array, require_count, require_positive
 from moframe.support.jit import compiled, compiled_for, compiled_in_order, interpreted
 from moframe.support.labels import plain
+from moframe.support.lattice import lattice
 from moframe.support.options import parsed_options
 from moframe.support.output import (
     check_outputs,
@@ -99,6 +100,7 @@ __all__ = [
     "PopulationSolver",
     "Problem",
     "Real",
+    "ReferenceFront",
     "Run",
     "Sample",
     "Scalarization",

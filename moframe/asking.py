@@ -22,6 +22,7 @@ from moframe.problems.named_outputs import fitted, values_of
 from moframe.problems.simulation import Simulation
 from moframe.registry.lookup import as_problem
 from moframe.runs.plan import make_plan
+from moframe.runs.request import Request
 from moframe.runs.run import Run
 from moframe.strategies.base import Strategy
 from moframe.strategies.choice import strategy_of
@@ -130,7 +131,7 @@ class Search:
         evaluator = Evaluator(problem, Budget())
         evaluator.budget.closed = True  # so nothing can call the problem
         bound = bind(evaluator, self._seed)
-        plan = make_plan(bound, "auto", "auto", "adaptive", self._points, None, None, self._seed)
+        plan = make_plan(bound, Request(points=self._points, seed=self._seed))
         self._problem, self._run = problem, Run(plan, evaluator)
         self._enter(self._known, counted=False)
         self._enter(self._told, counted=True)

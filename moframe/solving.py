@@ -23,22 +23,18 @@ from moframe.problems.named_outputs import lengths_unknown
 from moframe.registry.lookup import as_problem
 from moframe.runs.plan import make_plan
 from moframe.runs.progress import Progress
+from moframe.runs.request import Request
 from moframe.runs.run import Run
 from moframe.scalarizations.base import Scalarization
 from moframe.strategies.base import Strategy
 from moframe.strategies.choice import choose_strategy
 from moframe.strategies.record import Record
 from moframe.support.clock import clock
-from moframe.support.inputs import require_count, require_positive
+from moframe.support.inputs import require_count
 from moframe.support.signals import terminate_as_interrupt
 
-CLUSTER_BATCH = 8
-"""Fixed, as a result must not depend on a cluster's size. A search loses little up to this."""
-
-_Wishes: TypeAlias = tuple[
-    object, object, str, int | str | None, float | None, int | None, int, int
-]
-"""The arguments of `make_plan` after the problem."""
+Observer: TypeAlias = Callable[[Run, Strategy], None]
+"""It is shown a run and its strategy just before they start."""
 
 
 def solve(
@@ -73,47 +69,47 @@ def solve(
     seconds, and a search proposes `batch` at a time. Each is stored in the file `journal`, from
     which the same call resumes. `known` is a table of earlier designs.
     """
-    require_count(seed, "seed", least=0)
-    if max_evaluations is not None:
-        require_count(max_evaluations, "max_evaluations")
-    if time_limit is not None:
-        require_positive(time_limit, "time_limit")
-    if batch is not None:
-        require_count(batch, "batch")
-    posed, seconds = as_problem(problem), time_limit or inf
-    batch = batch or (jobs or 1 if scheduler is None else CLUSTER_BATCH)
-    wishes = solver, scalarization, placement, points, tol, max_evaluations, seed, batch
-    if posed.algebraic:
-        options = {"scheduler": scheduler, "timeout": timeout, "journal": journal, "known": known}
-        for name in (name for name, value in options.items() if value is not None):
+    request = Request(
+        solver, scalarization, placement, points, strategy, tol, max_evaluations, time_limit, seed,
+        progress, jobs, scheduler, timeout, batch, journal, known,
+    )  # fmt: skip
+    return carry_out(as_problem(problem), request)
+
+
+def carry_out(problem: Problem, request: Request, observer: Observer | None = None) -> Front:
+    """Run the request with the plainest evaluator that serves it."""
+    seconds, jobs = request.time_limit or inf, request.jobs
+    if problem.algebraic:
+        for name in request.costly_options:
             raise InputError(f"{name} is for costly functions, and not for an algebraic model.")
         require_count(cores := 1 if jobs is None else jobs, "jobs")
-        return _solve(posed, Evaluator, wishes, strategy, seconds, progress, cores)
-    in_process = jobs is None and scheduler is None and timeout is None
-    if in_process and journal is None and known is None and not lengths_unknown(posed):
-        return _solve(posed, Evaluator, wishes, strategy, seconds, progress)
+        return _solve(problem, Evaluator, request, seconds, observer, cores)
+    if jobs is None and not request.costly_options and not lengths_unknown(problem):
+        return _solve(problem, Evaluator, request, seconds, observer)
 
-    with closing(Facilities(posed, jobs, scheduler, timeout, journal, known)) as facilities:
+    facilities = Facilities(
+        problem, jobs, request.scheduler, request.timeout, request.journal, request.known
+    )
+    with closing(facilities):
         costly, deadline = partial(CostlyEvaluator, facilities=facilities), clock() + seconds
         try:
-            return _solve(posed, costly, wishes, strategy, seconds, progress)
+            return _solve(problem, costly, request, seconds, observer)
         except Resized as resized:
-            posed = resized.problem
-        return _solve(posed, costly, wishes, strategy, deadline - clock(), progress)
+            problem = resized.problem
+        return _solve(problem, costly, request, deadline - clock(), observer)
 
 
 def _solve(
-    problem: Problem, make_evaluator: Callable[..., Evaluator], wishes: _Wishes,
-    strategy: str | Strategy, seconds: float, progress: Callable[[int, int], None] | None,
-    cores: int = 1,
+    problem: Problem, make_evaluator: Callable[..., Evaluator], request: Request, seconds: float,
+    observer: Observer | None, cores: int = 1,
 ) -> Front:  # fmt: skip
-    *_, max_evaluations, seed, _ = wishes
+    max_evaluations = request.max_evaluations
     budget = Budget(max_evaluations or inf, cores)
-    meter = Progress(progress) if progress else None
+    meter = Progress(request.progress) if request.progress else None
     evaluator = make_evaluator(problem, budget, meter.on_evaluation if meter else None)
     try:
-        plan = make_plan(bind(evaluator, seed), *wishes)
-        strategy_name, chosen = choose_strategy(strategy, plan)
+        plan = make_plan(bind(evaluator, request.seed), request)
+        strategy_name, chosen = choose_strategy(request.strategy, plan)
     except Exhausted as stop:  # a problem may evaluate to find its box
         if stop.budget is not budget:
             raise
@@ -127,6 +123,8 @@ def _solve(
         )
     run = Run(plan, evaluator)
     record = Record(run)
+    if observer:
+        observer(run, chosen)
     budget.start(seconds)
     ending = _drive(chosen, run, record, meter)
     evaluator.finish()
@@ -139,7 +137,7 @@ def _solve(
     )
     cut_short = ending is not None and not spent_as_meant
     # Where the strategy leads, and the solver is only one that we have picked to help it.
-    leads = wishes[0] == "auto" and plan.solver is not None and not chosen.needs_solver
+    leads = request.solver == "auto" and plan.solver is not None and not chosen.needs_solver
     name = strategy_name if leads else run.solver_name or strategy_name
     if error is not None:
         with suppress(Exception, Exhausted):  # nothing may hide the error itself

@@ -1,5 +1,6 @@
 """`moframe.testing`: every bundled plugin passes, and each deliberate fault is caught."""
 
+import re
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,11 +10,17 @@ import pytest
 
 import moframe as mf
 from moframe.registry.catalogue import installed
-from moframe.testing import check_problem, check_solver, examine_problem, examine_solver
+from moframe.testing import (
+    check_problem,
+    check_solver,
+    examine_problem,
+    examine_scalarization,
+    examine_solver,
+)
 
 BUNDLED = {
     name
-    for kind in ("solver", "strategy", "problem")
+    for kind in ("solver", "strategy", "scalarization", "problem")
     for name, (entry, *_) in installed().claims(kind).items()
     if "(moframe " in entry.owner
 }
@@ -234,3 +241,68 @@ def test_the_command_checks_a_file_and_exits_with_1(moframe):
     )
     result = moframe("plugins", "--check", "mine.py:problem")
     assert (result.code, "f2 is not convex between" in result.out) == (1, True)
+
+
+class Sampling(mf.PopulationSolver):
+    def refusal(self, problem):
+        return "it takes no constraints" if problem.n_values > problem.n_obj else None
+
+    def evolve(self, problem, task):
+        X = np.random.default_rng(task.seed).uniform(*task.box, (task.size, problem.n_var))
+        return mf.Population(X, problem.evaluate(X))
+
+
+@pytest.mark.parametrize("takes", [None, False, True])
+def test_a_population_solver_is_asked_for_whole_numbers_only_if_it_takes_them(takes):
+    solver = type("Own", (Sampling,), {"takes_integers": takes})()
+    faults = examine_solver(solver).faults
+    assert list(faults) == ["constraints"] * bool(takes)
+    if takes:
+        assert re.search(r"x\d is not whole, by 0\.\d", faults["constraints"])
+    else:
+        problem = mf.FunctionProblem([sum, min], 2, lower=0, upper=9, integers=True)
+        with pytest.raises(mf.InputError, match="integer variables"):
+            mf.solve(problem, solver)
+
+
+def test_a_broken_constraint_is_told_with_its_size():
+    class Outside(Sampling):
+        def evolve(self, problem, task):
+            X = super().evolve(problem, task).X
+            X[0, 1] = task.box[1][1] + 0.25
+            return mf.Population(X, problem.evaluate(X))
+
+    assert "x2 is outside task.box by 0.25" in examine_solver(Outside()).faults["constraints"]
+    evidence = examine_solver(IgnoresInequalities()).faults["constraints"]
+    assert re.search(r"breaks inequality 1 by \d", evidence)
+
+
+def test_a_solver_that_plans_by_its_budget_may_not_deny_it():
+    class Planner(Sampling):
+        plans_by_budget = False
+
+        def evolve(self, problem, task):
+            return super().evolve(problem, replace(task, seed=task.seed + task.evaluations))
+
+    assert list(examine_solver(Planner()).faults) == ["prefix"]
+
+
+@pytest.mark.parametrize(
+    ("check", "members"),
+    [
+        ("aim", {"aim": lambda self, gap: np.concatenate([np.ones(len(gap.T)), gap.min(axis=0)])}),
+        ("grid", {"grid": lambda self, ends, count: mf.Chebyshev().grid(ends, count + 5)}),
+        ("grid", {"grid": lambda self, ends, count: mf.Chebyshev().grid(ends, count)[[0] * count]}),
+        (
+            "form",
+            {
+                "subproblem": lambda self, problem, p: mf.Subproblem.weighted(
+                    problem, -p[: problem.n_obj]
+                )
+            },
+        ),
+        ("runs", {"aim": lambda self, gap: 1 / 0}),
+    ],
+)
+def test_a_faulty_scalarization_fails_its_own_check_alone(check, members):
+    assert list(examine_scalarization(type("Own", (mf.Chebyshev,), members)()).faults) == [check]

@@ -229,7 +229,7 @@ def test_code_that_changes_during_a_study_stops_it():
 def test_one_best_point_is_scaled_by_all_points():
     reference = Reference.pooled([np.array([[1e-12, 1e-12]]), np.array([[2, 4.0]])])
     scores = reference.scores(np.array([[1, 2.0]]))
-    assert list(scores.values()) == pytest.approx([0.36 / 1.21, 0.5**0.5, 0.5])
+    assert list(scores.values())[:3] == pytest.approx([0.36 / 1.21, 0.5**0.5, 0.5])
 
 
 def test_failures_are_rows_and_the_study_goes_on():
@@ -397,7 +397,7 @@ def test_the_command_writes_tables_in_which_names_stay_text(moframe):
     assert r"\$x\_1\$ & far \\" in Path("out/summary.tex").read_text("utf-8")
     page = Path("out/report.html").read_text("utf-8")
     assert "<b>" not in page
-    assert [address[:5] for address in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"]
+    assert {address[:5] for address in re.findall(r'(?:src|href)="([^#"][^"]*)', page)} == {"data:"}
 
 
 def test_rank_tests_against_values_by_hand():
@@ -412,7 +412,9 @@ def test_rank_tests_against_values_by_hand():
         assert overall.p_holm.tolist() == pytest.approx([3 * 2 / 2**7] * 3)
         assert overall.better.tolist() == ["a", "a", "c"]
     assert ranks.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
-    assert ranks.mean_ranks(runs, "hypervolume")[1] == pytest.approx(np.exp(-14 / 2))
+    # Of the 6 orders on each of 7 problems, only the 6 unanimous ones are as extreme.
+    alike = ranks.all_alike(ranks.ranks_by_problem(runs, "hypervolume"))
+    assert alike == (pytest.approx(6 / 6**7), True)
 
 
 def test_attainment_levels():
@@ -428,6 +430,6 @@ def test_a_study_of_format_version_1_opens():
     assert results.runs.status.tolist() == ["finished", "refused"]
     assert results.runs.hypervolume.tolist() == pytest.approx(stored.hypervolume.tolist())
     assert len(results.front("bnh", "nsga2", 0)) == stored.points[0]
-    Path("old/study.json").write_text(json.dumps({"format": folder.STUDY, "version": 2}))
+    Path("old/study.json").write_text(json.dumps({"format": folder.STUDY, "version": 3}))
     with pytest.raises(mf.InputError, match="upgrade moframe"):
         run(out="old")

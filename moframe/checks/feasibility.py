@@ -37,10 +37,16 @@ def outside_domain(problem: Problem, X: Array) -> Faults:
     if problem.bounded and ((problem.lower > X) | (problem.upper < X)).any():
         inside = np.clip(X, problem.lower, problem.upper)
         for i, j in np.argwhere(np.abs(X - inside) > precision(problem, inside)).tolist():
-            yield i, f"the solver's x breaks a bound of {names[j]}"
+            yield (
+                i,
+                f"the solver's x breaks a bound of {names[j]} by {abs(X[i, j] - inside[i, j]):.2g}",
+            )
     if problem.has_integers:
         for i, j in np.argwhere(problem.integers & (X.round() != X)).tolist():
-            yield i, f"the solver's {names[j]} is not whole"
+            yield (
+                i,
+                f"the solver's {names[j]} is not whole, by {abs(X[i, j] - X[i, j].round()):.2g}",
+            )
 
 
 def violations(problem: Problem, values: Array) -> Array:

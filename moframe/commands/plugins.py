@@ -1,7 +1,7 @@
 """`moframe plugins`: what is installed, and whether it conforms."""
 
 import inspect
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
@@ -14,33 +14,36 @@ from moframe.support.options import parsed_options
 from moframe.support.output import printable
 from moframe.support.terminal import print_table
 
+if TYPE_CHECKING:
+    from moframe.testing import Report
+
 
 def plugins(
-    check: Annotated[
-        str | None, Option(help="A solver, strategy or problem: a name, or FILE.py:VARIABLE.")
-    ] = None,
+    check: Annotated[str | None, Option(help="What to check: a name, or FILE.py:VARIABLE.")] = None,
     option: Annotated[list[str] | None, Option(help="KEY=VALUE for it; repeatable.")] = None,
 ) -> None:
-    """List the problems, scalarizations, solvers, strategies and commands, or check one."""
+    """List all that is installed, or check a solver, strategy, scalarization or problem."""
     if check is None:
         _list()
         return
-    from moframe.testing import examine_problem, examine_solver, examine_strategy
-
     subjects = _subjects(check, parsed_options(option))
-    if isinstance(subjects[0], Scalarization):
-        raise InputError("A scalarization has no checks; solvers, strategies and problems have.")
     own = {repr(check): subject for subject in subjects if hasattr(subject, "n_obj")}
-    reports = [
-        examine_problem(subject)
-        if hasattr(subject, "n_obj")
-        else (examine_strategy if isinstance(subject, Strategy) else examine_solver)(subject, own)
-        for subject in subjects
-    ]
+    reports = [_examine(subject, own) for subject in subjects]
     for report in reports:
         print("\n".join(map(printable, str(report).splitlines())))
     if any(report.faults for report in reports):
         raise Exit(1)
+
+
+def _examine(subject: object, problems: dict[str, object]) -> "Report":
+    from moframe import testing
+
+    if hasattr(subject, "n_obj"):
+        return testing.examine_problem(subject)
+    if isinstance(subject, Scalarization):
+        return testing.examine_scalarization(subject)
+    examine = testing.examine_strategy if isinstance(subject, Strategy) else testing.examine_solver
+    return examine(subject, problems)
 
 
 def _subjects(spec: str, options: dict[str, Any]) -> list[object]:
@@ -49,16 +52,15 @@ def _subjects(spec: str, options: dict[str, Any]) -> list[object]:
     if in_file(spec) or ":" in spec:
         return [specs.make("solver" if in_file(spec) else "problem", spec, options)]
     catalogue = installed()
-    solvers, problems, examples = map(catalogue.claims, ("solver", "problem", "example"))
-    subjects = [specs.make("solver", spec, options)] if spec in solvers else []
-    if spec in (strategies := catalogue.claims("strategy")):
-        subjects.append(specs.make("strategy", spec, options))
-    if spec in examples and not options:
+    kinds = "solver", "strategy", "scalarization"
+    subjects = [specs.make(kind, spec, options) for kind in kinds if spec in catalogue.claims(kind)]
+    if spec in catalogue.claims("example") and not options:
         subjects.append(catalogue.find("example", spec).factory())
-    elif spec in problems:
+    elif spec in catalogue.claims("problem"):
         subjects.append(specs.make("problem", spec, options))
     if not subjects:
-        raise InputError(unknown_name("plugin", spec, [*solvers, *strategies, *problems]))
+        names = (name for kind in (*kinds, "problem") for name in catalogue.claims(kind))
+        raise InputError(unknown_name("plugin", spec, names))
     return subjects
 
 

@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from moframe.studies.study import Study
-from moframe.support.output import listed, printable
+from moframe.support.output import counted, listed, printable
 from moframe.support.terminal import print_table, progress_bar
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def study(
@@ -17,14 +20,24 @@ def study(
     jobs: Annotated[int, Option(help="Runs at a time.")] = 1,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
     retry: Annotated[bool, Option(help="Redo the runs that failed.")] = False,
+    redo: Annotated[
+        list[str] | None, Option(help="A problem or a method to run again; repeatable.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only list what would run, and why.")
+    ] = False,
 ) -> None:
     """Compare methods on problems. Run it again to resume."""
     from moframe.studies.outputs import FILES
 
+    planned = Study.read(file)
+    if dry_run:
+        _print_backlog(planned.dry_run(out, retry=retry, redo=redo or ()))
+        return
     try:
         with progress_bar("Running") as progress:
-            results = Study.read(file).run(
-                out, jobs=jobs, scheduler=scheduler, retry=retry, progress=progress
+            results = planned.run(
+                out, jobs=jobs, scheduler=scheduler, retry=retry, redo=redo or (), progress=progress
             )
     except KeyboardInterrupt:
         print("Stopped. The finished runs are kept; run it again to go on.", file=sys.stderr)
@@ -33,5 +46,20 @@ def study(
     print(f"{title}: median (interquartile range); * is significantly worse than the best\n")
     print_table([c.text for c in heading], ([c.text for c in row] for row in rows), words=[0])
     counts = (f"{count:,} {status}" for status, count in results.runs.status.value_counts().items())
-    print(f"{note}\n\nRuns: {', '.join(counts)}")
-    print(printable(f"Wrote {listed(FILES)} in {out}"))
+    print(f"{printable(note)}\n\nRuns: {', '.join(counts)}")
+    written = [name for name in FILES if (out / name).exists()]
+    print(printable(f"Wrote {listed(written, len(FILES))} in {out}"))
+
+
+def _print_backlog(runs: "pd.DataFrame") -> None:
+    if runs.empty:
+        print("Nothing would run: the folder has every run.")
+        return
+    rows = [
+        (problem, method, listed(map(str, group.max_evaluations.dropna().unique())),
+         listed(map(str, group.seed.unique()), 4), f"{len(group):,}", why)
+        for (problem, method, why), group in runs.groupby(["problem", "method", "why"], sort=False)
+    ]  # fmt: skip
+    headings = "problem", "method", "budgets", "seeds", "runs", "why"
+    print_table(headings, rows, words=[0, 1, 2, 3, 5])  # type: ignore[arg-type]
+    print(f"\n{counted(len(runs), 'run')} would be done. Nothing was written.")

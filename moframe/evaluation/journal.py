@@ -1,6 +1,7 @@
 """The record of a run's evaluations. The evaluator appends, and all others read."""
 
 from collections import deque
+from collections.abc import Callable
 from threading import Lock
 from typing import NamedTuple
 
@@ -50,6 +51,8 @@ class Journal:
         )
         self.linearizations: deque[Linearization] = deque(maxlen=cuts)
         """The latest points at which the problem gave exact subgradients."""
+        self.follower: Callable[[Entry], None] | None = None
+        """It hears of each entry, also of those that the journal will forget."""
 
     def append(self, X: Array, values: Array, probe: bool = False) -> None:
         """It keeps the arrays themselves."""
@@ -57,8 +60,10 @@ class Journal:
             if self._size > (MOST_NUMBERS if self.searched else MOST_NUMBERS_IN_SOLVES):
                 self._forget()
             self.length += len(X)
-            self._entries.append(Entry(self.length, X, values, probe))
+            self._entries.append(entry := Entry(self.length, X, values, probe))
             self._size += X.size + values.size + OVERHEAD * len(X)
+            if self.follower:
+                self.follower(entry)
 
     def append_jacobian(self, x: Array, jacobian: Array) -> None:
         with self._lock:

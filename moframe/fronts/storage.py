@@ -17,7 +17,7 @@ from moframe.support.inputs import Array
 FORMAT, VERSION = "moframe-front", 1
 ARRAYS = ("order", "signs", "planes", "ranges")
 COLUMNS = tuple(name for name in FIELDS if name != "message")
-RUN_RECORD = "run.json"  # the member that a study adds
+RUN_RECORD, RUN_TRACE = "run.json", "trace.npy"  # the members that a study adds
 
 
 def _texts(values: Iterable[object]) -> list[str]:
@@ -72,12 +72,15 @@ def encode(front: Contents) -> bytes:
 def read(path: Path) -> Contents:
     with reading(path, "a saved front"):
         members = read_archive(path)
-        members.pop(RUN_RECORD, None)
+        for name in (RUN_RECORD, RUN_TRACE):
+            members.pop(name, None)
         header: dict[str, Any] = {"failures": 0, "complete": False}
-        header |= json.loads(_array(members.pop("header.npy")).tobytes())
+        header |= json.loads(read_array(members.pop("header.npy")).tobytes())
         require_format(header, FORMAT, VERSION, path)
         _check_header(header)
-        arrays = {name.removesuffix(".npy"): _array(content) for name, content in members.items()}
+        arrays = {
+            name.removesuffix(".npy"): read_array(content) for name, content in members.items()
+        }
         columns = {name: arrays.pop(f"point_{name}") for name in COLUMNS}
         points = Points(**columns, message=np.array(header["messages"], dtype=object))
         # An unknown array is refused here, since it may be `ranges` under a damaged name.
@@ -90,7 +93,7 @@ def read(path: Path) -> Contents:
         return front
 
 
-def _array(content: bytes) -> Any:
+def read_array(content: bytes) -> Any:
     """Unlike `np.load`, it needs data and shape to agree before it allocates anything."""
     file = io.BytesIO(content)
     _require(np.lib.format.read_magic(file) == (1, 0))

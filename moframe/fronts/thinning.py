@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moframe.fronts.indicators import spans
-from moframe.scalarizations.base import lattice
 from moframe.support.inputs import Array
+from moframe.support.lattice import lattice
 
 Indices = NDArray[np.intp]
 

@@ -33,6 +33,17 @@ class Kernel(NamedTuple):
     """Whether it goes through `evaluate`, which counts its calls towards a budget."""
 
 
+class ReferenceFront(NamedTuple):
+    """What is known of the true front, for scoring studies. Signs are those of `evaluate`."""
+
+    F: Array
+    """Points of it. If `hypervolume` is given they may be few, such as its ends."""
+    reference_point: Array | None = None
+    """At which the hypervolume is to be taken."""
+    hypervolume: float | None = None
+    """Of the whole front at that point, or the best that is known."""
+
+
 class Problem(ABC):
     """Subclass it with an `evaluate`. A solver gets a view of it that is bound to the run."""
 
@@ -150,6 +161,10 @@ class Problem(ABC):
         `solve(weights)` gives the Point of a weighted sum. Returns one of those and a sentence for
         the user, or None to have the objective minimized as usual.
         """
+        return None
+
+    def reference_front(self) -> ArrayLike | ReferenceFront | None:
+        """Points of the true front, against which a study scores its runs. No solver reads it."""
         return None
 
     def curvature(self, objective: int) -> Array | None:

@@ -1,6 +1,7 @@
-"""pymoo's problems as ours. Nothing here asks for a front, which downloads."""
+"""pymoo's problems as ours."""
 
 import sys
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from moframe.errors import InputError, ModelError
 from moframe.problems.base import Problem
 from moframe.problems.outputs import real_numbers, truth_values
+from moframe.problems.pymoo_fronts import front_by_formula
 from moframe.support.inputs import Array
 from moframe.support.labels import Options
 from moframe.support.overlay import overlay
@@ -66,6 +68,18 @@ class FromPymoo(Problem):
         """Not if a runner of the user's evaluates a batch in parallel."""
         looped = type(self.source.elementwise_runner).__name__ == "LoopedElementwiseEvaluation"
         return bool(self.source.elementwise and looped)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For a worker, which evaluates in a loop: pymoo's runners lose their pools in a pickle."""
+        from pymoo.core.problem import LoopedElementwiseEvaluation
+
+        source = copy(self.source)
+        vars(source).update(vars(self.source), elementwise_runner=LoopedElementwiseEvaluation())
+        return vars(self) | {"source": source}
+
+    def reference_front(self) -> Array | None:
+        """pymoo's `pareto_front`, where that is a formula."""
+        return front_by_formula(self.source)
 
     def evaluate(self, X: Array) -> Array:
         out = self.call(self.decode(X), self.outputs)

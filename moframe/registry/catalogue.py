@@ -14,6 +14,7 @@ from moframe.registry import hooks
 
 KINDS = (
     "problem",
+    "suite",
     "scalarization",
     "solver",
     "strategy",

@@ -16,6 +16,12 @@ def moframe_problems() -> Mapping[str, Callable[..., Any]]:
 
 
 @hookspec
+def moframe_suites() -> Mapping[str, Callable[..., Any]]:
+    """Names for a study's problems, each with a function that gives a dict of names and Cases."""
+    raise NotImplementedError
+
+
+@hookspec
 def moframe_scalarizations() -> Mapping[str, Callable[..., Any]]:
     """Names for `get_scalarization`, each with a class or function that makes a Scalarization."""
     raise NotImplementedError

@@ -70,7 +70,7 @@ def make(kind: str, name: str, options: Mapping[str, Any]) -> object:
         if option not in options:
             raise InputError(f"The {kind} {name!r} needs the option {option!r}.")
     made = factory(**options)
-    wanted = "Problem" if kind == "reader" else kind.capitalize()
+    wanted = {"reader": "Problem", "suite": "dict"}.get(kind, kind.capitalize())
     if not any(base.__name__.endswith(wanted) for base in type(made).__mro__):
         raise PluginError(f"The {kind} {name!r} makes a {type(made).__name__}, not a {wanted}.")
     return made

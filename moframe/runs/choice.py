@@ -43,7 +43,7 @@ def best_population_solver(problem: Problem) -> PopulationSolver | None:
     for i, (name, solver) in enumerate(choices := _of_kind(installed(), PopulationSolver)):
         assert isinstance(solver, PopulationSolver)
         try:
-            if not solver.refusal(problem):
+            if (solver.takes_integers or not problem.has_integers) and not solver.refusal(problem):
                 scores[i] = float(solver.suitability(problem))
         except Exception as error:
             leave_out("solver", name, error)
@@ -53,9 +53,9 @@ def best_population_solver(problem: Problem) -> PopulationSolver | None:
 
 def refusal(solver: Solver | PopulationSolver, example: Subproblem, whole: bool) -> str | None:
     problem = example.problem
+    if problem.has_integers and solver.takes_integers is not None and not solver.takes_integers:
+        return "it takes no integer variables"
     if isinstance(solver, Solver):
-        if problem.has_integers and not solver.takes_integers:
-            return "it takes no integer variables"
         return solver.refusal(example)
     if not whole:
         return "it searches the whole front, and takes no scalarization, placement or tol"

@@ -10,6 +10,7 @@ from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.lookup import get_scalarization
 from moframe.runs.choice import NamedSolver, best_population_solver, choose_solver
+from moframe.runs.request import Request
 from moframe.runs.reserve import reserve_for
 from moframe.scalarizations.base import Scalarization
 from moframe.solvers.base import Solver
@@ -76,12 +77,10 @@ class Plan:
         return max(10_000, 200 * self.points, 250 * n, solving)
 
 
-def make_plan(
-    problem: Problem, solver: object, scalarization: object, placement: str,
-    points: int | str | None, tol: float | None, max_evaluations: int | None, seed: int,
-    batch: int = 1,
-) -> Plan:  # fmt: skip
-    """From the arguments of `solve`. A combination that cannot work is refused here."""
+def make_plan(problem: Problem, request: Request) -> Plan:
+    """A combination of arguments that cannot work is refused here."""
+    solver, scalarization, placement = request.solver, request.scalarization, request.placement
+    points, tol = request.points, request.tol
     free_hand = scalarization == "auto" and placement == "adaptive" and tol is None
     if placement not in PLACEMENTS:
         raise InputError(unknown_name("placement", str(placement), PLACEMENTS))
@@ -109,8 +108,9 @@ def make_plan(
     )
     plan = Plan(
         problem, scalarization, example, free_hand, given, placement, int(points), tol,
-        max_evaluations, seed, name, chosen if isinstance(chosen, Solver) else None,
-        chosen if isinstance(chosen, PopulationSolver) else None, batch, all_points, reserve,
+        request.max_evaluations, request.seed, name, chosen if isinstance(chosen, Solver) else None,
+        chosen if isinstance(chosen, PopulationSolver) else None, request.batch_size, all_points,
+        reserve,
     )  # fmt: skip
     if tol is not None:
         _require_provable(plan)

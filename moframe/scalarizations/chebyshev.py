@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from moframe.errors import InputError
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
-from moframe.scalarizations.base import Scalarization, lattice, require_width
+from moframe.scalarizations.base import Scalarization, require_width
 from moframe.support.inputs import Array, as_array, weight_rows
+from moframe.support.lattice import lattice
 
 AUGMENTATION = 1e-4  # the share of the weighted sum that is added, to break ties
 

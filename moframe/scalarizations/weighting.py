@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
-from moframe.scalarizations.base import Scalarization, lattice, require_width
+from moframe.scalarizations.base import Scalarization, require_width
 from moframe.support.inputs import Array, weight_rows
+from moframe.support.lattice import lattice
 
 
 class Weighting(Scalarization):

@@ -31,6 +31,10 @@ class PopulationSolver(ABC):
 
     answers_evaluated: ClassVar[bool] = False
     """A promise that the run has seen each member evaluated, so that checking them is free."""
+    takes_integers: ClassVar[bool | None] = None
+    """Whether it keeps `problem.integers` whole. If it does not say, it gets them only by name."""
+    plans_by_budget: ClassVar[bool] = True
+    """False promises that `task.evaluations` only decides when it stops."""
 
     @abstractmethod
     def evolve(self, problem: Problem, task: Task) -> Population: ...

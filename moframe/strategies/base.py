@@ -57,3 +57,10 @@ class Strategy(ABC):
     def open_ended(self, plan: Plan) -> bool:
         """Whether it has no end of its own, and so spends whatever budget it has."""
         return False
+
+    def plans_by_budget(self, plan: Plan) -> bool:
+        """Whether its choices may depend on its budget, so that a long run's start is no short run.
+
+        Studies say so beside its anytime curves.
+        """
+        return self.open_ended(plan)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from moframe.checks.feasibility import violations
-from moframe.errors import MoframeError
+from moframe.errors import MoframeError, Refusal
 from moframe.runs.choice import refusal
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
@@ -33,6 +33,9 @@ class WholePopulation(Strategy):
     def open_ended(self, plan: Plan) -> bool:
         return True
 
+    def plans_by_budget(self, plan: Plan) -> bool:
+        return plan.population_solver is None or plan.population_solver.plans_by_budget
+
     def search(self, run: Run) -> Iterator[Finding]:
         problem, plan = run.problem, run.plan
         box = problem.box()
@@ -44,6 +47,14 @@ class WholePopulation(Strategy):
         X, values = map(np.asarray, run.evolve(Task(plan.points, max(budget, 1), plan.seed, box)))
         if X.shape[1:] != (problem.n_var,) or values.shape != (len(X), problem.n_values):
             raise MoframeError("A population must have a row of X and of values for each member.")
+        if (
+            plan.population_solver.takes_integers is None
+            and (X.round() != X)[:, problem.integers].any()
+        ):
+            raise Refusal(
+                f"The solver {run.solver_name!r} gives fractions for integer variables; "
+                "let it round problem.integers, and set its takes_integers."
+            )
         # Members that the solver itself knows to be infeasible are routine, and no failures.
         broken = violations(problem, values)[:, : problem.n_ieq_constr].any(axis=1)
         claimed = ~broken & (values < 1e100).all(axis=1)

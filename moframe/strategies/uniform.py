@@ -11,11 +11,11 @@ import numpy as np
 
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
-from moframe.scalarizations.base import lattice
 from moframe.strategies.aiming import through, widened
 from moframe.strategies.base import Finding, Strategy
 from moframe.strategies.ends import find_ends
 from moframe.strategies.ties import without_ties
+from moframe.support.lattice import lattice
 
 
 @dataclass(frozen=True)

@@ -1,181 +1,232 @@
 """From a Study to its assignments. Everything is made and checked here, before anything runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass
-from numbers import Integral
+from dataclasses import fields, is_dataclass
+from functools import partial
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle
+import numpy as np
 
 from moframe.errors import InputError, MoframeError, unknown_name
 from moframe.problems.base import Problem
-from moframe.registry import catalogue
-from moframe.registry.catalogue import installed
 from moframe.registry.lookup import as_problem
-from moframe.registry.specs import Specs, in_file
 from moframe.runs.choice import solver_of
 from moframe.runs.plan import PLACEMENTS
 from moframe.scalarizations.base import Scalarization
-from moframe.strategies.base import Strategy
 from moframe.strategies.choice import strategy_of
+from moframe.studies.budgets import MOST_RUNS, budgets_of, checked_budget, checked_seeds
 from moframe.studies.definition import Case, Definition, Method
-from moframe.studies.folder import run_key
-from moframe.support.inputs import require_count, require_positive
+from moframe.studies.expansion import cases_of, methods_of
+from moframe.studies.folder import Slot, encode_run, granted, run_key, slots
+from moframe.studies.front_files import read_front
+from moframe.studies.given_reference import given_reference, reference_point
+from moframe.studies.making import Maker, shown, unbundled
+from moframe.studies.outside import as_run, files_of
+from moframe.support.inputs import Array, require_positive
 from moframe.workers.fingerprint import Fingerprint
-from moframe.workers.shipping import pack
-from moframe.workers.sources import Home, home_of
 
-MOST_RUNS = 10**6
-REFERENCE = {2: {"tol": 1e-5, "points": 500}, 3: {"tol": 1e-3, "points": 200}}  # by objectives
+PROOF = {2: {"tol": 1e-5, "points": 500}, 3: {"tol": 1e-3, "points": 200}}  # by objectives
+REFERENCE = "(reference front)"  # in the place of a method's name
 
 
-class Assignment(NamedTuple):
-    key: str
+class Job(NamedTuple):
+    """What a worker gets."""
+
     problem: bytes
     method: bytes
     """Pickled, so that each run starts from fresh objects with empty caches."""
     settings: dict[str, Any]
     timeout: float
     sources: tuple[tuple[str, str], ...]
-    """The packages that the worker imports, each with the digest that it must have."""
 
 
-@dataclass
-class Packed:
-    description: dict[str, Any]
-    """What the folder's manifest says of it."""
-    pickled: bytes
+class Assignment(NamedTuple):
+    slot: Slot
+    key: str
+    work: Job | Callable[[], bytes]
+    """Or a function that gives the run's file, where there is nothing to solve."""
 
 
 class Agenda:
     def __init__(self, study: Definition) -> None:
-        self.study, self.inputs = study, [study.file] if study.file else []
-        self._specs = Specs(study.file.parent if study.file else Path())
-        self._sources: dict[str, str] = {}
+        self._study, self._maker = study, Maker(study.file.parent if study.file else Path())
+        self._problems: dict[str, bytes] = {}
+        self._methods: dict[str, bytes] = {}
+        self._references: dict[str, dict[str, Any]] = {}
+        self._outside: dict[Slot, Array] = {}
         with self._about("seeds"):
-            self.seeds = _seeds(study.seeds)
+            seeds = checked_seeds(study.seeds)
         if study.timeout is not None:
             with self._about("timeout"):
                 require_positive(study.timeout, "timeout")
-        for key, value in _budgets(study).items():
+        for key, value in budgets_of(study).items():
             with self._about(key):
-                _check_budget(key, value)
-        for key in ("problems", "methods"):
-            with self._about(key):
-                if not (isinstance(entries := getattr(study, key), Mapping) and entries):
-                    raise InputError("It needs one or more, each under a name.")
-        self.methods = {str(name): self._method(name, m) for name, m in study.methods.items()}
-        self.problems = {str(name): self._problem(name, p) for name, p in study.problems.items()}
-        budgets = sum(len(p.description["max_evaluations"]) for p in self.problems.values())
-        if budgets * len(self.methods) * len(self.seeds) > MOST_RUNS:
-            raise InputError(f"A study may have at most {MOST_RUNS:,} runs.")
-
-    def manifest(self) -> dict[str, Any]:
-        return {
-            "name": str(self.study.name),
-            "seeds": self.seeds,
-            "problems": {name: entry.description for name, entry in self.problems.items()},
-            "methods": {name: entry.description for name, entry in self.methods.items()},
-        }
+                checked_budget(key, value)
+        cases, methods = self._expanded("problems"), self._expanded("methods")
+        self._require_few(len(cases) * len(methods) * len(seeds))
+        described = {name: self._method(name, *entry) for name, entry in methods.items()}
+        problems = {name: self._problem(name, *entry) for name, entry in cases.items()}
+        budgets = sum(len(case["max_evaluations"]) for case in problems.values())
+        self._require_few(budgets * len(methods) * len(seeds))
+        self.manifest: dict[str, Any] = {
+            "name": str(study.name), "seeds": seeds, "problems": problems, "methods": described,
+        }  # fmt: skip
+        for name, method in described.items():
+            if method.get("fronts"):
+                self._read_outside(name, method)
+        self.inputs = self._maker.inputs + ([study.file] if study.file else [])
 
     def assignments(self) -> Iterator[Assignment]:
-        sources, default = tuple(sorted(self._sources.items())), cloudpickle.dumps({})
-        for problem in self.problems.values():
-            case, pickled = problem.description, problem.pickled
-            timeout = self.study.timeout or (
-                2 * case["time_limit"] + 10 if case["time_limit"] else 3600
+        sources, manifest = tuple(sorted(self._maker.sources.items())), self.manifest
+        for name, case in manifest["problems"].items():
+            usual = 2 * case["time_limit"] + 10 if case["time_limit"] else 3600
+            job = partial(
+                Job, self._problems[name], timeout=self._study.timeout or usual, sources=sources
             )
+            reference = Slot(name, REFERENCE, None, 0)
+            if name in self._references:
+                yield Assignment(
+                    reference, case["given"], partial(encode_run, self._references[name])
+                )
             if case["reference"]:
-                settings = REFERENCE[len(case["objectives"])]
-                yield Assignment(case["reference"], pickled, default, settings, timeout, sources)
-            for budget in case["max_evaluations"]:
-                for seed in self.seeds:
+                settings = PROOF[len(case["objectives"])]
+                yield Assignment(reference, case["reference"], job(cloudpickle.dumps({}), settings))
+            # By seed, so that an interrupted study has all its methods.
+            for slot in sorted(
+                slots(manifest, name), key=lambda s: (s.max_evaluations or 0, s.seed)
+            ):
+                key, method = run_key(manifest, slot), manifest["methods"][slot.method]
+                if slot in self._outside:
+                    yield Assignment(slot, key, partial(as_run, self._outside[slot], case))
+                else:
                     settings = {"points": case["points"], "time_limit": case["time_limit"]}
-                    settings |= {"max_evaluations": budget, "seed": seed}
-                    for method in self.methods.values():
-                        key = run_key(case, method.description, budget, seed)
-                        yield Assignment(key, pickled, method.pickled, settings, timeout, sources)
+                    budget: Any = granted(method, slot.max_evaluations)
+                    settings |= {"max_evaluations": budget, "seed": slot.seed}
+                    yield Assignment(slot, key, job(self._methods[slot.method], settings))
 
-    def _problem(self, name: str, given: object) -> Packed:
-        case, key = given if isinstance(given, Case) else Case(given), f"problems.{name}"
-        with self._about(key):
-            made, essence = self._make("problem", case.problem, case.options)
+    def _expanded(self, kind: str) -> dict[str, tuple[str, Any]]:
+        """Each Case or Method by its name, with that of the entry from which it comes."""
+        with self._about(kind):
+            if not (isinstance(entries := getattr(self._study, kind), Mapping) and entries):
+                raise InputError("It needs one or more, each under a name.")
+        found: dict[str, dict[str, Any]] = {}
+        for entry, given in entries.items():
+            with self._about(f"{kind}.{entry}"):
+                expand = cases_of if kind == "problems" else methods_of
+                for name, each in expand(str(entry), given).items():
+                    found.setdefault(name, {})[str(entry)] = each
+        return {
+            name if len(rivals) == 1 or name == entry else f"{entry} {name}": (entry, each)
+            for name, rivals in found.items()
+            for entry, each in rivals.items()
+        }
+
+    def _problem(self, name: str, entry: str, case: Case) -> dict[str, Any]:
+        key, maker = f"problems.{entry}", self._maker
+        with self._about(key if name == entry else f"{key} ({name})"):
+            made, essence = maker.make("problem", case.problem, case.options)
             problem = as_problem(made)
-            pickled, digest = self._packed(problem, essence)
-        budgets = _budgets(self.study) | {k: v for k, v in _budgets(case).items() if v is not None}
+            self._problems[name], digest = maker.pack(problem, essence)
+        budgets = budgets_of(self._study) | {
+            k: v for k, v in budgets_of(case).items() if v is not None
+        }
         for budget, value in budgets.items():
             with self._about(f"{key}.{budget}"):
-                budgets[budget] = _check_budget(budget, value, problem.n_obj)
-        reference = Fingerprint(digest, "reference").digest if _is_provable(problem) else None
-        description = {"problem": _shown(case.problem), "options": _shown(case.options), **budgets}
+                budgets[budget] = checked_budget(budget, value, problem.n_obj)
+        description = {"problem": shown(case.problem), "options": shown(case.options), **budgets}
         description |= {"objectives": problem.objective_names, "signs": problem.signs.tolist()}
-        description |= {"variables": problem.n_var, "fingerprint": digest, "reference": reference}
-        return Packed(description, pickled)
+        description |= {"variables": problem.n_var, "fingerprint": digest, "entry": entry}
+        with self._about(f"{key}.reference"):
+            given = case.reference
+            if isinstance(given, str | PathLike):
+                given = fspath(given).replace("{problem}", name)
+                maker.inputs.append(maker.folder / given)
+            if record := given_reference(given, problem, maker.folder):
+                self._references[name], description["given"] = (
+                    record,
+                    Fingerprint(repr(record)).digest,
+                )
+        provable = not record and given is None and _is_provable(problem)
+        description["reference"] = Fingerprint(digest, "reference").digest if provable else None
+        if case.reference_point is not None:
+            with self._about(f"{key}.reference_point"):
+                point = reference_point(case.reference_point, problem)
+                if (
+                    record
+                    and not (np.multiply(record["F"] - point, problem.signs) < 0).all(axis=1).any()
+                ):
+                    raise InputError(
+                        "No point of the reference front is better in every objective."
+                    )
+                description["reference_point"] = point.tolist()
+        return description
 
-    def _method(self, name: str, given: object) -> Packed:
-        given = Method(strategy=given) if isinstance(given, Strategy) else given
-        method, key = given if isinstance(given, Method) else Method(given), f"methods.{name}"
+    def _method(self, name: str, entry: str, method: Method) -> dict[str, Any]:
+        key, make = f"methods.{entry}", self._maker.make
+        if method.fronts is not None:
+            with self._about(f"{key}.fronts"):
+                if method != Method(fronts=method.fronts):
+                    raise InputError("Another tool's fronts take no other key.")
+                return {"fronts": fspath(method.fronts), "entry": entry}
         with self._about(f"{key}.solver"):
-            solver, essence = self._make("solver", method.solver, method.options)
+            solver, essence = make("solver", method.solver, method.options)
             if solver != "auto":
                 solver_of(solver)
         with self._about(f"{key}.scalarization"):
-            way, way_essence = self._make(
+            way, way_essence = make(
                 "scalarization", method.scalarization, method.scalarization_options
             )
             if not (isinstance(way, Scalarization) or way == "auto"):
                 raise InputError(f"It must be a name or a Scalarization, not {way!r}.")
         with self._about(f"{key}.strategy"):
-            strategy, strategy_essence = self._make(
-                "strategy", method.strategy, method.strategy_options
-            )
+            strategy, strategy_essence = make("strategy", method.strategy, method.strategy_options)
             if strategy != "auto":
                 strategy_of(strategy)
         with self._about(f"{key}.placement"):
             if str(method.placement) not in PLACEMENTS:
                 raise InputError(unknown_name("placement", str(method.placement), PLACEMENTS))
+        with self._about(f"{key}.max_evaluations"):
+            most, *others = checked_budget("max_evaluations", method.max_evaluations)
+            if others:
+                raise InputError("A method takes one number, the most that it is given.")
         with self._about(key):
             arguments = {"solver": solver, "scalarization": way, "placement": method.placement}
             arguments["strategy"] = strategy
-            candidates = _others("solver") if solver == "auto" else []
-            candidates += _others("strategy") if strategy == "auto" else [strategy_essence]
-            pickled, digest = self._packed(
+            candidates = unbundled("solver") if solver == "auto" else []
+            candidates += unbundled("strategy") if strategy == "auto" else [strategy_essence]
+            self._methods[name], digest = self._maker.pack(
                 arguments, (essence, way_essence, method.placement, *candidates)
             )
-        description = {field.name: _shown(getattr(method, field.name)) for field in fields(method)}
+        description = {key: shown(value) for key, value in vars(method).items() if key != "grid"}
         if isinstance(method.solver, str) and is_dataclass(solver):  # with the defaults too
             description["options"] = {
-                f.name: _shown(getattr(solver, f.name)) for f in fields(solver)
+                f.name: shown(getattr(solver, f.name)) for f in fields(solver)
             }
-        return Packed(description | {"fingerprint": digest}, pickled)
+        return description | {"max_evaluations": most, "fingerprint": digest, "entry": entry}
 
-    def _make(self, kind: str, spec: object, options: object) -> tuple[Any, object]:
-        """The object, and what its fingerprint is taken of."""
-        if not isinstance(options, Mapping):
-            raise InputError(f"options must be a table, not {options!r}.")
-        if not isinstance(spec, str) or (spec == "auto" and kind != "problem"):
-            if options:
-                raise InputError(f"Options need a {kind} that is given by its name.")
-            return spec, spec
-        folder = self._specs.folder
-        files = {key: path for key, value in options.items() if (path := _file(folder, key, value))}
-        self.inputs += files.values()
-        made = self._specs.make(kind, spec, {**options, **{k: str(v) for k, v in files.items()}})
-        bundled = not in_file(spec) and _is_bundled(installed().find(kind, spec.partition(":")[0]))
-        return made, (spec, sorted({**options, **files}.items())) if bundled else (made, files)
+    def _read_outside(self, name: str, method: dict[str, Any]) -> None:
+        problems = self.manifest["problems"]
+        own = (s for problem in problems for s in slots(self.manifest, problem) if s.method == name)
+        with self._about(f"methods.{method['entry']}.fronts"):
+            paths = files_of(method["fronts"], self._maker.folder, own)
+            fronts = {
+                s: read_front(path, problems[s.problem]["objectives"]) for s, path in paths.items()
+            }
+        method["fingerprint"] = Fingerprint([*fronts.values()]).digest
+        self._outside |= fronts
+        self._maker.inputs += paths.values()
 
-    def _packed(self, thing: object, essence: object) -> tuple[bytes, str]:
-        """Its pickle and digest."""
-        fingerprint = Fingerprint(essence)
-        pickled = pack(thing, fingerprint)
-        self._sources |= fingerprint.sources
-        return pickled, fingerprint.digest
+    def _require_few(self, runs: int) -> None:
+        if runs > MOST_RUNS:
+            raise InputError(f"A study may have at most {MOST_RUNS:,} runs.")
 
     @contextmanager
     def _about(self, key: str) -> Iterator[None]:
-        where = f"{self.study.file}: {key}" if self.study.file else key
+        where = f"{self._study.file}: {key}" if self._study.file else key
         try:
             yield
         except MoframeError as error:
@@ -184,72 +235,6 @@ class Agenda:
             raise InputError(f"{where}: {type(error).__name__}: {error}") from error
 
 
-def _budgets(holder: Definition | Case) -> dict[str, Any]:
-    return {key: getattr(holder, key) for key in ("points", "max_evaluations", "time_limit")}
-
-
-def _check_budget(key: str, value: Any, n_obj: int = 2) -> Any:
-    """The value in plain numbers; `max_evaluations` as a rising list."""
-    if key == "points":
-        require_count(value, key, least=n_obj)
-        return int(value)
-    if key == "time_limit":
-        if value is not None:
-            require_positive(value, key)
-        return value and float(value)
-    values = value if isinstance(value, list | tuple | range) and value else [value]
-    if values == [None] or values == [float("inf")]:
-        return [None]
-    values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]  # as 1e4
-    for budget in values:
-        require_count(budget, key)
-    return sorted(set(map(int, values)))
-
-
-def _seeds(given: Any) -> list[int]:
-    if isinstance(given, Integral | float | str):
-        require_count(given, "seeds")
-        given = range(int(given))
-    if not 0 < len(given) <= MOST_RUNS:
-        raise InputError(f"There must be from 1 to {MOST_RUNS:,} seeds.")
-    for seed in given:
-        require_count(seed, "Each seed", least=0)
-    if len(set(given)) < len(given):
-        raise InputError("A seed is repeated, which would count one run twice.")
-    return list(map(int, given))
-
-
 def _is_provable(problem: Problem) -> bool:
     has_proofs = problem.has_lower_bounds or problem.proves_by_cuts
-    return problem.convex and has_proofs and problem.n_obj in REFERENCE
-
-
-def _file(folder: Path, key: str, value: object) -> Path | None:
-    """The file that an option names, if it does. A bare word may as well be a column's name."""
-    if not isinstance(value, str | Path) or len(str(value)) > 250:
-        return None
-    path = folder / value
-    looks_so = path.suffix or path.parent != folder or key in ("data", "file", "path")
-    return path if looks_so and path.is_file() else None
-
-
-def _is_bundled(entry: catalogue.Entry) -> bool:
-    return home_of(entry.factory.__module__) is Home.LIBRARY
-
-
-def _others(kind: str) -> list[object]:
-    """Those that "auto" may pick, beside moframe's own."""
-    entries = (entry for rivals in installed().claims(kind).values() for entry in rivals)
-    return [entry.factory for entry in entries if not _is_bundled(entry)]
-
-
-def _shown(value: object) -> object:
-    """For the manifest: plain values as they are, and others in a few words."""
-    if isinstance(value, Mapping):
-        return {str(key): _shown(item) for key, item in value.items()}
-    if isinstance(value, str | int | float | None):
-        return value
-    if isinstance(value, Sequence) and len(value) <= 20:
-        return list(map(_shown, value))
-    plain = is_dataclass(value) or isinstance(value, Path)
-    return str(value) if plain else type(value).__name__
+    return problem.convex and has_proofs and problem.n_obj in PROOF

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,32 @@ class Method:
     scalarization_options: Mapping[str, Any] = field(default_factory=dict)
     strategy: object = "auto"
     strategy_options: Mapping[str, Any] = field(default_factory=dict)
+    grid: Mapping[str, Any] = field(default_factory=dict)
+    """Lists of values for options. Each combination becomes a method of its own."""
+    fronts: str | PathLike[str] | None = None
+    """For another tool's results, in place of all the above: "their/{problem}-{seed}.csv"."""
+    max_evaluations: int | None = None
+    """The most that a slow method is given. That run also stands for the larger budgets."""
 
 
 @dataclass(frozen=True)
 class Case:
-    """A problem, as an object or a spec with options, and any budgets of its own."""
+    """A problem or a suite, as an object or a spec with options, and any budgets of its own."""
 
     problem: object
     options: Mapping[str, Any] = field(default_factory=dict)
     points: int | None = None
     max_evaluations: int | Sequence[int] | None = None
     time_limit: float | None = None
+    grid: Mapping[str, Any] = field(default_factory=dict)
+    """Lists of values for options. Each combination becomes a problem of its own."""
+    reference: object = None
+    """The front to score against: a file, an array, a Front, or "pooled" for the best of all runs.
+
+    The default is the problem's own, or else a proved one, or else the pooled one.
+    """
+    reference_point: Sequence[float] | None = None
+    """Of the hypervolume. The default is the reference front's nadir plus 10% of its ranges."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from moframe.errors import MoframeError
-from moframe.studies.agenda import Assignment
+from moframe.studies.agenda import Assignment, Job
 from moframe.studies.folder import Folder, encode_run
 from moframe.workers.dispatch import Indices, dispatcher
 from moframe.workers.pool import Lost, Program, Task
@@ -23,14 +23,19 @@ def perform(
     assignments: Sequence[Assignment], folder: Folder, jobs: int, scheduler: str | None
 ) -> Indices:
     """It yields once for each run that it has stored."""
-    tasks = [Task(a.problem, (a.method, a.settings, a.timeout, a.sources)) for a in assignments]
+    for index, (_, key, work) in enumerate(assignments):
+        if not isinstance(work, Job):
+            folder.store(key, work())
+            yield index
+    waiting = [(key, work) for _, key, work in assignments if isinstance(work, Job)]
+    if not (tasks := [Task(job.problem, job[1:]) for _, job in waiting]):
+        return
 
     def store(index: int, answer: bytes | str | Lost) -> None:
         if isinstance(answer, str):
             raise MoframeError(f"A worker cannot load the study: {answer}.")
-        assignment = assignments[index]
-        content = _lost_run(answer, assignment.timeout) if isinstance(answer, Lost) else answer
-        folder.store(assignment.key, content)
+        key, job = waiting[index]
+        folder.store(key, _lost_run(answer, job.timeout) if isinstance(answer, Lost) else answer)
 
     with closing(dispatcher(PROGRAM, min(jobs, len(tasks)), scheduler)) as workers:
         yield from workers.run(tasks, store)

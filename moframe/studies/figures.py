@@ -1,14 +1,15 @@
 """One figure for each problem: its fronts, their spread over the seeds, and what they cost."""
 
-from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
+from moframe.studies.looks import Look, add_legend, line, looks, plain_log_labels
+from moframe.studies.profiles import median_curve
 from moframe.studies.reference import Reference
 from moframe.studies.results import Results
 from moframe.support.inputs import Array
@@ -20,12 +21,13 @@ SHORTFALL = "1 − hypervolume"
 
 class Series(NamedTuple):
     name: str
-    look: dict[str, Any]
+    look: Look
     runs: pd.DataFrame
     """At all budgets."""
     final: pd.DataFrame
     fronts: list[Array]
     """Of the final runs, from the worst to the best."""
+    curves: list[Array]
 
 
 def problem_figure(results: Results, problem: str) -> Figure:
@@ -40,13 +42,11 @@ def problem_figure(results: Results, problem: str) -> Figure:
     _draw_attainment(style(figure.add_subplot(top[1]), *names[:2]), everyone, reference, signs)
     spread, by_evaluations, by_time = (figure.add_subplot(bottom[k]) for k in range(3))
     _draw_spread(spread, everyone)
+    _draw_anytime(by_evaluations, everyone)
     _draw_cost(by_evaluations, everyone, "evaluations")
     _draw_cost(by_time, everyone, "seconds")
-
-    handles = [Line2D([], [], linestyle="", **series.look) for series in everyone]
-    handles.append(Line2D([], [], color="0.7", linewidth=2))
-    labels = [*(plot_text(series.name) for series in everyone), "reference front"]
-    figure.legend(handles, labels, loc="outside upper center", ncols=6, frameon=False)
+    entries = {series.name: series.look for series in everyone}
+    add_legend(figure, entries | {"reference front": {"color": "0.7", "linestyle": "-"}})
     return figure
 
 
@@ -59,16 +59,16 @@ def attainment(fronts: list[Array], x: Array) -> Array:
 
 
 def _series(results: Results, problem: str) -> list[Series]:
-    """Of the methods that found anything. Each keeps its look from one problem to the next."""
+    """Of the methods that found anything."""
     everyone = []
     runs, final = (frame[frame.problem == problem] for frame in (results.runs, results.final))
-    for k, (name, marker) in enumerate(zip(results.manifest["methods"], cycle("os^vD<>PX*h"))):
+    for name, look in looks(results.manifest["methods"]).items():
         own = final[final.method == name].sort_values("hypervolume", kind="stable")
         if own.points.any():
             shown = own.run.iloc[np.linspace(0, len(own) - 1, min(len(own), MOST_RUNS)).astype(int)]
-            look = {"color": f"C{k}", "marker": marker, "markersize": 4.5, "fillstyle": "none"}
+            curves = [results.curves[i] for i in shown.index]
             fronts = [results.minimized(problem, key) for key in shown]
-            everyone.append(Series(name, look, runs[runs.method == name], own, fronts))
+            everyone.append(Series(name, look, runs[runs.method == name], own, fronts, curves))
     return everyone
 
 
@@ -121,38 +121,38 @@ def _draw_attainment(ax: Axes, everyone: list[Series], reference: Reference, sig
 
 def _draw_spread(ax: Axes, everyone: list[Series]) -> None:
     for place, series in enumerate(everyone):
-        values = _shortfalls(series.final)
+        values = _shortfalls(series.final.hypervolume)
         offsets = np.random.default_rng(0).uniform(-0.25, 0.25, len(values))
         ax.plot(values, place + offsets, linestyle="", rasterized=len(values) > 200, **series.look)
         ax.vlines(np.median(values), place - 0.4, place + 0.4, color="0.2")
     style(ax, SHORTFALL, "").set(title="Spread over the seeds", xscale="log")
     ax.set_yticks(range(len(everyone)), [plot_text(series.name, 22) for series in everyone])
     ax.invert_yaxis()
-    _thin_labels(ax.xaxis, ax.get_xlim())
+    plain_log_labels(ax.xaxis)
+
+
+def _draw_anytime(ax: Axes, everyone: list[Series]) -> None:
+    for series in everyone:
+        counts, hypervolumes = median_curve(series.curves).T
+        shown = hypervolumes > 0
+        look = {
+            "color": series.look["color"],
+            "linestyle": line(series.final.plans_by_budget.tolist()),
+        }
+        ax.plot(counts[shown], _shortfalls(hypervolumes[shown]), linewidth=1.2, **look)
 
 
 def _draw_cost(ax: Axes, everyone: list[Series], cost: str) -> None:
     for series in everyone:
-        runs = series.runs[series.runs.status == "finished"]
-        runs = runs.assign(x=runs[cost].astype(float).clip(lower=1e-6), y=_shortfalls(runs))
-        ax.plot(runs.x, runs.y, linestyle="", alpha=0.5, rasterized=len(runs) > 200, **series.look)
-        medians = runs.groupby("max_evaluations")[["x", "y"]].median()
-        ax.plot(medians.x, medians.y, color=series.look["color"])
+        x, y = series.runs[cost].to_numpy(float).clip(1e-6), _shortfalls(series.runs.hypervolume)
+        ax.plot(x, y, linestyle="", alpha=0.5, rasterized=len(x) > 200, **series.look)
+    if not any(series.runs[cost].notna().any() for series in everyone):
+        ax.set_axis_off()  # all fronts are other tools'
+        return
     style(ax, cost, SHORTFALL).set(title=f"Quality against {cost}", xscale="log", yscale="log")
-    _thin_labels(ax.xaxis, ax.get_xlim())
-    _thin_labels(ax.yaxis, ax.get_ylim())
+    plain_log_labels(ax.xaxis)
+    plain_log_labels(ax.yaxis)
 
 
-def _shortfalls(runs: pd.DataFrame) -> Array:
-    return np.asarray(np.maximum(1 - runs.hypervolume, 1e-6))
-
-
-def _thin_labels(axis: Any, limits: tuple[float, float]) -> None:
-    """Plain numbers on a log axis: few enough to fit, and at least two however short it is."""
-    from matplotlib import ticker
-
-    decades = np.log10(limits[1] / limits[0])
-    steps = ticker.LogLocator(subs=[1] if decades > 2 else [1, 3], numticks=6)
-    axis.set_major_locator(steps if decades > 1 else ticker.MaxNLocator(3))
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_locator(ticker.NullLocator())
+def _shortfalls(hypervolumes: ArrayLike) -> Array:
+    return (1 - np.asarray(hypervolumes, np.float64)).clip(1e-6)

@@ -1,12 +1,14 @@
 """Rank tests between methods, with Holm's correction."""
 
+from collections.abc import Callable
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from moframe.studies.permutation import DRAWS, friedman, mann_whitney
 from moframe.support.inputs import Array
 
 INDICATORS = {"hypervolume": -1, "igd_plus": 1, "epsilon": 1}  # the sign that makes each a cost
@@ -15,26 +17,44 @@ DIGITS = 6  # scores that agree this far are tied, or rounding would rank determ
 COLUMNS = ["indicator", "problem", "test", "first", "second", "effect", "p", "p_holm", "better"]
 
 
+class Friedman(NamedTuple):
+    p: float
+    exact: bool
+
+    def __str__(self) -> str:
+        how = "exact" if self.exact else f"{DRAWS:,} random permutations"
+        sign = "≤" if not self.exact and self.p < 1.5 / DRAWS else "="
+        return f"Friedman's test over the problems ({how}): p {sign} {self.p:.2g}."
+
+
 def rank_tests(runs: pd.DataFrame) -> pd.DataFrame:
     """Each pair of methods on each problem, over the seeds; and over the problems, by medians."""
     rows = []
     for indicator in INDICATORS:
         costs = _costs(runs, indicator)
         for problem, group in costs.groupby("problem", sort=False):
-            samples = {m: g.cost.to_numpy() for m, g in group.groupby("method", sort=False)}
+            samples = {m: g.to_numpy() for m, g in group.groupby("method", sort=False).cost}
             rows += _family(indicator, str(problem), samples, "Mann-Whitney")
         if len(medians := _medians(runs, indicator)) > 1:
             rows += _family(indicator, "", {m: c.to_numpy() for m, c in medians.items()}, "sign")
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def mean_ranks(runs: pd.DataFrame, indicator: str) -> tuple["pd.Series[float]", float | None]:
-    """Over the problems, and Friedman's p for all methods being alike where that test applies."""
-    ranks = _medians(runs, indicator).rank(axis=1)
-    applies = len(ranks) > 1 and ranks.shape[1] > 2 and np.ptp(ranks.to_numpy()) > 0
-    return ranks.mean(), float(
-        stats.friedmanchisquare(*ranks.to_numpy().T).pvalue
-    ) if applies else None
+def ranks_by_problem(runs: pd.DataFrame, indicator: str) -> pd.DataFrame:
+    """A row for each problem, with each method's rank by its median. The best has 1."""
+    return _medians(runs, indicator).rank(axis=1)
+
+
+def all_alike(ranks: pd.DataFrame) -> Friedman | None:
+    """The test that no method ranks better than another, where there are enough of both."""
+    applies = len(ranks) > 1 and ranks.shape[1] > 2
+    return Friedman(*friedman(ranks.to_numpy())) if applies else None
+
+
+def critical_difference(problems: int, methods: int) -> float:
+    """Nemenyi's least significant difference between two mean ranks (Demšar, 2006)."""
+    q = stats.studentized_range.ppf(1 - LEVEL, methods, np.inf)
+    return float(q * (methods * (methods + 1) / (12 * problems)) ** 0.5)
 
 
 def holm(p: list[float]) -> Array:
@@ -48,7 +68,8 @@ def _costs(runs: pd.DataFrame, indicator: str) -> pd.DataFrame:
 
 
 def _medians(runs: pd.DataFrame, indicator: str) -> pd.DataFrame:
-    return _costs(runs, indicator).pivot_table("cost", "problem", "method", "median", sort=False)
+    medians = _costs(runs, indicator).pivot_table("cost", "problem", "method", "median", sort=False)
+    return medians.round(DIGITS + 1)  # the mean of two middle scores has rounding of its own
 
 
 def _family(indicator: str, problem: str, samples: dict[Any, Array], test: str) -> list[list[Any]]:
@@ -63,19 +84,14 @@ def _family(indicator: str, problem: str, samples: dict[Any, Array], test: str) 
     return rows
 
 
-def _independent(a: Array, b: Array) -> tuple[float, float]:
-    """The chance that a is the lower cost, with a tie as half, and p."""
-    if np.ptp(np.append(a, b)) == 0:
-        return 0.5, 1.0
-    result = stats.mannwhitneyu(b, a)
-    return float(result.statistic) / (len(a) * len(b)), float(result.pvalue)
-
-
-def _paired(a: Array, b: Array) -> tuple[float, float]:
+def _sign_test(a: Array, b: Array) -> tuple[float, float]:
     """Only who wins counts, since margins on different problems do not compare."""
     wins, losses = int(np.sum(a < b)), int(np.sum(a > b))
-    p = stats.binomtest(wins, wins + losses).pvalue if wins + losses else 1.0
-    return 0.5 + (wins - losses) / (2 * len(a)), float(p)
+    p = min(2 * float(stats.binom.cdf(min(wins, losses), wins + losses, 0.5)), 1)
+    return 0.5 + (wins - losses) / (2 * len(a)), p
 
 
-TESTS = {"Mann-Whitney": _independent, "sign": _paired}
+TESTS: dict[str, Callable[[Array, Array], tuple[float, float]]] = {
+    "Mann-Whitney": mann_whitney,
+    "sign": _sign_test,
+}

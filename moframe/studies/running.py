@@ -1,48 +1,54 @@
 """Running a study: the runs that its folder lacks, and then the results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
+
 from moframe.studies.agenda import Agenda, Assignment
+from moframe.studies.backlog import Backlog
 from moframe.studies.definition import Definition
 from moframe.studies.dispatch import perform
-from moframe.studies.folder import Folder
-from moframe.studies.outputs import FILES, outputs
+from moframe.studies.folder import Folder, Slot
+from moframe.studies.outputs import FILES, write_outputs
 from moframe.studies.results import Results
-from moframe.support.output import check_outputs, write_files
+from moframe.support.output import check_outputs
 from moframe.workers.dispatch import require_one_place
 
 
 def run(
     study: Definition, out: Path, jobs: int, scheduler: str | None, retry: bool,
-    progress: Callable[[int, int], None],
+    redo: str | Collection[str], progress: Callable[[int, int], None],
 ) -> Results:  # fmt: skip
     require_one_place(jobs, scheduler)
     agenda, folder = Agenda(study), Folder(out)
     check_outputs([folder.manifest_path, *(out / name for name in FILES)], agenda.inputs)
-    with folder.taken(agenda.manifest()):
-        unique = {assignment.key: assignment for assignment in agenda.assignments()}
-        lacking = [
-            assignment for assignment in unique.values() if not _is_done(assignment, folder, retry)
-        ]
-        progress(before := len(unique) - len(lacking), len(unique))
-        if lacking:
-            with closing(perform(lacking, folder, jobs, scheduler)) as runs:
-                for done, _ in enumerate(runs, before + 1):
-                    progress(done, len(unique))
+    backlog = Backlog(agenda.manifest, folder, retry, redo)
+    with folder.taken(agenda.manifest):
+        lacking, total = _lacking(agenda, backlog)
+        progress(before := total - len(lacking), total)
+        with closing(perform([a for a, _ in lacking], folder, jobs, scheduler)) as runs:
+            for done, _ in enumerate(runs, before + 1):
+                progress(done, total)
         results = Results(folder)
-        write_files({out / name: content for name, content in outputs(results).items()})
+        write_outputs(results, out)
+    results.warn()
     return results
 
 
-def _is_done(assignment: Assignment, folder: Folder, retry: bool) -> bool:
-    """A death may have come from outside, so it is never final."""
-    record = folder.record(assignment.key)
-    if (
-        record is None
-        or record["status"] == "died"
-        or record.get("timeout", assignment.timeout) < assignment.timeout
-    ):
-        return False
-    return record["status"] == "finished" or not retry
+def dry_run(study: Definition, out: Path, retry: bool, redo: str | Collection[str]) -> pd.DataFrame:
+    agenda = Agenda(study)
+    lacking, _ = _lacking(agenda, Backlog(agenda.manifest, Folder(out), retry, redo))
+    rows = [(*assignment.slot, why) for assignment, why in lacking]
+    return pd.DataFrame(rows, columns=[*Slot._fields, "why"]).astype({"max_evaluations": "Int64"})
+
+
+def _lacking(agenda: Agenda, backlog: Backlog) -> tuple[list[tuple[Assignment, str]], int]:
+    """The runs to do with their reasons, and the number of all. One may fill several slots."""
+    keys, lacking = set(), dict[str, tuple[Assignment, str]]()
+    for assignment in agenda.assignments():
+        keys.add(assignment.key)
+        if assignment.key not in lacking and (why := backlog.why(assignment)):
+            lacking[assignment.key] = assignment, why
+    return list(lacking.values()), len(keys)

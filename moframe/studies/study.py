@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from moframe.studies.definition import Definition
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from moframe.studies.results import Results
 
 
@@ -20,6 +22,7 @@ class Study(Definition):
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Study:
+        """The study in a TOML file, whose keys are the fields of Study, Case and Method."""
         from moframe.studies.toml_file import read
 
         return cls(**read(Path(path)))
@@ -31,12 +34,26 @@ class Study(Definition):
         jobs: int = 1,
         scheduler: str | None = None,
         retry: bool = False,
+        redo: str | Collection[str] = (),
         progress: Callable[[int, int], None] | None = None,
     ) -> Results:
-        """Do the runs that `out` does not hold yet, and write the results there."""
+        """Do the runs that `out` does not hold yet, and write the results there.
+
+        `jobs` runs go at a time, here or on a Dask `scheduler`. `retry` redoes those that failed,
+        and `redo` all those of some problems or methods. `progress(done, total)` follows each run.
+        """
         from moframe.studies.running import run
 
-        return run(self, Path(out), jobs, scheduler, retry, progress or (lambda done, total: None))
+        report = progress or (lambda done, total: None)
+        return run(self, Path(out), jobs, scheduler, retry, redo, report)
+
+    def dry_run(
+        self, out: str | PathLike[str], *, retry: bool = False, redo: str | Collection[str] = ()
+    ) -> pd.DataFrame:
+        """A row for each run that `run` would do, with the reason in `why`. Nothing is written."""
+        from moframe.studies.running import dry_run
+
+        return dry_run(self, Path(out), retry, redo)
 
 
 def load_study(folder: str | PathLike[str]) -> Results:
@@ -44,4 +61,6 @@ def load_study(folder: str | PathLike[str]) -> Results:
     from moframe.studies.folder import Folder
     from moframe.studies.results import Results
 
-    return Results(Folder(Path(folder)))
+    results = Results(Folder(Path(folder)))
+    results.warn()
+    return results

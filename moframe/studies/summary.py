@@ -1,18 +1,22 @@
-"""Tables of medians, a row for each problem and a column for each method, in three notations."""
+"""Tables of medians, a row for each problem and a column for each method."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from moframe.studies.ranks import DIGITS, INDICATORS, LEVEL, mean_ranks
+from moframe.studies.ranks import DIGITS, INDICATORS, LEVEL, all_alike, ranks_by_problem
+from moframe.support.inputs import Array
 from moframe.support.output import printable
 
 MEASURES = {
     "hypervolume": ("Hypervolume, as a share of the reference front's", ".4f"),
     "igd_plus": ("IGD+", ".3g"),
     "epsilon": ("Additive epsilon", ".3g"),
+    "volume": ("Hypervolume, in the objectives' own units", ".5g"),
+    "igd": ("IGD, in the objectives' own units", ".3g"),
     "error_bound": ("Proved error bound", ".2g"),
     "evaluations": ("Evaluations", ",.0f"),
     "seconds": ("Seconds, without compiling", ".3g"),
@@ -21,16 +25,18 @@ LEGEND = (
     "Medians over the seeds, with the interquartile range. The best is bold. A * marks a method "
     f"that is significantly worse than the best (Mann-Whitney, Holm's correction, level {LEVEL})."
 )
-_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}",
-    "ε": r"$\varepsilon$", "λ": r"$\lambda$",
-}  # fmt: skip
 
 
 class Cell(NamedTuple):
-    text: str
+    value: str
+    detail: str = ""
     best: bool = False
+    standing: float = 0.0
+    """From 0 for the last in its row to 1 for the first."""
+
+    @property
+    def text(self) -> str:
+        return self.value + self.detail
 
 
 class Summary(NamedTuple):
@@ -40,86 +46,97 @@ class Summary(NamedTuple):
     """The first is the heading."""
 
 
-def tables(runs: pd.DataFrame, tests: pd.DataFrame) -> list[Summary]:
-    methods, made = runs.method.unique().tolist(), []
-    verdicts = tests[["indicator", "problem", "better", "first", "second"]].to_numpy().tolist()
-    decided = {(*verdict[:3], method) for verdict in verdicts for method in verdict[3:]}
-    groups = dict(iter(runs.groupby(["problem", "method"])))
-    for measure, (title, form) in MEASURES.items():
-        if runs[measure].isna().all():
-            continue
-        rows = [[Cell("problem"), *map(Cell, methods)]]
-        for problem in runs.problem.unique():
-            samples = {method: groups[problem, method] for method in methods}
-            best = _best(samples, measure)
-            rows.append([Cell(problem)])
-            for method, sample in samples.items():
-                beaten = method not in best and any(
-                    (measure, problem, b, method) in decided for b in best
-                )
-                text = _text(sample, measure, form, beaten)
-                rows[-1].append(Cell(text, method in best))
-        note = ""
-        if measure in INDICATORS and len(rows) > 2:
-            ranks, p = mean_ranks(runs, measure)
-            means = [Cell(f"{ranks[m]:.2f}", ranks[m] == ranks.min()) for m in methods]
-            rows.append([Cell("mean rank"), *means])
-            note = "" if p is None else f"Friedman's test over the problems: p = {p:.2g}."
-        made.append(Summary(title, note, rows))
-    return made
+def tables(
+    runs: pd.DataFrame, final: pd.DataFrame, tests: pd.DataFrame, remarks: Sequence[str],
+    own_units: bool,
+) -> list[Summary]:  # fmt: skip
+    """The hypervolume's comes first. Scores in own units mean little without a fixed front."""
+    measures = [m for m in MEASURES if own_units or m not in ("volume", "igd")]
+    first, *others = (_table(final, tests, m) for m in measures if final[m].notna().any())
+    first = first._replace(note=" ".join(filter(None, [first.note, *remarks])))
+    several = runs.groupby("problem").max_evaluations.nunique().max() > 1
+    return [first, *([_by_budget(runs)] if several else []), *others]
 
 
-def _best(samples: dict[str, pd.DataFrame], measure: str) -> list[str]:
-    """Costs name no winner, since a method may be cheap by being bad."""
-    if measure not in INDICATORS:
-        return []
-    sign = INDICATORS[measure]
-    costs = {method: round(sign * s[measure].median(), DIGITS) for method, s in samples.items()}
-    least = min(costs.values())
-    return [
-        method for method, cost in costs.items() if cost == least and samples[method].points.any()
-    ]
+def _table(runs: pd.DataFrame, tests: pd.DataFrame, measure: str) -> Summary:
+    (title, form), methods = MEASURES[measure], runs.method.unique().tolist()
+    verdicts = tests[tests.indicator == measure][["problem", "better", "first", "second"]]
+    wins = {(p, better, m) for p, better, *pair in verdicts.to_numpy().tolist() for m in pair}
+    groups = runs.groupby(["problem", "method"]).indices
+    values, statuses, points = (
+        runs[measure].to_numpy(float),
+        *runs[["status", "points"]].to_numpy().T,
+    )
+    # Costs name no winner, since a method may be cheap by being bad.
+    ranks = ranks_by_problem(runs, measure) if measure in INDICATORS else None
+    rows = [[Cell("problem"), *map(Cell, methods)]]
+    for problem in runs.problem.unique():
+        own = {} if ranks is None else ranks.loc[problem].to_dict()
+        best = [m for m in own if own[m] == min(own.values()) and points[groups[problem, m]].any()]
+        rows.append([Cell(problem)])
+        for method in methods:
+            beaten = method not in best and any((problem, b, method) in wins for b in best)
+            sample = groups[problem, method]
+            cell = _median(values[sample], statuses[sample].tolist(), form, "*" * beaten)
+            standing = _standing(own[method], len(methods)) if best else 0.0
+            rows[-1].append(cell._replace(best=method in best, standing=standing))
+    if ranks is None or len(ranks) < 2:
+        return Summary(title, "", rows)
+    means = ranks.mean()
+    cells = (Cell(f"{means[m]:.2f}", best=means[m] == means.min()) for m in methods)
+    return Summary(title, str(all_alike(ranks) or ""), [*rows, [Cell("mean rank"), *cells]])
 
 
-def _text(sample: pd.DataFrame, measure: str, form: str, beaten: bool) -> str:
-    failed = sample.status[sample.status != "finished"]
-    if len(failed) == len(sample):
-        return str(failed.iloc[0])
-    values = sample[measure].dropna().to_numpy(float)
-    if len(values) == 0:
-        return "-"
-    text = format(np.median(values), form) + "*" * beaten
+def _by_budget(runs: pd.DataFrame) -> Summary:
+    methods = runs.method.unique().tolist()
+    rows = [[Cell("evaluations"), *map(Cell, methods)]]
+    for budget, group in runs.groupby("max_evaluations"):
+        medians = (
+            group.groupby(["method", "problem"]).hypervolume.median().groupby("method").median()
+        )
+        means = ranks_by_problem(group, "hypervolume").mean()
+        cells = {
+            m: Cell(
+                f"{medians[m]:.4f}",
+                f" ({rank:.2f})",
+                rank == means.min(),
+                _standing(rank, len(means)),
+            )
+            for m, rank in zip(means.index, means, strict=True)
+        }
+        rows.append([Cell(f"{budget:,}"), *(cells.get(method, Cell("-")) for method in methods)])
+    note = "The median over the problems, with the mean rank. Each budget has runs of its own."
+    return Summary("Hypervolume at each budget", note, rows)
+
+
+def _standing(rank: float, methods: int) -> float:
+    return (methods - rank) / max(methods - 1, 1)
+
+
+def _median(values: Array, statuses: list[str], form: str, mark: str) -> Cell:
+    failed = [status for status in statuses if status != "finished"]
+    if len(failed) == len(statuses):
+        return Cell(failed[0])
+    if len(values := values[~np.isnan(values)]) == 0:
+        return Cell("-")
+    detail, median = "", np.median(values)
     if np.isfinite(values).all() and len(values) > 1:
-        spread = np.ptp(np.quantile(values, [0.25, 0.75])).round(DIGITS)
-        text += f" ({spread:{form if measure in ('hypervolume', 'evaluations') else '.1g'}})"
-    return text + f", {len(failed)} failed" * bool(len(failed))
+        spread = np.ptp(np.quantile(values, [0.25, 0.75]))
+        spread *= spread > 10**-DIGITS * abs(median)
+        detail = f" ({spread:{form if form.endswith('f') else '.1g'}})"
+    return Cell(format(median, form) + mark, detail + f", {len(failed)} failed" * bool(failed))
 
 
 def markdown(summary: list[Summary]) -> str:
-    def cell(cell: Cell) -> str:
-        text = re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", printable(cell.text))
-        return f"**{text}**" if cell.best else text
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", printable(text))
 
-    parts = [cell(Cell(LEGEND))]
+    def cell(cell: Cell) -> str:
+        return f"**{escaped(cell.text)}**" if cell.best else escaped(cell.text)
+
+    parts = [escaped(LEGEND)]
     for title, note, rows in summary:
         lines = ["| " + " | ".join(map(cell, row)) + " |" for row in rows]
         lines.insert(1, "|---" + "|--:" * (len(rows[0]) - 1) + "|")
-        parts += [f"## {title}", "\n".join(lines), note]
+        parts += [f"## {title}", "\n".join(lines), escaped(note)]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def latex(summary: list[Summary]) -> str:
-    def cell(cell: Cell) -> str:
-        text = "".join(_LATEX.get(c, c) for c in printable(cell.text))
-        return rf"\textbf{{{text}}}" if cell.best else text
-
-    lines = [r"% Needs \usepackage{booktabs}."]
-    for number, (title, note, rows) in enumerate(summary):
-        heading, *body = (" & ".join(map(cell, row)) + r" \\" for row in rows)
-        caption = " ".join(filter(None, [f"{title}.", LEGEND * (number == 0), note]))
-        lines += [
-            r"\begin{table}", r"\centering", rf"\caption{{{cell(Cell(caption))}}}",
-            rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}", r"\toprule", heading, r"\midrule",
-            *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", "",
-        ]  # fmt: skip
-    return "\n".join(lines)

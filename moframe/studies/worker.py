@@ -20,9 +20,12 @@ from numba.core import event
 
 from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.front import encode
-from moframe.solving import solve
+from moframe.problems.base import Problem
+from moframe.runs.request import Request
+from moframe.solving import carry_out
 from moframe.studies.folder import encode_run
 from moframe.studies.imports import WrappingFinder
+from moframe.studies.trace import Trace
 from moframe.support.clock import clock
 from moframe.workers.child import Parent
 from moframe.workers.sources import Home, home_of, plugin_packages, source_digest
@@ -91,10 +94,11 @@ def _require(sources: tuple[tuple[str, str], ...]) -> None:
 
 
 def perform(
-    posed: object, arguments: dict[str, Any], settings: dict[str, Any], timeout: float,
+    posed: Problem, arguments: dict[str, Any], settings: dict[str, Any], timeout: float,
     watchdog: Watchdog,
 ) -> bytes:  # fmt: skip
     record: dict[str, Any] = {"settings": settings, "versions": _versions()}
+    trace = Trace()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", MoframeWarning)
         try:
@@ -103,7 +107,7 @@ def perform(
             np.random.seed(seed % 2**32)  # noqa: NPY002
             watchdog.watch(timeout)
             started = clock()
-            front = solve(posed, **arguments, **settings)
+            front = carry_out(posed, Request(**arguments, **settings), trace.follow)
             seconds = clock() - started
         except InputError as error:
             return encode_run(record | {"status": "refused", "reason": str(error)})
@@ -112,12 +116,14 @@ def perform(
             record |= {"status": "crashed", "reason": reason, "traceback": traceback.format_exc()}
             return encode_run(record)
     said = dict.fromkeys(str(w.message) for w in caught if w.category is MoframeWarning)
+    front.partial &= not trace.open_ended  # a search is meant to spend its budget, however small
     record |= {
         "status": "finished", "reason": " ".join(said), "solver": front.solver,
         "partial": front.partial, "evaluations": int(front.evaluations), "seconds": seconds,
         "error_bound": front.error_bound, "F": front.F.tolist(),
+        "plans_by_budget": trace.plans_by_budget,
     }  # fmt: skip
-    return encode_run(record, encode(front))
+    return encode_run(record, encode(front), trace.improvements(front))
 
 
 def _place(error: BaseException) -> str:

@@ -43,6 +43,13 @@ def png(figure: Figure) -> bytes:
     return _saved(figure, "png")
 
 
+def pdf(figure: Figure) -> bytes:
+    from matplotlib import rc_context
+
+    with rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
+        return _saved(figure, "pdf")
+
+
 def html_page(template: Path, **context: object) -> bytes:
     """Fill a Jinja template, which may extend "page.html". All text is escaped.
 
@@ -75,8 +82,7 @@ def _saved(figure: Figure, kind: str) -> bytes:
         if engine := figure.get_layout_engine():  # or saving would draw the figure twice
             engine.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(
-            buffer, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else {}
-        )
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind, {})
+        figure.savefig(buffer, format=kind, dpi=130, metadata=undated)
         figure.set_layout_engine(engine)
     return buffer.getvalue()

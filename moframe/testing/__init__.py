@@ -6,15 +6,18 @@ below a claimed bound. Passing is no proof, since the points are a sample.
 
 from moframe.testing.problems import check_problem, examine_problem
 from moframe.testing.report import Report
+from moframe.testing.scalarizations import check_scalarization, examine_scalarization
 from moframe.testing.solvers import check_solver, examine_solver
 from moframe.testing.strategies import check_strategy, examine_strategy
 
 __all__ = [
     "Report",
     "check_problem",
+    "check_scalarization",
     "check_solver",
     "check_strategy",
     "examine_problem",
+    "examine_scalarization",
     "examine_solver",
     "examine_strategy",
 ]

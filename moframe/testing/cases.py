@@ -59,6 +59,14 @@ def strategy_cases() -> dict[str, Problem]:
     }
 
 
+def scalarization_cases() -> dict[str, Problem]:
+    return {
+        "two quadratics": _bowls(**BOX),
+        "quadratics in units of 1e-3 and 1e4": _bowls((1e-3, 1e4), **BOX),
+        "three quadratics": strategy_cases()["three quadratics"],
+    }
+
+
 def other_cases() -> Iterator[tuple[str, Problem]]:
     """Those on which a method for smooth functions may fairly stop short."""
     yield "absolute values", _bowls(power=1, **BOX)

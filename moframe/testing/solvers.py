@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from moframe.checks.checker import Checker, Source
 from moframe.errors import MoframeWarning
-from moframe.evaluation.binding import bind, current
 from moframe.evaluation.budget import Budget, Exhausted
 from moframe.evaluation.evaluator import Evaluator
 from moframe.fronts.point import Point
@@ -19,12 +17,23 @@ from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.lookup import as_problem
 from moframe.runs.choice import refusal, solver_of, willing_solvers
 from moframe.solvers.base import Solution, Solutions, Solver, Status
-from moframe.solvers.population import PopulationSolver, Task
-from moframe.support.inputs import Array
+from moframe.solvers.population import PopulationSolver
 from moframe.testing.cases import other_cases, smooth_cases
+from moframe.testing.harness import arrays_of, in_a_run, require_unchanged
+from moframe.testing.populations import try_population
 from moframe.testing.report import Report
 
-CHECKS = ("runs", "constraints", "optimal", "converged", "status", "values", "input", "seed")
+CHECKS = (
+    "runs",
+    "constraints",
+    "optimal",
+    "converged",
+    "status",
+    "values",
+    "input",
+    "seed",
+    "prefix",
+)
 TOLERANCES = {Status.OPTIMAL: 1e-6, Status.CONVERGED: 1e-3}  # of the value's range over the front
 EVALUATIONS = 200_000  # for one subproblem
 
@@ -48,7 +57,7 @@ def examine_solver(
         for label, problem in (smooth | dict(other_cases()) | own).items():
             with report.guard(f"on {label} it"):
                 if isinstance(made, PopulationSolver):
-                    _try_population(report, made, label, problem)
+                    try_population(report, made, label, problem)
                 else:
                     for what, subproblem in _subproblems(problem):
                         _try(report, made, f"on {what} of {label}", subproblem, label in smooth)
@@ -59,9 +68,7 @@ def examine_solver(
 
 def _subproblems(problem: Problem) -> Iterator[tuple[str, Subproblem]]:
     """Of each kind, in the middle of the front."""
-    alone = [
-        _challenge(Subproblem.weighted(problem, w), None) for w in np.eye(problem.n_obj) + 1e-6
-    ]
+    alone = [best_answer(Subproblem.weighted(problem, w)) for w in np.eye(problem.n_obj) + 1e-6]
     ends = np.array([problem.start_values[: problem.n_obj] if p is None else p.f for p in alone])
     ranges = np.where(np.ptp(ends, axis=0) > 0, np.ptp(ends, axis=0), 1)
     weights, middle, first = ranges[0] / ranges, ends.mean(axis=0), np.arange(problem.n_obj) == 0
@@ -79,10 +86,10 @@ def _try(report: Report, solver: Solver, where: str, subproblem: Subproblem, smo
         return
     answers = []
     for _ in range(2):
-        given = Subproblem(subproblem.problem, **deepcopy(_arrays(subproblem)))
-        before = deepcopy(_arrays(given) | _arrays(given.problem))
+        given = Subproblem(subproblem.problem, **deepcopy(arrays_of(subproblem)))
+        before = deepcopy(arrays_of(given) | arrays_of(given.problem))
         answers.append(_answer(solver, given))
-        _require_unchanged(report, where, before, _arrays(given) | _arrays(given.problem))
+        require_unchanged(report, where, before, arrays_of(given) | arrays_of(given.problem))
     solution, again = answers
     report.require("runs", isinstance(solution, Solution), f"{where} it returned no Solution")
     if not isinstance(solution, Solution):
@@ -93,7 +100,7 @@ def _try(report: Report, solver: Solver, where: str, subproblem: Subproblem, smo
     claim, point, rival = (
         Status(solution.status),
         _judged(subproblem, solution),
-        _challenge(subproblem, solver),
+        best_answer(subproblem, solver),
     )
     if claim.solved or claim is Status.LIMIT:
         report.require("constraints", point.feasible, f"{where}, {point.message}")
@@ -110,50 +117,10 @@ def _try(report: Report, solver: Solver, where: str, subproblem: Subproblem, smo
         )
 
 
-def _try_population(report: Report, solver: PopulationSolver, label: str, problem: Problem) -> None:
-    if refusal(solver, Subproblem.weighted(problem, np.ones(problem.n_obj)), whole=True):
-        return
-    (lower, upper), where, populations = problem.box(), f"on {label}", []
-    for seed in (1, 1, 2):
-        task = Task(12, 240, seed, (lower.copy(), upper.copy()))
-        before = deepcopy(_arrays(problem) | {"box": np.array(task.box)})
-        try:
-            with _in_a_run(problem, task.evaluations) as bound:
-                populations.append(solver.evolve(bound, task))
-        except Exhausted:
-            report.require("runs", False, f"{where} it spent more than task.evaluations")
-            return
-        _require_unchanged(report, where, before, _arrays(problem) | {"box": np.array(task.box)})
-    (X, values), again, other = populations
-    report.require("seed", np.array_equal(X, again.X), f"{where} one seed gave two populations")
-    report.require("seed", not np.array_equal(X, other.X), f"{where} two seeds gave one population")
-    whole = (X.round() == X)[:, problem.integers].all()
-    report.require("constraints", whole, f"{where} an integer variable is not whole")
-    inside = ((lower <= X) & (upper >= X)).all()
-    report.require("constraints", inside, f"{where} a point is outside task.box")
-    true = problem.evaluate(X.copy())
-    report.require(
-        "values", np.allclose(values, true, 1e-9, 0), f"{where} its values are not those at X"
-    )
-    feasible = (true[:, problem.n_obj :] <= 0).all(axis=1).any()
-    report.require("constraints", feasible, f"{where} no point is feasible")
-
-
-@contextmanager
-def _in_a_run(problem: Problem, evaluations: int) -> Iterator[Problem]:
-    evaluator = Evaluator(problem, Budget(evaluations))
-    try:
-        with current(evaluator.budget):
-            yield bind(evaluator, seed=0)
-    finally:
-        if error := evaluator.bug():
-            raise error
-
-
 def _answer(solver: Solver, subproblem: Subproblem) -> Solution:
     """Through its session, as in a real run."""
     try:
-        with _in_a_run(subproblem.problem, EVALUATIONS) as bound:
+        with in_a_run(subproblem.problem, EVALUATIONS) as bound:
             batch = Subproblems.of([replace(subproblem, problem=bound)])
             answers = next(iter(solver.session(bound)(batch)))
             return answers[0] if isinstance(answers, Solutions) else answers
@@ -170,7 +137,7 @@ def _judged(subproblem: Subproblem, solution: Solution) -> Point:
     return checker.check(Subproblems.of([subproblem]), answers, Source.SEARCH)[0][0]
 
 
-def _challenge(subproblem: Subproblem, defender: Solver | None) -> Point | None:
+def best_answer(subproblem: Subproblem, defender: Solver | None = None) -> Point | None:
     """A feasible point from the best suited of the other solvers."""
     for _, rival in willing_solvers(subproblem, whole=False)[0]:
         if isinstance(rival, Solver) and type(rival) is not type(defender):
@@ -181,21 +148,3 @@ def _challenge(subproblem: Subproblem, defender: Solver | None) -> Point | None:
             if point.status.solved:
                 return point
     return None
-
-
-def _arrays(holder: Subproblem | Problem) -> dict[str, Array]:
-    names = (
-        ("lower", "upper", "start")
-        if isinstance(holder, Problem)
-        else ("W", "c", "caps", "hint", "ranges")
-    )
-    return {name: getattr(holder, name) for name in names}
-
-
-def _require_unchanged(
-    report: Report, where: str, before: dict[str, Array], after: dict[str, Array]
-) -> None:
-    for name, array in before.items():
-        report.require("input", np.array_equal(array, after[name]), f"{where} it changed {name}")
-        if np.shape(after[name]) == array.shape:
-            after[name][:] = array  # so that the other checks see the problem as it was

@@ -14,7 +14,8 @@ MOST_MEMBERS = 10_000  # pymoo compares all pairs of them at once
 
 
 class _Evolution(mf.PopulationSolver):
-    answers_evaluated = True
+    answers_evaluated = takes_integers = True
+    plans_by_budget = False
 
     @abstractmethod
     def algorithm(self, problem: mf.Problem, size: int) -> Any: ...
@@ -97,7 +98,7 @@ class Algorithm(mf.PopulationSolver):
     """Any pymoo algorithm object. It keeps its own settings, and is copied for each run."""
 
     source: Any
-    answers_evaluated = True
+    answers_evaluated = takes_integers = True
 
     def needs_box(self, problem: mf.Problem) -> bool:
         from pymoo.operators.sampling.rnd import FloatRandomSampling

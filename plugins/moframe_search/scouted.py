@@ -26,6 +26,9 @@ class Scouted(mf.Strategy):
     def suitability(self, plan: mf.Plan) -> float:
         return 4.0 if needs_search(plan) else 0.0
 
+    def plans_by_budget(self, plan: mf.Plan) -> bool:
+        return True
+
     def search(self, run: mf.Run) -> Iterator[mf.Finding]:
         plan, archive = run.plan, run.archive
         whole, given = min(run.remaining, plan.usual_budget), None

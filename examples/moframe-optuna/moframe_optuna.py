@@ -1,0 +1,85 @@
+"""Optuna's samplers as a population solver, with constraints, integers, choices and log scales."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import moframe as mf
+
+SAMPLERS = {
+    "tpe": "TPESampler",
+    "nsga2": "NSGAIISampler",
+    "nsga3": "NSGAIIISampler",
+    "gp": "GPSampler",  # it needs PyTorch
+    "random": "RandomSampler",
+}
+
+
+@dataclass(frozen=True)
+class Optuna(mf.PopulationSolver):
+    """One of Optuna's samplers, by ask and tell."""
+
+    sampler: str = "tpe"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Further arguments of the sampler's class."""
+
+    answers_evaluated = takes_integers = True
+    plans_by_budget = False
+
+    def __post_init__(self) -> None:
+        if self.sampler not in SAMPLERS:
+            raise mf.InputError(mf.unknown_name("sampler", self.sampler, SAMPLERS))
+
+    def refusal(self, problem: mf.Problem) -> str | None:
+        return "sampling cannot meet an equality exactly" if problem.n_eq_constr else None
+
+    def evolve(self, problem: mf.Problem, task: mf.Task) -> mf.Population:
+        import optuna  # every plugin is loaded at each start, and this import is slow
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        sampler = getattr(optuna.samplers, SAMPLERS[self.sampler])(seed=task.seed, **self.settings)
+        study = optuna.create_study(directions=["minimize"] * problem.n_obj, sampler=sampler)
+        space = {f"x{j}": _distribution(problem, j, task) for j in range(problem.n_var)}
+        X = np.empty((task.evaluations, problem.n_var))
+        values = np.empty((task.evaluations, problem.n_values))
+        for i in range(task.evaluations):
+            trial = study.ask(space)
+            X[i] = [trial.params[name] for name in space]
+            values[i] = problem.evaluate(X[i : i + 1])[0]
+            if not np.isfinite(values[i]).all():
+                study.tell(trial, state=optuna.trial.TrialState.FAIL)
+                continue
+            for name, value in enumerate(values[i, problem.n_obj :].tolist()):
+                trial.set_constraint(f"g{name}", value)
+            study.tell(trial, values[i, : problem.n_obj].tolist())
+        return _best(problem, X, values, task.size)
+
+
+def _distribution(problem: mf.Problem, j: int, task: mf.Task) -> Any:
+    from optuna import distributions
+
+    low, high, log = float(task.box[0][j]), float(task.box[1][j]), j in problem.log_scaled
+    if j in problem.choice_labels:
+        return distributions.CategoricalDistribution(range(int(high) + 1))
+    if problem.integers[j]:
+        return distributions.IntDistribution(int(low), int(high), log=log)
+    return distributions.FloatDistribution(low, high, log=log)
+
+
+def _best(problem: mf.Problem, X: mf.Array, values: mf.Array, size: int) -> mf.Population:
+    """Of all trials. Optuna's own `best_trials` takes longer than the search."""
+    from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+
+    F, G = np.split(values, [problem.n_obj], axis=1)
+    rows = np.flatnonzero(np.isfinite(values).all(axis=1) & (G <= 0).all(axis=1))
+    if len(rows):
+        rows = rows[NonDominatedSorting().do(F[rows], only_non_dominated_front=True)]
+        rows = rows[mf.thin(F[rows], size)]
+    return mf.Population(X[rows], values[rows])
+
+
+@mf.hookimpl
+def moframe_solvers() -> dict[str, type[mf.PopulationSolver]]:
+    return {"optuna": Optuna}

@@ -1,0 +1,355 @@
+"""What makes a study publishable: fixed references, suites, grids, other tools, anytime scores."""
+
+import shutil
+import subprocess
+import sys
+import urllib.request
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pymoo.core.problem import ElementwiseProblem
+from pymoo.indicators.hv import HV
+from pymoo.indicators.igd import IGD
+from pymoo.indicators.igd_plus import IGDPlus
+from pymoo.parallelization.starmap import StarmapParallelization
+from pymoo.problems import get_problem
+
+import moframe as mf
+from moframe.registry.lookup import make
+from moframe.studies import latex, profiles
+from moframe.studies.front_files import read_front
+from moframe.studies.summary import Cell, Summary
+from references import ROOT
+
+LINE = np.column_stack([np.linspace(0, 10, 41), np.linspace(0, 2, 41)])  # the front of `trade`
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+def trade(**options):
+    """Its second objective is maximized."""
+    functions = [lambda x: 10 * x[0], lambda x: 2 * x[0] - x[1]]
+    names = {"objective_names": ["cost", "gain"], "maximize": [False, True]}
+    return mf.FunctionProblem(functions, 2, lower=0, upper=1, **names, **options)
+
+
+def sampling():
+    class Sampling(mf.PopulationSolver):
+        plans_by_budget, answers_evaluated = False, True
+
+        def evolve(self, problem, task):
+            X = np.random.default_rng(task.seed).random((task.evaluations, problem.n_var))
+            values = np.vstack([problem.evaluate(part) for part in np.array_split(X, 7)])
+            return mf.Population(X[-task.size :], values[-task.size :])
+
+    return Sampling()
+
+
+def study(problems, methods=None, **settings):
+    settings = {"seeds": 2, "points": 10, "max_evaluations": 120} | settings
+    return mf.Study(problems, methods or {"sampling": sampling()}, **settings)
+
+
+def share(F, point=(11, 0.2)):
+    volume = HV(ref_point=np.array(point))
+    return volume(F * [1, -1]) / volume(LINE * [1, -1]) if len(F) else 0
+
+
+def test_every_form_of_a_reference_gives_the_scores_that_pymoo_gives():
+    pd.DataFrame({"x": 1, "gain": LINE[:, 1], "cost": LINE[:, 0]}).to_csv("line.csv", index=False)
+    own = trade()
+    own.reference_front = lambda line=LINE: line * [1, -1]
+    cases = {
+        "array": mf.Case(trade(), reference=np.vstack([LINE, [5, 0]])),
+        "line": mf.Case(trade(), reference="{problem}.csv"),
+        "frame": mf.Case(trade(), reference=pd.read_csv("line.csv")),
+        "own": own,
+        "point": mf.Case(trade(), reference=LINE, reference_point=[20, -1]),
+    }
+    results = study(cases).run("out")
+    for row in results.runs.itertuples():
+        F, point = results.front(row.problem, row.method, row.seed).F, (11, 0.2)
+        point = (20, 1) if row.problem == "point" else point
+        assert row.hypervolume == pytest.approx(share(F, point))
+        assert row.volume == pytest.approx(HV(ref_point=np.array(point))(F * [1, -1]))
+        assert row.igd_plus == pytest.approx(IGDPlus(LINE / [10, -2])(F / [10, -2]))
+        assert row.igd == pytest.approx(IGD(LINE)(F))
+    Path("line.csv").unlink()
+    pd.testing.assert_frame_equal(mf.load_study("out").runs, results.runs)
+
+
+def test_scores_move_with_the_rivals_only_if_pooled():
+    problems = {"own": "pymoo:bnh", "pooled": mf.Case("pymoo:bnh", reference="pooled")}
+    alone = study(problems).run("out").runs
+    both = study(problems, {"sampling": sampling(), "default": "auto"}).run("out").runs
+    moved = alone.hypervolume != both[both.method == "sampling"].hypervolume.to_numpy()
+    assert moved.tolist() == (alone.problem == "pooled").tolist()
+
+
+def test_a_failed_reference_run_is_reported_everywhere():
+    def slope(x):
+        raise RuntimeError("no licence")
+
+    problem = trade(convex=True, gradients=[slope, slope])
+    with pytest.warns(mf.MoframeWarning, match="reference front of p .* failed .*no licence"):
+        results = study({"p": problem}).run("out")
+    assert "no licence" in results.runs.reference[0]
+    for name in ("summary.md", "summary.tex", "report.html", "results.csv"):
+        assert "no licence" in Path("out", name).read_text("utf-8")
+    with pytest.warns(mf.MoframeWarning, match="no licence"):
+        mf.load_study("out")
+
+
+SUITES = [name for name in mf.names_of("suite") if name.startswith("pymoo:")]
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_no_design_beats_a_suites_reference_and_nothing_is_downloaded(suite, monkeypatch):
+    monkeypatch.setattr(urllib.request, "urlretrieve", lambda *_: pytest.fail("a download"))
+    for name, case in make("suite", suite, {}).items():
+        problem = mf.get_problem("pymoo", name=name, **case.options)
+        if (F := problem.reference_front()) is not None:
+            X = np.random.default_rng(0).uniform(*problem.box(), (200, problem.n_var))
+            values = problem.evaluate(X)
+            for f in values[(values[:, problem.n_obj :] <= 0).all(axis=1), : problem.n_obj]:
+                assert ((F - f) / np.ptp(F, axis=0)).min(axis=1).max() < 0.02, name
+
+
+@pytest.mark.parametrize("n_obj", [2, 3])
+@pytest.mark.parametrize("name", ["wfg1", "wfg2", "wfg6", "dtlz5", "dtlz6", "dtlz7"])
+def test_published_fronts_are_the_images_of_the_optimal_designs(name, n_obj):
+    problem = mf.get_problem("pymoo", name=name, n_obj=n_obj, n_var=6)
+    X = np.random.default_rng(0).random((20_000, 6))
+    if name == "wfg1":  # rounding in 0.35 would be raised to the power 0.02
+        X[:, :4] = np.repeat(X[:, : n_obj - 1], 4 // (n_obj - 1), axis=1) ** 50
+    elif name.startswith("wfg"):
+        X[:, :4] = np.repeat(X[:, : n_obj - 1], 4 // (n_obj - 1), axis=1)
+    X[:, 4 if name.startswith("wfg") else n_obj - 1 :] = {"dtlz5": 0.5, "dtlz6": 0, "dtlz7": 0}.get(
+        name, 0.35
+    )
+    images, F = problem.evaluate(X * problem.upper), problem.reference_front()
+    images -= images.min() if name == "wfg1" else 0
+    assert mf.epsilon_indicator(images, F) < 0.02
+    assert mf.epsilon_indicator(F, images) < 0.04
+
+
+def test_a_changed_function_does_not_inherit_its_parents_front():
+    class Shifted(type(get_problem("zdt1"))):
+        def _evaluate(self, x, out, *args, **kwargs):
+            super()._evaluate(x, out)
+            out["F"] += 1
+
+    assert len(mf.as_problem(get_problem("zdt1")).reference_front()) == 1000
+    assert mf.as_problem(Shifted()).reference_front() is None
+    assert mf.as_problem(get_problem("wfg4", n_var=6, n_obj=2)).reference_front() is None
+
+
+def test_cocos_scores_are_shares_of_its_best_known_hypervolumes():
+    case = mf.Case("bbob-biobj", {"functions": [1, 2], "dimensions": 5})
+    results = study({"coco": case}, {"default": "auto"}, seeds=1).run("out")
+    for row, best in zip(results.runs.itertuples(), [0.833333, 0.953384], strict=True):
+        ends = mf.get_problem("coco", function=int(row.problem[1:3])).reference_front().F
+        F = (results.front(row.problem, "default", 0).F - ends.min(axis=0)) / np.ptp(ends, axis=0)
+        assert row.hypervolume == pytest.approx(HV(ref_point=np.ones(2))(F) / best, 1e-5)
+    assert list(Path().iterdir()) == [Path("out")]
+
+
+def test_suites_and_grids_expand_under_readable_names():
+    problems = {
+        "small": mf.Case("pymoo:zdt", {"n_var": 4}, points=5),
+        "large": mf.Case("pymoo:zdt"),
+        "dtlz": mf.Case("pymoo:dtlz2", grid={"n_obj": [2, 3]}),
+    }
+    grid = {"tol": [1e-3, 1e-6], "scalarization": ["chebyshev", "weighting"]}
+    runs = study(problems, {"sqp": mf.Method("slsqp", grid=grid)}).dry_run("out")
+    names = [f"{entry} zdt{i}" for i in (1, 2, 3, 4, 6) for entry in ("small", "large")]
+    assert set(runs.problem) == {*names, "dtlz n_obj=2", "dtlz n_obj=3"}
+    assert runs.method.unique().tolist()[1:3] == [
+        "sqp tol=0.001 scalarization=chebyshev",
+        "sqp tol=0.001 scalarization=weighting",
+    ]
+    assert (runs.method != "(reference front)").sum() == 12 * 4 * 2
+    assert not Path("out").exists()
+
+
+def test_another_tools_fronts_are_scored_like_our_own():
+    case = {"p": mf.Case(trade(), reference=LINE)}
+    results = study(case).run("out")
+    for seed in (0, 1):
+        Path(f"p-{seed}.csv").write_bytes(results.front("p", "sampling", seed).to_csv())
+    methods = {"sampling": sampling(), "theirs": mf.Method(fronts="{problem}-{seed}.csv")}
+    runs = study(case, methods, max_evaluations=[60, 120]).run("out").runs.set_index("method")
+    assert runs.hypervolume["theirs"].tolist() == results.runs.hypervolume.tolist()
+
+    np.savetxt("p-0.csv", np.vstack([LINE, [5, 0]]))
+    Path("p-1.csv").write_text("")
+    again = study(case, methods).run("out")
+    F = again.front("p", "theirs", 0).F
+    assert len(F) == 10
+    assert again.runs.hypervolume.tolist()[2:] == pytest.approx([share(F), 0])
+    Path("p-1.csv").unlink()
+    with pytest.raises(mf.InputError, match=r"methods.theirs.fronts: 1 file .* p-1\.csv"):
+        study(case, methods).run("out")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,2\n3,-4e-1\n",
+        '\ufeffGain,note,Cost\r\n2,a b,1.5\r\n\r\n-0.4,"c,d",3\r\n,,\r\n',
+        "# by jMetal\n1.5  2 \n  3 -.4",
+        "f0;f1\n1,5;2\n3;-0,4\n",
+        "1.5\t2\t\n3\t-0.4\t\n",
+        ",0,1\n0,1.5,2\n1,3,-0.4\n",
+        '"","V1","V2"\n"1",1.5,2\n"2",3,-0.4\n',
+        "cost,gain,note\n1.5,2,\n3,-0.4,last\n",
+    ],
+)
+def test_a_front_reads_the_same_however_it_was_saved(text):
+    Path("f.csv").write_bytes(text.encode())
+    assert read_front(Path("f.csv"), ["cost", "gain"]).tolist() == [[1.5, 2], [3, -0.4]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,2,3\n", "has 3 columns; it needs 2"),
+        ("1,2\n3,nan\n", "line 2: 'nan' is no finite number"),
+        ("1,n/a\n3,4\n", "line 1: 'n/a' is no finite number"),
+        ("1,2\n3,4,5\n", "line 2, has 3 cells"),
+    ],
+)
+def test_a_bad_front_names_its_fault(text, message):
+    Path("f.csv").write_text(text)
+    with pytest.raises(mf.InputError, match=message):
+        read_front(Path("f.csv"), ["cost", "gain"])
+
+
+def test_anytime_scores_equal_those_of_each_prefix():
+    case = mf.Case(trade(inequalities=[lambda x: 0.05 - x[1]]), reference=LINE)
+    results = study({"p": case}, {"sampling": sampling(), "default": "auto"}).run("out")
+    anytime, needed = pd.read_csv("out/anytime.csv"), []
+    for seed in (0, 1):
+        X = np.random.default_rng(seed).random((120, 2))
+        F, feasible = np.column_stack([10 * X[:, 0], 2 * X[:, 0] - X[:, 1]]), X[:, 1] >= 0.05
+        rows = anytime[(anytime.method == "sampling") & (anytime.seed == seed)]
+        expected = np.array([share(F[:n][feasible[:n]]) for n in rows.evaluations])
+        assert rows.hypervolume.tolist() == pytest.approx(expected)
+        needed.append(rows.evaluations[expected >= 0.8].min() / 3)
+        trace = results.trace("p", "sampling", seed)
+        assert trace[["cost", "gain"]].to_numpy() == pytest.approx(F[trace.evaluation - 1])
+    assert profiles.costs(results, 0.8)["sampling"].tolist() == sorted(needed)
+    assert results.runs.plans_by_budget.tolist() == [False, False, True, True]
+    assert "would give: default." in Path("out/report.html").read_text("utf-8")
+    last = anytime.groupby(["method", "seed"], sort=False).hypervolume.last().to_numpy()
+    assert (last >= results.runs.hypervolume - 1e-12).all()
+    assert not results.runs.partial.any()
+    assert not results.front("p", "default", 0).partial
+
+
+def test_a_dry_run_says_why_and_redo_takes_a_problem_or_a_method(moframe):
+    text = 'seeds = 1\npoints = 5\nmax_evaluations = 20\nproblems.a = "pymoo:tnk"\n'
+    text += 'problems.b = { problem = "pymoo:kursawe" }\nmethods = { m = "nsga2", n = "sms-emoa" }'
+
+    def why(text, **options):
+        Path("s.toml").write_text(text)
+        runs = mf.Study.read("s.toml").dry_run("results", **options)
+        return {" ".join(row) for row in runs[["problem", "method", "why"]].to_numpy()}
+
+    assert "a m the study is new" in why(text)
+    moframe("study", "s.toml")
+    assert why(text.replace("m =", "renamed =").replace("problerenamed", "problem")) == set()
+    assert why(text.replace("kursawe", "osy")) == {
+        f"b {m} the problem's options, data or code have changed" for m in "mn"
+    }
+    assert "a n the seed is new" in why(text.replace("seeds = 1", "seeds = 2"))
+    assert "a n the budget is new" in why(text.replace("= 20", "= [20, 30]"))
+    assert why(text, redo="a") == {"a m it is to be redone", "a n it is to be redone"}
+
+    def stored():
+        return {path.name: path.stat().st_ino for path in Path("results").rglob("*.*")}
+
+    before = stored()
+    assert "2 runs would be done" in moframe("study", "s.toml", "--dry-run", "--redo", "n").out
+    assert "no problem or method" in moframe("study", "s.toml", "--redo", "x").err
+    assert stored() == before
+    assert moframe("study", "s.toml", "--redo", "n").code == 0
+    redone = {
+        name.removesuffix(".npz") for name, _ in stored().items() - before.items() if ".npz" in name
+    }
+    assert redone == set(mf.load_study("results").runs.query("method == 'n'").run)
+
+
+def test_a_slow_methods_run_stands_for_the_larger_budgets():
+    methods = {"slow": mf.Method(sampling(), max_evaluations=50)}
+    runs = study({"p": trade()}, methods, seeds=1, max_evaluations=[30, 60, 90]).run("out").runs
+    assert runs.evaluations.tolist() == [30, 50, 50]
+    assert len(list(Path("out/runs").iterdir())) == 2
+
+
+def test_a_problem_with_pymoos_parallel_runner_runs_in_a_study():
+    class Plane(ElementwiseProblem):
+        def _evaluate(self, x, out, *args, **kwargs):
+            out["F"] = [x[0], 1 - x[0] + x[1]]
+
+    with ThreadPool(2) as pool:
+        runner = StarmapParallelization(pool.starmap)
+        problem = Plane(n_var=2, n_obj=2, xl=0, xu=1, elementwise_runner=runner)
+        results = study({"p": problem}, {"n": "nsga2"}).run("out")
+        expected = mf.solve(problem, "nsga2", points=10, max_evaluations=120).F
+    assert results.front("p", "n", 0).F.tolist() == expected.tolist()
+    assert problem.elementwise_runner is runner
+
+
+def test_ten_objectives_are_scored_without_an_exact_hypervolume():
+    case = mf.Case("pymoo:dtlz2", {"n_obj": 10, "n_var": 10})
+    results = study({"p": case}, seeds=1, points=12).run("out")
+    exact = HV(ref_point=np.full(10, 1.1))(results.front("p", "sampling", 0).F)
+    assert results.runs.volume[0] == pytest.approx(exact, 0.02)
+
+
+def test_the_optuna_example_conforms_and_its_study_is_valid():
+    home = ROOT / "examples/moframe-optuna"
+    sys.path.insert(0, str(home))
+    from moframe_optuna import Optuna
+
+    from moframe.testing import check_solver
+
+    check_solver(Optuna("nsga2", {"population_size": 12}))
+    front = mf.solve(trade(inequalities=[lambda x: x[0] - 0.5]), Optuna(), max_evaluations=40)
+    assert front.evaluations == 40
+    assert 0 < front.F[:, 0].max() <= 5
+    text = (
+        (home / "study.toml").read_text().replace('"optuna"', f'"{home}/moframe_optuna.py:Optuna"')
+    )
+    Path("s.toml").write_text(text)
+    assert mf.Study.read("s.toml").dry_run("out").problem.nunique() == 30
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="it needs pdflatex")
+@pytest.mark.parametrize("inside_a_paper", [False, True])
+def test_the_latex_compiles_and_fits_with_any_names(inside_a_paper):
+    alphabets = "".join(map(chr, [*range(33, 0x250), *range(0x370, 0x400), *range(0x2070, 0x2090)]))
+    names = [alphabets[i : i + 15] for i in range(0, len(alphabets), 15)] + ["[x] 手法 μ+λ ϵ ℓ₁ →"]
+    heading = [Cell("problem"), *(Cell(f"(μ+λ)-ES σ={j} with a long name") for j in range(10))]
+    rows = [[Cell(name), *[Cell("0.9876*", " (0.0012)", True)] * 10] for name in names]
+    Path("summary.tex").write_text(
+        latex.latex([Summary("IGD+", "p ≤ 0.1", [heading, *rows])] * 8), "utf-8"
+    )
+    paper = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{summary}\end{document}"
+    )
+    Path("paper.tex").write_text(paper)
+    command = ["pdflatex", "-halt-on-error", "paper" if inside_a_paper else "summary"]
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+    log = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, log[-1500:]
+    assert "Float too large" not in log
+    assert latex.escaped("Δσ_é") == r"$\Delta$$\sigma$\_\'{e}"
