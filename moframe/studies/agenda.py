@@ -16,6 +16,7 @@ from moframe.problems.base import Problem
 from moframe.registry.lookup import as_problem
 from moframe.runs.choice import solver_of
 from moframe.runs.plan import PLACEMENTS
+from moframe.runs.request import Request
 from moframe.scalarizations.base import Scalarization
 from moframe.strategies.choice import strategy_of
 from moframe.studies.budgets import MOST_RUNS, budgets_of, checked_budget, checked_seeds
@@ -195,9 +196,11 @@ class Agenda:
                 raise InputError("A method takes one number, the most that it is given.")
         with self._about(key):
             arguments = {"solver": solver, "scalarization": way, "placement": method.placement}
-            arguments["strategy"] = strategy
+            arguments |= {"strategy": strategy, "batch": method.batch}
+            Request(batch=method.batch)  # which checks it
             candidates = unbundled("solver") if solver == "auto" else []
             candidates += unbundled("strategy") if strategy == "auto" else [strategy_essence]
+            candidates += [method.batch] if method.batch else []
             self._methods[name], digest = self._maker.pack(
                 arguments, (essence, way_essence, method.placement, *candidates)
             )

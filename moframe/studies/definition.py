@@ -24,6 +24,8 @@ class Method:
     """For another tool's results, in place of all the above: "their/{problem}-{seed}.csv"."""
     max_evaluations: int | None = None
     """The most that a slow method is given. That run also stands for the larger budgets."""
+    batch: int | None = None
+    """The designs that a search proposes at a time, as it would for so many workers."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from moframe.support.inputs import Array
 from moframe.support.pages import new_figure, plot_text, style
 
 MOST_RUNS = 101  # of one method, from which its attainment surfaces are drawn
+MOST_BANDS = 5  # more would hide one another
 SHORTFALL = "1 − hypervolume"
 
 
@@ -34,9 +35,10 @@ def problem_figure(results: Results, problem: str) -> Figure:
     case, reference = results.manifest["problems"][problem], results.references[problem]
     names, signs = case["objectives"], np.array(case["signs"])
     everyone = _series(results, problem)
-    figure = new_figure(12, 7.6)
-    rows = figure.add_gridspec(2, height_ratios=[4, 3])
-    top, bottom = rows[0].subgridspec(1, 2), rows[1].subgridspec(1, 3)
+    figure = new_figure(12, 8)
+    figure.set_layout_engine(None)  # to work one out would take as long as the drawing
+    top = figure.add_gridspec(1, 2, left=0.07, right=0.98, bottom=0.47, top=0.88, wspace=0.2)
+    bottom = figure.add_gridspec(1, 3, left=0.15, right=0.98, bottom=0.07, top=0.35, wspace=0.33)
     overlay = figure.add_subplot(top[0], projection="3d" if len(names) == 3 else None)
     _draw_overlay(overlay, everyone, reference, names, signs)
     _draw_attainment(style(figure.add_subplot(top[1]), *names[:2]), everyone, reference, signs)
@@ -65,9 +67,9 @@ def _series(results: Results, problem: str) -> list[Series]:
     for name, look in looks(results.manifest["methods"]).items():
         own = final[final.method == name].sort_values("hypervolume", kind="stable")
         if own.points.any():
-            shown = own.run.iloc[np.linspace(0, len(own) - 1, min(len(own), MOST_RUNS)).astype(int)]
-            curves = [results.curves[i] for i in shown.index]
-            fronts = [results.minimized(problem, key) for key in shown]
+            shown = own.index[np.linspace(0, len(own) - 1, min(len(own), MOST_RUNS)).astype(int)]
+            curves = [results.curves[i] for i in shown]
+            fronts = [results.minimized[i] for i in shown]
             everyone.append(Series(name, look, runs[runs.method == name], own, fronts, curves))
     return everyone
 
@@ -106,17 +108,22 @@ def _draw_overlay(
 def _draw_attainment(ax: Axes, everyone: list[Series], reference: Reference, signs: Array) -> None:
     """With more objectives it is a slice: of points no worse in those than 3/4 of the reference."""
     (low, high), cut = _view(everyone, reference), np.quantile(reference.F, 0.75, axis=0)[2:]
-    x = np.linspace(low[0], high[0], 600)
+    grid = np.linspace(low[0], high[0], 300)
     for series in everyone:
-        levels = attainment([F[(F[:, 2:] <= cut).all(axis=1)] for F in series.fronts], x)
-        best, median, worst = np.minimum(
-            levels[[0, (len(levels) - 1) // 2, -1]], 2 * high[1] - low[1]
-        )
+        levels = attainment([F[(F[:, 2:] <= cut).all(axis=1)] for F in series.fronts], grid)
+        levels = np.minimum(levels[[0, (len(levels) - 1) // 2, -1]], 2 * high[1] - low[1])
+        steps = np.r_[True, np.diff(levels[:, :-1]).any(axis=0), True]
+        x, (best, median, worst) = grid[steps], levels[:, steps]
         look = {"color": series.look["color"], "alpha": 0.15, "linewidth": 0, "step": "post"}
-        ax.fill_between(x * signs[0], best * signs[1], worst * signs[1], **look)
+        if len(everyone) <= MOST_BANDS:
+            ax.fill_between(x * signs[0], best * signs[1], worst * signs[1], **look)
         ax.step(x * signs[0], median * signs[1], color=look["color"], where="post", linewidth=1.2)
     ax.set_ylim(*sorted(np.array([low[1], high[1]]) * signs[1]))
-    ax.set_title("Attainment: median, best to worst" + ", in a slice" * (len(signs) > 2))
+    ax.set_title(
+        "Attainment: median"
+        + ", best to worst" * (len(everyone) <= MOST_BANDS)
+        + ", in a slice" * (len(signs) > 2)
+    )
 
 
 def _draw_spread(ax: Axes, everyone: list[Series]) -> None:

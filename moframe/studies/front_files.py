@@ -49,9 +49,7 @@ def _rows(text: str) -> dict[int, list[str]]:
     separator = next((mark for mark in "\t;," if mark in next(iter(lines.values()), "")), " ")
     rows = {}
     for i, line in lines.items():
-        cells = next(
-            csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True)
-        )
+        cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
         rows[i] = [cell.strip() if separator == "," else _with_point(cell) for cell in cells]
     if not any(cells[-1] for cells in rows.values()):  # each line ends in a separator
         return {i: cells[:-1] for i, cells in rows.items()}

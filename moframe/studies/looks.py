@@ -28,8 +28,9 @@ def line(plans_by_budget: Iterable[object]) -> str:
 def add_legend(figure: Figure, entries: Mapping[str, Look]) -> None:
     handles = [Line2D([], [], **Look(linestyle="") | look) for look in entries.values()]
     labels = [*map(plot_text, entries)]
-    columns = max(1, min(6, 130 // (max(map(len, labels), default=0) + 8)))
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False)
+    columns = max(1, min(6, 145 // (max(map(len, labels), default=0) + 8)))
+    where: Any = "outside upper center" if figure.get_layout_engine() else "upper center"
+    figure.legend(handles, labels, loc=where, ncols=columns, frameon=False)
 
 
 def plain_log_labels(axis: Any) -> None:

@@ -35,7 +35,7 @@ def critical_difference_diagram(results: Results) -> Figure | None:
         left = place < rows
         y, end = top + 0.5 + (place if left else k - 1 - place), 1 - margin if left else k + margin
         ax.plot([mean, mean, end], [0, y, y], color=look[name]["color"], linewidth=1.2)
-        label = f" {plot_text(name)} ({mean:.2f}) "
+        label = f"\N{NBSP}{plot_text(name)} ({mean:.2f})\N{NBSP}"
         ax.text(end, y, label, ha="right" if left else "left", va="center")
     for height, (first, last) in enumerate(bars):
         ends = means.iloc[first] - margin / 4, means.iloc[last] + margin / 4

@@ -48,6 +48,8 @@ class Results:
         self.remarks: list[str] = []
         self.versions: defaultdict[str, set[str]] = defaultdict(set)
         """Those of each library that any run used."""
+        self.minimized: list[Array] = []
+        """For each row of `runs`, its front with the objectives that are maximized negated."""
         self.curves: list[Array] = []
         """For each row of `runs`, rows (evaluations, hypervolume)."""
         rows = [row for problem in self.manifest["problems"] for row in self._score(problem)]
@@ -96,10 +98,6 @@ class Results:
         frame.insert(0, names[-1], rows[:, 0].astype(int))
         return frame
 
-    def minimized(self, problem: str, key: str) -> Array:
-        signs = np.array(self.manifest["problems"][problem]["signs"])
-        return minimized(self._folder.record(key) or MISSING, signs)
-
     def warn(self) -> None:
         for remark in self.remarks:
             warnings.warn(remark, MoframeWarning, stacklevel=3)
@@ -139,6 +137,7 @@ class Results:
         if reference.is_given and max(score["hypervolume"] for score in scores) > 1.005:
             reference = replace(reference, source=f"{reference.source}, which some runs beat")
         self.references[problem] = reference
+        self.minimized += fronts
         for row, score in zip(rows, scores, strict=True):
             self.curves.append(_curve(row["trace"], row["evaluations"], reference))
             row |= score | {"reference": reference.source}

@@ -63,16 +63,16 @@ def _table(runs: pd.DataFrame, tests: pd.DataFrame, measure: str) -> Summary:
     verdicts = tests[tests.indicator == measure][["problem", "better", "first", "second"]]
     wins = {(p, better, m) for p, better, *pair in verdicts.to_numpy().tolist() for m in pair}
     groups = runs.groupby(["problem", "method"]).indices
-    values, statuses, points = (
-        runs[measure].to_numpy(float),
-        *runs[["status", "points"]].to_numpy().T,
-    )
+    values, statuses = runs[measure].to_numpy(float), runs.status.to_numpy()
     # Costs name no winner, since a method may be cheap by being bad.
     ranks = ranks_by_problem(runs, measure) if measure in INDICATORS else None
+    has_score = values > 0 if measure == "hypervolume" else np.isfinite(values)
     rows = [[Cell("problem"), *map(Cell, methods)]]
     for problem in runs.problem.unique():
         own = {} if ranks is None else ranks.loc[problem].to_dict()
-        best = [m for m in own if own[m] == min(own.values()) and points[groups[problem, m]].any()]
+        best = [
+            m for m in own if own[m] == min(own.values()) and has_score[groups[problem, m]].any()
+        ]
         rows.append([Cell(problem)])
         for method in methods:
             beaten = method not in best and any((problem, b, method) in wins for b in best)
