@@ -129,8 +129,10 @@ def test_published_fronts_are_the_images_of_the_optimal_designs(name, n_obj):
     X = np.random.default_rng(0).random((20_000, 6))
     if name == "wfg1":  # rounding in 0.35 would be raised to the power 0.02
         X[:, :4] = np.repeat(X[:, : n_obj - 1], 4 // (n_obj - 1), axis=1) ** 50
-    elif name == "wfg4":  # a position of 0 is a narrow minimum at 0.35
-        X[:, :4] = np.repeat(0.35 * (1 - X[:, : n_obj - 1] ** 3), 4 // (n_obj - 1), axis=1)
+    elif name == "wfg4":  # its extreme positions are narrow, at 0 and 0.35
+        X[:, :4] = np.repeat(
+            0.35 * np.sin(np.pi / 2 * X[:, : n_obj - 1]) ** 2, 4 // (n_obj - 1), axis=1
+        )
     elif name == "wfg2":
         X[:, :4] = np.repeat(X[:, : n_obj - 1], 4 // (n_obj - 1), axis=1)
     X[:, 4 if name.startswith("wfg") else n_obj - 1 :] = {"dtlz5": 0.5, "dtlz6": 0, "dtlz7": 0}.get(
