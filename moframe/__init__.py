@@ -8,11 +8,12 @@ from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError
 from moframe.evaluation.binding import cores, remaining, seconds_left, spend
 from moframe.evaluation.to_pymoo import own_pymoo, pymoo_outputs, to_pymoo
 from moframe.fronts.enclosure import Enclosure
-from moframe.fronts.front import Front, load
+from moframe.fronts.front import Front, Member, load
 from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
+from moframe.fronts.merging import merge
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
-from moframe.problems.base import Kernel, Problem, ReferenceFront
+from moframe.problems.base import Column, Kernel, Problem, ReferenceFront
 from moframe.problems.from_pymoo import FromPymoo
 from moframe.problems.functions import FunctionProblem
 from moframe.problems.simulation import Simulation
@@ -43,7 +44,8 @@ from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
 from moframe.solving import solve
 from moframe.strategies.base import Corners, Finding, Strategy
 from moframe.strategies.choice import best_strategy, get_strategy
-from moframe.strategies.ends import Ends, find_ends
+from moframe.strategies.ends import Ends
+from moframe.strategies.narrowing import find_ends
 from moframe.strategies.ties import break_ties
 from moframe.studies.definition import Case, Method
 from moframe.studies.study import Study, load_study
@@ -74,6 +76,7 @@ __all__ = [
     "Case",
     "Chebyshev",
     "Choice",
+    "Column",
     "ConvexFunction",
     "Corners",
     "Enclosure",
@@ -87,6 +90,7 @@ __all__ = [
     "InputError",
     "Integer",
     "Kernel",
+    "Member",
     "Method",
     "Minimum",
     "MoframeError",
@@ -145,6 +149,7 @@ __all__ = [
     "listed",
     "load",
     "load_study",
+    "merge",
     "names_of",
     "new_figure",
     "options_of",

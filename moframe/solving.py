@@ -4,8 +4,9 @@ solve → a strategy asks → the evaluator or a solver answers → the checker 
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from math import inf
 from os import PathLike
@@ -17,6 +18,7 @@ from moframe.evaluation.budget import Budget, Exhausted
 from moframe.evaluation.costly import CostlyEvaluator, Resized
 from moframe.evaluation.evaluator import Evaluator
 from moframe.evaluation.facilities import Facilities
+from moframe.evaluation.restriction import restricted
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
 from moframe.problems.named_outputs import lengths_unknown
@@ -56,22 +58,40 @@ def solve(
     batch: int | None = None,
     journal: str | PathLike[str] | None = None,
     known: object = None,
+    within: Mapping[str, tuple[float | None, float | None]] | None = None,
 ) -> Front:
-    """The Pareto front of a moframe or pymoo problem: at most `points` points, by default 50.
+    """Find the Pareto front of a problem.
 
-    `points="all"` asks for every non-dominated point of an integer problem, or every corner of a
-    linear or quadratic model. `tol` adds points until `front.error_bound` is that small. A
-    scalarization that carries its own parameters is solved as given. `max_evaluations`,
-    `time_limit` (in seconds), Ctrl-C and SIGTERM return the front so far, and an error that ends
-    the run has it as `error.front`. `progress(done, total)` is called along the way.
+    Args:
+        problem: A moframe or pymoo problem, or a Pyomo model.
+        solver: "auto", a name from `moframe plugins`, a solver object, or a pymoo algorithm.
+        scalarization: "auto", a name, or an object. One that carries its own weights or bounds,
+            such as `Weighting([[1, 0.1], [1, 10]])`, is solved as given.
+        placement: "adaptive" fills the largest gaps, and "uniform" is an even grid of parameters.
+        points: The most points of the front, by default 50. "all" asks for every non-dominated
+            point of an integer problem, or every corner of a linear or quadratic model.
+        strategy: "auto", a name, or a `Strategy`.
+        tol: Add points until `front.error_bound` is this small.
+        max_evaluations: The most evaluations of the problem.
+        time_limit: The most seconds.
+        seed: For the random parts of a search.
+        progress: A function `(done, total)` that is called along the way.
+        jobs: Evaluate in this many processes. For an algebraic model, solve in this many threads.
+        scheduler: Evaluate on the Dask cluster at this address.
+        timeout: The most seconds for one evaluation.
+        batch: How many designs a search proposes at a time, by default `jobs`.
+        journal: A file that keeps every evaluation, and from which a later call goes on.
+        known: A table of earlier designs, with their outputs or without.
+        within: `(low, high)` by an objective's name, as in `{"cost": (None, 100)}`. All points
+            then go to the part of the front that lies in this region.
 
-    Evaluations run in `jobs` processes or on a Dask `scheduler`, each for at most `timeout`
-    seconds, and a search proposes `batch` at a time. Each is stored in the file `journal`, from
-    which the same call resumes. `known` is a table of earlier designs.
+    Returns:
+        The front. If a budget, Ctrl-C or SIGTERM stops the run, it is the front so far. An error
+        that ends the run has that as `error.front`.
     """
     request = Request(
         solver, scalarization, placement, points, strategy, tol, max_evaluations, time_limit, seed,
-        progress, jobs, scheduler, timeout, batch, journal, known,
+        progress, jobs, scheduler, timeout, batch, journal, known, within,
     )  # fmt: skip
     return carry_out(as_problem(problem), request)
 
@@ -80,8 +100,8 @@ def carry_out(problem: Problem, request: Request, observer: Observer | None = No
     """Run the request with the plainest evaluator that serves it."""
     seconds, jobs = request.time_limit or inf, request.jobs
     if problem.algebraic:
-        for name in request.costly_options:
-            raise InputError(f"{name} is for costly functions, and not for an algebraic model.")
+        if names := request.costly_options:
+            raise InputError(f"{names[0]} is for costly functions, and not for an algebraic model.")
         require_count(cores := 1 if jobs is None else jobs, "jobs")
         return _solve(problem, Evaluator, request, seconds, observer, cores)
     if jobs is None and not request.costly_options and not lengths_unknown(problem):
@@ -109,6 +129,9 @@ def _solve(
     evaluator = make_evaluator(problem, budget, meter.on_evaluation if meter else None)
     try:
         plan = make_plan(bind(evaluator, request.seed), request)
+        if plan.region and plan.region_is_constraints:
+            evaluator, bound = restricted(evaluator, plan.problem, plan.region)
+            plan = replace(make_plan(bound, replace(request, within=None)), region=plan.region)
         strategy_name, chosen = choose_strategy(request.strategy, plan)
     except Exhausted as stop:  # a problem may evaluate to find its box
         if stop.budget is not budget:
@@ -143,6 +166,11 @@ def _solve(
         with suppress(Exception, Exhausted):  # nothing may hide the error itself
             _attach(error, record.front(name, stopped=True, cut_short=True, partial=True))
         raise error
+    if plan.region and evaluator.spent_on_earlier_work:
+        run.warn(
+            f"The journal's {budget.spent:,} evaluations have used up max_evaluations, so none was "
+            "left for the region; give a larger one."
+        )
     front = record.front(
         name, stopped=ending is not None, cut_short=cut_short, partial=short or cut_short
     )

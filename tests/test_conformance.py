@@ -301,6 +301,7 @@ def test_a_solver_that_plans_by_its_budget_may_not_deny_it():
                 )
             },
         ),
+        ("aim", {"aim": lambda self, gap: np.concatenate([1 / np.ptp(gap, axis=0), gap[0]])}),
         ("runs", {"aim": lambda self, gap: 1 / 0}),
     ],
 )

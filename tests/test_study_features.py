@@ -152,6 +152,8 @@ def test_a_changed_function_does_not_inherit_its_parents_front():
 
     assert len(mf.as_problem(get_problem("zdt1")).reference_front()) == 1000
     assert mf.as_problem(Shifted()).reference_front() is None
+    (narrower := get_problem("zdt1", n_var=3)).xl[0] = 0.5
+    assert mf.as_problem(narrower).reference_front() is None
     assert mf.as_problem(get_problem("wfg4", n_var=6, n_obj=2)).reference_front() is None
 
 
@@ -175,11 +177,11 @@ def test_suites_and_grids_expand_under_readable_names():
     runs = study(problems, {"sqp": mf.Method("slsqp", grid=grid)}).dry_run("out")
     names = [f"{entry} zdt{i}" for i in (1, 2, 3, 4, 6) for entry in ("small", "large")]
     assert set(runs.problem) == {*names, "dtlz n_obj=2", "dtlz n_obj=3"}
-    assert runs.method.unique().tolist()[1:3] == [
+    assert runs.method.unique().tolist()[:2] == [
         "sqp tol=0.001 scalarization=chebyshev",
         "sqp tol=0.001 scalarization=weighting",
     ]
-    assert (runs.method != "(reference front)").sum() == 12 * 4 * 2
+    assert (runs.method != "(reference front)").sum() == len(runs) == 12 * 4 * 2
     assert not Path("out").exists()
 
 
@@ -213,6 +215,8 @@ def test_another_tools_fronts_are_scored_like_our_own():
         "1.5\t2\t\n3\t-0.4\t\n",
         ",0,1\n0,1.5,2\n1,3,-0.4\n",
         '"","V1","V2"\n"1",1.5,2\n"2",3,-0.4\n',
+        "# gain,cost\n2,1.5\n-0.4,3\n",
+        "Gain (N/mm),cost [kg]\n2,1.5\n-0.4,3\n",
         "cost,gain,note\n1.5,2,\n3,-0.4,last\n",
     ],
 )
@@ -228,6 +232,12 @@ def test_a_front_reads_the_same_however_it_was_saved(text):
         ("1,2\n3,nan\n", "line 2: 'nan' is no finite number"),
         ("1,n/a\n3,4\n", "line 1: 'n/a' is no finite number"),
         ("1,2\n3,4,5\n", "line 2, has 3 cells"),
+        ("0,1\n0.5,2.0\n", "may be pandas's header or a point"),
+        ("1,2\n#DIV/0!,3\n", "'#DIV/0!' is no finite number"),
+        ("gain,price\n1,2\n", "in the order of the objectives"),
+        ("1,100\t1,948\n950\t1,500\n", "decimals or thousands"),
+        ("Error: no licence, aborting\n", "neither names nor numbers"),
+        ("1 2\n2 1\n\n3 4\n4 3\n", "several blocks"),
     ],
 )
 def test_a_bad_front_names_its_fault(text, message):
@@ -289,6 +299,43 @@ def test_a_dry_run_says_why_and_redo_takes_a_problem_or_a_method(moframe):
         name.removesuffix(".npz") for name, _ in stored().items() - before.items() if ".npz" in name
     }
     assert redone == set(mf.load_study("results").runs.query("method == 'n'").run)
+
+
+def test_an_interrupted_redo_goes_on_where_it_stopped():
+    def stop(done, total):
+        if done == 1:
+            raise KeyboardInterrupt
+
+    planned = study({"p": trade()}, {"s": mf.Method(type(sampling()))}, seeds=3)
+    planned.run("out")
+    with pytest.raises(KeyboardInterrupt):
+        planned.run("out", redo="s", progress=stop)
+    assert planned.dry_run("out")[["seed", "why"]].to_numpy().tolist() == [
+        [seed, "it is to be redone"] for seed in (1, 2)
+    ]
+    planned.run("out")
+    assert {path.suffix for path in Path("out/runs").iterdir()} == {".npz"}
+
+
+def test_scores_that_look_wrong_and_tests_without_power_are_pointed_out():
+    np.savetxt("p.csv", LINE * [1, -1])
+    problems = {
+        "negated": mf.Case(trade(), reference=LINE * [1, -1] - [0, 1]),
+        "far": mf.Case(trade(), reference_point=[-1, 0]),
+    }
+    with pytest.warns(mf.MoframeWarning) as said:
+        study(problems, {"a": sampling(), "b": "nsga2"}).run("out")
+    assert ["may be wrong" in str(said[0].message), "No run on far" in str(said[1].message)] == [
+        True
+    ] * 2
+    assert "2 methods need 4 seeds to differ on a problem and 6 problems" in Path(
+        "out/summary.md"
+    ).read_text("utf-8")
+    theirs = {"p": mf.Case(trade(), reference=LINE)}, {"theirs": mf.Method(fronts="p.csv")}
+    with pytest.warns(mf.MoframeWarning, match="objective 2 negated"):
+        study(*theirs, seeds=1).run("out")
+    with pytest.raises(mf.InputError, match=r"needs \{seed\}"):
+        study(*theirs).run("out")
 
 
 def test_a_slow_methods_run_stands_for_the_larger_budgets():

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from moframe.checks import feasibility
 from moframe.checks.cuts import Cuts
-from moframe.checks.proofs import optimal_gaps, prove, voids_of
+from moframe.checks.proofs import optimal_gaps, planes_under, prove, voids_of
 from moframe.evaluation.evaluator import Evaluator
+from moframe.fronts.limits import MOST_LIMITS
 from moframe.fronts.point import Point, Points, sealed
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblems
@@ -40,6 +41,9 @@ class Checker:
         self._planes: list[Array] = [np.empty((0, problem.n_obj + 1))]
         self._voids: list[Array] = [np.empty((0, problem.n_obj))]
         self._cuts = Cuts(problem, evaluator.journal) if problem.proves_by_cuts else None
+        self.imposed: Array | None = None
+        """Caps on every subproblem. Proofs are then about the problem under these caps."""
+        self._constraints: dict[int, Array] = {}
         self._tolerances: dict[bytes, Array] = {}
         self._measured: tuple[Array, Array] | None = None
 
@@ -56,6 +60,11 @@ class Checker:
         if len(self._voids) > 1:
             self._voids = [np.vstack(self._voids)]
         return self._voids[0]
+
+    def constraints_at(self, X: Array) -> Array:
+        """The constraints' values at checked designs, and NaN at others."""
+        unknown = np.full(self.problem.n_values - self.problem.n_obj, np.nan)
+        return np.array([self._constraints.get(hash(x.tobytes()), unknown) for x in X])
 
     def add_least_value(self, objective: int, value: float) -> None:
         """The problem's own word on an objective's minimum."""
@@ -88,12 +97,15 @@ class Checker:
         rows = standing(after=feasibility.broken_limits(batch, X, values, self._tolerance))
 
         F = values[:, : problem.n_obj]
+        if 0 < problem.n_values - problem.n_obj <= MOST_LIMITS:
+            keys = (hash(x.tobytes()) for x in X)
+            self._constraints.update(zip(keys, values[:, problem.n_obj :].copy(), strict=True))
         gaps, tolerance = np.zeros((2, count))
         gaps += 0.0 if source is Source.PROBLEM else np.inf
         if source is Source.GLOBAL_SOLVER and not problem.convex:
             solved = ~np.isin(np.arange(count), list(unsolved))
             usable = np.where(np.isin(np.arange(count), list(lost))[:, None], np.nan, F)
-            voids, gaps = voids_of(batch, answers, usable, solved)
+            voids, gaps = voids_of(batch, answers, usable, solved, self.imposed)
             self._voids.append(voids)
             tolerance = optimal_gaps(problem, batch.weights, F, batch.ranges)
         elif source not in (Source.PROBLEM, Source.SEARCH) and problem.convex and rows:
@@ -102,6 +114,8 @@ class Checker:
                 batch[rows] if lost else batch, X[rows], F[rows], certificates, self._cuts
             )
             self._planes.append(planes)
+            if self.imposed is not None:
+                self._planes.append(planes_under(self.imposed, batch, F, gaps))
             tolerance = optimal_gaps(problem, batch.weights, F, batch.ranges)
         proved = gaps <= tolerance
         if source is Source.EXACT_SOLVER and not proved.all():

@@ -183,6 +183,8 @@ class Cuts:
         added = np.abs(rows) @ multipliers
         rows /= np.where(added > 0, added, np.abs(rows).max(axis=1) + 1e-300)[:, None]
         wanted = np.r_[np.zeros(np.count_nonzero(free)), np.ones(len(weighed))]
+        if rows[:, usable].size == 0:  # SciPy's nnls would abort the process
+            return multipliers
         lengths = np.maximum(np.linalg.norm(rows[:, usable], axis=0), 1e-300)
         for share in (1e-6, 1e-3, 1.0):  # of the multipliers, that is chosen anew
             balanced = (1 - share) * multipliers

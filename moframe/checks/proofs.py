@@ -60,15 +60,30 @@ def prove(
     return planes[np.isfinite(planes).all(axis=1)], gaps
 
 
+def planes_under(imposed: Array, batch: Subproblems, F: Array, gaps: Array) -> Array:
+    """Where caps count as part of the problem, a weighted sum under them is a plane of its own."""
+    sums = np.array([len(subproblem.W) == 1 for subproblem in batch])
+    rows = sums & (batch.caps >= imposed).all(axis=1) & (gaps < np.inf)
+    return np.column_stack(
+        [batch.weights[rows], np.vecdot(batch.weights[rows], F[rows]) - gaps[rows]]
+    )
+
+
 def voids_of(
-    batch: Subproblems, answers: Solutions, F: Array, solved: NDArray[np.bool_]
+    batch: Subproblems,
+    answers: Solutions,
+    F: Array,
+    solved: NDArray[np.bool_],
+    imposed: Array | None,
 ) -> tuple[Array, Array]:
     """From a global solver's bounds: vectors below which nothing is feasible, and the gaps."""
     voids, gaps = [np.empty((0, F.shape[1]))], np.full(len(F), np.inf)
     bounds = np.broadcast_to(answers.bounds, len(F))
     for i, (subproblem, f, bound) in enumerate(zip(batch, F, bounds, strict=True)):
+        caps = subproblem.caps
+        caps = caps if imposed is None else np.where(caps < imposed, caps, np.inf)
         if answers.unsolved.get(i, (None,))[0] == Status.INFEASIBLE:
-            voids.append(subproblem.caps[None])
+            voids.append(caps[None])
         elif np.isfinite(f).all() and (solved[i] or np.isfinite(bound)):
             W = subproblem.W
             gaps[i] = np.fmax(subproblem.scalarize(f) - bound, 0)
@@ -76,7 +91,7 @@ def voids_of(
             with np.errstate(divide="ignore", invalid="ignore"):
                 shares = np.where(W > 0, 1 / (W * np.count_nonzero(W, axis=1)[:, None]), 0)
             void = np.where(W.any(axis=0), f - gaps[i] * shares.max(axis=0), np.inf)
-            voids.append(np.minimum(void, subproblem.caps)[None])
+            voids.append(np.minimum(void, caps)[None])
     return np.vstack(voids), gaps
 
 

@@ -21,12 +21,12 @@ from moframe.support.pages import new_figure, png
 from moframe.support.terminal import print_table
 
 SHOWN_POINTS, COLUMN_WIDTH = 10, 14
-FILES = ("front.csv", "front.png", "front.npz")
+FILES = ("front.csv", "front.png", "front.npz", "front.html")
 
 
 def solve(
     problem: Annotated[str, Argument(help="FILE.mps, FILE.py:VARIABLE, pymoo:NAME, or a name.")],
-    out: Annotated[Path, Option(help="The folder for front.csv, .png and .npz.")] = Path("results"),
+    out: Annotated[Path, Option(help="The folder for the front and its page.")] = Path("results"),
     option: Annotated[
         list[str] | None, Option(help="KEY=VALUE for the problem; repeatable.")
     ] = None,
@@ -45,6 +45,9 @@ def solve(
     batch: Annotated[int | None, Option(help="Designs proposed at a time.")] = None,
     journal: Annotated[Path | None, Option(help="Keeps each evaluation, to resume.")] = None,
     known: Annotated[Path | None, Option(help="Earlier designs: CSV, or a journal.")] = None,
+    within: Annotated[
+        list[str] | None, Option(help="OBJECTIVE=LOW:HIGH, as in cost=:100; repeatable.")
+    ] = None,
 ) -> None:
     """Find the Pareto front of a problem."""
     specs = Specs()
@@ -69,7 +72,7 @@ def solve(
                 posed, **chosen, placement=placement, points=count, tol=tol,
                 max_evaluations=max_evaluations, time_limit=time_limit, seed=seed,
                 progress=progress, jobs=jobs, scheduler=scheduler, timeout=timeout, batch=batch,
-                journal=journal, known=known,
+                journal=journal, known=known, within=_region(within),
             )  # fmt: skip
     except BaseException as error:
         if len(so_far := getattr(error, "front", ())):
@@ -88,8 +91,24 @@ def _from_file(name: str, options: dict[str, Any]) -> object:
     return None
 
 
+def _region(texts: list[str] | None) -> dict[str, tuple[float | None, float | None]]:
+    region = {}
+    for text in texts or []:
+        name, _, sides = text.rpartition("=")
+        try:
+            low, high = (float(side) if side.strip() else None for side in sides.split(":"))
+        except ValueError:
+            raise InputError(
+                f"--within needs OBJECTIVE=LOW:HIGH, as in cost=:100, not {text!r}."
+            ) from None
+        if name in region:
+            raise InputError(f"--within has {name!r} twice.")
+        region[name] = low, high
+    return region
+
+
 def _write(front: Front, problem: str, out: Path, seconds: float) -> None:
-    contents = front.to_csv(), _png(front, problem), encode(front)
+    contents = front.to_csv(), _png(front, problem), encode(front), front.report(problem)
     write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
     _print_summary(front, problem, seconds)
     print(printable(f"Wrote {', '.join(FILES)} in {out}"))
@@ -109,7 +128,7 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     elif front.error_bound is not None:
         print(f"Proved to be within {front.error_bound:.1e} of the objectives' ranges.")
     shown = max((get_terminal_size().columns - 8) // COLUMN_WIDTH - len(front.objective_names), 0)
-    knee = int((front.select().f == front.F).all(axis=1).argmax())
+    knee = front.select().row
     evenly = np.linspace(0, len(front) - 1, SHOWN_POINTS).round().astype(int).tolist()
     rows = [
         [

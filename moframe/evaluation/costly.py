@@ -87,6 +87,7 @@ class CostlyEvaluator(Evaluator):
         self.replayed += len(ended)
         self._adopt(passed_over, counted=True)
         new = [i for i in granted if i not in ended]
+        self.spent_on_earlier_work |= bool(passed_over and new and budget.spent > budget.limit)
         new = new[: max(int(len(new) - max(budget.spent - budget.limit, 0)), 0)]
         try:
             self._collect(request, granted, new, ended, timed)

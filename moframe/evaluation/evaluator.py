@@ -28,6 +28,8 @@ _UNSEEN = (
 class Evaluator:
     has_earlier_work = False
     """Whether the journal holds designs that the strategy has not asked for."""
+    spent_on_earlier_work = False
+    """Whether stored evaluations that it did not ask for have left it no budget."""
     _has_left = False
     in_flight = replayed = 0
     """Of the evaluations that are spent, those that have not ended, and those that were stored."""

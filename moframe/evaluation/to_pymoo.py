@@ -81,7 +81,7 @@ def own_pymoo(problem: FromPymoo) -> Any:
         if source.has_bounds() or not problem.bounded
         else {"xl": problem.lower, "xu": problem.upper}
     )
-    return overlay(source, evaluate=evaluate, **bounds)
+    return overlay(source, evaluate=evaluate, n_ieq_constr=problem.n_ieq_constr, **bounds)
 
 
 class _OwnRows(Rows):

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError, unknown_name
-from moframe.fronts import indicators, storage
-from moframe.fronts.dominance import non_dominated, outliers
-from moframe.fronts.point import Point, Points
+from moframe.fronts import indicators, selection, storage
+from moframe.fronts.band import Band
+from moframe.fronts.dominance import non_dominated
+from moframe.fronts.limits import Limits
+from moframe.fronts.point import FIELDS, Point, Points
 from moframe.fronts.sandwich import facets
+from moframe.fronts.trade_offs import normals
+from moframe.problems.interest import index_of, interval
 from moframe.support.inputs import Array, as_array, weight_rows
 from moframe.support.labels import Options, distinct
 from moframe.support.output import spreadsheet_text, write_files
@@ -25,7 +31,46 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Member(Point):
+    """A point of a front. `member["cost"]` is an objective, a variable or a limited output."""
+
+    _front: Front = field(repr=False, kw_only=True)
+    row: int = field(kw_only=True)
+    """Its place in the front's `F` and `X`."""
+
+    def __getitem__(self, name: str) -> Any:
+        return self._front[name][self.row : self.row + 1].tolist()[0]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The objectives and then the variables, by name. A choice is given by its label."""
+        front, x = self._front, self.x.tolist()
+        for j, labels in front.choice_labels.items():
+            x[j] = labels[int(x[j])]
+        names = distinct([*front.objective_names, *front.variable_names])
+        return dict(zip(names, [*self.f.tolist(), *x], strict=True))
+
+    def trade_off(self, of: str, per: str) -> float:
+        """By how much the objective `of` worsens here for each unit by which `per` improves."""
+        return float(self._front._trade_offs(of, per, [self.row])[0])
+
+
 class Front:
+    """The non-dominated points that a run has found, sorted by the first objective.
+
+    It is a sequence of points. `front[3]` is one, `front[mask]` and `front.where(...)` are smaller
+    fronts, and `front["cost"]` is a column. `select` picks a point, and `report` shows them all.
+
+    Attributes:
+        F, X: The objectives, in the user's signs, and the variables: a row for each point.
+        members: Those points as a table, with each one's status and duality gap.
+        points: Every attempt of the run in order, with those that failed or are dominated.
+        error_bound: The proved distance from the true front, as a share of `ranges`, or None.
+        complete: Whether it is proved to hold every non-dominated objective vector.
+        partial: Whether a budget or Ctrl-C ended the run early.
+        evaluations, failures: How often the problem was evaluated, and how often that failed.
+    """
+
     def __init__(
         self,
         points: Sequence[Point],
@@ -44,6 +89,8 @@ class Front:
         choice_labels: Mapping[int, Sequence[object]] | None = None,
         enclosure_width: float | None = None,
         corner_points: Sequence[int] = (),
+        limits: Limits | None = None,
+        weights_are_normals: bool = False,
     ) -> None:
         self.points = Points.of(points)
         """Every attempt in order, with those that failed, repeat another or are dominated."""
@@ -73,6 +120,9 @@ class Front:
         """The error bound of a nonconvex front, where global solves prove one."""
         self.corner_points = corner_points
         """Which of the points are corners."""
+        self.limits = limits or Limits()
+        self.weights_are_normals = weights_are_normals
+        """Whether the points minimize weighted sums on a convex problem."""
 
     @cached_property
     def members(self) -> Points:
@@ -81,10 +131,12 @@ class Front:
 
     @property
     def X(self) -> Array:
+        """The variables, a row for each point. A choice is the index of its option."""
         return self.members.x
 
     @property
     def F(self) -> Array:
+        """The objectives in the user's signs, a row for each point."""
         return self.members.f
 
     @property
@@ -94,6 +146,68 @@ class Front:
 
     def __len__(self) -> int:
         return len(self.order)
+
+    def __iter__(self) -> Iterator[Member]:
+        return map(self._member, range(len(self)))
+
+    @overload
+    def __getitem__(self, key: int | np.integer[Any]) -> Member: ...
+    @overload
+    def __getitem__(self, key: str) -> NDArray[Any]: ...
+    @overload
+    def __getitem__(self, key: slice | list[int] | list[bool] | NDArray[Any]) -> Front: ...
+    def __getitem__(self, key: Any) -> Member | NDArray[Any] | Front:
+        if isinstance(key, str):
+            return self._column(key)
+        rows = np.arange(len(self))[key if isinstance(key, slice | list) else np.asarray(key)]
+        if isinstance(key, tuple) or rows.ndim > 1:
+            raise IndexError("A front takes one index, a slice, a mask, or a list of indices.")
+        if rows.ndim == 0:
+            return self._member(int(rows))
+        parts = self._contents._asdict()
+        if len(kept := np.unique(rows)) < len(self):  # the proofs were of the whole
+            parts |= {"complete": False, "ranges": None, "enclosure_width": None}
+        parts["order"] = self.order[kept]
+        return Front(**parts)
+
+    def where(self, limits: Mapping[str, object] | None = None, /, **more: object) -> Front:
+        """The points within some limits, as in `where(cost=(None, 100), material="steel")`.
+
+        A name is that of an objective, a variable or a limited output; give a dictionary if it is
+        no Python name. A limit is `(low, high)`, which includes both and leaves None open, or one
+        value. For a choice it is one option, or a list of them.
+        """
+        kept = np.ones(len(self), bool)
+        for name, limit in {**(limits or {}), **more}.items():
+            column = self._column(name)
+            if column.dtype == object:
+                labels = self.choice_labels[self.variable_names.index(name)]
+                wanted = _options(limit, labels, name)
+                kept &= np.array([label in wanted for label in column], bool)
+            else:
+                low, high = interval((limit, limit) if isinstance(limit, Real) else limit, name)
+                kept &= (low <= column) & (column <= high)
+        return self[kept]
+
+    def trade_offs(self, of: str, per: str) -> Array:
+        """At each point, by how much the objective `of` worsens for each unit that `per` improves.
+
+        Any other objectives are held. The rate is exact where a solve's Lagrange multipliers give
+        it, and at a corner it lies between those of the two sides. Otherwise it is estimated from
+        the neighbouring points, and is NaN if they are too few.
+        """
+        return self._trade_offs(of, per, list(range(len(self))))
+
+    def report(self, title: str = "Pareto front") -> bytes:
+        """An interactive HTML page that needs no other file and no network."""
+        from moframe.fronts.page import page
+
+        return page(self._contents, title, self._band, self._normals)
+
+    def _repr_html_(self) -> str:
+        from moframe.fronts.notebook import notebook_view
+
+        return notebook_view(repr(self)[1:-1], self.to_frame(), len(self.signs), self.plot)
 
     def __repr__(self) -> str:
         kind = "Partial front" if self.partial else "Complete front" if self.complete else "Front"
@@ -119,7 +233,7 @@ class Front:
         """
         F = self.F * self.signs
         if ref is not None:
-            return indicators.hypervolume(F, self._vector(ref, "ref") * self.signs)
+            return indicators.hypervolume(F, self._vector(ref, "ref", np.nan) * self.signs)
         return (
             indicators.hypervolume(F, F.max(axis=0) + 0.1 * indicators.spans(F)) if len(F) else 0.0
         )
@@ -136,13 +250,20 @@ class Front:
         self,
         rule: str | None = None,
         *,
-        weights: ArrayLike | None = None,
-        reference: ArrayLike | None = None,
-    ) -> Point:
-        """The "knee", the best point under `weights`, or the one that best meets `reference`.
+        weights: Mapping[str, float] | ArrayLike | None = None,
+        reference: Mapping[str, float] | ArrayLike | None = None,
+    ) -> Member:
+        """Pick one point: the knee, the best under `weights`, or the best for a `reference`.
 
-        With the objectives scaled to their ranges, the knee has the least sum, and the worst
-        shortfall from the reference is least. Weights are in the user's units, as in `Weighting`.
+        Args:
+            rule: "knee", the default, is where the front bulges most towards the ideal point, with
+                the objectives scaled to their ranges. On a concave or straight front it is the
+                point whose worst objective is best.
+            weights: What a unit of each objective is worth, by name or in order. One that is left
+                out counts for nothing.
+            reference: Wished-for values, by name or in order. If some objectives are left out, it
+                is the point that meets the wishes and is best in the rest. Otherwise, or if no
+                point meets them, the worst shortfall is least, as a share of its range.
         """
         if rule not in (None, "knee"):
             raise InputError(unknown_name("rule", str(rule), ["knee"]))
@@ -151,14 +272,13 @@ class Front:
         if len(self) == 0:
             raise InputError("The front is empty, so there is no point to select.")
         F = self.F * self.signs
-        ranges = indicators.spans(F[~outliers(F)])
-        scores = ((F - F.min(axis=0)) / ranges).sum(axis=1)
         if weights is not None:
-            scores = F @ weight_rows(self._vector(weights, "weights"))[0]
-        elif reference is not None:
-            shortfalls = (F - self._vector(reference, "reference") * self.signs) / ranges
-            scores = shortfalls.max(axis=1) + 1e-9 * scores
-        return self.members[int(scores.argmin())]
+            return self[selection.by_weights(F, weight_rows(self._vector(weights, "weights"))[0])]
+        if reference is not None:
+            return self[
+                selection.by_reference(F, self._vector(reference, "reference", np.nan) * self.signs)
+            ]
+        return self[selection.knee(F)]
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each point: the objectives, the status, then the variables."""
@@ -181,13 +301,9 @@ class Front:
 
     def plot(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw the front. Pass the same `ax` again to overlay fronts."""
-        from moframe.fronts.plots import Band, plot_front
+        from moframe.fronts.plots import plot_front
 
-        bound, ranges = self.error_bound, self.ranges
-        band = None
-        if bound is not None and ranges is not None and not self.complete:
-            band = Band(bound, ranges, self.signs, convex=self.enclosure_width is None)
-        return plot_front(self.members, self.corners, self.objective_names, band, ax, label)
+        return plot_front(self.members, self.corners, self.objective_names, self._band, ax, label)
 
     def plot_variables(
         self, ax: Axes | None = None, *, scales: ArrayLike = 1.0, along: Array | None = None
@@ -212,7 +328,63 @@ class Front:
         """Store the whole front, for `moframe.load`."""
         write_files({Path(path): encode(self)})
 
-    def _vector(self, values: ArrayLike, name: str) -> Array:
+    @property
+    def _band(self) -> Band | None:
+        bound, ranges, signs = self.error_bound, self.ranges, self.signs
+        if bound is None or ranges is None or self.complete:
+            return None
+        return Band(bound, -bound * ranges * signs, signs, convex=self.enclosure_width is None)
+
+    @property
+    def _contents(self) -> storage.Contents:
+        return storage.Contents(*(getattr(self, name) for name in storage.Contents._fields))
+
+    def _member(self, row: int) -> Member:
+        point = self.members[row]
+        return Member(*(getattr(point, name) for name in FIELDS), _front=self, row=row)
+
+    def _column(self, name: str) -> NDArray[Any]:
+        names = self.objective_names + self.variable_names + self.limits.names
+        k, n = len(self.objective_names), len(self.variable_names)
+        j = index_of(name, names, "objective, variable or limit")
+        if j >= k + n:
+            assert self.limits.values is not None
+            return np.array(self.limits.values[self.order, j - k - n])
+        column = np.empty(0) if not len(self) else self.F[:, j] if j < k else self.X[:, j - k]
+        labels = self.choice_labels.get(j - k)
+        return np.array([labels[int(i)] for i in column], object) if labels else np.array(column)
+
+    @cached_property
+    def _whole(self) -> tuple[Array, NDArray[np.intp]]:
+        """The minimized front before any narrowing, and the row there of each of our points."""
+        minimized = replace(self.points, f=self.points.f * self.signs)
+        rows = np.union1d(non_dominated(minimized), self.order)
+        by_first = np.argsort(minimized.f[rows, 0], kind="stable")
+        return minimized.f[rows[by_first]], np.argsort(by_first)[np.searchsorted(rows, self.order)]
+
+    def _normals(self, rows: list[int]) -> Array:
+        if not rows:
+            return np.empty((0, len(self.signs)))
+        (F, places), points = self._whole, self.members[np.array(rows)]
+        known = self.weights_are_normals & points.solved & np.isinf(points.caps).all(axis=1)
+        return normals(F, places[rows].tolist(), points.weights * known[:, None], self.planes)
+
+    def _trade_offs(self, of: str, per: str, rows: list[int]) -> Array:
+        i, j = (index_of(name, self.objective_names, "objective") for name in (of, per))
+        if i == j:
+            raise InputError(f"A trade-off needs two objectives, and not {of!r} twice.")
+        found = self._normals(rows)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return found[:, j] / found[:, i]
+
+    def _vector(self, values: Any, name: str, default: float = 0.0) -> Array:
+        """A number for each objective. By name, those that are left out get the default."""
+        if isinstance(values, Mapping) and values:
+            vector = np.full(len(self.signs), np.nan)
+            for key, value in values.items():
+                j = index_of(key, self.objective_names, "objective")
+                vector[j] = as_array(value, f"{name}[{key!r}]", ndim=0)
+            return np.where(np.isnan(vector), default, vector)
         vector = as_array(values, name)
         if vector.shape != self.signs.shape:
             raise InputError(f"{name} must hold {len(self.signs)} numbers, one for each objective.")
@@ -229,10 +401,17 @@ class Front:
         return F * self.signs
 
 
+def _options(wanted: object, labels: Sequence[object], name: str) -> list[object]:
+    given = wanted if isinstance(wanted, list | tuple | set) else [wanted]
+    places = {str(option): Options(labels).index(option) for option in given}
+    for option in (option for option, place in places.items() if place is None):
+        raise InputError(unknown_name(f"option of {name}", option, map(str, labels)))
+    return [labels[place] for place in places.values() if place is not None]
+
+
 def encode(front: Front) -> bytes:
     """The content of the file that `Front.save` writes."""
-    parts = (getattr(front, name) for name in storage.Contents._fields)
-    return storage.encode(storage.Contents(*parts))
+    return storage.encode(front._contents)
 
 
 def load(path: str | PathLike[str]) -> Front:

@@ -1,7 +1,7 @@
 """Pictures of a front."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,23 +10,14 @@ from matplotlib.typing import ColorType
 from numpy.typing import NDArray
 
 from moframe.errors import InputError
+from moframe.fronts.band import Band
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Points
-from moframe.fronts.sandwich import lower_chain
 from moframe.support.inputs import Array
 from moframe.support.pages import plot_text, style
 
 NAMED_PATHS = 10  # the number of distinct colours
 _SCALES: WeakKeyDictionary[Axes, tuple[Array, Array]] = WeakKeyDictionary()
-
-
-class Band(NamedTuple):
-    """A proved error bound, as a share of the ranges."""
-
-    bound: float
-    ranges: Array
-    signs: Array
-    convex: bool
 
 
 def plot_front(
@@ -53,22 +44,11 @@ def plot_front(
 
 
 def _plot_band(F: Array, band: Band, ax: Axes, colour: ColorType) -> None:
-    """The true front lies between the points' hull or staircase, and that shifted by the bound."""
-    bound, ranges, signs, convex = band
-    label = f"true front, within {bound:.1e} of the ranges"
     if F.shape[1] == 2:
-        F = (lower_chain if convex else _staircase)(F * signs) * signs
-    shifted = F - bound * ranges * signs
-    if F.shape[1] == 2:
-        ax.fill(*np.vstack([F, shifted[::-1]]).T, color=colour, alpha=0.25, label=label)
+        ax.fill(*band.outline(F).T, color=colour, alpha=0.25, label=band.label)
     else:  # a whisker from each point to the limit
-        whiskers = np.stack([F, shifted, np.full_like(F, np.nan)], axis=1).reshape(-1, 3)
-        ax.plot(*whiskers.T, color=colour, alpha=0.4, linewidth=3, label=label)
-
-
-def _staircase(F: Array) -> Array:
-    across, down = F[np.argsort(F[:, 0])].repeat(2, axis=0).T
-    return np.column_stack([across[1:], down[:-1]])
+        whiskers = np.stack([F, F + band.shift, np.full_like(F, np.nan)], axis=1).reshape(-1, 3)
+        ax.plot(*whiskers.T, color=colour, alpha=0.4, linewidth=3, label=band.label)
 
 
 def _space(ax: Axes | None, names: Sequence[str]) -> Axes:

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from moframe.fronts.limits import Limits
 from moframe.fronts.point import FIELDS, Points
 from moframe.solvers.base import Status
 from moframe.support.formats import read_archive, reading, require_format
 from moframe.support.inputs import Array
 
-FORMAT, VERSION = "moframe-front", 1
+FORMAT, VERSION = "moframe-front", 2
 ARRAYS = ("order", "signs", "planes", "ranges")
+LIMIT_ARRAYS = ("bounds", "sides", "values")
 COLUMNS = tuple(name for name in FIELDS if name != "message")
 RUN_RECORD, RUN_TRACE = "run.json", "trace.npy"  # the members that a study adds
 
@@ -28,6 +30,7 @@ def _texts(values: Iterable[object]) -> list[str]:
 FACTS: dict[str, Callable[[Any], object]] = {
     "objective_names": _texts, "variable_names": _texts, "solver": str,
     "evaluations": int, "failures": int, "partial": bool, "complete": bool,
+    "weights_are_normals": bool,
 }  # fmt: skip
 OPTIONAL_FACTS = ("enclosure_width", "corner_points")
 
@@ -50,6 +53,8 @@ class Contents(NamedTuple):
     ranges: Array | None = None
     enclosure_width: float | None = None
     corner_points: Sequence[int] = ()
+    limits: Limits = Limits()
+    weights_are_normals: bool = False
 
 
 def encode(front: Contents) -> bytes:
@@ -63,6 +68,10 @@ def encode(front: Contents) -> bytes:
         header["corner_points"] = list(map(int, front.corner_points))
     arrays = {f"point_{name}": getattr(front.points, name) for name in COLUMNS}
     arrays |= {name: array for name in ARRAYS if (array := getattr(front, name)) is not None}
+    if front.limits.names:
+        header["limit_names"] = _texts(front.limits.names)
+    limits = {f"limit_{part}": getattr(front.limits, part) for part in LIMIT_ARRAYS}
+    arrays |= {name: array for name, array in limits.items() if array is not None}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)
     buffer = io.BytesIO()
     np.savez_compressed(buffer, **arrays)
@@ -74,7 +83,7 @@ def read(path: Path) -> Contents:
         members = read_archive(path)
         for name in (RUN_RECORD, RUN_TRACE):
             members.pop(name, None)
-        header: dict[str, Any] = {"failures": 0, "complete": False}
+        header: dict[str, Any] = {"failures": 0, "complete": False, "weights_are_normals": False}
         header |= json.loads(read_array(members.pop("header.npy")).tobytes())
         require_format(header, FORMAT, VERSION, path)
         _check_header(header)
@@ -87,7 +96,10 @@ def read(path: Path) -> Contents:
         facts = {name: header[name] for name in FACTS}
         facts |= {name: header[name] for name in OPTIONAL_FACTS if name in header}
         labels = {int(j): options for j, options in header.get("choice_labels", {}).items()}
-        front = Contents(points, **facts, choice_labels=labels, **arrays)
+        parts = {part: arrays.pop(f"limit_{part}", None) for part in LIMIT_ARRAYS}
+        limits = Limits(names=tuple(_texts(header.get("limit_names", ()))), **parts)
+        front = Contents(points, **facts, choice_labels=labels, limits=limits, **arrays)
+        _check_limits(front)
         _check_points(points, len(front.variable_names), len(front.objective_names))
         _check_arrays(front)
         return front
@@ -138,6 +150,16 @@ def _check_arrays(front: Contents) -> None:
     for j, labels in front.choice_labels.items():
         _require(type(labels) is list and 0 <= j < len(front.variable_names))
         _require(not len(order) or np.isin(front.points.x[order, j], range(len(labels))).all())
+
+
+def _check_limits(front: Contents) -> None:
+    bounds, names, sides, values = front.limits
+    if bounds is not None:
+        _require_array(bounds, (2, len(front.variable_names)))
+    _require((sides is None) == (values is None) == (not names))
+    if sides is not None and values is not None:
+        _require_array(sides, (2, len(names)))
+        _require_array(values, (len(front.points), len(names)))
 
 
 def _require_array(array: NDArray[Any], shape: tuple[int, ...], kinds: str = "iuf") -> None:

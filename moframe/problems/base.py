@@ -44,6 +44,14 @@ class ReferenceFront(NamedTuple):
     """Of the whole front at that point, or the best that is known."""
 
 
+class Column(NamedTuple):
+    """A column of `evaluate` in the user's terms: sign × (output − offset)."""
+
+    output: str
+    sign: float
+    offset: float = 0.0
+
+
 class Problem(ABC):
     """Subclass it with an `evaluate`. A solver gets a view of it that is bound to the run."""
 
@@ -138,6 +146,11 @@ class Problem(ABC):
         inequalities = (f"inequality {k + 1}" for k in range(self.n_ieq_constr))
         equalities = (f"equality {k + 1}" for k in range(self.n_eq_constr))
         return [*self.objective_names, *inequalities, *equalities]
+
+    @property
+    def constraint_columns(self) -> Sequence[Column]:
+        """What each constraint limits, for reports."""
+        return [Column(name, 1.0) for name in self.value_names[self.n_obj :]]
 
     def kernel(self) -> Kernel:
         """`evaluate` and `jacobian` in one call; override it to give a compiled one."""

@@ -22,6 +22,8 @@ def front_by_formula(source: Any) -> Array | None:
     derived = type(source).__mro__[: type(source).__mro__.index(owners[0])]
     if any("_evaluate" in vars(kind) for kind in derived):
         return None  # the formula is that of another function
+    if _has_other_bounds(source):
+        return None
     directions = np.vstack([np.eye(source.n_obj), lattice(source.n_obj, SIZE - source.n_obj)])
     sizes = {"n_pareto_points": SIZE, "n_points": SIZE, "ref_dirs": directions}
     taken = inspect.signature(getattr(source, HOOK)).parameters
@@ -32,3 +34,14 @@ def front_by_formula(source: Any) -> Array | None:
         F = F[np.isfinite(F).all(axis=1)]
         return F if len(F) and F.shape[1] == source.n_obj else None
     return None
+
+
+def _has_other_bounds(source: Any) -> bool:
+    """Whether one of pymoo's own problems has had its bounds changed since it was made."""
+    if not type(source).__module__.startswith("pymoo."):
+        return False
+    taken = inspect.signature(type(source)).parameters
+    with suppress(Exception):
+        fresh = type(source)(**{k: getattr(source, k) for k in ("n_var", "n_obj") if k in taken})
+        return fresh.n_var == source.n_var and not np.array_equal(fresh.bounds(), source.bounds())
+    return False

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from moframe.errors import InputError, ModelError, unknown_name
-from moframe.problems.base import Problem
+from moframe.problems.base import Column, Problem
 from moframe.problems.designs import Designs, number
 from moframe.problems.outputs import real_numbers
 from moframe.problems.variables import Choice, Real, Variable
@@ -17,14 +17,6 @@ from moframe.support.labels import plain
 from moframe.support.output import listed
 
 Limits: TypeAlias = Mapping[str, tuple[float | None, float | None]]
-
-
-class Column(NamedTuple):
-    """Of `evaluate`: sign × (output − offset)."""
-
-    output: str
-    sign: float
-    offset: float = 0.0
 
 
 class Simulation(Problem):
@@ -81,6 +73,10 @@ class Simulation(Problem):
     def value_names(self) -> list[str]:
         limits = (f"the limit on {column.output}" for column in self.columns[self.n_obj :])
         return [*self.objective_names, *limits]
+
+    @property
+    def constraint_columns(self) -> Sequence[Column]:
+        return self.columns[self.n_obj :]
 
     def unpack(self, x: ArrayLike) -> dict[str, Any]:
         """A design as `run` gets it: floats, ints, and the options themselves."""

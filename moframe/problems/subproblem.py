@@ -112,6 +112,13 @@ class Subproblems(Sequence[Subproblem]):
         members = tuple(replace(member, ranges=ranges) for member in self.members)
         return replace(self, ranges=ranges, members=members)
 
+    def under(self, caps: Array | None) -> Self:
+        """With these caps on each, beside its own."""
+        if caps is None:
+            return self
+        members = tuple(replace(m, caps=np.minimum(m.caps, caps)) for m in self.members)
+        return replace(self, caps=np.minimum(self.caps, caps), members=members)
+
     def __len__(self) -> int:
         return len(self.weights)
 

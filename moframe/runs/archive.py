@@ -1,5 +1,7 @@
 """The best of everything that a run has evaluated, whoever asked for it. It reads the journal."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -116,9 +118,13 @@ class Archive:
             "were taken for a penalty and left out; return NaN or use a constraint there."
         ]
 
-    def front(self, count: int) -> tuple[Population, list[str]]:
+    def front(
+        self, count: int, unwanted: Callable[[Array], NDArray[np.bool_]] | None = None
+    ) -> tuple[Population, list[str]]:
         """The final choice, and remarks on what it leaves out."""
         (X, values), remarks = self.without_penalties()
+        if unwanted:
+            X, values = X[rows := ~unwanted(values)], values[rows]
         remarks += [] if self.pole is None else [remark_on_pole(self.problem, self.pole)]
         kept = self.choose(values[:, : self.problem.n_obj], count)
         return Population(X[kept], values[kept]), remarks

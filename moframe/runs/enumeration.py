@@ -6,12 +6,13 @@ import numpy as np
 
 from moframe.checks.feasibility import admissible, rounding_of_sums, violations
 from moframe.evaluation.evaluator import Evaluator
+from moframe.problems.base import Problem
 from moframe.solvers.population import Population
 
 
-def whole_front(evaluator: Evaluator) -> Population | None:
+def whole_front(problem: Problem, evaluator: Evaluator) -> Population | None:
     """A design for each non-dominated objective vector, if none is left out or has failed."""
-    problem, journal = evaluator.problem, evaluator.journal
+    journal = evaluator.journal
     if not problem.bounded or evaluator.failures.count:
         return None
     widths = problem.upper - problem.lower

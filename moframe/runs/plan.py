@@ -1,12 +1,13 @@
 """What the user has asked for, checked and with every default filled in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from moframe.errors import InputError, unknown_name
 from moframe.problems.base import Problem
+from moframe.problems.interest import Region
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.lookup import get_scalarization
 from moframe.runs.choice import NamedSolver, best_population_solver, choose_solver
@@ -47,6 +48,15 @@ class Plan:
     """Whether the user has asked for `points="all"`. `points` is then the usual number."""
     reserve: NamedSolver | None = None
     """For `solver="auto"`: the one that is asked where the answer of `solver` is not proved."""
+    region: Region | None = None
+    """Of the objectives, to which `within` confines the front."""
+
+    @property
+    def region_is_constraints(self) -> bool:
+        """Whether the region's sides are among the problem's inequalities, as a search needs."""
+        exact = self.solver is not None and (self.solver.exact or self.solver.globally_optimal)
+        solved = self.solver is not None and (self.problem.convex or exact)
+        return self.region is not None and not solved
 
     @property
     def most_points(self) -> int:
@@ -92,8 +102,9 @@ def make_plan(problem: Problem, request: Request) -> Plan:
     if points is None or isinstance(points, str):
         points = max(USUAL_POINTS if tol is None else MOST_POINTS_FOR_TOL, problem.n_obj)
     require_count(points, "points", least=problem.n_obj)
+    region = None if request.within is None else Region.of(request.within, problem)
     if isinstance(scalarization, str):
-        automatic = "weighting" if problem.convex else "chebyshev"
+        automatic = _usual_scalarization(problem, placement, region)
         scalarization = get_scalarization(automatic if scalarization == "auto" else scalarization)
     if not isinstance(scalarization, Scalarization):
         raise InputError(f"scalarization must be a name or a Scalarization, not {scalarization!r}.")
@@ -102,7 +113,10 @@ def make_plan(problem: Problem, request: Request) -> Plan:
     require_at_most(count, MOST_POINTS, "The number of points")
     require_at_most(count * problem.n_var, MOST_CELLS, "Points times variables")
     example = _example(scalarization, problem, given)
-    name, chosen = choose_solver(solver, example, free_hand) or ("", None)
+    asked = example
+    if region and (problem.n_obj > 2 or not problem.convex):  # see strategies/narrowing.py
+        asked = replace(example, caps=np.minimum(example.caps, region.caps))
+    name, chosen = choose_solver(solver, asked, free_hand) or ("", None)
     reserve = (
         reserve_for(chosen, example) if solver == "auto" and isinstance(chosen, Solver) else None
     )
@@ -110,11 +124,35 @@ def make_plan(problem: Problem, request: Request) -> Plan:
         problem, scalarization, example, free_hand, given, placement, int(points), tol,
         request.max_evaluations, request.seed, name, chosen if isinstance(chosen, Solver) else None,
         chosen if isinstance(chosen, PopulationSolver) else None, request.batch_size, all_points,
-        reserve,
+        reserve, region,
     )  # fmt: skip
+    if region:
+        _require_narrowable(plan, region)
     if tol is not None:
         _require_provable(plan)
     return plan
+
+
+def _usual_scalarization(problem: Problem, placement: str, region: Region | None) -> str:
+    """A weighted sum cannot aim at a place, and so neither at an even grid in a region."""
+    if not problem.convex or (region and region.has_floors and problem.n_obj > 2):
+        return "chebyshev"
+    return "epsilon-constraint" if region and placement == "uniform" else "weighting"
+
+
+def _require_narrowable(plan: Plan, region: Region) -> None:
+    if plan.parameters is not None:
+        raise InputError(
+            "within places its own points, so it cannot go with given weights or bounds."
+        )
+    if plan.placement == "uniform" and plan.linear and plan.problem.convex:
+        raise InputError(
+            "Uniform weights would miss the region of within; use 'epsilon-constraint'."
+        )
+    if plan.tol is not None and region.has_floors and plan.problem.n_obj > 2:
+        raise InputError(
+            "With three or more objectives and tol, within may limit only how bad each is."
+        )
 
 
 def _require_provable(plan: Plan) -> None:

@@ -28,6 +28,7 @@ class Request:
     batch: int | None = None
     journal: str | PathLike[str] | None = None
     known: object = None
+    within: object = None
 
     def __post_init__(self) -> None:
         require_count(self.seed, "seed", least=0)

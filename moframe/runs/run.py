@@ -113,7 +113,7 @@ class Run:
     def check_each(self, subproblems: Subproblems, answers: Solutions) -> Points:
         """`check` for many at once."""
         self._budget.spend(0)
-        return self._check(subproblems, answers, Source.SOLVER)
+        return self._check(subproblems.under(self.checker.imposed), answers, Source.SOLVER)
 
     def check_design(self, x: Array) -> Point:
         """Judge a design without a subproblem. If it meets the equalities, the archive has it."""
@@ -187,7 +187,7 @@ class Run:
     def _solve(self, batch: Subproblems) -> Iterator[tuple[Points, Solutions]]:
         if batch.problem is not self.problem:
             raise MoframeError("A strategy must make its subproblems of run.problem.")
-        exact = self._start_solver().exact
+        exact, batch = self._start_solver().exact, batch.under(self.checker.imposed)
         known = self.known_ends.among(batch, exact)
         source = Source.EXACT_SOLVER if exact else Source.SOLVER
         source = Source.GLOBAL_SOLVER if self.plan.solves_globally else source

@@ -28,7 +28,7 @@ class Strategy(ABC):
     """Subclass it as a frozen dataclass whose fields are the options. Only `search` is required."""
 
     takes: ClassVar[Collection[str]] = ()
-    """Which of "parameters", "placement", "tol" and "all" it follows. It gets no other plan."""
+    """Which of "parameters", "placement", "tol", "all" and "within" it follows."""
     needs_solver: ClassVar[bool] = True
     """Whether it asks for solves. It then gets no plan without a solver of subproblems."""
 

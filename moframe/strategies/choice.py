@@ -61,6 +61,8 @@ def refusal(strategy: Strategy, plan: Plan) -> str | None:
         return "it takes no tol"
     if plan.all_points and "all" not in strategy.takes:
         return "it takes no points='all'"
+    if plan.region and not plan.region_is_constraints and "within" not in strategy.takes:
+        return "it takes no within"
     if strategy.needs_solver and plan.solver is None:
         return "it needs a solver of subproblems"
     return strategy.refusal(plan)

@@ -44,8 +44,8 @@ class Ends:
         return _objectives(list(self.points))
 
 
-def find_ends(run: Run) -> Ends:
-    """A strategy yields the result, which gives the front its ranges and so its error bound."""
+def whole_ends(run: Run) -> Ends:
+    """Those of the whole front, under any caps that are imposed on the run."""
     problem, solver = run.problem, run.plan.solver
     if run.plan.solves_globally:
         return _global_ends(run)

@@ -17,7 +17,7 @@ from moframe.runs.plan import Plan
 from moframe.runs.run import Run
 from moframe.strategies.aiming import between, round_size
 from moframe.strategies.base import Finding, Strategy
-from moframe.strategies.ends import find_ends
+from moframe.strategies.narrowing import find_ends
 from moframe.strategies.ties import without_ties
 from moframe.support.inputs import Array
 
@@ -28,9 +28,11 @@ MOST_OBJECTIVES = 5  # a hull's facets multiply with each one
 class ErrorBound(Strategy):
     """Solve where the error bound is largest, for up to five objectives."""
 
-    takes = ("tol",)
+    takes = ("tol", "within")
 
     def refusal(self, plan: Plan) -> str | None:
+        if plan.region and plan.region.has_floors and plan.problem.n_obj > 2:
+            return "with three or more objectives, within may limit only how bad each is"
         many = plan.problem.n_obj > MOST_OBJECTIVES
         return f"it takes at most {MOST_OBJECTIVES} objectives" if many else None
 

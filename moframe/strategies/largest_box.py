@@ -17,7 +17,7 @@ from moframe.runs.run import Run
 from moframe.solvers.base import Solution
 from moframe.strategies.aiming import between
 from moframe.strategies.base import Finding, Strategy
-from moframe.strategies.ends import find_ends
+from moframe.strategies.narrowing import find_ends
 from moframe.support.inputs import Array
 
 FLAT = 1e-8
@@ -37,6 +37,8 @@ class Box:
 @dataclass(frozen=True)
 class LargestBox(Strategy):
     """Split the gap with the largest box, for two objectives."""
+
+    takes = ("within",)
 
     def refusal(self, plan: Plan) -> str | None:
         return None if plan.problem.n_obj == 2 else "it takes only two objectives"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -14,9 +15,11 @@ from moframe.fronts.dominance import exactly_non_dominated, non_dominated, resol
 from moframe.fronts.enclosure import Enclosure
 from moframe.fronts.front import Front
 from moframe.fronts.indicators import spans
+from moframe.fronts.limits import MOST_LIMITS, Limits, limits_of
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
 from moframe.runs.enumeration import whole_front
+from moframe.runs.membership import beaten_from_outside, in_region, remark_on_empty_region
 from moframe.runs.poles import remark_on_pole
 from moframe.runs.run import Run
 from moframe.solvers.base import Status
@@ -76,10 +79,11 @@ class Record:
         """
         run, problem, evaluator = self._run, self._run.problem, self._run.evaluator
         attempts = self._tables() + self._under_way() * stopped
-        whole = None if run.plan.parameters is not None else whole_front(evaluator)
+        whole = None if run.plan.parameters is not None else whole_front(problem, evaluator)
         if whole is None:
             tables = attempts + self._unclaimed(attempts, stopped)
         else:
+            whole = Population(*(rows[~beaten_from_outside(run, whole.values)] for rows in whole))
             tables = attempts + [run.checker.check_designs(*whole)] * (len(whole.X) > 0)
             partial = cut_short = False
         if not tables and not cut_short:
@@ -88,13 +92,20 @@ class Record:
         count = sum(map(len, attempts))
         self._remark_on_unsolved(points if count == len(points) else points[:count], solver)
 
-        members = self._members(points)
+        found = self._non_dominated(points)
+        inside = in_region(run, points.f[found])
+        members, left_out = self._thinned(points, found[inside]), found[~inside]
+        if len(found) and not len(members):
+            run.warn(remark_on_empty_region(run, points.f[found]))
         ranges = None if not self._ends or self._ends.ranges is None else self._ends.ranges.copy()
-        planes = None if ranges is None else self._planes(points.f[members], ranges)
+        planes = run.planes if ranges is None else self._planes(points.f[members], ranges)
         complete, width = whole is not None and len(members) == len(whole.X), None
-        if enclosure := self._enclosure(points.f[members]):
+        if enclosure := self._enclosure(points.f[np.append(members, left_out)]):
             complete |= enclosure.complete
-            width = None if ranges is None else enclosure.error_bound()
+            unmatched = (
+                len(left_out) and not complete
+            )  # the match of a missing point may be left out
+            width = None if ranges is None or unmatched else enclosure.error_bound()
             partial &= not complete
         if min(problem.signs.tolist()) < 0:
             points = replace(points, f=points.f * problem.signs, caps=points.caps * problem.signs)
@@ -104,6 +115,7 @@ class Record:
             planes=planes, evaluations=run.spent, failures=evaluator.failures.count,
             partial=partial, complete=complete, choice_labels=problem.choice_labels,
             enclosure_width=width, corner_points=self._corners,
+            limits=self._limits(points), weights_are_normals=run.plan.linear and problem.convex,
         )  # fmt: skip
         self._remark_on_shortfall(front)
         self._remark_on_indicators()
@@ -118,7 +130,9 @@ class Record:
         if len(defined) and not defined.any(axis=0).all():
             name = run.problem.value_names[defined.any(axis=0).argmin()]
             return f"{name} was unset, NaN or infinite in all {run.spent:,} evaluations"
-        return f"none of {run.spent:,} evaluations was feasible"
+        return f"none of {run.spent:,} evaluations was feasible" + " and in the region" * bool(
+            run.plan.region
+        )
 
     def _tables(self) -> list[Points]:
         tables: list[Points] = []
@@ -167,18 +181,31 @@ class Record:
             X, values = run.history()[0]
             met = run.checker.meeting_equalities(X, values)
             run.archive.admit(Population(X[met], values[met]))
-        (X, values), remarks = run.archive.front(run.plan.most_points)
+        (X, values), remarks = run.archive.front(
+            run.plan.most_points, partial(beaten_from_outside, run)
+        )
         if len(X) == 0 and not attempts:
             return run.best_of_pending_solve()
         for remark in remarks:
             run.warn(remark)
         return [run.checker.check_designs(X, values)] if len(X) else []
 
-    def _members(self, points: Points) -> NDArray[np.intp]:
+    def _limits(self, points: Points) -> Limits:
+        run, own = self._run, self._run.evaluator.problem
+        if not (0 < own.n_values - own.n_obj <= MOST_LIMITS and len(points)):
+            return limits_of(own, None)
+        values, sides = run.checker.constraints_at(points.x), run.problem.n_values - own.n_values
+        return limits_of(own, np.delete(values, own.n_ieq_constr + np.arange(sides), axis=1))
+
+    def _non_dominated(self, points: Points) -> NDArray[np.intp]:
         run, members = self._run, non_dominated(points)
         if self._enclosed and len(members):
             resolution = resolution_of(run.problem, self._ranges(points.f[members]))
             members = exactly_non_dominated(points, resolution)
+        return members
+
+    def _thinned(self, points: Points, members: NDArray[np.intp]) -> NDArray[np.intp]:
+        run = self._run
         if run.plan.parameters is not None or len(members) <= run.plan.most_points:
             return members
         choose = thin if run.problem.convex or self._enclosed else run.archive.choose
@@ -222,6 +249,8 @@ class Record:
         warn, tol = self._run.warn, self._run.plan.tol
         if len(front.points) == 0:
             warn("The run was stopped before it had a point to show.")
+        elif self._run.checker.imposed is not None and not front.points.solved.any():
+            warn("No point of the front was found within the region.")
         elif tol and not front.partial and len(front) > 1:
             if front.error_bound is None:
                 warn("No error bound could be proved; finite bounds on the variables would help.")

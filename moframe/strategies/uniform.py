@@ -13,7 +13,7 @@ from moframe.runs.plan import Plan
 from moframe.runs.run import Run
 from moframe.strategies.aiming import through, widened
 from moframe.strategies.base import Finding, Strategy
-from moframe.strategies.ends import find_ends
+from moframe.strategies.narrowing import find_ends
 from moframe.strategies.ties import without_ties
 from moframe.support.lattice import lattice
 
@@ -22,7 +22,7 @@ from moframe.support.lattice import lattice
 class Uniform(Strategy):
     """An even grid of the scalarization's parameters."""
 
-    takes = ("placement",)
+    takes = ("placement", "within")
 
     def suitability(self, plan: Plan) -> float:
         return 1.0 if plan.placement == "uniform" else 0.1

@@ -15,16 +15,20 @@ from moframe.runs.plan import Plan
 from moframe.runs.run import Run
 from moframe.strategies.aiming import between, round_size, through, widened
 from moframe.strategies.base import Finding, Strategy
-from moframe.strategies.ends import find_ends
+from moframe.strategies.narrowing import find_ends
 from moframe.strategies.ties import without_ties
 from moframe.support.inputs import Array
 
 NEIGHBOURS = 32  # of each point, with which it is paired
+MOST_TRIES = 5  # for each point
+OUTSIDE = 0.2  # the worth of room beside the region of interest
 
 
 @dataclass(frozen=True)
 class WidestPair(Strategy):
     """Aim between the points with the most room, for any number of objectives."""
+
+    takes = ("within",)
 
     def suitability(self, plan: Plan) -> float:
         return 0.5
@@ -33,10 +37,13 @@ class WidestPair(Strategy):
         yield (ends := find_ends(run))
         if (ranges := ends.ranges) is None:
             return
-        found, left, aims = list(ends.points), run.plan.points - len(ends.points), list[Array]()
-        while left > 0:
+        found, aims, region = list(ends.points), list[Array](), run.plan.region
+        # Answers below a floor of a region, or again at a corner of its caps, are not counted.
+        floors = (region.floors if region else -np.inf) / ranges
+        left = run.plan.points - sum(bool((end.f / ranges >= floors).all()) for end in found)
+        while left > 0 and len(aims) < MOST_TRIES * run.plan.points:
             places = np.array([point.f for point in found]) / ranges
-            pairs = _widest(places, aims, min(round_size(len(found)), left))
+            pairs = _widest(places, aims, floors, min(round_size(len(found)), left))
             if not pairs:
                 return
             for i, j in pairs:
@@ -44,11 +51,12 @@ class WidestPair(Strategy):
                 subproblem = _between(run, found[i], found[j], ranges)
                 point = without_ties(run, run.solve(subproblem), ranges)
                 found += [point] * point.feasible
+                repeats = np.abs(places - point.f / ranges).max(axis=1).min() < RESOLUTION
+                left -= not (region and (repeats or (point.f / ranges < floors).any()))
                 yield point
-            left -= len(pairs)
 
 
-def _widest(places: Array, aims: list[Array], count: int) -> list[tuple[int, int]]:
+def _widest(places: Array, aims: list[Array], floors: Array, count: int) -> list[tuple[int, int]]:
     """The pairs with the most room around their middles, no two of which share that room."""
     from scipy.spatial import KDTree
 
@@ -58,6 +66,8 @@ def _widest(places: Array, aims: list[Array], count: int) -> list[tuple[int, int
     )
     middles = places[pairs].mean(axis=1)
     room = np.asarray(KDTree(np.vstack([places, *aims])).query(middles)[0])
+    reaches = (places[pairs].max(axis=1) >= floors).all(axis=1)
+    room *= np.where((middles >= floors).all(axis=1), 1, OUTSIDE * reaches)
     chosen: list[int] = []
     for i in np.argsort(-room, kind="stable")[: 16 * count].tolist():
         if len(chosen) == count or room[i] < 1e3 * RESOLUTION:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle
-import numpy as np
 
 from moframe.errors import InputError, MoframeError, unknown_name
 from moframe.problems.base import Problem
@@ -141,30 +140,32 @@ class Agenda:
         description = {"problem": shown(case.problem), "options": shown(case.options), **budgets}
         description |= {"objectives": problem.objective_names, "signs": problem.signs.tolist()}
         description |= {"variables": problem.n_var, "fingerprint": digest, "entry": entry}
+        return description | self._references_of(name, key, case, problem, digest)
+
+    def _references_of(
+        self, name: str, key: str, case: Case, problem: Problem, digest: str
+    ) -> dict[str, Any]:
+        """For the manifest, the keys of two runs: a "given" front's, or the "reference" run's."""
+        given, record, found = case.reference, None, dict[str, Any](reference=None)
         with self._about(f"{key}.reference"):
-            given = case.reference
-            if isinstance(given, str | PathLike):
-                given = fspath(given).replace("{problem}", name)
-                maker.inputs.append(maker.folder / given)
-            if record := given_reference(given, problem, maker.folder):
-                self._references[name], description["given"] = (
-                    record,
-                    Fingerprint(repr(record)).digest,
-                )
-        provable = not record and given is None and _is_provable(problem)
-        description["reference"] = Fingerprint(digest, "reference").digest if provable else None
+            if not (isinstance(given, str) and given == "pooled"):
+                if isinstance(given, str | PathLike):
+                    given = fspath(given).replace("{problem}", name)
+                    self._maker.inputs.append(self._maker.folder / given)
+                if record := given_reference(given, problem, self._maker.folder):
+                    self._references[name], found["given"] = (
+                        record,
+                        Fingerprint(repr(record)).digest,
+                    )
+                elif _is_provable(problem):
+                    found["reference"] = Fingerprint(digest, "reference").digest
         if case.reference_point is not None:
             with self._about(f"{key}.reference_point"):
                 point = reference_point(case.reference_point, problem)
-                if (
-                    record
-                    and not (np.multiply(record["F"] - point, problem.signs) < 0).all(axis=1).any()
-                ):
-                    raise InputError(
-                        "No point of the reference front is better in every objective."
-                    )
-                description["reference_point"] = point.tolist()
-        return description
+                if record and not ((record["F"] - point) * problem.signs < 0).all(axis=1).any():
+                    raise InputError("No point of the reference front is better in all objectives.")
+                found["reference_point"] = point.tolist()
+        return found
 
     def _method(self, name: str, entry: str, method: Method) -> dict[str, Any]:
         key, make = f"methods.{entry}", self._maker.make

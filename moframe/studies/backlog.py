@@ -7,6 +7,8 @@ from moframe.errors import InputError, unknown_name
 from moframe.studies.agenda import REFERENCE, Assignment, Job
 from moframe.studies.folder import Folder, Slot
 
+REDONE = "it is to be redone"
+
 
 class Backlog:
     def __init__(
@@ -21,19 +23,21 @@ class Backlog:
             for name, entry in manifest[kind].items()
         }
         known = sorted(set().union(*names.values()))
-        for name in sorted(wanted.difference(known)):
-            raise InputError(unknown_name("problem or method to redo named", name, known))
+        if unknown := wanted.difference(known):
+            raise InputError(unknown_name("problem or method to redo named", min(unknown), known))
         self._redone = {place for place, own in names.items() if own & wanted}
 
     def why(self, assignment: Assignment) -> str | None:
         """The reason to do a run, or None if it is done."""
         slot, key, work = assignment
         if (record := self._folder.record(key)) is None:
+            if self._folder.outdated_path(key).exists():
+                return REDONE
             return (
                 "its file is damaged" if self._folder.run_path(key).exists() else self._news(slot)
             )
         if self._redone & {("problems", slot.problem), ("methods", slot.method)}:
-            return "it is to be redone"
+            return REDONE
         if record["status"] == "died":  # that may have come from outside, so it is never final
             return "its process died"
         if isinstance(work, Job) and record.get("timeout", work.timeout) < work.timeout:
@@ -52,8 +56,7 @@ class Backlog:
         if now["fingerprint"] != before["fingerprint"]:
             return "the problem's options, data or code have changed"
         if slot.method == REFERENCE:
-            same = all(now.get(key) == before.get(key) for key in ("given", "reference"))
-            return "it has not run yet" if same else "the reference front has changed"
+            return "it has not run yet"
         method, old_method = (m["methods"].get(slot.method) for m in (self._manifest, earlier))
         if old_method is None:
             return "the method is new"

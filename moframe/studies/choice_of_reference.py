@@ -48,7 +48,7 @@ def _failure(record: Mapping[str, Any], points: int) -> str:
         return "is missing"
     reason = record["reason"].partition("\n")[0].rstrip(".")
     if record["status"] != "finished":
-        return f"failed ({record['status']}: {reason})"
+        return f"failed ({record['status']}: {reason}; --retry runs it again)"
     if points == 1 and not reason:
         return ""  # the objectives do not conflict
     bound = record["error_bound"]

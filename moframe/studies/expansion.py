@@ -1,9 +1,10 @@
 """One entry of a study as many: the members of a suite, and the combinations of a grid."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import fields, replace
 from itertools import product
 from math import prod
+from os import PathLike
 from typing import Any, TypeVar
 
 from moframe.errors import InputError
@@ -33,6 +34,8 @@ def cases_of(name: str, given: object) -> dict[str, Case]:
         members: Any = make("suite", each.problem, each.options)
         if not members:
             raise InputError(f"The suite {each.problem!r} has no problem with these options.")
+        if len(members) > 1 and each.reference is not None and not _serves_many(each.reference):
+            raise InputError('The reference of a suite needs {problem} in its path, or "pooled".')
         for member, own in zip(members, map(_as_case, members.values()), strict=True):
             settings = {key: value for key, value in vars(each).items() if value is not None}
             settings |= {"problem": own.problem, "options": own.options}
@@ -44,6 +47,12 @@ def methods_of(name: str, given: object) -> dict[str, Method]:
     given = Method(strategy=given) if isinstance(given, Strategy) else given
     method = given if isinstance(given, Method) else Method(given)
     return {name + suffix: each for suffix, each in _combinations(method).items()}
+
+
+def _serves_many(reference: object) -> bool:
+    return isinstance(reference, str | PathLike) and (
+        reference == "pooled" or "{problem}" in str(reference)
+    )
 
 
 def _as_case(given: object) -> Case:
@@ -89,6 +98,6 @@ def _axes(entry: Case | Method) -> dict[tuple[str, str], list[Any]]:
         else:
             axes["" if key in own else usual, key] = values
     for (_, key), values in axes.items():
-        if isinstance(values, str | Mapping) or not getattr(values, "__len__", int)():
+        if isinstance(values, str | Mapping) or not (isinstance(values, Sized) and len(values)):
             raise InputError(f"The grid's {key} must be a list of one or more values.")
-    return {place: list(values) for place, values in axes.items()}
+    return {place: list(axes[place]) for place in axes}

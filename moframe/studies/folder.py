@@ -9,7 +9,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -74,8 +74,17 @@ class Folder:
     def run_path(self, key: str) -> Path:
         return self.path / "runs" / f"{key}.npz"
 
+    def outdated_path(self, key: str) -> Path:
+        return self.run_path(key).with_suffix(".outdated")
+
+    def set_aside(self, key: str) -> None:
+        """It no longer counts, so an interrupted redo goes on. It stays until it is replaced."""
+        with suppress(FileNotFoundError):
+            self.run_path(key).replace(self.outdated_path(key))
+
     def store(self, key: str, content: bytes) -> None:
         write_files({self.run_path(key): content})
+        self.outdated_path(key).unlink(missing_ok=True)
 
     def record(self, key: str) -> dict[str, Any] | None:
         """With its "trace". None if the run is not there, or is damaged and must be done again."""

@@ -7,10 +7,8 @@ from typing import Any
 from moframe.errors import InputError
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem, ReferenceFront
-from moframe.studies.front_files import objectives_of, read_front
+from moframe.studies.front_files import columns_of, objectives_of, read_front
 from moframe.support.inputs import Array, as_array, require_positive
-
-POOLED = "pooled"
 
 
 def given_reference(given: Any, problem: Problem, folder: Path) -> dict[str, Any] | None:
@@ -31,13 +29,13 @@ def given_reference(given: Any, problem: Problem, folder: Path) -> dict[str, Any
                 require_positive(own.hypervolume, "The reference front's hypervolume")
                 record["hypervolume"] = float(own.hypervolume)
     elif isinstance(given, str | PathLike):
-        if given == POOLED:
-            return None
         source, F = f"that of {given}", read_front(folder / given, names)
     else:
-        by_name = set(names) <= set(getattr(given, "columns", ()))
-        rows = given.F if isinstance(given, Front) else given[list(names)] if by_name else given
-        source, F = "the one given", objectives_of(as_array(rows, "It", ndim=2), names, "It")
+        if hasattr(given, "columns"):
+            header = [str(name) for name in given.columns]
+            given = given.iloc[:, columns_of(header, len(header), names, "It")]
+        rows = as_array(given.F if isinstance(given, Front) else given, "It", ndim=2)
+        source, F = "the one given", objectives_of(rows, names, "It")
     if len(F) == 0:
         raise InputError("The reference front is empty.")
     return record | {"source": source, "F": F.tolist()}

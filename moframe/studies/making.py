@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
+from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from moframe.errors import InputError
+from moframe.errors import InputError, unknown_name
 from moframe.registry import catalogue
 from moframe.registry.catalogue import installed
 from moframe.registry.specs import Specs, in_file
@@ -26,12 +27,18 @@ class Maker:
 
     def make(self, kind: str, spec: object, options: Mapping[str, Any]) -> tuple[Any, object]:
         """The object, and what its fingerprint is taken of."""
+        if isinstance(spec, type) or isfunction(spec):
+            return (made := spec(**options)), made
         if not isinstance(spec, str) or (spec == "auto" and kind != "problem"):
             if options:
-                raise InputError(f"Options need a {kind} that is given by its name.")
+                raise InputError(f"Options need a {kind} that is given by its name or its class.")
             return spec, spec
         files = {k: path for k, value in options.items() if (path := _file(self.folder, k, value))}
         self.inputs += files.values()
+        if kind == "problem" and not in_file(spec) and ":" not in spec:
+            known = [*installed().claims("problem"), *installed().claims("suite")]
+            if spec not in known:
+                raise InputError(unknown_name("problem or suite", spec, known))
         made = self._specs.make(kind, spec, {**options, **{k: str(v) for k, v in files.items()}})
         bundled = not in_file(spec) and _is_bundled(installed().find(kind, spec.partition(":")[0]))
         return made, (spec, sorted({**options, **files}.items())) if bundled else (made, files)

@@ -24,8 +24,9 @@ def files_of(pattern: str, folder: Path, slots: Iterable[Slot]) -> dict[Slot, Pa
         raise InputError(
             f"{pattern!r} may have only problem, seed, max_evaluations and method in braces."
         ) from None
-    if "{problem" not in pattern and len({slot.problem for slot in paths}) > 1:
-        raise InputError(f"{pattern!r} needs {{problem}}, as there are several.")
+    for part in ("problem", "seed"):  # or one file would count as many independent runs
+        if "{" + part not in pattern and len({getattr(slot, part) for slot in paths}) > 1:
+            raise InputError(f"{pattern!r} needs {{{part}}}, as the study has several.")
     if lacking := [str(path) for path in dict.fromkeys(paths.values()) if not path.is_file()]:
         raise InputError(
             f"{counted(len(lacking), 'file')} cannot be found: {listed(lacking, 3)}. "

@@ -1,7 +1,8 @@
 """Rank tests between methods, with Holm's correction."""
 
 from collections.abc import Callable
-from itertools import combinations
+from itertools import combinations, count
+from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +50,20 @@ def all_alike(ranks: pd.DataFrame) -> Friedman | None:
     """The test that no method ranks better than another, where there are enough of both."""
     applies = len(ranks) > 1 and ranks.shape[1] > 2
     return Friedman(*friedman(ranks.to_numpy())) if applies else None
+
+
+def too_few(runs: pd.DataFrame) -> list[str]:
+    """Sentences on the tests that cannot be significant, even if one method always wins."""
+    methods, seeds, problems = runs[["method", "seed", "problem"]].nunique()
+    if (pairs := comb(methods, 2)) == 0:
+        return []
+    least_seeds = next(n for n in count(1) if 2 * pairs / comb(2 * n, n) < LEVEL)
+    least_problems = next(n for n in count(1) if 2 * pairs / 2**n < LEVEL)
+    needs = [f"{least_seeds} seeds to differ on a problem"] * (seeds < least_seeds)
+    needs += [f"{least_problems} problems to differ overall"] * (1 < problems < least_problems)
+    return [
+        f"Some tests cannot be significant: {methods} methods need {' and '.join(needs)}."
+    ] * bool(needs)
 
 
 def critical_difference(problems: int, methods: int) -> float:

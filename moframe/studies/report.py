@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from moframe.studies.figures import problem_figure
 from moframe.studies.profiles import followed
+from moframe.studies.ranks import too_few
 from moframe.studies.results import Results
 from moframe.studies.summary import LEGEND
 from moframe.support.output import listed
@@ -37,6 +38,7 @@ def report(results: Results, ranks: Figure | None, profiles: Figure | None) -> b
         legend=LEGEND,
         ranks=ranks,
         duels=duels,
+        too_few=too_few(final),
         profiles=profiles,
         planners=listed(traced.method[traced.plans_by_budget.eq(True)].unique(), len(methods)),
         untraced=listed((name for name in methods if name not in set(traced.method)), len(methods)),

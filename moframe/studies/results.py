@@ -14,7 +14,8 @@ from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.front import Front, load
 from moframe.studies.choice_of_reference import choose_reference, minimized
 from moframe.studies.folder import Folder, Slot, run_key, slots
-from moframe.studies.ranks import rank_tests
+from moframe.studies.oddities import oddities
+from moframe.studies.ranks import rank_tests, too_few
 from moframe.studies.reference import Reference
 from moframe.studies.summary import Summary, tables
 from moframe.studies.trace import checkpoints
@@ -39,7 +40,7 @@ class Results:
         tests: The rank tests, as in tests.csv.
         anytime: Each run's hypervolume along its evaluations, as in anytime.csv.
         references: By problem, the front `F` that it is scored against, and its `source`.
-        remarks: A sentence for each reference front that is not the one intended.
+        remarks: Warnings about reference fronts that have failed, and about scores that look wrong.
     """
 
     def __init__(self, folder: Folder) -> None:
@@ -75,7 +76,13 @@ class Results:
     @cached_property
     def summary(self) -> list[Summary]:
         any_given = any(r.is_given or r.point is not None for r in self.references.values())
-        return tables(self.runs, self.final, self.tests, self.remarks, own_units=any_given)
+        limited = [
+            f"{name} is given at most {method['max_evaluations']:,} evaluations at any budget."
+            for name, method in self.manifest["methods"].items()
+            if method.get("max_evaluations")
+        ]
+        notes = [*limited, *too_few(self.final), *self.remarks]
+        return tables(self.runs, self.final, self.tests, notes, own_units=any_given)
 
     def front(
         self, problem: str, method: str, seed: int, max_evaluations: int | None = None
@@ -134,8 +141,15 @@ class Results:
             reference = replace(reference, source=source)
             self.remarks.append(f"The reference front of {problem} is {source}.")
         scores = list(map(reference.scores, fronts))
-        if reference.is_given and max(score["hypervolume"] for score in scores) > 1.005:
-            reference = replace(reference, source=f"{reference.source}, which some runs beat")
+        outside = {
+            r["method"]: F
+            for r, F in zip(rows, fronts, strict=True)
+            if r["solver"] == "file" and len(F)
+        }
+        if any(map(len, fronts)):
+            self.remarks += oddities(
+                problem, reference, max(s["hypervolume"] for s in scores), outside
+            )
         self.references[problem] = reference
         self.minimized += fronts
         for row, score in zip(rows, scores, strict=True):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from moframe.studies.agenda import Agenda, Assignment
-from moframe.studies.backlog import Backlog
+from moframe.studies.agenda import Agenda, Assignment, Job
+from moframe.studies.backlog import REDONE, Backlog
 from moframe.studies.definition import Definition
 from moframe.studies.dispatch import perform
 from moframe.studies.folder import Folder, Slot
@@ -27,6 +27,8 @@ def run(
     backlog = Backlog(agenda.manifest, folder, retry, redo)
     with folder.taken(agenda.manifest):
         lacking, total = _lacking(agenda, backlog)
+        for assignment in (assignment for assignment, why in lacking if why == REDONE):
+            folder.set_aside(assignment.key)
         progress(before := total - len(lacking), total)
         with closing(perform([a for a, _ in lacking], folder, jobs, scheduler)) as runs:
             for done, _ in enumerate(runs, before + 1):
@@ -40,7 +42,9 @@ def run(
 def dry_run(study: Definition, out: Path, retry: bool, redo: str | Collection[str]) -> pd.DataFrame:
     agenda = Agenda(study)
     lacking, _ = _lacking(agenda, Backlog(agenda.manifest, Folder(out), retry, redo))
-    rows = [(*assignment.slot, why) for assignment, why in lacking]
+    rows = [
+        (*assignment.slot, why) for assignment, why in lacking if isinstance(assignment.work, Job)
+    ]
     return pd.DataFrame(rows, columns=[*Slot._fields, "why"]).astype({"max_evaluations": "Int64"})
 
 

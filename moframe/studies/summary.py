@@ -54,8 +54,9 @@ def tables(
     measures = [m for m in MEASURES if own_units or m not in ("volume", "igd")]
     first, *others = (_table(final, tests, m) for m in measures if final[m].notna().any())
     first = first._replace(note=" ".join(filter(None, [first.note, *remarks])))
-    several = runs.groupby("problem").max_evaluations.nunique().max() > 1
-    return [first, *([_by_budget(runs)] if several else []), *others]
+    problems = runs.groupby("max_evaluations").problem.nunique()
+    shared = runs[runs.max_evaluations.isin(problems.index[problems == runs.problem.nunique()])]
+    return [first, *([_by_budget(shared)] if shared.max_evaluations.nunique() > 1 else []), *others]
 
 
 def _table(runs: pd.DataFrame, tests: pd.DataFrame, measure: str) -> Summary:
@@ -105,7 +106,7 @@ def _by_budget(runs: pd.DataFrame) -> Summary:
             for m, rank in zip(means.index, means, strict=True)
         }
         rows.append([Cell(f"{budget:,}"), *(cells.get(method, Cell("-")) for method in methods)])
-    note = "The median over the problems, with the mean rank. Each budget has runs of its own."
+    note = "The median over the problems, with the mean rank, at the budgets that all of them have."
     return Summary("Hypervolume at each budget", note, rows)
 
 

@@ -31,10 +31,10 @@ def linear(
         arrays = C, A_ub, b_ub, A_eq, b_eq, lower, upper, Q
         if integers is not False or any(array is not None for array in arrays):
             raise mf.InputError("Give a model as a file or as arrays, and not as both.")
-        program, senses, objectives, variables = read_mps(file)
+        program, senses, objectives, variables, rows = read_mps(file)
         maximize = senses if maximize is None else maximize
         return MatrixProblem(
-            program, maximize, objective_names or objectives, variable_names or variables
+            program, maximize, objective_names or objectives, variable_names or variables, rows
         )
     if C is None:
         raise mf.InputError("A linear model needs C, with a row for each objective, or a file.")
@@ -50,8 +50,9 @@ def linear(
         _bounds(lower, "lower", -np.inf), _bounds(upper, "upper", np.inf), _marks(integers),
         Cones.none(n),
     )  # fmt: skip
+    rows = [f"A_{kind}[{i}]" for kind, b in (("ub", b_ub), ("eq", b_eq)) for i in range(len(b))]
     return MatrixProblem(
-        program, False if maximize is None else maximize, objective_names, variable_names
+        program, False if maximize is None else maximize, objective_names, variable_names, rows
     )
 
 

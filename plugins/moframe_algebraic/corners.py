@@ -20,7 +20,7 @@ FLAT = 1e-10  # of the ranges: a corner that is no further below a chord is a ro
 class CornerSearch(mf.Strategy):
     """The corners of a linear program's front, and then points along its edges."""
 
-    takes = ("all",)
+    takes = ("all", "within")
 
     def refusal(self, plan: mf.Plan) -> str | None:
         program = program_of(plan.problem)

@@ -18,6 +18,7 @@ class MatrixProblem(AlgebraicProblem):
     def __init__(
         self, program: Program, maximize: ArrayLike = False,
         objective_names: Sequence[str] | None = None, variable_names: Sequence[str] | None = None,
+        row_names: Sequence[str] | None = None,
     ) -> None:  # fmt: skip
         """`program` has the objectives as the user wrote them, to be maximized or not."""
         row_lower, row_upper, lower, upper = (
@@ -42,6 +43,12 @@ class MatrixProblem(AlgebraicProblem):
         self._rows = np.concatenate([np.flatnonzero(kind) for kind in kinds])
         self._sides = np.repeat([1.0, -1.0, 1.0], counts)
         self._limits = np.where(self._sides > 0, row_upper[self._rows], row_lower[self._rows])
+        self._row_names = row_names
+
+    @property
+    def constraint_columns(self) -> Sequence[mf.Column]:
+        names = (self._row_names[i] if self._row_names else f"row {i + 1}" for i in self._rows)
+        return list(map(mf.Column, names, self._sides.tolist(), self._limits.tolist()))
 
     @cached_property
     def compiled(self) -> Compiled:

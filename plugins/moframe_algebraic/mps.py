@@ -32,6 +32,7 @@ class Model(NamedTuple):
     maximize: list[bool]
     objective_names: list[str]
     variable_names: list[str]
+    row_names: list[str]
 
 
 class _BadLine(Exception):
@@ -212,7 +213,13 @@ class _Reader:
         )  # fmt: skip
         names = list(self.rows)
         maximize = [self.maximize != (row in self.opposed) for row in objectives]
-        return Model(program, maximize, [names[row] for row in objectives], list(self.columns))
+        return Model(
+            program,
+            maximize,
+            [names[row] for row in objectives],
+            list(self.columns),
+            [names[row] for row in rows],
+        )
 
 
 def _find(known: dict[str, int], name: str, kind: str) -> int:

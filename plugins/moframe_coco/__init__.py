@@ -23,10 +23,11 @@ def suite(
 ) -> dict[str, mf.Case]:  # fmt: skip
     """COCO's 55 pairs of functions, scored against their best known hypervolumes."""
     lists = (
-        [each] if isinstance(each, int) else each for each in (dimensions, functions, instances)
+        each if isinstance(each, list | tuple | range) else [each]
+        for each in (dimensions, functions, instances)
     )
     return {
-        f"f{f:02}_i{i:02}_d{n:02}": mf.Case(
+        f"f{f:0>2}_i{i:0>2}_d{n:0>2}": mf.Case(
             "coco", {"function": f, "dimension": n, "instance": i, "bound": bound}
         )
         for n, f, i in product(*lists)

@@ -28,6 +28,8 @@ def catalogue(name: str, **options: Any) -> mf.Problem:
     # pymoo keeps the options that it does not know in `data`.
     if ignored := sorted(options.keys() & source.data.keys()):
         raise mf.InputError(f"pymoo's {name!r} has no option {ignored[0]!r}.")
+    if source.n_var < source.n_obj and name.lower().startswith(("zdt", "dtlz")):
+        raise mf.InputError(f"pymoo's {name!r} needs as many variables as objectives, or more.")
     return Catalogued(name, source)
 
 

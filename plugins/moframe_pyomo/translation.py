@@ -52,7 +52,9 @@ def translate(model: Any) -> MatrixProblem:
     )  # fmt: skip
     maximize = [not objective.is_minimizing() for objective in objectives]
     return MatrixProblem(
-        program, maximize, [o.name for o in objectives], [v.name for v in variables]
+        program,
+        maximize,
+        *([part.name for part in parts] for parts in (objectives, variables, constraints)),
     )
 
 

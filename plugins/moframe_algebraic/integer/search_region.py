@@ -27,7 +27,7 @@ SMALLEST_SHARE = 0.03  # of a range: a narrower zone is not worth halving for an
 class SearchRegion(mf.Strategy):
     """Proved points of an integer model, up to all of them."""
 
-    takes = ("all", "tol")
+    takes = ("all", "tol", "within")
 
     def refusal(self, plan: mf.Plan) -> str | None:
         if plan.problem.convex or not plan.solves_globally:
@@ -67,7 +67,9 @@ class _Search:
         self._run, self._ranges, self._steps = run, ranges, problem.objective_steps
         self._enclosure = mf.Enclosure(problem, ranges)
         self._enclosure.add_voids(run.voids)
-        self.count = sum(self._enclosure.add_point(end.f) for end in ends.points)
+        region = run.plan.region  # its caps are imposed on every solve, and its floors are not
+        self._floors = region.floors if region else np.full(problem.n_obj, -np.inf)
+        self.count = sum(self._enclosure.add_point(e.f) and self._counts(e) for e in ends.points)
         self._ideal, self._wanted = ends.F.min(axis=0), run.plan.most_points
         # A cap is best put on a linear objective, and is exact on one that has a step.
         curved = np.isin(np.arange(problem.n_obj), list(program.H) if program else [])
@@ -93,7 +95,7 @@ class _Search:
                 efficient = enclosure.efficient(self._objectives(waiting))
                 proved = [waiting[i] for i in np.flatnonzero(efficient)]
                 waiting = [waiting[i] for i in np.flatnonzero(~efficient)]
-                self.count += len(proved)
+                self.count += sum(map(self._counts, proved))
                 yield from proved
         except KeyboardInterrupt:
             for point in waiting:
@@ -103,7 +105,7 @@ class _Search:
             raise
         for point in self._without_ties(waiting):
             enclosure.add_point(point.f)
-            self.count += 1
+            self.count += self._counts(point)
             yield point
 
     def spread(self) -> Iterator[mf.Point]:
@@ -114,7 +116,7 @@ class _Search:
             new = {p.f.tobytes(): p for p in points if p.status.solved and self._is_new(p)}
             for point in self._without_ties(list(new.values())):
                 if self._enclosure.add_point(point.f):
-                    self.count, idle = self.count + 1, 0
+                    self.count, idle = self.count + self._counts(point), 0
                     yield point
 
     def try_to_close(self) -> None:
@@ -140,7 +142,11 @@ class _Search:
 
     def _largest_boxes(self, smallest: float = 0.0, count: int = 0) -> list[_Aim]:
         lower, zones = self._enclosure.boxes()
-        lower = np.maximum(lower, self._ideal)
+        wanted = (zones > self._floors).all(axis=1)
+        lower, zones = (
+            np.maximum(lower[wanted], np.maximum(self._ideal, self._floors)),
+            zones[wanted],
+        )
         sides = (self._finite(zones, lower) - lower) / self._ranges
         tol, shortest = self._run.plan.tol, ((zones - lower) / self._ranges).min(axis=1)
         order = np.argsort(-(shortest if tol else sides.prod(axis=1)), kind="stable")
@@ -223,6 +229,9 @@ class _Search:
 
     def _take_voids(self) -> None:
         self._enclosure.add_voids(self._run.voids[len(self._enclosure.voids) :])
+
+    def _counts(self, point: mf.Point) -> bool:
+        return bool((point.f >= self._floors).all())
 
     def _is_new(self, point: mf.Point) -> bool:
         return bool(self._enclosure.zones_of(point.f).any())

@@ -1,7 +1,8 @@
 """The exact front of a linear objective against a quadratic one, read off its path."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,12 +10,17 @@ import moframe as mf
 from moframe_algebraic.pieces import between_corners, evenly, lengths_of
 from moframe_algebraic.solvers import ActiveSet
 
+if TYPE_CHECKING:
+    from moframe_algebraic.quadratic.path import Path
+
+SLIVER = 1e-9  # of a piece: a region that takes in no more of it ends at its corner
+
 
 @dataclass(frozen=True)
 class CriticalLine(mf.Strategy):
     """The corners of a quadratic model's front, and points on the arcs between them."""
 
-    takes = ("all",)
+    takes = ("all", "within")
 
     def refusal(self, plan: mf.Plan) -> str | None:
         fits = isinstance(plan.solver, ActiveSet) and plan.linear
@@ -32,14 +38,21 @@ class CriticalLine(mf.Strategy):
             if plan.all_points and len(run.planes) > 1:
                 run.warn("Rounding errors hide the corners of this front, so it has other points.")
             return
-        alone = mf.Subproblems(run.problem, np.eye(2))
-        extremes = tuple(point for table in run.solve_each(alone) for point in table)
-        ranges = (extremes[1].f - extremes[0].f) * [1, -1]
-        if len(path.pieces) == 0 or not (ranges > 0).all():
-            yield mf.Ends(extremes[path.curved : path.curved + 1])
+        yield (
+            ends := replace(
+                mf.find_ends(run) if plan.region else _ends(run, path), are_corners=True
+            )
+        )
+        if ends.ranges is None:
             return
-        yield (ends := mf.Ends(extremes, ranges, are_corners=True))
-        lengths = lengths_of(path.objectives(np.append(path.pieces, path.last)))
+        first, last = 0.0, float(path.last)
+        if plan.region:
+            first, last = sorted(
+                path.place_at(1 - path.curved, end.f[1 - path.curved]) for end in ends.points
+            )
+        starts, stops = np.maximum(path.pieces, first), np.minimum(path.pieces + 1, last)
+        starts, stops = starts[stops - starts > SLIVER], stops[stops - starts > SLIVER]
+        lengths = lengths_of(path.objectives(np.append(starts, last))) if len(starts) else starts
         places = [(piece, 0.0) for piece in range(1, len(lengths))]
         if len(places) > plan.most_points - 2:
             places = evenly(lengths, plan.most_points - 2)
@@ -48,10 +61,20 @@ class CriticalLine(mf.Strategy):
         if not places:
             return
         pieces, shares = np.array(places).T
-        inside = path.pieces[pieces.astype(int)] + shares
+        inside = starts[pieces.astype(int)] + shares * (stops - starts)[pieces.astype(int)]
         weights = path.weights(inside)
         scales = 1 / np.where(weights[:, 0] > 0, weights[:, 0], weights[:, 1])
         subproblems = mf.Subproblems(run.problem, scales[:, None] * weights, ranges=ends.ranges)
         points = run.check_each(subproblems, path.solutions(inside, scales))
         yield mf.Corners(points[np.flatnonzero(shares == 0)])
         yield from [points[np.flatnonzero(shares)]] * bool(shares.any())
+
+
+def _ends(run: mf.Run, path: "Path") -> mf.Ends:
+    """The path has broken their ties already."""
+    alone = mf.Subproblems(run.problem, np.eye(2))
+    extremes = tuple(point for table in run.solve_each(alone) for point in table)
+    ranges = (extremes[1].f - extremes[0].f) * [1, -1]
+    if len(path.pieces) == 0 or not (ranges > 0).all():
+        return mf.Ends(extremes[path.curved : path.curved + 1])
+    return mf.Ends(extremes, ranges)

@@ -1,0 +1,124 @@
+"""The end points of the part of a front that lies in a region of interest.
+
+A convex front of two objectives is cut where it meets the region's sides. Weighted sums between
+those ends stay inside, so the solver need not take caps. For any other front the region's caps are
+imposed on every subproblem. A floor cannot be: under it a design that is merely wasteful would seem
+optimal. But with two objectives a floor on one is a cap on the other.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from moframe.fronts.indicators import spans
+from moframe.fronts.point import Point
+from moframe.problems.interest import Region
+from moframe.problems.subproblem import Subproblem
+from moframe.runs.run import Run
+from moframe.solvers.base import Solution
+from moframe.strategies.ends import Ends, whole_ends
+from moframe.support.inputs import EPSILON, Array
+
+FLAT = 1e-10  # of the ranges: a chord that is no further above the front stands for it
+MOST_CHORDS = 60
+
+
+def find_ends(run: Run) -> Ends:
+    """The anchor points of the front, or of its part in the region that the user has asked for.
+
+    A strategy yields the result, which gives the front its ranges and so its error bound.
+    """
+    region, problem = run.plan.region, run.problem
+    if region is None or run.plan.region_is_constraints:
+        return whole_ends(run)
+    if problem.n_obj == 2 and problem.convex:
+        ends = whole_ends(run)
+        if all(end.feasible for end in ends.points):
+            return ends if ends.ranges is None else _cut(run, region, ends, ends.ranges)
+        if run.plan.solver is None or run.plan.solver.refusal(_capped(run, 0, 0.0)):
+            return ends
+    run.checker.imposed = region.caps.copy()  # they may also bound a front that has no end
+    for j in np.flatnonzero((region.floors > -np.inf) & (problem.n_obj == 2)).tolist():
+        half_step = problem.objective_steps / 2
+        below = run.solve(_capped(run, j, _step_below(run, region.floors[j], j)))
+        if below.status.solved:  # a Pareto point above the floor must beat it in the other
+            run.checker.imposed[1 - j] = below.f[1 - j] - half_step[1 - j]
+    return whole_ends(run)
+
+
+def _step_below(run: Run, floor: float, j: int) -> float:
+    """A cap that admits every value below the floor, and not the floor itself."""
+    if not (step := run.problem.objective_steps[j]):
+        return floor - 1e-6 * abs(floor) * run.problem.has_integers
+    reached = run.solve(Subproblem.weighted(run.problem, np.arange(2) == j)).f[j]
+    steps = np.ceil((floor - reached) / step - 1e-9) - 0.5
+    return float(reached + steps * step) if np.isfinite(steps) else floor
+
+
+def _cut(run: Run, region: Region, whole: Ends, ranges: Array) -> Ends:
+    ends = list(whole.points)
+    for j in (0, 1):  # end j is the best in objective j, and the other end the worst
+        floor, cap = region.floors[j], region.caps[j]
+        if cap < ends[j].f[j] or floor > ends[1 - j].f[j]:
+            return Ends(tuple(ends))  # which are outside, and will be left out
+        if cap < ends[1 - j].f[j]:
+            ends[1 - j] = end = _inside(_crossing(run, j, ends, ranges), j, cap, -1)
+            if end.gap is not None:  # by its supporting line, up to the cap
+                shortfall = (end.gap + end.weights[j] * (cap - end.f[j])) / end.weights[1 - j]
+                run.checker.add_least_value(1 - j, end.f[1 - j] - shortfall)
+        if floor > ends[j].f[j] and ends[1 - j].feasible:
+            ends[j] = _inside(_crossing(run, j, ends, ranges), j, floor, 1)
+            run.checker.add_least_value(j, floor)
+        if not all(end.feasible for end in ends):
+            return Ends(tuple(ends))
+    F = np.array([end.f for end in ends])
+    apart = ((F[1] - F[0]) * [1, -1] > 1e-12 * ranges).all()
+    return Ends(tuple(ends), spans(F)) if apart else Ends((ends[0],))
+
+
+def _inside(point_at: Callable[[float], Point], j: int, level: float, side: int) -> Point:
+    """The point at a level of objective j, or just to one side of it if rounding would cross it."""
+    aim = level
+    for _ in range(4):
+        point = point_at(aim)
+        if not (point.feasible and (excess := side * (level - point.f[j])) > 0):
+            break
+        aim += side * (2 * excess + 4 * EPSILON * abs(level))
+    return point
+
+
+def _crossing(run: Run, j: int, ends: list[Point], ranges: Array) -> Callable[[float], Point]:
+    """A function from a value of objective j to the Pareto point that has it."""
+    below, above = ends[j], ends[1 - j]
+
+    def by_cap(level: float) -> Point:
+        share = np.clip((level - below.f[j]) / (above.f[j] - below.f[j]), 0, 1)
+        return run.solve(_capped(run, j, level, below.x + share * (above.x - below.x), ranges))
+
+    def by_weights(level: float) -> Point:
+        """Dichotomic search. By convexity a mix of two designs is no worse than their chord."""
+        nonlocal below, above
+        for _ in range(MOST_CHORDS):
+            share = np.clip((level - below.f[j]) / (above.f[j] - below.f[j]), 0, 1)
+            weights, mix = np.abs(above.f - below.f)[::-1], below.x + share * (above.x - below.x)
+            chord = Subproblem.weighted(run.problem, weights / weights[0], hint=mix, ranges=ranges)
+            point, certificate = run.solve_certified(chord)
+            between = ((point.f - below.f) * (above.f - point.f) > 0).all()
+            if not (
+                point.feasible and between and weights @ (below.f - point.f - FLAT * ranges) > 0
+            ):
+                break
+            below, above = (point, above) if point.f[j] <= level else (below, point)
+        return run.check(chord, Solution(mix, certificate=certificate))
+
+    solver = run.plan.solver
+    return by_weights if solver and solver.refusal(_capped(run, j, above.f[j])) else by_cap
+
+
+def _capped(
+    run: Run, j: int, level: float, hint: Array | None = None, ranges: Array | None = None
+) -> Subproblem:
+    """The ε-constraint on objective j of two."""
+    own = np.arange(2) == j
+    caps = np.where(own, level, np.inf)
+    return Subproblem.weighted(run.problem, ~own, caps, hint=hint, ranges=ranges)
