@@ -92,9 +92,8 @@ def test_a_box_narrows_every_view_and_the_export(show, front):
     drag(page, first + np.array([-5, 5]), last + np.array([5, -5]))
     page.locator("#count", has_text="7 of 20").wait_for()
     assert listed_points(page) == list(range(6, 13))
-    page.wait_for_function(
-        "() => document.getElementById('parallel').data[0].dimensions[0].constraintrange"
-    )
+    shapes = page.evaluate("document.getElementById('parallel').layout.shapes")
+    assert [shape.get("path", "").count("M") for shape in shapes] == [13, 7, 1, 0, 0]
     assert len(front.where(eval(page.inner_text("#within").removeprefix("within=")))) == 7
     Path(expected := exported(page).with_suffix(".ours")).write_bytes(front[5:12].to_csv())
     pd.testing.assert_frame_equal(
@@ -106,8 +105,8 @@ def test_a_box_narrows_every_view_and_the_export(show, front):
 
 def test_a_brush_on_an_axis_and_typed_limits_narrow_the_scatter_plot(show, front):
     page = show(front)
-    box = page.locator("#parallel .axis-brush .background").first.bounding_box()
-    x, top, height = box["x"] + box["width"] / 2, box["y"], box["height"]
+    box = page.locator("#parallel").bounding_box()
+    x, top, height = box["x"] + 75, box["y"], box["height"]
     drag(page, (x, top + 0.7 * height), (x, top + 0.3 * height))
     page.locator("#again").wait_for()
     sides = [float(page.get_by_label(f"mass {side}").input_value()) for side in ("from", "to")]
@@ -117,6 +116,8 @@ def test_a_brush_on_an_axis_and_typed_limits_narrow_the_scatter_plot(show, front
     assert listed_points(page) == list(range(1, len(front.where(mass=(None, sides[1]))) + 1))
     blue = page.evaluate("document.getElementById('scatter').data.at(-2).customdata")
     assert blue == [point - 1 for point in listed_points(page)]
+    page.mouse.click(x, top + height / 2)
+    assert len(listed_points(page)) == 20
 
 
 def test_the_table_sorts_and_names_stay_text(show, front):

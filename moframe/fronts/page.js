@@ -8,7 +8,8 @@
 
   const BLUE = "#1f77b4", GREY = "#c9ced6", ORANGE = "#e8590c";
   const MOST_AXES = 12, MOST_COLUMNS = 40, MOST_LINES = 300, PAGE = 100;
-  const MOST_IN_SVG = 1500; // points; more are drawn by WebGL
+  const MOST_IN_SVG = 6000; // points; more are drawn by WebGL
+  const MOST_POLYLINES = 1500; // of one colour; more would only fill the area
   const ACTIVE = 1e-6; // of a column's size: a value that near to a limit is at it
   const FONT = { family: "system-ui, sans-serif", size: 13, color: "#1c2430" };
 
@@ -47,6 +48,12 @@
     return String(Number(value.toPrecision(5 + Math.min(Math.max(Math.floor(hidden), 0), 11))));
   }
 
+  /** To about a thousandth of the column's range. */
+  function rounded(value, { low, high }) {
+    const unit = 10 ** Math.floor(Math.log10((high - low) / 300));
+    return unit > 0 && !Number.isInteger(value) ? String(Number((Math.round(value / unit) * unit).toPrecision(15))) : number(value);
+  }
+
   const cell = (column, row) => column.labels?.[column.values[row]] ?? number(column.values[row], column);
   const goal = (column) => ("maximized" in column ? (column.maximized ? " (max)" : " (min)") : "");
 
@@ -77,7 +84,7 @@
       type: many ? "scattergl" : "scatter", mode: "markers", showlegend: false, customdata: rows,
       x: rows.map((row) => x.values[row]), y: rows.map((row) => y.values[row]), hoverinfo: "text",
       text: rows.map((row) => plotText(`${front.numbers[row]}: ${cell(x, row)}, ${cell(y, row)}`)),
-      marker: { size: many ? 4 : 8, ...marker },
+      marker: { size: everyRow.length > 500 ? 4 : 8, ...marker },
     });
     const traces = [
       ...bandTrace(x, y),
@@ -98,26 +105,77 @@
     return Plotly.react("scatter", traces, layout, { responsive: true, displaylogo: false, modeBarButtons });
   }
 
-  // The parallel axes
+  // The parallel axes. They are plain paths, as plotly's own need WebGL and are slow without a GPU.
 
-  const lineColours = () => everyRow.map((row) => Number(row === chosen));
+  const MARGIN = { t: 36, r: 70, b: 12, l: 70 };
+  const extents = axes.map(({ low, high }) => {
+    const room = (high - low) / 50 || Math.abs(low) / 50 || 1;
+    return [low - room, high + room];
+  });
+  const heightOf = (k, value) => Math.min(Math.max((value - extents[k][0]) / (extents[k][1] - extents[k][0]), 0), 1);
+  const placeOf = (k) => k / (axes.length - 1);
+  const polylines = everyRow.map((row) =>
+    "M" + axes.map((column, k) => `${placeOf(k).toFixed(4)},${heightOf(k, column.values[row]).toFixed(3)}`).join("L"));
 
   function drawParallel() {
+    const selected = new Set(selection), onPaper = { xref: "paper", yref: "paper" };
+    const lines = (rows, color, width) => {
+      const step = Math.ceil(rows.length / MOST_POLYLINES), drawn = rows.filter((_, i) => i % step === 0);
+      const opacity = Math.min(Math.max(8 / Math.sqrt(drawn.length), 0.2), 1);
+      const path = drawn.map((row) => polylines[row]).join("");
+      return path ? [{ type: "path", path, line: { color, width }, opacity, layer: "below", ...onPaper }] : [];
+    };
+    const brushes = axes.flatMap((column, k) => {
+      if (!intervals.has(column)) return [];
+      const [y0, y1] = intervals.get(column).map((side) => heightOf(k, side));
+      return [{ type: "line", x0: placeOf(k), x1: placeOf(k), y0, y1, line: { width: 9, color: "rgba(28, 36, 48, 0.45)" }, ...onPaper }];
+    });
     const most = Math.max(Math.floor($("parallel").clientWidth / axes.length / 8) - 6, 6);
-    const dimensions = axes.map((column) => {
-      const margin = (column.high - column.low) / 50 || Math.abs(column.low) / 50 || 1;
-      const range = [column.low - margin, column.high + margin];
-      const interval = intervals.get(column)?.map((v) => Math.min(Math.max(v, range[0]), range[1]));
-      const label = plotText(column.name, most) + goal(column);
-      const numbers = { range, tickformat: "~g", constraintrange: interval, multiselect: false };
-      return { label, values: column.values, ...numbers, ...ticks(column) };
+    const layout = {
+      font: { ...FONT, size: 12 }, margin: MARGIN, showlegend: false, plot_bgcolor: "rgba(0, 0, 0, 0)",
+      xaxis: { visible: false, range: [0, 1] },
+      shapes: [
+        ...lines(everyRow.filter((row) => !selected.has(row)), GREY, 1),
+        ...lines(selection, BLUE, 1), ...lines([chosen], ORANGE, 2.5), ...brushes,
+      ],
+      annotations: axes.map((column, k) => ({
+        text: plotText(column.name, most) + goal(column), x: placeOf(k), y: 1, yshift: 26,
+        xanchor: "center", showarrow: false, ...onPaper,
+      })),
+    };
+    const traces = axes.map((column, k) => {
+      layout[`yaxis${k ? k + 1 : ""}`] = {
+        range: extents[k], anchor: "free", position: placeOf(k), overlaying: k ? "y" : undefined,
+        showline: true, tickmode: column.labels ? "array" : "auto", ticks: "outside", showgrid: false, zeroline: false, nticks: 6,
+        exponentformat: "e", tickfont: { shadow: "auto" }, ...ticks(column),
+      };
+      return { x: [], y: [], yaxis: `y${k ? k + 1 : ""}` };
     });
-    const line = { color: lineColours(), cmin: 0, cmax: 1, colorscale: [[0, "#7fb0d6"], [1, ORANGE]] };
-    const trace = { type: "parcoords", dimensions, line, unselected: { line: { color: GREY, opacity: 0.25 } } };
-    const layout = { font: FONT, margin: { t: 50, r: 70, b: 20, l: 70 } };
-    return Plotly.react("parallel", [{ ...trace, rangefont: { color: "transparent" } }], layout, {
-      responsive: true, displayModeBar: false,
-    });
+    return Plotly.react("parallel", traces, layout, { responsive: true, staticPlot: true });
+  }
+
+  /** A drag along the nearest axis sets its interval, and a click clears it. */
+  function brush(start) {
+    const area = $("parallel").getBoundingClientRect(), bar = $("brush");
+    const across = (start.clientX - area.left - MARGIN.l) / (area.width - MARGIN.l - MARGIN.r);
+    const k = Math.min(Math.max(Math.round(across * (axes.length - 1)), 0), axes.length - 1);
+    const valueAt = ({ clientY }) => {
+      const height = (area.bottom - MARGIN.b - clientY) / (area.height - MARGIN.t - MARGIN.b);
+      return extents[k][0] + height * (extents[k][1] - extents[k][0]);
+    };
+    $("axes").setPointerCapture(start.pointerId);
+    $("axes").onpointermove = ({ clientY }) => {
+      bar.style.left = `${MARGIN.l + placeOf(k) * (area.width - MARGIN.l - MARGIN.r)}px`;
+      bar.style.top = `${Math.min(start.clientY, clientY) - area.top}px`;
+      bar.style.height = `${Math.abs(clientY - start.clientY)}px`;
+    };
+    $("axes").onpointerup = (end) => {
+      $("axes").onpointermove = $("axes").onpointerup = null;
+      bar.style.height = 0;
+      const isClick = Math.abs(end.clientY - start.clientY) < 4;
+      dragged(axes[k], isClick ? [-Infinity, Infinity] : [valueAt(start), valueAt(end)]);
+      select();
+    };
   }
 
   // The chosen design
@@ -163,14 +221,14 @@
     };
     const own = objectives.map((column) => [
       column.name + goal(column), cell(column, chosen), gauge(column.values[chosen], column.low, column.high),
-      `${Number(column.low.toPrecision(4))} to ${Number(column.high.toPrecision(4))}`,
+      `${rounded(column.low, column)} to ${rounded(column.high, column)}`,
     ]);
     const sparse = variables.length > MOST_COLUMNS;
     const listed = variables.filter((column) => !sparse || column.labels || column.values[chosen] !== 0);
     $("design").replaceChildren(...[
       part("Objectives, and their range on the front", own), tradeOffs(),
       part("Limits", limits.map(limitLine)),
-      part(sparse ? "Variables other than 0, and their bounds" : "Variables, and their bounds", listed.map(limitLine)),
+      part("Variables" + (sparse ? " other than 0" : "") + (variables.some((v) => v.sides) ? ", and their bounds" : ""), listed.map(limitLine)),
     ].flat());
   }
 
@@ -221,14 +279,13 @@
   const inputs = new Map(objectives.map((column) => [column, ["from", "to"].map((side) =>
     element("input", [], {
       type: "number", step: "any", ariaLabel: `${column.name} ${side}`, onchange: () => typed(column),
-      placeholder: number(side === "from" ? column.low : column.high, column),
+      placeholder: rounded(side === "from" ? column.low : column.high, column),
     }))]));
 
   function typed(column) {
     const [low, high] = inputs.get(column).map((input) => input.valueAsNumber);
     narrow(column, [Number.isNaN(low) ? -Infinity : low, Number.isNaN(high) ? Infinity : high]);
     select();
-    drawParallel();
   }
 
   function narrow(column, [low, high]) {
@@ -270,13 +327,11 @@
   }
 
   function choose(row) {
-    if (row !== chosen) {
-      chosen = row;
-      Plotly.restyle("parallel", { "line.color": [lineColours()] });
-    }
+    chosen = row;
     drawDesign();
     drawTable();
     drawScatter();
+    drawParallel();
   }
 
   // The controls
@@ -297,7 +352,6 @@
   $("reset").onclick = () => {
     intervals.clear();
     select();
-    drawParallel();
   };
 
   select();
@@ -306,19 +360,8 @@
     if (!box?.range) return;
     dragged(plottable[$("across").value], box.range.x);
     dragged(plottable[$("up").value], box.range.y);
-    setTimeout(() => (select(), drawParallel())); // plotly has yet to finish its own selection
+    setTimeout(select); // plotly has yet to finish its own selection
   });
-  drawParallel().then((plot) => {
-    plot.on("plotly_restyle", ([changes]) => {
-      for (const key of Object.keys(changes)) {
-        const k = key.match(/^dimensions\[(\d+)\]\.constraintrange/)?.[1];
-        if (k === undefined) continue;
-        const brushed = plot.data[0].dimensions[k];
-        const column = axes.find((axis) => axis.values === brushed.values); // the axes can be reordered
-        dragged(column, brushed.constraintrange?.flat() ?? [-Infinity, Infinity]);
-        select();
-      }
-    });
-    document.body.dataset.ready = "";
-  });
+  $("axes").onpointerdown = brush;
+  document.body.dataset.ready = "";
 })();

@@ -72,7 +72,7 @@ def _facts(front: Contents, band: Band | None) -> list[str]:
     failed = f", of which {front.failures:,} failed" * bool(front.failures)
     cost = f" from {counted(front.evaluations, 'evaluation')}{failed}" * bool(front.evaluations)
     facts = [f"{counted(len(front.order), 'point')} by {front.solver}{cost}."]
-    facts += ["The run was stopped early, so the front is partial."] * front.partial
+    facts += ["It is partial: a larger budget could add to it."] * front.partial
     facts += ["It is proved complete: no non-dominated point is missing."] * front.complete
     if band:
         facts.append(f"The true front is proved to be within {band.bound:.1e} of the ranges.")
