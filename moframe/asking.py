@@ -31,9 +31,11 @@ from moframe.support.inputs import Array, require_count
 
 
 class Search:
-    """It proposes designs and hears their outputs, and never evaluates the problem itself.
+    """Ask and tell, for evaluations that happen elsewhere, such as in a laboratory or a queue.
 
-    For a Simulation both are lists of dictionaries, and otherwise arrays with a row for each.
+    `ask(n)` proposes designs, `tell(designs, outputs)` takes their results, and `front()` gives
+    the front so far. For a Simulation both are lists of dictionaries, and otherwise arrays with a
+    row for each. With a `journal`, a new Search goes on where the last one stopped.
     """
 
     def __init__(

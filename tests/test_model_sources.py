@@ -13,7 +13,7 @@ import pytest
 import moframe as mf
 from references import ROOT
 
-PLANTS = ROOT / "tests/data/plants.mps"
+PLANTS = ROOT / "examples/data/plants.mps"
 FRONT = [[24.5, 27], [25.5, 19], [30, 4]]
 """By enumeration: 3 coal, 2 coal and 1 wind, and 4 wind. Coal needs the permit."""
 

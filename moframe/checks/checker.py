@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from moframe.checks import feasibility
 from moframe.checks.cuts import Cuts
-from moframe.checks.proofs import optimal_gaps, planes_under, prove, voids_of
+from moframe.checks.proofs import empty_zones_of, optimal_gaps, planes_under, prove
 from moframe.evaluation.evaluator import Evaluator
 from moframe.fronts.limits import MOST_LIMITS
 from moframe.fronts.point import Point, Points, sealed
@@ -39,7 +39,7 @@ class Checker:
     def __init__(self, problem: Problem, evaluator: Evaluator) -> None:
         self.problem, self._evaluator, self._seal = problem, evaluator, object()
         self._planes: list[Array] = [np.empty((0, problem.n_obj + 1))]
-        self._voids: list[Array] = [np.empty((0, problem.n_obj))]
+        self._empty_zones: list[Array] = [np.empty((0, problem.n_obj))]
         self._cuts = Cuts(problem, evaluator.journal) if problem.proves_by_cuts else None
         self.imposed: Array | None = None
         """Caps on every subproblem. Proofs are then about the problem under these caps."""
@@ -55,11 +55,11 @@ class Checker:
         return self._planes[0]
 
     @property
-    def voids(self) -> Array:
+    def empty_zones(self) -> Array:
         """Rows e, each a proof that no feasible F is below e in every objective."""
-        if len(self._voids) > 1:
-            self._voids = [np.vstack(self._voids)]
-        return self._voids[0]
+        if len(self._empty_zones) > 1:
+            self._empty_zones = [np.vstack(self._empty_zones)]
+        return self._empty_zones[0]
 
     def constraints_at(self, X: Array) -> Array:
         """The constraints' values at checked designs, and NaN at others."""
@@ -105,8 +105,8 @@ class Checker:
         if source is Source.GLOBAL_SOLVER and not problem.convex:
             solved = ~np.isin(np.arange(count), list(unsolved))
             usable = np.where(np.isin(np.arange(count), list(lost))[:, None], np.nan, F)
-            voids, gaps = voids_of(batch, answers, usable, solved, self.imposed)
-            self._voids.append(voids)
+            empty_zones, gaps = empty_zones_of(batch, answers, usable, solved, self.imposed)
+            self._empty_zones.append(empty_zones)
             tolerance = optimal_gaps(problem, batch.weights, F, batch.ranges)
         elif source not in (Source.PROBLEM, Source.SEARCH) and problem.convex and rows:
             certificates = None if answers.certificates is None else answers.certificates[rows]

@@ -69,7 +69,7 @@ def planes_under(imposed: Array, batch: Subproblems, F: Array, gaps: Array) -> A
     )
 
 
-def voids_of(
+def empty_zones_of(
     batch: Subproblems,
     answers: Solutions,
     F: Array,
@@ -77,22 +77,22 @@ def voids_of(
     imposed: Array | None,
 ) -> tuple[Array, Array]:
     """From a global solver's bounds: vectors below which nothing is feasible, and the gaps."""
-    voids, gaps = [np.empty((0, F.shape[1]))], np.full(len(F), np.inf)
+    empty_zones, gaps = [np.empty((0, F.shape[1]))], np.full(len(F), np.inf)
     bounds = np.broadcast_to(answers.bounds, len(F))
     for i, (subproblem, f, bound) in enumerate(zip(batch, F, bounds, strict=True)):
         caps = subproblem.caps
         caps = caps if imposed is None else np.where(caps < imposed, caps, np.inf)
         if answers.unsolved.get(i, (None,))[0] == Status.INFEASIBLE:
-            voids.append(caps[None])
+            empty_zones.append(caps[None])
         elif np.isfinite(f).all() and (solved[i] or np.isfinite(bound)):
             W = subproblem.W
             gaps[i] = np.fmax(subproblem.scalarize(f) - bound, 0)
             # Below f − shift in every objective, each row is below its value at f by the gap.
             with np.errstate(divide="ignore", invalid="ignore"):
                 shares = np.where(W > 0, 1 / (W * np.count_nonzero(W, axis=1)[:, None]), 0)
-            void = np.where(W.any(axis=0), f - gaps[i] * shares.max(axis=0), np.inf)
-            voids.append(np.minimum(void, caps)[None])
-    return np.vstack(voids), gaps
+            corner = np.where(W.any(axis=0), f - gaps[i] * shares.max(axis=0), np.inf)
+            empty_zones.append(np.minimum(corner, caps)[None])
+    return np.vstack(empty_zones), gaps
 
 
 def _gap_of_maximum(subproblem: Subproblem, f: Array, plane: Array) -> float:

@@ -83,7 +83,7 @@ def remaining(problem: Problem | None = None) -> float:
 
 
 def seconds_left(problem: Problem | None = None) -> float:
-    """Until the run's time limit, for a solver that works long between evaluations."""
+    """The seconds until the run's time limit, or infinity."""
     return budget_of(problem).seconds_left
 
 

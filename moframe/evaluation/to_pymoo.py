@@ -17,7 +17,7 @@ from moframe.support.overlay import overlay
 
 
 def to_pymoo(problem: Problem, box: tuple[Array, Array] | None = None) -> Any:
-    """A pymoo Problem, in which every objective is minimized.
+    """A moframe problem as a pymoo Problem, in which every objective is minimized.
 
     Its bounds are `box`, or the problem's own box, which holds the whole front.
     """

@@ -168,8 +168,8 @@ def properly_non_dominated(F: Array, remote: NDArray[np.bool_]) -> NDArray[np.in
     scaled = (F[kept] - low) / np.maximum(high - low, 1e-3 * spans(ordinary))
     proper = of_bounded_trade_off(scaled, TRADE_OFF)
     # A long flat tail is no tie: some point must also be very nearly as good.
-    doubtful = np.flatnonzero(~proper)
-    if len(doubtful):
-        unmatched = is_nondominated(np.vstack([scaled[proper] - NEAR_TIE, scaled[doubtful]]))
-        proper[doubtful] = unmatched[-len(doubtful) :]
+    improper = np.flatnonzero(~proper)
+    if len(improper):
+        unmatched = is_nondominated(np.vstack([scaled[proper] - NEAR_TIE, scaled[improper]]))
+        proper[improper] = unmatched[-len(improper) :]
     return kept[proper]

@@ -2,8 +2,8 @@
 
 Nothing that a known point dominates is missing. The rest of the objective space is the *search
 region*, a union of zones {f < u}, whose corners u are the local upper bounds (Klamroth, Lacour and
-Vanderpooten, European Journal of Operational Research 245, 2015). A global solve proves a *void*: a
-vector e such that no feasible f is below e in every objective. A zone within a void is closed, and
+Vanderpooten, European Journal of Operational Research 245, 2015). A global solve proves a zone
+{f < e} *empty* of feasible points. A search zone within an empty one is closed, and
 when all zones are closed the front is complete. Until then the missing points lie in boxes between
 local lower and upper bounds, and the largest of the boxes' shortest sides bounds their error
 (Eichfelder, Kirst, Meng and Stein, Journal of Global Optimization 80, 2021).
@@ -22,19 +22,19 @@ BLOCK = 2**20  # pairs that are compared at a time
 
 
 class Enclosure:
-    """The known points and the proved voids of a front, with every objective minimized."""
+    """The known points and the zones proved empty of a front, with every objective minimized."""
 
     MOST_OBJECTIVES = 6  # the zones of n points can number n to the power of half the objectives
 
     def __init__(self, problem: Problem, ranges: Array) -> None:
         self.ranges, self.resolution = ranges, resolution_of(problem, ranges)
         """Each objective's step, or else the least difference that counts."""
-        self.points, self.voids = np.empty((2, 0, problem.n_obj))
+        self.points, self.empty_zones = np.empty((2, 0, problem.n_obj))
         self.zones = np.full((1, problem.n_obj), np.inf)
         """The local upper bounds of the zones that are still open."""
         self.refuted = False
-        """Whether a point lies in a void, so that the solver's proofs cannot be trusted."""
-        self._lower, self._lower_voids = -self.zones, 0
+        """Whether a point lies in an empty zone, so that the solver's proofs cannot be trusted."""
+        self._lower, self._lower_count = -self.zones, 0
 
     def caps(self, zones: Array) -> Array:
         """The bounds on the objectives under which a point is in these zones."""
@@ -46,21 +46,23 @@ class Enclosure:
 
     def add_point(self, f: Array) -> bool:
         """Whether it was in an open zone, and so is new."""
-        self.refuted |= bool((f + self.resolution < self.voids).all(axis=1).any())
+        self.refuted |= bool((f + self.resolution < self.empty_zones).all(axis=1).any())
         if not (inside := self.zones_of(f)).any():
             return False
         kept, new = self.zones[~inside], _split(self.zones, inside, f)
-        self.zones = np.vstack([kept, new[~self._closed(new, self.voids)]])
+        self.zones = np.vstack([kept, new[~self._closed(new, self.empty_zones)]])
         self.points = np.vstack([self.points[~self.dominated(self.points, by=f)], f])
         return True
 
-    def add_voids(self, voids: Array) -> None:
-        self.refuted |= bool(_any_above(self.points + self.resolution, voids).any())
-        self.voids = np.vstack([self.voids, voids])
-        self.zones = self.zones[~self._closed(self.zones, voids)]
+    def add_empty_zones(self, empty_zones: Array) -> None:
+        """Take in rows e, each a proof that no feasible f is below e in every objective."""
+        self.refuted |= bool(_any_above(self.points + self.resolution, empty_zones).any())
+        self.empty_zones = np.vstack([self.empty_zones, empty_zones])
+        self.zones = self.zones[~self._closed(self.zones, empty_zones)]
 
     @property
     def complete(self) -> bool:
+        """Whether no non-dominated point can be missing."""
         return len(self.zones) == 0 and not self.refuted
 
     def dominated(self, F: Array, by: Array) -> NDArray[np.bool_]:
@@ -73,11 +75,11 @@ class Enclosure:
 
     def boxes(self) -> tuple[Array, Array]:
         """The lower and upper corners of boxes that hold every missing point."""
-        for void in self.voids[self._lower_voids :]:
-            if (inside := (void > self._lower).all(axis=1)).any():
-                new = -_split(-self._lower, inside, -void)
+        for corner in self.empty_zones[self._lower_count :]:
+            if (inside := (corner > self._lower).all(axis=1)).any():
+                new = -_split(-self._lower, inside, -corner)
                 self._lower = np.vstack([self._lower[~inside], new])
-        self._lower_voids = len(self.voids)
+        self._lower_count = len(self.empty_zones)
         pairs = [np.empty((0, 2), int)]
         for first, above in _comparisons(self._lower, self._reach(self.zones)):
             pairs.append(np.argwhere(above) + np.array([first, 0]))
@@ -96,8 +98,8 @@ class Enclosure:
         """A little short of the caps, so that rounding errors leave no zone open."""
         return np.minimum(zones - 0.75 * self.resolution, np.finfo(float).max)
 
-    def _closed(self, zones: Array, voids: Array) -> NDArray[np.bool_]:
-        return _any_above(self._reach(zones), voids)
+    def _closed(self, zones: Array, empty_zones: Array) -> NDArray[np.bool_]:
+        return _any_above(self._reach(zones), empty_zones)
 
 
 def _split(bounds: Array, inside: NDArray[np.bool_], point: Array) -> Array:

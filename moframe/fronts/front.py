@@ -415,5 +415,5 @@ def encode(front: Front) -> bytes:
 
 
 def load(path: str | PathLike[str]) -> Front:
-    """The front that `Front.save` stored. No code in the file is ever run."""
+    """Open a front that `Front.save` or `moframe solve` has stored. No code in the file is run."""
     return Front(**storage.read(Path(path))._asdict())

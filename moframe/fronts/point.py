@@ -13,6 +13,16 @@ from moframe.support.inputs import Array
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Point:
+    """A checked answer to one subproblem.
+
+    Attributes:
+        x, f: The design and its objectives.
+        status, message: How the solve ended, and why if it failed.
+        gap: A proved bound on how far the subproblem's value is above its minimum, or None.
+        weights, caps: The subproblem's weight and upper bound for each objective.
+        iterations, evaluations: What the solve cost.
+    """
+
     x: Array
     """NaN if the solver gave no usable point."""
     f: Array
@@ -35,6 +45,7 @@ class Point:
 
     @property
     def feasible(self) -> bool:
+        """Whether x meets all constraints, be it optimal or not."""
         return self.status.solved or self.status is Status.LIMIT
 
 
@@ -43,7 +54,7 @@ FIELDS = tuple(column.name for column in fields(Point) if column.init)
 
 @dataclass(frozen=True, eq=False)
 class Points(Sequence[Point]):
-    """An array for each field of Point, with a row for each point. No gap is an infinite one."""
+    """A sequence of points that also gives each field as an array. A missing gap is infinite."""
 
     x: Array
     f: Array
@@ -58,6 +69,7 @@ class Points(Sequence[Point]):
 
     @classmethod
     def of(cls, points: Sequence[Point]) -> "Points":
+        """The table of some points."""
         if isinstance(points, Points):
             return points
         columns: dict[str, Any] = {name: [getattr(p, name) for p in points] for name in FIELDS}
@@ -80,10 +92,12 @@ class Points(Sequence[Point]):
 
     @property
     def solved(self) -> NDArray[np.bool_]:
+        """Whether each is `optimal` or `converged`."""
         return np.asarray((self.status == "optimal") | (self.status == "converged"))
 
     @property
     def all_proved(self) -> bool:
+        """Whether all are `optimal`."""
         return bool((self.status == "optimal").all())
 
     def __len__(self) -> int:

@@ -18,7 +18,7 @@ MOST_EXACT = 100  # points; the best choice of more takes too long, and gains ne
 
 
 def thin(F: Array, count: int, effort: int = 1000) -> Indices:
-    """At most `count` of the non-dominated rows of F. `effort` is how many are considered."""
+    """The indices of at most `count` rows of F that have the largest hypervolume, ends included."""
     if len(F) <= count:
         return np.arange(len(F))
     points = (F - F.min(axis=0)) / spans(F)

@@ -53,7 +53,12 @@ class Column(NamedTuple):
 
 
 class Problem(ABC):
-    """Subclass it with an `evaluate`. A solver gets a view of it that is bound to the run."""
+    """The base class of problems: minimize F(x) subject to G(x) <= 0, H(x) = 0 and bounds.
+
+    A subclass calls `__init__` with its sizes, and defines `evaluate`. The other methods are
+    optional knowledge that makes solvers faster or their answers provable. Within a run, solvers
+    get a view of the problem whose evaluations count towards the budget.
+    """
 
     choice_labels: Mapping[int, tuple[object, ...]] = MappingProxyType({})
     """By a variable's index: its values 0, 1, … stand for these options, which have no order."""
@@ -134,6 +139,7 @@ class Problem(ABC):
 
     @property
     def has_subgradients(self) -> bool:
+        """Whether the problem gives exact subgradients, and not finite differences."""
         return type(self).jacobian is not Problem.jacobian
 
     @property
@@ -143,6 +149,7 @@ class Problem(ABC):
 
     @property
     def value_names(self) -> list[str]:
+        """A name for each column of `evaluate`."""
         inequalities = (f"inequality {k + 1}" for k in range(self.n_ieq_constr))
         equalities = (f"equality {k + 1}" for k in range(self.n_eq_constr))
         return [*self.objective_names, *inequalities, *equalities]
@@ -204,6 +211,7 @@ class Problem(ABC):
 
     @property
     def has_lower_bounds(self) -> bool:
+        """Whether the problem proves its own answers, by `lower_bounds`."""
         return type(self).lower_bounds is not Problem.lower_bounds
 
     @property

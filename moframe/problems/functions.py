@@ -20,10 +20,23 @@ Functions: TypeAlias = Function | Sequence[Function]
 
 
 class FunctionProblem(Problem):
-    """Each function takes one x and returns a number; each gradient returns a subgradient.
+    """A problem made of Python functions, each of which takes one design x.
 
-    One function may give all `n_obj` objectives, a constraint may return a vector, and the gradient
-    of either is a Jacobian. Constraints that come without gradients are differentiated numerically.
+    Example:
+        FunctionProblem([lambda x: x @ x, lambda x: (x - 1) @ (x - 1)], n_var=3, convex=True)
+
+    Args:
+        objectives: A function for each objective, or one that returns all `n_obj` of them.
+        n_var: The number of variables.
+        gradients: Their gradients or subgradients. The default is finite differences.
+        lower, upper: Bounds, as a number or one for each variable.
+        inequalities, equalities: Functions g and h, for g(x) <= 0 and h(x) = 0. They may
+            return vectors.
+        inequality_gradients: Their subgradients, or Jacobians.
+        start: Where to begin. It need not be feasible.
+        convex: A promise that the problem is convex. It is then solved, and not searched.
+        integers, maximize: True or False for each variable, and for each objective.
+        objective_names, variable_names: For tables, plots and `Front.where`.
     """
 
     _elementwise = True

@@ -20,9 +20,17 @@ Limits: TypeAlias = Mapping[str, tuple[float | None, float | None]]
 
 
 class Simulation(Problem):
-    """`run(**design)` returns a dictionary of outputs. It may be None for ask and tell.
+    """A problem made of one function that takes named variables and returns named outputs.
 
-    A limit is (floor, ceiling), with None for an open side. Equal ones make an equality.
+    Example:
+        Simulation(run, {"width": Real(1, 10)}, minimize=["mass"], maximize=["life"])
+
+    Args:
+        run: `run(**design)` returns a dictionary of outputs. None is for use with `Search`.
+        variables: A `Real`, an `Integer` or a `Choice` for each name.
+        minimize, maximize: The names of the outputs that are objectives.
+        limits: `(floor, ceiling)` by an output's name. None leaves a side open.
+        start: Values at which some variables begin.
     """
 
     _elementwise = True

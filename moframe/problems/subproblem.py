@@ -54,6 +54,7 @@ class Subproblem:
 
     @property
     def capped(self) -> bool:
+        """Whether some objective has an upper bound."""
         return bool(min(self.caps.tolist()) < np.inf)
 
     @property
@@ -63,6 +64,7 @@ class Subproblem:
 
     @property
     def bounded(self) -> bool:
+        """Whether some variable has a finite bound."""
         return self.problem.bounded
 
     def scalarize(self, f: Array) -> float:
@@ -74,6 +76,7 @@ class Subproblem:
         return self.scalarize(self._objectives(x))
 
     def value_and_subgradient(self, x: Array) -> tuple[float, Array]:
+        """The value at x, and a subgradient of it."""
         rows = self.W @ self._objectives(x) + self.c
         top = rows.argmax()
         jacobian = self.problem.jacobian(np.array(x, dtype=float))
@@ -101,6 +104,7 @@ class Subproblems(Sequence[Subproblem]):
 
     @classmethod
     def of(cls, subproblems: Sequence[Subproblem]) -> "Subproblems":
+        """The batch of some subproblems of one problem."""
         if isinstance(subproblems, Subproblems):
             return subproblems
         first = subproblems[0]
@@ -109,6 +113,7 @@ class Subproblems(Sequence[Subproblem]):
         return cls(first.problem, weights, caps, first.ranges, tuple(subproblems))
 
     def scaled_by(self, ranges: Array | None) -> Self:
+        """The same subproblems with these ranges."""
         members = tuple(replace(member, ranges=ranges) for member in self.members)
         return replace(self, ranges=ranges, members=members)
 

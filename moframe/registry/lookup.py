@@ -35,14 +35,20 @@ def adapted(given: object) -> object:
 
 
 def get_problem(name: str, /, **options: Any) -> Problem:
+    """Make an installed problem by its name, as in `get_problem("lasso", A=A, b=b)`.
+
+    `moframe plugins` lists the names, such as "linear", "cvxpy", "pymoo" and the regressions.
+    """
     return cast("Problem", make("problem", name, options))
 
 
 def get_scalarization(name: str, /, **options: Any) -> Scalarization:
+    """Make an installed scalarization by its name, such as "weighting" or "chebyshev"."""
     return cast("Scalarization", make("scalarization", name, options))
 
 
 def get_solver(name: str, /, **options: Any) -> Solver | PopulationSolver:
+    """Make an installed solver by its name, as in `get_solver("nfda", tol=1e-6)`."""
     return cast("Solver | PopulationSolver", make("solver", name, options))
 
 
@@ -52,11 +58,12 @@ def get_part(kind: str, name: str, /, **options: Any) -> Any:
 
 
 def names_of(kind: str) -> list[str]:
+    """The names that plugins have registered of a kind, such as "solver" or "loss"."""
     return list(installed().claims(kind))
 
 
 def options_of(kind: str, name: str) -> list[str]:
-    """The names of the options that it takes."""
+    """The names of the options that a registered solver, problem or other part takes."""
     return _options(installed().find(kind, name).factory)[0] or []
 
 

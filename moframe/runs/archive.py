@@ -27,6 +27,8 @@ LEAST_CAPACITY, CAPACITY_PER_POINT = 4000, 8
 
 
 class Archive:
+    """The feasible, non-dominated designs among all that a run has evaluated."""
+
     def __init__(self, problem: Problem, journal: Journal, points: int) -> None:
         self.problem, self._journal, self._read = problem, journal, 0
         self._capacity = max(LEAST_CAPACITY, CAPACITY_PER_POINT * points)
@@ -52,6 +54,7 @@ class Archive:
 
     @property
     def F(self) -> Array:
+        """The objectives of `best`."""
         return self.best.values[:, : self.problem.n_obj]
 
     @property

@@ -11,8 +11,8 @@ from moframe.problems.interest import Region
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.lookup import get_scalarization
 from moframe.runs.choice import NamedSolver, best_population_solver, choose_solver
+from moframe.runs.fallback import fallback_for
 from moframe.runs.request import Request
-from moframe.runs.reserve import reserve_for
 from moframe.scalarizations.base import Scalarization
 from moframe.solvers.base import Solver
 from moframe.solvers.population import PopulationSolver
@@ -25,6 +25,8 @@ USUAL_POINTS, MOST_POINTS_FOR_TOL = 50, 1000
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """The checked arguments of `solve`, with every default filled in. A strategy follows it."""
+
     problem: Problem
     scalarization: Scalarization
     example: Subproblem
@@ -46,7 +48,7 @@ class Plan:
     """How many designs a search should propose at a time."""
     all_points: bool = False
     """Whether the user has asked for `points="all"`. `points` is then the usual number."""
-    reserve: NamedSolver | None = None
+    fallback: NamedSolver | None = None
     """For `solver="auto"`: the one that is asked where the answer of `solver` is not proved."""
     region: Region | None = None
     """Of the objectives, to which `within` confines the front."""
@@ -67,6 +69,7 @@ class Plan:
 
     @property
     def solves_globally(self) -> bool:
+        """Whether the solver finds global minima and proves infeasibility."""
         return self.solver is not None and self.solver.globally_optimal
 
     @cached_property
@@ -117,14 +120,14 @@ def make_plan(problem: Problem, request: Request) -> Plan:
     if region and (problem.n_obj > 2 or not problem.convex):  # see strategies/narrowing.py
         asked = replace(example, caps=np.minimum(example.caps, region.caps))
     name, chosen = choose_solver(solver, asked, free_hand) or ("", None)
-    reserve = (
-        reserve_for(chosen, example) if solver == "auto" and isinstance(chosen, Solver) else None
+    fallback = (
+        fallback_for(chosen, example) if solver == "auto" and isinstance(chosen, Solver) else None
     )
     plan = Plan(
         problem, scalarization, example, free_hand, given, placement, int(points), tol,
         request.max_evaluations, request.seed, name, chosen if isinstance(chosen, Solver) else None,
         chosen if isinstance(chosen, PopulationSolver) else None, request.batch_size, all_points,
-        reserve, region,
+        fallback, region,
     )  # fmt: skip
     if region:
         _require_narrowable(plan, region)

@@ -19,9 +19,9 @@ from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.catalogue import installed
 from moframe.runs.answers import answers_to
 from moframe.runs.archive import Archive
+from moframe.runs.fallback import Tally, is_better
 from moframe.runs.known_ends import KnownEnds
 from moframe.runs.plan import Plan
-from moframe.runs.reserve import Tally, is_better
 from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
 from moframe.solvers.population import Population, Task
 from moframe.support.inputs import Array, as_array
@@ -49,6 +49,7 @@ class Run:
 
     @property
     def spent(self) -> int:
+        """The evaluations so far."""
         return self._budget.spent
 
     @property
@@ -58,6 +59,7 @@ class Run:
 
     @property
     def has_solved(self) -> bool:
+        """Whether the solver of subproblems has been used."""
         return self._session is not None
 
     @property
@@ -66,9 +68,9 @@ class Run:
         return self.checker.planes
 
     @property
-    def voids(self) -> Array:
+    def empty_zones(self) -> Array:
         """Rows e from global solves, each a proof that no feasible F is below e throughout."""
-        return self.checker.voids
+        return self.checker.empty_zones
 
     @cached_property
     def archive(self) -> Archive:
@@ -197,30 +199,30 @@ class Run:
             if first in known:
                 answers = Solutions(known[first][None].copy())
                 yield self._check(part, answers, Source.PROBLEM), answers
-            elif self.plan.reserve is not None:
-                yield from self._ask_with_reserve(part, *self.plan.reserve)
+            elif self.plan.fallback is not None:
+                yield from self._ask_with_fallback(part, *self.plan.fallback)
             else:
                 local = source is Source.SOLVER
                 yield from self._ask(self._with_starts(part) if local else part, source)
 
-    def _ask_with_reserve(
-        self, batch: Subproblems, name: str, reserve: Any
+    def _ask_with_fallback(
+        self, batch: Subproblems, name: str, fallback: Any
     ) -> Iterator[tuple[Points, Solutions]]:
         def ask(subproblem: Subproblem, session: Session | None) -> tuple[Points, Solutions]:
             (answer,) = self._ask(Subproblems.of([subproblem]), Source.SOLVER, session)
             return answer
 
-        session, latest = reserve.session(self.problem), None
+        session, latest = fallback.session(self.problem), None
         for posed in batch:
             subproblem = replace(posed, hint=latest) if posed.hint is None else posed
-            willing = not reserve.refusal(subproblem)
-            if leads := willing and self._tally.reserve_leads:
+            willing = not fallback.refusal(subproblem)
+            if leads := willing and self._tally.fallback_leads:
                 self.solver_name = name
             points, answers = ask(subproblem, session if leads else None)
             if (
                 willing
                 and not leads
-                and self._tally.needs_reserve(subproblem, points[0], self._attempting)
+                and self._tally.needs_fallback(subproblem, points[0], self._attempting)
             ):
                 first, second = points[0], ask(subproblem, session)[0][0]
                 kept, other = (

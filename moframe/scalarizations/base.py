@@ -9,16 +9,21 @@ from moframe.support.inputs import Array
 
 
 class Scalarization(ABC):
-    """Parameters and objective vectors are in the user's units, with every objective minimized."""
+    """The base class of scalarizations, which turn a parameter vector into a subproblem.
+
+    Parameters and objective vectors are in the user's units, with every objective minimized.
+    """
 
     def given(self, problem: Problem) -> Array | None:
         """The user's own parameters, one a row. They are solved as given, in their order."""
         return None
 
     @abstractmethod
-    def subproblem(self, problem: Problem, parameter: Array) -> Subproblem: ...
+    def subproblem(self, problem: Problem, parameter: Array) -> Subproblem:
+        """The subproblem for one parameter vector."""
 
     def subproblems(self, problem: Problem, parameters: Array) -> Subproblems:
+        """The subproblem for each row of parameters."""
         return Subproblems.of([self.subproblem(problem, parameter) for parameter in parameters])
 
     @abstractmethod

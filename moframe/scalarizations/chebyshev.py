@@ -1,7 +1,7 @@
 """The augmented Chebyshev method: minimize the largest weighted distance above a reference point.
 
-Its level sets are corners, which reach into the dents of a nonconvex front. A parameter is the
-weights, and then the reference point.
+Its level sets are corners, which also reach the unsupported points of a nonconvex front. A
+parameter is the weights, and then the reference point.
 """
 
 import numpy as np

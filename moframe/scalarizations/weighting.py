@@ -1,4 +1,4 @@
-"""The weighting method: minimize w·F(x). It reaches every point of a convex front, and no dent."""
+"""The weighting method: minimize w·F(x). It reaches only the supported points of a front."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -15,6 +15,8 @@ from moframe.support.inputs import Array
 
 
 class Status(StrEnum):
+    """How a solve ended: optimal, converged, limit, infeasible, unbounded or failed."""
+
     OPTIMAL = "optimal"
     """Proved to be within the tolerance."""
     CONVERGED = "converged"
@@ -27,11 +29,14 @@ class Status(StrEnum):
 
     @property
     def solved(self) -> bool:
+        """Whether it is `optimal` or `converged`."""
         return self in (Status.OPTIMAL, Status.CONVERGED)
 
 
 @dataclass(slots=True, eq=False)
 class Solution:
+    """A solver's answer to a subproblem: its x, or None, and how the solve ended."""
+
     x: Array | None
     status: Status = Status.CONVERGED
     iterations: int = 0
@@ -64,6 +69,7 @@ class Solutions:
 
     @classmethod
     def of(cls, solutions: Sequence[Solution], n_var: int) -> Self:
+        """The table of some answers."""
         lengths = [len(s.certificate) for s in solutions if s.certificate is not None]
         return cls(
             _rows([s.x for s in solutions], n_var),
@@ -89,7 +95,10 @@ Session: TypeAlias = Callable[[Subproblems], Iterable[Solution | Solutions]]
 
 
 class Solver(ABC):
-    """Subclass it as a frozen dataclass whose fields are the options. Only `solve` is required."""
+    """The base class of solvers of single-objective subproblems.
+
+    Define `solve`. As a frozen dataclass, a subclass has its fields as options.
+    """
 
     exact: ClassVar[bool] = False
     """A promise of global, Pareto-optimal answers, under a zero weight too.
@@ -101,7 +110,8 @@ class Solver(ABC):
     takes_integers: ClassVar[bool] = False
 
     @abstractmethod
-    def solve(self, subproblem: Subproblem) -> Solution: ...
+    def solve(self, subproblem: Subproblem) -> Solution:
+        """Minimize one subproblem."""
 
     def refusal(self, subproblem: Subproblem) -> str | None:
         """Why this solver cannot take the subproblem, as a clause such as "it needs bounds"."""

@@ -33,6 +33,12 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Oracle:
+    """A convex subproblem as a subgradient method sees it: scaled, and free of equalities.
+
+    `oracle(u)` is a `Sample`. The largest of its first `n_rows` values is to be minimized, while
+    the others stay at most 0 and u satisfies the linear inequalities `walls`.
+    """
+
     kernel: Kernel
     mix: Array
     offset: Array
@@ -80,9 +86,11 @@ class Oracle:
 
     @property
     def n(self) -> int:
+        """The number of variables u."""
         return int(self.basis.shape[1])
 
     def point(self, u: Array) -> Array:
+        """The design x that u stands for."""
         x: Array = self.origin + self.basis.dot(u)
         return np.minimum(np.maximum(x, self.lower), self.upper) if self._bounded else x
 

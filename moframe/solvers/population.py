@@ -9,6 +9,8 @@ from moframe.support.inputs import Array
 
 
 class Population(NamedTuple):
+    """Some designs, a row of X for each, with their values."""
+
     X: Array
     values: Array
     """As `Problem.evaluate` gives them."""
@@ -16,6 +18,8 @@ class Population(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
+    """What a population solver is asked for: so many points from so many evaluations."""
+
     size: int
     """The most points to return."""
     evaluations: int
@@ -27,7 +31,10 @@ class Task:
 
 
 class PopulationSolver(ABC):
-    """Subclass it as a frozen dataclass whose fields are the options."""
+    """The base class of solvers that search the whole front at once, such as NSGA-II.
+
+    Define `evolve`. As a frozen dataclass, a subclass has its fields as options.
+    """
 
     answers_evaluated: ClassVar[bool] = False
     """A promise that the run has seen each member evaluated, so that checking them is free."""
@@ -37,7 +44,8 @@ class PopulationSolver(ABC):
     """False promises that `task.evaluations` only decides when it stops."""
 
     @abstractmethod
-    def evolve(self, problem: Problem, task: Task) -> Population: ...
+    def evolve(self, problem: Problem, task: Task) -> Population:
+        """Search within the task's budget, and return at most `task.size` designs."""
 
     def refusal(self, problem: Problem) -> str | None:
         """Why this solver cannot take the problem, as a clause."""

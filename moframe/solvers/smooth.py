@@ -21,6 +21,8 @@ UNDEFINED = 1e6  # stands in for NaN, so that a line search backs off
 
 
 class SmoothForm:
+    """A subproblem as a scaled, smooth nonlinear program in variables v, for gradient methods."""
+
     def __init__(
         self, subproblem: Subproblem, start: Array, zoom: float = 1.0, scales: Array | None = None
     ) -> None:
@@ -93,6 +95,7 @@ class SmoothForm:
         )
 
     def point(self, v: Array) -> Array:
+        """The design x that v stands for."""
         x = self.origin.copy()
         x[self._moving] += v[: len(self._moving)] * self._lengths
         return np.clip(x, self.problem.lower, self.problem.upper)
@@ -106,6 +109,7 @@ class SmoothForm:
         return np.concatenate([v[-1:], pieces])
 
     def slopes(self, v: Array) -> Array:
+        """The gradients of `values`, as rows."""
         slopes = self._mix @ self._raw(v, slopes=True)[1]
         if not self._ceiling:
             return np.asarray(slopes)

@@ -39,11 +39,14 @@ class Goal(NamedTuple):
     """A guess at how far the origin's value is above the minimum."""
 
     def tolerance(self, value: float) -> float:
+        """The error that is allowed at a value."""
         return self.absolute + self.relative * max(-value, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Minimum:
+    """The result of minimizing one convex function: x, its value, and how the method ended."""
+
     x: Array
     value: float
     status: Status
@@ -54,6 +57,11 @@ class Minimum:
 
 @dataclass(frozen=True)
 class SubgradientSolver(Solver):
+    """The base class of methods for nonsmooth convex problems. Define `descend`.
+
+    It takes over the scaling, the equalities and the search for an interior start.
+    """
+
     tol: float = 1e-9
     """The accuracy of a subproblem's value, relative to its range over the front."""
     max_iterations: int | None = None
@@ -73,7 +81,8 @@ class SubgradientSolver(Solver):
         """The best feasible point seen, starting from u = 0, which is strictly feasible."""
 
     @abstractmethod
-    def default_iterations(self, n: int) -> int: ...
+    def default_iterations(self, n: int) -> int:
+        """The limit on the iterations for n variables."""
 
     def refusal(self, subproblem: Subproblem) -> str | None:
         problem = subproblem.problem
@@ -158,11 +167,13 @@ class _Descent:
             oracle = narrow(enter(reduce(subproblem, frame), subproblem, self.deepest), subproblem)
             if subproblem.ranges is None:
                 frame = frame._replace(unit=min(frame.unit, _change(oracle) / 100))
-            blur = 0.0 if problem.has_subgradients else DIFFERENCES * _change(oracle)
+            slope_error = 0.0 if problem.has_subgradients else DIFFERENCES * _change(oracle)
             warm = subproblem.hint is not None and subproblem.ranges is not None
             warm &= problem.has_subgradients and not (oracle.enclosed or subproblem.capped)
             expected = WARM_START * frame.unit if warm else np.inf
-            result = self.to(oracle, Goal(self.solver.tol * frame.unit + blur, expected=expected))
+            result = self.to(
+                oracle, Goal(self.solver.tol * frame.unit + slope_error, expected=expected)
+            )
             if (
                 result.status is Status.UNBOUNDED
                 or oracle.enclosed

@@ -25,7 +25,10 @@ Finding: TypeAlias = Point | Points | Ends | Corners | Population
 
 
 class Strategy(ABC):
-    """Subclass it as a frozen dataclass whose fields are the options. Only `search` is required."""
+    """The base class of strategies, which decide what to solve or evaluate to get a front.
+
+    Define `search`. As a frozen dataclass, a subclass has its fields as options.
+    """
 
     takes: ClassVar[Collection[str]] = ()
     """Which of "parameters", "placement", "tol", "all" and "within" it follows."""

@@ -25,7 +25,7 @@ def get_strategy(name: str, /, **options: Any) -> Strategy:
 
 
 def best_strategy(plan: Plan, but: Collection[type] = ()) -> Strategy:
-    """The one that "auto" picks without some classes, for a strategy that hands over."""
+    """The strategy that "auto" would pick if some classes were left out, to hand a run over to."""
     return _best(plan, tuple(but)).strategy
 
 

@@ -26,6 +26,8 @@ MOST_ROUNDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Ends:
+    """The anchor points of a front: each minimizes one objective, and then the others."""
+
     points: tuple[Point, ...]
     """In the order of their objectives, or one point if it is best in all."""
     ranges: Array | None = None
@@ -41,6 +43,7 @@ class Ends:
 
     @property
     def F(self) -> Array:
+        """Their objectives, a row for each."""
         return _objectives(list(self.points))
 
 

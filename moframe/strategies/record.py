@@ -38,7 +38,7 @@ class Record:
         self._places: dict[int, int] = {}
         """Of each finding among all points, by its identity."""
         self._enclosed = run.plan.solves_globally and not run.problem.convex
-        """Whether the proofs are voids, and not planes."""
+        """Whether the proofs are empty zones, and not supporting hyperplanes."""
 
     def add(self, finding: object) -> int:
         """Returns the number of its points."""
@@ -156,7 +156,7 @@ class Record:
         if not (self._enclosed and few and len(F) and run.plan.parameters is None):
             return None
         enclosure = Enclosure(run.problem, self._ranges(F))
-        enclosure.add_voids(run.voids)
+        enclosure.add_empty_zones(run.empty_zones)
         for f in F:
             enclosure.add_point(f)
         if enclosure.refuted:

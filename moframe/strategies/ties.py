@@ -1,20 +1,23 @@
 """Breaking ties. An answer that leaves an objective free need not be Pareto-optimal."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
 from moframe.problems.subproblem import Subproblem
 from moframe.runs.run import Run
+from moframe.solvers.base import Solver
 from moframe.solvers.subgradient import SubgradientSolver
 from moframe.support.inputs import Array
 
-TILT = 1e-5
+WEIGHT = 1e-5
 """The weight, relative to the ranges, that breaks ties for a solver that takes no caps."""
-PLAIN_TILT = 1e-2  # it leads a smooth method to the right side of a tie
-FAINT_TILT = 1e-8  # with exact gradients, it takes back most of the slide along the front
+COARSE_WEIGHT = 1e-2  # it leads a smooth method to the right side of a tie
+FINE_WEIGHT = 1e-8  # with exact gradients, it takes back most of the slide along the front
 
 
 class _TooCostly(Exception):
@@ -47,62 +50,87 @@ def without_ties(
     if solver.globally_optimal:
         return break_ties(run, [point], favour / sizes, ranges)[0]
     hint = point.x if hint is None and problem.convex else hint
-    spent: list[Point] = []
+    return _Tie(run, solver, point, free, sizes, ranges).broken(favour, hint, at_end)
 
-    def ask(weights: Array, caps: Array, hint: Array | None) -> Point | None:
-        subproblem = Subproblem.weighted(problem, weights / sizes, caps, hint=hint, ranges=ranges)
-        if solver.refusal(subproblem):
+
+@dataclass
+class _Tie:
+    """The second stage of a lexicographic solve, for a solver that is only locally accurate."""
+
+    run: Run
+    solver: Solver
+    point: Point
+    free: NDArray[np.bool_]
+    """The objectives in which the point may be needlessly bad."""
+    sizes: Array
+    ranges: Array | None
+    answers: list[Point] = field(default_factory=list)
+
+    def broken(self, favour: Array | float, hint: Array | None, at_end: bool) -> Point:
+        point, checker = self.point, self.run.checker
+        try:
+            caps = np.where(self.free, point.caps, point.f)
+            capped = self._ask(np.where(self.free, favour, 0.0), caps, hint, at_end)
+            solved = capped is not None and capped.status.solved
+            if at_end and not (solved and (self._gains(capped) or not self._may_stall)):
+                self._augment(hint, solved)
+        except _TooCostly:
+            at_end = False  # a budget is better spent on the rest of the front
+        good = [
+            answer for answer in self.answers if answer.status.solved and not self._slid(answer)
+        ]
+        if self.answers and self._gains(last := (good or self.answers)[-1]):
+            point = checker.move(point, last, self.ranges)
+        for answer in self.answers:
+            point = checker.amend(point, cost_of=answer)
+        if at_end and not any(answer.status.solved for answer in self.answers):
+            return checker.amend(point, shortcoming="the tie at this end was not broken")
+        return point
+
+    @property
+    def _may_stall(self) -> bool:
+        """A smooth method may stay put under a cap whose gradient is 0, as at a variance of 0."""
+        problem, nonsmooth = self.run.problem, isinstance(self.solver, SubgradientSolver)
+        return problem.convex and not (problem.has_lower_bounds or nonsmooth)
+
+    def _augment(self, hint: Array | None, cap_worked: bool) -> None:
+        """Give the free objectives ever smaller weights in place of the cap."""
+        problem, may_be_tied = self.run.problem, True
+
+        def weighted(weight: float, start: Array | None) -> Point | None:
+            return self._ask(np.where(self.free, weight, 1), self.point.caps, start, at_end=True)
+
+        if self._may_stall and (coarse := weighted(COARSE_WEIGHT, hint)) and coarse.feasible:
+            # Without a tie, a parabola gives back half of what the weight gains.
+            change, hint = self._change(coarse), coarse.x
+            gain, loss = -COARSE_WEIGHT * change[self.free].sum(), change[~self.free].sum()
+            may_be_tied = problem.has_subgradients or gain > 3 * loss
+        if may_be_tied or not cap_worked:
+            answer = weighted(WEIGHT, hint)
+            if answer and self._gains(answer) and problem.proves_by_cuts:
+                weighted(FINE_WEIGHT, answer.x)
+
+    def _ask(self, weights: Array, caps: Array, hint: Array | None, at_end: bool) -> Point | None:
+        run, weights = self.run, weights / self.sizes
+        subproblem = Subproblem.weighted(run.problem, weights, caps, hint=hint, ranges=self.ranges)
+        if self.solver.refusal(subproblem):
             return None
         if (answer := run.attempt(subproblem, run.remaining / 20 if at_end else np.inf)) is None:
             raise _TooCostly
-        spent.append(answer)
+        self.answers.append(answer)
         return answer
 
-    def gains(answer: Point) -> bool:
-        """Both relaxations slide a little way along the front, which breaks no tie."""
-        change = (answer.f - point.f) / sizes
-        return answer.feasible and change[~free].max() <= TILT and change[free].min() < -10 * TILT
+    def _change(self, answer: Point) -> Array:
+        return (answer.f - self.point.f) / self.sizes
 
-    # A smooth method may stay put under a cap whose gradient is 0, as at a variance of 0.
-    doubtful = problem.convex and not (
-        problem.has_lower_bounds or isinstance(solver, SubgradientSolver)
-    )
-    try:
-        answer = ask(favour * free, np.where(free, point.caps, point.f), hint)
-        if at_end and (
-            answer is None or not answer.status.solved or (doubtful and not gains(answer))
-        ):
-            tilted, suspect = None, True
-            if (
-                doubtful
-                and (led := ask(np.where(free, PLAIN_TILT, 1), point.caps, hint))
-                and led.feasible
-            ):
-                # Without a tie, a parabola gives back half of what the tilt gains.
-                change, hint = (led.f - point.f) / sizes, led.x
-                suspect = (
-                    problem.has_subgradients
-                    or PLAIN_TILT * change[free].sum() < -3 * change[~free].sum()
-                )
-            if suspect or not (answer and answer.status.solved):
-                tilted = ask(np.where(free, TILT, 1), point.caps, hint)
-            if tilted and gains(tilted) and problem.proves_by_cuts:
-                ask(np.where(free, FAINT_TILT, 1), point.caps, tilted.x)
-    except _TooCostly:
-        at_end = False  # a budget is better spent on the rest of the front
-    slid = [
-        answer
-        for answer in spent
-        if answer.feasible and (answer.f - point.f > TILT * sizes)[~free].any()
-    ]
-    solved = [answer for answer in spent if answer.status.solved and answer not in slid]
-    for answer in (solved or spent)[-1:]:
-        point = run.checker.move(point, answer, ranges) if gains(answer) else point
-    for answer in spent:
-        point = run.checker.amend(point, cost_of=answer)
-    if at_end and not any(answer.status.solved for answer in spent):
-        return run.checker.amend(point, shortcoming="the tie at this end was not broken")
-    return point
+    def _slid(self, answer: Point) -> bool:
+        """Whether it has moved along the front, which breaks no tie."""
+        return answer.feasible and bool(self._change(answer)[~self.free].max() > WEIGHT)
+
+    def _gains(self, answer: Point | None) -> bool:
+        if answer is None or not answer.feasible or self._slid(answer):
+            return False
+        return bool(self._change(answer)[self.free].min() < -10 * WEIGHT)
 
 
 def break_ties(

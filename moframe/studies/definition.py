@@ -9,7 +9,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Method:
-    """Arguments of `solve`. Each of its parts is an object, or a spec with options."""
+    """A method in a study: arguments of `solve`, each an object or a name with options."""
 
     solver: object = "auto"
     scalarization: object = "auto"
@@ -30,7 +30,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Case:
-    """A problem or a suite, as an object or a spec with options, and any budgets of its own."""
+    """A problem or a suite in a study, with its options, budgets and reference front."""
 
     problem: object
     options: Mapping[str, Any] = field(default_factory=dict)

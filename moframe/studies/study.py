@@ -18,7 +18,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Study(Definition):
-    """Problems and methods to compare, each in a mapping by the name to show."""
+    """A comparison of methods on problems, over several seeds and under equal budgets.
+
+    Example:
+        Study({"zdt": "pymoo:zdt"}, {"default": "auto", "nsga2": "nsga2"}).run("results")
+
+    Args:
+        problems: By the name to show: a problem, a suite's or a problem's name, or a `Case`.
+        methods: By the name to show: a solver, its name, a strategy, or a `Method`.
+        seeds: How many, or a list.
+        points: The most points of a front.
+        max_evaluations: A run's budget, or a list of budgets.
+        time_limit: A run's budget in seconds.
+        timeout: The seconds after which a run is killed.
+    """
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Study:

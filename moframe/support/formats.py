@@ -26,6 +26,7 @@ def reading(path: object, what: str) -> Iterator[None]:
 
 
 def require_format(header: Mapping[str, Any], name: str, version: int, path: object) -> None:
+    """Within `reading`, refuse a file of another format or of a later version."""
     if header["format"] != name or type(header["version"]) is not int or header["version"] < 1:
         raise ValueError
     if header["version"] > version:

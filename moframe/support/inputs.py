@@ -45,6 +45,7 @@ def as_array(
 
 
 def require_positive(value: object, name: str) -> None:
+    """Raise an InputError unless the value is a positive, finite number."""
     if not (
         isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < math.inf
     ):
@@ -52,6 +53,7 @@ def require_positive(value: object, name: str) -> None:
 
 
 def require_count(value: object, name: str, *, least: int = 1) -> None:
+    """Raise an InputError unless the value is a whole number of at least `least`."""
     if not (isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 

@@ -22,7 +22,7 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 
 def plain(value: Any) -> Any:
-    """As strict JSON holds it. That has no NaN or infinity, so they become text for `float`."""
+    """A value as strict JSON holds it. NaN and the infinities become texts that `float` reads."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):

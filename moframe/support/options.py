@@ -7,6 +7,7 @@ from moframe.errors import InputError
 
 
 def parsed_options(texts: list[str] | None) -> dict[str, Any]:
+    """Texts KEY=VALUE as a dictionary. A value is a Python literal, or else text."""
     options = {}
     for text in texts or []:
         key, equals, value = text.partition("=")

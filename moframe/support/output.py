@@ -43,17 +43,18 @@ def check_outputs(outputs: Iterable[Path], inputs: Collection[Path] = ()) -> Non
 
 
 def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in "1 point" or "2,000 points"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def readable(value: float, digits: int = 6) -> str:
-    """To so many significant digits, with commas between thousands and seldom an exponent."""
+    """A number to so many significant digits, with commas between thousands."""
     text = f"{value:.{digits}g}"
     return f"{float(text):,.15g}" if 1 <= abs(value) < 1e15 else text
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:
-    """The first few, as "a, b and 3 more"."""
+    """The first few of some texts, as "a, b and 3 more"."""
     words = list(items)
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def new_figure(width: float, height: float, title: str = "") -> Figure:
-    """In inches. It is not pyplot's, so it needs no screen and no closing."""
+    """A matplotlib figure of a size in inches. It needs no screen and no closing."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(width, height), layout="constrained")
@@ -26,6 +26,7 @@ def new_figure(width: float, height: float, title: str = "") -> Figure:
 
 
 def style(ax: Axes, x_name: str, y_name: str) -> Axes:
+    """Give axes their labels, as plain text, and moframe's look."""
     ax.set(xlabel=plot_text(x_name, 60), ylabel=plot_text(y_name, 60))
     ax.grid(True, alpha=0.25)
     ax.spines[["top", "right"]].set_visible(False)
@@ -33,13 +34,14 @@ def style(ax: Axes, x_name: str, y_name: str) -> Axes:
 
 
 def plot_text(text: str, most: int = 40) -> str:
-    """Short enough to fit, and never read as mathtext or hidden from a legend."""
+    """A user's text for a plot: shortened, and never read as mathtext or hidden from a legend."""
     text = printable(text)
     text = (text if len(text) <= most else f"{text[: most - 1]}…").replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
 
 
 def png(figure: Figure) -> bytes:
+    """The content of a PNG file of the figure."""
     return _saved(figure, "png")
 
 

@@ -10,7 +10,7 @@ from moframe.support.output import printable
 def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[str]], words: Collection[int] = ()
 ) -> None:
-    """Columns are numbers, set to the right, except those at the places `words`."""
+    """Print a table. Columns are set to the right, except those at the indices `words`."""
     from rich import box
     from rich.console import Console
     from rich.table import Table

@@ -35,6 +35,7 @@ def check_problem(problem: object, *, skip: Collection[str] = ()) -> None:
 
 
 def examine_problem(problem: object, *, skip: Collection[str] = ()) -> Report:
+    """Run the conformance checks of a problem, and return their outcome."""
     posed = as_problem(problem)
     report = Report(f"The problem {type(problem).__name__}", CHECKS, skip)
     with warnings.catch_warnings(), np.errstate(all="ignore"):

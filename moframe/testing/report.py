@@ -7,6 +7,8 @@ from moframe.errors import InputError, unknown_name
 
 
 class Report:
+    """The outcome of some conformance checks. `faults` has the evidence of each failure."""
+
     def __init__(self, subject: str, checks: Collection[str], skip: Collection[str]) -> None:
         for name in set(skip) - set(checks):
             raise InputError(unknown_name("check", name, checks))
@@ -16,6 +18,7 @@ class Report:
         """The first evidence against each check that failed."""
 
     def require(self, check: str, holds: object, evidence: str) -> None:
+        """Record that a check has applied, and the evidence if it does not hold."""
         if check in self.checks:
             self.applied.add(check)
             if not holds:
@@ -34,6 +37,7 @@ class Report:
             self.require("runs", True, "")
 
     def verify(self) -> None:
+        """Raise an AssertionError with the evidence if any check has failed."""
         if self.faults:
             raise AssertionError(str(self))
 

@@ -48,7 +48,7 @@ def check_solver(
 def examine_solver(
     solver: object, problems: Mapping[str, object] | None = None, *, skip: Collection[str] = ()
 ) -> Report:
-    """`problems` are tried too, for a solver that takes only its own kind."""
+    """Run the conformance checks of a solver, also on `problems`, and return their outcome."""
     name, made = solver_of(solver)
     report, smooth = Report(f"The solver {name!r}", CHECKS, skip), smooth_cases()
     own = {label: as_problem(problem) for label, problem in (problems or {}).items()}

@@ -30,7 +30,7 @@ def check_strategy(
 def examine_strategy(
     strategy: object, problems: Mapping[str, object] | None = None, *, skip: Collection[str] = ()
 ) -> Report:
-    """`problems` are tried too, for a strategy that takes only its own kind."""
+    """Run the conformance checks of a strategy, also on `problems`, and return their outcome."""
     name, made = strategy_of(strategy)
     report, tried = Report(f"The strategy {name!r}", CHECKS, skip), False
     own = {label: as_problem(problem) for label, problem in (problems or {}).items()}

@@ -14,6 +14,8 @@ TINY = 1e-300
 
 
 class Cone(NamedTuple):
+    """One conic constraint: its kind, and how many rows it takes."""
+
     kind: Literal["second-order", "semidefinite", "exponential", "power"]
     size: int
     """Its rows. Those of a matrix are its upper triangle by columns, times √2 off the diagonal."""
@@ -52,6 +54,8 @@ class Cone(NamedTuple):
 
 
 class Cones:
+    """The conic constraints of a program: each cone takes some consecutive rows of G and h."""
+
     def __init__(self, G: Any, h: mf.Array, cones: Sequence[Cone]) -> None:
         self.G, self.h, self.cones = G, h, tuple(cones)
         self.owners = np.repeat(np.arange(len(cones)), [cone.size for cone in cones]).astype(int)

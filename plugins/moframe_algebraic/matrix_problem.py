@@ -15,6 +15,8 @@ INFINITE = 1e20  # a limit from here on is none, as in the solvers and in MPS fi
 
 
 class MatrixProblem(AlgebraicProblem):
+    """A moframe problem whose variables are those of a `Program`."""
+
     def __init__(
         self, program: Program, maximize: ArrayLike = False,
         objective_names: Sequence[str] | None = None, variable_names: Sequence[str] | None = None,

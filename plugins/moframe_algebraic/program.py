@@ -21,7 +21,7 @@ SMALL_VARIABLE = 0.1  # of a scaled one: tolerances do not shrink further with i
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Its matrices, but for C, are SciPy's `csr_array`s."""
+    """A linear, quadratic or conic program of several objectives. All matrices but C are sparse."""
 
     C: mf.Array
     constants: mf.Array

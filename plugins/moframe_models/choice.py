@@ -25,7 +25,11 @@ from moframe_tables import TABLE_OPTIONS, as_table
 
 
 class Choice(Selection):
-    """What `choose` returns: a selection that can present itself."""
+    """The result of `choose`: the chosen `model`, all candidates, and their validation.
+
+    `to_frame()` has a row for each candidate, `index` is the chosen row, `front` is their Front,
+    and `report()` is an HTML page.
+    """
 
     def report(self) -> bytes:
         """One self-contained HTML page."""

@@ -148,6 +148,7 @@ class LogisticFront(ClassifierMixin, _Front):  # type: ignore[misc]
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: Any = None, groups: ArrayLike | None = None
     ) -> Self:
+        """Fit the path, and choose a model on it by cross-validation."""
         X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), dtype=float)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -165,9 +166,11 @@ class LogisticFront(ClassifierMixin, _Front):  # type: ignore[misc]
         return self._fits(X)
 
     def predict_proba(self, X: Any) -> mf.Array:
+        """The probability of each of `classes_`, a row for each sample."""
         return inverse_link("logit", np.outer(self._fits(X), [-1, 1]))
 
     def predict(self, X: Any) -> Any:
+        """The likelier class of each sample."""
         is_second = self._fits(X) > 0
         return self.classes_[is_second.astype(int)]
 

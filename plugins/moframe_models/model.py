@@ -20,7 +20,7 @@ FORMAT, VERSION = "moframe-model", 2
 
 
 class Model(Formula):
-    """A formula that can be applied to a table, and saved."""
+    """A fitted regression: `intercept` and `coefficients`, with `predict` and `save`."""
 
     def predict(
         self, data: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None,
@@ -50,6 +50,7 @@ class Model(Formula):
         return self.labels(self.predict(data, **options))
 
     def to_json(self) -> bytes:
+        """The content of the file that `save` writes."""
         content = {"format": FORMAT, "version": VERSION} | vars(self)
         return (
             json.dumps(
@@ -59,6 +60,7 @@ class Model(Formula):
         )
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Store the model as JSON, for `load_model` and `moframe predict`."""
         mf.write_files({Path(path): self.to_json()})
 
     def __repr__(self) -> str:

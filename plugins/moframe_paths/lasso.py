@@ -188,17 +188,21 @@ class LassoPath:
         rough, errors = self._screen.correlate(residuals)
         slack = 2 * ROUNDING * np.linalg.norm(system.target) * system.lengths
         slack[chosen] = slack[system.free] = slack[system.lengths == 0] = np.inf
-        doubtful = _above(rough, mus, system.scales, slack - errors)
-        exact = self._screen.exactly(residuals, doubtful) if errors.any() else rough[:, doubtful]
+        near_limit = _above(rough, mus, system.scales, slack - errors)
+        exact = (
+            self._screen.exactly(residuals, near_limit) if errors.any() else rough[:, near_limit]
+        )
         excesses = (
-            np.abs(exact) - np.outer(mus * (1 + 1e-13), system.scales[doubtful]) - slack[doubtful]
+            np.abs(exact)
+            - np.outer(mus * (1 + 1e-13), system.scales[near_limit])
+            - slack[near_limit]
         )
         broken = np.flatnonzero((excesses > 0).any(axis=1))
-        count, missed = len(mus), doubtful[:0]
+        count, missed = len(mus), near_limit[:0]
         if len(broken):
             count = int(broken[0])
-            worst = np.argsort(-excesses[count] / system.scales[doubtful])[:CANDIDATES]
-            missed = doubtful[worst[excesses[count, worst] > 0]]
+            worst = np.argsort(-excesses[count] / system.scales[near_limit])[:CANDIDATES]
+            missed = near_limit[worst[excesses[count, worst] > 0]]
         self._missed = missed
         if count:
             self._correlations = np.array([self._correlations[-1], rough[count - 1]])

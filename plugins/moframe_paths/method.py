@@ -84,8 +84,8 @@ class Lagrangian(ABC):
         # worse than the best by less than Δλ·Δpenalty.
         above, below, side = over.excess, under.excess, 0
         for _ in range(100):
-            doubt = (under.lam - over.lam) * (over.excess - under.excess)
-            if doubt <= 1e-15 * self.system.null_loss or under.excess == 0:
+            duality_gap = (under.lam - over.lam) * (over.excess - under.excess)
+            if duality_gap <= 1e-15 * self.system.null_loss or under.excess == 0:
                 break
             new = attempt(over.lam + (under.lam - over.lam) * above / (above - below))
             if new.excess > 0:

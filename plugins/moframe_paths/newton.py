@@ -152,11 +152,11 @@ class NewtonPath(Lagrangian):
         self._pulls, errors = self._screen.correlate(dual)
         excesses = self._excesses(lam * (1 + 1e-13), y) + errors
         excesses[chosen] = 0
-        if len(doubtful := np.flatnonzero(excesses > 0)) and errors.any():
-            self._pulls[doubtful] = self._screen.exactly(dual, doubtful)
+        if len(near_limit := np.flatnonzero(excesses > 0)) and errors.any():
+            self._pulls[near_limit] = self._screen.exactly(dual, near_limit)
             excesses = self._excesses(lam * (1 + 1e-13), y)
-        rounding = 4e-15 * float(dual @ dual) ** 0.5 * self.system.lengths[doubtful]
-        return bool((excesses[doubtful] > rounding).any())
+        rounding = 4e-15 * float(dual @ dual) ** 0.5 * self.system.lengths[near_limit]
+        return bool((excesses[near_limit] > rounding).any())
 
     def _excesses(self, lam: float, y: mf.Array) -> mf.Array:
         """By how much each column at 0 is pulled harder than λ·l1, in a way that it may go."""

@@ -62,19 +62,21 @@ def walk(
         moves[slot] = -side if freed < m else side
         d.fill(0.0)
         solve(block, axes, k, moves, d)
-        length = blur = 0.0
+        length = rounding_error = 0.0
         for j in range(n):
             d[j] *= signs[m + j] != 0 or m + j == freed
             length += d[j] ** 2
-            blur += abs(d[j]) * (ROUNDING if freed < m else noise[j])
+            rounding_error += abs(d[j]) * (ROUNDING if freed < m else noise[j])
 
         rates, least_rate = chosen_dots(A, watched, d), LEAST_PIVOT * np.sqrt(length)
-        blocker, step = _first_row(watched, signs, r, rates, row_sizes, least_rate, blur / m)
+        blocker, step = _first_row(
+            watched, signs, r, rates, row_sizes, least_rate, rounding_error / m
+        )
         for j in range(n):
             rate = -signs[m + j] * d[j]
             if w[j] > 0 and signs[m + j] * y[j] < step * rate and rate > least_rate:
                 blocker, step = m + j, max(signs[m + j] * y[j], 0.0) / rate
-        if gain <= blur or (blocker < 0 and count == m):
+        if gain <= rounding_error or (blocker < 0 and count == m):
             idle[n_idle], n_idle = freed, n_idle + 1
             continue
         add_multiple(travelled, step, d, n)

@@ -28,6 +28,8 @@ LANES = 8
 
 @dataclass(frozen=True, eq=False)
 class Dense:
+    """A dense design matrix, with the products that solvers need."""
+
     array: mf.Array
 
     @property

@@ -36,6 +36,7 @@ def spelt(value: object) -> str:
 
 
 def as_written(cells: Cells) -> Cells:
+    """The cells as the texts that a user would see."""
     try:
         text = cells.cast(pa.string())
     except pa.ArrowException:  # lists, bytes and the like

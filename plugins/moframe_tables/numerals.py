@@ -34,6 +34,8 @@ _GROUPED = {  # in India the higher groups have two digits
 
 
 class Notation(NamedTuple):
+    """How a table writes its numbers: the decimal mark, and the markers of missing values."""
+
     decimal: str = "."
     markers: tuple[str, ...] = ()
     """The user's own texts for a missing value."""
@@ -80,7 +82,7 @@ def units_of(cells: Cells) -> Counter[str]:
 
 
 def decimal_votes(columns: Iterable[Cells]) -> Counter[str]:
-    """How many cells are numbers under only one mark, "." or ",", and three kinds of doubt.
+    """How many cells are numbers under only one mark, "." or ",", and three ambiguous forms.
 
     "1.234" and "1,234" count the columns in which only such cells have a mark. "1.230" counts those
     where one ends in 0 beside a whole number, as no format of decimals would write them.
@@ -96,9 +98,9 @@ def decimal_votes(columns: Iterable[Cells]) -> Counter[str]:
         point, comma = (matches(text, f"{_PLAIN[mark]}|{_GROUPED[mark]}") for mark in ".,")
         votes += Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
         if (point == comma).all():
-            for doubt, pattern in {"1.234": "[.]", "1,234": ",", "1.230": "[.]..0$"}.items():
-                beside = r"^-?[1-9]\d*$" if doubt == "1.230" else ""
-                votes[doubt] += bool(
+            for form, pattern in {"1.234": "[.]", "1,234": ",", "1.230": "[.]..0$"}.items():
+                beside = r"^-?[1-9]\d*$" if form == "1.230" else ""
+                votes[form] += bool(
                     (point & matches(text, pattern)).any() & matches(text, beside).any()
                 )
     return votes

@@ -94,6 +94,7 @@ class Schema:
 def checked_numbers(
     table: Schema | Source, piece: Piece, j: int, notation: Notation, unit: str
 ) -> mf.Array:
+    """Column j of a piece as numbers. A cell that is none raises an error that names it."""
     values, stray = numbers(piece.columns[j], notation, unit)
     if stray.any():
         i = int(stray.argmax())

@@ -28,6 +28,8 @@ THREADS = min(os.cpu_count() or 1, 4)  # each holds a piece
 
 
 class Piece(NamedTuple):
+    """Some consecutive rows of a source, as columns of raw cells."""
+
     columns: list[Cells]
     places: Sequence[Any]
     """What a message calls each row: its line in the file, or its label in the frame."""
@@ -69,6 +71,8 @@ def tidy(name: object) -> str:
 
 
 class Source(ABC):
+    """A file or a frame, which gives its cells a piece at a time."""
+
     place, separator = "row", ","
     is_sheet = keeps_blank_rows = False
     given_decimal: str | None = None
@@ -133,16 +137,16 @@ class Source(ABC):
             votes = decimal_votes(self.head.columns)
         mark = max(".,", key=votes.__getitem__)
         if votes[mark]:
-            doubt = "1.234" * (mark == "," == self.separator and own["1.234"] > 0)
+            ambiguous = "1.234" * (mark == "," == self.separator and own["1.234"] > 0)
         elif self.separator == trained[1]:
             return trained[0]
         else:
             padded = self.separator != "," and own["1.230"] > 0
             suspect = own["1.234"] > 0 and (trained[0] == "," or self.separator == ";" or padded)
-            doubt = "1,234" if own["1,234"] else "1.234" * suspect
-        if doubt:
+            ambiguous = "1,234" if own["1,234"] else "1.234" * suspect
+        if ambiguous:
             raise mf.InputError(
-                f"Numbers in {self.title} are written like {doubt}, which could be "
+                f"Numbers in {self.title} are written like {ambiguous}, which could be "
                 "decimals or thousands; give the decimal mark with --decimal."
             )
         return mark

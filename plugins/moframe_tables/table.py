@@ -32,6 +32,8 @@ COPIES = 6  # of the encoded rows, that fitting and validating hold at their pea
 
 
 class Predictor(NamedTuple):
+    """A column that is used to predict: a number, or a category with its levels."""
+
     name: str
     levels: dict[str, int] | None = None
     """For a category, how many rows have each level."""
@@ -56,6 +58,8 @@ class Predictor(NamedTuple):
 
 
 class Block(NamedTuple):
+    """Some rows of a table as numbers: predictors A, target b, and what goes with each row."""
+
     A: mf.Array
     b: mf.Array
     weights: mf.Array | None
@@ -69,6 +73,20 @@ class Block(NamedTuple):
 
 
 class Table:
+    """A file or a frame as the data of a regression. `notes` says what was decided in reading it.
+
+    Args:
+        data: The path of a CSV, Excel or Parquet file, or a pandas, polars, Arrow or Dask frame.
+        target: The column to predict.
+        features, exclude: The columns to use, or those to leave out.
+        categories: Columns whose cells are levels, even if they look like numbers.
+        weights, groups, time, offset, exposure: Columns with those roles.
+        missing: "refuse", "drop" or "fill".
+        missing_values: Further texts and numbers that stand for a missing value.
+        skip_rows: Lines that are not data, such as "2,40-45".
+        decimal, encoding, sheet: For a file that leaves these unclear.
+    """
+
     def __init__(
         self, data: object, target: str, *, features: str | Iterable[str] | None = None,
         exclude: str | Iterable[str] = (), categories: str | Iterable[str] = (),
@@ -282,6 +300,7 @@ TABLE_OPTIONS = list(inspect.signature(Table).parameters)[2:]
 
 
 def as_table(data: object, target: str | None, **options: Any) -> Table:
+    """The Table of a file or a frame, or the Table itself if it is one."""
     if isinstance(data, Table) and not options and target in (None, data.target):
         return data
     if isinstance(data, Table) or target is None:

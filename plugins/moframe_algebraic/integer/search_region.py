@@ -66,7 +66,7 @@ class _Search:
         problem, program = run.problem, program_of(run.problem)
         self._run, self._ranges, self._steps = run, ranges, problem.objective_steps
         self._enclosure = mf.Enclosure(problem, ranges)
-        self._enclosure.add_voids(run.voids)
+        self._enclosure.add_empty_zones(run.empty_zones)
         region = run.plan.region  # its caps are imposed on every solve, and its floors are not
         self._floors = region.floors if region else np.full(problem.n_obj, -np.inf)
         self.count = sum(self._enclosure.add_point(e.f) and self._counts(e) for e in ends.points)
@@ -208,7 +208,7 @@ class _Search:
                 self.has_segments = True
                 continue
             points += [point] * (point.status != mf.Status.INFEASIBLE)
-        self._take_voids()
+        self._take_empty_zones()
         return points
 
     def _slid(self, point: mf.Point, aim: _Aim) -> bool:
@@ -224,11 +224,11 @@ class _Search:
         units = self._steps if self._steps[~self._minimized].all() else self._ranges
         weights = 1 / np.where(self._minimized, 1, units)
         points = mf.break_ties(self._run, points, weights, self._ranges)
-        self._take_voids()
+        self._take_empty_zones()
         return points
 
-    def _take_voids(self) -> None:
-        self._enclosure.add_voids(self._run.voids[len(self._enclosure.voids) :])
+    def _take_empty_zones(self) -> None:
+        self._enclosure.add_empty_zones(self._run.empty_zones[len(self._enclosure.empty_zones) :])
 
     def _counts(self, point: mf.Point) -> bool:
         return bool((point.f >= self._floors).all())

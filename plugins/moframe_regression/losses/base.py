@@ -32,7 +32,8 @@ class Loss(ABC):
             raise TypeError(f"{cls.__name__} has its own value, so it must subclass Loss itself.")
 
     @abstractmethod
-    def value(self, fit: mf.Array, b: mf.Array) -> mf.Array: ...
+    def value(self, fit: mf.Array, b: mf.Array) -> mf.Array:
+        """Each row's loss."""
 
     @abstractmethod
     def slope(self, fit: mf.Array, b: mf.Array) -> mf.Array:

@@ -22,7 +22,8 @@ class Penalty(ABC):
             )
 
     @abstractmethod
-    def value(self, v: mf.Array) -> mf.Array: ...
+    def value(self, v: mf.Array) -> mf.Array:
+        """Each coefficient's penalty."""
 
     @abstractmethod
     def slope(self, v: mf.Array) -> mf.Array:

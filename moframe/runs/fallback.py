@@ -18,7 +18,7 @@ CHEAP_UP_TO = 30
 TAKES_OVER_AT = 2  # more subproblems that have needed it than have not
 
 
-def reserve_for(first: Solver, example: Subproblem) -> NamedSolver | None:
+def fallback_for(first: Solver, example: Subproblem) -> NamedSolver | None:
     problem = example.problem
     if (
         not problem.convex
@@ -32,16 +32,16 @@ def reserve_for(first: Solver, example: Subproblem) -> NamedSolver | None:
 
 
 class Tally:
-    """Of how often the reserve has been needed."""
+    """Of how often the fallback has been needed."""
 
     def __init__(self) -> None:
         self._lead = 0
 
     @property
-    def reserve_leads(self) -> bool:
+    def fallback_leads(self) -> bool:
         return self._lead >= TAKES_OVER_AT
 
-    def needs_reserve(self, subproblem: Subproblem, point: Point, breaks_tie: bool) -> bool:
+    def needs_fallback(self, subproblem: Subproblem, point: Point, breaks_tie: bool) -> bool:
         problem, cheap = subproblem.problem, subproblem.problem.n_var <= CHEAP_UP_TO
         needed = not (point.status.solved or point.status == Status.UNBOUNDED)
         if breaks_tie:  # a cap at a minimum has no multiplier, and defeats any method slowly
