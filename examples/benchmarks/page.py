@@ -1,4 +1,4 @@
-"""How quick a front's page is in headless Chromium, without a GPU, until the next frame is drawn."""
+"""How quick a front's page is in headless Chromium without a GPU, up to the next drawn frame."""
 
 import shutil
 import tempfile
