@@ -8,8 +8,9 @@ from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError
 from moframe.evaluation.binding import cores, remaining, seconds_left, spend
 from moframe.evaluation.to_pymoo import own_pymoo, pymoo_outputs, to_pymoo
 from moframe.fronts.enclosure import Enclosure
-from moframe.fronts.front import Front, Member, load
+from moframe.fronts.front import Front, load
 from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
+from moframe.fronts.member import Member
 from moframe.fronts.merging import merge
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin

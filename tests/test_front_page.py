@@ -143,7 +143,7 @@ def test_a_proved_front_has_its_error_band(show, n_obj):
     proved = mf.solve(problem, points=6)
     page = show(proved)
     assert f"within {proved.error_bound:.1e}" in page.text_content("#scatter .legend")
-    assert "improving f1 by 1 costs" in page.inner_text("#design")
+    assert "1 of f1 trades against about 1 of f2" in page.inner_text("#design")
 
 
 def test_five_thousand_points_of_ten_objectives(show):

@@ -109,7 +109,7 @@ def test_a_point_that_the_checker_did_not_make_is_checked():
         front = mf.solve(problem, strategy=Scripted(forge))
     assert (front.F.tolist(), front.members.status.tolist()) == ([[2, -2]], ["converged"])
     assert [message.split("'s ")[1] for message in front.points.message[1:]] == [
-        "x1 is not whole", "x breaks inequality 1 by 2", "x breaks a bound of x1",
+        "x1 is not whole, by 0.5", "x breaks inequality 1 by 2", "x breaks a bound of x1 by 2",
     ]  # fmt: skip
 
 

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from moframe.commands.display import ProgressLine
 from moframe.errors import InputError, MoframeError
 from moframe.fronts.front import Front, encode
+from moframe.problems.interest import in_words
 from moframe.registry.catalogue import installed
 from moframe.registry.lookup import make
 from moframe.registry.specs import Specs, in_file
@@ -121,8 +122,10 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
         + f", of which {front.failures:,} failed"
         * bool(front.failures)
     )
+    if front.within:
+        print(printable(f"This is only the part of the front where {in_words(front.within)}."))
     if front.partial:
-        print("This front is partial: the run was stopped early.")
+        print("This front is partial: a larger budget could add to it.")
     if front.complete:
         print("This front is complete: no non-dominated point is missing.")
     elif front.error_bound is not None:
@@ -140,6 +143,8 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     ]
     print()
     print_table(("point", *front.objective_names, *front.variable_names[:shown]), rows)
+    if (hidden := len(front.variable_names) - shown) > 0:
+        print(f"front.csv also has {counted(hidden, 'further variable')}.")
     print()
 
 

@@ -39,7 +39,7 @@ class Evaluator:
     ) -> None:
         self.problem, self.budget, self._after_call = problem, budget, after_call
         self.journal = Journal(problem)
-        self.failures, self.gradient_failures = Failures(), Failures()
+        self.failures, self.gradient_failures = Failures(problem), Failures(problem)
         self.error: Exception | None = None
         """What has ended the run, if that was a fault of the user's code."""
         self._one_by_one = problem._elementwise

@@ -6,7 +6,10 @@ from threading import Lock
 import numpy as np
 
 from moframe.errors import ModelError, MoframeError
+from moframe.problems.base import Problem
+from moframe.problems.simulation import Simulation
 from moframe.support.inputs import Array
+from moframe.support.output import listed
 
 PATIENCE = 20
 """First evaluations that may all fail. If two designs in three fail, that is a chance of 3e-4."""
@@ -18,7 +21,8 @@ class FailedEvaluation(MoframeError):
 
 
 class Failures:
-    def __init__(self) -> None:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
         self.count = self.errors = 0
         """Of the errors, those count as failures that do not stand for an undefined value."""
         self.has_worked = False
@@ -33,7 +37,10 @@ class Failures:
             if isinstance(error, ModelError):
                 self._fatal = error
             if not is_undefined_value(error):
-                self.count, self._report = self.count + 1, self._report or _report(error, x)
+                self.count += 1
+                self._report = (
+                    self._report or f"The first was at {self._place(x)}:\n{describe(error)}"
+                )
 
     def bug(self, finished: bool) -> Exception | None:
         """The error that must end the run, if the failures are no bad luck."""
@@ -44,6 +51,13 @@ class Failures:
 
     def warning(self, of: str) -> str:
         return f"{self.count:,} of {of} failed, and counted as infeasible. {self._report}"
+
+    def _place(self, x: Array | None) -> str:
+        if x is None:
+            return "a batch"
+        if isinstance(self._problem, Simulation):
+            return listed((f"{k}={v!r}" for k, v in self._problem.unpack(x).items()), most=12)
+        return f"x = {np.array2string(x, threshold=12)}"
 
 
 def is_undefined_value(error: Exception) -> bool:
@@ -69,8 +83,3 @@ def from_worker(error: Exception, description: str) -> Exception:
     vars(error)["_description"] = description
     error.add_note(f"In a worker process:\n{description}")
     return error
-
-
-def _report(error: Exception, x: Array | None) -> str:
-    where = "a batch" if x is None else f"x = {np.array2string(x, threshold=12)}"
-    return f"The first was at {where}:\n{describe(error)}"

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -16,12 +15,14 @@ from numpy.typing import ArrayLike, NDArray
 from moframe.errors import InputError, unknown_name
 from moframe.fronts import indicators, selection, storage
 from moframe.fronts.band import Band
+from moframe.fronts.conditions import meets
 from moframe.fronts.dominance import non_dominated
 from moframe.fronts.limits import Limits
+from moframe.fronts.member import Member
 from moframe.fronts.point import FIELDS, Point, Points
 from moframe.fronts.sandwich import facets
 from moframe.fronts.trade_offs import normals
-from moframe.problems.interest import index_of, interval
+from moframe.problems.interest import Interval, index_of
 from moframe.support.inputs import Array, as_array, weight_rows
 from moframe.support.labels import Options, distinct
 from moframe.support.output import spreadsheet_text, write_files
@@ -29,30 +30,6 @@ from moframe.support.output import spreadsheet_text, write_files
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Member(Point):
-    """A point of a front. `member["cost"]` is an objective, a variable or a limited output."""
-
-    _front: Front = field(repr=False, kw_only=True)
-    row: int = field(kw_only=True)
-    """Its place in the front's `F` and `X`."""
-
-    def __getitem__(self, name: str) -> Any:
-        return self._front[name][self.row : self.row + 1].tolist()[0]
-
-    def to_dict(self) -> dict[str, Any]:
-        """The objectives and then the variables, by name. A choice is given by its label."""
-        front, x = self._front, self.x.tolist()
-        for j, labels in front.choice_labels.items():
-            x[j] = labels[int(x[j])]
-        names = distinct([*front.objective_names, *front.variable_names])
-        return dict(zip(names, [*self.f.tolist(), *x], strict=True))
-
-    def trade_off(self, of: str, per: str) -> float:
-        """By how much the objective `of` worsens here for each unit by which `per` improves."""
-        return float(self._front._trade_offs(of, per, [self.row])[0])
 
 
 class Front:
@@ -67,6 +44,7 @@ class Front:
         points: Every attempt of the run in order, with those that failed or are dominated.
         error_bound: The proved distance from the true front, as a share of `ranges`, or None.
         complete: Whether it is proved to hold every non-dominated objective vector.
+        within: The region that it was solved in, to which those two refer. Empty for the whole.
         partial: Whether a budget or Ctrl-C ended the run early.
         evaluations, failures: How often the problem was evaluated, and how often that failed.
     """
@@ -91,6 +69,8 @@ class Front:
         corner_points: Sequence[int] = (),
         limits: Limits | None = None,
         weights_are_normals: bool = False,
+        within: Mapping[str, Interval] | None = None,
+        remarks: Sequence[str] = (),
     ) -> None:
         self.points = Points.of(points)
         """Every attempt in order, with those that failed, repeat another or are dominated."""
@@ -123,6 +103,10 @@ class Front:
         self.limits = limits or Limits()
         self.weights_are_normals = weights_are_normals
         """Whether the points minimize weighted sums on a convex problem."""
+        self.within = dict(within or {})
+        """The region that it was solved in, to which `complete` and `error_bound` refer."""
+        self.remarks = tuple(remarks)
+        """The run's warnings about the front."""
 
     @cached_property
     def members(self) -> Points:
@@ -159,6 +143,8 @@ class Front:
     def __getitem__(self, key: Any) -> Member | NDArray[Any] | Front:
         if isinstance(key, str):
             return self._column(key)
+        if isinstance(key, list) and any(isinstance(item, str) for item in key):
+            raise IndexError("A front takes one name at a time; to_frame() has them all.")
         rows = np.arange(len(self))[key if isinstance(key, slice | list) else np.asarray(key)]
         if isinstance(key, tuple) or rows.ndim > 1:
             raise IndexError("A front takes one index, a slice, a mask, or a list of indices.")
@@ -175,18 +161,13 @@ class Front:
 
         A name is that of an objective, a variable or a limited output; give a dictionary if it is
         no Python name. A limit is `(low, high)`, which includes both and leaves None open, or one
-        value. For a choice it is one option, or a list of them.
+        value, or a set of values. For a choice, a list is a set of options too.
         """
         kept = np.ones(len(self), bool)
         for name, limit in {**(limits or {}), **more}.items():
             column = self._column(name)
-            if column.dtype == object:
-                labels = self.choice_labels[self.variable_names.index(name)]
-                wanted = _options(limit, labels, name)
-                kept &= np.array([label in wanted for label in column], bool)
-            else:
-                low, high = interval((limit, limit) if isinstance(limit, Real) else limit, name)
-                kept &= (low <= column) & (column <= high)
+            labels = self.choice_labels.get(self._place(name) - len(self.signs))
+            kept &= meets(column, limit, name, labels)
         return self[kept]
 
     def trade_offs(self, of: str, per: str) -> Array:
@@ -265,6 +246,8 @@ class Front:
                 is the point that meets the wishes and is best in the rest. Otherwise, or if no
                 point meets them, the worst shortfall is least, as a share of its range.
         """
+        if isinstance(rule, Mapping):
+            raise InputError("Say what the numbers are: select(reference=…) or select(weights=…).")
         if rule not in (None, "knee"):
             raise InputError(unknown_name("rule", str(rule), ["knee"]))
         if sum(choice is not None for choice in (rule, weights, reference)) > 1:
@@ -284,9 +267,11 @@ class Front:
         """A row for each point: the objectives, the status, then the variables."""
         import pandas as pd
 
-        frame = pd.DataFrame(np.hstack([self.F, self.X]))
-        for j, labels in self.choice_labels.items():
-            frame[self.F.shape[1] + j] = pd.Series([labels[int(i)] for i in self.X[:, j]])
+        if len(self) and (self.choice_labels or self.limits.whole is not None):
+            variables = (self._variable(j, self.X).tolist() for j in range(self.X.shape[1]))
+            frame = pd.DataFrame(dict(enumerate([*self.F.T, *variables])))
+        else:
+            frame = pd.DataFrame(np.hstack([self.F, self.X]))
         frame.insert(self.F.shape[1], "status", self.members.status)
         names = distinct([*self.objective_names, "status", *self.variable_names])
         return frame.set_axis(names, axis="columns")
@@ -343,16 +328,26 @@ class Front:
         point = self.members[row]
         return Member(*(getattr(point, name) for name in FIELDS), _front=self, row=row)
 
+    def _place(self, name: str) -> int:
+        """Among the objectives, the variables and the limited outputs."""
+        names = distinct(self.objective_names + self.variable_names + self.limits.names)
+        return index_of(name, names, "objective, variable or limit")
+
     def _column(self, name: str) -> NDArray[Any]:
-        names = self.objective_names + self.variable_names + self.limits.names
-        k, n = len(self.objective_names), len(self.variable_names)
-        j = index_of(name, names, "objective, variable or limit")
+        j, k, n = self._place(name), len(self.objective_names), len(self.variable_names)
         if j >= k + n:
             assert self.limits.values is not None
             return np.array(self.limits.values[self.order, j - k - n])
-        column = np.empty(0) if not len(self) else self.F[:, j] if j < k else self.X[:, j - k]
-        labels = self.choice_labels.get(j - k)
-        return np.array([labels[int(i)] for i in column], object) if labels else np.array(column)
+        if not len(self):
+            return np.empty(0)
+        return np.array(self.F[:, j]) if j < k else self._variable(j - k, self.X)
+
+    def _variable(self, j: int, X: Array) -> NDArray[Any]:
+        """A column of X as the user knows it."""
+        if labels := self.choice_labels.get(j):
+            return np.array([labels[int(i)] for i in X[:, j]], object)
+        whole = self.limits.whole is not None and self.limits.whole[j]
+        return X[:, j].astype(int if whole and (np.abs(X[:, j]) < 2**53).all() else float)
 
     @cached_property
     def _whole(self) -> tuple[Array, NDArray[np.intp]]:
@@ -378,12 +373,16 @@ class Front:
             return found[:, j] / found[:, i]
 
     def _vector(self, values: Any, name: str, default: float = 0.0) -> Array:
-        """A number for each objective. By name, those that are left out get the default."""
-        if isinstance(values, Mapping) and values:
+        """A number for each objective. Those that are left out or None get the default."""
+        if isinstance(values, list | tuple) and len(values) == len(self.signs):
+            values = dict(zip(self.objective_names, values, strict=True))
+        if isinstance(values, Mapping):
             vector = np.full(len(self.signs), np.nan)
             for key, value in values.items():
                 j = index_of(key, self.objective_names, "objective")
-                vector[j] = as_array(value, f"{name}[{key!r}]", ndim=0)
+                vector[j] = np.nan if value is None else as_array(value, f"{name}[{key!r}]", ndim=0)
+            if np.isnan(vector).all():
+                raise InputError(f"{name} needs a number for at least one objective.")
             return np.where(np.isnan(vector), default, vector)
         vector = as_array(values, name)
         if vector.shape != self.signs.shape:
@@ -399,14 +398,6 @@ class Front:
         if F.shape[1] != len(self.signs):
             raise InputError(f"The reference has {F.shape[1]} objectives, not {len(self.signs)}.")
         return F * self.signs
-
-
-def _options(wanted: object, labels: Sequence[object], name: str) -> list[object]:
-    given = wanted if isinstance(wanted, list | tuple | set) else [wanted]
-    places = {str(option): Options(labels).index(option) for option in given}
-    for option in (option for option, place in places.items() if place is None):
-        raise InputError(unknown_name(f"option of {name}", option, map(str, labels)))
-    return [labels[place] for place in places.values() if place is not None]
 
 
 def encode(front: Front) -> bytes:

@@ -16,8 +16,9 @@ from moframe.support.output import listed
 def merge(*fronts: Front) -> Front:
     """The points of several fronts that none of the others dominates.
 
-    The fronts must have the same objectives and variables. Nothing says that they come from one
-    problem, so the result has no error bound and is not `complete`.
+    The fronts must have the same objectives, with the same meaning, and the same variables.
+    Nothing says that they come from one problem, so the result has no error bound and is not
+    `complete`.
     """
     if not fronts or not all(isinstance(front, Front) for front in fronts):
         raise InputError("merge takes one or more fronts, as in merge(first, second).")
@@ -66,14 +67,14 @@ def _require_alike(first: Front, other: Front) -> None:
 
 def _limits(fronts: list[Front]) -> Limits:
     """Those that all share."""
-    bounds, names, sides, values = fronts[0].limits
+    bounds, names, sides, values, whole = fronts[0].limits
 
     def shared(part: str) -> bool:
         ours = getattr(fronts[0].limits, part)
         return all(np.array_equal(ours, getattr(front.limits, part)) for front in fronts)
 
-    bounds = bounds if shared("bounds") else None
+    bounds, whole = bounds if shared("bounds") else None, whole if shared("whole") else None
     if values is None or not (shared("names") and shared("sides")):
-        return Limits(bounds)
+        return Limits(bounds, whole=whole)
     rows = [f.limits.values[f.order] for f in fronts if f.limits.values is not None]
-    return Limits(bounds, names, sides, np.vstack(rows))
+    return Limits(bounds, names, sides, np.vstack(rows), whole)

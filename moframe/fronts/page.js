@@ -11,6 +11,7 @@
   const MOST_IN_SVG = 6000; // points; more are drawn by WebGL
   const MOST_POLYLINES = 1500; // of one colour; more would only fill the area
   const ACTIVE = 1e-6; // of a column's size: a value that near to a limit is at it
+  const ROUNDING = 32 * Number.EPSILON; // by which a value may pass a limit, as 0.1 + 0.2 passes 0.3
   const FONT = { family: "system-ui, sans-serif", size: 13, color: "#1c2430" };
 
   for (const column of [...objectives, ...variables, ...limits]) {
@@ -138,10 +139,14 @@
         ...lines(everyRow.filter((row) => !selected.has(row)), GREY, 1),
         ...lines(selection, BLUE, 1), ...lines([chosen], ORANGE, 2.5), ...brushes,
       ],
-      annotations: axes.map((column, k) => ({
-        text: plotText(column.name, most) + goal(column), x: placeOf(k), y: 1, yshift: 26,
-        xanchor: "center", showarrow: false, ...onPaper,
-      })),
+      annotations: axes.map((column, k) => {
+        // An outer label that is wider than twice the margin starts at the plot's edge.
+        const outer = (k === axes.length - 1) - (k === 0), long = outer && column.name.length > 12;
+        return {
+          text: plotText(column.name, long ? Math.max(most / 2, 12) : most) + goal(column), x: placeOf(k), y: 1, yshift: 26,
+          xanchor: !long ? "center" : k ? "right" : "left", xshift: long ? outer * MARGIN.l : 0, showarrow: false, ...onPaper,
+        };
+      }),
     };
     const traces = axes.map((column, k) => {
       layout[`yaxis${k ? k + 1 : ""}`] = {
@@ -195,7 +200,7 @@
       low === null ? (high === null ? "" : `≤ ${number(high)}`)
       : high === null ? `≥ ${number(low)}`
       : low === high ? `= ${number(low)}` : `${number(low)} to ${number(high)}`;
-    const active = low !== high && (isAt(low) || isAt(high));
+    const active = low !== high && !column.binary && (isAt(low) || isAt(high));
     const limit = element("span", sides, active ? { className: "active", title: "at its limit" } : {});
     return [column.name, cell(column, chosen), gauge(value, low, high), limit];
   }
@@ -205,8 +210,8 @@
     const [i, j] = across !== up && Math.max(across, up) < objectives.length ? [across, up] : [0, 1];
     const normal = front.normals[chosen], rate = normal[i] / normal[j];
     if (!(rate > 0 && rate < Infinity)) return [];
-    const [gain, loss] = [objectives[i].name, objectives[j].name];
-    const text = `Here, improving ${gain} by 1 costs about ${Number(rate.toPrecision(3))} of ${loss}`;
+    const [first, second] = [objectives[i].name, objectives[j].name];
+    const text = `Here, 1 of ${first} trades against about ${Number(rate.toPrecision(3))} of ${second}`;
     return element("p", text + (objectives.length > 2 ? ", with the others held." : "."), { className: "note" });
   }
 
@@ -309,7 +314,10 @@
   function select() {
     const rules = [...intervals];
     selection = everyRow.filter((row) =>
-      rules.every(([{ values }, [low, high]]) => low <= values[row] && values[row] <= high));
+      rules.every(([{ values }, [low, high]]) => {
+        const slack = ROUNDING * Math.abs(values[row]);
+        return low - slack <= values[row] && values[row] <= high + slack;
+      }));
     shownRows = PAGE;
     $("count").textContent = `${selection.length.toLocaleString("en")} of ${everyRow.length.toLocaleString("en")} selected`;
     $("export").disabled = !selection.length;
@@ -319,10 +327,12 @@
         input.value = Number.isFinite(side) ? side : "";
       });
     }
+    $("filters").replaceChildren(...rules.filter(([column]) => !inputs.has(column)).map(([column]) =>
+      element("button", `Clear the limits on ${column.name}`, { onclick: () => (intervals.delete(column), select()) })));
     const python = rules.filter(([column]) => inputs.has(column)).map(([column, sides]) =>
       `${JSON.stringify(column.name)}: (${sides.map((side) => (Number.isFinite(side) ? side : "None")).join(", ")})`);
     $("within").textContent = `within={${python.join(", ")}}`;
-    $("again").hidden = !python.length;
+    $("again").hidden = !python.length || rules.some(([, [low, high]]) => low > high);
     choose(selection.length && !selection.includes(chosen) ? mostBalanced() : chosen);
   }
 

@@ -14,6 +14,7 @@ from moframe.fronts.band import Band
 from moframe.fronts.selection import knee
 from moframe.fronts.storage import Contents
 from moframe.fronts.thinning import evenly
+from moframe.problems.interest import in_words
 from moframe.support.inputs import Array
 from moframe.support.labels import distinct
 from moframe.support.output import counted, printable, spreadsheet_text
@@ -72,11 +73,13 @@ def _facts(front: Contents, band: Band | None) -> list[str]:
     failed = f", of which {front.failures:,} failed" * bool(front.failures)
     cost = f" from {counted(front.evaluations, 'evaluation')}{failed}" * bool(front.evaluations)
     facts = [f"{counted(len(front.order), 'point')} by {front.solver}{cost}."]
+    if front.within:
+        facts.append(f"It is only the part of the front where {in_words(front.within)}.")
     facts += ["It is partial: a larger budget could add to it."] * front.partial
     facts += ["It is proved complete: no non-dominated point is missing."] * front.complete
     if band:
         facts.append(f"The true front is proved to be within {band.bound:.1e} of the ranges.")
-    return facts
+    return [*map(printable, [*facts, *front.remarks])]
 
 
 def _variable(front: Contents, j: int, values: Array) -> dict[str, Any]:
@@ -86,12 +89,14 @@ def _variable(front: Contents, j: int, values: Array) -> dict[str, Any]:
     }
     if labels := front.choice_labels.get(j):
         return column | {"labels": [printable(str(c)) for c in labels], "cells": _csv_cells(labels)}
-    bounds = front.limits.bounds
-    return column if bounds is None else column | {"sides": _numbers(bounds[:, j])}
+    if (bounds := front.limits.bounds) is None:
+        return column
+    binary = front.limits.whole is not None and front.limits.whole[j] and np.ptp(bounds[:, j]) == 1
+    return column | {"sides": _numbers(bounds[:, j]), "binary": bool(binary)}
 
 
 def _limits(front: Contents, attempts: NDArray[np.intp]) -> list[dict[str, Any]]:
-    _, names, sides, values = front.limits
+    _, names, sides, values, _ = front.limits
     if sides is None or values is None:
         return []
     return [

@@ -4,6 +4,7 @@ import numpy as np
 
 from moframe.fronts.dominance import outliers
 from moframe.fronts.indicators import spans
+from moframe.problems.interest import rounding
 from moframe.support.inputs import Array
 
 AT_AN_END = 0.98  # of an objective's range
@@ -38,9 +39,9 @@ def by_reference(F: Array, reference: Array) -> int:
     """
     wished = ~np.isnan(reference)
     shortfalls = ((F - reference) / spans(F[~outliers(F)]))[:, wished].max(axis=1)
-    if wished.all() or shortfalls.min() > 0:
+    rows = np.flatnonzero((reference + rounding(F) >= F)[:, wished].all(axis=1))
+    if wished.all() or len(rows) == 0:
         return int((shortfalls + 1e-9 * _scaled(F).sum(axis=1)).argmin())
-    rows = np.flatnonzero(shortfalls <= 0)
     rest = F[rows][:, ~wished]
     if rest.shape[1] == 1:
         return int(rows[np.lexsort((shortfalls[rows], rest[:, 0]))[0]])

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 
 from moframe.fronts.limits import Limits
 from moframe.fronts.point import FIELDS, Points
+from moframe.problems.interest import Interval
 from moframe.solvers.base import Status
 from moframe.support.formats import read_archive, reading, require_format
 from moframe.support.inputs import Array
 
 FORMAT, VERSION = "moframe-front", 2
 ARRAYS = ("order", "signs", "planes", "ranges")
-LIMIT_ARRAYS = ("bounds", "sides", "values")
+LIMIT_ARRAYS = ("bounds", "sides", "values", "whole")
 COLUMNS = tuple(name for name in FIELDS if name != "message")
 RUN_RECORD, RUN_TRACE = "run.json", "trace.npy"  # the members that a study adds
 
@@ -32,7 +34,7 @@ FACTS: dict[str, Callable[[Any], object]] = {
     "evaluations": int, "failures": int, "partial": bool, "complete": bool,
     "weights_are_normals": bool,
 }  # fmt: skip
-OPTIONAL_FACTS = ("enclosure_width", "corner_points")
+OPTIONAL_FACTS = ("enclosure_width", "corner_points", "remarks")
 
 
 class Contents(NamedTuple):
@@ -55,6 +57,8 @@ class Contents(NamedTuple):
     corner_points: Sequence[int] = ()
     limits: Limits = Limits()
     weights_are_normals: bool = False
+    within: Mapping[str, Interval] | None = None
+    remarks: Sequence[str] = ()
 
 
 def encode(front: Contents) -> bytes:
@@ -66,6 +70,7 @@ def encode(front: Contents) -> bytes:
         header["enclosure_width"] = float(front.enclosure_width)
     if len(front.corner_points):
         header["corner_points"] = list(map(int, front.corner_points))
+    header |= {name: value for name in ("within", "remarks") if (value := getattr(front, name))}
     arrays = {f"point_{name}": getattr(front.points, name) for name in COLUMNS}
     arrays |= {name: array for name in ARRAYS if (array := getattr(front, name)) is not None}
     if front.limits.names:
@@ -95,6 +100,7 @@ def read(path: Path) -> Contents:
         # An unknown array is refused here, since it may be `ranges` under a damaged name.
         facts = {name: header[name] for name in FACTS}
         facts |= {name: header[name] for name in OPTIONAL_FACTS if name in header}
+        facts["within"] = {name: tuple(pair) for name, pair in header.get("within", {}).items()}
         labels = {int(j): options for j, options in header.get("choice_labels", {}).items()}
         parts = {part: arrays.pop(f"limit_{part}", None) for part in LIMIT_ARRAYS}
         limits = Limits(names=tuple(_texts(header.get("limit_names", ()))), **parts)
@@ -121,6 +127,9 @@ def _check_header(header: Mapping[str, Any]) -> None:
         _require(type(header[name]) is int and header[name] >= 0)
     _require(type(header["solver"]) is str)
     _require(type(header["partial"]) is bool and type(header["complete"]) is bool)
+    _require(all(type(text) is str for text in header.get("remarks", [])))
+    for name, (low, high) in header.get("within", {}).items():
+        _require(name in header["objective_names"] and {type(low), type(high)} <= {float, NoneType})
     _require(0 <= header.get("enclosure_width", 0) < np.inf)
     _require(set(header.get("corner_points", [])) <= set(range(len(header["messages"]))))
 
@@ -153,7 +162,9 @@ def _check_arrays(front: Contents) -> None:
 
 
 def _check_limits(front: Contents) -> None:
-    bounds, names, sides, values = front.limits
+    bounds, names, sides, values, whole = front.limits
+    if whole is not None:
+        _require_array(whole, (len(front.variable_names),), "b")
     if bounds is not None:
         _require_array(bounds, (2, len(front.variable_names)))
     _require((sides is None) == (values is None) == (not names))

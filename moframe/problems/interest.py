@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moframe.errors import InputError, unknown_name
 from moframe.problems.base import Problem
-from moframe.support.inputs import Array, as_array
+from moframe.support.inputs import EPSILON, Array, as_array
+from moframe.support.output import readable
+
+Interval: TypeAlias = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,15 @@ class Region:
         """Whether each row of F is inside."""
         return np.asarray(((self.floors - slack <= F) & (self.caps + slack >= F)).all(axis=-1))
 
+    def by_name(self, problem: Problem) -> dict[str, Interval]:
+        """As the user has given it."""
+        sides = np.sort(np.column_stack([self.floors, self.caps]) * problem.signs[:, None]).tolist()
+        return {
+            name: (low if low > -np.inf else None, high if high < np.inf else None)
+            for name, (low, high) in zip(problem.objective_names, sides, strict=True)
+            if low > -np.inf or high < np.inf
+        }
+
     @property
     def sides(self) -> tuple[NDArray[np.intp], Array, Array]:
         """The finite ones, floors last, as sign × (f[objective] − level) <= 0."""
@@ -61,6 +73,21 @@ def interval(pair: Any, name: str) -> tuple[float, float]:
     if not (low <= high and low < np.inf and high > -np.inf):
         raise InputError(f"No value of {name!r} lies between {low:g} and {high:g}.")
     return low, high
+
+
+def rounding(values: Array) -> Array:
+    """By how much each value may pass a limit, as 0.1 + 0.2 passes 0.3. Columns go apart."""
+    sizes = np.abs(np.nan_to_num(values))
+    return np.asarray(16 * EPSILON * (sizes + (np.median(sizes, axis=0) if len(sizes) else 0)))
+
+
+def in_words(within: Mapping[str, Interval]) -> str:
+    """Such as "80 ≤ cost ≤ 100 and mass ≤ 3"."""
+    parts = []
+    for name, (low, high) in within.items():
+        left = "" if low is None else f"{readable(low, 12)} ≤ "
+        parts.append(left + name + ("" if high is None else f" ≤ {readable(high, 12)}"))
+    return " and ".join(parts)
 
 
 def index_of(name: object, names: Sequence[str], kind: str) -> int:

@@ -29,8 +29,11 @@ LEAST_CAPACITY, CAPACITY_PER_POINT = 4000, 8
 class Archive:
     """The feasible, non-dominated designs among all that a run has evaluated."""
 
-    def __init__(self, problem: Problem, journal: Journal, points: int) -> None:
-        self.problem, self._journal, self._read = problem, journal, 0
+    def __init__(
+        self, problem: Problem, journal: Journal, points: int,
+        view: Callable[[Array], Array] = np.asarray,
+    ) -> None:  # fmt: skip
+        self.problem, self._journal, self._view, self._read = problem, journal, view, 0
         self._capacity = max(LEAST_CAPACITY, CAPACITY_PER_POINT * points)
         self._best = Population(np.empty((0, problem.n_var)), np.empty((0, problem.n_values)))
         self._new: list[Population] = []
@@ -159,6 +162,7 @@ class Archive:
         valid = np.isfinite(values).all(axis=1) & admissible(self.problem, X)
         X, values = X[valid], values[valid]
         self._sample.extend(X, values[:, : self.problem.n_obj])
+        values = self._view(values)
         broken = violations(self.problem, values).sum(axis=1)
         if len(X) and broken.min() < self._least_violation:
             self._nearest, self._least_violation = X[broken.argmin()], broken.min()

@@ -154,7 +154,8 @@ def _require_narrowable(plan: Plan, region: Region) -> None:
         )
     if plan.tol is not None and region.has_floors and plan.problem.n_obj > 2:
         raise InputError(
-            "With three or more objectives and tol, within may limit only how bad each is."
+            "With three or more objectives and tol, within takes no lower limit on a minimized "
+            "objective, and no upper limit on a maximized one; make those None."
         )
 
 

@@ -1,6 +1,6 @@
 """What a strategy may ask for. Subproblems and designs go in, and checked points come out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
@@ -76,6 +76,10 @@ class Run:
     def archive(self) -> Archive:
         """The best of all designs that have been evaluated."""
         return Archive(self.problem, self.evaluator.journal, self.plan.points)
+
+    def archive_of(self, view: Callable[[Array], Array]) -> Archive:
+        """Another archive, which judges rows of values as `view` alters them. It is no result."""
+        return Archive(self.problem, self.evaluator.journal, self.plan.points, view)
 
     def history(self, position: int = 0) -> tuple[Population, int]:
         """The designs that have been evaluated or given since a position, and the next position."""

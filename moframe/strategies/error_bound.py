@@ -32,7 +32,7 @@ class ErrorBound(Strategy):
 
     def refusal(self, plan: Plan) -> str | None:
         if plan.region and plan.region.has_floors and plan.problem.n_obj > 2:
-            return "with three or more objectives, within may limit only how bad each is"
+            return "with three or more objectives, it cannot keep a minimized one above a limit"
         many = plan.problem.n_obj > MOST_OBJECTIVES
         return f"it takes at most {MOST_OBJECTIVES} objectives" if many else None
 

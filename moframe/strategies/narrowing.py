@@ -10,10 +10,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from moframe.fronts.dominance import resolution_of
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
 from moframe.problems.interest import Region
 from moframe.problems.subproblem import Subproblem
+from moframe.runs.membership import below_floors
 from moframe.runs.run import Run
 from moframe.solvers.base import Solution
 from moframe.strategies.ends import Ends, whole_ends
@@ -38,21 +40,24 @@ def find_ends(run: Run) -> Ends:
         if run.plan.solver is None or run.plan.solver.refusal(_capped(run, 0, 0.0)):
             return ends
     run.checker.imposed = region.caps.copy()  # they may also bound a front that has no end
-    for j in np.flatnonzero((region.floors > -np.inf) & (problem.n_obj == 2)).tolist():
-        half_step = problem.objective_steps / 2
-        below = run.solve(_capped(run, j, _step_below(run, region.floors[j], j)))
-        if below.status.solved:  # a Pareto point above the floor must beat it in the other
-            run.checker.imposed[1 - j] = below.f[1 - j] - half_step[1 - j]
-    return whole_ends(run)
+    return _above_floors(run, region) if problem.n_obj == 2 else whole_ends(run)
 
 
-def _step_below(run: Run, floor: float, j: int) -> float:
-    """A cap that admits every value below the floor, and not the floor itself."""
-    if not (step := run.problem.objective_steps[j]):
-        return floor - 1e-6 * abs(floor) * run.problem.has_integers
-    reached = run.solve(Subproblem.weighted(run.problem, np.arange(2) == j)).f[j]
-    steps = np.ceil((floor - reached) / step - 1e-9) - 0.5
-    return float(reached + steps * step) if np.isfinite(steps) else floor
+def _above_floors(run: Run, region: Region) -> Ends:
+    """A Pareto point above a floor is better in the other objective than any design up to it."""
+    imposed, half_step = run.checker.imposed, run.problem.objective_steps / 2
+    assert imposed is not None
+    for j in np.flatnonzero(region.floors > -np.inf).tolist():
+        if (best := run.solve(_capped(run, j, region.floors[j]))).status.solved:
+            imposed[1 - j] = min(imposed[1 - j], best.f[1 - j] + half_step[1 - j])
+    ends = whole_ends(run)
+    if ends.ranges is None:
+        return ends
+    # The best design up to a floor is now an end. Unless it lies on the floor, it must go too.
+    gone = [j for j in (0, 1) if below_floors(run, ends.points[j].f, ends.ranges)[j]]
+    for j in gone:
+        imposed[1 - j] = (ends.points[j].f - resolution_of(run.problem, ends.ranges) / 2)[1 - j]
+    return whole_ends(run) if gone else ends
 
 
 def _cut(run: Run, region: Region, whole: Ends, ranges: Array) -> Ends:

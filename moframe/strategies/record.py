@@ -90,12 +90,15 @@ class Record:
             tables = attempts = [run.checker.failure(Status.INFEASIBLE, self._why_nothing())]
         points = Points.join(tables or [self._nothing()])
         count = sum(map(len, attempts))
-        self._remark_on_unsolved(points if count == len(points) else points[:count], solver)
+        tried = points if count == len(points) else points[:count]
+        missed = run.plan.region is not None and (tried.status == Status.INFEASIBLE).all()
+        if not missed:
+            self._remark_on_unsolved(tried, solver)
 
         found = self._non_dominated(points)
         inside = in_region(run, points.f[found])
         members, left_out = self._thinned(points, found[inside]), found[~inside]
-        if len(found) and not len(members):
+        if run.plan.region and len(points) and not len(members) and (len(found) or missed):
             run.warn(remark_on_empty_region(run, points.f[found]))
         ranges = None if not self._ends or self._ends.ranges is None else self._ends.ranges.copy()
         planes = run.planes if ranges is None else self._planes(points.f[members], ranges)
@@ -108,7 +111,8 @@ class Record:
             width = None if ranges is None or unmatched else enclosure.error_bound()
             partial &= not complete
         if min(problem.signs.tolist()) < 0:
-            points = replace(points, f=points.f * problem.signs, caps=points.caps * problem.signs)
+            F, caps = points.f * problem.signs + 0.0, points.caps * problem.signs  # no −0
+            points = replace(points, f=F, caps=caps)
         front = Front(
             points, problem.objective_names, problem.variable_names, solver,
             order=members[:: int(problem.signs[0])], signs=problem.signs, ranges=ranges,
@@ -116,9 +120,11 @@ class Record:
             partial=partial, complete=complete, choice_labels=problem.choice_labels,
             enclosure_width=width, corner_points=self._corners,
             limits=self._limits(points), weights_are_normals=run.plan.linear and problem.convex,
+            within=run.plan.region.by_name(problem) if run.plan.region else None,
         )  # fmt: skip
         self._remark_on_shortfall(front)
         self._remark_on_indicators()
+        front.remarks = tuple(run.remarks)
         return front
 
     def _nothing(self) -> Points:
@@ -130,9 +136,8 @@ class Record:
         if len(defined) and not defined.any(axis=0).all():
             name = run.problem.value_names[defined.any(axis=0).argmin()]
             return f"{name} was unset, NaN or infinite in all {run.spent:,} evaluations"
-        return f"none of {run.spent:,} evaluations was feasible" + " and in the region" * bool(
-            run.plan.region
-        )
+        wanted = "on the front within the region" if run.plan.region else "feasible"
+        return f"none of {run.spent:,} evaluations was {wanted}"
 
     def _tables(self) -> list[Points]:
         tables: list[Points] = []
@@ -249,11 +254,11 @@ class Record:
         warn, tol = self._run.warn, self._run.plan.tol
         if len(front.points) == 0:
             warn("The run was stopped before it had a point to show.")
-        elif self._run.checker.imposed is not None and not front.points.solved.any():
-            warn("No point of the front was found within the region.")
         elif tol and not front.partial and len(front) > 1:
             if front.error_bound is None:
-                warn("No error bound could be proved; finite bounds on the variables would help.")
+                bounded = np.isfinite(self._run.problem.upper - self._run.problem.lower).all()
+                advice = "; finite bounds on the variables would help" * (not bounded)
+                warn(f"No error bound could be proved{advice}.")
             elif front.error_bound > tol:
                 warn(
                     f"The error bound is {front.error_bound:.1e}, above tol, "

@@ -10,7 +10,9 @@ import numpy as np
 
 from moframe.fronts.dominance import RESOLUTION
 from moframe.fronts.point import Point
+from moframe.problems.interest import Region
 from moframe.problems.subproblem import Subproblem
+from moframe.runs.membership import below_floors
 from moframe.runs.plan import Plan
 from moframe.runs.run import Run
 from moframe.strategies.aiming import between, round_size, through, widened
@@ -22,6 +24,7 @@ from moframe.support.inputs import Array
 NEIGHBOURS = 32  # of each point, with which it is paired
 MOST_TRIES = 5  # for each point
 OUTSIDE = 0.2  # the worth of room beside the region of interest
+NEAR_EDGE = 0.02  # of the region: a ray exactly along an edge would have no weights
 
 
 @dataclass(frozen=True)
@@ -38,22 +41,42 @@ class WidestPair(Strategy):
         if (ranges := ends.ranges) is None:
             return
         found, aims, region = list(ends.points), list[Array](), run.plan.region
-        # Answers below a floor of a region, or again at a corner of its caps, are not counted.
         floors = (region.floors if region else -np.inf) / ranges
-        left = run.plan.points - sum(bool((end.f / ranges >= floors).all()) for end in found)
+
+        def is_wanted(point: Point) -> bool:
+            """In a region, answers below a floor or again at a corner of its caps do not count."""
+            if region is None:
+                return True
+            distances = np.abs([other.f - point.f for other in found]) / ranges
+            repeats = distances.max(axis=1).min() < RESOLUTION
+            return not (repeats or below_floors(run, point.f, ranges).any())
+
+        left = run.plan.points - sum(not below_floors(run, end.f, ranges).any() for end in found)
+        waiting = _from_floors(run, region, ends.F, ranges) if region else []
         while left > 0 and len(aims) < MOST_TRIES * run.plan.points:
-            places = np.array([point.f for point in found]) / ranges
-            pairs = _widest(places, aims, floors, min(round_size(len(found)), left))
-            if not pairs:
+            if not waiting:
+                places = np.array([point.f for point in found]) / ranges
+                for i, j in _widest(places, aims, floors, min(round_size(len(found)), left)):
+                    aims.append((places[i] + places[j]) / 2)
+                    waiting.append(_between(run, found[i], found[j], ranges))
+            if not waiting:
                 return
-            for i, j in pairs:
-                aims.append((places[i] + places[j]) / 2)
-                subproblem = _between(run, found[i], found[j], ranges)
+            for subproblem in waiting[:left]:
                 point = without_ties(run, run.solve(subproblem), ranges)
+                left -= is_wanted(point)
                 found += [point] * point.feasible
-                repeats = np.abs(places - point.f / ranges).max(axis=1).min() < RESOLUTION
-                left -= not (region and (repeats or (point.f / ranges < floors).any()))
                 yield point
+            waiting = []
+
+
+def _from_floors(run: Run, region: Region, ends: Array, ranges: Array) -> list[Subproblem]:
+    """Rays from the region's best corner meet the front inside it: its diagonal, and its edges."""
+    if not region.has_floors or run.plan.linear or len(ranges) == 2:
+        return []
+    corner = np.maximum(region.floors, ends.min(axis=0))
+    widths = np.minimum(region.caps - corner, ranges).clip(RESOLUTION * ranges)
+    rays = np.vstack([np.ones(len(ranges)), np.eye(len(ranges)) + NEAR_EDGE]) * widths
+    return [between(run, np.array([corner, corner + ray]), ranges) for ray in rays]
 
 
 def _widest(places: Array, aims: list[Array], floors: Array, count: int) -> list[tuple[int, int]]:

@@ -30,7 +30,8 @@ def as_array(
             raise TypeError
         array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be a rectangular array of real numbers.") from None
+        wanted = "a number" if ndim == 0 else "a rectangular array of real numbers"
+        raise InputError(f"{name} must be {wanted}.") from None
     if ndim is not None and array.ndim != ndim:
         shape = {0: "a number", 1: "a vector", 2: "a matrix"}[ndim]
         raise InputError(f"{name} must be {shape}, but its shape is {array.shape}.")

@@ -20,9 +20,12 @@ class MatrixProblem(AlgebraicProblem):
     def __init__(
         self, program: Program, maximize: ArrayLike = False,
         objective_names: Sequence[str] | None = None, variable_names: Sequence[str] | None = None,
-        row_names: Sequence[str] | None = None,
+        row_names: Sequence[str] | None = None, row_constants: ArrayLike = 0.0,
     ) -> None:  # fmt: skip
-        """`program` has the objectives as the user wrote them, to be maximized or not."""
+        """`program` has the objectives as the user wrote them, to be maximized or not.
+
+        `row_constants` have been moved from the rows into their limits, and reports move them back.
+        """
         row_lower, row_upper, lower, upper = (
             np.where(np.abs(limits) >= INFINITE, np.copysign(np.inf, limits), limits)
             for limits in (program.row_lower, program.row_upper, program.lower, program.upper)
@@ -46,11 +49,13 @@ class MatrixProblem(AlgebraicProblem):
         self._sides = np.repeat([1.0, -1.0, 1.0], counts)
         self._limits = np.where(self._sides > 0, row_upper[self._rows], row_lower[self._rows])
         self._row_names = row_names
+        self._constants = np.broadcast_to(row_constants, len(row_upper))[self._rows]
 
     @property
     def constraint_columns(self) -> Sequence[mf.Column]:
         names = (self._row_names[i] if self._row_names else f"row {i + 1}" for i in self._rows)
-        return list(map(mf.Column, names, self._sides.tolist(), self._limits.tolist()))
+        limits = self._limits + self._constants
+        return list(map(mf.Column, names, self._sides.tolist(), limits.tolist()))
 
     @cached_property
     def compiled(self) -> Compiled:

@@ -51,11 +51,10 @@ def translate(model: Any) -> MatrixProblem:
         Cones.none(n),
     )  # fmt: skip
     maximize = [not objective.is_minimizing() for objective in objectives]
-    return MatrixProblem(
-        program,
-        maximize,
-        *([part.name for part in parts] for parts in (objectives, variables, constraints)),
+    goal_names, variable_names, row_names = (
+        [part.name for part in parts] for parts in (objectives, variables, constraints)
     )
+    return MatrixProblem(program, maximize, goal_names, variable_names, row_names, shifts)
 
 
 def _evaluated(component: Any, function: Callable[[Any], Any]) -> Any:

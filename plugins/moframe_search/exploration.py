@@ -71,7 +71,8 @@ class Exploration:
             run.evaluate(X)
         if run.spent > self._next_look:
             self._next_look = LOOKS * run.spent
-            run.archive.look_for_pole()
+            for archive in dict.fromkeys([run.archive, self.standing.floors.archive]):
+                archive.look_for_pole()
             self.standing.unbounded |= self._runs_off()
         return len(X) > 0 or proposed > spent
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
+from moframe_search.floors import Floors
 from moframe_search.space import Space
 
 Rows: TypeAlias = NDArray[np.intp]
@@ -17,8 +18,8 @@ RECENT = 4000  # designs among which neighbours are sought, so that the cost sta
 
 
 class Ledger:
-    def __init__(self, run: mf.Run, space: Space) -> None:
-        self._run, self.space, problem = run, space, run.problem
+    def __init__(self, run: mf.Run, space: Space, floors: Floors) -> None:
+        self._run, self.space, self._floors, problem = run, space, floors, run.problem
         self.count = self._position = 0
         self.U, self.values = np.empty((0, space.n)), np.empty((0, problem.n_values))
         self.violation = np.empty(0)
@@ -64,7 +65,7 @@ class Ledger:
         defined = np.isfinite(values).all(axis=1)
         if not len(self.spreads):
             return np.where(defined, 0, np.inf)
-        excess = values[:, problem.n_obj :] / self.spreads
+        excess = self._floors.waived(values)[:, problem.n_obj :] / self.spreads
         if problem.n_eq_constr:
             excess[:, problem.n_ieq_constr :] = np.abs(excess[:, problem.n_ieq_constr :]) - slack
         return np.where(defined, np.maximum(excess, 0).sum(axis=1), np.inf)

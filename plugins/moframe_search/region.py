@@ -33,7 +33,7 @@ class Region:
         nearest = _nearest_apart(steps, distances, count, APART * radius / 4)
         usable = ledger.violation[rows[nearest]] < np.inf
         if len(standing.leaders):  # a penalty is no value to fit
-            usable &= ~standing.run.archive.remote(ledger.F[rows[nearest]])
+            usable &= ~standing.floors.archive.remote(ledger.F[rows[nearest]])
         usable[0] = True
         fitted = nearest[usable]
         length = float(distances[fitted[len(fitted) * 4 // 5]]) or radius

@@ -3,6 +3,7 @@
 import numpy as np
 
 import moframe as mf
+from moframe_search.floors import Floors
 from moframe_search.goals import REFERENCE, Goals, spread_directions, unit_rows
 from moframe_search.ledger import Ledger, Rows, keys
 from moframe_search.space import Space
@@ -15,8 +16,8 @@ FARTHEST = 1e12  # ranges; a scaled objective is clipped there, or its powers wo
 class Standing:
     def __init__(self, run: mf.Run, horizon: int, given: list[mf.Subproblem] | None = None) -> None:
         self.run, self.problem, self.horizon, self._given = run, run.problem, horizon, given
-        self.space = Space(run.problem)
-        self.ledger = Ledger(run, self.space)
+        self.space, self.floors = Space(run.problem), Floors(run)
+        self.ledger = Ledger(run, self.space, self.floors)
         self.rng = np.random.default_rng([run.plan.seed, 2])
         k, wanted = run.problem.n_obj, DIRECTIONS_PER_POINT * run.plan.points
         self.ideal, self.ranges = np.zeros(k), np.ones(k)
@@ -33,7 +34,8 @@ class Standing:
         self._judged = self._rescaled = self._archived = 0
 
     def scaled(self, F: mf.Array) -> mf.Array:
-        return np.asarray(np.clip((F - self.ideal) / self.ranges, -FARTHEST, FARTHEST))
+        shares = (self.floors.lifted(F) - self.ideal) / self.ranges
+        return np.asarray(np.clip(shares, -FARTHEST, FARTHEST))
 
     def centres(self) -> Rows:
         """The distinct leaders, or else the designs that are nearest to being feasible."""
@@ -75,7 +77,7 @@ class Standing:
     def chosen(self) -> mf.Array:
         """The objectives of the points that the front would have now."""
         count = min(self.run.plan.points, MOST_DIRECTIONS)
-        return self.run.archive.chosen(count, effort=400).values[:, : self.problem.n_obj]
+        return self.floors.archive.chosen(count, effort=400).values[:, : self.problem.n_obj]
 
     def volume(self, F: mf.Array) -> float:
         goals = self._all_goals
@@ -84,7 +86,7 @@ class Standing:
 
     def close_in(self) -> None:
         """From now on, strive only for the points that would be chosen."""
-        if self._given is None and len(self.run.archive.F) > self.run.plan.points:
+        if self._given is None and len(self.floors.archive.F) > self.run.plan.points:
             k, count = self.problem.n_obj, min(self.run.plan.points, MOST_DIRECTIONS)
             self.goals = (
                 Goals.on_lattice(k, count)
@@ -101,12 +103,12 @@ class Standing:
 
     def _rescale(self) -> Rows:
         """Take the scale from the archive, and return its rows. A large one is asked seldom."""
-        ledger, archive = self.ledger, self.run.archive
-        if (
-            self._rescaled
-            and (ledger.count - self._rescaled) * 16 < self._archived * self.problem.n_obj
-        ):
+        ledger, k = self.ledger, self.problem.n_obj
+        if self._rescaled and (ledger.count - self._rescaled) * 16 < self._archived * k:
             return np.empty(0, np.intp)
+        if self.floors.review():
+            self.goals, self._rescaled, self.closing = self._all_goals, 0, False
+        archive = self.floors.archive
         X, F = archive.best.X, archive.F
         first_look, self._rescaled, self._archived = not self._rescaled, ledger.count, len(F)
         if len(F) == 0:

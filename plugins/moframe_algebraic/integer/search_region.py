@@ -73,7 +73,10 @@ class _Search:
         self._ideal, self._wanted = ends.F.min(axis=0), run.plan.most_points
         # A cap is best put on a linear objective, and is exact on one that has a step.
         curved = np.isin(np.arange(problem.n_obj), list(program.H) if program else [])
-        self._minimized = np.arange(problem.n_obj) == (2 * (self._steps == 0) + curved).argmax()
+        # Only a cap can hold an objective up at its floor; of two, the other's cap does that.
+        unheld = (self._floors == -np.inf) & (problem.n_obj > 2)
+        merits = 4 * unheld + 2 * (self._steps == 0) + curved
+        self._minimized = np.arange(problem.n_obj) == merits.argmax()
         self._continuous = not (program.integers if program else problem.integers).all()
         self._width = 1 if mf.cores(problem) == 1 else 3 * mf.cores(problem)
         self._missed, self._tried = set[bytes](), set[bytes]()
@@ -116,7 +119,8 @@ class _Search:
             new = {p.f.tobytes(): p for p in points if p.status.solved and self._is_new(p)}
             for point in self._without_ties(list(new.values())):
                 if self._enclosure.add_point(point.f):
-                    self.count, idle = self.count + self._counts(point), 0
+                    self.count += (counts := self._counts(point))
+                    idle *= not counts
                     yield point
 
     def try_to_close(self) -> None:
@@ -231,7 +235,8 @@ class _Search:
         self._enclosure.add_empty_zones(self._run.empty_zones[len(self._enclosure.empty_zones) :])
 
     def _counts(self, point: mf.Point) -> bool:
-        return bool((point.f >= self._floors).all())
+        slack = (self._steps == 0) * self._enclosure.resolution
+        return bool((point.f >= self._floors - slack).all())
 
     def _is_new(self, point: mf.Point) -> bool:
         return bool(self._enclosure.zones_of(point.f).any())

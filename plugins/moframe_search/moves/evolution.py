@@ -48,7 +48,8 @@ class Evolution(Move):
 
         if len(rows) == 0:
             return rows
-        F, violation = self.ledger.F[rows], self.ledger.violation[rows] * constrained
+        F = self.standing.floors.lifted(self.ledger.F[rows])
+        violation = self.ledger.violation[rows] * constrained
         ranks, room, met = np.zeros(len(rows)), np.zeros(len(rows)), violation == 0
         if met.any():
             ranks[met] = pareto_rank(F[met])
