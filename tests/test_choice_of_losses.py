@@ -19,6 +19,7 @@ import moframe as mf
 from moframe_models import LassoFront, LogisticFront, RidgeFront, choose, load_model
 from moframe_models.classes import auc
 from moframe_models.residuals import shown_rows
+from moframe_tables import Table
 from test_choice import splits_of
 
 rng = np.random.default_rng(0)
@@ -252,3 +253,39 @@ def test_the_estimators_take_names_labels_and_routed_groups():
         ridge, groups = RidgeFront(cv=GroupKFold(3)), {"groups": np.arange(200) // 5}
         scores = cross_validate(ridge, A, AMOUNTS, cv=GroupKFold(3), params=groups)
     assert scores["test_score"].min() > 0.2
+
+
+@pytest.mark.parametrize("given", [dict, pd.Series, lambda limits: pd.Series(limits)[::-1]])
+def test_limits_and_factors_go_by_their_labels(given):
+    lower = given({"a": -np.inf, "b": 0.0, "c": -np.inf, "d": -np.inf})
+    in_order = choose(
+        A=A, b=SIGNAL, lower=[-np.inf, 0, -np.inf, -np.inf], penalty_factors=[1, 1, 1, 9]
+    )
+    table = {"data": TABLE.assign(y=SIGNAL), "target": "y"}
+    by_name = choose(**table, lower=lower, penalty_factors=given({"d": 9}))
+    assert by_name.model.coefficients["b"] == 0
+    assert by_name.candidates.models == pytest.approx(in_order.candidates.models)
+    assert LassoFront(lower=lower).fit(TABLE, SIGNAL).coef_[1] == 0
+    front = mf.solve(mf.get_problem("lasso", A=TABLE, b=SIGNAL, lower=lower), points=4)
+    assert front["b"].min() == 0
+    with pytest.raises(mf.InputError, match="no predictor 'e'"):
+        choose(**table, upper={"e": 1})
+
+
+def test_an_estimator_that_had_an_offset_needs_it_again():
+    fitted = LassoFront(loss="poisson", cv=3).fit(A, CLAIMS, offset=np.log(YEARS))
+    with pytest.raises(mf.InputError, match="fitted with an offset"):
+        fitted.predict(A)
+    expected = metrics.r2_score(CLAIMS, YEARS * np.exp(A @ fitted.coef_ + fitted.intercept_))
+    assert fitted.score(A, CLAIMS, offset=np.log(YEARS)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("target", [CLAIMS, 1 * SICK])
+def test_a_copy_of_a_target_with_few_values_is_named(target):
+    with pytest.warns(mf.MoframeWarning, match="in step with 'copy'"):
+        Table(TABLE.assign(y=target, copy=3 - 2 * target, rare=np.arange(200) == 7), "y")
+
+
+def test_numbered_classes_are_no_quantity():
+    with pytest.raises(mf.InputError, match="has 3 classes"):
+        Table(TABLE.assign(y=pd.Categorical(CLAIMS % 3)), "y")

@@ -16,6 +16,7 @@ from moframe.testing import (
     examine_problem,
     examine_scalarization,
     examine_solver,
+    examine_strategy,
 )
 
 BUNDLED = {
@@ -307,3 +308,50 @@ def test_a_solver_that_plans_by_its_budget_may_not_deny_it():
 )
 def test_a_faulty_scalarization_fails_its_own_check_alone(check, members):
     assert list(examine_scalarization(type("Own", (mf.Chebyshev,), members)()).faults) == [check]
+
+
+class Bowls(mf.Problem):
+    def __init__(self):
+        super().__init__(n_var=2, lower=-1, upper=2, convex=True, maximize=[False, True])
+
+    def evaluate(self, X):
+        return np.column_stack([(X**2).sum(axis=1), ((X - 1) ** 2).sum(axis=1) - 5])
+
+
+def test_a_reference_front_in_the_users_signs_is_caught():
+    t, problem = np.linspace(0, 1, 20), Bowls()
+    true = np.column_stack([2 * t**2, 2 * (1 - t) ** 2 - 5])
+    for front, faults in ((true, []), (true * [1, -1], ["reference front"])):
+        problem.reference_front = front.copy
+        assert list(examine_problem(problem).faults) == faults
+
+
+def test_a_wrong_gradient_proves_nothing():
+    class Mirrored(Bowls):
+        def jacobian(self, x):
+            return 2 * np.array([x, 1 - x])
+
+    with pytest.warns(mf.MoframeWarning) as said:
+        front = mf.solve(Mirrored(), points=8)
+    assert any("gradient" in str(warning.message) for warning in said)
+    assert front.error_bound is None
+    assert "optimal" not in front.members.status
+
+
+def test_a_strategy_that_ignores_tol_is_caught():
+    class Blind(mf.Strategy):
+        takes = ("tol",)
+
+        def search(self, run):
+            yield mf.find_ends(run)
+
+    assert "takes" in examine_strategy(Blind()).faults
+
+
+def test_a_problem_without_its_base_is_told_so():
+    class Bare(Bowls):
+        def __init__(self):
+            self.scale = 1
+
+    with pytest.raises(mf.InputError, match=r"must call super\(\).__init__"):
+        mf.solve(Bare())

@@ -136,3 +136,21 @@ def test_a_notebook_shows_a_picture_and_a_table_in_which_names_stay_text():
         assert "&lt;b&gt;a" in html
         assert "<b>" not in html
         assert ("<img" in html) == bool(len(shown))
+
+
+def test_a_point_gives_its_design_back_and_limits_allow_for_rounding(tmp_path):
+    def run(ribs, bolt):
+        return {"cost": sum([0.1] * ribs), "sag": 1 / (ribs * bolt), "gap": ribs / 10}
+
+    variables = {"ribs": mf.Integer(1, 5), "bolt": mf.Choice([6, 8, 12])}
+    problem = mf.Simulation(run, variables, minimize=["cost", "sag"], limits={"gap": (None, 250)})
+    mf.solve(problem).save(tmp_path / "front.npz")
+    front = mf.load(tmp_path / "front.npz")
+    best = front.select(reference={"cost": 0.3, "sag": None})
+    assert (best["cost"] > 0.3, best.design) == (True, {"ribs": 3, "bolt": 12})
+    assert run(**best.design)["sag"] == best["sag"] == dict(best)["sag"]
+    assert best in front.where(cost=0.3)
+    assert front["gap"].tolist() == [0.1, 0.2, 0.3, 0.4, 0.5]
+    assert front.to_frame().ribs.dtype.kind == "i"
+    assert front.where(ribs={1, 3}, bolt=(7, None))["ribs"].tolist() == [1, 3]
+    assert [len(front.where(bolt=limit)) for limit in [(6, 13), [6, 8]]] == [5, 0]

@@ -171,3 +171,14 @@ def test_both_commands_write_the_page(moframe):
     )
     assert "overwrite" in moframe("show", "results/front.npz", "--out", "results/front.npz").err
     assert b"0 points" in mf.load("results/front.npz")[:0].report()
+
+
+def test_a_limit_on_a_variable_shows_and_can_be_cleared(show, front):
+    page = show(front)
+    box = page.locator("#parallel").bounding_box()
+    x, top, height = box["x"] + box["width"] - 75, box["y"], box["height"]
+    drag(page, (x, top + 0.6 * height), (x, top + 0.3 * height))
+    page.locator("#filters button").wait_for()
+    assert len(listed_points(page)) < 20
+    page.click("#filters button")
+    assert len(listed_points(page)) == 20

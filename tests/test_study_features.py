@@ -404,3 +404,20 @@ def test_the_latex_compiles_and_fits_with_any_names(inside_a_paper):
     assert done.returncode == 0, log[-1500:]
     assert "Float too large" not in log
     assert latex.escaped("Δσ_é") == r"$\Delta$$\sigma$\_\'{e}"
+
+
+def test_a_solver_is_not_credited_with_the_search(moframe):
+    class Idle(mf.Solver):
+        def solve(self, subproblem):
+            return mf.Solution(subproblem.start)
+
+    methods = {
+        "idle": Idle(),
+        "chebyshev": mf.Method(Idle(), "chebyshev"),
+        "aided": mf.Method(Idle(), strategy="search"),
+        "refused": "highs",
+    }
+    runs = study({"p": "pymoo:zdt1"}, methods, seeds=1, max_evaluations=200).run("out").runs
+    assert (runs.hypervolume > 0.3).tolist() == [False, False, True, False]
+    shown = moframe("show", f"{Path('out/runs').resolve()}/{runs.run.iloc[-1]}.npz")
+    assert "without a front (refused): The solver 'highs' cannot" in shown.err

@@ -233,3 +233,71 @@ def test_the_command_takes_a_region(moframe):
     assert result.code == 0
     assert mf.load("results/front.npz").F[[0, -1], 0] == pytest.approx([20, 40], abs=1)
     assert "LOW:HIGH" in moframe("solve", "pymoo:bnh", "--within", "f1<40").err
+
+
+def brackets():
+    """Steel's front is life = 20·√((cost − 16)/10), up to a cost of 25."""
+
+    def run(t, u, n, metal):
+        base, gain = {"alu": (10, 10), "steel": (16, 20)}[metal]
+        waste = (u - 0.3) ** 2
+        return {"cost": base + 10 * t + 5 * waste + abs(n - 2), "life": gain * t**0.5 - 3 * waste}
+
+    variables = {"t": mf.Real(0, 0.9), "u": mf.Real(0, 1), "n": mf.Integer(0, 4)}
+    variables["metal"] = mf.Choice(["alu", "steel"])
+    return mf.Simulation(run, variables, minimize=["cost"], maximize=["life"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_is_not_trapped_among_wasteful_designs_of_a_narrow_band(seed):
+    within = {"cost": (20, 20.1)}
+    front = mf.solve(brackets(), points=10, max_evaluations=200, within=within, seed=seed)
+    assert len(front) >= 5
+    assert front["life"] == pytest.approx(20 * ((front["cost"] - 16) / 10) ** 0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_finds_that_a_gap_is_dominated(seed):
+    problem, gap = get_problem("zdt3", n_var=5), {"f1": (0.47, 0.6)}
+    with pytest.warns(mf.MoframeWarning, match="dominated by one outside") as said:
+        assert len(mf.solve(problem, max_evaluations=300, within=gap, seed=seed)) == 0
+    assert len(said) == 1
+
+
+@pytest.mark.parametrize("floor", [0, 1 / 3, 0.2, -1])
+def test_a_point_on_a_floor_is_in_the_region(floor):
+    options = np.array([[2, np.pi], [5, 2**0.5], [7, 1 / 3], [10, 0]])
+    problem = mf.get_problem(
+        "linear", C=options.T, A_eq=[[1] * 4], b_eq=[1], lower=0, upper=1, integers=True
+    )
+    front = mf.solve(problem, points="all", within={"f2": (floor, 2)})
+    assert pytest.approx(options[1:][options[1:, 1] >= floor]) == front.F
+    assert (front.complete, front.within) == (True, {"f2": (floor, 2)})
+
+
+def test_a_segment_is_cut_at_a_floor_and_keeps_its_bound():
+    problem = mf.get_problem(
+        "linear", C=np.eye(2, 3), A_ub=[[-1, -1, -3], [-2, 0, 5]], b_ub=[-10, 0], lower=0,
+        upper=[10, 10, 1], integers=[False, False, True],
+    )  # fmt: skip
+    front = mf.solve(problem, tol=0.2, within={"f1": (1, 6)})
+    assert pytest.approx(np.array([[1, 9], [6, 1]]), abs=1e-6) == front.F[[0, -1]]
+    assert front.error_bound <= 0.2
+
+
+@pytest.mark.parametrize("floor", [0.05, 0.3])
+def test_floors_on_all_objectives_leave_the_middle_of_a_triangle(floor):
+    problem = mf.get_problem("linear", C=np.eye(3), A_ub=[[-1] * 3], b_ub=[-1], lower=0, upper=1)
+    front = mf.solve(problem, points=20, within=dict.fromkeys(["f1", "f2", "f3"], (floor, None)))
+    assert len(front) == 20
+    assert front.F.sum(axis=1) == pytest.approx(1)
+    assert floor - 1e-6 <= front.F.min() < floor + 0.05 * (1 - 3 * floor)
+
+
+def test_the_region_is_stored_and_shown(moframe):
+    plants = ROOT / "examples/data/plants.mps"
+    result = moframe("solve", plants, "--points", "all", "--within", "CO2=:20")
+    assert "only the part of the front where CO2 ≤ 20" in result.out
+    front = mf.load("results/front.npz")
+    assert front.within == {"CO2": (None, 20)}
+    assert "where CO2 ≤ 20".encode() in front.report()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from moframe.errors import InputError, MoframeError, unknown_name
+from moframe.problems.base import Problem
 from moframe.registry.catalogue import HOOKS, conflict, installed
 from moframe.registry.specs import Specs, in_file
 from moframe.scalarizations.base import Scalarization
@@ -38,7 +39,7 @@ def plugins(
 def _examine(subject: object, problems: dict[str, object]) -> "Report":
     from moframe import testing
 
-    if hasattr(subject, "n_obj"):
+    if hasattr(subject, "n_obj") or isinstance(subject, Problem):
         return testing.examine_problem(subject)
     if isinstance(subject, Scalarization):
         return testing.examine_scalarization(subject)

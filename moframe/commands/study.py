@@ -13,6 +13,8 @@ from moframe.support.terminal import print_table, progress_bar
 if TYPE_CHECKING:
     import pandas as pd
 
+SHOWN_FAILURES = 5
+
 
 def study(
     file: Annotated[Path, Argument(help="The study, in TOML.")],
@@ -41,12 +43,17 @@ def study(
             )
     except KeyboardInterrupt:
         print("Stopped. The finished runs are kept; run it again to go on.", file=sys.stderr)
+        if redo:
+            print("If no run was done yet, give --redo again too.", file=sys.stderr)
         raise
     title, note, (heading, *rows) = results.summary[0]
     print(f"{title}: median (interquartile range); * is significantly worse than the best\n")
     print_table([c.text for c in heading], ([c.text for c in row] for row in rows), words=[0])
     counts = (f"{count:,} {status}" for status, count in results.runs.status.value_counts().items())
     print(f"{printable(note)}\n\nRuns: {', '.join(counts)}")
+    failed = results.runs[results.runs.status != "finished"].drop_duplicates(["method", "status"])
+    for run in failed[:SHOWN_FAILURES].itertuples():
+        print(printable(f"{run.method} on {run.problem}, {run.status}: {run.reason}"))
     written = [name for name in FILES if (out / name).exists()]
     print(printable(f"Wrote {listed(written, len(FILES))} in {out}"))
 

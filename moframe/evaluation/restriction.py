@@ -12,7 +12,7 @@ import numpy as np
 from moframe.evaluation.evaluator import Evaluator
 from moframe.evaluation.journal import Entry, Journal
 from moframe.problems.base import Problem
-from moframe.problems.interest import Region
+from moframe.problems.interest import REGION_SIDE, Region
 from moframe.support.inputs import Array
 from moframe.support.overlay import overlay
 
@@ -33,7 +33,7 @@ class _Restricted:
         )
         self.probe, self.verify = self._widening(evaluator.probe), self._widening(evaluator.verify)
         names = bound.value_names
-        names[self._place : self._place] = (f"the region of {names[j]}" for j in self._objectives)
+        names[self._place : self._place] = (f"{REGION_SIDE} {names[j]}" for j in self._objectives)
         members: dict[str, Any] = {
             "_evaluator": self, "_learnt": {}, "_probe": self.probe, "_random": bound._random,
             "evaluate": self.evaluate, "box": bound.box, "value_names": names,

@@ -10,6 +10,7 @@ from moframe.fronts.front import Front
 from moframe.fronts.indicators import spans
 from moframe.fronts.limits import Limits
 from moframe.fronts.point import FIELDS, Points
+from moframe.fronts.sandwich import refuted
 from moframe.support.output import listed
 
 
@@ -36,9 +37,8 @@ def merge(*fronts: Front) -> Front:
     corners = np.concatenate([front.corners for front in filled])
     planes = np.vstack([front.planes for front in fronts])
     if len(order) and len(planes):  # one of a narrower or another problem may cut off some points
-        F, w = minimized.f[order], planes[:, :-1]
-        sample = F[:: 1 + len(F) * len(planes) // 10**7]
-        planes = planes[planes[:, -1] <= (sample @ w.T).min(axis=0) + 1e-6 * w @ spans(F)]
+        F = minimized.f[order]
+        planes = planes[~refuted(planes, F, spans(F))]
     return Front(
         points, first.objective_names, first.variable_names,
         listed(dict.fromkeys(front.solver for front in fronts)), order=order[:: int(signs[0])],

@@ -9,6 +9,7 @@ reached at a corner of U, which is the normal of a facet of the points' hull.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moframe.support.inputs import Array
 
@@ -99,3 +100,10 @@ def lower_chain(points: Array) -> Array:
             chain.pop()
         chain.append([x, y])
     return np.array(chain)
+
+
+def refuted(planes: Array, F: Array, ranges: Array) -> NDArray[np.bool_]:
+    """Whether some feasible row of F lies clearly below each plane. Of very many, a sample."""
+    w, least = planes[:, :-1], planes[:, -1]
+    sample = F[:: 1 + len(F) * len(planes) // 10**7]
+    return np.asarray(least > (sample @ w.T).min(axis=0, initial=np.inf) + 1e-6 * (w @ ranges))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from moframe.errors import InputError
 from moframe.fronts.limits import Limits
 from moframe.fronts.point import FIELDS, Points
 from moframe.problems.interest import Interval
@@ -84,8 +85,11 @@ def encode(front: Contents) -> bytes:
 
 
 def read(path: Path) -> Contents:
-    with reading(path, "a saved front"):
+    with reading(path, "a saved front, such as the front.npz of `moframe solve`"):
         members = read_archive(path)
+        if "header.npy" not in members and "reason" in (run := json.loads(members[RUN_RECORD])):
+            cause = run.get("traceback", run["reason"])
+            raise InputError(f"{path} is a study's run without a front ({run['status']}): {cause}")
         for name in (RUN_RECORD, RUN_TRACE):
             members.pop(name, None)
         header: dict[str, Any] = {"failures": 0, "complete": False, "weights_are_normals": False}

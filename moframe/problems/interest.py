@@ -12,6 +12,7 @@ from moframe.problems.base import Problem
 from moframe.support.inputs import EPSILON, Array, as_array
 from moframe.support.output import readable
 
+REGION_SIDE = "the region of"  # begins the name of a side that has become an inequality
 Interval: TypeAlias = tuple[float | None, float | None]
 
 

@@ -22,6 +22,8 @@ def as_problem(given: object) -> Problem:
         raise InputError(
             f"problem must be a moframe or pymoo Problem or a Pyomo model, not a {kind}."
         )
+    if not hasattr(problem, "n_obj"):
+        raise InputError(f"{type(problem).__name__}.__init__ must call super().__init__(n_var=…).")
     return problem
 
 

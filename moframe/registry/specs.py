@@ -48,6 +48,8 @@ class Specs:
             lines = [frame.lineno for frame in frames if frame.filename == str(path)]
             where = f"{source}, line {lines[-1]}," if lines else source
             raise InputError(f"{where} raised {type(error).__name__}: {error}") from None
+        if found is None and spec.endswith(".py"):
+            raise InputError(f"{source} has no variable {name!r}; name one as {source}:VARIABLE.")
         if found is None:
             public = [known for known in self._variables[path] if not known.startswith("_")]
             raise InputError(unknown_name(f"variable in {source} named", name, public))

@@ -8,6 +8,7 @@ import numpy as np
 
 from moframe.errors import InputError, MoframeWarning, Refusal
 from moframe.problems.base import Problem
+from moframe.problems.interest import REGION_SIDE
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.catalogue import Catalogue, installed
 from moframe.registry.lookup import adapted, get_solver
@@ -33,8 +34,19 @@ def choose_solver(wish: object, example: Subproblem, whole: bool) -> NamedSolver
     if reason := refusal(choice.solver, example, whole):
         willing, _ = willing_solvers(example, whole)
         advice = f"use {willing[0].name!r}" if willing else "no installed solver fits"
-        raise Refusal(f"The solver {choice.name!r} cannot take this problem: {reason}; {advice}.")
+        posed = "this problem" + _as_posed(choice.solver, example)
+        raise Refusal(f"The solver {choice.name!r} cannot take {posed}: {reason}; {advice}.")
     return choice
+
+
+def _as_posed(solver: Solver | PopulationSolver, example: Subproblem) -> str:
+    """What the solver is asked for beyond the problem itself, which may be all that it refuses."""
+    if any(name.startswith(REGION_SIDE) for name in example.problem.value_names):
+        return " with the limits of within as constraints"
+    plain = Subproblem.weighted(example.problem, np.ones(example.problem.n_obj))
+    if isinstance(solver, Solver) and len(example.W) > 1 and not refusal(solver, plain, False):
+        return " in Chebyshev subproblems, but only with scalarization='weighting'"
+    return ""
 
 
 def best_population_solver(problem: Problem) -> PopulationSolver | None:
@@ -114,9 +126,13 @@ def leave_out(kind: str, name: str, error: Exception) -> None:
 
 def solver_of(wish: object) -> NamedSolver:
     """From a name, a solver object, or another library's object that has an adapter."""
-    if isinstance(wish, str):
-        return NamedSolver(wish, get_solver(wish))
     catalogue, kind = installed(), type(wish)
+    if isinstance(wish, str):
+        if wish in catalogue.claims("strategy") and wish not in catalogue.claims("solver"):
+            raise InputError(f"{wish!r} is a strategy, and no solver; give it as the strategy.")
+        return NamedSolver(wish, get_solver(wish))
+    if isinstance(wish, type):
+        raise InputError(f"solver must be an object, and not its class; give {wish.__name__}().")
     if isinstance(wish, Solver | PopulationSolver):
         return NamedSolver(catalogue.name_of(kind), wish)
     if isinstance(made := adapted(wish), Solver | PopulationSolver):

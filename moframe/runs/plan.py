@@ -52,6 +52,8 @@ class Plan:
     """For `solver="auto"`: the one that is asked where the answer of `solver` is not proved."""
     region: Region | None = None
     """Of the objectives, to which `within` confines the front."""
+    unaided: bool = False
+    """Whether the solver is to work without the search, as a study judges it by its own merit."""
 
     @property
     def region_is_constraints(self) -> bool:
@@ -127,7 +129,7 @@ def make_plan(problem: Problem, request: Request) -> Plan:
         problem, scalarization, example, free_hand, given, placement, int(points), tol,
         request.max_evaluations, request.seed, name, chosen if isinstance(chosen, Solver) else None,
         chosen if isinstance(chosen, PopulationSolver) else None, request.batch_size, all_points,
-        fallback, region,
+        fallback, region, request.unaided and solver != "auto",
     )  # fmt: skip
     if region:
         _require_narrowable(plan, region)

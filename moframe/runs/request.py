@@ -29,6 +29,7 @@ class Request:
     journal: str | PathLike[str] | None = None
     known: object = None
     within: object = None
+    unaided: bool = False
 
     def __post_init__(self) -> None:
         require_count(self.seed, "seed", least=0)

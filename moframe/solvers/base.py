@@ -35,18 +35,23 @@ class Status(StrEnum):
 
 @dataclass(slots=True, eq=False)
 class Solution:
-    """A solver's answer to a subproblem: its x, or None, and how the solve ended."""
+    """A solver's answer to a subproblem.
+
+    Attributes:
+        x: The design, or None if there is none.
+        status, message: How the solve ended, and why if it is no success.
+        iterations, evaluations: What it cost. moframe counts a problem's evaluations itself.
+        certificate: Only for a problem with its own `lower_bounds`, which defines its form.
+        bound: From a `globally_optimal` solver, a proved lower bound on the subproblem's value.
+    """
 
     x: Array | None
     status: Status = Status.CONVERGED
     iterations: int = 0
     evaluations: int = 0
     message: str = ""
-    """Why the status is not a success, and what would help."""
     certificate: Array | None = None
-    """A dual point, in the form that the problem's `lower_bounds` reads."""
     bound: float | None = None
-    """From a `globally_optimal` solver: a proved lower bound on the subproblem's value."""
 
 
 @dataclass(slots=True, eq=False)

@@ -18,16 +18,20 @@ class Population(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """What a population solver is asked for: so many points from so many evaluations."""
+    """What a population solver is asked for.
+
+    Attributes:
+        size, evaluations: The most designs to return, and the most to evaluate.
+        seed: For all its random numbers.
+        box: Lower and upper bounds to search in, which are finite if the solver `needs_box`.
+        parents: A population to go on from, instead of a random sample.
+    """
 
     size: int
-    """The most points to return."""
     evaluations: int
     seed: int
     box: tuple[Array, Array]
-    """Bounds to search in, which are finite if the solver `needs_box`."""
     parents: Population | None = None
-    """To go on from, instead of a random sample."""
 
 
 class PopulationSolver(ABC):

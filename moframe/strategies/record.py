@@ -17,6 +17,7 @@ from moframe.fronts.front import Front
 from moframe.fronts.indicators import spans
 from moframe.fronts.limits import MOST_LIMITS, Limits, limits_of
 from moframe.fronts.point import Point, Points
+from moframe.fronts.sandwich import refuted
 from moframe.fronts.thinning import thin
 from moframe.runs.enumeration import whole_front
 from moframe.runs.membership import beaten_from_outside, in_region, remark_on_empty_region
@@ -101,7 +102,16 @@ class Record:
         if run.plan.region and len(points) and not len(members) and (len(found) or missed):
             run.warn(remark_on_empty_region(run, points.f[found]))
         ranges = None if not self._ends or self._ends.ranges is None else self._ends.ranges.copy()
-        planes = run.planes if ranges is None else self._planes(points.f[members], ranges)
+        planes = run.planes
+        if ranges is not None and refuted(planes, points.f[members], ranges).any():
+            run.warn(
+                "A point lies below a bound that was proved for another, so nothing is proved: "
+                "the problem is not convex, or a gradient or a lower bound is wrong."
+            )
+            statuses = np.where(points.status == Status.OPTIMAL, Status.CONVERGED, points.status)
+            planes, points = planes[:0], replace(points, status=statuses, gap=points.gap + np.inf)
+        elif ranges is not None and self._ends and self._ends.pole is not None:
+            planes = planes[:0]  # no bound holds for the part that is left out
         complete, width = whole is not None and len(members) == len(whole.X), None
         if enclosure := self._enclosure(points.f[np.append(members, left_out)]):
             complete |= enclosure.complete
@@ -216,17 +226,6 @@ class Record:
         choose = thin if run.problem.convex or self._enclosed else run.archive.choose
         return members[np.sort(choose(points.f[members], run.plan.most_points))]
 
-    def _planes(self, F: Array, ranges: Array) -> Array:
-        planes = self._run.planes
-        if self._ends and self._ends.pole is not None:
-            return planes[:0]  # no bound holds for the part that is left out
-        if len(F) and len(planes):
-            w, least = planes[:, :-1], planes[:, -1]
-            sample = F[:: 1 + len(F) * len(planes) // 10**7]
-            if (least > (sample @ w.T).min(axis=0) + 1e-6 * (w @ ranges)).any():
-                return planes[:0]  # one refuted proof spoils them all
-        return planes
-
     def _remark_on_unsolved(self, attempts: Points, solver: str) -> None:
         if not (attempts.all_proved or attempts.solved.all()):
             unsolved: Sequence[Point] = attempts[np.flatnonzero(~attempts.solved)]
@@ -257,7 +256,10 @@ class Record:
         elif tol and not front.partial and len(front) > 1:
             if front.error_bound is None:
                 bounded = np.isfinite(self._run.problem.upper - self._run.problem.lower).all()
-                advice = "; finite bounds on the variables would help" * (not bounded)
+                cure = (
+                    "a solver that uses gradients" if bounded else "finite bounds on the variables"
+                )
+                advice = f"; {cure} would help" * self._run.problem.convex
                 warn(f"No error bound could be proved{advice}.")
             elif front.error_bound > tol:
                 warn(

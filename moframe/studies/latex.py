@@ -71,8 +71,8 @@ def _table(caption: str, rows: list[list[Cell]]) -> str:
     heading, *body = (" & ".join(map(_cell, row, sides)) + r" \\" for row in rows)
     lines = [
         r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{escaped(caption)}}}",
-        rf"\begin{{tabular}}{{{sides}}}", r"\toprule", heading, r"\midrule", *body,
-        r"\bottomrule", r"\end{tabular}", r"\end{table}", "",
+        r"\smallskip", rf"\begin{{tabular}}{{{sides}}}", r"\toprule", heading, r"\midrule",
+        *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", "",
     ]  # fmt: skip
     return "\n".join(lines)
 

@@ -38,6 +38,8 @@ def files_of(pattern: str, folder: Path, slots: Iterable[Slot]) -> dict[Slot, Pa
 def as_run(F: Array, case: Mapping[str, Any]) -> bytes:
     """A run's file. Like any method it may show `points` points, so it gets its best ones."""
     signs, reason = np.array(case["signs"]), ""
+    # With a wrong sign most rows seem dominated, so it shows only before they are dropped.
+    typical = np.median(F * signs, axis=0).tolist() if len(F) else None
     F = F[moocore.is_nondominated(F * signs)] if len(F) else F
     if len(F) > case["points"]:
         reason = f"It has more than {case['points']} points, and is scored by its best ones."
@@ -49,4 +51,4 @@ def as_run(F: Array, case: Mapping[str, Any]) -> bytes:
     )  # fmt: skip
     front = Front(points, case["objectives"], (), "file", order=np.arange(len(F)), signs=signs)
     record = {"status": "finished", "reason": reason, "solver": "file", "partial": False}
-    return encode_run(record | {"F": F.tolist()}, encode(front))
+    return encode_run(record | {"F": F.tolist(), "typical": typical}, encode(front))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from moframe.errors import InputError, MoframeWarning
+from moframe.errors import InputError, MoframeWarning, unknown_name
 from moframe.fronts.front import Front, load
 from moframe.studies.choice_of_reference import choose_reference, minimized
 from moframe.studies.folder import Folder, Slot, run_key, slots
@@ -114,6 +114,9 @@ class Results:
         return f"<Results of {self.manifest['name']!r}: {counts}>"
 
     def _key(self, problem: str, method: str, seed: int, budget: int | None) -> str:
+        for kind, name in (("problem", problem), ("method", method)):
+            if name not in (known := self.manifest[f"{kind}s"]):
+                raise InputError(unknown_name(kind, name, known))
         runs = self.final if budget is None else self.runs[self.runs.max_evaluations == budget]
         runs = runs[(runs.status == "finished") & (runs.seed == seed)]
         found = runs.run[(runs.problem == problem) & (runs.method == method)]
@@ -130,7 +133,7 @@ class Results:
             for library, version in dict(record.get("versions", {})).items():
                 self.versions[library].add(version)
             fronts.append(minimized(record, np.array(case["signs"])))
-            kept = {name: record.get(name) for name in [*COLUMNS, "trace"]}
+            kept = {name: record.get(name) for name in [*COLUMNS, "trace", "typical"]}
             rows.append(kept | slot._asdict() | {"points": len(fronts[-1]), "run": key})
 
         reference, failure = choose_reference(case, self._folder, fronts)
@@ -141,11 +144,7 @@ class Results:
             reference = replace(reference, source=source)
             self.remarks.append(f"The reference front of {problem} is {source}.")
         scores = list(map(reference.scores, fronts))
-        outside = {
-            r["method"]: F
-            for r, F in zip(rows, fronts, strict=True)
-            if r["solver"] == "file" and len(F)
-        }
+        outside = {row["method"]: np.array(row["typical"]) for row in rows if row["typical"]}
         if any(map(len, fronts)):
             self.remarks += oddities(
                 problem, reference, max(s["hypervolume"] for s in scores), outside

@@ -107,7 +107,7 @@ def perform(
             np.random.seed(seed % 2**32)  # noqa: NPY002
             watchdog.watch(timeout)
             started = clock()
-            front = carry_out(posed, Request(**arguments, **settings), trace.follow)
+            front = carry_out(posed, Request(**arguments, **settings, unaided=True), trace.follow)
             seconds = clock() - started
         except InputError as error:
             return encode_run(record | {"status": "refused", "reason": str(error)})

@@ -63,6 +63,7 @@ def _judge(report: Report, where: str, problem: Problem, population: Population)
     if len(X) == 0:
         report.require("constraints", False, f"{where} it returned no point")
         return
+    report.require("runs", len(X) <= SIZE, f"{where} it returned more than task.size designs")
     excesses = {
         "is not whole, by": np.abs(X - X.round()) * problem.integers,
         "is outside task.box by": np.abs(X - np.clip(X, *problem.box())),

@@ -7,7 +7,7 @@ import numpy as np
 
 from moframe.errors import InputError, MoframeWarning
 from moframe.fronts.indicators import spans
-from moframe.problems.base import Problem
+from moframe.problems.base import Problem, ReferenceFront
 from moframe.registry.lookup import as_problem
 from moframe.solving import solve
 from moframe.support.inputs import Array
@@ -24,6 +24,7 @@ CHECKS = (
     "end points",
     "box",
     "curvature",
+    "reference front",
 )
 SAMPLES = 60
 TOLERANCE = 1e-7
@@ -47,7 +48,7 @@ def examine_problem(problem: object, *, skip: Collection[str] = ()) -> Report:
             report.require("runs", defined.any(), "evaluate is NaN or infinite at every sample")
         if "runs" in report.faults:
             return report
-        for claims in (_convexity, _subgradients, _kernel, _curvature, _bounds):
+        for claims in (_convexity, _subgradients, _kernel, _curvature, _bounds, _reference):
             with report.guard(f"In the check of its{claims.__name__.replace('_', ' ')} it"):
                 claims(report, posed, X[defined], values[defined])
     return report
@@ -191,6 +192,17 @@ def _bounds(report: Report, problem: Problem, X: Array, values: Array) -> None:
         reached = ((F + slack) @ w).min()
         evidence = f"it claims that {np.array(w)}·F >= {least:.9g}, but {reached:.9g} is feasible"
         report.require("lower bound", not least > reached, evidence)
+
+
+def _reference(report: Report, problem: Problem, X: Array, values: Array) -> None:
+    """No feasible sample may beat one of its points by far, as all do under a wrong sign."""
+    if (given := problem.reference_front()) is None or isinstance(given, ReferenceFront):
+        return
+    k, front = problem.n_obj, np.asarray(given, float)
+    F = values[(values[:, k:] <= 0).all(axis=1) & (problem.n_eq_constr == 0), :k]
+    beaten = (F[:, None] + 0.01 * spans(front) < front).all(axis=2).any(axis=0)
+    evidence = f"a sample beats its point {front[beaten.argmax()]}; negate a maximized objective"
+    report.require("reference front", not beaten.any(), evidence)
 
 
 def _agree(a: Array, b: Array) -> bool:

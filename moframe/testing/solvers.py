@@ -82,7 +82,8 @@ def _subproblems(problem: Problem) -> Iterator[tuple[str, Subproblem]]:
 
 
 def _try(report: Report, solver: Solver, where: str, subproblem: Subproblem, smooth: bool) -> None:
-    if refusal(solver, subproblem, whole=False):
+    if reason := refusal(solver, subproblem, whole=False):
+        report.require("runs", isinstance(reason, str), f"{where} its refusal is not a sentence")
         return
     answers = []
     for _ in range(2):

@@ -2,22 +2,25 @@
 
 import warnings
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from moframe.errors import MoframeWarning, Refusal
+from moframe.errors import InputError, MoframeWarning, Refusal
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
 from moframe.registry.lookup import as_problem
 from moframe.scalarizations.weighting import Weighting
 from moframe.solving import solve
+from moframe.strategies.base import Strategy
 from moframe.strategies.choice import strategy_of
 from moframe.testing.cases import strategy_cases
 from moframe.testing.report import Report
 
-CHECKS = ("runs", "points", "spread", "budget", "input", "seed")
+CHECKS = ("runs", "points", "spread", "budget", "input", "seed", "takes")
 POINTS, EVALUATIONS, SECONDS = 8, 3000, 60.0
+TOL = 0.05
 
 
 def check_strategy(
@@ -43,6 +46,8 @@ def examine_strategy(
                         _try(report, f"on {label}", problem, settings | {"strategy": made})
                 except Refusal:
                     continue
+                with suppress(InputError):  # the problem or the solver has no such proofs
+                    _promises(report, f"on {label}", problem, made)
                 tried = True
                 break
     report.require("runs", tried, "it took no problem; pass some that it takes")
@@ -81,6 +86,15 @@ def _try(report: Report, where: str, problem: Problem, settings: dict[str, Any])
     if half < front.evaluations:
         evidence = f"{where} it hid that its budget ran out; let that exception pass"
         report.require("budget", short.partial or short.evaluations < half, evidence)
+
+
+def _promises(report: Report, where: str, problem: Problem, strategy: Strategy) -> None:
+    if "tol" in strategy.takes and problem.n_obj == 2:
+        front = solve(problem, strategy=strategy, tol=TOL, time_limit=SECONDS)
+        # It must stop once the bound is reached, long before it has used up the points allowed.
+        follows = front.complete or ((front.error_bound or 0) <= TOL and len(front) < 10 / TOL)
+        evidence = f"{where} tol={TOL} gave {len(front)} points and the bound {front.error_bound}"
+        report.require("takes", follows, evidence)
 
 
 def _why(front: Front) -> str:

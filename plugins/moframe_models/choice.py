@@ -1,5 +1,7 @@
 """`choose`: cross-validate along a front, and pick one model by a rule."""
 
+from __future__ import annotations  # or help() spells out every ArrayLike
+
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,15 +22,15 @@ from moframe_models.folds import Splits
 from moframe_models.recipes import Recipe, default_loss, factors_of, recipes
 from moframe_models.selection import Selection
 from moframe_models.validation import Validation, held_out_errors
-from moframe_regression import Loss, Penalty
+from moframe_regression import Loss, Penalty, by_term
 from moframe_tables import TABLE_OPTIONS, as_table
 
 
 class Choice(Selection):
     """The result of `choose`: the chosen `model`, all candidates, and their validation.
 
-    `to_frame()` has a row for each candidate, `index` is the chosen row, `front` is their Front,
-    and `report()` is an HTML page.
+    `to_frame()` has a row for each candidate, and `index` is the chosen row there and in
+    `front.points`. `report()` is an HTML page.
     """
 
     def report(self) -> bytes:
@@ -126,9 +128,12 @@ def choose(
             given = data_of_table(table, split, first, positive, log_target)
         else:
             given = data_of_arrays(A, b, roles, split, first, positive, log_target, each)
-        form = {"intercept": bool(intercept), "standardize": standardize, "lower": lower}
-        form |= {
-            "upper": upper,
+        terms = [term for predictor in given.predictors for term in predictor.terms]
+        form = {
+            "intercept": bool(intercept),
+            "standardize": standardize,
+            "lower": by_term(lower, "lower", terms, -np.inf),
+            "upper": by_term(upper, "upper", terms, np.inf),
             "penalty_factors": factors_of(given.predictors, unpenalized, penalty_factors),
         }
         total, done = len(tried) * len(given.folds.test), count(1)

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 import moframe as mf
@@ -13,6 +14,7 @@ from moframe_regression import Loss, inverse_link
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.metrics import r2_score
     from sklearn.model_selection import check_cv
     from sklearn.utils import check_array, check_consistent_length, check_random_state
     from sklearn.utils.multiclass import check_classification_targets
@@ -50,14 +52,14 @@ class _Front(BaseEstimator):  # type: ignore[misc]
             folds, groups = check_cv(folds).split(X, y, groups), None
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        places = {name: j for j, name in enumerate(getattr(self, "feature_names_in_", ()))}
-        free = [self.unpenalized] if isinstance(self.unpenalized, str | int) else self.unpenalized
+        if hasattr(self, "feature_names_in_") and isinstance(X, np.ndarray):
+            X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
         choice = choose(
             A=X, b=y, rule=self.rule, max_variables=self.max_variables, lambdas=self.lambdas,
-            unpenalized=[places.get(name, name) for name in free], lower=self.lower,
-            upper=self.upper, folds=folds, groups=groups, seed=seed, weights=weights,
-            intercept=self.fit_intercept, standardize=self.standardize,
-            jobs=self.n_jobs if (self.n_jobs or 0) > 0 else None, **model,
+            unpenalized=self.unpenalized, lower=self.lower, upper=self.upper, folds=folds,
+            groups=groups, seed=seed, weights=weights, intercept=self.fit_intercept,
+            standardize=self.standardize, jobs=self.n_jobs if (self.n_jobs or 0) > 0 else None,
+            **model,
         )  # fmt: skip
         self.intercept_: Any
         self.intercept_, self.coef_ = choice.intercept_and_coefficients
@@ -82,12 +84,24 @@ class _Regressor(RegressorMixin, _Front):  # type: ignore[misc]
         self, X: Any, y: ArrayLike, sample_weight: Any = None, groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
     ) -> Self:  # fmt: skip
+        """Fit the path, and choose a model on it by cross-validation."""
         X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), dtype=float, y_numeric=True)
+        self.has_offset_ = offset is not None
         return self._choose(X, y, sample_weight, groups, offset=offset, **self._model())
 
-    def predict(self, X: Any, offset: ArrayLike = 0.0) -> mf.Array:
-        fits = self._fits(X) + mf.as_array(offset, "offset")
-        return inverse_link(self.link_, fits)
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> mf.Array:
+        """The mean of each sample, or its quantile."""
+        fits = self._fits(X)
+        if offset is None and self.has_offset_:
+            raise mf.InputError("This model was fitted with an offset, so it needs one to predict.")
+        added = 0 if offset is None else mf.as_array(offset, "offset")
+        return inverse_link(self.link_, fits + added)
+
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: Any = None, offset: ArrayLike | None = None
+    ) -> float:
+        """R² of the predictions."""
+        return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
 
     def _model(self) -> dict[str, Any]:
         raise NotImplementedError

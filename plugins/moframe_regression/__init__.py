@@ -23,12 +23,12 @@ from moframe_regression.penalties.l1 import L1
 from moframe_regression.penalties.l2 import L2
 from moframe_regression.problems import Regression
 from moframe_regression.system import System
-from moframe_regression.validation import checked_rows
+from moframe_regression.validation import by_term, checked_rows
 
 __all__ = [
     "L1", "L2", "LMPL1", "Compressed", "Dense", "Elastic", "ElasticNet", "Indices", "Lasso",
     "Logistic", "Loss", "Penalty", "Poisson", "Power", "Quantile", "Regression", "Ridge", "Sparse",
-    "Squared", "System", "checked_rows", "inverse_link", "loss_and_penalty", "tilt",
+    "Squared", "System", "by_term", "checked_rows", "inverse_link", "loss_and_penalty", "tilt",
 ]  # fmt: skip
 
 

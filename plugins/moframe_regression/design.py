@@ -17,7 +17,13 @@ from moframe_regression.matrices import Dense, Matrix, Sparse
 from moframe_regression.moments import column_moments
 from moframe_regression.penalties.base import Penalty
 from moframe_regression.system import System
-from moframe_regression.validation import check_sizes, checked_limits, checked_rows, non_negative
+from moframe_regression.validation import (
+    by_term,
+    check_sizes,
+    checked_limits,
+    checked_rows,
+    non_negative,
+)
 
 WIDEST_SPARSE_FACTOR = 1000  # columns; beyond that the factor of a sparse matrix is too large
 
@@ -49,9 +55,8 @@ class Form(NamedTuple):
             units[first:] = np.where(moments[1] > 0, moments[1], np.abs(moments[0]))
             units[units == 0] = 1
         factors[:first] = 0
-        if (
-            given := non_negative(self.penalty_factors, "penalty_factors", n, "columns")
-        ) is not None:
+        named = by_term(self.penalty_factors, "penalty_factors", self.names, 1.0)
+        if (given := non_negative(named, "penalty_factors", n, "columns")) is not None:
             factors[first:] = given
         if limits := checked_limits(self.lower, self.upper, self.names, n):
             limits = np.r_[[-np.inf] * first, limits[0]], np.r_[[np.inf] * first, limits[1]]

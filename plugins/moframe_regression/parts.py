@@ -23,12 +23,12 @@ def loss_and_penalty(
         made.append(given)
     for name in options.keys() - known:
         owners = [
-            n
+            f"the {kind} {n!r}"
             for kind in ("loss", "penalty")
             for n in mf.names_of(kind)
             if name in mf.options_of(kind, n)
         ]
         if owners:
-            raise mf.InputError(f"The option {name!r} belongs to {mf.listed(map(repr, owners))}.")
+            raise mf.InputError(f"The option {name!r} needs {' or '.join(owners)}.")
         raise mf.InputError(mf.unknown_name("option", name, [*known, *others]))
     return made[0], made[1]

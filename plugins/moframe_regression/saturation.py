@@ -41,7 +41,10 @@ def saturated_end(
     for step in range(MOST_STEPS if lam > 0 else 0):
         point = solve(np.array([1, lam := lam * STEP]))
         if not point.status.solved:
-            return point, _remark(point, null_loss, "the solver fails beyond it")
+            return point, (
+                f"The front is cut short at λ = {mf.readable(lam, 4)}, where the solver fails; "
+                "better fits exist beyond it."
+            )
         before, fit = fit, system.fits(design.to_system(point.x[None]))[0]
         freely = _separates_freely(system, fit, open_rows) if step == 0 else freely
         # In each step unbounded coefficients move some fit by log(1/STEP), and others ever less.

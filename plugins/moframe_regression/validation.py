@@ -1,6 +1,6 @@
 """A regression's arrays, checked at the door."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,27 @@ def checked_rows(
     return A, b, weights
 
 
+def by_term(given: Any, name: str, terms: Sequence[str] | None, default: float) -> Any:
+    """Values in the terms' order, from a dictionary or a Series that has them by name.
+
+    A category's name stands for all its indicators. Anything without such names is left as it is.
+    """
+    if not hasattr(given, "keys"):
+        return given
+    places: dict[object, list[int]] = {term: [j] for j, term in enumerate(terms or ())}
+    for j, term in enumerate(terms or ()):
+        if "=" in term:
+            places.setdefault(term.partition("=")[0], []).append(j)
+    if not (isinstance(given, Mapping) or any(label in places for label in given.keys())):  # noqa: SIM118
+        return given
+    values = np.full(len(terms or ()), default)
+    for label, value in given.items():
+        if label not in places:
+            raise mf.InputError(mf.unknown_name("predictor", str(label), map(str, places)))
+        values[places[label]] = mf.as_array(value, f"{name}[{label!r}]", ndim=0, allow="infinite")
+    return values
+
+
 def checked_limits(
     lower: ArrayLike | None, upper: ArrayLike | None, names: Sequence[str] | None, count: int
 ) -> tuple[mf.Array, mf.Array] | None:
@@ -56,7 +77,8 @@ def checked_limits(
     for row, name, given, none in zip(
         limits, ("lower", "upper"), (lower, upper), (-np.inf, np.inf), strict=True
     ):
-        values = mf.as_array(none if given is None else given, name, allow="infinite")
+        given = none if given is None else by_term(given, name, names, none)
+        values = mf.as_array(given, name, allow="infinite")
         if values.shape not in ((), (count,)):
             raise mf.InputError(f"{name} has {values.size} values, but there are {count} columns.")
         row[:] = values

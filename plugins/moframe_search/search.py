@@ -62,6 +62,6 @@ class Search(mf.Strategy):
 
 
 def needs_search(plan: mf.Plan) -> bool:
-    """Whether a solve may end in a local minimum."""
+    """Whether a solve may end in a local minimum, and the solver is not to be left to itself."""
     exact = plan.solver is not None and plan.solver.exact
-    return not (plan.problem.convex or exact or plan.solves_globally)
+    return not (plan.problem.convex or exact or plan.solves_globally or plan.unaided)

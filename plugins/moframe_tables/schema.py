@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 import moframe as mf
 from moframe_tables.cells import BLANKS, Cells, Mask, as_written, matches, texts
@@ -173,8 +174,10 @@ def judge(
             schema.dayfirst[j] = dayfirst
         elif role != "groups":
             schema.units[j] = kind.unit
-        if role == "target" and kind.name != "number" and numbers(head[j], notation)[1].any():
-            schema.categories[j] = False
+        if role == "target" and kind.name != "number":
+            coded = hasattr(head[j], "dictionary") and len(texts(head[j]).dictionary) > 2
+            if coded or numbers(head[j], notation)[1].any():
+                schema.categories[j] = False
     for j in candidates:
         kind = kind_of(head[j], notation)
         if j not in forced and kind.name == "number":
@@ -193,6 +196,7 @@ def judge(
             message = f"{names[j]!r} is read as text; if it holds numbers, remove the {word!r}."
             warnings.warn(message, mf.MoframeWarning, stacklevel=3)
     units = {j: "seconds" if unit == CLOCK else unit for j, unit in schema.units.items() if unit}
+    units |= {j: "seconds" for j in schema.units if pa.types.is_duration(head[j].type)}
     notes += [f"{names[j]!r} is read in {unit}." for j, unit in units.items()]
     return schema, ["Numbers have decimal commas."] * (decimal == ",") + notes
 

@@ -134,6 +134,9 @@ def copies_of_target(values: mf.Array) -> list[int]:
     """The columns that put the rows in the very order of the first, which is the target."""
     known = np.flatnonzero(~np.isnan(values[0]))[:1000]
     steps = np.sign(np.diff(values[:, known[np.argsort(values[0, known])]]))
+    # A target of few values says too little by their order alone, so a copy must share its ties.
+    alike = (steps[1:] == steps[0]).all(axis=1) | (steps[1:] == -steps[0]).all(axis=1)
     steps = steps[:, steps[0] > 0]
     agreement = np.abs(steps[1:].sum(axis=1))
-    return (1 + np.flatnonzero(agreement > max(0.95 * steps.shape[1], len(known) / 2, 20))).tolist()
+    ordered = agreement > max(0.95 * steps.shape[1], len(known) / 2, 20)
+    return (1 + np.flatnonzero(ordered | (alike & (len(known) > 20) & steps[0].any()))).tolist()

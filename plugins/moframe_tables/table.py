@@ -106,6 +106,9 @@ class Table:
             raise mf.InputError("Give an offset, or an exposure, whose logarithm is the offset.")
         roles = {"target": target, "weights": weights, "groups": groups, "time": time}
         roles |= {"offset": offset, "exposure": exposure}
+        for role, name in roles.items():
+            if np.ndim(np.asarray(name, object)):
+                raise mf.InputError(f"With a table, {role} must be the name of a column.")
         markers, fills = listed_items(missing_values), missing == "fill"
         schema, notes = judge(source, roles, features, exclude, categories, markers, fills)
         survey = source.gather(
@@ -151,9 +154,9 @@ class Table:
         """With a target of 0 and 1. The `positive` value counts as 1, or else the later one."""
         if not self.classes:
             low, high = self.target_range
-            found = "only one" if low == high else "more than two"
+            found = "only one value" if low == high else "more than two values"
             raise mf.InputError(
-                f"The target {self.target!r} has {found} of the two classes needed."
+                f"The target {self.target!r} has {found}, and the logistic loss needs two classes."
             )
         spellings = [level_key(spelt(value)) for value in self.classes]
         wanted = spellings[1] if positive is None else level_key(spelt(positive))
