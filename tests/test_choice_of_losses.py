@@ -232,7 +232,7 @@ def test_the_summary_and_predict_give_r_squared(moframe):
         (CLAIMS, "--loss squared --exposure b", "needs the poisson loss"),
         (CLAIMS, "--unpenalized a,b --max-variables 1", "simplest model has 2 variables"),
         (CLAIMS, "--unpenalized e", "no predictor 'e'"),
-        (CLAIMS, "--l1-ratio 0.3", "belongs to 'elastic-net'"),
+        (CLAIMS, "--l1-ratio 0.3", "needs the penalty 'elastic-net'"),
     ],
 )
 def test_bad_input_gets_one_sentence(moframe, y, options, message):

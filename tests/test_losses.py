@@ -371,7 +371,7 @@ def test_a_quantiles_knots_and_its_share_of_the_rows():
         ({"b": [1, 1, 0], "loss": "logistic", "row_weights": [1, 1, 0]}, "only one class"),
         ({"lower": [0, 2], "upper": 1}, "limits on x2 contradict each other"),
         ({"loss": "quantile", "tau": 1}, "tau must be above 0 and below 1"),
-        ({"tau": 0.5}, "'tau' belongs to 'quantile'"),
+        ({"tau": 0.5}, "'tau' needs the loss 'quantile'"),
         ({"loss": "logistik"}, "did you mean 'logistic'"),
         ({"penalty": "l2"}, "has its own penalty"),
     ],

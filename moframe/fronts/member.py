@@ -1,18 +1,26 @@
 """A point of a front, whose values go by name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, KeysView
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moframe.fronts.point import Point
+from moframe.support.inputs import Array
 from moframe.support.labels import distinct
 
-if TYPE_CHECKING:
-    from moframe.fronts.front import Front
+
+class Home(Protocol):
+    """What a member needs of its front."""
+
+    objective_names: tuple[str, ...]
+    variable_names: tuple[str, ...]
+
+    def _column(self, name: str) -> NDArray[Any]: ...
+    def _variable(self, j: int, X: Array) -> NDArray[Any]: ...
+    def _trade_offs(self, of: str, per: str, rows: list[int]) -> Array: ...
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,7 +30,7 @@ class Member(Point):
     Two members are equal if they have the same design and objectives.
     """
 
-    _front: Front = field(repr=False, kw_only=True)
+    _front: Home = field(repr=False, kw_only=True)
     row: int = field(kw_only=True)
     """Its place in the front's `F` and `X`."""
 

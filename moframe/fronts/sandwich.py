@@ -102,8 +102,8 @@ def lower_chain(points: Array) -> Array:
     return np.array(chain)
 
 
-def refuted(planes: Array, F: Array, ranges: Array) -> NDArray[np.bool_]:
-    """Whether some feasible row of F lies clearly below each plane. Of very many, a sample."""
+def refuted(planes: Array, F: Array, ranges: Array, by: float = 1e-6) -> NDArray[np.bool_]:
+    """Whether a row of F is below each plane by that share of the ranges. Many rows are sampled."""
     w, least = planes[:, :-1], planes[:, -1]
     sample = F[:: 1 + len(F) * len(planes) // 10**7]
-    return np.asarray(least > (sample @ w.T).min(axis=0, initial=np.inf) + 1e-6 * (w @ ranges))
+    return np.asarray(least > (sample @ w.T).min(axis=0, initial=np.inf) + by * (w @ ranges))

@@ -29,6 +29,8 @@ from moframe.strategies.base import Corners
 from moframe.strategies.ends import Ends
 from moframe.support.inputs import Array
 
+FLAGRANT = 1e-2  # of the ranges: no rounding puts a point so far below a proved bound
+
 
 class Record:
     def __init__(self, run: Run) -> None:
@@ -102,16 +104,9 @@ class Record:
         if run.plan.region and len(points) and not len(members) and (len(found) or missed):
             run.warn(remark_on_empty_region(run, points.f[found]))
         ranges = None if not self._ends or self._ends.ranges is None else self._ends.ranges.copy()
-        planes = run.planes
-        if ranges is not None and refuted(planes, points.f[members], ranges).any():
-            run.warn(
-                "A point lies below a bound that was proved for another, so nothing is proved: "
-                "the problem is not convex, or a gradient or a lower bound is wrong."
-            )
-            statuses = np.where(points.status == Status.OPTIMAL, Status.CONVERGED, points.status)
-            planes, points = planes[:0], replace(points, status=statuses, gap=points.gap + np.inf)
-        elif ranges is not None and self._ends and self._ends.pole is not None:
-            planes = planes[:0]  # no bound holds for the part that is left out
+        planes = run.planes if ranges is None else self._planes(points.f[members], ranges)
+        if ranges is not None and refuted(run.planes, points.f[members], ranges, FLAGRANT).any():
+            points = self._unproved(points)
         complete, width = whole is not None and len(members) == len(whole.X), None
         if enclosure := self._enclosure(points.f[np.append(members, left_out)]):
             complete |= enclosure.complete
@@ -225,6 +220,19 @@ class Record:
             return members
         choose = thin if run.problem.convex or self._enclosed else run.archive.choose
         return members[np.sort(choose(points.f[members], run.plan.most_points))]
+
+    def _planes(self, F: Array, ranges: Array) -> Array:
+        """One refuted proof spoils them all, and none holds for the part beyond a pole."""
+        planes, cut_off = self._run.planes, self._ends and self._ends.pole is not None
+        return planes[:0] if cut_off or refuted(planes, F, ranges).any() else planes
+
+    def _unproved(self, points: Points) -> Points:
+        self._run.warn(
+            "A point lies below a bound that was proved for another, so nothing is proved: "
+            "the problem is not convex, or a gradient or a lower bound is wrong."
+        )
+        statuses = np.where(points.status == Status.OPTIMAL, Status.CONVERGED, points.status)
+        return replace(points, status=statuses, gap=points.gap + np.inf)
 
     def _remark_on_unsolved(self, attempts: Points, solver: str) -> None:
         if not (attempts.all_proved or attempts.solved.all()):

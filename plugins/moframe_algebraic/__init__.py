@@ -15,11 +15,20 @@ from moframe_algebraic.corners import CornerSearch
 from moframe_algebraic.integer.search_region import SearchRegion
 from moframe_algebraic.matrix_problem import MatrixProblem
 from moframe_algebraic.problem import AlgebraicProblem, Compiled
-from moframe_algebraic.program import Program
+from moframe_algebraic.program import FEASIBILITY, Program
 from moframe_algebraic.quadratic.critical_line import CriticalLine
 from moframe_algebraic.solvers import ActiveSet, Clarabel, Highs, Scip
 
-__all__ = ["AlgebraicProblem", "Clarabel", "Compiled", "Cone", "Cones", "MatrixProblem", "Program"]
+__all__ = [
+    "FEASIBILITY",
+    "AlgebraicProblem",
+    "Clarabel",
+    "Compiled",
+    "Cone",
+    "Cones",
+    "MatrixProblem",
+    "Program",
+]
 
 
 @mf.hookimpl

@@ -18,6 +18,7 @@ from moframe_algebraic.cones import Cone
 from moframe_algebraic.duality import Certificate
 from moframe_algebraic.outcomes import no_answer
 from moframe_algebraic.problem import Compiled
+from moframe_algebraic.program import row_kinds
 from moframe_algebraic.quadratic.roots import Root, root_of
 
 STATUSES = {
@@ -56,8 +57,7 @@ class InteriorSession:
             np.r_[program.row_lower, program.lower],
             np.r_[program.row_upper, program.upper],
         )
-        equal = lower == upper
-        kinds = equal, (upper < np.inf) & ~equal, (lower > -np.inf) & ~equal
+        kinds = row_kinds(lower, upper)
         counts = [int(np.count_nonzero(kind)) for kind in kinds]
         self._origins = np.concatenate([np.flatnonzero(kind) for kind in kinds])
         self._sides = np.repeat([1.0, 1.0, -1.0], counts)

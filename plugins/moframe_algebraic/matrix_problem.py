@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_algebraic.problem import AlgebraicProblem, Compiled
-from moframe_algebraic.program import Program
+from moframe_algebraic.program import Program, row_kinds
 
 INFINITE = 1e20  # a limit from here on is none, as in the solvers and in MPS files
 
@@ -30,8 +30,8 @@ class MatrixProblem(AlgebraicProblem):
             np.where(np.abs(limits) >= INFINITE, np.copysign(np.inf, limits), limits)
             for limits in (program.row_lower, program.row_upper, program.lower, program.upper)
         )
-        equal = (row_lower == row_upper) & np.isfinite(row_upper)
-        kinds = (row_upper < np.inf) & ~equal, (row_lower > -np.inf) & ~equal, equal
+        equal, *sides = row_kinds(row_lower, row_upper)
+        kinds = *sides, equal
         counts = [int(np.count_nonzero(kind)) for kind in kinds]
         super().__init__(
             n_var=program.n, n_obj=len(program.C), n_ieq_constr=counts[0] + counts[1],

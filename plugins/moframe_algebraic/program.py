@@ -19,6 +19,12 @@ FEASIBILITY = 1e-7  # of a constraint's terms; interior-point answers are no mor
 SMALL_VARIABLE = 0.1  # of a scaled one: tolerances do not shrink further with its value
 
 
+def row_kinds(lower: mf.Array, upper: mf.Array) -> tuple[NDArray[np.bool_], ...]:
+    """Which rows are equalities, and which others have an upper limit and a lower one."""
+    equal = (lower == upper) & np.isfinite(upper)
+    return equal, (upper < np.inf) & ~equal, (lower > -np.inf) & ~equal
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     """A linear, quadratic or conic program of several objectives. All matrices but C are sparse."""

@@ -8,9 +8,8 @@ from typing import Any, cast
 import numpy as np
 
 import moframe as mf
-from moframe_algebraic import AlgebraicProblem, Compiled
+from moframe_algebraic import FEASIBILITY, AlgebraicProblem, Compiled
 
-FEASIBILITY = 1e-7  # of a constraint's size; interior-point answers are no more exact
 DIRECT = {
     "Equality", "Inequality", "NonNeg", "NonPos", "Zero", "SOC", "PSD", "ExpCone", "PowCone3D",
 }  # fmt: skip

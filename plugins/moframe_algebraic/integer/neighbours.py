@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 import moframe as mf
-from moframe_algebraic.program import Program
+from moframe_algebraic.program import Program, row_kinds
 
 MOST_MOVES = 600  # whose pairs take about as long as the shortest solve
 MOST_CELLS = 10**6  # of the table of each move's effect on each row
@@ -21,9 +21,8 @@ class Neighbourhood:
     """The variable n stands for none."""
 
     def __init__(self, program: Program) -> None:
-        self._program, equal = program, program.row_lower == program.row_upper
+        self._program, (equal, *sides) = program, row_kinds(program.row_lower, program.row_upper)
         A = sparse.hstack([program.A, sparse.csr_array((program.m, 1))], format="csr")
-        sides = (program.row_upper < np.inf) & ~equal, (program.row_lower > -np.inf) & ~equal
         self._columns = sparse.vstack([A[sides[0]], -A[sides[1]]]).T.tocsr()
         self._limits = np.r_[program.row_upper[sides[0]], -program.row_lower[sides[1]]]
         self._costs = np.vstack([program.C.T, np.zeros(len(program.C))])
