@@ -5,6 +5,8 @@ neighbour is one or two moves away. That covers flips and swaps in a knapsack or
 exchange of two tasks in an assignment, without knowing which of these the program is.
 """
 
+from typing import Any
+
 import moocore
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +25,7 @@ class Neighbourhood:
     def __init__(self, program: Program) -> None:
         self._program, (equal, *sides) = program, row_kinds(program.row_lower, program.row_upper)
         A = sparse.hstack([program.A, sparse.csr_array((program.m, 1))], format="csr")
-        self._columns = sparse.vstack([A[sides[0]], -A[sides[1]]]).T.tocsr()
+        self._columns: Any = sparse.vstack([A[sides[0]], -A[sides[1]]]).T.tocsr()
         self._limits = np.r_[program.row_upper[sides[0]], -program.row_lower[sides[1]]]
         self._costs = np.vstack([program.C.T, np.zeros(len(program.C))])
         self._equalities = A[equal].T.tocsr()
