@@ -25,10 +25,10 @@ class Neighbourhood:
     def __init__(self, program: Program) -> None:
         self._program, (equal, *sides) = program, row_kinds(program.row_lower, program.row_upper)
         A = sparse.hstack([program.A, sparse.csr_array((program.m, 1))], format="csr")
-        self._columns: Any = sparse.vstack([A[sides[0]], -A[sides[1]]]).T.tocsr()
+        self._columns = sparse.vstack([A[sides[0]], -A[sides[1]]]).T.tocsr()
         self._limits = np.r_[program.row_upper[sides[0]], -program.row_lower[sides[1]]]
         self._costs = np.vstack([program.C.T, np.zeros(len(program.C))])
-        self._equalities = A[equal].T.tocsr()
+        self._equalities: Any = A[equal].T.tocsr()
         # Moves cancel in all equalities if they do in a random mix of them.
         mix = np.random.default_rng(0).uniform(1, 2, self._equalities.shape[1])
         self._signatures = self._equalities @ mix
