@@ -35,5 +35,5 @@ def write_outputs(results: Results, out: Path) -> None:
 
 
 def _csv(frame: pd.DataFrame) -> str:
-    texts = frame.select_dtypes(exclude="number").fillna("").astype(str).map(spreadsheet_text)
+    texts = frame.select_dtypes(exclude="number").astype("string").fillna("").map(spreadsheet_text)
     return frame.assign(**texts).to_csv(index=False)

@@ -16,6 +16,7 @@ from moframe_algebraic.integer.prohibitive import forced_values, with_values
 from moframe_algebraic.program import Program
 
 BRANCHES_PER_VARIABLE = 10  # a few of them isolate one design
+LOOSE_BOUND = 1e4  # times the engine's accuracy: no branching would close a smaller gap
 Box = tuple[mf.Array, mf.Array]
 
 
@@ -107,9 +108,12 @@ class Engine(ABC):
             found += [] if z is None else [z]
             if outcome.status.solved:
                 assert outcome.z is not None
-                attained = z is not None and value(z) <= outcome.bound + self._slack(subproblem, z)
                 whole = (outcome.z == outcome.z.round())[program.integers & (lower < upper)].all()
-                if attained or (whole and z is not None):
+                # Even beside a whole answer, the bound may be that of a design that was not.
+                leeway = LOOSE_BOUND if whole else 1
+                if z is not None and value(z) <= outcome.bound + leeway * self._slack(
+                    subproblem, z
+                ):
                     bound = min(bound, outcome.bound)
                 else:
                     boxes += self._halves(box, outcome.z)

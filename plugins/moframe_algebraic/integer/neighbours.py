@@ -5,8 +5,6 @@ neighbour is one or two moves away. That covers flips and swaps in a knapsack or
 exchange of two tasks in an assignment, without knowing which of these the program is.
 """
 
-from typing import Any
-
 import moocore
 import numpy as np
 from numpy.typing import NDArray
@@ -28,10 +26,10 @@ class Neighbourhood:
         self._columns = sparse.vstack([A[sides[0]], -A[sides[1]]]).T.tocsr()
         self._limits = np.r_[program.row_upper[sides[0]], -program.row_lower[sides[1]]]
         self._costs = np.vstack([program.C.T, np.zeros(len(program.C))])
-        self._equalities: Any = A[equal].T.tocsr()
+        self._equalities = A[equal].T.tocsr()
         # Moves cancel in all equalities if they do in a random mix of them.
         mix = np.random.default_rng(0).uniform(1, 2, self._equalities.shape[1])
-        self._signatures = self._equalities @ mix
+        self._signatures = np.asarray(self._equalities @ mix)
         self._most_moves = min(MOST_MOVES, 2 + MOST_CELLS // (1 + len(self._limits)))
 
     def of(self, z: mf.Array, rivals: mf.Array) -> mf.Array:
