@@ -196,3 +196,10 @@ def test_default_operators_keep_integers_whole():
     front = mf.solve(problem, NSGA2(20), points=20, max_evaluations=400)
     assert (front.X.round() == front.X).all()
     assert problem.evaluate(front.X) == pytest.approx(front.F)
+
+
+def test_a_wrapped_problem_serves_the_default_search_too():
+    plain = get_problem("g1")
+    front = mf.solve(ConstraintsAsObjective(plain), points=5, max_evaluations=60)
+    F, G = plain.evaluate(front.X)
+    assert pytest.approx(np.column_stack([G.clip(0).sum(axis=1), F])) == front.F

@@ -82,7 +82,7 @@ class FromPymoo(Problem):
         return front_by_formula(self.source)
 
     def evaluate(self, X: Array) -> Array:
-        out = self.call(self.decode(X), self.outputs)
+        out = self.call(self.decode(X), ["F", "G", "H"])  # pymoo's wrappers count on all three
         return np.column_stack([out[name] for name in self.outputs])
 
     def decode(self, X: Array) -> Any:
