@@ -19,6 +19,7 @@ import moframe as mf
 from moframe_models import LassoFront, LogisticFront, RidgeFront, choose, load_model
 from moframe_models.classes import auc
 from moframe_models.residuals import shown_rows
+from moframe_regression import by_term
 from moframe_tables import Table
 from test_choice import splits_of
 
@@ -289,3 +290,17 @@ def test_a_copy_of_a_target_with_few_values_is_named(target):
 def test_numbered_classes_are_no_quantity():
     with pytest.raises(mf.InputError, match="has 3 classes"):
         Table(TABLE.assign(y=pd.Categorical(CLAIMS % 3)), "y")
+
+
+def test_labels_may_be_numbers_levels_or_columns_of_a_sparse_frame():
+    years, upper = TABLE.set_axis([2020, 2021, 2022, 2023], axis=1), {2021: 9, 2020: 0}
+    for given in (upper, pd.Series(upper)):
+        assert choose(A=years, b=SIGNAL, upper=given).model.coefficients["2020"] == 0
+        assert mf.solve(mf.get_problem("lasso", A=years, b=SIGNAL, upper=given)).X[:, 0].max() == 0
+    with pytest.raises(mf.InputError, match="no predictor 'D'"):
+        choose(A=TABLE, b=SIGNAL, upper=pd.Series(1, list("DCBA")))
+    limits = by_term({"g=v": 1, "g": 5}, "upper", ["g=u", "g=v", "h"], np.inf)
+    assert limits.tolist() == [5, 1, np.inf]
+    sparse = TABLE.astype(pd.SparseDtype(float, 0))
+    fitted = LassoFront(unpenalized=["d"], lower={"b": 0}, cv=3).fit(sparse, SIGNAL)
+    assert (fitted.coef_[1], fitted.coef_[3] != 0) == (0, True)

@@ -154,3 +154,11 @@ def test_a_point_gives_its_design_back_and_limits_allow_for_rounding(tmp_path):
     assert front.to_frame().ribs.dtype.kind == "i"
     assert front.where(ribs={1, 3}, bolt=(7, None))["ribs"].tolist() == [1, 3]
     assert [len(front.where(bolt=limit)) for limit in [(6, 13), [6, 8]]] == [5, 0]
+
+
+def test_repeated_names_lose_no_value():
+    names = {"objective_names": ["a", "a"], "variable_names": ["v", "v"]}
+    problem = mf.get_problem("linear", C=np.eye(2), A_eq=[[1, 1]], b_eq=[1], lower=0, **names)
+    best = mf.solve(problem, points=3).select(weights=[1, 9])
+    assert best.to_dict() == pytest.approx({"a": 1, "a_": 0, "v": 1, "v_": 0})
+    assert list(best.design) == ["v", "v_"]

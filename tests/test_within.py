@@ -301,3 +301,17 @@ def test_the_region_is_stored_and_shown(moframe):
     front = mf.load("results/front.npz")
     assert front.within == {"CO2": (None, 20)}
     assert "where CO2 ≤ 20".encode() in front.report()
+
+
+def test_a_point_that_rounds_to_just_below_a_floor_of_0_is_kept():
+    C = [[0.3, -0.1, -0.2, 0.5], [-9, -1, -1, -2]]
+    problem = mf.get_problem("linear", C=C, lower=0, upper=1, integers=True)
+    front = mf.solve(problem, points="all", within={"f1": (0, None)})
+    assert pytest.approx(np.array([[0, -11], [0.5, -13]])) == front.F
+    assert front.complete
+
+
+def test_an_objective_without_values_is_named_in_a_region_too():
+    problem = mf.FunctionProblem([lambda x: x[0], lambda x: np.nan], 1, lower=0, upper=1)
+    with pytest.warns(mf.MoframeWarning, match="f2 was unset, NaN"):
+        mf.solve(problem, max_evaluations=30, within={"f1": (0.2, 0.4)})

@@ -374,12 +374,13 @@ class Front:
 
     def _vector(self, values: Any, name: str, default: float = 0.0) -> Array:
         """A number for each objective. Those that are left out or None get the default."""
-        if isinstance(values, list | tuple) and len(values) == len(self.signs):
-            values = dict(zip(self.objective_names, values, strict=True))
+        names = distinct(self.objective_names)
+        if isinstance(values, list | tuple) and len(values) == len(names):
+            values = dict(zip(names, values, strict=True))
         if isinstance(values, Mapping):
             vector = np.full(len(self.signs), np.nan)
             for key, value in values.items():
-                j = index_of(key, self.objective_names, "objective")
+                j = index_of(key, names, "objective")
                 vector[j] = np.nan if value is None else as_array(value, f"{name}[{key!r}]", ndim=0)
             if np.isnan(vector).all():
                 raise InputError(f"{name} needs a number for at least one objective.")

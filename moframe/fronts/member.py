@@ -39,11 +39,11 @@ class Member(Point):
         """The variables by name. A whole one is an int, and a choice is given by its label."""
         front = self._front
         values = (front._variable(j, self.x[None]).tolist()[0] for j in range(len(self.x)))
-        return dict(zip(front.variable_names, values, strict=True))
+        return dict(zip(distinct(front.variable_names), values, strict=True))
 
     def to_dict(self) -> dict[str, Any]:
         """The objectives and then the `design`, by name."""
-        names = distinct([*self._front.objective_names, *self.design])
+        names = distinct(self._front.objective_names + self._front.variable_names)
         return dict(zip(names, [*self.f.tolist(), *self.design.values()], strict=True))
 
     def trade_off(self, of: str, per: str) -> float:

@@ -26,7 +26,8 @@ def below_floors(run: Run, f: Array, ranges: Array) -> NDArray[np.bool_]:
 
 def _slack(run: Run, F: Array, ranges: Array) -> Array:
     """By which a solve at a side of the region may cross it."""
-    return np.asarray((run.problem.objective_steps == 0) * RESOLUTION * ranges + rounding(F))
+    steps = run.problem.objective_steps
+    return np.asarray(RESOLUTION * np.where(steps > 0, steps, ranges) + rounding(F))
 
 
 def beaten_from_outside(run: Run, values: Array) -> NDArray[np.bool_]:

@@ -94,8 +94,8 @@ class Record:
         points = Points.join(tables or [self._nothing()])
         count = sum(map(len, attempts))
         tried = points if count == len(points) else points[:count]
-        missed = run.plan.region is not None and (tried.status == Status.INFEASIBLE).all()
-        if not missed:
+        none_feasible = run.plan.region is not None and (tried.status == Status.INFEASIBLE).all()
+        if not (missed := none_feasible and not self._undefined()):
             self._remark_on_unsolved(tried, solver)
 
         found = self._non_dominated(points)
@@ -137,12 +137,17 @@ class Record:
 
     def _why_nothing(self) -> str:
         run = self._run
-        defined = np.isfinite(run.history()[0].values)
-        if len(defined) and not defined.any(axis=0).all():
-            name = run.problem.value_names[defined.any(axis=0).argmin()]
+        if name := self._undefined():
             return f"{name} was unset, NaN or infinite in all {run.spent:,} evaluations"
         wanted = "on the front within the region" if run.plan.region else "feasible"
         return f"none of {run.spent:,} evaluations was {wanted}"
+
+    def _undefined(self) -> str | None:
+        """The name of an objective or a constraint that has never had a value."""
+        defined = np.isfinite(self._run.history()[0].values)
+        if len(defined) == 0 or defined.any(axis=0).all():
+            return None
+        return self._run.problem.value_names[defined.any(axis=0).argmin()]
 
     def _tables(self) -> list[Points]:
         tables: list[Points] = []

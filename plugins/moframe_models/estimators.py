@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_models.choice import choose
-from moframe_regression import Loss, inverse_link
+from moframe_regression import Loss, by_term, inverse_link
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -52,14 +52,20 @@ class _Front(BaseEstimator):  # type: ignore[misc]
             folds, groups = check_cv(folds).split(X, y, groups), None
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        if hasattr(self, "feature_names_in_") and isinstance(X, np.ndarray):
-            X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
+        names = list(getattr(self, "feature_names_in_", ()))
+        lower, upper, free = self.lower, self.upper, self.unpenalized
+        if names and isinstance(X, np.ndarray):
+            X = pd.DataFrame(X, columns=names, copy=False)
+        elif names:  # a sparse matrix cannot carry them
+            lower = by_term(lower, "lower", names, -np.inf)
+            upper = by_term(upper, "upper", names, np.inf)
+            free = [free] if isinstance(free, str | int) else free
+            free = [names.index(name) if name in names else name for name in free]
         choice = choose(
             A=X, b=y, rule=self.rule, max_variables=self.max_variables, lambdas=self.lambdas,
-            unpenalized=self.unpenalized, lower=self.lower, upper=self.upper, folds=folds,
-            groups=groups, seed=seed, weights=weights, intercept=self.fit_intercept,
-            standardize=self.standardize, jobs=self.n_jobs if (self.n_jobs or 0) > 0 else None,
-            **model,
+            unpenalized=free, lower=lower, upper=upper, folds=folds, groups=groups, seed=seed,
+            weights=weights, intercept=self.fit_intercept, standardize=self.standardize,
+            jobs=self.n_jobs if (self.n_jobs or 0) > 0 else None, **model,
         )  # fmt: skip
         self.intercept_: Any
         self.intercept_, self.coef_ = choice.intercept_and_coefficients

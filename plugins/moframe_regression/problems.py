@@ -64,8 +64,8 @@ class Regression(mf.Problem):
         self.intercept = data is not None if intercept is None else bool(intercept)
         self.standardize = data is not None if standardize is None else bool(standardize)
         columns = list(getattr(A, "column_names", getattr(A, "columns", [])))
-        if names is None and columns and all(isinstance(name, str) for name in columns):
-            names = columns
+        if names is None and columns != list(range(len(columns))):
+            names = list(map(str, columns))
         form = Form(
             self.loss, self.penalty, self.intercept, self.standardize, penalty_factors, lower,
             upper, names,

@@ -49,21 +49,24 @@ def checked_rows(
 def by_term(given: Any, name: str, terms: Sequence[str] | None, default: float) -> Any:
     """Values in the terms' order, from a dictionary or a Series that has them by name.
 
-    A category's name stands for all its indicators. Anything without such names is left as it is.
+    A category's name stands for those of its indicators that are not named themselves. A Series
+    goes by position only if it has no labels of its own, or the columns have no names.
     """
     if not hasattr(given, "keys"):
         return given
-    places: dict[object, list[int]] = {term: [j] for j, term in enumerate(terms or ())}
-    for j, term in enumerate(terms or ()):
-        if "=" in term:
-            places.setdefault(term.partition("=")[0], []).append(j)
-    if not (isinstance(given, Mapping) or any(label in places for label in given.keys())):  # noqa: SIM118
+    terms, labelled = list(terms or ()), {str(label): value for label, value in given.items()}
+    places = {term: j for j, term in enumerate(terms)}
+    unlabelled = list(labelled) == [str(j) for j in range(len(given))]
+    unnamed = terms == [f"x{j + 1}" for j in range(len(terms))]
+    by_position = (unlabelled or unnamed) and places.keys().isdisjoint(labelled)
+    if by_position and not isinstance(given, Mapping):
         return given
-    values = np.full(len(terms or ()), default)
-    for label, value in given.items():
-        if label not in places:
-            raise mf.InputError(mf.unknown_name("predictor", str(label), map(str, places)))
-        values[places[label]] = mf.as_array(value, f"{name}[{label!r}]", ndim=0, allow="infinite")
+    values = np.full(len(terms), default)
+    for label in sorted(labelled, key=places.__contains__):
+        own = [places[label]] if label in places else []
+        if not (own := own or [j for j, term in enumerate(terms) if term.startswith(f"{label}=")]):
+            raise mf.InputError(mf.unknown_name("predictor", label, terms))
+        values[own] = mf.as_array(labelled[label], f"{name}[{label!r}]", ndim=0, allow="infinite")
     return values
 
 

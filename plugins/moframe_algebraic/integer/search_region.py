@@ -235,7 +235,7 @@ class _Search:
         self._enclosure.add_empty_zones(self._run.empty_zones[len(self._enclosure.empty_zones) :])
 
     def _counts(self, point: mf.Point) -> bool:
-        slack = (self._steps == 0) * self._enclosure.resolution
+        slack = np.where(self._steps > 0, 1e-7, 1) * self._enclosure.resolution  # for rounding
         return bool((point.f >= self._floors - slack).all())
 
     def _is_new(self, point: mf.Point) -> bool:
