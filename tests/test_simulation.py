@@ -163,3 +163,18 @@ def test_lengths_are_learnt_after_failures_and_from_a_journal(tmp_path):
         fronts = [solve(problem, journal=tmp_path / "j") for _ in range(2)]
     assert_same(*fronts)
     assert len(calls) == 24
+
+
+def test_a_design_that_is_no_design_costs_one_evaluation():
+    class Stray(mf.PopulationSolver):
+        takes_integers = True
+
+        def evolve(self, problem, task):
+            X = np.array([[0.2, 0], [0.7, 1], [0.5, 7]])
+            return mf.Population(X[:2], problem.evaluate(X)[:2])
+
+    variables = {"a": mf.Real(0, 1), "m": mf.Choice(["x", "y"])}
+    problem = mf.Simulation(lambda a, m: {"c": a, "d": 1 - a}, variables, minimize=["c", "d"])
+    with pytest.warns(mf.MoframeWarning, match=r"The first was at x = \["):
+        front = mf.solve(problem, Stray())
+    assert (len(front), front.failures) == (2, 1)

@@ -1,11 +1,12 @@
 """What a failed evaluation means: one design lost, unless the function has never worked."""
 
 import traceback
+from contextlib import suppress
 from threading import Lock
 
 import numpy as np
 
-from moframe.errors import ModelError, MoframeError
+from moframe.errors import InputError, ModelError, MoframeError
 from moframe.problems.base import Problem
 from moframe.problems.simulation import Simulation
 from moframe.support.inputs import Array
@@ -56,7 +57,8 @@ class Failures:
         if x is None:
             return "a batch"
         if isinstance(self._problem, Simulation):
-            return listed((f"{k}={v!r}" for k, v in self._problem.unpack(x).items()), most=12)
+            with suppress(ValueError, OverflowError, InputError):  # x itself may be the fault
+                return listed((f"{k}={v!r}" for k, v in self._problem.unpack(x).items()), most=12)
         return f"x = {np.array2string(x, threshold=12)}"
 
 
