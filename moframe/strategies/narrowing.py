@@ -96,16 +96,18 @@ def _crossing(run: Run, j: int, ends: list[Point], ranges: Array) -> Callable[[f
     """A function from a value of objective j to the Pareto point that has it."""
     below, above = ends[j], ends[1 - j]
 
-    def by_cap(level: float) -> Point:
+    def mix_at(level: float) -> Array:
         share = np.clip((level - below.f[j]) / (above.f[j] - below.f[j]), 0, 1)
-        return run.solve(_capped(run, j, level, below.x + share * (above.x - below.x), ranges))
+        return np.asarray(below.x + share * (above.x - below.x))
+
+    def by_cap(level: float) -> Point:
+        return run.solve(_capped(run, j, level, mix_at(level), ranges))
 
     def by_weights(level: float) -> Point:
         """Dichotomic search. By convexity a mix of two designs is no worse than their chord."""
         nonlocal below, above
         for _ in range(MOST_CHORDS):
-            share = np.clip((level - below.f[j]) / (above.f[j] - below.f[j]), 0, 1)
-            weights, mix = np.abs(above.f - below.f)[::-1], below.x + share * (above.x - below.x)
+            weights, mix = np.abs(above.f - below.f)[::-1], mix_at(level)
             chord = Subproblem.weighted(run.problem, weights / weights[0], hint=mix, ranges=ranges)
             point, certificate = run.solve_certified(chord)
             between = ((point.f - below.f) * (above.f - point.f) > 0).all()

@@ -105,8 +105,9 @@ class Record:
             run.warn(remark_on_empty_region(run, points.f[found]))
         ranges = None if not self._ends or self._ends.ranges is None else self._ends.ranges.copy()
         planes = run.planes if ranges is None else self._planes(points.f[members], ranges)
-        if ranges is not None and refuted(run.planes, points.f[members], ranges, FLAGRANT).any():
-            points = self._unproved(points)
+        if ranges is not None and len(planes) < len(run.planes):
+            flagrant = refuted(run.planes, points.f[members], ranges, FLAGRANT).any()
+            points = self._unproved(points) if flagrant else points
         complete, width = whole is not None and len(members) == len(whole.X), None
         if enclosure := self._enclosure(points.f[np.append(members, left_out)]):
             complete |= enclosure.complete

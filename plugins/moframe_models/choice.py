@@ -128,13 +128,13 @@ def choose(
             given = data_of_table(table, split, first, positive, log_target)
         else:
             given = data_of_arrays(A, b, roles, split, first, positive, log_target, each)
-        terms = [term for predictor in given.predictors for term in predictor.terms]
+        factors = by_term(penalty_factors, "penalty_factors", given.terms, 1.0)
         form = {
             "intercept": bool(intercept),
             "standardize": standardize,
-            "lower": by_term(lower, "lower", terms, -np.inf),
-            "upper": by_term(upper, "upper", terms, np.inf),
-            "penalty_factors": factors_of(given.predictors, unpenalized, penalty_factors),
+            "lower": by_term(lower, "lower", given.terms, -np.inf),
+            "upper": by_term(upper, "upper", given.terms, np.inf),
+            "penalty_factors": factors_of(given.predictors, unpenalized, factors),
         }
         total, done = len(tried) * len(given.folds.test), count(1)
         for recipe in (replace(recipe, form=form) for recipe in tried):
@@ -161,8 +161,7 @@ def choose(
 
 def _candidates(recipe: Recipe, data: Data, lambdas: Any, most: int | None) -> Candidates:
     everything = np.ones(data.folds.train.shape[1], bool)
-    names = [term for predictor in data.predictors for term in predictor.terms]
-    problem = recipe.pose(**data.learnt(everything).arguments(everything), names=names)
+    problem = recipe.pose(**data.learnt(everything).arguments(everything), names=data.terms)
     widths = [len(predictor.terms) for predictor in data.predictors]
     if lambdas is not None:
         return Candidates(problem, lambdas, widths)

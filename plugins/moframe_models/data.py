@@ -34,6 +34,10 @@ class Data:
     logarithm: bool
     """Whether the models fit the target's logarithm."""
 
+    @property
+    def terms(self) -> list[str]:
+        return [term for predictor in self.predictors for term in predictor.terms]
+
     def learnt(self, train: Mask) -> Parts:
         """The sample, with each gap filled by its column's mean over the training parts.
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import moframe as mf
-from moframe_regression import Loss, Penalty, Power, Regression, Squared, by_term, loss_and_penalty
+from moframe_regression import Loss, Penalty, Power, Regression, Squared, loss_and_penalty
 from moframe_tables import TABLE_OPTIONS, Predictor, Table
 
 PENALTIES = {"ridge": "l2", "lasso": "l1", "elastic-net": "elastic-net", "lmp-l1": "l1"}
@@ -100,8 +100,6 @@ def factors_of(
                 raise mf.InputError(mf.unknown_name("predictor", str(name), names))
             free.add(j)
     paid = [j not in free for j, predictor in enumerate(predictors) for _ in predictor.terms]
-    terms = [term for predictor in predictors for term in predictor.terms]
-    given = by_term(given, "penalty_factors", terms, 1.0)
     factors = mf.as_array(1 if given is None else given, "penalty_factors")
     if factors.shape not in ((), (len(paid),)):
         raise mf.InputError(f"penalty_factors has {factors.size} values for {len(paid)} terms.")
