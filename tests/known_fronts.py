@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.optimize import linprog
+from scipy.spatial import ConvexHull
 
 import moframe as mf
+
+SCALARIZATIONS = ["weighting", "epsilon-constraint", "augmented-epsilon-constraint", "chebyshev"]
 
 
 @dataclass
@@ -56,3 +60,25 @@ class Bowls:
         truth, F = self.plain(self.minimizers(weights)), self.plain(front.X)
         off = ((F[:, None] - truth) / np.ptp(truth, axis=0)).min(axis=2).max()
         return max(off, 0), mf.epsilon_indicator(F, truth[np.r_[: self.n_obj, : len(truth) : 10]])
+
+
+def front_of(F, names=("f1", "f2"), variable="x"):
+    ones, free = np.ones(len(names)), np.full(len(names), np.inf)
+    points = [
+        mf.Point(np.array([i]), np.array(f, float), mf.Status.CONVERGED, ones, free, None, 1, 1, "")
+        for i, f in enumerate(F)
+    ]
+    return mf.Front(points, names, [variable], solver="test")
+
+
+def true_error(front, truth):
+    """The largest shift that a true point needs before a mix of the front's points matches it."""
+    points, targets = (F * front.signs / front.ranges for F in (front.F, truth))
+    if points.shape[1] == 2:  # along the diagonal, to the hull's lower side or its two rays
+        points = points[np.argsort(points[:, 0])]
+        line = np.vstack([points[0] + [0, 1e3], points, points[-1] + [1e3, 0]])
+        line = line[np.sort(ConvexHull(line).vertices)]
+        return (np.interp(targets @ [1, -1], line @ [1, -1], line[:, 0]) - targets[:, 0]).max()
+    rows, total = np.column_stack([points.T, -np.ones(3)]), [[1] * len(points) + [0]]
+    costs = [0] * len(points) + [1]
+    return max(linprog(costs, rows, target, total, [1]).fun for target in targets)

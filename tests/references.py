@@ -56,3 +56,11 @@ def _power_sum(v, p):
 
 def normalized_hypervolume(front):
     return front.hypervolume() / np.ptp(front.F, axis=0).prod()
+
+
+def splits_of(choice):
+    folds = choice.data.folds
+    return [
+        (np.flatnonzero(train[folds.parts]), np.flatnonzero(test[folds.parts]))
+        for train, test in zip(folds.train, folds.test, strict=True)
+    ]

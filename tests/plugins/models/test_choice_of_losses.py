@@ -21,7 +21,7 @@ from moframe_models.classes import auc
 from moframe_models.residuals import shown_rows
 from moframe_regression import by_term
 from moframe_tables import Table
-from test_choice import splits_of
+from references import splits_of
 
 rng = np.random.default_rng(0)
 A = rng.normal(size=(200, 4)) * [1, 10, 0.1, 1] + [0, 50, 0, 0]

@@ -10,17 +10,9 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import moframe as mf
+from known_fronts import front_of
 from moframe.fronts.thinning import thin
 from references import ROOT
-
-
-def front_of(F, names=("f1", "f2"), variable="x"):
-    ones, free = np.ones(len(names)), np.full(len(names), np.inf)
-    points = [
-        mf.Point(np.array([i]), np.array(f, float), mf.Status.CONVERGED, ones, free, None, 1, 1, "")
-        for i, f in enumerate(F)
-    ]
-    return mf.Front(points, names, [variable], solver="test")
 
 
 def grid_points(k):

@@ -23,7 +23,7 @@ from moframe_models import (
     load_model,
 )
 from moframe_tables import sources
-from references import DIABETES, ROOT, arrays
+from references import DIABETES, ROOT, arrays, splits_of
 
 PEERS = {  # for λ per unit of weight, and the training rows' weight
     "lasso": lambda lam, _: Lasso(lam / 2, tol=1e-13, max_iter=10**6),
@@ -36,14 +36,6 @@ def draw(m, n, seed=0, noise=1.0):
     rng = np.random.default_rng(seed)
     A = (rng.normal(size=(m, n)) + rng.normal(size=(m, 1))) * rng.uniform(0.5, 3, n) + 5
     return A, A[:, :3] @ [3, -2, 1] + 7 + noise * rng.normal(size=m)
-
-
-def splits_of(choice):
-    folds = choice.data.folds
-    return [
-        (np.flatnonzero(train[folds.parts]), np.flatnonzero(test[folds.parts]))
-        for train, test in zip(folds.train, folds.test, strict=True)
-    ]
 
 
 @pytest.mark.parametrize("model", PEERS)

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import moframe as mf
-from known_fronts import Bowls
-from test_front import front_of
+from known_fronts import Bowls, front_of
 
 CHANGES = {
     "a timestamp": {"x_offset": 1.7e9},

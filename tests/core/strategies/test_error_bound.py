@@ -4,27 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from scipy.optimize import linprog
-from scipy.spatial import ConvexHull
 
 import moframe as mf
+from known_fronts import SCALARIZATIONS, true_error
 from papers import NFDA_EXAMPLES
 from references import DIABETES, STACKLOSS
-
-SCALARIZATIONS = ["weighting", "epsilon-constraint", "augmented-epsilon-constraint", "chebyshev"]
-
-
-def true_error(front, truth):
-    """The largest shift that a true point needs before a mix of the front's points matches it."""
-    points, targets = (F * front.signs / front.ranges for F in (front.F, truth))
-    if points.shape[1] == 2:  # along the diagonal, to the hull's lower side or its two rays
-        points = points[np.argsort(points[:, 0])]
-        line = np.vstack([points[0] + [0, 1e3], points, points[-1] + [1e3, 0]])
-        line = line[np.sort(ConvexHull(line).vertices)]
-        return (np.interp(targets @ [1, -1], line @ [1, -1], line[:, 0]) - targets[:, 0]).max()
-    rows, total = np.column_stack([points.T, -np.ones(3)]), [[1] * len(points) + [0]]
-    costs = [0] * len(points) + [1]
-    return max(linprog(costs, rows, target, total, [1]).fun for target in targets)
 
 
 def quadratics(seed, n_obj):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import moframe as mf
+from known_fronts import SCALARIZATIONS, true_error
 from references import STACKLOSS, arrays
-from test_error_bound import SCALARIZATIONS, true_error
 
 
 @pytest.mark.parametrize("scalarization", SCALARIZATIONS)
