@@ -4,6 +4,7 @@ A check fails only on evidence: a point that beats a claimed optimum, breaks a c
 below a claimed bound. Passing is no proof, since the points are a sample.
 """
 
+from moframe.testing.fronts import check_front
 from moframe.testing.problems import check_problem, examine_problem
 from moframe.testing.report import Report
 from moframe.testing.scalarizations import check_scalarization, examine_scalarization
@@ -12,6 +13,7 @@ from moframe.testing.strategies import check_strategy, examine_strategy
 
 __all__ = [
     "Report",
+    "check_front",
     "check_problem",
     "check_scalarization",
     "check_solver",
