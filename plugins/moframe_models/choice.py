@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from typing import Any
 
@@ -21,9 +20,9 @@ from moframe_models.data import Data, Splitter, data_of_arrays, data_of_table, t
 from moframe_models.folds import Splits
 from moframe_models.recipes import Recipe, default_loss, factors_of, recipes
 from moframe_models.selection import Selection
-from moframe_models.validation import Validation, held_out_errors
+from moframe_models.validation import validate
 from moframe_regression import Loss, Penalty, by_term
-from moframe_tables import TABLE_OPTIONS, as_table
+from moframe_tables import TABLE_OPTIONS, Table, as_table
 
 
 class Choice(Selection):
@@ -137,26 +136,42 @@ def choose(
             "penalty_factors": factors_of(given.predictors, unpenalized, factors),
         }
         total, done = len(tried) * len(given.folds.test), count(1)
+
+        def advance() -> None:
+            if progress:
+                progress(next(done), total)
+
         for recipe in (replace(recipe, form=form) for recipe in tried):
             candidates = _candidates(recipe, given, lambdas, max_variables)
-            on_fold = partial(held_out_errors, recipe.pose, given, candidates.lambdas)
-            errors = np.empty((len(given.folds.test), len(candidates.lambdas) + 1))
-            for k, row in enumerate(each(on_fold, given.folds.train, given.folds.test)):
-                errors[k] = row
-                if progress:
-                    progress(next(done), total)
-            sizes = given.folds.test @ given.sample.part_weights
-            validation = Validation(errors[:, :-1], errors[:, -1], sizes, recipe.loss)
+            validation = validate(recipe, given, candidates.lambdas, each, advance)
             chosen.append(Choice(recipe, rule, max_variables, candidates, validation, given, {}))
             if rule not in chosen[-1].picks:
                 raise mf.InputError(_why_no_model(rule, candidates, max_variables))
 
-    if len(chosen) == 1:
-        return chosen[0]
-    least = [float(choice.validation.mean[choice.picks["min"]]) for choice in chosen]
-    best = chosen[int(np.argmin(least))]
-    best.by_power.update(zip((choice.problem.p or 0 for choice in chosen), least, strict=True))
+    best = chosen[0]
+    if len(chosen) > 1:
+        least = [float(choice.validation.mean[choice.picks["min"]]) for choice in chosen]
+        best = chosen[int(np.argmin(least))]
+        best.by_power.update(zip((choice.problem.p or 0 for choice in chosen), least, strict=True))
+    if b is None and split.is_random and _has_unnamed_groups(table):
+        grouped = data_of_table(table, split, first, positive, log_target, by_identifier=True)
+        return _with_new_groups(best, grouped, str(table.identifier))
     return best
+
+
+def _has_unnamed_groups(table: Table) -> bool:
+    named = table.roles.keys() & {"groups", "time"}
+    return not named and table.keys is not None and bool(np.ptp(table.keys))
+
+
+def _with_new_groups(choice: Choice, grouped: Data, name: str) -> Choice:
+    """Random folds hold out rows of known groups, which says little about new groups."""
+    choice.notes.append(
+        f"{name!r} repeats, so the rows seem to come in groups; to choose a model for new ones, "
+        f"give --groups {name}."
+    )
+    lambdas = choice.candidates.lambdas[[choice.index]]
+    return replace(choice, on_new_groups=(name, validate(choice.recipe, grouped, lambdas, map)))
 
 
 def _candidates(recipe: Recipe, data: Data, lambdas: Any, most: int | None) -> Candidates:

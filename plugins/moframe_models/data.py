@@ -83,6 +83,11 @@ class Splitter:
         if isinstance(self.folds, Integral | float | str):
             mf.require_count(self.folds, "folds", least=2)
 
+    @property
+    def is_random(self) -> bool:
+        """Unless there are groups or times."""
+        return isinstance(self.folds, Integral) and not self.ordered
+
     def __call__(
         self, n_rows: int, groups: Any, times: Any, name: str, classes: Any = None
     ) -> Folds:
@@ -107,15 +112,18 @@ class Splitter:
 
 
 def data_of_table(
-    table: Table, split: Splitter, loss: Loss, positive: object, logarithm: bool
-) -> Data:
-    classifies, notes = loss.link == "logit", list(table.notes)
+    table: Table, split: Splitter, loss: Loss, positive: object, logarithm: bool,
+    by_identifier: bool = False,
+) -> Data:  # fmt: skip
+    """`by_identifier` keeps the groups of the table's identifier whole."""
+    classifies, notes = loss.link == "logit" and not table.holds_shares, list(table.notes)
     if classifies or table.target_is_text:
         table = table.as_classes(positive)
         notes.append(_note_on_classes(table.target, table.classes))
     _require_positive(logarithm, table.target_range[0])
     groups, times = (table.keys if role in table.roles else None for role in ("groups", "time"))
-    name = repr(table.roles.get("groups", table.roles.get("time")))
+    name = repr(table.roles.get("groups", table.roles.get("time", table.identifier)))
+    groups = table.keys if by_identifier else groups
     rows = None if isinstance(loss, Squared) else samples.rows_of(table.whole(), logarithm)
     folds = split(table.n_rows, groups, times, name, rows.b if rows and classifies else None)
     if rows is None and samples.shrinks(table.n_rows, len(table.terms), folds.train.shape[1]):
@@ -134,6 +142,9 @@ def data_of_arrays(
     """`roles` has the weights, groups, time, offset and exposure. `each` is a parallel `map`."""
     names = list(map(str, getattr(A, "column_names", getattr(A, "columns", []))))
     classes = two_classes(b, positive) if loss.link == "logit" else None
+    if classes and roles["weights"] is not None and all(isinstance(v, float) for v in classes):
+        are_shares = min(classes) >= 0 and max(classes) <= 1 and {*classes} != {0, 1}
+        classes = None if are_shares else classes
     b = np.asarray(b) == classes[1] if classes else b
     if np.asarray(b).dtype.kind in "OU" and all(isinstance(v, str) for v in np.ravel(b)[:50]):
         raise mf.InputError(

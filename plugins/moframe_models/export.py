@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import moframe as mf
 from moframe_models.predictions import Predictions
 from moframe_models.scoring import Score
-from moframe_tables import Notation, Piece, as_written, numbers, plain_numbers, units_of
+from moframe_tables import Notation, Piece, as_written, numbers, plain_numbers, usual_unit
 
 
 def csv_with_predictions(
@@ -48,8 +48,7 @@ def _escaped(cells: Any, notation: Notation, separator: str) -> Any:
         return text
     risky = pc.match_substring_regex(text, r"^\s*[-+=@]")
     if pc.any(risky).as_py():
-        unit = max(units := units_of(cells), key=units.__getitem__, default="")
-        risky = pc.and_(risky, numbers(cells, notation, unit)[1])
+        risky = pc.and_(risky, numbers(cells, notation, usual_unit(cells))[1])
         text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
     return _quoted(text, separator)
 

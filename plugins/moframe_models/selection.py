@@ -31,6 +31,8 @@ class Selection:
     data: Data
     by_power: dict[float, float]
     """The least held-out error at each p that was tried."""
+    on_new_groups: tuple[str, Validation] | None = None
+    """An identifier that repeats, and the chosen model's errors in folds of its whole groups."""
 
     @property
     def problem(self) -> Regression:

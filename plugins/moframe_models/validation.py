@@ -1,7 +1,8 @@
 """Held-out errors of the candidates. Means, scales and coefficients are learnt inside each fold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ import moframe as mf
 from moframe_models.candidates import solve_at
 from moframe_models.data import Data
 from moframe_models.folds import Mask
+from moframe_models.recipes import Recipe
 from moframe_models.samples import Parts
 from moframe_regression import Loss, Regression, Squared
 
@@ -63,6 +65,21 @@ class Validation:
         if len(values) == 0:
             return np.full(values.shape[1], np.nan)
         return np.asarray(self.weights @ values / self.weights.sum())
+
+
+def validate(
+    recipe: Recipe, data: Data, lambdas: mf.Array, each: Callable[..., Iterator[mf.Array]],
+    advance: Callable[[], None] = lambda: None,
+) -> Validation:  # fmt: skip
+    """`each` is a parallel `map`, and `advance` is called after each fold."""
+    folds = data.folds
+    errors = np.empty((len(folds.test), len(lambdas) + 1))
+    on_fold = partial(held_out_errors, recipe.pose, data, lambdas)
+    for k, row in enumerate(each(on_fold, folds.train, folds.test)):
+        errors[k] = row
+        advance()
+    sizes = folds.test @ data.sample.part_weights
+    return Validation(errors[:, :-1], errors[:, -1], sizes, recipe.loss)
 
 
 def held_out_errors(

@@ -8,6 +8,7 @@ import moframe as mf
 from moframe_models.classes import auc
 from moframe_models.rules import RULES
 from moframe_models.selection import Selection
+from moframe_models.validation import Validation
 from moframe_regression import Squared
 
 
@@ -48,22 +49,31 @@ def verdict(choice: Selection) -> list[str]:
     ]
     if len(validation.errors) == 0:
         return [*sentences, "There are too few rows to hold any out."]
+    sentences += _accuracy(validation, i, f"in {choice.data.folds.description}")
+    if choice.data.classes and not np.isnan(area := auc(choice.held_out)):
+        sentences.append(f"Held-out AUC: {area:.3f}.")
+    if choice.on_new_groups and len(choice.on_new_groups[1].errors):
+        name, grouped = choice.on_new_groups
+        sentences.append(f"That holds for groups of {name!r} that the model knows.")
+        sentences += _accuracy(grouped, 0, "for new groups")
+    if choice.by_power:
+        tried = ", ".join(f"{mf.readable(e, 5)} at {p:g}" for p, e in choice.by_power.items())
+        sentences.append(f"p = {choice.problem.p:g} has the least held-out error: {tried}.")
+    return sentences
+
+
+def _accuracy(validation: Validation, i: int, where: str) -> list[str]:
     error, explained = validation.mean[i], validation.explained[i]
     squares = isinstance(validation.loss, Squared)
     root = f" (root {mf.readable(error**0.5, 4)})" if squares else ""
-    sentences.append(
+    sentences = [
         f"Held-out {validation.score}: {mf.readable(error, 5)} ± "
-        f"{_rough(validation.standard_error[i])}{root}, in {choice.data.folds.description}."
-    )
+        f"{_rough(validation.standard_error[i])}{root}, {where}."
+    ]
     if not np.isnan(explained):
         change = f"{abs(explained):.1%} {'less' if explained >= 0 else 'more'}"
         less = f"That is {change} than without predictors."
         sentences.append(f"Held-out R²: {explained:.3f}." if squares else less)
-    if choice.data.classes and not np.isnan(area := auc(choice.held_out)):
-        sentences.append(f"Held-out AUC: {area:.3f}.")
-    if choice.by_power:
-        tried = ", ".join(f"{mf.readable(e, 5)} at {p:g}" for p, e in choice.by_power.items())
-        sentences.append(f"p = {choice.problem.p:g} has the least held-out error: {tried}.")
     return sentences
 
 

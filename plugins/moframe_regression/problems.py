@@ -284,7 +284,7 @@ def _from_table(
     table = as_table(data, target)
     if "exposure" in table.roles and form.loss.link != "log":
         raise mf.InputError("An exposure multiplies a mean; give loss='poisson'.")
-    if form.loss.link == "logit":
+    if form.loss.link == "logit" and not table.holds_shares:
         table = table.as_classes()
     elif table.target_is_text:
         raise mf.InputError(f"The target {table.target!r} holds two classes; give loss='logistic'.")

@@ -3,6 +3,9 @@
 Separable classes are fitted ever better as the coefficients grow without end. A large matrix with
 enough columns fits every row, at a cost far above that of all useful models. So λ falls step by
 step from the null model until the fit saturates, or the best fit is reached.
+
+A share of the null model's loss does not show that alone: a few huge counts or strong predictors
+can make up nearly all of it, while the error on new rows still falls.
 """
 
 from collections.abc import Callable
@@ -15,7 +18,7 @@ from moframe_regression.design import Design
 from moframe_regression.matrices import Sparse
 from moframe_regression.system import System
 
-SATURATED = 1e-3  # of the null model's loss, as in glmnet
+SATURATED = 1e-3  # of `_plain_loss`, as in glmnet
 INTERPOLATING = 1e-2  # likewise; the last hundredth would take ten times as long as all the rest
 STALLED = 1e-5  # of the loss: what a step gains once only unbounded coefficients are left to grow
 STEP, MOST_STEPS = 10**-0.5, 90  # of λ
@@ -37,7 +40,7 @@ def saturated_end(
     system, open_rows = design.system, _open_rows(design.system)
     null_loss, lam = system.null_loss, system.largest_lambda(system.null_model)
     loss, fit, end, quiet = null_loss, system.fits(system.null_model[None])[0], None, 0
-    freely = False
+    freely, plain_loss, estimate = False, _plain_loss(system), null_loss
     for step in range(MOST_STEPS if lam > 0 else 0):
         point = solve(np.array([1, lam := lam * STEP]))
         if not point.status.solved:
@@ -49,9 +52,11 @@ def saturated_end(
         freely = _separates_freely(system, fit, open_rows) if step == 0 else freely
         # In each step unbounded coefficients move some fit by log(1/STEP), and others ever less.
         moves = np.abs(fit - before)[open_rows].max(initial=0) > 0.5
-        if _may_interpolate(system) and point.f[0] <= INTERPOLATING * null_loss:
+        earlier, estimate = estimate, _generalized_cross_validation(system, point)
+        learns = estimate < earlier
+        if _may_interpolate(system) and point.f[0] <= INTERPOLATING * plain_loss and not learns:
             return point, _remark(point, null_loss, SEPARABLE if moves else INTERPOLATES)
-        if moves and point.f[0] <= SATURATED * null_loss and (open_rows.all() or _is_wide(system)):
+        if moves and point.f[0] <= SATURATED * plain_loss and (open_rows.all() or _is_wide(system)):
             return point, _remark(point, null_loss, SEPARABLE)
 
         stalls, loss = loss - point.f[0] <= STALLED * loss, point.f[0]
@@ -59,7 +64,7 @@ def saturated_end(
         if end and (quiet == PATIENCE or (freely and _is_stationary(system, fit))):
             return end, _remark(end, null_loss, FREELY_SEPARABLE if freely else SEPARABLE)
         settles = not moves and (not open_rows.any() or _is_stationary(system, fit))
-        if (stalls and settles) or loss < 1e-9 * null_loss:
+        if (stalls and settles) or loss < 1e-9 * plain_loss:
             break
     return None
 
@@ -69,6 +74,23 @@ def _remark(end: mf.Point, null_loss: float, reason: str) -> str:
         f"The front ends at λ = {mf.readable(end.weights[1], 4)}, where the fit saturates with "
         f"{1 - end.f[0] / null_loss:.2%} of the null model's loss explained: {reason}."
     )
+
+
+def _plain_loss(system: System) -> float:
+    """The null model's. A likelihood has a scale of its own: noise costs about ½ for each row."""
+    if system.loss.link == "identity":
+        return system.null_loss
+    rows = len(system.target) if system.weights is None else float(system.weights.sum())
+    return min(system.null_loss, rows)
+
+
+def _generalized_cross_validation(system: System, point: mf.Point) -> float:
+    """An estimate of the loss on new rows (Craven and Wahba, Numerische Mathematik 31, 1979).
+
+    It counts only while the model leaves half of the rows' freedom.
+    """
+    spent = np.count_nonzero(point.x) / len(system.target)
+    return float(point.f[0] / (1 - spent) ** 2) if spent < 0.5 else np.inf
 
 
 def _is_wide(system: System) -> bool:

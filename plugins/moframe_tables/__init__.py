@@ -6,9 +6,9 @@ Nothing is guessed in silence: what was decided is in `notes`, and what is ambig
 """
 
 from moframe_tables.cells import BLANKS, as_written, level_codes, texts
-from moframe_tables.numerals import Notation, numbers, plain_numbers, units_of
-from moframe_tables.opening import listed_items, open_source
+from moframe_tables.numerals import Notation, numbers, plain_numbers, usual_unit
 from moframe_tables.schema import checked_numbers
+from moframe_tables.sheets import listed_items, open_source
 from moframe_tables.sources import Piece, Source, Tally
 from moframe_tables.table import MISSING, TABLE_OPTIONS, Block, Predictor, Table, as_table
 
@@ -16,5 +16,5 @@ __all__ = [
     "BLANKS", "MISSING", "TABLE_OPTIONS",
     "Block", "Notation", "Piece", "Predictor", "Source", "Table", "Tally",
     "as_table", "as_written", "checked_numbers", "level_codes", "listed_items", "numbers",
-    "open_source", "plain_numbers", "texts", "units_of",
+    "open_source", "plain_numbers", "texts", "usual_unit",
 ]  # fmt: skip

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 import moframe as mf
 from moframe_tables.cells import BLANKS, Cells, Mask, as_written, matches, texts
-from moframe_tables.numerals import CLOCK, Notation, numbers, units_of
+from moframe_tables.numerals import CLOCKS, Notation, numbers, units_of, usual_unit
 
 FEW = 12  # distinct values, which may be levels whatever they look like
 BOUND = r"^\s*[<>≤≥~]=?\s*[-+]?[.,]?\d"
@@ -27,26 +27,31 @@ class Kind(NamedTuple):
 
 
 def kind_of(cells: Cells, notation: Notation) -> Kind:
-    """By the majority, so that a stray word in numbers is an error rather than a category."""
+    """A stray word in numbers is to be an error, but labels with digits are levels."""
     is_category = pa.types.is_dictionary(cells.type)
     values, stray = numbers(cells, notation)
     if not (is_category or stray.any() or _are_codes(cells, notation)):
         return Kind("number")
+    levels = texts(cells, BLANKS + notation.markers)
     if stray.any() and not is_category:
         words, count = as_written(cells).filter(stray), int(np.sum(~np.isnan(values)))
-        distinct, units, half = words.unique(), units_of(cells), min(count + len(words), 2000) / 2
-        unit, sample = max(units, key=units.__getitem__, default=""), distinct[:50].to_pandas()
-        if count < len(words) and unit != CLOCK and _dates(sample).count() >= 0.9 * len(sample):
+        distinct, unit = words.unique(), usual_unit(levels.dictionary)
+        may_be_dates = count < len(words) and unit not in CLOCKS
+        if may_be_dates and _dates(distinct[:50].to_pandas()).notna().mean() >= 0.9:
             return Kind("date")
-        in_units = sum(n for _, n in units.most_common(3)) > half
+        if len(levels.dictionary) > 1 and not numbers(cells, notation, unit)[1].any():
+            return Kind("number", unit)
+        labels = words.filter(matches(words, r"\d") & ~matches(words, rf"{BOUND}|^[-+]?[\d., ]+$"))
+        if len(levels.dictionary) <= FEW and len(labels.unique()) < len(labels):
+            return Kind("category")
+        units = units_of(distinct).most_common(3 if len(distinct) > FEW else 1)
         if (
             count + 2 * np.sum(matches(words, BOUND)) * (count > 0) >= len(words)
             or len(np.unique(values)) > max(2 * len(distinct), FEW)  # most are "not detected"
-            or (units[unit] > half and len(distinct) > 1)
-            or (len(distinct) > FEW and (in_units or matches(words, _MEASURED).mean() > 0.5))
+            or sum(n for _, n in units) > max(min(len(distinct), 2000) / 2, 1)
+            or (len(distinct) > FEW and matches(distinct, _MEASURED).mean() > 0.5)
         ):
             return Kind("number", unit)
-    levels = texts(cells, BLANKS + notation.markers)
     if len(levels.dictionary) <= max(0.9 * (len(levels) - levels.null_count), 2):
         return Kind("category")
     return Kind("label" if is_category or stray.any() else "number")  # padded with zeros
@@ -62,9 +67,7 @@ def lettered_numbers(cells: Cells) -> str | None:
 def day_first(cells: Cells) -> bool | None:
     """Whether dates like 01/02/2024 start with the day. None if their order is in doubt."""
     words = texts(cells).dictionary
-    if matches(
-        words, r"^\d\d?[-/.]\d\d?[-/.]\d\d(\D|$)"
-    ).any():  # which century, and is it the year?
+    if matches(words, r"^\d\d?[-/.]\d\d?[-/.]\d\d(\D|$)").any():  # is it even the year?
         return None
     pairs = words.to_pandas().str.extract(_DAY_AND_MONTH).dropna().astype(int)
     if (pairs.max() > 12).any():
@@ -88,9 +91,7 @@ def _dates(text: "pd.Series[str]", dayfirst: bool = False) -> "pd.Series[pd.Time
     text = text.str.replace(r"^(\d{4})[ -]Q(\d)$|^Q(\d)[ -](\d{4})$", r"\1\4Q\2\3", regex=True)
     with warnings.catch_warnings(action="ignore"):
         times = pd.to_datetime(text, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
-    return times.where(
-        times.dt.year.between(1600, 2200) & (text.str.len() > 4)
-    )  # not "May" or "50-"
+    return times.where(times.dt.year.between(1600, 2200) & (text.str.len() > 4))  # not "May"
 
 
 def _are_codes(cells: Cells, notation: Notation) -> bool:

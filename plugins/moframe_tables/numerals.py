@@ -13,14 +13,19 @@ import pyarrow.compute as pc
 import moframe as mf
 from moframe_tables.cells import BLANKS, Cells, Mask, as_written, floats, matches
 
-CLOCK = "h:mm:ss"  # the unit of times, which are read as seconds
+_TIME, _SECONDS = r"^(?P<h>\d+):(?P<m>[0-5]\d)", r"(?P<s>[0-5]\d(?:[.]\d+)?)"
+CLOCKS = {  # Times are read as seconds. Each form is a unit, as 50:47 beside 1:05:28 is no hours.
+    "h:mm": f"{_TIME}(?P<s>)$",
+    "h:m:s": f"{_TIME}:{_SECONDS}$",
+    "h:mm:ss": f"{_TIME}:?{_SECONDS}?$",  # in models of format version 2
+}
 CURRENCY = "[A-Z]{0,3}[$¢-¥฿₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|[ACN][AUZ]D|[DNS][EKO]K|R[Msp][.]?|kr"
 _WORDS = r"(?:(?:sq|cu|fl)[.]? )?(?:[^\W\d_]++(?:[./²³]|(?<=m)[23])?)*"  # as in sq ft, km/h or m2
 _UNIT = rf"(?!st$|nd$|rd$|th$)[%‰°\"$¢-¥฿₠-₿/]?{_WORDS}"
 _AMOUNT = re.compile(
-    rf"[-+−(]*(?:({CURRENCY})\s?)?[-+−(]?[.,]?\d[\d.,'’\s]*+(?:[eE][+-]?\d+)?+\)?\s?({_UNIT})\)?"
+    rf"[-+−(]*(?:({CURRENCY})\s?)?[-+−(]?[.,]?\d[\d.,'’\s]*+(?<![.] )"  # not "1. class"
+    rf"(?:[eE][+-]?\d+)?+\)?\s?({_UNIT})\)?"
 )
-_CLOCK = r"^(?P<h>\d+):(?P<m>[0-5]\d):?(?P<s>[0-5]\d(?:[.]\d+)?)?$"
 _NO_NUMBER = [*BLANKS, "None", "none", "Na", "na", "Null", *"-–—.…?", "..", "..."]
 _NO_NUMBER += ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
 _SPACERS = " \u00a0\u202f'’"  # between groups of digits
@@ -75,10 +80,17 @@ def units_of(cells: Cells) -> Counter[str]:
     if plain_numbers(cells, ".") is not None:
         return Counter({"": len(cells)})
     words = map(str.strip, as_written(cells).drop_null()[:2000].to_pylist())
-    found = (re.match(_CLOCK, word) or _AMOUNT.fullmatch(word) for word in words)
-    return Counter(
-        (f[1] or f[2] or "") if f.re is _AMOUNT else CLOCK for f in found if f is not None
-    )
+    return Counter(unit for unit in map(_unit, words) if unit is not None)
+
+
+def _unit(word: str) -> str | None:
+    if amount := _AMOUNT.fullmatch(word):
+        return amount[1] or amount[2] or ""
+    return next((unit for unit, form in CLOCKS.items() if re.match(form, word)), None)
+
+
+def usual_unit(cells: Cells) -> str:
+    return max(units := units_of(cells), key=units.__getitem__, default="")
 
 
 def decimal_votes(columns: Iterable[Cells]) -> Counter[str]:
@@ -93,8 +105,7 @@ def decimal_votes(columns: Iterable[Cells]) -> Counter[str]:
             break
         if cells.type not in (pa.string(), pa.large_string()) or not matches(cells, "[.,]").any():
             continue
-        unit = max(units := units_of(cells), key=units.__getitem__, default="")
-        text = _without_unit(pc.utf8_trim_whitespace(cells), unit)
+        text = _without_unit(pc.utf8_trim_whitespace(cells), usual_unit(cells))
         point, comma = (matches(text, f"{_PLAIN[mark]}|{_GROUPED[mark]}") for mark in ".,")
         votes += Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
         if (point == comma).all():
@@ -128,8 +139,8 @@ def _parsed(text: Cells, decimal: str, unit: str) -> mf.Array:
     flags = pc.index_in(pc.utf8_lower(text), pa.array(["false", "true"]))
     if flags.null_count == text.null_count:
         return floats(flags)
-    if unit == CLOCK:
-        h, m, s = pc.extract_regex(text, _CLOCK).flatten()
+    if unit in CLOCKS:
+        h, m, s = pc.extract_regex(text, CLOCKS[unit]).flatten()
         return 3600 * floats(h) + 60 * floats(m) + floats(pc.utf8_lpad(s, 1, "0"))
 
     # A bare number among those with a unit may have another. Money may lack its sign.

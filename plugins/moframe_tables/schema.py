@@ -12,14 +12,20 @@ import pyarrow as pa
 
 import moframe as mf
 from moframe_tables.cells import BLANKS, Cells, Mask, as_written, matches, texts
-from moframe_tables.kinds import BOUND, day_first, instants, kind_of, lettered_numbers
-from moframe_tables.numerals import CLOCK, Notation, numbers
+from moframe_tables.kinds import BOUND, Kind, day_first, instants, kind_of, lettered_numbers
+from moframe_tables.numerals import CLOCKS, Notation, numbers
 from moframe_tables.sources import Piece, Source
-from moframe_tables.suspects import TOTAL
 
 LABELS = {"id", "rownames", "row.names", "row_names", "__index_level_0__", "...1"}
 COUNTERS = {"index", "row", "level_0", "obs", "no", "no.", "nr", "#"}  # labels if they count up
-_IDENTIFIER = re.compile(r"(?i:.*[ _.]id|id[ _.].*)|.*[a-z]I[Dd]")  # a label if none repeats
+_IDENTIFIER = re.compile(r"(?i:.*[ _.]id|id|id[ _.].*)|.*[a-z]I[Dd]")
+MOST_LEVELS = 2000
+SUMS = "(?:sub-?|gesamt|zwischen)?(?:totals?|totale|sum|summe|gesamt|ergebnis)"
+TOTAL = rf"(?i)^\s*{SUMS}\b|\b{SUMS}\W*$|^\s*(?:average|mean)\b"
+
+
+Faults = dict[object, str]
+"""A sentence for each column or row that is in the way."""
 
 
 class Reading(NamedTuple):
@@ -32,6 +38,7 @@ class Reading(NamedTuple):
     complete: Mask
     used: Mask
     """Complete, and of a positive weight."""
+    faults: Faults
 
 
 @dataclass(frozen=True)
@@ -54,15 +61,25 @@ class Schema:
     """For each category, whether its levels are exactly as written."""
     dayfirst: dict[int, bool] = field(default_factory=dict)
     """For a time that is a date."""
+    identifiers: list[int] = field(default_factory=list)
+    """Columns like `patient_id` whose values repeat. Without groups or time, the first has keys."""
 
     def read(self, piece: Piece) -> Reading:
-        values, markers = np.empty((len(self.units), len(piece.places))), self.notation.markers
+        values, markers = np.zeros((len(self.units), len(piece.places))), self.notation.markers
+        faults, sound = Faults(), np.ones(len(piece.places), bool)
+
+        def note(j: int, stray: Mask, wanted: str = "") -> None:
+            if stray.any():
+                key, sentence = _fault(self, piece, j, stray, self.units.get(j, ""), wanted)
+                faults.setdefault(key, sentence)
+                sound[stray] = False
+
         for row, (j, unit) in zip(values, self.units.items(), strict=True):
-            row[:] = (
-                0 if j in self.categories else checked_numbers(self, piece, j, self.notation, unit)
-            )
-        lacking = zip(self.units, np.isnan(values), strict=True)
-        gaps = {j: rows for j, rows in lacking if rows.any()}
+            if j not in self.categories:
+                row[:], stray = numbers(piece.columns[j], self.notation, unit)
+                row[stray] = np.nan
+                note(j, stray)
+        gaps = {j: rows for j, rows in zip(self.units, np.isnan(values), strict=True) if rows.any()}
         words = {
             j: texts(piece.columns[j], (("",) if exact else BLANKS) + markers)
             for j, exact in self.categories.items()
@@ -70,71 +87,69 @@ class Schema:
         gaps |= {j: np.asarray(column.is_null()) for j, column in words.items()}
 
         keys = None
-        if (j := self.roles.get("groups", -1)) >= 0:  # hashed, so that a row costs only 8 bytes
-            groups = texts(piece.columns[j], ("", *markers))
-            hashes = pd.util.hash_array(np.asarray(groups.dictionary, object)) >> 11
-            keys = np.append(hashes, np.nan)[np.asarray(groups.indices.fill_null(-1))]
-        elif (j := self.roles.get("time", -1)) in self.dayfirst:
+        if (j := self.roles.get("time", -1)) in self.dayfirst:
             keys, stray = instants(piece.columns[j], self.notation, self.dayfirst[j])
-            _refuse(self, piece, j, stray, "a date like the others", "; write all like 2024-12-31")
+            note(j, stray, "a date like the others; write all like 2024-12-31")
         elif j >= 0:
             keys = values[list(self.units).index(j)]
+        elif (j := self.roles.get("groups", next(iter(self.identifiers), -1))) >= 0:
+            groups = texts(piece.columns[j], ("", *markers))  # hashed, so a row costs 8 bytes
+            hashes = pd.util.hash_array(np.asarray(groups.dictionary, object)) >> 11
+            blank = np.nan if "groups" in self.roles else -1.0
+            keys = np.append(hashes, blank)[np.asarray(groups.indices.fill_null(-1))]
         if keys is not None:
-            gaps[j] = np.isnan(keys)
-        gaps = {j: gaps[j] for j in sorted(gaps) if gaps[j].any()}
+            gaps[j] = np.isnan(keys) | gaps.get(j, False)
+        gaps = {j: rows for j in sorted(gaps) if (rows := gaps[j] & sound).any()}
         fatal = [rows for j, rows in gaps.items() if not self.fills or j in self.roles.values()]
         used = complete = ~np.any([np.zeros(len(piece.places), bool), *fatal], axis=0)
         if (j := self.roles.get("exposure", -1)) >= 0:
-            _refuse(self, piece, j, values[list(self.units).index(j)] <= 0, "above 0")
+            note(j, values[list(self.units).index(j)] <= 0, "above 0")
         if "weights" in self.roles:
-            _refuse(self, piece, self.roles["weights"], values[1] < 0, "0 or more")
+            note(self.roles["weights"], values[1] < 0, "0 or more")
             used = complete & (values[1] > 0)
-        return Reading(values, words, keys, gaps, complete, used)
+        return Reading(values, words, keys, gaps, complete, used & sound, faults)
 
 
-def checked_numbers(
-    table: Schema | Source, piece: Piece, j: int, notation: Notation, unit: str
-) -> mf.Array:
+def checked_numbers(table: Source, piece: Piece, j: int, notation: Notation, unit: str) -> mf.Array:
     """Column j of a piece as numbers. A cell that is none raises an error that names it."""
     values, stray = numbers(piece.columns[j], notation, unit)
     if stray.any():
-        i = int(stray.argmax())
-        row = [(as_written(cells[i : i + 1])[0].as_py() or "").strip() for cells in piece.columns]
-        is_note = len(row) > 1 and not any(re.match(r"[-+.,]?\d", cell) for cell in row)
-        if table.is_sheet and (is_note or re.search(TOTAL, row[j])):
-            advice = f"if that {table.place} is not data, give --skip-rows {piece.places[i]}"
-        elif re.match(BOUND, row[j]):
-            advice = "put a number in place of each limit"
-        elif re.search(r"\d", row[j]):
-            advice = "write all its cells in one way" + f", with {unit}" * bool(unit)
-        else:
-            advice = "if it stands for a missing value, name it in --missing-values"
-        if isinstance(table, Schema) and j in table.predictors and not is_note:
-            advice += ", or name the column in --categories or --exclude"
-        wanted = f"a number in {unit}" if unit else "a finite number"
-        _refuse(table, piece, j, stray, wanted, f"; {advice}")
+        raise mf.InputError(_fault(table, piece, j, stray, unit)[1])
     return values
 
 
-def _refuse(
-    table: Schema | Source, piece: Piece, j: int, stray: Mask, wanted: str, advice: str = ""
-) -> None:
-    if stray.any():
-        i, count = int(stray.argmax()), np.count_nonzero(stray)
-        text = as_written(piece.columns[j][i : i + 1])[0].as_py().strip()
-        others = f", like {count - 1} more of its cells" if count > 1 else ""
-        raise mf.InputError(
-            f"In {table.place} {piece.places[i]} of {table.title}, column {table.names[j]!r} holds "
-            f"{text[:40]!r}, which is not {wanted}{others}{advice}."
-        )
+def _fault(
+    table: Schema | Source, piece: Piece, j: int, stray: Mask, unit: str, wanted: str = ""
+) -> tuple[object, str]:
+    """What is at fault, and a sentence on the first cell that is not as `wanted`, or no number."""
+    i, count = int(stray.argmax()), np.count_nonzero(stray)
+    row = [(as_written(cells[i : i + 1])[0].as_py() or "").strip() for cells in piece.columns]
+    is_note = len(row) > 1 and not any(re.match(r"[-+.,]?\d", cell) for cell in row)
+    culprit: object = j
+    if table.is_sheet and (is_note or re.search(TOTAL, row[j])):
+        culprit = advice = f"if that {table.place} is not data, give --skip-rows {piece.places[i]}"
+    elif re.match(BOUND, row[j]):
+        advice = "put a number in place of each limit"
+    elif re.search(r"\d", row[j]):
+        advice = "write all its cells in one way" + (f", with {unit}" if unit else "")
+    else:
+        advice = "if it stands for a missing value, name it in --missing-values"
+    if isinstance(table, Schema) and j in table.predictors and not is_note:
+        advice += ", or name the column in --categories or --exclude"
+    others = f", like {count - 1} more of its cells" if count > 1 else ""
+    number = f"a number in {unit}" if unit else "a finite number"
+    return culprit, (
+        f"In {table.place} {piece.places[i]} of {table.title}, column {table.names[j]!r} holds "
+        f"{row[j][:40]!r}, which is not {wanted or f'{number}{others}; {advice}'}."
+    )
 
 
 def judge(
     source: Source, roles: dict[str, str | None], features: str | Iterable[str] | None,
     exclude: str | Iterable[str], categories: str | Iterable[str], markers: tuple[str, ...],
     fills: bool,
-) -> tuple[Schema, list[str]]:  # fmt: skip
-    """`roles` names the columns that are not predictors. The notes say what was decided."""
+) -> tuple[Schema, list[str], list[str]]:  # fmt: skip
+    """`roles` names the columns that are not predictors. Also returns notes, and faults."""
     names, head = source.names, source.head.columns
     special = {role: source.find(name) for role, name in roles.items() if name is not None}
     target, forced = special["target"], source.find_all(categories)
@@ -142,17 +157,19 @@ def judge(
     if target in (*(asked or ()), *forced) or list(special.values()).count(target) > 1:
         raise mf.InputError(f"The target, {names[target]!r}, cannot have a second role.")
 
-    notes, candidates = [], []
+    notes, faults, candidates, identifiers = [], [], [], []
     first_named = next(j for j, name in enumerate(names) if name)
     set_aside = {*source.find_all(exclude), *(special.values() if asked is None else ())}
     for j in (j for j in (range(len(names)) if asked is None else asked) if j not in set_aside):
-        if not names[j]:
-            if _is_empty(head[j]):
-                continue
-            if j > first_named:
-                raise mf.InputError(f"Column {j + 1} of {source.title} has values, but no name.")
+        if not names[j] and _is_empty(head[j]):
+            continue
+        if 0 < (share := _distinct_share(names[j], head[j])) <= 0.9:
+            identifiers.append(j)
+        if not names[j] and j > first_named:
+            faults.append(f"Column {j + 1} of {source.title} has values, but no name.")
+        elif not names[j]:
             notes.append(f"Left out the unnamed column {j + 1}: it holds row labels.")
-        elif asked is None and j not in forced and _is_label(source, j):
+        elif asked is None and j not in forced and _is_label(source, j, share):
             notes.append(f"Left out {names[j]!r}: it holds row labels.")
         elif asked is None and _is_empty(head[j]) and source.is_short:
             notes.append(f"Left out {names[j]!r}: it is empty.")
@@ -162,6 +179,7 @@ def judge(
     decimal = source.decimal(j for j in [*special.values(), *candidates] if j not in forced)
     notation = Notation.of(decimal, markers)
     schema = Schema(source.title, source.place, names, source.is_sheet, notation, special, fills)
+    schema.identifiers.extend(identifiers)
     for role, j in special.items():
         kind = kind_of(head[j], notation)
         months = role == "time" and matches(as_written(head[j]), r"^[01]\d[.](19|20)\d\d$").all()
@@ -180,6 +198,7 @@ def judge(
                 schema.categories[j] = False
     for j in candidates:
         kind = kind_of(head[j], notation)
+        kind = Kind("category") if j in identifiers else kind
         if j not in forced and kind.name == "number":
             schema.units[j] = kind.unit
         elif j in forced or kind.name == "category":
@@ -188,17 +207,17 @@ def judge(
             reason = "it holds dates" if kind.name == "date" else "hardly any of its texts repeats"
             if asked is not None:
                 advice = "name it in --categories to make its values levels"
-                raise mf.InputError(f"Column {names[j]!r} is not a predictor: {reason}; {advice}.")
+                faults.append(f"Column {names[j]!r} is not a predictor: {reason}; {advice}.")
             notes.append(f"Left out {names[j]!r}: {reason}.")
         if j in schema.units or j in schema.categories:
             schema.predictors.append(j)
         if j not in forced and kind.name != "number" and (word := lettered_numbers(head[j])):
             message = f"{names[j]!r} is read as text; if it holds numbers, remove the {word!r}."
             warnings.warn(message, mf.MoframeWarning, stacklevel=3)
-    units = {j: "seconds" if unit == CLOCK else unit for j, unit in schema.units.items() if unit}
+    units = {j: "seconds" if unit in CLOCKS else unit for j, unit in schema.units.items() if unit}
     units |= {j: "seconds" for j in schema.units if pa.types.is_duration(head[j].type)}
     notes += [f"{names[j]!r} is read in {unit}." for j, unit in units.items()]
-    return schema, ["Numbers have decimal commas."] * (decimal == ",") + notes
+    return schema, ["Numbers have decimal commas.", *notes] if decimal == "," else notes, faults
 
 
 def _is_empty(cells: Cells) -> bool:
@@ -206,7 +225,14 @@ def _is_empty(cells: Cells) -> bool:
     return starts_blank and len(texts(cells, BLANKS).dictionary) == 0
 
 
-def _is_label(source: Source, j: int) -> bool:
+def _distinct_share(name: str, cells: Cells) -> float:
+    """Of the values of an identifier, such as `patient_id`. For another column it is 0."""
+    if not _IDENTIFIER.fullmatch(name) or np.any(numbers(cells, Notation())[0] % 1 > 0):
+        return 0.0
+    return len(cells.unique()) / len(cells) if len(cells) > 5 else 0.0
+
+
+def _is_label(source: Source, j: int, distinct_share: float) -> bool:
     name, cells = source.names[j], source.head.columns[j]
     if name.casefold() in COUNTERS or (name == "X" and not any(source.names[:j])):
         values = numbers(cells, Notation())[0]
@@ -215,6 +241,6 @@ def _is_label(source: Source, j: int) -> bool:
             return len(values) > 2 < len(source.names) and bool(counts)
         steps = np.diff(np.sort(values) if name in ("index", "level_0") else values)
         return bool((values % 1 == 0).all() and (steps > 0).all() and steps.sum() <= 2 * len(steps))
-    if _IDENTIFIER.fullmatch(name) and len(cells.unique()) == len(cells) > 5:
-        return not np.any(numbers(cells, Notation())[0] % 1 > 0)
+    if distinct_share > 0.9 or distinct_share * len(cells) > MOST_LEVELS:
+        return True
     return name in source.labels or name.casefold() in LABELS

@@ -1,4 +1,4 @@
-"""CSV files and workbooks: rows of cells, in which the header has yet to be found.
+"""Opening a table, and reading CSV files and workbooks, whose header has yet to be found.
 
 The caller knows some names that the header holds. That finds it below any title, and tells which
 of the separators is in use.
@@ -14,7 +14,8 @@ import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, TypeAlias
 
@@ -25,16 +26,67 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 import moframe as mf
-from moframe_tables.cells import Cells, cells_of, spelt
-from moframe_tables.sources import Loader, Piece, Source, tidy
+from moframe_tables.cells import BLANKS, Cells, cells_of, matches, spelt
+from moframe_tables.sources import Frame, Loader, Parquet, Partitions, Piece, Source, tidy
 
 Record: TypeAlias = tuple[int, list[Any]]  # a line's number and its cells
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".parquet", ".pq")
 TOP = 100  # records, among which the header must be
 SAMPLE = 2**22  # bytes, by which the encoding is judged
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+
+
+def open_source(
+    data: object, expected: Collection[str], *, decimal: str | None = None,
+    encoding: str | None = None, sheet: str | None = None, skip_rows: object = (),
+) -> Source:  # fmt: skip
+    """`expected` are names that the header holds."""
+    if decimal not in (None, ".", ","):
+        raise mf.InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+    source: Source
+    skipped = _ranges(skip_rows)
+    if hasattr(data, "to_delayed") and hasattr(data, "columns"):
+        source = Partitions(data)
+    elif isinstance(data, pd.DataFrame) or hasattr(data, "__arrow_c_stream__"):
+        source = Frame(data)
+    elif not isinstance(data, str | PathLike):
+        raise mf.InputError(f"data must be a path or a DataFrame, not a {type(data).__name__}.")
+    elif (path := Path(data)).is_dir():
+        raise mf.InputError(f"{path} is a folder; for many files, pass a Dask DataFrame in Python.")
+    elif path.exists() and not path.is_file():  # a pipe can be read only once
+        raise mf.InputError(f"Cannot read {path}: it is not a regular file.")
+    elif path.suffix.lower() in WORKBOOKS:
+        source = Workbook(path, expected, sheet, skipped)
+    elif sheet is not None:
+        raise mf.InputError(f"{path} is not a workbook, so it has no sheets.")
+    else:
+        is_parquet = path.suffix.lower() in PARQUET
+        source = Parquet(path) if is_parquet else Text(path, expected, encoding, skipped)
+    if skipped and not source.is_sheet:
+        raise mf.InputError("Only the rows of a CSV file or a workbook can be skipped.")
+    source.given_decimal = decimal
+    return source
+
+
+def listed_items(given: object) -> tuple[str, ...]:
+    """None, one value or several."""
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(str(item) for item in items if item is not None)
+
+
+def _ranges(rows: object) -> list[range]:
+    ranges = []
+    for item in (part.strip() for text in listed_items(rows) for part in text.split(",")):
+        f = re.fullmatch(r"(\d+)(-(\d*))?", item)
+        ranges.append(
+            range(int(f[1]), int((f[3] or 2**62) if f[2] else f[1]) + 1) if f else range(0)
+        )
+        if not ranges[-1]:
+            raise mf.InputError(f"Rows to skip are written like 2, 40-45 or 60-, not {item!r}.")
+    return ranges
 
 
 class Header(NamedTuple):
@@ -80,23 +132,25 @@ class Sheet(Source):
         kept = [
             record
             for record in records
-            if record[0] > self._header and not _among(record[0], self._skipped)
+            if record[0] > self._header and not any(record[0] in r for r in self._skipped)
             if self.keeps_blank_rows or _is_filled(record)
         ]
-        rows = [self._fitted(*record) for record in kept]
-        columns = [column([row[j] for row in rows]) for j in range(len(self.names))]
-        return Piece(columns, [place for place, _ in kept])
-
-    def _fitted(self, place: int, cells: list[Any]) -> list[Any]:
-        """A row may differ from the header only by empty cells at the end."""
-        width = len(self.names)
-        if any(map(tidy, cells[width:] + self.names[len(cells) :])) and _is_filled((place, cells)):
+        width = len(self.names)  # a row may differ from the header only by empty cells at the end
+        if ragged := [
+            (place, cells)
+            for place, cells in kept
+            if any(map(tidy, cells[width:] + self.names[len(cells) :]))
+            if _is_filled((place, cells))
+        ]:
+            places = ",".join(str(place) for place, _ in ragged[:20])
             raise mf.InputError(
-                f"{self.place.capitalize()} {place} of {self.title} has "
-                f"{mf.counted(len(cells), 'cell')}, but the header on {self.place} {self._header} "
-                f"has {width}; if it is not data, give --skip-rows {place}."
+                f"{self.place.capitalize()} {ragged[0][0]} of {self.title} has "
+                f"{mf.counted(len(ragged[0][1]), 'cell')}, but the header on {self.place} "
+                f"{self._header} has {width}; mend each such row, or give --skip-rows {places}."
             )
-        return cells + [""] * (width - len(cells))
+        rows = [cells + [""] * (width - len(cells)) for _, cells in kept]
+        columns = [column([row[j] for row in rows]) for j in range(width)]
+        return Piece(columns, [place for place, _ in kept])
 
 
 class Text(Sheet):
@@ -110,7 +164,7 @@ class Text(Sheet):
             lines = [file.readline().lstrip("\ufeff"), *islice(file, 3)]
             lines += file.readlines(2**18)[: 3 * TOP]
         self._width = sum(map(len, lines)) // len(lines) + 1
-        lines = ["\n" if _among(i, skipped) else line for i, line in enumerate(lines, 1)]
+        lines = ["\n" if any(i in r for r in skipped) else line for i, line in enumerate(lines, 1)]
         present = [s for s in SEPARATORS if s == "," or any(s in line for line in lines)]
         layouts = [_layout(lines, separator, expected) for separator in present]
         _, self.separator, header, top = max(layouts, key=lambda layout: layout[0])
@@ -123,16 +177,20 @@ class Text(Sheet):
         with self._opened() as file:
             first = 1 + len(list(islice(file, self._header)))
             while text := file.read(self.piece_rows * self._width * 5 // 4) + file.readline():
-                quotes, rest = '"' in text and text.count('"'), list[str]()
-                while quotes % 2 and len(rest) < TOP and (line := file.readline()):
+                rest, is_open = list[str](), self._ends_in_quotes(text)
+                while is_open and (line := file.readline()):
                     rest.append(line)
-                    quotes += line.count('"')
+                    is_open = '"' not in line or self._ends_in_quotes('"' + line)
                 content = "".join([text, *rest]).encode()
-                count = (
-                    int(np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n"))) + 1
-                )
+                count = 1 + int(np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == 10))
                 yield partial(self._parsed, content, range(first, first + count))
                 first += count
+
+    def _ends_in_quotes(self, text: str) -> bool:
+        """Only a quotation mark at the start of a cell opens one, so 5" pipe does not."""
+        ends, opened = rf"\x{ord(self.separator):02x}\n", '"([^"]|"")*'
+        cell = f' *({opened}"([^"{ends}][^{ends}]*)?|[^" {ends}][^{ends}]*)?[{ends}]'
+        return '"' in text and bool(matches(pa.array([text]), f"^({cell})* *{opened}$")[0])
 
     def _parsed(self, content: bytes, lines: range) -> Piece:
         """By Arrow where each line is a whole row, and otherwise record by record."""
@@ -155,7 +213,7 @@ class Text(Sheet):
                 columns = table.to_batches()[0].columns if len(table) else []
                 if len(table) == len(lines) == len(columns[0]) and not _has_blank_row(columns):
                     return Piece(columns, lines)
-        records = _records(io.StringIO(content.decode()), self.separator, self._path, lines.start)
+        records = _records([*io.StringIO(content.decode())], self.separator, self._path, lines[0])
         return self.piece(records, lambda cells: pa.array([c or None for c in cells], pa.string()))
 
     @contextmanager
@@ -171,12 +229,8 @@ class Text(Sheet):
 
 
 def _has_blank_row(columns: list[Cells]) -> bool:
-    blank = True
-    for cells in columns:
-        blank = pc.and_(blank, pc.ascii_is_space(cells).fill_null(True))
-        if not pc.any(blank).as_py():
-            return False
-    return True
+    blanks = accumulate((pc.ascii_is_space(cells).fill_null(True) for cells in columns), pc.and_)
+    return all(pc.any(blank).as_py() for blank in blanks)
 
 
 def _unpacked(path: Path) -> Any:
@@ -199,13 +253,13 @@ def _encoding(path: Path) -> str:
         sample = file.read(SAMPLE)
         if rest := file.readline():  # end on a whole character
             sample += rest[: len(rest) // 2 * 2]
-    if not (matches := from_bytes(sample, cp_isolation=ENCODINGS, threshold=10)):
+    if not (found := from_bytes(sample, cp_isolation=ENCODINGS, threshold=10)):
         raise mf.InputError(f"{path} is not text in a usual encoding; give its --encoding.")
-    return min(matches, key=lambda match: ("\0" in str(match), match.encoding != "utf_8")).encoding
+    return min(found, key=lambda match: ("\0" in str(match), match.encoding != "utf_8")).encoding
 
 
 def _records(
-    lines: Iterable[str], separator: str, path: Path | None = None, first: int = 1
+    lines: list[str], separator: str, path: Path | None = None, first: int = 1
 ) -> Iterator[Record]:
     spaced = separator == " "
     reader = csv.reader(
@@ -214,8 +268,9 @@ def _records(
     start = first
     try:
         for cells in reader:
-            if first + reader.line_num > start + 1 and _swallows_rows(cells, separator):
-                raise csv.Error("a quotation mark is not closed")
+            own = lines[start - first : reader.line_num]
+            if len(own) > 1 and _are_rows(own, cells, separator):
+                raise csv.Error("a quotation mark is not closed on it, and would take in rows")
             if cells == [""] or len(cells) > 1 or any(map(str.strip, cells)):
                 yield start, cells
             start = first + reader.line_num
@@ -223,18 +278,17 @@ def _records(
         raise mf.InputError(f"Line {start} of {path} cannot be read: {error}.") from None
 
 
-def _among(place: int, ranges: list[range]) -> bool:
-    return any(place in rows for rows in ranges)
-
-
 def _is_filled(record: Record) -> bool:
     return any(str(cell).strip() for cell in record[1])
 
 
-def _swallows_rows(cells: list[str], separator: str) -> bool:
-    """Whether the later lines of a quoted cell all look like rows of the table."""
-    lines = [line for cell in cells for line in cell.splitlines()[1:] if line]
-    return bool(lines) and all(line.count(separator) >= max(len(cells) - 1, 2) for line in lines)
+def _are_rows(lines: list[str], cells: list[str], separator: str) -> bool:
+    """Whether each line of a record could be a row: as wide, and with numbers where it has them."""
+    rows = [line.split(separator) for line in lines if line.strip()]
+    if len(rows) < 2 or min(map(len, rows)) < max(len(cells), 2):
+        return False
+    under = [row[j].strip() for j, c in enumerate(cells) if _NUMBER.fullmatch(c) for row in rows]
+    return not under or 2 * sum(c in BLANKS or bool(_NUMBER.match(c)) for c in under) > len(under)
 
 
 def _layout(

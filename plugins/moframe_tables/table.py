@@ -7,7 +7,7 @@ numbers and hands them to the caller, who may keep them or reduce them.
 import inspect
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial, reduce
 from itertools import accumulate, pairwise, repeat
@@ -19,14 +19,15 @@ from numpy.typing import NDArray
 
 import moframe as mf
 from moframe_tables.cells import level_codes, level_key, spelt, texts
-from moframe_tables.opening import listed_items, open_source
-from moframe_tables.schema import Schema, judge
+from moframe_tables.schema import MOST_LEVELS, Schema, judge
+from moframe_tables.sheets import listed_items, open_source
 from moframe_tables.sources import Piece, Tally
 from moframe_tables.survey import Survey, merge_surveys, survey_piece
 
 T = TypeVar("T")
 
 MISSING = "missing"  # the level of a blank, where gaps are filled
+MOST_FAULTS = 30  # sentences in one error
 BLOCK = 2**21  # numbers
 COPIES = 6  # of the encoded rows, that fitting and validating hold at their peak
 
@@ -110,33 +111,32 @@ class Table:
             if np.ndim(np.asarray(name, object)):
                 raise mf.InputError(f"With a table, {role} must be the name of a column.")
         markers, fills = listed_items(missing_values), missing == "fill"
-        schema, notes = judge(source, roles, features, exclude, categories, markers, fills)
-        survey = source.gather(
-            partial(survey_piece, schema), repeat(None), partial(merge_surveys, schema)
-        )
+        schema, notes, faults = judge(source, roles, features, exclude, categories, markers, fills)
+        survey = source.gather(partial(survey_piece, schema), repeat(None), merge_surveys)
         self._source, self._schema, self._counts = source, schema, survey.counts
-        self._refuse_suspects(survey)
-
         self.title, self.n_rows = source.title, sum(survey.counts)
         self.roles = {role: schema.names[j] for role, j in schema.roles.items()}
         self.target = self.roles["target"]
         self.units = {role: schema.units.get(j, "") for role, j in schema.roles.items()}
         self.notation, self.separator, self.fills = schema.notation, source.separator, fills
         self.keys = np.concatenate(survey.keys) if survey.keys else None
-        """A number for each row's group or time."""
-        self.notes = [*source.notes, *notes, *self._notes_on_rows(survey, missing)]
+        """A number for each row's group or time, or else for its `identifier`."""
+        self.identifier = next((schema.names[j] for j in schema.identifiers), None)
+        """A column like `patient_id`, whose values repeat."""
+        self.notes = [*source.notes, *notes]
+        self.target_is_text = schema.roles["target"] in schema.categories
+        self._levels = {j: self._merged_levels(survey, j) for j in survey.levels}
+        if faults := faults + list(self._faults(survey, missing)):
+            raise mf.InputError("\n".join(faults[:MOST_FAULTS]))
         if self.n_rows == 0:
             raise mf.InputError(f"No row of {self.title} has a positive weight.")
-        self.target_is_text = schema.roles["target"] in schema.categories
         self.target_range = survey.extremes.range_of(0)
         self.classes = self._classes(survey)
         """The target's two values, if it has just two. The second counts as 1."""
         self._positive: object = self.classes[1] if self.classes and self.target_is_text else None
         places = {j: c for c, j in enumerate(schema.units)}
         self.predictors = [
-            self._category(survey, j)
-            if j in schema.categories
-            else self._number(survey, j, places[j])
+            self._category(j) if j in schema.categories else self._number(survey, j, places[j])
             for j in schema.predictors
         ]
         self.terms = [term for predictor in self.predictors for term in predictor.terms]
@@ -150,13 +150,21 @@ class Table:
                 "count of sorted rows; --exclude what will not be known when you predict."
             )
 
+    @property
+    def holds_shares(self) -> bool:
+        """Whether the target could be each row's share of successes, and not its class."""
+        low, high = self.target_range
+        is_pair = self.classes and ("weights" not in self.roles or (low, high) == (0, 1))
+        return 0 <= low < high <= 1 and not is_pair
+
     def as_classes(self, positive: object = None) -> Self:
         """With a target of 0 and 1. The `positive` value counts as 1, or else the later one."""
         if not self.classes:
             low, high = self.target_range
             found = "only one value" if low == high else "more than two values"
             raise mf.InputError(
-                f"The target {self.target!r} has {found}, and the logistic loss needs two classes."
+                f"The target {self.target!r} has {found}, and the logistic loss needs two classes, "
+                "or shares from 0 to 1."
             )
         spellings = [level_key(spelt(value)) for value in self.classes]
         wanted = spellings[1] if positive is None else level_key(spelt(positive))
@@ -185,7 +193,7 @@ class Table:
 
     def whole(self) -> Block:
         self.require_room(self.n_rows)
-        blocks = self.gather(_alone, list.__add__)
+        blocks = self.gather(lambda block: [block], list.__add__)
         A, b, weights, _, parts, gaps, offset = (
             field[0] if np.ndim(field[0]) == 0 else np.concatenate(field)
             for field in zip(*blocks, strict=True)
@@ -206,32 +214,41 @@ class Table:
             f"{free / 1e9:.1f} GB are free: {cause}."
         )
 
-    def _refuse_suspects(self, survey: Survey) -> None:
-        schema = self._schema
+    def _faults(self, survey: Survey, missing: str) -> Iterator[str]:
+        """All that is in the way, so that one round of corrections will do."""
+        schema, names = self._schema, self._schema.names
+        yield from survey.faults.values()
         if schema.is_sheet and (totals := survey.totals.rows()).count:
             verb = "holds totals, not an observation" if totals.count == 1 else "hold totals"
-            raise mf.InputError(
-                f"{totals.where(schema.place).capitalize()} of {schema.title} {verb}; "
+            yield (
+                f"{totals.where(schema.place).capitalize()} of {self.title} {verb}; "
                 "remove such rows, or give their numbers in --skip-rows."
             )
-        if not schema.notation.markers and (suspect := survey.extremes.sentinel()):
-            (c, value), where = suspect, survey.extremes.nines[suspect].where(schema.place)
-            raise mf.InputError(
-                f"Column {schema.names[list(schema.units)[c]]!r} of {schema.title} holds "
-                f"{value:.12g} ({where}), which looks like a code for a missing value; give "
-                f'--missing-values={value:.12g}, or --missing-values="" if it is a measurement.'
+        for c, value in () if schema.notation.markers else survey.extremes.sentinels():
+            yield (
+                f"Column {names[list(schema.units)[c]]!r} of {self.title} holds {value:.12g} "
+                f"({survey.extremes.nines[c, value].where(schema.place)}), which looks like a code "
+                f"for a missing value; give --missing-values={value:.12g}, or "
+                '--missing-values="" if it is a measurement.'
             )
+        yield from self._gaps(survey, missing)
+        for j, levels in self._levels.items():
+            if j == schema.roles["target"] and len(levels) not in (0, 2):
+                count = f"{len(levels):,} classes" if len(levels) > 1 else "1 class"
+                yield (
+                    f"The target {self.target!r} has {count}, "
+                    f"{mf.listed(map(repr, levels))}, but it must hold numbers or two classes."
+                )
+            elif len(levels) > MOST_LEVELS:
+                yield (
+                    f"Column {names[j]!r} of {self.title} has over {MOST_LEVELS:,} different "
+                    "texts, too many for an indicator each to fit in memory; --exclude it."
+                )
 
     def _classes(self, survey: Survey) -> tuple[Any, Any] | None:
         j = self._schema.roles["target"]
         if self.target_is_text:
-            if len(levels := list(self._levels(survey, j))) != 2:
-                count = f"{len(levels):,} classes" if len(levels) > 1 else "1 class"
-                raise mf.InputError(
-                    f"The target {self.target!r} has {count}, "
-                    f"{mf.listed(map(repr, levels))}, but it must hold numbers or two classes."
-                )
-            first, second = sorted(levels, key=str.casefold)
+            first, second = sorted(self._levels[j], key=str.casefold)
         elif len(survey.targets) != 2:
             return None
         elif {"true", "false"} & {*texts(self._source.head.columns[j]).dictionary.to_pylist()}:
@@ -249,7 +266,7 @@ class Table:
         mean, has_gaps = total / weight if self.fills else None, self.fills and j in survey.gaps
         return Predictor(name, None, unit, survey.extremes.range_of(c), mean, has_gaps)
 
-    def _levels(self, survey: Survey, j: int) -> dict[str, int]:
+    def _merged_levels(self, survey: Survey, j: int) -> dict[str, int]:
         """Spellings that differ only in case go to the commonest."""
         name, levels, usual = self._schema.names[j], Counter[str](), dict[str, str]()
         keys = set(map(level_key, survey.levels[j]))  # AA, Aa and aa are genotypes
@@ -261,16 +278,17 @@ class Table:
             levels[level] += count
         return dict(sorted(levels.items()))
 
-    def _category(self, survey: Survey, j: int) -> Predictor:
-        predictor = Predictor(name := self._schema.names[j], levels := self._levels(survey, j))
+    def _category(self, j: int) -> Predictor:
+        predictor = Predictor(name := self._schema.names[j], levels := self._levels[j])
         self.notes.append(
             f"{name!r} has {mf.counted(len(levels), 'level')}, "
             f"and became {mf.counted(len(predictor.terms), 'indicator')}."
         )
         return predictor
 
-    def _notes_on_rows(self, survey: Survey, missing: str) -> list[str]:
-        schema, notes, (incomplete, weightless) = self._schema, [], map(int, survey.unused)
+    def _gaps(self, survey: Survey, missing: str) -> Iterator[str]:
+        """The fault, if they are one, and otherwise notes on the rows."""
+        schema, notes, (incomplete, weightless) = self._schema, self.notes, map(int, survey.unused)
         gaps = {schema.names[j]: tally for j, tally in survey.gaps.items()}
         if filled := {n: t for n, t in gaps.items() if self.fills and n not in self.roles.values()}:
             notes.append(
@@ -286,13 +304,12 @@ class Table:
                 advice += ["--missing fill to fill the gaps", "--exclude for the columns"]
             if missing == "refuse" or self.n_rows == 0:
                 use = f"; use {', or '.join(advice)}" * bool(advice)
-                raise mf.InputError(f"Values are missing in {facts}{use}.")
-            notes.append(f"Dropped for missing values, {facts}.")
-            warnings.warn(notes[-1], mf.MoframeWarning, stacklevel=3)
+                yield f"Values are missing in {facts}{use}."
+            else:
+                self._warn(f"Dropped for missing values, {facts}.")
         if "weights" in self.roles:
             unused = f", which is 0 in {mf.counted(weightless, 'row')}" if weightless else ""
             notes.append(f"Rows are weighted by {self.roles['weights']!r}{unused}.")
-        return notes
 
     def _warn(self, note: str) -> None:
         self.notes.append(note)
@@ -321,7 +338,7 @@ def _encode(
     """
     (first, parts), reading = extra, schema.read(piece)
     used = np.flatnonzero(reading.used)
-    if len(used) != len(parts):
+    if len(used) != len(parts) or reading.faults:
         raise mf.InputError(f"{schema.title} changed while it was being read.")
     columns: dict[int, Any] = dict(zip(schema.units, reading.values, strict=True))
     starts = list(accumulate((len(predictor.terms) for predictor in predictors), initial=0))
@@ -359,7 +376,3 @@ def _encode(
 
 def _merge_any(merge: Callable[[T, T], T], a: list[T], b: list[T]) -> list[T]:
     return [merge(a[0], b[0])] if a and b else a or b
-
-
-def _alone(block: Block) -> list[Block]:
-    return [block]

@@ -1,4 +1,4 @@
-"""log(1 + e^η) − bη, for targets b of 0 and 1."""
+"""log(1 + e^η) − bη, for targets b from 0 to 1. Less the entropy of b, a perfect fit costs 0."""
 
 from dataclasses import dataclass
 
@@ -10,21 +10,23 @@ from moframe_regression.losses.base import Loss, inverse_link
 
 @dataclass(frozen=True)
 class Logistic(Loss):
-    """For outcomes of 0 and 1. The fit is the log-odds of 1."""
+    """For outcomes of 0 and 1, or shares of successes. The fit is the log-odds of 1."""
 
     link, is_attained = "logit", False
 
     def value(self, fit: mf.Array, b: mf.Array) -> mf.Array:
-        against = (1 - 2 * b) * fit  # the log-odds of the outcome that did not happen
-        return np.asarray(np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
+        return np.asarray(
+            np.maximum(fit, 0) - b * fit + np.log1p(np.exp(-np.abs(fit))) - _entropy_of_target(b)
+        )
 
     def slope(self, fit: mf.Array, b: mf.Array) -> mf.Array:
-        side = 1 - 2 * b  # so that a probability near 1 is never subtracted from 1
-        return side * inverse_link(self.link, side * fit)
+        # In terms of the rarer outcome, so that a probability near 1 is never subtracted from 1.
+        side = np.copysign(1, 0.5 - b)
+        return side * (inverse_link(self.link, side * fit) - np.minimum(b, 1 - b))
 
     def conjugate(self, slope: mf.Array, b: mf.Array) -> mf.Array:
-        p = np.abs(slope)  # the probability of the outcome that did not happen
-        return np.asarray(p * np.log(p + 1e-300) + (1 - p) * np.log(1 - p + 1e-300))
+        rarer = np.minimum(b, 1 - b) + np.copysign(1, 0.5 - b) * slope
+        return _entropy_of_target(b) - _entropy(rarer)
 
     def slope_range(self, b: mf.Array) -> tuple[mf.Array, mf.Array]:
         return -b, 1 - b
@@ -34,11 +36,10 @@ class Logistic(Loss):
         return np.asarray(odds / (1 + odds) ** 2)
 
     def refusal(self, b: mf.Array) -> str | None:
-        if (ones := np.count_nonzero(b == 1)) + np.count_nonzero(b == 0) < len(b):
-            values = np.unique(b)
-            shown = mf.listed(f"{value:g}" for value in values[:1000])
-            return f"it takes two classes, as 0 and 1, and the target has {shown}"
-        return None if 0 < ones < len(b) else "the target has only one class, and it needs two"
+        if b.min() < 0 or b.max() > 1:
+            shown = mf.listed(f"{value:g}" for value in np.unique(b)[:1000])
+            return f"it takes two classes, as 0 and 1, or shares, and the target has {shown}"
+        return None if 0 < b.mean() < 1 else "the target has only one class, and it needs two"
 
     @property
     def score(self) -> str:
@@ -46,3 +47,11 @@ class Logistic(Loss):
 
     def deviance(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         return 2 * self.value(fit, b)
+
+
+def _entropy(p: mf.Array) -> mf.Array:
+    return np.asarray(-p * np.log(np.abs(p) + 1e-300) - (1 - p) * np.log(np.abs(1 - p) + 1e-300))
+
+
+def _entropy_of_target(b: mf.Array) -> mf.Array | float:
+    return _entropy(b) if (b != b * b).any() else 0.0  # classes need no logarithms

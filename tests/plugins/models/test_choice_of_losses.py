@@ -304,3 +304,24 @@ def test_labels_may_be_numbers_levels_or_columns_of_a_sparse_frame():
     sparse = TABLE.astype(pd.SparseDtype(float, 0))
     fitted = LassoFront(unpenalized=["d"], lower={"b": 0}, cv=3).fit(sparse, SIGNAL)
     assert (fitted.coef_[1], fitted.coef_[3] != 0) == (0, True)
+
+
+def test_shares_of_a_table_choose_what_their_trials_would():
+    trials = np.random.default_rng(0).integers(1, 9, 200)
+    hits = np.random.default_rng(1).binomial(trials, expit(SIGNAL))
+    table = TABLE.assign(y=hits / trials, n=trials)
+    model = choose(data=table, target="y", weights="n", loss="logistic", lambdas=[0.0]).model
+    peer = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+    peer.fit(np.r_[A, A], np.arange(400) < 200, sample_weight=np.r_[hits, trials - hits])
+    assert model.predict(TABLE) == pytest.approx(peer.predict_proba(A)[:, 1], abs=1e-6)
+
+
+@pytest.mark.parametrize("form", ["P{}".format, int])
+def test_the_summary_gives_the_error_for_new_groups_too(moframe, form):
+    patients = np.arange(200) // 8
+    y = 3 * np.random.default_rng(0).normal(size=25)[patients] + AMOUNTS / 3
+    TABLE.assign(patient_id=list(map(form, patients)), y=y).to_csv("data.csv", index=False)
+    out = moframe("regress", "data.csv", "--target", "y").out
+    known, new = map(float, re.findall(r"R²: (-?\d\.\d+)", out))
+    assert (known > 0.9, new < 0.1) == (True, True)
+    assert "--groups patient_id" in out

@@ -329,6 +329,44 @@ def test_a_wide_sparse_front_ends_before_it_interpolates():
     assert front.F[0, 0] <= 0.01 * (b @ b)
 
 
+def test_strong_predictors_do_not_end_a_wide_front_before_the_weak_ones():
+    rng = np.random.default_rng(0)
+    A = sparse.random_array((1500, 4000), density=0.02, rng=rng, data_sampler=rng.standard_normal)
+    truth = np.r_[np.full(3, 100), np.ones(30), np.zeros(3967)]
+    with pytest.warns(mf.MoframeWarning, match="interpolate"):
+        front = mf.solve(
+            mf.get_problem("lasso", A=A, b=A @ truth + 0.3 * rng.normal(size=1500)), points=2
+        )
+    assert front.X[0] == pytest.approx(truth, abs=0.4)
+
+
+@pytest.mark.filterwarnings("ignore:The front ends")
+@pytest.mark.parametrize("shape", [(100, 120), (60, 8)])
+def test_huge_counts_do_not_end_a_front_before_the_truth(shape):
+    rng = np.random.default_rng(0)
+    A = rng.normal(size=shape)
+    b = rng.poisson(np.exp(A[:, :3] @ [6, 3, -2]))
+    front = mf.solve(mf.get_problem("lasso", A=A, b=b, loss="poisson", intercept=True), points=2)
+    assert front.F[0, 0] <= Poisson().value(A[:, :3] @ [6, 3, -2], b).sum()
+
+
+@pytest.mark.parametrize("model", ["lasso", "ridge"])
+def test_shares_with_weights_equal_their_trials(model):
+    rng = np.random.default_rng(0)
+    A, trials = rng.normal(size=(30, 3)), rng.integers(1, 20, 30)
+    hits = rng.binomial(trials, special.expit(A @ [2, -1, 0]))
+    weights = mf.Weighting([[1, 0], [1, 0.5], [1, 9]])
+    grouped, single = (
+        mf.solve(mf.get_problem(model, loss="logistic", intercept=True, **data), "path", weights)
+        for data in (
+            {"A": A, "b": hits / trials, "row_weights": trials},
+            {"A": np.r_[A, A], "b": np.arange(60) < 30, "row_weights": np.r_[hits, trials - hits]},
+        )
+    )
+    assert set(grouped.points.status) == {"optimal"}
+    assert grouped.points.x == pytest.approx(single.points.x, abs=1e-4)
+
+
 def test_a_tall_sparse_front_reaches_its_best_fit():
     rng = np.random.default_rng(0)
     A = sparse.random_array((3000, 1100), density=0.01, rng=rng)
@@ -365,7 +403,7 @@ def test_a_quantiles_knots_and_its_share_of_the_rows():
         ({"b": [1, -2, 3], "loss": "poisson"}, "counts cannot be negative, and the target has -2"),
         (
             {"b": [0, 1, 2], "loss": "logistic"},
-            "two classes, as 0 and 1, and the target has 0, 1 and 2",
+            "two classes, as 0 and 1, or shares, and the target has 0, 1 and 2",
         ),
         ({"b": [1, 1, 1], "loss": "logistic"}, "only one class"),
         ({"b": [1, 1, 0], "loss": "logistic", "row_weights": [1, 1, 0]}, "only one class"),

@@ -290,3 +290,64 @@ def test_a_quoted_line_break_may_fall_between_pieces(read, monkeypatch):
     assert read("x,note,y\n" + rows).whole().b.tolist() == list(range(700))
     with pytest.raises(mf.InputError, match="line 2102 "):
         read("x,note,y\n" + rows + "oops,a,1\n")
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["1. Industrial", "2. Information"],
+        ["1. class", "2. class", "3. class"],
+        ["1 star", "2 stars", "3 stars"],
+        ["2WD", "4WD", "AWD"],
+        ["1", "2", "3+"],
+        ["0", "1-5", "6 or more"],
+        [f"{i}. Trade{chr(97 + i)}" for i in range(10, 25)],
+    ],
+)
+def test_labels_with_digits_are_levels_whichever_is_the_most_frequent(read, levels):
+    for usual in levels[:3]:
+        table = read(BASE.assign(g=(2 * levels + [usual] * 60)[:60]))
+        assert list(table.predictors[2].levels) == sorted(levels)
+
+
+@pytest.mark.parametrize("piece", [1, 2**18])
+def test_times_of_two_forms_are_refused(read, monkeypatch, piece):
+    monkeypatch.setattr(sources, "PIECE", piece)
+    times = [f"{40 + i % 20}:{i % 60:02}" for i in range(1500)] + ["1:05:28"]
+    with pytest.raises(mf.InputError, match=r"line 1502 .*'1:05:28'.* in one way"):
+        read(pd.DataFrame({"t": times, "y": np.cos(range(1501))}))
+
+
+@pytest.mark.parametrize("separator", ",\t;")
+@pytest.mark.parametrize("order", ["xgy", "gy", "yg", "gzxy"])
+@pytest.mark.parametrize("last", [10, 15])
+def test_stray_quotes_never_merge_rows(read, separator, order, last):
+    rows = with_cells("g", {9: '"Big one', last: 'pipe 5"'})[list(order)].astype(str)
+    with pytest.raises(mf.InputError, match=r"Line 11 .* quotation mark"):
+        read("\n".join(map(separator.join, [order, *rows.to_numpy()])))
+
+
+@pytest.mark.parametrize("note", ["some text\n" * 300, 'a ""b"", c\nd, e, f'])
+def test_long_quoted_cells_after_an_inch_mark(read, monkeypatch, note):
+    monkeypatch.setattr(sources, "PIECE", 1)
+    rows = "".join(f'{i % 7},"{note}",{i}\n' for i in range(1, 900))
+    table = read('x,note,y\n3,5" pipe,0\n' + rows, exclude="note")
+    assert table.whole().b.tolist() == list(range(900))
+
+
+def test_an_identifier_that_repeats_is_no_quantity(read):
+    table = read(BASE.assign(patient_id=np.arange(60) // 6 + 100))
+    assert (table.identifier, len(table.predictors[-1].levels)) == ("patient_id", 10)
+    assert pd.factorize(table.keys)[0].tolist() == (np.arange(60) // 6).tolist()
+    assert contents(read(BASE.assign(patient_id=[0, *range(59)]))) == CLEAN
+
+
+def test_all_faults_are_reported_at_once(read):
+    table = with_cells("x", {3: "ND"}).assign(z=[-999, *BASE.z[1:]], w=[*BASE.z[1:], "<2"])
+    with pytest.raises(mf.InputError) as caught:
+        read(table.assign(g=[*BASE.g[:9], None, *BASE.g[10:]]))
+    faults = str(caught.value).splitlines()
+    for fault, words in zip(faults, ["'ND'", "'<2'", "-999", "'g' lacks 1"], strict=True):
+        assert words in fault
+    with pytest.raises(mf.InputError, match=r"--skip-rows 62,63\.$"):
+        read(CSV + "1,2\n3,4\n")
