@@ -32,7 +32,11 @@ def linear(
         if integers is not False or any(array is not None for array in arrays):
             raise mf.InputError("Give a model as a file or as arrays, and not as both.")
         program, senses, objectives, variables, rows = read_mps(file)
-        maximize = senses if maximize is None else maximize
+        if (maximize := senses if maximize is None else maximize) is None:
+            raise mf.InputError(
+                f"GLPK has written {file} without the senses of {' and '.join(objectives)}; give "
+                "the option maximize, as True, False or a list."
+            )
         return MatrixProblem(
             program, maximize, objective_names or objectives, variable_names or variables, rows
         )

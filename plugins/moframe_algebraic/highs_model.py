@@ -5,6 +5,7 @@ a subproblem that is the highest of several rows. Posing a subproblem thus chang
 limits, and the simplex method goes on from the last basis.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import highspy
@@ -16,7 +17,6 @@ from moframe_algebraic.program import Program
 from moframe_algebraic.steps import common_step
 
 LARGEST_COEFFICIENT = 1000.0  # of an objective without a step, in the unit that HiGHS gets it in
-BIG_M = 1e3  # times the least coefficient of the constraints
 _Status = highspy.HighsModelStatus
 STATUSES = {
     _Status.kOptimal: mf.Status.CONVERGED,
@@ -26,7 +26,7 @@ STATUSES = {
     _Status.kInterrupt: mf.Status.LIMIT,
     _Status.kSolutionLimit: mf.Status.LIMIT,
 }
-COMMON = {"output_flag": False, "small_matrix_value": 1e-12}
+COMMON = {"output_flag": False, "small_matrix_value": 1e-12, "large_matrix_value": 1e20}
 SIMPLEX = {
     "primal_feasibility_tolerance": 1e-9,
     "dual_feasibility_tolerance": 1e-9,
@@ -34,15 +34,38 @@ SIMPLEX = {
 }
 
 
+def refusal_of_option(name: str, value: Any) -> str | None:
+    highs = highspy.Highs()
+    highs.silent()
+    if highs.getOptionType(name)[0] == highspy.HighsStatus.kError:
+        return "there is no such option"
+    try:
+        _check(highs.setOptionValue(name, value), name)
+    except (RuntimeError, TypeError):
+        return f"it cannot be {value!r}"
+    return None
+
+
+def _check(status: Any, what: str) -> None:
+    """HiGHS tells of a refusal only by what it returns, and would go on without the change."""
+    if status == highspy.HighsStatus.kError:
+        raise RuntimeError(f"HiGHS has refused {what}; scale the model")
+
+
 class HighsModel:
-    def __init__(self, program: Program, integral: bool = False) -> None:
+    def __init__(
+        self, program: Program, options: Mapping[str, Any], integral: bool = False
+    ) -> None:
+        """The user's `options` prevail over all of ours."""
         self.program, self.highs, self._integral = program, highspy.Highs(), integral
+        self._options = options
         self.set_options(COMMON if integral else COMMON | SIMPLEX)
         steps, k, n = program.objective_steps, len(program.C), program.n
         self._units = np.where(steps > 0, steps, program.objective_sizes / LARGEST_COEFFICIENT)
         self._stepped, self.indices = steps > 0, np.arange(n + 1, dtype=np.int32)
         C = program.C / self._units[:, None]
-        self.highs.addVars(n + 1, np.append(program.lower, 0), np.append(program.upper, 0))
+        lower, upper = np.append(program.lower, 0), np.append(program.upper, 0)
+        _check(self.highs.addVars(n + 1, lower, upper), "a bound")
         C = np.where(self._stepped[:, None], C.round(), C)
         # In a row of large entries, the rounding errors would exceed the tolerance.
         self._shrink = 2.0 ** -np.maximum(np.frexp(np.abs(C).max(axis=1))[1] - 10, 0)
@@ -50,19 +73,18 @@ class HighsModel:
         self._add_rows(program.A, program.row_lower, program.row_upper)
         if integral:
             kinds = program.integers.astype(np.uint8)
-            self.highs.changeColsIntegrality(n, self.indices[:n], kinds)
+            _check(self.highs.changeColsIntegrality(n, self.indices[:n], kinds), "an integer")
         # Of a whole objective HiGHS asks a gain of 1 less only its tolerance, which the rounding
         # errors of a big M exceed. An irrational step keeps it from seeing one.
-        entries = np.abs(program.A.data[program.A.data != 0])
-        self._step = np.e if entries.max(initial=0) >= BIG_M * entries.min(initial=np.inf) else 1.0
+        self._step = np.e if program.has_big_m else 1.0
         self._posed: mf.Subproblem | None = None
         self._caps, self.costs = np.full(k, np.inf), np.zeros(n + 1)
         self.unit, self.offset, self.step = 1.0, 0.0, 0.0
         """The subproblem's value is offset + unit × HiGHS's, which may move by a `step`."""
 
     def set_options(self, options: dict[str, Any]) -> None:
-        for name, value in options.items():
-            self.highs.setOptionValue(name, value)
+        for name, value in {**options, **self._options}.items():
+            _check(self.highs.setOptionValue(name, value), f"the option {name}")
 
     def pose(self, subproblem: mf.Subproblem) -> None:
         program, last, self._posed = self.program, self._posed, subproblem
@@ -71,14 +93,14 @@ class HighsModel:
             self._stepped, np.floor(caps + 1e-9 + 1e-14 * np.abs(np.nan_to_num(caps))), caps
         )
         for i in np.flatnonzero(caps != self._caps):
-            self.highs.changeRowBounds(i, -np.inf, self._shrink[i] * caps[i])
+            _check(self.highs.changeRowBounds(i, -np.inf, self._shrink[i] * caps[i]), "a cap")
         self._caps = caps
         if last and np.array_equal(last.W, subproblem.W) and np.array_equal(last.c, subproblem.c):
             return
         if last and len(last.W) > 1:
             rows = len(caps) + program.m + np.arange(len(last.W), dtype=np.int32)
-            self.highs.deleteRows(len(rows), rows)
-            self.highs.changeColBounds(program.n, 0, 0)
+            _check(self.highs.deleteRows(len(rows), rows), "to delete rows")
+            _check(self.highs.changeColBounds(program.n, 0, 0), "a bound")
         slopes, offsets = subproblem.W @ program.C, subproblem.W @ program.constants + subproblem.c
         stepped = len(slopes) == 1 and self._stepped[subproblem.W[0] > 0].all()
         step = common_step(slopes[0]) if stepped else 0.0
@@ -89,24 +111,23 @@ class HighsModel:
         if len(slopes) > 1:
             under_ceiling = np.column_stack([slopes, -np.ones(len(slopes))])
             self._add_rows(under_ceiling, -np.inf, (self.offset - offsets) / self.unit)
-            self.highs.changeColBounds(program.n, -np.inf, np.inf)
+            _check(self.highs.changeColBounds(program.n, -np.inf, np.inf), "a bound")
             self.costs = 1.0 * (self.indices == program.n)
-        self.highs.changeColsCost(len(self.costs), self.indices, self.costs)
+        self._set_costs(self.costs)
 
     def bound(self, lower: mf.Array, upper: mf.Array) -> None:
-        self.highs.changeColsBounds(len(lower), self.indices[:-1], lower, upper)
+        _check(self.highs.changeColsBounds(len(lower), self.indices[:-1], lower, upper), "a bound")
 
     def run(self, seconds: float) -> mf.Status:
-        if seconds < np.inf:  # the simplex method's clock runs on from solve to solve
-            used = 0 if self._integral else self.highs.getRunTime()
-            self.highs.setOptionValue("time_limit", used + max(seconds, 1e-9))
-        self.highs.run()
+        used = 0 if self._integral else self.highs.getRunTime()  # it runs on from solve to solve
+        _check(self.highs.setOptionValue("time_limit", used + max(seconds, 1e-9)), "a time limit")
+        status = self._run()
         if self.highs.getModelStatus() not in STATUSES and not self._integral:
             self.highs.clearSolver()  # the last basis may have been a bad start
-            self.highs.run()
+            status = self._run()
         if self.highs.getModelStatus() == _Status.kUnboundedOrInfeasible:
             return self._unbounded_if_feasible()
-        return STATUSES.get(self.highs.getModelStatus(), mf.Status.FAILED)
+        return status
 
     @property
     def message(self) -> str:
@@ -125,13 +146,21 @@ class HighsModel:
         prices = np.where(self._caps < np.inf, np.maximum(prices, 0), 0) * self._shrink
         return weights + prices * self.unit / self._units, rows * self.unit
 
+    def _run(self) -> mf.Status:
+        if self.highs.run() == highspy.HighsStatus.kError:
+            return mf.Status.FAILED
+        return STATUSES.get(self.highs.getModelStatus(), mf.Status.FAILED)
+
     def _unbounded_if_feasible(self) -> mf.Status:
-        self.highs.changeColsCost(len(self.costs), self.indices, np.zeros(len(self.costs)))
-        self.highs.run()
-        status = STATUSES.get(self.highs.getModelStatus(), mf.Status.FAILED)
-        self.highs.changeColsCost(len(self.costs), self.indices, self.costs)
+        self._set_costs(np.zeros(len(self.costs)))
+        status = self._run()
+        self._set_costs(self.costs)
         return mf.Status.UNBOUNDED if status.solved else status
+
+    def _set_costs(self, costs: mf.Array) -> None:
+        _check(self.highs.changeColsCost(len(costs), self.indices, costs), "a cost")
 
     def _add_rows(self, rows: Any, lower: mf.Array | float, upper: mf.Array) -> None:
         A, lower = sparse.csr_array(rows), np.full(len(upper), lower)
-        self.highs.addRows(len(upper), lower, upper, A.nnz, A.indptr, A.indices, A.data)
+        status = self.highs.addRows(len(upper), lower, upper, A.nnz, A.indptr, A.indices, A.data)
+        _check(status, f"rows with entries of up to {np.abs(A.data).max(initial=0):.0e}")

@@ -5,7 +5,7 @@ brought to that form once. A weighted sum then only sets P and q. A cap or a max
 for each quadratic objective in them a variable above its quadratic part.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -42,6 +42,16 @@ ATTEMPTS: tuple[dict[str, Any], ...] = (
 """Shorter steps stay nearer the central path, which exponential and power cones may need."""
 
 
+def refusal_of_option(name: str, value: Any) -> str | None:
+    try:
+        setattr(clarabel.DefaultSettings(), name, value)
+    except AttributeError:
+        return "there is no such option"
+    except (TypeError, ValueError, OverflowError):
+        return f"it cannot be {value!r}"
+    return None
+
+
 class Rows(NamedTuple):
     A: Any
     b: mf.Array
@@ -49,8 +59,8 @@ class Rows(NamedTuple):
 
 
 class InteriorSession:
-    def __init__(self, compiled: Compiled) -> None:
-        self._compiled = compiled
+    def __init__(self, compiled: Compiled, options: Mapping[str, Any]) -> None:
+        self._compiled, self._options = compiled, options
         program = self._program = self._compiled.program
         # Bounds are rows too. Equalities come first, then upper limits, then lower ones.
         lower, upper = (
@@ -166,7 +176,7 @@ class InteriorSession:
         for options in ATTEMPTS:
             mf.spend(0, subproblem.problem)
             settings = clarabel.DefaultSettings()
-            for name, value in (options | {"verbose": False}).items():
+            for name, value in {**options, "verbose": False, **self._options}.items():
                 setattr(settings, name, value)
             settings.time_limit = mf.seconds_left(subproblem.problem)
             keep = alike and options is ATTEMPTS[0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +25,7 @@ class MatrixProblem(AlgebraicProblem):
 
         `row_constants` have been moved from the rows into their limits, and reports move them back.
         """
+        program = program.with_constant_rows_rounded()
         row_lower, row_upper, lower, upper = (
             np.where(np.abs(limits) >= INFINITE, np.copysign(np.inf, limits), limits)
             for limits in (program.row_lower, program.row_upper, program.lower, program.upper)
@@ -38,17 +38,20 @@ class MatrixProblem(AlgebraicProblem):
             n_eq_constr=counts[2], lower=lower, upper=upper, convex=True, integers=program.integers,
             maximize=maximize, objective_names=objective_names, variable_names=variable_names,
         )  # fmt: skip
-        self._program = replace(
+        minimized = replace(
             program, C=self.signs[:, None] * program.C, constants=self.signs * program.constants,
             H={i: self.signs[i] * H for i, H in program.H.items() if H.count_nonzero()},
             row_lower=row_lower, row_upper=row_upper, lower=self.lower, upper=self.upper,
             integers=self.integers,
         )  # fmt: skip
-        self._require_convex(self.compiled.program)
+        self._program = self._convex(minimized)
+        self._compiled = Compiled.of(self._program)
         self._rows = np.concatenate([np.flatnonzero(kind) for kind in kinds])
         self._sides = np.repeat([1.0, -1.0, 1.0], counts)
         self._limits = np.where(self._sides > 0, row_upper[self._rows], row_lower[self._rows])
         self._row_names = row_names
+        scaled = abs(self._compiled.program.A) @ np.ones(self.n_var)
+        self._row_scales = abs(program.A) @ self._compiled.scales / np.where(scaled, scaled, 1)
         self._constants = np.broadcast_to(row_constants, len(row_upper))[self._rows]
 
     @property
@@ -57,9 +60,9 @@ class MatrixProblem(AlgebraicProblem):
         limits = self._limits + self._constants
         return list(map(mf.Column, names, self._sides.tolist(), limits.tolist()))
 
-    @cached_property
+    @property
     def compiled(self) -> Compiled:
-        return Compiled.of(self._program)
+        return self._compiled
 
     def evaluate(self, X: mf.Array) -> mf.Array:
         X = np.asarray(X, dtype=float)
@@ -80,8 +83,3 @@ class MatrixProblem(AlgebraicProblem):
     def unpack(self, x: mf.Array) -> dict[str, float]:
         """The value of each variable at x, by its name."""
         return dict(zip(self.variable_names, np.asarray(x, dtype=float).tolist(), strict=True))
-
-    @cached_property
-    def _row_scales(self) -> mf.Array:
-        scaled = abs(self.compiled.program.A) @ np.ones(self.n_var)
-        return np.asarray(abs(self._program.A) @ self.compiled.scales / np.where(scaled, scaled, 1))

@@ -2,10 +2,12 @@
 
 Where dialects differ, it follows CPLEX: the right-hand side of an objective is minus its constant,
 a marked integer variable without any bound is binary, and an upper bound below 0 on a variable
-without a lower bound removes the usual lower bound of 0.
+without a lower bound removes the usual lower bound of 0. Some writers keep a part of their meaning
+outside the format: PuLP has the sense in a comment, and GLPK has it nowhere.
 """
 
 import gzip
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from math import inf, isfinite, isnan
@@ -24,12 +26,14 @@ SENSES = {"MAX": True, "MAXIMIZE": True, "MIN": False, "MINIMIZE": False}
 FIXED_BOUNDS: dict[str, tuple[float | None, float | None]] = {
     "FR": (-inf, inf), "MI": (-inf, None), "PL": (None, inf), "BV": (0, 1),
 }  # fmt: skip
+GLPK_HEADINGS = [["*", "Format:", layout, "MPS"] for layout in ("Free", "Fixed")]
 Entries = dict[tuple[int, int], float]
 
 
 class Model(NamedTuple):
     program: Program
-    maximize: list[bool]
+    maximize: list[bool] | None
+    """None if the writer is known to leave the senses out."""
     objective_names: list[str]
     variable_names: list[str]
     row_names: list[str]
@@ -70,7 +74,8 @@ class _Reader:
         self.opposed: set[int] = set()
         """Objectives with a negative weight, by which Gurobi and CPLEX write the other sense."""
         self.set_names: dict[str, str] = {}
-        self.section, self.quadratic_row, self.marked, self.maximize = "", 0, False, False
+        self.section, self.quadratic_row, self.marked = "", 0, False
+        self.maximize: bool | None = False
         self.sections: dict[str, Callable[[list[str]], None]] = {
             "NAME": self._nothing, "OBJSENSE": self._sense, "ROWS": self._row,
             "COLUMNS": self._column, "RHS": self._vector, "RANGES": self._vector,
@@ -80,7 +85,9 @@ class _Reader:
 
     def read(self, line: str) -> None:
         fields = line.split()
-        if not fields or fields[0].startswith("*"):
+        if line.startswith("*") and not self.section:
+            self._heading(fields)
+        if not fields or line.startswith("*"):  # an indented name may begin with a star
             return
         if "\0" in line:
             raise _BadLine("this is not text in UTF-8 or ASCII; it may be UTF-16, or compressed")
@@ -92,6 +99,12 @@ class _Reader:
             raise _BadLine(f"{fields[0][:40]!r} is none of {', '.join(self.sections)} and ENDATA")
         else:
             self.sections[self.section](fields)
+
+    def _heading(self, fields: list[str]) -> None:
+        if fields[0].upper().startswith("*SENSE:"):
+            self._sense([fields[0].partition(":")[2]])
+        elif fields in GLPK_HEADINGS:
+            self.maximize = None
 
     def _begin(self, section: str, rest: list[str]) -> None:
         self.section = section
@@ -158,6 +171,9 @@ class _Reader:
             self._require_one_set(rest[0])
         if kind in ("BV", "LI", "UI"):
             self.integers.add(column)
+        if kind == "BV":  # Gurobi writes a fixed binary as FX and then BV
+            lower = max(self.vectors["lower"].get(column, 0), 0)
+            upper = min(self.vectors["upper"].get(column, 1), 1)
         if lower is not None:
             self.vectors["lower"][column] = lower
         if upper is not None:
@@ -192,6 +208,13 @@ class _Reader:
                 f"a model needs an N row for each of two or more objectives, and columns; this "
                 f"has {len(objectives)} and {n}"
             )
+        names = list(self.rows)
+        if names[objectives[0]] == "Obj":
+            for name in (names[row] for row in objectives if re.fullmatch(r"r\d+", names[row])):
+                raise _BadLine(
+                    f"the N row {name} is how HiGHS writes a constraint without limits; remove it, "
+                    "or give it another name if it is an objective"
+                )
         limits = _dense(self.vectors["RHS"], np.zeros(len(kinds)))
         widths = np.select([kinds == "L", kinds == "G"], [-inf, inf], 0.0)
         ranges = _dense(self.vectors["RANGES"], widths)
@@ -211,11 +234,10 @@ class _Reader:
             _dense(self.vectors["lower"], np.zeros(n)), _dense(upper, np.full(n, inf)),
             np.isin(np.arange(n), list(self.integers)), Cones.none(n),
         )  # fmt: skip
-        names = list(self.rows)
         maximize = [self.maximize != (row in self.opposed) for row in objectives]
         return Model(
             program,
-            maximize,
+            None if self.maximize is None else maximize,
             [names[row] for row in objectives],
             list(self.columns),
             [names[row] for row in rows],

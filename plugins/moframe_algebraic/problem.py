@@ -109,13 +109,25 @@ class AlgebraicProblem(mf.Problem):
             return None
         return supporting_planes(self.compiled.program, certificates)
 
-    def _require_convex(self, program: Program) -> None:
-        from moframe_algebraic.quadratic.roots import is_semidefinite
+    def _convex(self, program: Program) -> Program:
+        """With each quadratic that is convex but for the rounding of its entries made so."""
+        from moframe_algebraic.quadratic.roots import is_semidefinite, nearest_semidefinite
 
-        for i, H in program.hessians.items():
-            if not is_semidefinite(H):
+        repaired = {}
+        for i in (i for i, H in program.hessians.items() if not is_semidefinite(H)):
+            repaired[i], least = nearest_semidefinite(program.H[i])
+            if repaired[i] is None:
                 shape = "convex" if self.signs[i] > 0 else "concave, as it is maximized"
-                raise mf.InputError(f"The quadratic {self.objective_names[i]} must be {shape}.")
+                cause = (
+                    ""
+                    if least is None
+                    else f", but its matrix has the eigenvalue {self.signs[i] * least / 2:.3g}"
+                )
+                raise mf.InputError(
+                    f"The quadratic {self.objective_names[i]} must be {shape}{cause}. If it is a "
+                    "covariance, give it with more digits, or estimate it from complete rows."
+                )
+        return replace(program, H=program.H | repaired) if repaired else program
 
 
 def compiled_of(problem: mf.Problem) -> Compiled:

@@ -6,6 +6,7 @@ subject to  row_lower <= Az <= row_upper,  lower <= z <= upper,  some z whole,  
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ from moframe_algebraic.steps import common_step
 
 FEASIBILITY = 1e-7  # of a constraint's terms; interior-point answers are no more exact
 SMALL_VARIABLE = 0.1  # of a scaled one: tolerances do not shrink further with its value
+CONSTANT_ROW = 1e-9  # it has no terms to go by, so this tolerance is absolute
+BIG_M = 1e3  # times the least coefficient of the constraints
+Box = tuple[mf.Array, mf.Array]
+"""Lower and upper bounds."""
 
 
 def row_kinds(lower: mf.Array, upper: mf.Array) -> tuple[NDArray[np.bool_], ...]:
@@ -105,6 +110,46 @@ class Program:
             self, A=A[kept], row_lower=self.row_lower[kept], row_upper=self.row_upper[kept],
             lower=lower, upper=upper,
         )  # fmt: skip
+
+    def with_constant_rows_rounded(self) -> "Program":
+        """A row whose variables are all fixed, such as 0.1 + 0.2 = 0.3, may miss by rounding."""
+        limits = np.array([self.row_lower, self.row_upper])
+        limits[(np.diff(self.A.indptr) == 0) & (np.abs(limits) < CONSTANT_ROW)] = 0
+        return replace(self, row_lower=limits[0], row_upper=limits[1])
+
+    def relaxed_within(self, box: Box) -> "Program":
+        """Without whole numbers. What the box fixes moves into the rows' limits, with its big M."""
+        fixed = box[0] == box[1]
+        shifts = self.A @ np.where(fixed, box[0], 0)
+        A = self.A.multiply(~fixed).tocsr()
+        A.eliminate_zeros()
+        program = replace(
+            self,
+            A=A,
+            row_lower=self.row_lower - shifts,
+            row_upper=self.row_upper - shifts,
+            lower=box[0],
+            upper=box[1],
+            integers=np.zeros(self.n, bool),
+        )
+        return program.with_constant_rows_rounded().with_bounds_from_rows()
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for programs with the same numbers."""
+        arrays = [self.C, self.constants, self.row_lower, self.row_upper, self.lower, self.upper]
+        arrays += [self.cones.h, 1.0 * self.integers, np.array(list(self.H), float)]
+        for matrix in (self.A, self.cones.G, *self.H.values()):
+            arrays += [matrix.data, matrix.indices, matrix.indptr]
+        total = sha256(repr(self.cones.cones).encode())
+        for array in arrays:
+            total.update(np.ascontiguousarray(array, float).data)
+        return total.hexdigest()
+
+    @cached_property
+    def has_big_m(self) -> bool:
+        entries = np.abs(self.A.data[self.A.data != 0])
+        return bool(entries.max(initial=0) >= BIG_M * entries.min(initial=np.inf))
 
     @cached_property
     def objective_sizes(self) -> mf.Array:

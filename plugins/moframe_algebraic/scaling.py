@@ -17,6 +17,7 @@ from moframe_algebraic.cones import Cones
 from moframe_algebraic.program import Program
 
 NO_LIMIT = 1e15  # a bound beyond it says nothing about the size of a variable
+RESIDUE = 1e-15  # nor does one below this, which is what is left of 0.1 + 0.2 − 0.3
 WELL_SCALED = 8
 """Powers of two within which an integer program is left alone, to keep its whole coefficients."""
 
@@ -51,7 +52,7 @@ def _times(rows: mf.Array, matrix: Any, columns: mf.Array) -> Any:
 
 
 def _telling(limits: mf.Array) -> mf.Array:
-    return np.where(np.abs(limits) < NO_LIMIT, limits, 0)
+    return np.where((np.abs(limits) > RESIDUE) & (np.abs(limits) < NO_LIMIT), limits, 0)
 
 
 def _exponents(program: Program) -> mf.Array:

@@ -1,6 +1,6 @@
 """Subproblems of a continuous linear program, each from the basis of a neighbour."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,9 @@ from moframe_algebraic.problem import compiled_of
 class SimplexSession:
     """A weighted sum starts from another's basis, as one that rests on a cap is a bad start."""
 
-    def __init__(self, problem: mf.Problem) -> None:
+    def __init__(self, problem: mf.Problem, options: Mapping[str, Any]) -> None:
         self._compiled = compiled_of(problem)
-        self._model = HighsModel(self._compiled.program)
+        self._model = HighsModel(self._compiled.program, options)
         self._bases: dict[bytes, Any] = {}
         """For each answer, the latest basis of a weighted sum."""
         self._latest: Any = None

@@ -1,14 +1,29 @@
 """The solvers of algebraic models. Each keeps one model in its engine for a whole run."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
+from typing import Any, ClassVar
 
 import moframe as mf
 from moframe_algebraic.problem import compiled_of, program_of
 from moframe_algebraic.program import Program
 
 LARGEST_TABLEAU = 4000  # it is dense, and a path costs the cube of its size
+OUR_OPTIONS = {
+    "time_limit": "time_limit",
+    "limits/time": "time_limit",
+    "mip_rel_gap": "gap",
+    "mip_abs_gap": "gap",
+    "limits/gap": "gap",
+    "limits/absgap": "gap",
+    "objective_bound": "within",
+    "objective_target": "within",
+}
+"""The engines' options that would mean something else in each subproblem, and those of `solve`."""
 
 
 class AlgebraicSolver(mf.Solver):
@@ -30,10 +45,34 @@ class AlgebraicSolver(mf.Solver):
 
 
 @dataclass(frozen=True)
-class Highs(AlgebraicSolver):
+class EngineSolver(AlgebraicSolver):
+    """One that stands on another library."""
+
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The engine's own, by its own names."""
+    _module: ClassVar[str]
+    """It has the engine's `refusal_of_option`."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.options, Mapping):
+            raise mf.InputError(f"options must be a dictionary, and not {self.options!r}.")
+        for name, value in self.options.items():
+            if name in OUR_OPTIONS:
+                raise mf.InputError(f"Give {OUR_OPTIONS[name]}= to solve, in place of {name}.")
+            try:
+                engine = import_module(f"moframe_algebraic.{self._module}")
+            except ImportError as error:
+                raise mf.InputError(f"This solver needs the package {error.name}.") from None
+            if reason := engine.refusal_of_option(str(name), value):
+                raise mf.InputError(f"{type(self).__name__} refuses the option {name!r}: {reason}.")
+
+
+@dataclass(frozen=True)
+class Highs(EngineSolver):
     """HiGHS's simplex method and branch and bound, for linear models."""
 
     globally_optimal = takes_integers = True
+    _module = "highs_model"
 
     def suitability(self, subproblem: mf.Subproblem) -> float:
         return 12.0
@@ -44,18 +83,19 @@ class Highs(AlgebraicSolver):
         from moframe_algebraic.simplex import SimplexSession
 
         if problem.has_integers:
-            return IntegerSession(problem, HighsEngine)
-        return SimplexSession(problem)
+            return IntegerSession(problem, partial(HighsEngine, options=self.options))
+        return SimplexSession(problem, self.options)
 
     def _refusal(self, program: Program, subproblem: mf.Subproblem) -> str | None:
         return None if program.linear else "it takes only linear models"
 
 
 @dataclass(frozen=True)
-class Scip(AlgebraicSolver):
+class Scip(EngineSolver):
     """SCIP's branch and bound, for integer models with quadratic terms or norms."""
 
     globally_optimal = takes_integers = True
+    _module = "integer.scip"
 
     def suitability(self, subproblem: mf.Subproblem) -> float:
         return 9.0
@@ -64,7 +104,7 @@ class Scip(AlgebraicSolver):
         from moframe_algebraic.integer.scip import ScipEngine
         from moframe_algebraic.integer.session import IntegerSession
 
-        return IntegerSession(problem, ScipEngine)
+        return IntegerSession(problem, partial(ScipEngine, options=self.options))
 
     def _refusal(self, program: Program, subproblem: mf.Subproblem) -> str | None:
         if not program.integers.any():
@@ -75,8 +115,10 @@ class Scip(AlgebraicSolver):
 
 
 @dataclass(frozen=True)
-class Clarabel(AlgebraicSolver):
+class Clarabel(EngineSolver):
     """Clarabel's interior-point method, for any continuous model."""
+
+    _module = "interior"
 
     def suitability(self, subproblem: mf.Subproblem) -> float:
         return 10.0
@@ -84,7 +126,7 @@ class Clarabel(AlgebraicSolver):
     def session(self, problem: mf.Problem) -> mf.Session:
         from moframe_algebraic.interior import InteriorSession
 
-        return InteriorSession(compiled_of(problem))
+        return InteriorSession(compiled_of(problem), self.options)
 
 
 @dataclass(frozen=True)

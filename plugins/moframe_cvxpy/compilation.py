@@ -15,20 +15,33 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 import moframe as mf
-from moframe_algebraic import Compiled, Cone, Cones, Program
+from moframe_algebraic import Cone, Cones, Program
 from moframe_cvxpy.quadratic_forms import split_off_forms
+from moframe_cvxpy.rewriting import is_logic, linearized, rewritten
 
 INFINITE = 1e20
 
 
 def compile_model(
     objectives: Sequence[Any], constraints: Sequence[Any], variables: Sequence[Any]
-) -> Compiled:
+) -> tuple[Program, NDArray[np.intp]]:
+    """The program, and the column of each of the user's entries."""
     whole = cp.Problem(cp.Minimize(sum(objectives)), list(constraints))
     stand_ins = {p.id: _constant(p) for p in whole.parameters()}
     stand_ins |= {v.id: _relaxed(v) for v in variables if whole_entries(v).any()}
-    forms, rests = zip(*(split_off_forms(_replaced(f, stand_ins)) for f in objectives), strict=True)
-    constraints = [_replaced(constraint, stand_ins) for constraint in constraints]
+    links: list[Any] = []
+
+    def continuous(node: Any, arguments: list[Any]) -> Any | None:
+        if isinstance(node, cp.Variable | cp.Parameter):
+            return stand_ins.get(node.id)
+        return linearized(node, arguments, links) if is_logic(node) else None
+
+    objectives, constraints = (
+        [rewritten(part, continuous) if stand_ins else part for part in parts]
+        for parts in (objectives, constraints)
+    )
+    constraints += links
+    forms, rests = zip(*map(split_off_forms, objectives), strict=True)
     tagged, arguments = [stand_ins.get(v.id, v) for v in variables], {}
     for form in chain(*forms):
         if not isinstance(argument := form.argument, cp.Variable):
@@ -74,7 +87,7 @@ def compile_model(
         C, constants, H, A[:m], row_lower, row_upper, lower, upper, integers,
         Cones(A[m:], b[m:], _cones(dims)),
     )  # fmt: skip
-    return Compiled.of(program.with_bounds_from_rows(), columns)
+    return program.with_constant_rows_rounded().with_bounds_from_rows(), columns
 
 
 def whole_entries(variable: Any) -> NDArray[np.bool_]:
@@ -82,11 +95,12 @@ def whole_entries(variable: Any) -> NDArray[np.bool_]:
 
 
 def _marked(variable: Any, attribute: str) -> NDArray[np.bool_]:
-    """The attribute is True, False or an index."""
-    marks, given = np.zeros(variable.shape, bool), variable.attributes[attribute]
-    if given:
-        marks[... if given is True else tuple(np.array(given, ndmin=2))] = True
-    return marks.ravel()
+    """The attribute is True, False or an index, which each version of cvxpy reads differently."""
+    given = variable.attributes[attribute]
+    if isinstance(given, bool):
+        return np.full(variable.size, given)
+    rounded = cp.Variable(variable.shape, integer=given).project(np.full(variable.shape, 0.25))
+    return np.ravel(rounded == 0)
 
 
 def _numbers(variables: Sequence[Any]) -> NDArray[np.intp]:
@@ -112,16 +126,6 @@ def _constant(parameter: Any) -> Any:
     """Its product with a weight would not be linear in the Parameters."""
     constant = cp.Constant(parameter.value)
     return cp.psd_wrap(constant) if parameter.attributes["PSD"] else constant
-
-
-def _replaced(node: Any, stand_ins: dict[int, Any]) -> Any:
-    if isinstance(node, cp.Variable | cp.Parameter):
-        return stand_ins.get(node.id, node)
-    if not (stand_ins and node.args):
-        return node
-    arguments = [_replaced(argument, stand_ins) for argument in node.args]
-    unchanged = all(new is old for new, old in zip(arguments, node.args, strict=True))
-    return node if unchanged else node.copy(arguments)
 
 
 def _conic_form(problem: Any) -> tuple[dict[str, Any], float]:

@@ -31,6 +31,7 @@ class CvxpyProblem(AlgebraicProblem):
 
             from moframe_cvxpy.compilation import whole_entries
             from moframe_cvxpy.quadratic_forms import split_off_forms
+            from moframe_cvxpy.rewriting import domain_floors, floored
         except ImportError:
             raise mf.InputError("This needs cvxpy; install the extra moframe[cvxpy].") from None
 
@@ -71,7 +72,14 @@ class CvxpyProblem(AlgebraicProblem):
             raise mf.InputError("The cvxpy model has no variable.")
         if any(isinstance(constraint, cp.FiniteSet) for constraint in self.constraints):
             raise mf.InputError("Write a FiniteSet with a boolean variable for each of its values.")
-        self._indirect = [c for c in self.constraints if not _is_direct(c)]
+        indirect = [c for c in self.constraints if not _is_direct(c)]
+        # An answer may miss the domain of a root by a rounding error, and cvxpy would give NaN.
+        # So a variable gets a bound, and any other argument a constraint with a tolerance.
+        floors = domain_floors([*self.objectives, *(side for c in indirect for side in c.args)])
+        inner = [(above, floor) for above, floor in floors if not isinstance(above, cp.Variable)]
+        self._evaluated = [floored(objective, inner) for objective in self.objectives]
+        self._indirect = [floored(c, inner) for c in indirect]
+        self._indirect += [above >= floor for above, floor in inner]
         self._latest: list[Any] = []
         """The Parameters' values, and the model that was compiled with them."""
         super().__init__(
@@ -79,7 +87,7 @@ class CvxpyProblem(AlgebraicProblem):
             n_obj=len(goals),
             n_ieq_constr=1 + len(self._indirect),
             integers=np.concatenate([whole_entries(variable) for variable in self.variables]),
-            lower=self._floors(),
+            lower=self._lower_bounds(floors),
             convex=True,
             maximize=maximize,
             objective_names=objective_names,
@@ -127,7 +135,7 @@ class CvxpyProblem(AlgebraicProblem):
                 for x, row in zip(X, values, strict=True):
                     self._assign(x)
                     for i in compiled.indirect_objectives:
-                        row[i] = np.sum(self.objectives[i].value)
+                        row[i] = np.sum(self._evaluated[i].value)
                     violations = [np.max(c.violation()) for c in self._indirect]
                     row[self.n_obj + 1 : self.n_obj + self.n_ieq_constr] = violations
         return values
@@ -138,7 +146,8 @@ class CvxpyProblem(AlgebraicProblem):
         z = compiled.lifted(x[None])[0]
         direct = np.inf if compiled.direct.admits(z) else 0.0
         with self._borrowed(), np.errstate(all="ignore"):
-            for probe in (x, x / 2, x + compiled.scales) if self._indirect else ():
+            uneven = compiled.scales * np.linspace(1, 2, len(x))  # so that no difference cancels
+            for probe in (x, x / 2, x + uneven) if self._indirect else ():
                 self._assign(probe)
                 sizes = np.fmax(sizes, [_size(constraint) for constraint in self._indirect])
         equalities = compiled.equality_tolerances(z)
@@ -150,17 +159,16 @@ class CvxpyProblem(AlgebraicProblem):
     def _compile(self) -> None:
         from moframe_cvxpy.compilation import compile_model
 
-        compiled = compile_model(self.objectives, self.constraints, self.variables)
-        self._require_convex(compiled.program)
+        program, columns = compile_model(self.objectives, self.constraints, self.variables)
+        compiled = Compiled.of(self._convex(program), columns)
         self._latest[:] = deepcopy([p.value for p in self._parameters]), compiled
 
-    def _floors(self) -> mf.Array:
-        """0 under a root or a logarithm, which an answer may otherwise miss by a rounding error."""
-        limits = [limit.args for objective in self.objectives for limit in objective.domain]
-        zero = [sides for sides in limits if len(sides) == 2 and sides[0].is_constant()]
-        floored = {id(above) for below, above in zero if not np.any(below.value)}
-        floors = [0 if id(variable) in floored else -np.inf for variable in self.variables]
-        return np.repeat(floors, [variable.size for variable in self.variables])
+    def _lower_bounds(self, floors: list[tuple[Any, Any]]) -> mf.Array:
+        lower = {id(variable): np.full(variable.shape, -np.inf) for variable in self.variables}
+        for above, floor in floors:
+            if id(above) in lower:
+                lower[id(above)] = np.maximum(lower[id(above)], floor.value)
+        return np.concatenate([np.ravel(bounds) for bounds in lower.values()])
 
     def _assign(self, x: mf.Array) -> None:
         for variable, value in self.unpack(x).items():
@@ -192,7 +200,7 @@ def _is_direct(constraint: Any) -> bool:
     return (
         type(constraint).__name__ in DIRECT
         and all(side.is_affine() for side in constraint.args)
-        and not any(atom.__name__ == "cumsum" for atom in constraint.atoms())
+        and not any(atom.__name__ in ("cumsum", "And", "Or", "Xor") for atom in constraint.atoms())
     )
 
 

@@ -22,10 +22,12 @@ class Form(NamedTuple):
     matrix: Any
 
     def hessian(self, columns: NDArray[np.intp], n: int) -> Any:
-        """Among n variables, of which the argument is these."""
-        P, factor = self.matrix.value, 2 * np.asarray(self.factor.value).item()
+        """Among n variables, of which the argument is these. `assume_PSD` lets P be unsymmetric."""
+        P, factor = self.matrix.value, np.asarray(self.factor.value).item()
+        P = P.reshape(len(columns), len(columns))
+        P = P + P.T
         if sparse.issparse(P) or (np.diff(columns) <= 0).any() or not np.all(P):
-            P = sparse.coo_array(self.matrix.value.reshape(len(columns), len(columns)))
+            P = sparse.coo_array(P)
             return sparse.csr_array((factor * P.data, (columns[P.row], columns[P.col])), (n, n))
         starts = np.r_[0, np.bincount(columns, minlength=n).cumsum()] * len(columns)
         indices = np.tile(columns.astype(np.int32), len(columns))

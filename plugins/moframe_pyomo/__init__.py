@@ -9,10 +9,10 @@ import moframe as mf
 def pyomo(model: Any) -> mf.Problem:
     """A linear or quadratic Pyomo model. All its objectives count, active or not."""
     try:
-        from moframe_pyomo.translation import translate
+        from moframe_pyomo.translation import PyomoProblem
     except ImportError:
         raise mf.InputError("This needs Pyomo; install the extra moframe[pyomo].") from None
-    return translate(model)
+    return PyomoProblem(model)
 
 
 @mf.hookimpl

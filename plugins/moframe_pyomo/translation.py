@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
-from pyomo.common.collections import ComponentMap
+from pyomo.common.collections import ComponentMap, ComponentSet
 from pyomo.common.errors import PyomoException
 from pyomo.core.base.block import BlockData
 from pyomo.repn import generate_standard_repn
@@ -18,7 +18,40 @@ UNDERSTOOD = {pyo.Block, pyo.Constraint, pyo.Objective, pyo.Suffix}
 """Of the components that can be active. Any other, such as a disjunction, would be a lost rule."""
 
 
-def translate(model: Any) -> MatrixProblem:
+class PyomoProblem(MatrixProblem):
+    """A Pyomo model, as it is when it is solved."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(*_translated(model))
+        self.model, self._state = model, _state(model)
+
+    def refresh(self) -> None:
+        if _state(self.model) != self._state:
+            fresh = vars(PyomoProblem(self.model))
+            vars(self).clear()
+            vars(self).update(fresh)
+
+
+def _state(model: Any) -> list[Any]:
+    """All that a user changes between solves. It takes far less time than a translation."""
+    parameters = [p for p in model.component_objects(pyo.Param) if p.mutable]
+    formulas = [
+        *model.component_data_objects(pyo.Constraint, active=True),
+        *model.component_data_objects((pyo.Objective, pyo.Expression)),
+    ]
+    return [
+        [parameter.extract_values() for parameter in parameters],
+        [
+            (v.fixed and (v.value,), v.bounds, v.is_integer())
+            for v in model.component_data_objects(pyo.Var)
+        ],
+        [objective.sense for objective in model.component_data_objects(pyo.Objective)],
+        ComponentSet(formula.expr for formula in formulas),
+    ]
+
+
+def _translated(model: Any) -> tuple[Any, ...]:
+    """The arguments of a `MatrixProblem`."""
     if not isinstance(model, BlockData) or not model.parent_component().is_constructed():
         raise mf.InputError("The model must be a ConcreteModel, or an AbstractModel's instance.")
     for part in model.component_objects(active=True):
@@ -42,7 +75,8 @@ def translate(model: Any) -> MatrixProblem:
         if not (variable.is_integer() or variable.is_continuous()):
             raise mf.InputError(f"The domain of {variable.name} is neither real nor integer.")
     shifts = np.array([row.constant for row in rows], float)
-    row_lower, row_upper = _limits(constraints, lambda c: (c.lb, c.ub)) - shifts
+    limits = _limits(constraints, lambda c: (c.lb, c.ub)) - shifts
+    row_lower, row_upper = np.where(np.abs(limits) < 16 * mf.EPSILON * np.abs(shifts), 0, limits)
     lower, upper = _limits(variables, lambda v: (v.value, v.value) if v.fixed else v.bounds)
     program = Program(
         _linear_parts(goals, columns).toarray(), np.array([goal.constant for goal in goals], float),
@@ -54,7 +88,7 @@ def translate(model: Any) -> MatrixProblem:
     goal_names, variable_names, row_names = (
         [part.name for part in parts] for parts in (objectives, variables, constraints)
     )
-    return MatrixProblem(program, maximize, goal_names, variable_names, row_names, shifts)
+    return program, maximize, goal_names, variable_names, row_names, shifts
 
 
 def _evaluated(component: Any, function: Callable[[Any], Any]) -> Any:

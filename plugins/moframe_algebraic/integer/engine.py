@@ -2,28 +2,29 @@
 
 An engine takes 1 − 10⁻⁷ for whole. With large coefficients, the rounded design may then break a
 constraint or a cap, or be worse than the engine says. So it is checked, and if need be the search
-goes on from both sides of the variable that was furthest from whole.
+goes on from both sides of the variable that was furthest from whole. A box is dropped only if it is
+proved infeasible. Any other leaves its bound behind, whether or not it has given a design.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import moframe as mf
-from moframe_algebraic.integer.prohibitive import forced_values, with_values
-from moframe_algebraic.program import Program
+from moframe_algebraic.integer.presolve import simplified
+from moframe_algebraic.program import Box, Program
 
 BRANCHES_PER_VARIABLE = 10  # a few of them isolate one design
 LOOSE_BOUND = 1e4  # times the engine's accuracy: no branching would close a smaller gap
-Box = tuple[mf.Array, mf.Array]
 
 
 class Outcome(NamedTuple):
     status: mf.Status
     z: mf.Array | None = None
-    bound: float = np.inf
+    bound: float = -np.inf
     """On the subproblem's value, from below."""
     others: Sequence[mf.Array] = ()
     """Feasible designs that were met on the way."""
@@ -34,10 +35,10 @@ class Engine(ABC):
     accuracy = 1e-9
     """Of its bounds, as a share of the terms of the value."""
 
-    def __init__(self, program: Program) -> None:
-        self.program, self.cancelled = program, False
-        self._plainer: tuple[bytes, Engine] | None = None
-        """The latest engine for the program without some prohibitive costs, and which those are."""
+    def __init__(self, program: Program, options: Mapping[str, Any]) -> None:
+        self.program, self.options, self.cancelled = program, options, False
+        self._plainer: Engine | None = None
+        """The latest engine for the program without some of its huge numbers."""
 
     @abstractmethod
     def branch_and_bound(
@@ -45,104 +46,117 @@ class Engine(ABC):
     ) -> Outcome: ...
 
     @abstractmethod
-    def continuous_part(self, subproblem: mf.Subproblem, box: Box) -> mf.Array | None:
-        """The best design in a box that fixes every integer variable, if there is one."""
+    def relaxation(self, subproblem: mf.Subproblem, box: Box) -> Outcome:
+        """The best design in a box, with no variable held to whole numbers."""
 
     def cancel(self) -> None:
         """From another thread."""
         self.cancelled = True
         if self._plainer:
-            self._plainer[1].cancel()
+            self._plainer.cancel()
 
     def resume(self) -> None:
         self.cancelled, self._plainer = False, None
 
     def minimize(self, subproblem: mf.Subproblem, starts: Sequence[mf.Array]) -> Outcome:
         """`starts` are feasible, but need not meet the caps."""
-        completed = (self._completed(subproblem, start, known=True) for start in starts)
+        completed = (self._completed(subproblem, start, known=True).z for start in starts)
         found = [z for z in completed if z is not None]
         if (plainer := self._plainer_for(subproblem, found)) is None:
             outcome = self._search(subproblem, found)
-            if (
-                not outcome.status.solved
-                or (plainer := self._plainer_for(subproblem, found)) is None
-            ):
+            if self.cancelled or (plainer := self._plainer_for(subproblem, found)) is None:
                 return outcome
-        fixed = plainer.program.lower == plainer.program.upper
-        return plainer.minimize(
-            subproblem, [z for z in found if (z == plainer.program.lower)[fixed].all()]
-        )
+        return plainer.minimize(subproblem, [z for z in found if plainer.program.admits(z)])
 
     def _plainer_for(self, subproblem: mf.Subproblem, found: list[mf.Array]) -> "Engine | None":
-        limits, weighed = subproblem.caps.copy(), np.flatnonzero(subproblem.W.any(axis=0))
-        if found and len(weighed) == 1:
-            best = self.program.objectives(np.array(found))[:, weighed].min()
-            limits[weighed] = np.minimum(limits[weighed], best)
-        if np.isnan(forced := forced_values(self.program, limits)).all():
+        best = min((self.value(subproblem, z) for z in found), default=np.inf)
+        if (program := simplified(self.program, subproblem, best)) is self.program:
             return None
-        if self._plainer is None or self._plainer[0] != forced.tobytes():
-            self._plainer = forced.tobytes(), type(self)(with_values(self.program, forced))
-        return self._plainer[1]
+        if self._plainer is None or self._plainer.program.digest != program.digest:
+            self._plainer = type(self)(program, self.options)
+        return self._plainer
+
+    def value(self, subproblem: mf.Subproblem, z: mf.Array) -> float:
+        return subproblem.scalarize(self.program.objectives(z[None])[0])
 
     def _search(self, subproblem: mf.Subproblem, found: list[mf.Array]) -> Outcome:
         """It adds to the designs that are `found`."""
-        program = self.program
-
-        def value(z: mf.Array) -> float:
-            return subproblem.scalarize(program.objectives(z[None])[0])
-
-        boxes, bound, others = [(program.lower, program.upper)], np.inf, list[mf.Array]()
+        program, value = self.program, partial(self.value, subproblem)
+        boxes = [((program.lower, program.upper), -np.inf)]
+        """Each with the bound of the box that it came from."""
+        bounds, others = list[float](), list[mf.Array]()
+        status, message = (
+            mf.Status.FAILED,
+            "the answer breaks a constraint once its integers are rounded; scale the model",
+        )
         for _ in range(100 + BRANCHES_PER_VARIABLE * program.n):
-            lower, upper = box = boxes.pop()
-            inside = [z for z in found if ((lower <= z) & (z <= upper))[program.integers].all()]
+            box, inherited = boxes.pop()
+            inside = [z for z in found if ((box[0] <= z) & (z <= box[1]))[program.integers].all()]
             outcome = self.branch_and_bound(subproblem, box, min(inside, key=value, default=None))
             others += outcome.others if program.integers.all() else []
-            z = None if outcome.z is None else self._completed(subproblem, outcome.z)
-            if z is None and outcome.z is not None:
-                alike = (
-                    known
-                    for known in inside
-                    if (known == outcome.z.round())[program.integers].all()
-                )
-                z = next(alike, None)
-            found += [] if z is None else [z]
+            exact = outcome if outcome.z is None else self._completed(subproblem, outcome.z)
+            if exact.z is not None:
+                found.append(exact.z)
+                inside.append(exact.z)
             if outcome.status.solved:
                 assert outcome.z is not None
-                whole = (outcome.z == outcome.z.round())[program.integers & (lower < upper)].all()
-                # Even beside a whole answer, the bound may be that of a design that was not.
-                leeway = LOOSE_BOUND if whole else 1
-                if z is not None and value(z) <= outcome.bound + leeway * self._slack(
-                    subproblem, z
+                halves = self._halves(box, outcome.z)
+                if self._meets_bound(
+                    subproblem, box, outcome, min(inside, key=value, default=None)
                 ):
-                    bound = min(bound, outcome.bound)
-                else:
-                    boxes += self._halves(box, outcome.z)
+                    bounds.append(outcome.bound)
+                elif halves:
+                    boxes += [(half, outcome.bound) for half in halves]
+                elif exact.status != mf.Status.INFEASIBLE or inside:
+                    bounds.append(max(outcome.bound, exact.bound))
             elif outcome.status != mf.Status.INFEASIBLE:
-                return outcome._replace(z=min(found, key=value, default=None), bound=-np.inf)
+                bounds.append(max(outcome.bound, inherited))
+                status, message = outcome.status, outcome.message
+                break
             if not boxes:
-                status = mf.Status.CONVERGED if found else mf.Status.INFEASIBLE
-                return Outcome(status, min(found, key=value, default=None), bound, others)
-        message = "the answer breaks a constraint once its integers are rounded; scale the model"
-        return Outcome(mf.Status.FAILED, message=message)
+                status = (
+                    mf.Status.CONVERGED if found else status if bounds else mf.Status.INFEASIBLE
+                )
+                break
+        best = min(found, key=value, default=None)
+        bounds += [bound for _, bound in boxes] + ([] if best is None else [value(best)])
+        return Outcome(status, best, min(bounds, default=np.inf), others, message)
 
-    def _completed(
-        self, subproblem: mf.Subproblem, near: mf.Array, known: bool = False
-    ) -> mf.Array | None:
+    def _meets_bound(
+        self, subproblem: mf.Subproblem, box: Box, outcome: Outcome, z: mf.Array | None
+    ) -> bool:
+        """Whether an exact design is as good as the engine has said that its own is."""
+        assert outcome.z is not None
+        if z is None:
+            return False
+        whole = (outcome.z == outcome.z.round())[self.program.integers & (box[0] < box[1])].all()
+        # Even beside a whole answer, the bound may be that of a design that was not.
+        slack = (LOOSE_BOUND if whole else 1) * self._slack(subproblem, z)
+        return self.value(subproblem, z) <= outcome.bound + slack
+
+    def _completed(self, subproblem: mf.Subproblem, near: mf.Array, known: bool = False) -> Outcome:
         """The best design with the nearest whole numbers, if one meets all constraints and caps."""
         program, whole = self.program, near.round()
+        if program.integers.all():
+            if self._admits(subproblem, whole, 1e-12):
+                return Outcome(mf.Status.CONVERGED, whole)
+            return Outcome(mf.Status.INFEASIBLE)
+        lower, upper = np.where(program.integers, whole, [program.lower, program.upper])
+        outcome = self.relaxation(subproblem, (lower, upper))
+        if outcome.z is not None:
+            z = np.where(program.integers, whole, outcome.z)
+            if self._admits(subproblem, z, 1e-8):
+                return outcome._replace(z=z)
         # Under caps that leave no interior, the continuous solve may miss even a known design.
-        candidates = [near] * bool(known or program.integers.all())
-        if not program.integers.all():
-            lower, upper = np.where(program.integers, whole, [program.lower, program.upper])
-            if (solved := self.continuous_part(subproblem, (lower, upper))) is not None:
-                candidates.insert(0, solved)
-        for candidate in candidates:
-            z = np.where(program.integers, whole, candidate)
-            share = 1e-12 if candidate is near and program.linear else 1e-8
-            f = program.objectives(z[None])[0] - program.objective_tolerances(z, share)
-            if program.admits(z) and (f <= subproblem.caps).all():
-                return z
-        return None
+        z = np.where(program.integers, whole, near)
+        if known and self._admits(subproblem, z, 1e-12 if program.linear else 1e-8):
+            return Outcome(mf.Status.CONVERGED, z)
+        return outcome._replace(z=None)
+
+    def _admits(self, subproblem: mf.Subproblem, z: mf.Array, share: float) -> bool:
+        """The caps may be broken by this share of the objectives' continuous terms."""
+        f = self.program.objectives(z[None])[0] - self.program.objective_tolerances(z, share)
+        return self.program.admits(z) and bool((f <= subproblem.caps).all())
 
     def _slack(self, subproblem: mf.Subproblem, z: mf.Array) -> float:
         program = self.program

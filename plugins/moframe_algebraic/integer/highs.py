@@ -5,16 +5,18 @@ nearly so. What is left is the proof, for which HiGHS's heuristics, restarts and
 cost more than they save. They come back for a subproblem that turns out to be hard.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 import moframe as mf
 from moframe_algebraic.highs_model import HighsModel
-from moframe_algebraic.integer.engine import Box, Engine, Outcome
-from moframe_algebraic.program import Program
+from moframe_algebraic.integer.engine import Engine, Outcome
+from moframe_algebraic.program import Box, Program
 
 TOLERANCE = 1e-7  # with less, its presolve has cut off optimal designs
+FEASIBLE = 2  # HiGHS's status of a solution
 GAIN = 0.98  # of a step: a node is dropped if it cannot gain so much
 EXACT = {
     "threads": 1,
@@ -39,9 +41,10 @@ LEAN: dict[str, Any] = {
 
 
 class HighsEngine(Engine):
-    def __init__(self, program: Program) -> None:
-        super().__init__(program)
-        self._model, self._relaxation = HighsModel(program, integral=True), HighsModel(program)
+    def __init__(self, program: Program, options: Mapping[str, Any]) -> None:
+        super().__init__(program, options)
+        self._model = HighsModel(program, options, integral=True)
+        self._relaxation = HighsModel(program, options)
         highs = self._model.highs
         self._usual = {name: highs.getOptionValue(name)[1] for name in LEAN}
         for model in (self._model, self._relaxation):
@@ -55,24 +58,28 @@ class HighsEngine(Engine):
         model.pose(subproblem)
         if incumbent is None:
             return self._run(subproblem, box, None, self._usual)
-        value = subproblem.scalarize(self.program.objectives(incumbent[None])[0])
+        value = self.value(subproblem, incumbent)
         if (narrow := self._narrowed(subproblem, box, incumbent, value)) is None:
             return Outcome(mf.Status.CONVERGED, incumbent, value)
         outcome = self._run(subproblem, narrow, incumbent, LEAN)
         if outcome.status.solved or self.cancelled:
             return outcome
-        outcome = self._run(subproblem, narrow, outcome.z, self._usual)
+        outcome = self._run(
+            subproblem, narrow, incumbent if outcome.z is None else outcome.z, self._usual
+        )
         if outcome.status == mf.Status.INFEASIBLE:
             return Outcome(mf.Status.FAILED, message="HiGHS took a feasible model for infeasible")
         return outcome
 
-    def continuous_part(self, subproblem: mf.Subproblem, box: Box) -> mf.Array | None:
-        relaxation, solved = self._relaxation, self._relax(subproblem, box).solved
+    def relaxation(self, subproblem: mf.Subproblem, box: Box) -> Outcome:
+        model, status = self._relaxation, self._relax(subproblem, box)
         # A fixed variable that has stayed basic may be off by the tolerance, times a big M.
-        if not (solved and (relaxation.z == box[0])[self.program.integers].all()):
-            relaxation.highs.clearSolver()
-            solved = self._relax(subproblem, box).solved
-        return relaxation.z if solved else None
+        if not (status.solved and (model.z == box[0])[box[0] == box[1]].all()):
+            model.highs.clearSolver()
+            status = self._relax(subproblem, box)
+        if not status.solved:
+            return Outcome(status, message=model.message)
+        return Outcome(status, model.z, model.offset + model.unit * model.highs.getObjectiveValue())
 
     def _run(
         self,
@@ -86,17 +93,20 @@ class HighsEngine(Engine):
         model.bound(*box)
         highs.clearSolver()
         if incumbent is not None:
-            value = subproblem.scalarize(self.program.objectives(incumbent[None])[0])
+            value = self.value(subproblem, incumbent)
             ceiling = (value - model.offset) / model.unit * (len(subproblem.W) > 1)
             highs.setSolution(len(model.indices), model.indices, np.append(incumbent, ceiling))
         status, info = model.run(mf.seconds_left(subproblem.problem)), highs.getInfo()
-        if status not in (mf.Status.CONVERGED, mf.Status.LIMIT) or not info.primal_solution_status:
+        if status not in (mf.Status.CONVERGED, mf.Status.LIMIT):
             return Outcome(status, message=model.message)
         bound = info.mip_dual_bound - TOLERANCE
-        if model.step:
+        if model.step and status.solved:
             bound = model.step * round(info.objective_function_value / model.step)
+        z = model.z if info.primal_solution_status == FEASIBLE else None
+        if z is None and status.solved:
+            return Outcome(mf.Status.FAILED, message="HiGHS calls an infeasible answer optimal")
         others = [np.array(saved.col_value[:-1]) for saved in highs.getSavedMipSolutions()]
-        return Outcome(status, model.z, model.offset + model.unit * bound, others, model.message)
+        return Outcome(status, z, model.offset + model.unit * bound, others, model.message)
 
     def _relax(self, subproblem: mf.Subproblem, box: Box) -> mf.Status:
         self._relaxation.pose(subproblem)

@@ -1,5 +1,6 @@
 """SCIP as the engine of integer programs with quadratic objectives or second-order cones."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,19 +9,28 @@ import pyscipopt as scip
 from scipy import sparse
 
 import moframe as mf
-from moframe_algebraic.integer.engine import Box, Engine, Outcome
+from moframe_algebraic.integer.engine import Engine, Outcome
 from moframe_algebraic.interior import InteriorSession
 from moframe_algebraic.problem import Compiled
-from moframe_algebraic.program import Program
+from moframe_algebraic.program import Box, Program
 from moframe_algebraic.quadratic.roots import separable_root
 
 LARGEST_COEFFICIENT = 100.0  # of an objective, as the tolerances of nonlinear rows are absolute
+FAR = 1e5  # a limit, in a scaled program
+EXACT = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
+"""For Clarabel, whose errors must not pass for differences between points."""
 STATUSES = {
     "optimal": mf.Status.CONVERGED,
     "gaplimit": mf.Status.CONVERGED,
     "infeasible": mf.Status.INFEASIBLE,
     "unbounded": mf.Status.UNBOUNDED,
     "timelimit": mf.Status.LIMIT,
+    "nodelimit": mf.Status.LIMIT,
+    "totalnodelimit": mf.Status.LIMIT,
+    "stallnodelimit": mf.Status.LIMIT,
+    "sollimit": mf.Status.LIMIT,
+    "bestsollimit": mf.Status.LIMIT,
+    "memlimit": mf.Status.LIMIT,
     "userinterrupt": mf.Status.LIMIT,
 }
 OPTIONS = {
@@ -39,11 +49,23 @@ LINEAR_CUTS = (
 """They are switched off. On the dense tangents of a quadratic they take most of the time."""
 
 
+def refusal_of_option(name: str, value: Any) -> str | None:
+    model = scip.Model()
+    model.hideOutput()
+    if name not in model.getParams():
+        return "there is no such option"
+    try:
+        model.setParam(name, value)
+    except (ValueError, TypeError, LookupError):
+        return f"it cannot be {value!r}"
+    return None
+
+
 class ScipEngine(Engine):
     accuracy = 1e-6
 
-    def __init__(self, program: Program) -> None:
-        super().__init__(program)
+    def __init__(self, program: Program, options: Mapping[str, Any]) -> None:
+        super().__init__(program, options)
         model = self._model = scip.Model()
         model.hideOutput()
         cuts = {f"separating/{name}/freq": -1 for name in LINEAR_CUTS}
@@ -82,8 +104,8 @@ class ScipEngine(Engine):
     def branch_and_bound(
         self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array | None
     ) -> Outcome:
-        model, program = self._model, self.program
-        if not subproblem.capped and self._relaxed(subproblem, box).status == mf.Status.UNBOUNDED:
+        model = self._model
+        if not subproblem.capped and self.relaxation(subproblem, box).status == mf.Status.UNBOUNDED:
             return Outcome(mf.Status.UNBOUNDED)  # SCIP would branch without end
         model.freeTransform()
         for variable, lower, upper in zip(self._variables, *np.clip(box, -1e20, 1e20), strict=True):
@@ -91,16 +113,13 @@ class ScipEngine(Engine):
             model.chgVarUb(variable, upper)
             model.chgVarLb(variable, lower)
         offset, unit = self._pose(subproblem)
-        value = (
-            np.inf
-            if incumbent is None
-            else subproblem.scalarize(program.objectives(incumbent[None])[0])
-        )
+        value = np.inf if incumbent is None else self.value(subproblem, incumbent)
         model.setObjlimit(min((value - offset) / unit, 1e20))
         model.setHeuristics(
             scip.SCIP_PARAMSETTING.DEFAULT if incumbent is None else scip.SCIP_PARAMSETTING.OFF
         )
         model.setParam("limits/time", np.clip(mf.seconds_left(subproblem.problem), 0, 1e20))
+        model.setParams(dict(self.options))
         if self.cancelled:
             return Outcome(mf.Status.LIMIT)
         model.optimizeNogil()
@@ -110,21 +129,33 @@ class ScipEngine(Engine):
             message = "the model is infeasible or unbounded"
         if status == mf.Status.INFEASIBLE and incumbent is not None:  # nothing is better
             return Outcome(mf.Status.CONVERGED, incumbent, value)
-        if status not in (mf.Status.CONVERGED, mf.Status.LIMIT) or not model.getNSols():
+        if status not in (mf.Status.CONVERGED, mf.Status.LIMIT):
             return Outcome(status, message=message)
+        bound = model.getDualbound()
+        bound = -np.inf if model.isInfinity(-bound) else offset + unit * bound
+        if not model.getNSols():
+            return Outcome(mf.Status.LIMIT, bound=bound, message=message)
         best = model.getBestSol()
         z = np.array([best[variable] for variable in self._variables])
-        return Outcome(status, z, offset + unit * model.getDualbound(), message=message)
+        return Outcome(status, z, bound, message=message)
 
-    def continuous_part(self, subproblem: mf.Subproblem, box: Box) -> mf.Array | None:
-        return self._relaxed(subproblem, box).x
-
-    def _relaxed(self, subproblem: mf.Subproblem, box: Box) -> mf.Solution:
-        program = replace(
-            self.program, lower=box[0], upper=box[1], integers=np.zeros(len(box[0]), bool)
+    def relaxation(self, subproblem: mf.Subproblem, box: Box) -> Outcome:
+        """An interior-point method loses its accuracy to far limits, so it first goes without."""
+        program = self.program.relaxed_within(box)
+        lower, row_lower = (
+            np.where(b < -FAR, -np.inf, b) for b in (program.lower, program.row_lower)
         )
-        unscaled = Compiled(program, np.arange(program.n), np.ones(program.n))
-        return InteriorSession(unscaled).solve(subproblem)
+        upper, row_upper = (
+            np.where(b > FAR, np.inf, b) for b in (program.upper, program.row_upper)
+        )
+        near = replace(program, lower=lower, upper=upper, row_lower=row_lower, row_upper=row_upper)
+        answer = _interior_point(near, subproblem)
+        holds = answer.x is not None and program.admits(answer.x)
+        if not (holds or answer.status == mf.Status.INFEASIBLE or near.digest == program.digest):
+            answer = _interior_point(program, subproblem)
+        if answer.x is None:
+            return Outcome(answer.status, message=answer.message)
+        return Outcome(answer.status, answer.x, self.value(subproblem, answer.x))
 
     def _pose(self, subproblem: mf.Subproblem) -> tuple[float, float]:
         """The subproblem's value is offset + unit × SCIP's."""
@@ -154,3 +185,8 @@ class ScipEngine(Engine):
         for variable, row, offset in zip(variables, self._sums(matrix), offsets, strict=True):
             self._model.addCons(variable - row == offset)
         return variables
+
+
+def _interior_point(program: Program, subproblem: mf.Subproblem) -> mf.Solution:
+    unscaled = Compiled(program, np.arange(program.n), np.ones(program.n))
+    return InteriorSession(unscaled, EXACT).solve(subproblem)

@@ -7,6 +7,7 @@ from threading import local
 import moframe as mf
 from moframe_algebraic.integer.engine import Engine, Outcome
 from moframe_algebraic.integer.pool import Pool
+from moframe_algebraic.integer.presolve import tightened
 from moframe_algebraic.outcomes import no_answer
 from moframe_algebraic.problem import compiled_of
 from moframe_algebraic.program import Program
@@ -17,6 +18,7 @@ class IntegerSession:
 
     def __init__(self, problem: mf.Problem, make_engine: Callable[[Program], Engine]) -> None:
         self._compiled, self._make_engine = compiled_of(problem), make_engine
+        self._program = tightened(self._compiled.program)
         self._pool, self._engines = Pool(self._compiled.program), list[Engine]()
         self._threads, self._own = ThreadPoolExecutor(mf.cores(problem)), local()
         self._round = 1 if mf.cores(problem) == 1 else 4 * mf.cores(problem)
@@ -58,7 +60,7 @@ class IntegerSession:
 
     def _minimize(self, subproblem: mf.Subproblem, starts: Sequence[mf.Array]) -> Outcome:
         if not hasattr(self._own, "engine"):
-            self._own.engine = self._make_engine(self._compiled.program)
+            self._own.engine = self._make_engine(self._program)
             self._engines.append(self._own.engine)
         engine: Engine = self._own.engine
         return engine.minimize(subproblem, starts)

@@ -108,7 +108,7 @@ def _at(table: mf.Array, places: mf.Array) -> mf.Array:
 
 def _to_vertex(tableau: Tableau, program: Program, subproblem: mf.Subproblem) -> None:
     """Pivot to the basis at which the simplex method ends."""
-    model, kinds = HighsModel(program), highspy.HighsBasisStatus
+    model, kinds = HighsModel(program, {}), highspy.HighsBasisStatus
     model.pose(subproblem)
     if not model.run(mf.seconds_left(subproblem.problem)).solved:
         mf.spend(0, subproblem.problem)

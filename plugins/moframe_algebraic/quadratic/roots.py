@@ -10,6 +10,8 @@ from scipy.sparse.linalg import splu
 
 NEGLIGIBLE = 1e-13  # an eigenvalue of the correlation matrix, relative to the largest
 ROUNDED = 1e-8  # the same, below 0, as in a covariance matrix that was saved with eight digits
+REPAIRED = 1e-4  # the same, as with five digits: the nearest semidefinite matrix stands for it
+LARGEST_REPAIR = 5000  # variables, since it takes a dense eigendecomposition
 
 
 class Root(NamedTuple):
@@ -77,3 +79,22 @@ def is_semidefinite(H: Any) -> bool:
     except RuntimeError:
         return False
     return bool((factors.U.diagonal() > 0).all())
+
+
+def nearest_semidefinite(H: Any) -> tuple[Any | None, float | None]:
+    """That matrix if only rounding parts H from it, and H's least eigenvalue if it is in reach."""
+    used = np.unique(H.indices)
+    if len(used) > LARGEST_REPAIR:
+        return None, None
+    block = H[used][:, used].toarray()
+    least = float(np.linalg.eigvalsh(block)[0])
+    if (block.diagonal() <= 0).any():
+        return None, least
+    sizes = np.sqrt(block.diagonal())
+    squares, axes = np.linalg.eigh(block / np.outer(sizes, sizes))
+    if squares[0] < -REPAIRED * squares[-1]:
+        return None, least
+    squares[squares < -2 * squares[0]] = 0  # rounding moves an eigenvalue of 0 either way
+    root = sizes[:, None] * axes * np.sqrt(squares)
+    spread = sparse.eye_array(H.shape[0], format="csr")[used]
+    return (spread.T @ sparse.csr_array(root @ root.T) @ spread).tocsr(), least

@@ -16,7 +16,7 @@ ROUNDING = 1e-12  # of an objective's size, by which a cap at its minimum may be
 def path_session(problem: mf.Problem) -> mf.Session:
     """Without a path, the interior-point method answers, or says what is wrong with the model."""
     if (path := path_of(problem)) is None:
-        return InteriorSession(compiled_of(problem))
+        return InteriorSession(compiled_of(problem), {})
     sizes = np.abs(path.objectives(np.array([0.0, path.last]))).max(axis=0)
 
     def answers(batch: mf.Subproblems) -> Iterator[mf.Solution]:

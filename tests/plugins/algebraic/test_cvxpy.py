@@ -59,6 +59,46 @@ def test_matrix_variables_attributes_and_a_maximum():
     assert frame["t"].tolist() == pytest.approx([3, 3, 3], abs=1e-5)
 
 
+def test_an_answer_at_the_edge_of_a_domain_has_a_value():
+    x = cp.Variable(2)
+    objectives = [cp.sum(cp.power(x - 1, 1.5)), cp.sum_squares(x - [-1, 3])]
+    front = mf.solve(mf.get_problem("cvxpy", objectives=objectives), points=8)
+    assert len(front) == 8
+    assert front.F[:, 1] == pytest.approx(4 + (2 - front.F[:, 0] ** (2 / 3)) ** 2, abs=1e-3)
+
+
+def test_a_bound_follows_its_parameter():
+    low = cp.Parameter(value=0.0)
+    x = cp.Variable(bounds=[low, 1])
+    problem = mf.get_problem("cvxpy", objectives=[cp.abs(x - 1), x])
+    low.value = -2.0
+    assert mf.solve(problem, points=2).X.ravel() == pytest.approx([1, -2], abs=1e-6)
+
+
+def test_an_unsymmetric_form_is_the_function_that_it_gives():
+    x, P = cp.Variable(2), np.array([[2.0, 2], [0, 3]])
+    objectives = [cp.quad_form(x, P, assume_PSD=True), cp.norm(x - 2)]
+    problem = mf.get_problem("cvxpy", objectives=objectives, constraints=[cp.sum(x) == 3])
+    assert mf.solve(problem, points=2).X[0] == pytest.approx([2, 1], abs=1e-3)
+
+
+def test_some_entries_are_whole_as_cvxpy_reads_their_index():
+    X = cp.Variable((2, 2), integer=[(0, 0), (1, 1)])
+    limits = [X >= 0, X <= 2.5]
+    cp.Problem(cp.Maximize(cp.sum(X)), limits).solve(cp.HIGHS)
+    problem = mf.get_problem("cvxpy", objectives=[cp.sum(X), -cp.sum(X)], constraints=limits)
+    assert problem.integers.tolist() == (X.value.ravel() == 2).tolist()
+
+
+@pytest.mark.skipif(not hasattr(cp, "logic"), reason="this cvxpy has no logic")
+def test_logic_equals_its_truth_table():
+    a, b, c = (cp.Variable(boolean=True) for _ in range(3))
+    rules = [cp.logic.Xor(a, b, c) + cp.logic.And(a, cp.logic.Not(c)) >= 1, cp.logic.Or(a, b) == 1]
+    code = a + 2 * b + 4 * c
+    front = mf.solve(mf.get_problem("cvxpy", objectives=[code, -code], constraints=rules))
+    assert (front.F[:, 0].tolist(), front.complete) == ([1, 2, 3, 7], True)
+
+
 def test_infeasible_and_unbounded_models():
     x = cp.Variable()
     for constraints, word in [([x >= 1, x <= 0], "infeasible"), ([], "unbounded")]:

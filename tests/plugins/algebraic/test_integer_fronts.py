@@ -3,6 +3,7 @@
 import itertools
 import signal
 import threading
+from dataclasses import replace
 
 import cvxpy as cp
 import moocore
@@ -12,6 +13,7 @@ from scipy.optimize import linprog
 
 import moframe as mf
 from integer_instances import assignment, knapsack
+from moframe_algebraic.integer.presolve import tightened
 
 
 def designs(options):
@@ -153,6 +155,31 @@ def test_a_schedule_with_a_big_m_equals_the_best_orders(seed, big):
     front = mf.solve(problem, points="all")
     assert pytest.approx(non_dominated(F)) == front.F
     assert front.complete
+
+
+@pytest.mark.parametrize("solver", ["highs", "scip"])
+@pytest.mark.parametrize("big", [1e9, 1e15, 1e19])
+@pytest.mark.parametrize("whole", [False, True])
+def test_the_rows_imply_a_smaller_big_m(solver, big, whole):
+    options = {"C": [[1, 0, 5], [-1, -1, 0]], "A_ub": [[1, 0, -big], [1, 1, 0]], "b_ub": [0, 3]}
+    options |= {"lower": 0, "upper": [None, 2, 1], "integers": [whole, True, True]}
+    front = solve(options, solver=solver, points=2)
+    assert pytest.approx(np.array([[0, -2], [6, -3]]), abs=1e-7) == front.F
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_tightening_keeps_just_the_same_designs(seed):
+    rng = np.random.default_rng(seed)
+    big = rng.choice([0, 0, 1000, -1000], (3, 5))
+    A, inside = rng.integers(-3, 4, (3, 5)) + big, rng.integers(0, 2, 5)
+    options = {"C": np.ones((2, 5)), "A_ub": A, "b_ub": A @ inside + rng.integers(0, 5, 3)}
+    options |= {"lower": [0, 0, 0, -1, 0], "upper": [1, 1, 1, 2, 3], "integers": True}
+    program = mf.get_problem("linear", **options).compiled.program
+    if seed % 2:  # the same rows, with lower limits
+        limits = {"row_lower": -program.row_upper, "row_upper": -program.row_lower}
+        program = replace(program, A=-program.A, **limits)
+    X = designs({name: options[name] for name in ("C", "lower", "upper")})
+    assert np.array_equal(X[tightened(program).excesses(X) <= 0], designs(options))
 
 
 @pytest.mark.parametrize("seed", range(4))

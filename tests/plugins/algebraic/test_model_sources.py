@@ -44,11 +44,30 @@ def test_corners_are_stored(tmp_path):
         ("ROWS", "OBJSENSE\n    MAX\nROWS", [-1, -1]),
         ("ROWS", "OBJSENSE MAXIMIZE\nROWS", [-1, -1]),
         (" N  CO2", " N  CO2 1 -1 0 0", [1, -1]),
+        ("NAME", "*SENSE:Maximize\nNAME", [-1, -1]),  # PuLP's
     ],
 )
 def test_senses(tmp_path, old, new, senses):
     assert read(tmp_path, old, new).signs.tolist() == senses
     assert read(tmp_path, old, new, maximize=False).signs.tolist() == [1, 1]
+
+
+def test_a_file_from_glpk_needs_its_senses(tmp_path):
+    heading = "NAME", "* Format:     Free MPS\n*\nNAME"
+    with pytest.raises(mf.InputError, match=r"GLPK .* without the senses of LOSS and CO2"):
+        read(tmp_path, *heading)
+    assert read(tmp_path, *heading, maximize=[False, True]).signs.tolist() == [1, -1]
+
+
+@pytest.mark.parametrize("value", [0, 1])
+def test_a_binary_that_gurobi_has_fixed_stays_fixed(tmp_path, value):
+    problem = read(tmp_path, "ENDATA", f" FX BND WIND {value}\n BV BND WIND\nENDATA")
+    assert (problem.lower[1], problem.upper[1]) == (value, value)
+
+
+def test_an_indented_name_may_begin_with_a_star(tmp_path):
+    problem = read(tmp_path, " WIND", " *WIND")
+    assert (problem.variable_names[1], mf.solve(problem).F.tolist()) == ("*WIND", FRONT)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -62,7 +81,10 @@ def test_a_file_that_highs_writes_is_read_back(tmp_path, seed):
         highs.addVariable(lower[j], upper[j], costs[j])
     for i in range(5):  # the free row is a second objective
         highs.addRow(row_lower[i], row_upper[i], 7, np.arange(7), A[i])
-    highs.writeModel(str(tmp_path / "model.mps"))
+    highs.writeModel(str(file := tmp_path / "model.mps"))
+    with pytest.raises(mf.InputError, match="r4 is how HiGHS writes a constraint without limits"):
+        mf.get_problem("linear", file=file)
+    file.write_text(file.read_text().replace("r4", "second"))
     problem, x = mf.get_problem("linear", file=tmp_path / "model.mps"), rng.normal(size=7)
     assert (problem.lower.tolist(), problem.upper.tolist()) == (lower, upper)
     r = A @ x
@@ -110,7 +132,10 @@ def test_a_bad_file_gets_its_line(tmp_path, old, new, message):
         ({"A_ub": [[1, 2]]}, "A_ub and b_ub together"),
         ({"A_eq": [[1, 2, 3]], "b_eq": [1]}, "A_eq has shape"),
         ({"A_ub": [[1, np.nan]], "b_ub": [1]}, "A_ub"),
-        ({"Q": [[[1, 2], [2, 1]], None]}, "f1 must be convex"),
+        (
+            {"Q": [[[1, 2], [2, 1]], None]},
+            "f1 must be convex, but its matrix has the eigenvalue -1\\.",
+        ),
         ({"Q": [None, np.eye(2)], "maximize": True}, "f2 must be concave"),
         ({"file": "model.mps"}, "not as both"),
     ],
@@ -118,6 +143,49 @@ def test_a_bad_file_gets_its_line(tmp_path, old, new, message):
 def test_bad_arrays(options, message):
     with pytest.raises(mf.InputError, match=message):
         mf.get_problem("linear", C=np.eye(2), **options)
+
+
+@pytest.mark.parametrize("decimals", [8, 10])
+def test_a_singular_covariance_may_be_rounded(decimals):
+    returns = np.random.default_rng(1).normal(0, 0.02, (15, 40))
+    options = {"C": [np.zeros(40), -returns.mean(axis=0)], "A_eq": [np.ones(40)], "b_eq": [1]}
+    exact, rounded = (
+        mf.solve(mf.get_problem("linear", Q=[S, None], lower=0, **options), points=2)
+        for S in (np.cov(returns.T), np.cov(returns.T).round(decimals))
+    )
+    assert (rounded.F - exact.F) / exact.ranges == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("solver", "options", "message"),
+    [
+        ("highs", {"presolv": "off"}, "'presolv': there is no such option"),
+        ("highs", {"presolve": "never"}, "it cannot be 'never'"),
+        ("highs", {"mip_rel_gap": 0.01}, "Give gap= to solve"),
+        ("scip", {"limits/node": 1}, "there is no such option"),
+        ("clarabel", {"max_iter": "many"}, "it cannot be 'many'"),
+        ("clarabel", ["max_iter"], "must be a dictionary"),
+    ],
+)
+def test_bad_options_of_an_engine(solver, options, message):
+    with pytest.raises(mf.InputError, match=message):
+        mf.get_solver(solver, options=options)
+
+
+@pytest.mark.parametrize(
+    ("solver", "options", "integers", "word"),
+    [
+        ("highs", {"simplex_iteration_limit": 0, "presolve": "off"}, False, "Iteration limit"),
+        ("clarabel", {"max_iter": 1}, False, "MaxIterations"),
+        ("scip", {"limits/nodes": 0}, True, "nodelimit"),
+    ],
+)
+def test_an_engine_gets_its_own_options(solver, options, integers, word):
+    rng = np.random.default_rng(0)
+    arrays = {"C": -rng.random((2, 9)), "A_ub": rng.random((4, 9)), "b_ub": np.full(4, 3)}
+    problem = mf.get_problem("linear", **arrays, lower=0, integers=integers)
+    with pytest.warns(mf.MoframeWarning, match=word):
+        mf.solve(problem, mf.get_solver(solver, options=options), mf.Weighting([[1, 1]]))
 
 
 def test_bounds_and_integers_as_linprog_takes_them():
@@ -146,6 +214,16 @@ def test_a_pyomo_model_goes_in_as_it_is():
     assert (frame[["loss", "saving"]] * [1, -1]).to_numpy().tolist() == FRONT
     assert frame[["make[coal]", "base"]].iloc[0].tolist() == [3, 10]
     assert model.permit.value is None
+
+
+@pytest.mark.parametrize("rule", [lambda a, b, x: a + b == 0.3, lambda a, b, x: a + b - 0.3 == x])
+def test_the_rounding_of_fixed_variables_breaks_no_row(rule):
+    model = pyomo_plants()
+    model.a, model.b, model.rest = pyo.Var(), pyo.Var(), pyo.Var(bounds=(None, 0))
+    model.total = pyo.Constraint(expr=rule(model.a, model.b, model.rest))
+    model.a.fix(0.1)
+    model.b.fix(0.2)
+    assert mf.solve(model).F[:, 0].tolist() == [24.5, 25.5, 30]
 
 
 def test_what_pyomo_can_say_and_the_matrix_form_cannot_is_refused():
