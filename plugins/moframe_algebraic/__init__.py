@@ -17,7 +17,7 @@ from moframe_algebraic.matrix_problem import MatrixProblem
 from moframe_algebraic.problem import AlgebraicProblem, Compiled
 from moframe_algebraic.program import FEASIBILITY, Program
 from moframe_algebraic.quadratic.critical_line import CriticalLine
-from moframe_algebraic.solvers import ActiveSet, Clarabel, Highs, Scip
+from moframe_algebraic.solvers import ActiveSet, Clarabel, Highs, LargeLinear, Scip
 
 __all__ = [
     "FEASIBILITY",
@@ -43,7 +43,13 @@ def moframe_readers() -> dict[str, Callable[..., mf.Problem]]:
 
 @mf.hookimpl
 def moframe_solvers() -> dict[str, type[mf.Solver]]:
-    return {"active-set": ActiveSet, "clarabel": Clarabel, "highs": Highs, "scip": Scip}
+    return {
+        "active-set": ActiveSet,
+        "clarabel": Clarabel,
+        "highs": Highs,
+        "large-lp": LargeLinear,
+        "scip": Scip,
+    }
 
 
 @mf.hookimpl

@@ -27,9 +27,7 @@ class CornerSearch(mf.Strategy):
         if not (program and program.linear and plan.problem.convex and plan.problem.n_obj == 2):
             return "it takes only continuous linear models of two objectives"
         return (
-            None
-            if plan.linear and plan.solves_globally
-            else "it solves weighted sums by the simplex method"
+            None if plan.linear and plan.solves_globally else "it solves weighted sums to a corner"
         )
 
     def suitability(self, plan: mf.Plan) -> float:
@@ -55,6 +53,7 @@ class CornerSearch(mf.Strategy):
                 point, certificate = run.solve_certified(replace(subproblem, hint=near.x))
                 weights = subproblem.W[0]
                 depth = weights @ (F[i] - point.f) - 16 * mf.EPSILON * weights @ np.abs(point.f)
+                depth -= 2 * np.nan_to_num(point.gap or 0, posinf=0)  # an interior point has one
                 if point.status.solved and depth > FLAT * (weights @ ranges):
                     found.append(point)
                 else:

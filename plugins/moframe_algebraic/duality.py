@@ -14,6 +14,7 @@ from moframe_algebraic.program import Program
 
 DUAL_FEASIBILITY = 1e-7
 """Of the gradient: the largest slope towards an infinite bound that is taken for rounding."""
+SAME_VALUE = 1e-9  # of an objective's terms
 REACH = 10  # such a slope is followed for this many times the size of its variable
 
 
@@ -32,6 +33,20 @@ class Certificate(NamedTuple):
     def pack(self) -> mf.Array:
         """One vector, or a row for each where the parts have rows."""
         return np.hstack(self)
+
+
+def breaks_tie(program: Program, subproblem: mf.Subproblem, first: Certificate) -> bool:
+    """Whether its only cap holds an objective at the minimum for which this is the certificate.
+
+    By complementary slackness, the minimizers of a linear program are the designs in which each
+    variable and row with a price stays at its limit. That face is nearly always tiny, and the tie
+    is broken on it far sooner than under a dense row that leaves no room.
+    """
+    held = first.weights > 0
+    if len(subproblem.W) > 1 or not np.array_equal(subproblem.caps < np.inf, held):
+        return False
+    room = subproblem.caps - program.objectives(first.z[None])[0]
+    return bool((np.abs(room) <= program.objective_tolerances(first.z, SAME_VALUE))[held].all())
 
 
 def supporting_planes(program: Program, certificates: mf.Array) -> mf.Array:

@@ -5,15 +5,17 @@ a subproblem that is the highest of several rows. Posing a subproblem thus chang
 limits, and the simplex method goes on from the last basis.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import highspy
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 import moframe as mf
-from moframe_algebraic.program import Program
+from moframe_algebraic.program import Box, Program
 from moframe_algebraic.steps import common_step
 
 LARGEST_COEFFICIENT = 1000.0  # of an objective without a step, in the unit that HiGHS gets it in
@@ -117,6 +119,35 @@ class HighsModel:
 
     def bound(self, lower: mf.Array, upper: mf.Array) -> None:
         _check(self.highs.changeColsBounds(len(lower), self.indices[:-1], lower, upper), "a bound")
+
+    @contextmanager
+    def held(self, indices: NDArray[np.intp], values: mf.Array) -> Iterator[None]:
+        """A block in which some of the variables and then the rows are fixed."""
+        program, is_row = self.program, indices >= self.program.n
+        columns, rows = indices[~is_row], indices[is_row] - program.n
+
+        def limit(of_columns: Box, of_rows: Box) -> None:
+            _check(self.highs.changeColsBounds(len(columns), columns, *of_columns), "a bound")
+            _check(
+                self.highs.changeRowsBounds(len(rows), len(self._caps) + rows, *of_rows), "a row"
+            )
+
+        limit((values[~is_row], values[~is_row]), (values[is_row], values[is_row]))
+        try:
+            yield
+        finally:
+            limit(
+                (program.lower[columns], program.upper[columns]),
+                (program.row_lower[rows], program.row_upper[rows]),
+            )
+
+    def start_from(self, basis: Any) -> None:
+        if self.highs.setBasis(basis) == highspy.HighsStatus.kError:
+            self.highs.clearSolver()
+
+    def cancel(self) -> None:
+        """From another thread. HiGHS reads its limit at each iteration, which costs nothing."""
+        _check(self.highs.setOptionValue("time_limit", 0.0), "a time limit")
 
     def run(self, seconds: float) -> mf.Status:
         used = 0 if self._integral else self.highs.getRunTime()  # it runs on from solve to solve

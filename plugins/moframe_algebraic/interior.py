@@ -5,8 +5,9 @@ brought to that form once. A weighted sum then only sets P and q. A cap or a max
 for each quadratic objective in them a variable above its quadratic part.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
+from threading import current_thread, main_thread
 from typing import Any, NamedTuple
 
 import clarabel
@@ -15,7 +16,7 @@ from scipy import sparse
 
 import moframe as mf
 from moframe_algebraic.cones import Cone
-from moframe_algebraic.duality import Certificate
+from moframe_algebraic.duality import Certificate, breaks_tie
 from moframe_algebraic.outcomes import no_answer
 from moframe_algebraic.problem import Compiled
 from moframe_algebraic.program import row_kinds
@@ -25,6 +26,8 @@ STATUSES = {
     "Solved": mf.Status.CONVERGED,
     "PrimalInfeasible": mf.Status.INFEASIBLE,
     "DualInfeasible": mf.Status.UNBOUNDED,
+    "MaxTime": mf.Status.LIMIT,
+    "CallbackTerminated": mf.Status.LIMIT,
 }
 
 
@@ -40,6 +43,13 @@ ATTEMPTS: tuple[dict[str, Any], ...] = (
     _accuracy(1e-8, 1e-5) | {"max_step_fraction": 0.7, "min_switch_step_length": 0.01},
 )
 """Shorter steps stay nearer the central path, which exponential and power cones may need."""
+LINEAR = _accuracy(1e-10, 1e-9) | {
+    "tol_gap_rel": 1e-10,
+    "iterative_refinement_enable": False,
+    "static_regularization_constant": 1e-11,
+}
+"""A linear program's first attempt. It needs no refinement, which takes half the time."""
+FACE_PENALTY = 1e4  # typical costs
 
 
 def refusal_of_option(name: str, value: Any) -> str | None:
@@ -58,7 +68,7 @@ class Rows(NamedTuple):
     cones: list[Any]
 
 
-class InteriorSession:
+class InteriorPoint:
     def __init__(self, compiled: Compiled, options: Mapping[str, Any]) -> None:
         self._compiled, self._options = compiled, options
         program = self._program = self._compiled.program
@@ -85,13 +95,23 @@ class InteriorSession:
         )
         entries = self._pattern.tocoo().coords
         self._triangles = {i: H[entries] for i, H in program.hessians.items()}
+        self._attempts = (LINEAR, *ATTEMPTS) if program.linear else ATTEMPTS
         self._kept: Any = None
+        self._cancelled = False
+        self._least: tuple[Certificate, mf.Array] | None = None
+        """If the last solve was for one linear objective: its proof, and the rows with a price."""
 
-    def __call__(self, batch: mf.Subproblems) -> Iterator[mf.Solution]:
-        for solution in map(self.solve, batch):
-            if solution.x is not None:  # the problem may state bounds that its cones only imply
-                solution.x = np.clip(solution.x, batch.problem.lower, batch.problem.upper)
-            yield solution
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def resume(self) -> None:
+        self._cancelled = False
+
+    def factor_entries(self) -> int:
+        """Of the factor that each iteration makes for a weighted sum. The analysis is kept."""
+        costs, settings = np.ones(self._program.n), self._settings(self._attempts[0], np.inf)
+        self._kept = clarabel.DefaultSolver(self._pattern, costs, *self._own, settings)
+        return int(self._kept.get_info().linsolver.nnzL)
 
     @cached_property
     def _roots(self) -> dict[int, Root]:
@@ -99,8 +119,14 @@ class InteriorSession:
 
     def solve(self, subproblem: mf.Subproblem) -> mf.Solution:
         program, W, n = self._program, subproblem.W, self._program.n
+        least, self._least = self._least, None
+        is_tie = least and breaks_tie(program, subproblem, least[0])
+        if least and is_tie and (solution := self._tie_broken(subproblem, *least)):
+            return solution
         ranges = program.objective_sizes if subproblem.ranges is None else subproblem.ranges
         unit = float((W @ ranges).max())
+        if program.linear and len(W) == 1 and not subproblem.capped:
+            unit = _typical(W[0] @ program.C)
         weights = W[0] / unit if len(W) == 1 else np.zeros(len(ranges))
         P = self._pattern.copy()
         P.data[:] = sum(weights[i] * triangle for i, triangle in self._triangles.items())
@@ -139,8 +165,24 @@ class InteriorSession:
                 slope = multiplier[2:] * np.sqrt(2 / self._levels(subproblem, ranges)[i])
                 tangents[-1] = (own[i] * z + root.inverse @ slope) / weights[i]
         certificate = Certificate(weights, z, y.astype(float), conic, np.ravel(tangents))
+        if program.linear and np.count_nonzero(W) == 1 and not subproblem.capped:
+            self._least = certificate, np.greater(answer.z, answer.s).astype(float)
         design = self._compiled.design(z)
         return mf.Solution(design, iterations=answer.iterations, certificate=certificate.pack())
+
+    def _tie_broken(
+        self, subproblem: mf.Subproblem, first: Certificate, priced: mf.Array
+    ) -> mf.Solution | None:
+        """The rows with a price get an exact penalty on their slack, which changes only costs."""
+        costs = subproblem.W[0] @ self._program.C
+        q = costs / _typical(costs) - FACE_PENALTY * (priced @ self._own.A)
+        status, answer = self._run(self._pattern, q, self._own, subproblem)
+        if not status.solved:
+            return None
+        z = np.array(answer.x)
+        if not breaks_tie(self._program, subproblem, first._replace(z=z)):
+            return None
+        return mf.Solution(self._compiled.design(z), iterations=answer.iterations)
 
     def _levels(self, subproblem: mf.Subproblem, ranges: mf.Array) -> mf.Array:
         """About how large each objective's quadratic part is at the answer."""
@@ -172,19 +214,18 @@ class InteriorSession:
         self, P: Any, q: mf.Array, rows: Rows, subproblem: mf.Subproblem
     ) -> tuple[mf.Status, Any]:
         """The status, with Clarabel's solution or else its word for the failure."""
-        alike = rows is self._own and subproblem.ranges is not None and subproblem.W.all()
-        for options in ATTEMPTS:
+        scaled = self._program.linear or (subproblem.ranges is not None and subproblem.W.all())
+        for options in self._attempts:
             mf.spend(0, subproblem.problem)
-            settings = clarabel.DefaultSettings()
-            for name, value in {**options, "verbose": False, **self._options}.items():
-                setattr(settings, name, value)
-            settings.time_limit = mf.seconds_left(subproblem.problem)
-            keep = alike and options is ATTEMPTS[0]
+            settings = self._settings(options, mf.seconds_left(subproblem.problem))
+            keep = rows is self._own and scaled and options is self._attempts[0]
             try:
                 if keep and self._kept is not None and self._kept.is_data_update_allowed():
                     (solver := self._kept).update(P=P.data, q=q, settings=settings)
                 else:
                     solver = clarabel.DefaultSolver(P, q, *rows, settings)
+                if current_thread() is not main_thread():  # there the callback would swallow Ctrl-C
+                    solver.set_termination_callback(lambda _: self._cancelled)
                 self._kept, answer = solver if keep else self._kept, solver.solve()
             except BaseException as error:
                 if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
@@ -199,8 +240,24 @@ class InteriorSession:
                 z = np.array(answer.x[: self._program.n])
                 sure = self._program.admits(np.clip(z, self._program.lower, self._program.upper))
             if sure or options is ATTEMPTS[-1]:
-                return status, answer
+                return status, answer if status.solved else word
         return mf.Status.FAILED, word
+
+    def _settings(self, options: dict[str, Any], seconds: float) -> Any:
+        settings = clarabel.DefaultSettings()
+        for name, value in {
+            **options,
+            "verbose": False,
+            "time_limit": seconds,
+            **self._options,
+        }.items():
+            setattr(settings, name, value)
+        return settings
+
+
+def _typical(costs: mf.Array) -> float:
+    """In this unit a long linear program takes far fewer iterations than in that of its value."""
+    return float(np.exp(np.log(np.abs(costs[costs != 0])).mean())) if costs.any() else 1.0
 
 
 def _cone(cone: Cone) -> Any:

@@ -21,6 +21,8 @@ class Compiled:
     columns: NDArray[np.intp]
     """Of each entry of x in z. Any others are auxiliary."""
     scales: mf.Array
+    floors: mf.Array | None = None
+    """Lower bounds on x that the program's cones only imply."""
     learnt: dict[str, Any] = field(default_factory=dict)
     """What a solver has found that holds for every run."""
 
@@ -34,7 +36,8 @@ class Compiled:
 
     def design(self, z: mf.Array) -> mf.Array:
         inside = np.clip(z, self.program.lower, self.program.upper)
-        return np.asarray(inside[..., self.columns] * self.scales + 0.0)
+        x = inside[..., self.columns] * self.scales + 0.0
+        return np.asarray(x if self.floors is None else np.maximum(x, self.floors))
 
     def lifted(self, X: mf.Array) -> mf.Array:
         """Rows of z for rows of x, with 0 for the auxiliary variables."""

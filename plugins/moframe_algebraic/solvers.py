@@ -11,8 +11,10 @@ from typing import Any, ClassVar
 import moframe as mf
 from moframe_algebraic.problem import compiled_of, program_of
 from moframe_algebraic.program import Program
+from moframe_algebraic.threads import ContinuousSession
 
 LARGEST_TABLEAU = 4000  # it is dense, and a path costs the cube of its size
+LARGE = 3000  # rows: with fewer, the simplex method is never far behind
 OUR_OPTIONS = {
     "time_limit": "time_limit",
     "limits/time": "time_limit",
@@ -80,11 +82,29 @@ class Highs(EngineSolver):
     def session(self, problem: mf.Problem) -> mf.Session:
         from moframe_algebraic.integer.highs import HighsEngine
         from moframe_algebraic.integer.session import IntegerSession
-        from moframe_algebraic.simplex import SimplexSession
+        from moframe_algebraic.simplex import Simplex
 
         if problem.has_integers:
             return IntegerSession(problem, partial(HighsEngine, options=self.options))
-        return SimplexSession(problem, self.options)
+        return ContinuousSession(problem, partial(Simplex, compiled_of(problem), self.options, {}))
+
+    def _refusal(self, program: Program, subproblem: mf.Subproblem) -> str | None:
+        return None if program.linear else "it takes only linear models"
+
+
+@dataclass(frozen=True)
+class LargeLinear(AlgebraicSolver):
+    """HiGHS's simplex or Clarabel's interior-point method, whichever suits a large linear model."""
+
+    globally_optimal = True
+
+    def suitability(self, subproblem: mf.Subproblem) -> float:
+        return 13.0 if compiled_of(subproblem.problem).program.m >= LARGE else 8.0
+
+    def session(self, problem: mf.Problem) -> mf.Session:
+        from moframe_algebraic.large_linear import LargeLinearSession
+
+        return LargeLinearSession(problem)
 
     def _refusal(self, program: Program, subproblem: mf.Subproblem) -> str | None:
         return None if program.linear else "it takes only linear models"
@@ -124,9 +144,11 @@ class Clarabel(EngineSolver):
         return 10.0
 
     def session(self, problem: mf.Problem) -> mf.Session:
-        from moframe_algebraic.interior import InteriorSession
+        from moframe_algebraic.interior import InteriorPoint
 
-        return InteriorSession(compiled_of(problem), self.options)
+        return ContinuousSession(
+            problem, partial(InteriorPoint, compiled_of(problem), self.options)
+        )
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -160,7 +161,7 @@ class CvxpyProblem(AlgebraicProblem):
         from moframe_cvxpy.compilation import compile_model
 
         program, columns = compile_model(self.objectives, self.constraints, self.variables)
-        compiled = Compiled.of(self._convex(program), columns)
+        compiled = replace(Compiled.of(self._convex(program), columns), floors=self.lower)
         self._latest[:] = deepcopy([p.value for p in self._parameters]), compiled
 
     def _lower_bounds(self, floors: list[tuple[Any, Any]]) -> mf.Array:

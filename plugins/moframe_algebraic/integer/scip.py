@@ -10,7 +10,7 @@ from scipy import sparse
 
 import moframe as mf
 from moframe_algebraic.integer.engine import Engine, Outcome
-from moframe_algebraic.interior import InteriorSession
+from moframe_algebraic.interior import InteriorPoint
 from moframe_algebraic.problem import Compiled
 from moframe_algebraic.program import Box, Program
 from moframe_algebraic.quadratic.roots import separable_root
@@ -189,4 +189,4 @@ class ScipEngine(Engine):
 
 def _interior_point(program: Program, subproblem: mf.Subproblem) -> mf.Solution:
     unscaled = Compiled(program, np.arange(program.n), np.ones(program.n))
-    return InteriorSession(unscaled, EXACT).solve(subproblem)
+    return InteriorPoint(unscaled, EXACT).solve(subproblem)

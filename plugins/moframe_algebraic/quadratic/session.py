@@ -1,14 +1,16 @@
 """Weighted sums and ε-constraints, answered from the path without a solve."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 import moframe as mf
-from moframe_algebraic.interior import InteriorSession
+from moframe_algebraic.interior import InteriorPoint
 from moframe_algebraic.outcomes import no_answer
 from moframe_algebraic.problem import compiled_of
 from moframe_algebraic.quadratic.path import Path, path_of
+from moframe_algebraic.threads import ContinuousSession
 
 ROUNDING = 1e-12  # of an objective's size, by which a cap at its minimum may be missed
 
@@ -16,7 +18,7 @@ ROUNDING = 1e-12  # of an objective's size, by which a cap at its minimum may be
 def path_session(problem: mf.Problem) -> mf.Session:
     """Without a path, the interior-point method answers, or says what is wrong with the model."""
     if (path := path_of(problem)) is None:
-        return InteriorSession(compiled_of(problem), {})
+        return ContinuousSession(problem, partial(InteriorPoint, compiled_of(problem), {}))
     sizes = np.abs(path.objectives(np.array([0.0, path.last]))).max(axis=0)
 
     def answers(batch: mf.Subproblems) -> Iterator[mf.Solution]:

@@ -1,0 +1,103 @@
+"""Engines in threads of their own: `jobs` of them work side by side, and Ctrl-C waits for none."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from operator import methodcaller
+from threading import local
+from time import monotonic
+from typing import Any, Generic, Protocol, TypeVar
+
+import moframe as mf
+from moframe_algebraic.problem import compiled_of
+
+POLL = 0.02  # seconds
+GRACE = 1.0  # seconds for a cancelled engine to hand over its best, before it is left to end alone
+QUICK = 10_000  # entries: such a continuous program is solved before anyone could stop it
+
+
+class Cancellable(Protocol):
+    def cancel(self) -> None:
+        """From another thread. The solve under way ends soon, with the status `limit`."""
+
+    def resume(self) -> None: ...
+
+
+class Method(Cancellable, Protocol):
+    def solve(self, subproblem: mf.Subproblem) -> mf.Solution: ...
+
+
+Worker = TypeVar("Worker", bound=Cancellable)
+Result = TypeVar("Result")
+
+
+class Threads(Generic[Worker]):
+    """Each thread makes one worker, and keeps it."""
+
+    def __init__(self, count: int, make_worker: Callable[[], Worker]) -> None:
+        self._count, self._make_worker = count, make_worker
+        self._start()
+
+    def map(
+        self,
+        tasks: Sequence[Callable[[Worker], Result]],
+        overdue: Callable[[], bool] = lambda: False,
+    ) -> Iterator[Result]:
+        """The results in order. As soon as they are overdue it ends, and cancels the rest."""
+        futures = list[Future[Result]]()
+        try:
+            futures.extend(self._executor.submit(self._run, task) for task in tasks)
+            for future in futures:
+                while wait([future], POLL).not_done:
+                    if overdue():
+                        return
+                yield future.result()
+        finally:
+            self._cancel(futures)
+
+    def _start(self) -> None:
+        self._executor, self._own = ThreadPoolExecutor(self._count), local()
+        self._workers = list[Worker]()
+
+    def _run(self, task: Callable[[Worker], Result]) -> Result:
+        own, workers = self._own, self._workers
+        if not hasattr(own, "worker"):
+            own.worker = self._make_worker()
+            workers.append(own.worker)
+        return task(own.worker)
+
+    def _cancel(self, futures: list[Future[Any]]) -> None:
+        running = [future for future in futures if not (future.done() or future.cancel())]
+        if not running:
+            return
+        deadline = monotonic() + GRACE
+        while not all(future.done() for future in running):
+            for worker in self._workers:
+                worker.cancel()
+            if monotonic() > deadline:
+                self._start()
+                return
+            wait(running, POLL)
+        for worker in self._workers:
+            worker.resume()
+
+
+class ContinuousSession:
+    """Subproblems of a continuous program, by one method."""
+
+    def __init__(self, problem: mf.Problem, make_method: Callable[[], Method]) -> None:
+        program = compiled_of(problem).program
+        entries = sum(matrix.nnz for matrix in (program.A, program.cones.G, *program.H.values()))
+        self._inline = make_method() if entries < QUICK and mf.cores(problem) == 1 else None
+        self._threads, self._problem = Threads(mf.cores(problem), make_method), problem
+
+    def __call__(
+        self, batch: Sequence[mf.Subproblem], overdue: Callable[[], bool] = lambda: False
+    ) -> Iterator[mf.Solution]:
+        if self._inline:
+            yield from map(self._inline.solve, batch)
+            return
+        yield from self._threads.map(
+            [methodcaller("solve", subproblem) for subproblem in batch],
+            lambda: mf.seconds_left(self._problem) < 0 or overdue(),
+        )
+        mf.spend(0, self._problem)  # if it was the time that ran out, that ends the run
