@@ -25,37 +25,48 @@ def study(
     redo: Annotated[
         list[str] | None, Option(help="A problem or a method to run again; repeatable.")
     ] = None,
+    keep: Annotated[
+        bool, Option(help="Keep stored runs after an upgrade, or where a change cannot be seen.")
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only list what would run, and why.")
     ] = False,
 ) -> None:
     """Compare methods on problems. Run it again to resume."""
-    from moframe.studies.outputs import FILES
+    from moframe.studies.report import FIGURES, FILES
 
     planned = Study.read(file)
     if dry_run:
-        _print_backlog(planned.dry_run(out, retry=retry, redo=redo or ()))
+        _print_backlog(planned.dry_run(out, retry=retry, redo=redo or (), keep=keep))
         return
     try:
         with progress_bar("Running") as progress:
             results = planned.run(
-                out, jobs=jobs, scheduler=scheduler, retry=retry, redo=redo or (), progress=progress
+                out,
+                jobs=jobs,
+                scheduler=scheduler,
+                retry=retry,
+                redo=redo or (),
+                keep=keep,
+                progress=progress,
             )
     except KeyboardInterrupt:
         print("Stopped. The finished runs are kept; run it again to go on.", file=sys.stderr)
+        print("If the runs start other programs, give --keep then.", file=sys.stderr)
         if redo:
             print("If no run was done yet, give --redo again too.", file=sys.stderr)
         raise
-    title, note, (heading, *rows) = results.summary[0]
-    print(f"{title}: median (interquartile range); * is significantly worse than the best\n")
+    table = results.summary[0]
+    heading, *rows = table.rows
+    print(printable(f"{table.title}. {table.caption}"), end="\n\n")
     print_table([c.text for c in heading], ([c.text for c in row] for row in rows), words=[0])
     counts = (f"{count:,} {status}" for status, count in results.runs.status.value_counts().items())
-    print(f"{printable(note)}\n\nRuns: {', '.join(counts)}")
+    print(f"{printable(table.note)}\n\nRuns: {', '.join(counts)}")
     failed = results.runs[results.runs.status != "finished"].drop_duplicates(["method", "status"])
     for run in failed[:SHOWN_FAILURES].itertuples():
         print(printable(f"{run.method} on {run.problem}, {run.status}: {run.reason}"))
-    written = [name for name in FILES if (out / name).exists()]
-    print(printable(f"Wrote {listed(written, len(FILES))} in {out}"))
+    written = [name for name in (*FILES, FIGURES) if (out / name).exists()]
+    print(printable(f"Wrote {listed(written, len(written))} in {out}"))
 
 
 def _print_backlog(runs: "pd.DataFrame") -> None:
@@ -69,4 +80,7 @@ def _print_backlog(runs: "pd.DataFrame") -> None:
     ]  # fmt: skip
     headings = "problem", "method", "budgets", "seeds", "runs", "why"
     print_table(headings, rows, words=[0, 1, 2, 3, 5])  # type: ignore[arg-type]
+    refused = runs[runs.refusal != ""]
+    for (method, reason), group in refused.groupby(["method", "refusal"], sort=False):
+        print(printable(f"{method} would be refused on {listed(group.problem.unique())}: {reason}"))
     print(f"\n{counted(len(runs), 'run')} would be done. Nothing was written.")

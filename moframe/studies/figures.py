@@ -1,19 +1,27 @@
-"""One figure for each problem: its fronts, their spread over the seeds, and what they cost."""
+"""A study's figures: one for each problem, the critical-difference diagram, and the data profiles.
 
+A method keeps its look from one to the next.
+"""
+
+from collections.abc import Iterable, Mapping
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from moframe.studies.looks import Look, add_legend, line, looks, plain_log_labels
-from moframe.studies.profiles import median_curve
 from moframe.studies.reference import Reference
-from moframe.studies.results import Results
+from moframe.studies.scores import TARGETS, Results
+from moframe.studies.statistics import critical_difference, ranks_by_problem, undecided
 from moframe.support.inputs import Array
 from moframe.support.pages import new_figure, plot_text, style
+
+Look = dict[str, Any]
 
 MOST_RUNS = 101  # of one method, from which its attainment surfaces are drawn
 MOST_BANDS = 5  # more would hide one another
@@ -32,8 +40,8 @@ class Series(NamedTuple):
 
 
 def problem_figure(results: Results, problem: str) -> Figure:
-    case, reference = results.manifest["problems"][problem], results.references[problem]
-    names, signs = case["objectives"], np.array(case["signs"])
+    case, reference = results.manifest.problems[problem], results.references[problem]
+    names, signs = case.objectives, np.array(case.signs)
     everyone = _series(results, problem)
     figure = new_figure(12, 8)
     figure.set_layout_engine(None)  # to work one out would take as long as the drawing
@@ -48,7 +56,65 @@ def problem_figure(results: Results, problem: str) -> Figure:
     _draw_cost(by_evaluations, everyone, "evaluations")
     _draw_cost(by_time, everyone, "seconds")
     entries = {series.name: series.look for series in everyone}
-    add_legend(figure, entries | {"reference front": {"color": "0.7", "linestyle": "-"}})
+    _add_legend(figure, entries | {"reference front": {"color": "0.7", "linestyle": "-"}})
+    return figure
+
+
+def critical_difference_diagram(results: Results) -> Figure | None:
+    """Demšar's diagram (2006). Its bars follow the pairs' own tests (Benavoli et al., 2016).
+
+    Whether two mean ranks differ by Nemenyi's distance also depends on the other methods.
+    """
+    ranks = ranks_by_problem(results.final, "hypervolume")
+    if min(ranks.shape) < 2:
+        return None
+    means, k = ranks.mean().sort_values(kind="stable"), ranks.shape[1]
+    bars = undecided(means.index.tolist(), results.tests)
+    top, rows = 0.3 + 0.3 * len(bars), (k + 1) // 2
+    figure = new_figure(10, 1.3 + 0.3 * (top + rows))
+    ax, look, margin = figure.add_subplot(), _looks(results.manifest.methods), (k - 1) / 30
+    ax.set_axis_off()
+    ax.plot([1, k], [0, 0], color="0.2", linewidth=1)
+    for rank in range(1, k + 1, 1 + k // 25):
+        ax.plot([rank, rank], [0, -0.2], color="0.2", linewidth=1)
+        ax.text(rank, -0.35, str(rank), ha="center")
+    for place, (name, mean) in enumerate(zip(means.index, means, strict=True)):
+        left = place < rows
+        y, end = top + 0.5 + (place if left else k - 1 - place), 1 - margin if left else k + margin
+        ax.plot([mean, mean, end], [0, y, y], color=look[name]["color"], linewidth=1.2)
+        label = f"\N{NBSP}{plot_text(name)} ({mean:.2f})\N{NBSP}"
+        ax.text(end, y, label, ha="right" if left else "left", va="center")
+    for height, (first, last) in enumerate(bars):
+        ends = means.iloc[first] - margin / 4, means.iloc[last] + margin / 4
+        ax.plot(ends, [0.35 + 0.3 * height] * 2, color="0.1", linewidth=3)
+    distance = critical_difference(*ranks.shape)
+    ax.plot([1, min(1 + distance, k)], [-1.4, -1.4], "|-", color="0.4", linewidth=1)
+    ax.text(1, -1.7, f"Nemenyi's critical difference: {distance:.2f}", color="0.4")
+    ax.set(xlim=(1 - margin, k + margin), ylim=(top + rows, -2.4))
+    return figure
+
+
+def data_profiles(results: Results) -> Figure | None:
+    if (runs := results.followed).empty:
+        return None
+    figure, look = new_figure(12, 4.4), _looks(results.manifest.methods)
+    sizes = runs.problem.map({n: c.variables + 1 for n, c in results.manifest.problems.items()})
+    end = max(float((runs.evaluations / sizes).max()), 2)
+    entries = {
+        str(name): look[str(name)] | {"linestyle": _line(own.tolist()), "markevery": [-1]}
+        for name, own in runs.groupby("method", sort=False).plans_by_budget
+    }
+    axes = figure.subplots(1, len(TARGETS), sharex=True, sharey=True)
+    for ax, target in zip(axes, TARGETS, strict=True):
+        for name, costs in results.costs(target).items():
+            x = np.unique([1, *costs[(costs > 1) & (costs < end)], end])
+            ax.step(
+                x, np.searchsorted(costs, x, "right") / len(costs), where="post", **entries[name]
+            )
+        style(ax, "evaluations / (variables + 1)", "share of the runs" if ax is axes[0] else "")
+        ax.set(title=f"Reaching {target:g} of the hypervolume", xscale="log", ylim=(-0.02, 1.02))
+        _plain_log_labels(ax.xaxis)
+    _add_legend(figure, {name: entry | {"markevery": None} for name, entry in entries.items()})
     return figure
 
 
@@ -64,9 +130,9 @@ def _series(results: Results, problem: str) -> list[Series]:
     """Of the methods that found anything."""
     everyone = []
     runs, final = (frame[frame.problem == problem] for frame in (results.runs, results.final))
-    for name, look in looks(results.manifest["methods"]).items():
+    for name, look in _looks(results.manifest.methods).items():
         own = final[final.method == name].sort_values("hypervolume", kind="stable")
-        if own.points.any():
+        if any(len(results.minimized[i]) for i in own.index):
             shown = own.index[np.linspace(0, len(own) - 1, min(len(own), MOST_RUNS)).astype(int)]
             curves = [results.curves[i] for i in shown]
             fronts = [results.minimized[i] for i in shown]
@@ -119,11 +185,8 @@ def _draw_attainment(ax: Axes, everyone: list[Series], reference: Reference, sig
             ax.fill_between(x * signs[0], best * signs[1], worst * signs[1], **look)
         ax.step(x * signs[0], median * signs[1], color=look["color"], where="post", linewidth=1.2)
     ax.set_ylim(*sorted(np.array([low[1], high[1]]) * signs[1]))
-    ax.set_title(
-        "Attainment: median"
-        + ", best to worst" * (len(everyone) <= MOST_BANDS)
-        + ", in a slice" * (len(signs) > 2)
-    )
+    title = "Attainment: median" + (", best to worst" if len(everyone) <= MOST_BANDS else "")
+    ax.set_title(f"{title}, in a slice" if len(signs) > 2 else title)
 
 
 def _draw_spread(ax: Axes, everyone: list[Series]) -> None:
@@ -135,16 +198,16 @@ def _draw_spread(ax: Axes, everyone: list[Series]) -> None:
     style(ax, SHORTFALL, "").set(title="Spread over the seeds", xscale="log")
     ax.set_yticks(range(len(everyone)), [plot_text(series.name, 22) for series in everyone])
     ax.invert_yaxis()
-    plain_log_labels(ax.xaxis)
+    _plain_log_labels(ax.xaxis)
 
 
 def _draw_anytime(ax: Axes, everyone: list[Series]) -> None:
     for series in everyone:
-        counts, hypervolumes = median_curve(series.curves).T
+        counts, hypervolumes = _median_curve(series.curves).T
         shown = hypervolumes > 0
         look = {
             "color": series.look["color"],
-            "linestyle": line(series.final.plans_by_budget.tolist()),
+            "linestyle": _line(series.final.plans_by_budget.tolist()),
         }
         ax.plot(counts[shown], _shortfalls(hypervolumes[shown]), linewidth=1.2, **look)
 
@@ -157,9 +220,45 @@ def _draw_cost(ax: Axes, everyone: list[Series], cost: str) -> None:
         ax.set_axis_off()  # all fronts are other tools'
         return
     style(ax, cost, SHORTFALL).set(title=f"Quality against {cost}", xscale="log", yscale="log")
-    plain_log_labels(ax.xaxis)
-    plain_log_labels(ax.yaxis)
+    _plain_log_labels(ax.xaxis)
+    _plain_log_labels(ax.yaxis)
 
 
 def _shortfalls(hypervolumes: ArrayLike) -> Array:
     return (1 - np.asarray(hypervolumes, np.float64)).clip(1e-6)
+
+
+def _median_curve(curves: list[Array]) -> Array:
+    """Rows (evaluations, hypervolume). A run that has ended keeps its last value."""
+    counts = np.unique(np.vstack(curves)[:, 0])
+    held = [np.append(0, c[:, 1])[np.searchsorted(c[:, 0], counts, "right")] for c in curves]
+    return np.column_stack([counts, np.median(held, axis=0)])
+
+
+def _looks(methods: Iterable[str]) -> dict[str, Look]:
+    return {
+        name: {"color": f"C{k}", "marker": marker, "markersize": 4.5, "fillstyle": "none"}
+        for k, (name, marker) in enumerate(zip(methods, cycle("os^vD<>PX*h")))
+    }
+
+
+def _line(plans_by_budget: Iterable[object]) -> str:
+    """Dashed if the start of a method's run is no shorter run."""
+    return "--" if any(flag is True for flag in plans_by_budget) else "-"
+
+
+def _add_legend(figure: Figure, entries: Mapping[str, Look]) -> None:
+    handles = [Line2D([], [], **Look(linestyle="") | look) for look in entries.values()]
+    labels = [*map(plot_text, entries)]
+    columns = max(1, min(6, 145 // (max(map(len, labels), default=0) + 8)))
+    where: Any = "outside upper center" if figure.get_layout_engine() else "upper center"
+    figure.legend(handles, labels, loc=where, ncols=columns, frameon=False)
+
+
+def _plain_log_labels(axis: Any) -> None:
+    """Plain numbers on a log axis: few enough to fit, and at least two however short it is."""
+    low, high = sorted(axis.get_view_interval())
+    steps = ticker.LogLocator(subs=[1] if high > 100 * low else [1, 3], numticks=6)
+    axis.set_major_locator(steps if high > 10 * low else ticker.MaxNLocator(3))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(ticker.NullLocator())

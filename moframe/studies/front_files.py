@@ -7,13 +7,14 @@ import csv
 import math
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from moframe.errors import InputError
 from moframe.fronts.front import load
+from moframe.studies.folder import Slot
 from moframe.support.formats import reading
 from moframe.support.inputs import Array
 from moframe.support.output import counted, listed
@@ -47,6 +48,25 @@ def read_front(path: Path, names: Sequence[str]) -> Array:
             raise InputError(f"{path}, line {line}: {cell!r} is no finite number.")
     F = [[float(cells[j]) for j in columns] for cells in rows.values()]
     return np.reshape(F, (-1, len(names)))
+
+
+def files_of(pattern: str, folder: Path, slots: Iterable[Slot]) -> dict[Slot, Path]:
+    """All must be there: one that is taken for a failure by mistake would hand its rivals a win."""
+    try:
+        paths = {slot: folder / pattern.format(**slot._asdict()) for slot in slots}
+    except (LookupError, ValueError, TypeError, AttributeError):
+        raise InputError(
+            f"{pattern!r} may have only problem, seed, max_evaluations and method in braces."
+        ) from None
+    for part in ("problem", "seed"):  # or one file would count as many independent runs
+        if "{" + part not in pattern and len({getattr(slot, part) for slot in paths}) > 1:
+            raise InputError(f"{pattern!r} needs {{{part}}}, as the study has several.")
+    if lacking := [str(path) for path in dict.fromkeys(paths.values()) if not path.is_file()]:
+        raise InputError(
+            f"{counted(len(lacking), 'file')} cannot be found: {listed(lacking, 3)}. "
+            "An empty file stands for a run that found nothing."
+        )
+    return paths
 
 
 def objectives_of(F: Array, names: Sequence[str], source: str) -> Array:

@@ -1,23 +1,43 @@
 """The one front against which all runs on a problem are scored. Every objective is minimized."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from typing import Self, cast
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, Self, cast
 
 import moocore
 import numpy as np
 
+from moframe.errors import InputError
 from moframe.fronts.dominance import outliers, properly_non_dominated
+from moframe.fronts.front import Front
 from moframe.fronts.indicators import spans
 from moframe.fronts.thinning import REFERENCE, evenly
-from moframe.support.inputs import Array
+from moframe.problems.base import Problem, ReferenceFront
+from moframe.studies.folder import Folder, GivenReference, ProblemEntry, RunRecord
+from moframe.studies.front_files import columns_of, objectives_of, read_front
+from moframe.support.inputs import Array, as_array, require_positive
 from moframe.support.lattice import lattice
 
 SIZE = 1000  # points, at which distances are measured
 MOST_EXACT = 6  # objectives; with more, one exact hypervolume can take hours
 DIRECTIONS = 2**15  # of the estimate that then takes its place, which is good to about 0.2%
-WORST = {"hypervolume": 0.0, "igd_plus": np.inf, "epsilon": np.inf, "igd": np.inf, "volume": 0.0}
+GOOD_PROOF = 1e-2  # a reference that is proved less well is only pooled with the runs
+BEATEN = 1.1  # times the reference's hypervolume
+POOLED = "the best of all runs"
+
+
+class Scores(NamedTuple):
+    """The defaults are the worst, and those of a run without a front."""
+
+    hypervolume: float = 0.0
+    igd_plus: float = np.inf
+    epsilon: float = np.inf
+    igd: float = np.inf
+    volume: float = 0.0
+    """It and `igd` are in the objectives' own units, as papers often give them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +46,7 @@ class Reference:
     ranges: Array
     bound: float | None = None
     """How near it is proved to be to the true front."""
-    source: str = "the best of all runs"
+    source: str = POOLED
     is_given: bool = False
     """Whether F has come from outside the study. Distances are then measured at all its points."""
     point: Array | None = None
@@ -75,19 +95,34 @@ class Reference:
     def scaled(self, F: Array) -> Array:
         return np.asarray((F - self._ideal) / self.ranges)
 
-    def scores(self, F: Array) -> dict[str, float]:
-        """`igd` and `volume` are in the objectives' own units, as papers often give them."""
+    def selection(self, F: Array, count: int, thin: Callable[[Array, int], Sequence[int]]) -> Array:
+        """The `count` rows by which a run is scored, of all its non-dominated designs.
+
+        Rows beyond the reference point add no volume, and would only stretch the ranges in which
+        the others are thinned. The nearest of them take any places that are left.
+        """
+        if len(F) <= count:
+            return F
+        excess = (self.scaled(F) - self._corner).max(axis=1)
+        if len(inside := F[excess < 0]) > count:
+            return np.asarray(inside[thin(inside, count)])
+        return F[np.argsort(excess, kind="stable")[:count]]
+
+    def scores(self, F: Array) -> Scores:
         if len(F) == 0:
-            return WORST
+            return Scores()
         points = self.scaled(F)
-        volume = self._volume(points)
-        return {
-            "hypervolume": volume / self._whole_volume,
-            "igd_plus": moocore.igd_plus(points, self._targets),
-            "epsilon": moocore.epsilon_additive(points, self._targets),
-            "igd": moocore.igd(F, self.sample),
-            "volume": volume * float(np.prod(self.ranges)),
-        }
+        return Scores(
+            hypervolume=(volume := self._volume(points)) / self._whole_volume,
+            igd_plus=moocore.igd_plus(points, self._targets),
+            epsilon=moocore.epsilon_additive(points, self._targets),
+            igd=moocore.igd(F, self.sample),
+            volume=volume * float(np.prod(self.ranges)),
+        )
+
+    def share(self, F: Array) -> float:
+        """Of the hypervolume."""
+        return self._volume(self.scaled(F)) / self._whole_volume if len(F) else 0.0
 
     def hypervolumes(self, F: Array, counts: Iterable[int]) -> list[float]:
         """The share of the hypervolume that the first so many rows reach.
@@ -139,3 +174,120 @@ class Reference:
         return (
             self._volume(self.scaled(self.F) if self.F.shape[1] <= 4 else self._targets) or np.inf
         )
+
+
+def given_reference(wish: Any, problem: Problem, folder: Path) -> GivenReference | None:
+    """`wish` is a Case's `reference`. None asks for the problem's own, which it may lack."""
+    names = problem.objective_names
+    if wish is None:
+        given = _own_reference(problem)
+    elif isinstance(wish, str | PathLike):
+        given = GivenReference(read_front(folder / wish, names).tolist(), f"that of {wish}")
+    else:
+        if hasattr(wish, "columns"):
+            header = [str(name) for name in wish.columns]
+            wish = wish.iloc[:, columns_of(header, len(header), names, "It")]
+        rows = as_array(wish.F if isinstance(wish, Front) else wish, "It", ndim=2)
+        given = GivenReference(objectives_of(rows, names, "It").tolist(), "the one given")
+    if given and not given.F:
+        raise InputError("The reference front is empty.")
+    return given
+
+
+def reference_point(given: Any, problem: Problem) -> Array:
+    point = as_array(given, "The reference point")
+    if point.shape != (problem.n_obj,):
+        raise InputError(f"The reference point must hold {problem.n_obj} numbers.")
+    return point
+
+
+def choose_reference(
+    problem: ProblemEntry, folder: Folder, fronts: Sequence[Array]
+) -> tuple[Reference, bool]:
+    """A given front, a proved one, or the best of all runs; and whether the one intended failed."""
+    point, failure = problem.reference_point, ""
+    if problem.given and (given := folder.given_reference(problem.given)):
+        point = point or given.point
+        reference = _from_given(given, problem, fronts, at_own_point=point == given.point)
+    elif problem.reference and (run := folder.record(problem.reference)):
+        F = problem.minimized(run.F)
+        if run.error_bound and run.error_bound < GOOD_PROOF:
+            reference = Reference.proved(F, run.error_bound)
+        else:
+            reference, failure = Reference.pooled([F, *fronts]), _failure(run)
+    else:
+        reference = Reference.pooled(fronts)
+        failure = "is missing" if problem.given or problem.reference else ""
+    if failure:
+        reference = replace(reference, source=f"{POOLED}, as the one intended {failure}")
+    if point is not None:
+        reference = replace(reference, point=problem.minimized(point)[0])
+    return reference, bool(failure)
+
+
+def oddities(
+    problem: str, reference: Reference, best: float, outside: Mapping[str, Array]
+) -> Iterator[str]:
+    """Sentences on scores that suggest a wrong file or a wrong sign.
+
+    `best` is the largest share of any run, and `outside` has each other tool's median point.
+    """
+    if reference.is_given and best > BEATEN:
+        yield (
+            f"A run on {problem} has {best:.3g} times the hypervolume of its reference front, "
+            "which may be wrong or too coarse. A study's reference has a maximized objective as it "
+            "is, and a problem's reference_front() has it negated."
+        )
+    if best == 0 and reference.point is not None and not reference.known_volume:
+        yield f"No run on {problem} has a point that is better than its reference point."
+    typical = np.median(reference.F, axis=0)
+    for method, own in outside.items() if reference.is_given or reference.bound else ():
+        apart = np.abs(own - typical)
+        if (mirrored := (apart > 4 * np.abs(own + typical)) & (apart > reference.ranges / 2)).any():
+            yield (
+                f"The front of {method} on {problem} would fit far better with objective "
+                f"{mirrored.argmax() + 1} negated."
+            )
+
+
+def _own_reference(problem: Problem) -> GivenReference | None:
+    if (own := problem.reference_front()) is None:
+        return None
+    own = own if isinstance(own, ReferenceFront) else ReferenceFront(own)  # type: ignore[arg-type]
+    rows = as_array(own.F, "reference_front", ndim=2)
+    F = objectives_of(rows, problem.objective_names, "reference_front") * problem.signs
+    given = GivenReference(F.tolist(), "the problem's own")
+    if own.reference_point is None:
+        return given
+    point = reference_point(own.reference_point, problem) * problem.signs
+    if own.hypervolume is None:
+        return replace(given, point=point.tolist())
+    require_positive(own.hypervolume, "The reference front's hypervolume")
+    return replace(given, point=point.tolist(), hypervolume=float(own.hypervolume))
+
+
+def _from_given(
+    given: GivenReference, problem: ProblemEntry, fronts: Sequence[Array], at_own_point: bool
+) -> Reference:
+    F = problem.minimized(given.F)
+    only_ends = given.point is not None and not (problem.minimized(given.point) > F).all(1).any()
+    if given.hypervolume is None and not only_ends:
+        return Reference.given(F, given.source)
+    pooled = Reference.pooled([F, *fronts])
+    if given.hypervolume is None:
+        return replace(pooled, source=f"{POOLED}, as no best hypervolume is known")
+    if not at_own_point:
+        return pooled
+    source = f"{POOLED}, but the hypervolume is a share of the problem's best known"
+    return replace(pooled, known_volume=given.hypervolume, source=source)
+
+
+def _failure(run: RunRecord) -> str:
+    reason = run.reason.partition("\n")[0].rstrip(".")
+    if run.status != "finished":
+        return f"failed ({run.status}: {reason}; --retry runs it again)"
+    if len(run.F) == 1 and not reason:
+        return ""  # the objectives do not conflict
+    bound = run.error_bound
+    proof = f"is proved only to within {bound:.0e}" if bound else "could not be proved"
+    return f"{proof} ({reason})" if reason else proof

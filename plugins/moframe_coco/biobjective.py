@@ -12,6 +12,8 @@ import numpy as np
 import moframe as mf
 
 CHOICES = {"function": range(1, 56), "dimension": (2, 3, 5, 10, 20, 40), "instance": range(1, 16)}
+UNKNOWN = 1.0  # what COCO logs where it has no best value, as for the instances from 11
+SPHERE = 1  # among bbob's functions
 
 
 class Biobjective(mf.Problem):
@@ -39,7 +41,11 @@ class Biobjective(mf.Problem):
         )
         nadir = np.array(self._source.largest_fvalues_of_interest)
         ends = np.where(np.eye(2, dtype=bool), ideal, nadir)
-        return mf.ReferenceFront(ends, nadir, self._best_known() * float(np.prod(nadir - ideal)))
+        if (share := self._best_known()) == UNKNOWN:
+            if any(int(function) != SPHERE for function, _ in parts):
+                return mf.ReferenceFront(ends, nadir)
+            share = 5 / 6  # the front of two spheres is √f₁ + √f₂ = 1
+        return mf.ReferenceFront(ends, nadir, share * float(np.prod(nadir - ideal)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """COCO's object lives in C, and is made anew."""

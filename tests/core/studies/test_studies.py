@@ -21,7 +21,7 @@ from pymoo.util.nds.non_dominated_sorting import find_non_dominated
 
 import moframe as mf
 from moframe.registry.specs import Specs
-from moframe.studies import folder, ranks
+from moframe.studies import folder, statistics
 from moframe.studies.figures import attainment
 from moframe.studies.reference import Reference
 from moframe.workers.fingerprint import Fingerprint
@@ -131,7 +131,7 @@ def test_a_convex_problem_is_scored_against_its_true_front():
     t = np.linspace(0, 1, 2001)
     truth = np.column_stack([t**2, (1 - t) ** 2])
     for row in results.runs.itertuples():
-        F = results.front(row.problem, row.method, row.seed).F
+        F = results.scored(row.problem, row.method, row.seed).to_numpy()
         assert row.hypervolume == pytest.approx(
             mf.hypervolume(F, [1.1, 1.1]) / (1.21 - 1 / 6), 1e-3
         )
@@ -229,7 +229,7 @@ def test_code_that_changes_during_a_study_stops_it():
 def test_one_best_point_is_scaled_by_all_points():
     reference = Reference.pooled([np.array([[1e-12, 1e-12]]), np.array([[2, 4.0]])])
     scores = reference.scores(np.array([[1, 2.0]]))
-    assert list(scores.values())[:3] == pytest.approx([0.36 / 1.21, 0.5**0.5, 0.5])
+    assert scores[:3] == pytest.approx([0.36 / 1.21, 0.5**0.5, 0.5])
 
 
 def test_failures_are_rows_and_the_study_goes_on():
@@ -403,17 +403,21 @@ def test_the_command_writes_tables_in_which_names_stay_text(moframe):
 def test_rank_tests_against_values_by_hand():
     scores = {"a": [9, 8, 7, 6, 5], "b": [4, 3, 2, 1, 0], "c": [4.5, 3.5, 2.5, 1.5, 0.5]}
     rows = [(f"p{k}", m, s, -s, -s) for k in range(7) for m in scores for s in scores[m]]
-    runs = pd.DataFrame(rows, columns=["problem", "method", *ranks.INDICATORS])
-    tests = ranks.rank_tests(runs).set_index(["indicator", "problem"]).sort_index()
-    for indicator in ranks.INDICATORS:
+    runs = pd.DataFrame(rows, columns=["problem", "method", *statistics.INDICATORS])
+    tests = (
+        statistics.rank_tests(runs.assign(deterministic=False))
+        .set_index(["indicator", "problem"])
+        .sort_index()
+    )
+    for indicator in statistics.INDICATORS:
         own, overall = tests.loc[indicator, "p0"], tests.loc[indicator, ""]
         assert own.p_holm.tolist()[:2] == pytest.approx([3 * 2 / 252] * 2)  # 252 = 10 choose 5
         assert (own.better.tolist(), own.effect.tolist()) == (["a", "a", ""], [1, 1, 0.4])
         assert overall.p_holm.tolist() == pytest.approx([3 * 2 / 2**7] * 3)
         assert overall.better.tolist() == ["a", "a", "c"]
-    assert ranks.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert statistics.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
     # Of the 6 orders on each of 7 problems, only the 6 unanimous ones are as extreme.
-    alike = ranks.all_alike(ranks.ranks_by_problem(runs, "hypervolume"))
+    alike = statistics.all_alike(statistics.ranks_by_problem(runs, "hypervolume"))
     assert alike == (pytest.approx(6 / 6**7), True)
 
 
@@ -430,6 +434,6 @@ def test_a_study_of_format_version_1_opens():
     assert results.runs.status.tolist() == ["finished", "refused"]
     assert results.runs.hypervolume.tolist() == pytest.approx(stored.hypervolume.tolist())
     assert len(results.front("bnh", "nsga2", 0)) == stored.points[0]
-    Path("old/study.json").write_text(json.dumps({"format": folder.STUDY, "version": 3}))
+    Path("old/study.json").write_text(json.dumps({"format": folder.STUDY, "version": 4}))
     with pytest.raises(mf.InputError, match="upgrade moframe"):
         run(out="old")

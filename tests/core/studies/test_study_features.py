@@ -19,9 +19,9 @@ from pymoo.problems import get_problem
 
 import moframe as mf
 from moframe.registry.lookup import make
-from moframe.studies import latex, profiles
+from moframe.studies import report
 from moframe.studies.front_files import read_front
-from moframe.studies.summary import Cell, Summary
+from moframe.studies.tables import MEASURES, Cell, Summary, with_spread
 from references import ROOT
 
 LINE = np.column_stack([np.linspace(0, 10, 41), np.linspace(0, 2, 41)])  # the front of `trade`
@@ -75,8 +75,8 @@ def test_every_form_of_a_reference_gives_the_scores_that_pymoo_gives():
     }
     results = study(cases).run("out")
     for row in results.runs.itertuples():
-        F, point = results.front(row.problem, row.method, row.seed).F, (11, 0.2)
-        point = (20, 1) if row.problem == "point" else point
+        F = results.scored(row.problem, row.method, row.seed).to_numpy()
+        point = (20, 1) if row.problem == "point" else (11, 0.2)
         assert row.hypervolume == pytest.approx(share(F, point))
         assert row.volume == pytest.approx(HV(ref_point=np.array(point))(F * [1, -1]))
         assert row.igd_plus == pytest.approx(IGDPlus(LINE / [10, -2])(F / [10, -2]))
@@ -162,7 +162,9 @@ def test_cocos_scores_are_shares_of_its_best_known_hypervolumes():
     results = study({"coco": case}, {"default": "auto"}, seeds=1).run("out")
     for row, best in zip(results.runs.itertuples(), [0.833333, 0.953384], strict=True):
         ends = mf.get_problem("coco", function=int(row.problem[1:3])).reference_front().F
-        F = (results.front(row.problem, "default", 0).F - ends.min(axis=0)) / np.ptp(ends, axis=0)
+        F = (results.scored(row.problem, "default", 0).to_numpy() - ends.min(axis=0)) / np.ptp(
+            ends, axis=0
+        )
         assert row.hypervolume == pytest.approx(HV(ref_point=np.ones(2))(F) / best, 1e-5)
     assert list(Path().iterdir()) == [Path("out")]
 
@@ -174,7 +176,8 @@ def test_suites_and_grids_expand_under_readable_names():
         "dtlz": mf.Case("pymoo:dtlz2", grid={"n_obj": [2, 3]}),
     }
     grid = {"tol": [1e-3, 1e-6], "scalarization": ["chebyshev", "weighting"]}
-    runs = study(problems, {"sqp": mf.Method("slsqp", grid=grid)}).dry_run("out")
+    with pytest.warns(mf.MoframeWarning, match="4 methods need 5 seeds"):
+        runs = study(problems, {"sqp": mf.Method("slsqp", grid=grid)}).dry_run("out")
     names = [f"{entry} zdt{i}" for i in (1, 2, 3, 4, 6) for entry in ("small", "large")]
     assert set(runs.problem) == {*names, "dtlz n_obj=2", "dtlz n_obj=3"}
     assert runs.method.unique().tolist()[:2] == [
@@ -189,15 +192,15 @@ def test_another_tools_fronts_are_scored_like_our_own():
     case = {"p": mf.Case(trade(), reference=LINE)}
     results = study(case).run("out")
     for seed in (0, 1):
-        Path(f"p-{seed}.csv").write_bytes(results.front("p", "sampling", seed).to_csv())
+        results.trace("p", "sampling", seed).to_csv(f"p-{seed}.csv")
     methods = {"sampling": sampling(), "theirs": mf.Method(fronts="{problem}-{seed}.csv")}
     runs = study(case, methods, max_evaluations=[60, 120]).run("out").runs.set_index("method")
-    assert runs.hypervolume["theirs"].tolist() == results.runs.hypervolume.tolist()
+    assert runs.hypervolume["theirs"].tolist() == pytest.approx(results.runs.hypervolume.tolist())
 
     np.savetxt("p-0.csv", np.vstack([LINE, [5, 0]]))
     Path("p-1.csv").write_text("")
     again = study(case, methods).run("out")
-    F = again.front("p", "theirs", 0).F
+    F = again.scored("p", "theirs", 0).to_numpy()
     assert len(F) == 10
     assert again.runs.hypervolume.tolist()[2:] == pytest.approx([share(F), 0])
     Path("p-1.csv").unlink()
@@ -259,7 +262,7 @@ def test_anytime_scores_equal_those_of_each_prefix():
         needed.append(rows.evaluations[expected >= 0.8].min() / 3)
         trace = results.trace("p", "sampling", seed)
         assert trace[["cost", "gain"]].to_numpy() == pytest.approx(F[trace.evaluation - 1])
-    assert profiles.costs(results, 0.8)["sampling"].tolist() == sorted(needed)
+    assert results.costs(0.8)["sampling"].tolist() == sorted(needed)
     assert results.runs.plans_by_budget.tolist() == [False, False, True, True]
     assert "would give: default." in Path("out/report.html").read_text("utf-8")
     last = anytime.groupby(["method", "seed"], sort=False).hypervolume.last().to_numpy()
@@ -268,6 +271,7 @@ def test_anytime_scores_equal_those_of_each_prefix():
     assert not results.front("p", "default", 0).partial
 
 
+@pytest.mark.filterwarnings("ignore:Some tests cannot be significant")
 def test_a_dry_run_says_why_and_redo_takes_a_problem_or_a_method(moframe):
     text = 'seeds = 1\npoints = 5\nmax_evaluations = 20\nproblems.a = "pymoo:tnk"\n'
     text += 'problems.b = { problem = "pymoo:kursawe" }\nmethods = { m = "nsga2", n = "sms-emoa" }'
@@ -299,6 +303,30 @@ def test_a_dry_run_says_why_and_redo_takes_a_problem_or_a_method(moframe):
         name.removesuffix(".npz") for name, _ in stored().items() - before.items() if ".npz" in name
     }
     assert redone == set(mf.load_study("results").runs.query("method == 'n'").run)
+
+
+def test_a_dry_run_predicts_refusals(moframe):
+    Path("s.toml").write_text('problems.a = "pymoo:tnk"\nmethods = { m = "nsga2", n = "nfda" }')
+    runs = mf.Study.read("s.toml").dry_run("out")
+    assert set(runs.method[runs.refusal != ""]) == {"n"}
+    said = moframe("study", "s.toml", "--dry-run").out
+    assert "n would be refused on a: The solver 'nfda' cannot take this problem" in said
+
+
+@pytest.mark.parametrize(
+    ("median", "spread", "measure", "texts"),
+    [
+        (0.98761, 0.00123, "hypervolume", ("0.9876", "0.0012")),
+        (0.98761, 0.00003, "hypervolume", ("0.98761", "0.00003")),
+        (0.5, 0.31415, "hypervolume", ("0.5000", "0.31")),
+        (1234.5, 23.4, "igd", ("1,234", "23")),
+        (0.0123, 0.00456, "igd_plus", ("0.0123", "0.0046")),
+        (1.234e-6, 2e-7, "epsilon", ("1.23e-06", "2.0e-07")),
+        (10_000, 0, "evaluations", ("10,000", "0")),
+    ],
+)
+def test_a_spread_has_sensible_digits(median, spread, measure, texts):
+    assert with_spread(median, spread, MEASURES[measure]) == texts
 
 
 def test_an_interrupted_redo_goes_on_where_it_stopped():
@@ -362,10 +390,11 @@ def test_a_problem_with_pymoos_parallel_runner_runs_in_a_study():
 def test_ten_objectives_are_scored_without_an_exact_hypervolume():
     case = mf.Case("pymoo:dtlz2", {"n_obj": 10, "n_var": 10})
     results = study({"p": case}, seeds=1, points=12).run("out")
-    exact = HV(ref_point=np.full(10, 1.1))(results.front("p", "sampling", 0).F)
+    exact = HV(ref_point=np.full(10, 1.1))(results.scored("p", "sampling", 0).to_numpy())
     assert results.runs.volume[0] == pytest.approx(exact, 0.02)
 
 
+@pytest.mark.filterwarnings("ignore:Some tests cannot be significant")
 def test_the_optuna_example_conforms_and_its_study_is_valid():
     home = ROOT / "examples/moframe-optuna"
     sys.path.insert(0, str(home))
@@ -392,7 +421,7 @@ def test_the_latex_compiles_and_fits_with_any_names(inside_a_paper):
     heading = [Cell("problem"), *(Cell(f"(μ+λ)-ES σ={j} with a long name") for j in range(10))]
     rows = [[Cell(name), *[Cell("0.9876*", " (0.0012)", True)] * 10] for name in names]
     Path("summary.tex").write_text(
-        latex.latex([Summary("IGD+", "p ≤ 0.1", [heading, *rows])] * 8), "utf-8"
+        report.latex([Summary("IGD+", "p ≤ 0.1", [heading, *rows])] * 8, "μ"), "utf-8"
     )
     paper = (
         r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{summary}\end{document}"
@@ -403,7 +432,29 @@ def test_the_latex_compiles_and_fits_with_any_names(inside_a_paper):
     log = done.stdout.decode(errors="replace")
     assert done.returncode == 0, log[-1500:]
     assert "Float too large" not in log
-    assert latex.escaped("Δσ_é") == r"$\Delta$$\sigma$\_\'{e}"
+    assert report.escaped("Δσ_é") == r"$\Delta$$\sigma$\_\'{e}"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="it needs pdflatex")
+def test_six_methods_go_into_one_table_of_a_paper():
+    names = ["default", "NSGA-II", "SMS-EMOA", "epsilon-constraint", "MOEA/D", "mine step=0.1"]
+    for k, seed in np.ndindex(6, 7):
+        np.savetxt(f"{k}-{seed}.csv", LINE[seed % 3 :: 3] - [0, 0.02 * k + 0.003 * seed])
+    methods = {name: mf.Method(fronts=f"{k}-{{seed}}.csv") for k, name in enumerate(names)}
+    problems = {"welded_beam/wide": mf.Case(trade(), reference=LINE)}
+    results = study(problems, methods, seeds=7, name="My study").run("out")
+    text = Path("out/summary.tex").read_text("utf-8")
+    assert (
+        text.count(r"\begin{table}") == text.count(r"\label{tab:my-study-") == len(results.summary)
+    )
+    assert text.count("over 7 seeds, at 120 evaluations") == len(results.summary)
+    command = ["pdflatex", "-halt-on-error", "out/summary"]
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+    assert (done.returncode, b"Overfull" in done.stdout) == (0, False)
+    assert Path("out/figures/problem-welded_beam-wide.pdf").read_bytes().startswith(b"%PDF")
+    Path("out/figures/mine.pdf").touch()
+    study({"renamed": problems["welded_beam/wide"]}, methods, seeds=1).run("out")
+    assert {path.stem for path in Path("out/figures").iterdir()} == {"mine", "problem-renamed"}
 
 
 def test_a_solver_is_not_credited_with_the_search(moframe):

@@ -7,9 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from moframe.studies import ranks
-from moframe.studies.overview import undecided
-from moframe.studies.permutation import friedman, mann_whitney
+from moframe.studies.statistics import critical_difference, friedman, mann_whitney, undecided
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -63,7 +61,7 @@ def test_friedman_on_many_problems_agrees_with_chi_squared():
 
 
 def test_the_critical_difference_is_that_of_demsars_example():
-    assert ranks.critical_difference(problems=14, methods=4) == pytest.approx(1.25, abs=0.005)
+    assert critical_difference(problems=14, methods=4) == pytest.approx(1.25, abs=0.005)
 
 
 def test_a_bar_joins_only_methods_of_which_no_two_differ():
