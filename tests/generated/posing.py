@@ -1,0 +1,223 @@
+"""From a model in plain form to a problem as a user would pose it, in the user's own units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import moframe as mf
+
+
+@dataclass
+class Units:
+    """The user sees x = shift + scale × z, and sign × unit × (value + offset) for a column."""
+
+    signs: np.ndarray
+    units: np.ndarray
+    offsets: np.ndarray
+    scales: np.ndarray
+    shifts: np.ndarray
+    start: np.ndarray | None = None
+    """As z."""
+
+    @classmethod
+    def plain(cls, model):
+        m, n = model.n_columns, len(model.lower)
+        return cls(np.ones(m), np.ones(m), np.zeros(m), np.ones(n), np.zeros(n))
+
+    def x(self, z):
+        return self.shifts + self.scales * z
+
+    def z(self, x):
+        return (x[..., : len(self.scales)] - self.shifts) / self.scales
+
+    def shown(self, values):
+        """The first columns, as the user sees them."""
+        m = values.shape[-1]
+        return self.signs[:m] * self.units[:m] * (values + self.offsets[:m])
+
+    def unshown(self, values):
+        m = values.shape[-1]
+        return values / (self.signs[:m] * self.units[:m]) - self.offsets[:m]
+
+
+def column_names(model):
+    limits = (f"g{i + 1}" for i in range(model.n_columns - model.n_obj))
+    return [*(f"f{i + 1}" for i in range(model.n_obj)), *limits]
+
+
+def variable_names(model):
+    return [f"x{j + 1}" for j in range(len(model.lower))]
+
+
+def functions(model, units, on_call):
+    k, m = model.n_obj, model.n_columns
+    factors = units.units * np.append(units.signs[:k], np.ones(m - k))
+    constants = np.append(units.offsets[:k], np.zeros(m - k))
+
+    def value(rows):
+        def function(x):
+            z = units.z(x)
+            if rows[0] == 0:
+                on_call(z)
+            plain = [sum(term.value(z) for term in model.formulas[i]) for i in rows]
+            return factors[rows] * (plain + constants[rows])
+
+        return function
+
+    def gradient(rows):
+        def function(x):
+            plain = [sum(term.slope(units.z(x)) for term in model.formulas[i]) for i in rows]
+            return factors[rows, None] * plain / units.scales
+
+        return function
+
+    def each(make, first, last):
+        """One function for all those columns, or one for each."""
+        rows = list(range(first, last))
+        return [make(rows)] if rows and model.traits["vectors"] else [make([i]) for i in rows]
+
+    first_equality, options = m - model.n_equalities, {}
+    if model.traits["gradients"]:
+        options["gradients"] = each(gradient, 0, k)
+        options["inequality_gradients"] = each(gradient, k, first_equality) or None
+    return mf.FunctionProblem(
+        each(value, 0, k),
+        len(model.lower),
+        n_obj=k,
+        lower=units.x(model.lower),
+        upper=units.x(model.upper),
+        inequalities=each(value, k, first_equality),
+        equalities=each(value, first_equality, m),
+        start=None if units.start is None else units.x(units.start),
+        maximize=units.signs[:k] < 0,
+        convex=True,
+        **options,
+    )
+
+
+def design(model, units, z):
+    """By the variables' names, as a Simulation's function gets it."""
+    choices = model.traits.get("choices", np.zeros(len(z), bool))
+    cells = [
+        f"option {x:g}" if is_choice else int(x) if is_whole else float(x)
+        for x, is_whole, is_choice in zip(units.x(z), model.whole, choices, strict=True)
+    ]
+    return dict(zip(variable_names(model), cells, strict=True))
+
+
+def undesign(units, cells):
+    return units.z(np.array([float(str(cell).removeprefix("option ")) for cell in cells.values()]))
+
+
+def outputs(model, units, z):
+    """By name, or None where the call fails."""
+    if (values := model.values(z)) is None:
+        return None
+    return dict(zip(column_names(model), units.shown(values).tolist(), strict=True))
+
+
+def simulation(model, units, on_call):
+    def run(**cells):
+        on_call(z := undesign(units, cells))
+        if (found := outputs(model, units, z)) is None:
+            raise RuntimeError("The mesh has failed.")
+        return found
+
+    variables = {}
+    for j, name in enumerate(variable_names(model)):
+        low, high = units.x(model.lower)[j], units.x(model.upper)[j]
+        if model.traits["choices"][j]:
+            variables[name] = mf.Choice([f"option {i}" for i in range(int(high) + 1)])
+        else:
+            variables[name] = (
+                mf.Integer(int(low), int(high)) if model.whole[j] else mf.Real(low, high)
+            )
+    names, k, limits = column_names(model), model.n_obj, {}
+    for i, level in list(enumerate(units.shown(np.zeros(len(names)))))[k:]:
+        limits[names[i]] = (None, level) if units.signs[i] > 0 else (level, None)
+        if i >= len(names) - model.n_equalities:
+            limits[names[i]] = level, level
+    return mf.Simulation(
+        run,
+        variables,
+        minimize=[name for name, sign in zip(names[:k], units.signs, strict=False) if sign > 0],
+        maximize=[name for name, sign in zip(names[:k], units.signs, strict=False) if sign < 0],
+        limits=limits,
+        start=None if units.start is None else design(model, units, units.start),
+    )
+
+
+def arrays(model, units, on_call):
+    """Arrays have no constant term, so where one is needed a last variable is fixed at 1."""
+    n, k, m = len(model.lower), model.n_obj, model.n_columns
+    origin = units.z(np.zeros(n))
+    factors = units.units * np.append(units.signs[:k], np.ones(m - k))
+    slopes = factors[:, None] * model.slopes(origin) / units.scales
+    constants = units.shown(model.values(origin)[:k])
+    sides = -(factors * model.values(origin))[k:]
+    size = n + constants.any()
+    slopes = np.column_stack([slopes, np.append(constants, np.zeros(m - k))])[:, :size]
+    Q = [None] * k
+    for i in range(k):
+        for B in (term.B / units.scales for term in model.formulas[i] if term.shape == "square"):
+            Q[i] = np.pad(factors[i] * B.T @ B, (0, size - n))
+    count, rows = m - k - model.n_equalities, {}
+    if count:
+        rows |= {"A_ub": slopes[k:][:count], "b_ub": sides[:count]}
+    if model.n_equalities:
+        rows |= {"A_eq": slopes[k:][count:], "b_eq": sides[count:]}
+    return mf.get_problem(
+        "linear",
+        C=slopes[:k],
+        Q=Q,
+        lower=np.append(units.x(model.lower), 1)[:size],
+        upper=np.append(units.x(model.upper), 1)[:size],
+        integers=np.append(model.whole, model.whole.all())[:size],
+        maximize=units.signs[:k] < 0,
+        **rows,
+    )
+
+
+def cvxpy(model, units, on_call):
+    import cvxpy as cp
+
+    shapes = {
+        "linear": cp.sum,
+        "square": cp.sum_squares,
+        "modulus": cp.norm1,
+        "norm": cp.norm2,
+        "exp": lambda r: cp.sum(cp.exp(r)),
+        "-log": lambda r: -cp.sum(cp.log(r)),
+        "-sqrt": lambda r: -cp.sum(cp.sqrt(r)),
+    }
+    x = cp.Variable(len(model.lower), integer=bool(model.whole.all()))
+    z = (x - units.shifts) / units.scales
+    columns = [sum(shapes[t.shape](t.B @ z - t.d) for t in terms) for terms in model.formulas]
+    objectives, constraints = [], [x >= units.x(model.lower), x <= units.x(model.upper)]
+    for i, (column, unit) in enumerate(zip(columns, units.units, strict=True)):
+        if i < model.n_obj:
+            goal = unit * (column + units.offsets[i])
+            objectives.append(cp.Minimize(goal) if units.signs[i] > 0 else cp.Maximize(-goal))
+        elif i < len(columns) - model.n_equalities:
+            constraints.append(unit * column <= 0)
+        else:
+            constraints.append(unit * column == 0)
+    names = column_names(model)[: model.n_obj]
+    return mf.get_problem(
+        "cvxpy", objectives=objectives, constraints=constraints, objective_names=names
+    )
+
+
+def regression(model, units, on_call):
+    """The weights of the rows and the factors of the penalty carry the objectives' units."""
+    ([fit], [penalty]), (A, b) = model.formulas, model.traits["data"]
+    degree = 2 if penalty.shape == "square" else 1
+    return mf.get_problem(
+        "ridge" if degree == 2 else "lasso",
+        A=A / units.scales,
+        b=b,
+        loss={"square": "squared", "modulus": "power", "softplus": "logistic"}[fit.shape],
+        row_weights=np.full(len(b), units.units[0]),
+        penalty_factors=units.units[1] / units.scales**degree,
+        lower=model.lower,
+    )
