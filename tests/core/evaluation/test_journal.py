@@ -163,6 +163,7 @@ def test_a_mended_bug_leaves_no_trace():
         assert_same(front, solve(simulation()))
 
 
+@pytest.mark.unrepeatable
 def test_nor_does_one_that_came_in_between_two_runs():
     resume()
     with pytest.warns(mf.MoframeWarning, match="36 of 60"):
@@ -231,6 +232,7 @@ BEST = {"width": 10, "ribs": 6, "material": "steel"}
 
 
 @pytest.mark.parametrize("form", ["frame", "records", "csv", "journal", "read journal"])
+@pytest.mark.unrepeatable
 def test_known_outputs_are_free(form):
     earlier = solve(simulation(limits={}), 60, journal=JOURNAL, points=100)
     Path("front.csv").write_bytes(earlier.to_csv())

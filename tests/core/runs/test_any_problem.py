@@ -349,6 +349,7 @@ def test_a_pole_on_a_bound_is_cut_off_and_the_rest_is_kept(convex, seed):
     assert np.count_nonzero(front.F.max(axis=1) < 10) >= 8
 
 
+@pytest.mark.unrepeatable
 def test_without_a_budget_the_search_goes_on_until_the_front_settles():
     calls = count()
     problem = corners(2, lower=-1, upper=2, inequalities=[lambda _: 11_000 - next(calls)])

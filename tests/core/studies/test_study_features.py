@@ -373,6 +373,7 @@ def test_a_slow_methods_run_stands_for_the_larger_budgets():
     assert len(list(Path("out/runs").iterdir())) == 2
 
 
+@pytest.mark.unrepeatable
 def test_a_problem_with_pymoos_parallel_runner_runs_in_a_study():
     class Plane(ElementwiseProblem):
         def _evaluate(self, x, out, *args, **kwargs):

@@ -237,6 +237,7 @@ def test_what_pyomo_can_say_and_the_matrix_form_cannot_is_refused():
         mf.solve(model)
 
 
+@pytest.mark.unrepeatable
 def test_cvxpy_integers_and_a_parameter_that_changes():
     make, permit, need = cp.Variable(2, integer=True), cp.Variable(boolean=True), cp.Parameter()
     need.value, supply = 8, [3, 2] @ make

@@ -132,6 +132,7 @@ def test_binary_operators():
 
 
 @pytest.mark.parametrize("declared", [{"xl": 0, "xu": 7, "vtype": int}, {"xl": 0, "xu": 7}, {}])
+@pytest.mark.unrepeatable
 def test_permutations_and_further_outputs(declared):
     def callback(algorithm):
         assert algorithm.pop.get("first").tolist() == algorithm.pop.get("X")[:, 0].tolist()
@@ -144,6 +145,7 @@ def test_permutations_and_further_outputs(declared):
     assert (np.sort(front.X) == np.arange(8)).all()
 
 
+@pytest.mark.unrepeatable
 def test_named_variables_and_the_algorithm_as_an_argument():
     class Named(ElementwiseProblem):
         def _evaluate(self, x, out, algorithm):

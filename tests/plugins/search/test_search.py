@@ -183,6 +183,7 @@ def test_a_knapsack_against_its_exact_front():
 
 @pytest.mark.filterwarnings("ignore::moframe.MoframeWarning")
 @pytest.mark.parametrize("fault", ["rounded", "noisy", "failing"])
+@pytest.mark.unrepeatable
 def test_a_given_bound_on_an_imperfect_simulation(fault):
     """The welded beam's least cost at this deflection is 3.952, by differential evolution."""
     beam, rng = get_problem("welded_beam"), np.random.default_rng(0)
