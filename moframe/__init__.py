@@ -8,9 +8,8 @@ from moframe.errors import InputError, MoframeError, MoframeWarning, PluginError
 from moframe.evaluation.binding import cores, remaining, seconds_left, spend
 from moframe.evaluation.to_pymoo import own_pymoo, pymoo_outputs, to_pymoo
 from moframe.fronts.enclosure import Enclosure
-from moframe.fronts.front import Front, load
+from moframe.fronts.front import Front, Member, load
 from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
-from moframe.fronts.member import Member
 from moframe.fronts.merging import merge
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
@@ -32,6 +31,7 @@ from moframe.registry.lookup import (
 )
 from moframe.runs.archive import Archive
 from moframe.runs.plan import Plan
+from moframe.runs.record import Corners, Ends, Finding
 from moframe.runs.run import Run
 from moframe.scalarizations.base import Scalarization
 from moframe.scalarizations.chebyshev import Chebyshev
@@ -43,9 +43,7 @@ from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.solvers.smooth import SmoothForm
 from moframe.solvers.subgradient import Goal, Minimum, SubgradientSolver
 from moframe.solving import solve
-from moframe.strategies.base import Corners, Finding, Strategy
-from moframe.strategies.choice import best_strategy, get_strategy
-from moframe.strategies.ends import Ends
+from moframe.strategies.base import Strategy, best_strategy, get_strategy
 from moframe.strategies.narrowing import find_ends
 from moframe.strategies.ties import break_ties
 from moframe.studies.definition import Case, Method
@@ -55,7 +53,6 @@ from moframe.support.inputs import EPSILON, Array, as_array, require_count, requ
 from moframe.support.jit import compiled, compiled_for, compiled_in_order, interpreted
 from moframe.support.labels import plain
 from moframe.support.lattice import lattice
-from moframe.support.options import parsed_options
 from moframe.support.output import (
     check_outputs,
     counted,
@@ -66,7 +63,7 @@ from moframe.support.output import (
     write_files,
 )
 from moframe.support.pages import html_page, new_figure, plot_text, png, style
-from moframe.support.terminal import print_table, progress_bar
+from moframe.support.terminal import parsed_options, print_table, progress_bar
 from moframe.support.threads import single_threaded
 
 __all__ = [

@@ -1,7 +1,7 @@
 """`Search`: ask and tell, for evaluations that happen elsewhere, as in a laboratory."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from typing import Any, Self
@@ -9,24 +9,20 @@ from typing import Any, Self
 import numpy as np
 
 from moframe.errors import MoframeError, MoframeWarning, Refusal
-from moframe.evaluation.binding import bind
-from moframe.evaluation.budget import Budget
+from moframe.evaluation.budget import Budget, Ending
 from moframe.evaluation.evaluator import Evaluator
-from moframe.evaluation.journal_file import JournalFile
-from moframe.evaluation.known import read_known
-from moframe.evaluation.outcomes import Evaluation, key_of
-from moframe.evaluation.told import read_told
+from moframe.evaluation.journal import Journal
+from moframe.evaluation.known import read_known, read_told
+from moframe.evaluation.outcomes import key_of
+from moframe.evaluation.replay import sized_by
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
-from moframe.problems.named_outputs import fitted, values_of
 from moframe.problems.simulation import Simulation
 from moframe.registry.lookup import as_problem
-from moframe.runs.plan import make_plan
-from moframe.runs.request import Request
+from moframe.runs.plan import Request, make_plan
+from moframe.runs.record import Record
 from moframe.runs.run import Run
-from moframe.strategies.base import Strategy
-from moframe.strategies.choice import strategy_of
-from moframe.strategies.record import Record
+from moframe.strategies.base import Strategy, strategy_of
 from moframe.support.inputs import Array, require_count
 
 
@@ -48,7 +44,8 @@ class Search:
         known: object = None,
         strategy: str | Strategy = "search",
     ) -> None:
-        require_count(seed, "seed", least=0)
+        self._request = Request(points=points, seed=seed)
+        self._strategy = strategy_of(strategy)
         posed = as_problem(problem)
         if posed.n_eq_constr:
             raise Refusal(
@@ -57,14 +54,15 @@ class Search:
             )
         if not np.isfinite([posed.lower, posed.upper]).all():
             raise Refusal("Search needs finite bounds on every variable.")
-        self._seed, self._points, self._strategy = seed, points, strategy_of(strategy)
         earlier = read_known(known, posed)
-        self._waiting, self._known = list(earlier.waiting), earlier.evaluated
-        self._seen: set[bytes] = set()
-        self._closed, self._file = False, None if journal is None else JournalFile(journal, posed)
-        self._told = list(self._file.stored) if self._file else []
+        self._waiting = list(earlier.waiting)
+        self._known = earlier.evaluated
+        self._closed = False
+        self._journal = None if journal is None else Journal(journal, posed)
+        self._told = list(self._journal.stored) if self._journal else []
+        self._seen = {key_of(x) for x, _ in chain(self._known, self._told)}
         try:
-            self._start(_sized(posed, [*self._known, *self._told]))
+            self._start(sized_by(posed, chain(self._known, self._told)) or posed)
             for remark in earlier.remarks:
                 warnings.warn(remark, MoframeWarning, stacklevel=2)
         except BaseException:
@@ -98,30 +96,33 @@ class Search:
         self._require_open()
         settled = any(outcome.error is None for _, outcome in chain(self._known, self._told))
         told = read_told(self._problem, designs, outputs, settled)
-        if self._file:
-            self._file.append(told)
+        if self._journal:
+            self._journal.append(told)
         self._told += told
-        if not settled and (sized := _sized(self._problem, told)) is not self._problem:
+        self._seen.update(key_of(x) for x, _ in told)
+        sized = None if settled else sized_by(self._problem, told)
+        if sized is None or sized is self._problem:
+            self._run.evaluator.adopt(told, paid=True)
+        else:  # the first outputs have shown that the inequalities are vectors
             self._start(sized)
-        else:
-            self._enter(told, counted=True)
 
     def front(self) -> Front:
         """Of all that is known and told so far."""
-        run, empty = self._run, not (self._known or self._told)
-        front = Record(run).front(
-            self._strategy.name, stopped=False, cut_short=empty, partial=False
-        )
-        remarks, run.remarks = run.remarks, []
-        for remark in remarks * (not empty):
+        empty = not (self._known or self._told)
+        name, remarks = self._strategy.name, self._run.regime.remarks
+        front = Record(self._run).front(name, Ending.FINISHED, stopped=False, partial=empty)
+        remarks.clear()
+        if empty:
+            return replace(front, provenance=replace(front.provenance, partial=False, remarks=()))
+        for remark in front.remarks:
             warnings.warn(remark, MoframeWarning, stacklevel=2)
         return front
 
     def close(self) -> None:
         """Free the journal for another Search. `front` still works."""
         self._closed = True
-        if self._file:
-            self._file.close()
+        if self._journal:
+            self._journal.close()
 
     def __enter__(self) -> Self:
         return self
@@ -132,35 +133,14 @@ class Search:
     def _start(self, problem: Problem) -> None:
         evaluator = Evaluator(problem, Budget())
         evaluator.budget.closed = True  # so nothing can call the problem
-        bound = bind(evaluator, self._seed)
-        plan = make_plan(bound, Request(points=self._points, seed=self._seed))
-        self._problem, self._run = problem, Run(plan, evaluator)
-        self._enter(self._known, counted=False)
-        self._enter(self._told, counted=True)
-        if (propose := self._strategy.strategy.proposer(self._run)) is None:
+        self._problem = problem
+        self._run = Run(make_plan(evaluator, self._request))
+        evaluator.adopt(self._known, paid=False)
+        evaluator.adopt(self._told, paid=True)
+        if (propose := self._strategy.plugin.proposer(self._run)) is None:
             raise Refusal(f"The strategy {self._strategy.name!r} has no ask and tell.")
         self._propose = propose
-
-    def _enter(self, evaluations: Sequence[Evaluation], *, counted: bool) -> None:
-        if not evaluations:
-            return
-        evaluator = self._run.evaluator
-        values = np.full((len(evaluations), self._problem.n_values), np.nan)
-        for row, (x, (outputs, error, _)) in zip(values, evaluations, strict=True):
-            self._seen.add(key_of(x))
-            if error is not None:
-                evaluator.failures.add(error, x)
-            elif fitted(self._problem, outputs) is self._problem:
-                row[:] = values_of(self._problem, outputs)
-        evaluator.journal.append(np.array([x for x, _ in evaluations]), values)
-        evaluator.budget.adjust(len(evaluations) * counted)
 
     def _require_open(self) -> None:
         if self._closed:
             raise MoframeError("This Search is closed.")
-
-
-def _sized(problem: Problem, evaluations: Iterable[Evaluation]) -> Problem:
-    """With as many constraints as the first outputs have."""
-    outputs = (outcome.outputs for _, outcome in evaluations if outcome.error is None)
-    return next((fitted(problem, first) for first in outputs), problem)

@@ -1,6 +1,6 @@
 """What moframe raises and warns. Each message is one sentence that names the cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -38,3 +38,9 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
         return f"There is no {kind} {name!r}, nor any other."
     more = f" and {len(choices) - 12} more" if len(choices) > 12 else ""
     return f"There is no {kind} {name!r}; the choices are {', '.join(choices[:12])}{more}."
+
+
+def index_of(name: object, names: Sequence[str], kind: str) -> int:
+    if name not in names:
+        raise InputError(unknown_name(kind, str(name), names))
+    return names.index(name)

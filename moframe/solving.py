@@ -1,39 +1,33 @@
 """`solve`: the one way from a problem to its front.
 
-solve → a strategy asks → the evaluator or a solver answers → the checker → the record → Front
+solve → a plan, with its regime → a strategy asks → evaluator or solver → checker → record → Front
 """
 
 import warnings
-from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from math import inf
 from os import PathLike
 from typing import Literal, TypeAlias
 
 from moframe.errors import InputError, MoframeWarning
-from moframe.evaluation.binding import bind, current
-from moframe.evaluation.budget import Budget, Exhausted
-from moframe.evaluation.costly import CostlyEvaluator, Resized
+from moframe.evaluation.binding import current
+from moframe.evaluation.budget import Budget, Ending, Exhausted
+from moframe.evaluation.callers import opened_caller
 from moframe.evaluation.evaluator import Evaluator
-from moframe.evaluation.facilities import Facilities
-from moframe.evaluation.restriction import restricted
+from moframe.evaluation.known import Known, read_known
+from moframe.evaluation.replay import learn_lengths
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
-from moframe.problems.named_outputs import lengths_unknown
 from moframe.registry.lookup import as_problem
-from moframe.runs.plan import make_plan
+from moframe.registry.ranking import Named
+from moframe.runs.plan import Request, make_plan
 from moframe.runs.progress import Progress
-from moframe.runs.request import Request
+from moframe.runs.record import Record
 from moframe.runs.run import Run
 from moframe.scalarizations.base import Scalarization
-from moframe.strategies.base import Strategy
-from moframe.strategies.choice import choose_strategy
-from moframe.strategies.record import Record
-from moframe.support.clock import clock
-from moframe.support.inputs import require_count
-from moframe.support.signals import terminate_as_interrupt
+from moframe.strategies.base import Strategy, choose_strategy
+from moframe.support.signals import TERMINATED, sigterm
 
 Observer: TypeAlias = Callable[[Run, Strategy], None]
 """It is shown a run and its strategy just before they start."""
@@ -66,7 +60,7 @@ def solve(
         problem: A moframe or pymoo problem, or a Pyomo model.
         solver: "auto", a name from `moframe plugins`, a solver object, or a pymoo algorithm.
         scalarization: "auto", a name, or an object. One that carries its own weights or bounds,
-            such as `Weighting([[1, 0.1], [1, 10]])`, is solved as given.
+            such as `EpsilonConstraint({"gain": 30})`, is solved as given.
         placement: "adaptive" fills the largest gaps, and "uniform" is an even grid of parameters.
         points: The most points of the front, by default 50. "all" asks for every non-dominated
             point of an integer problem, or every corner of a linear or quadratic model.
@@ -86,121 +80,154 @@ def solve(
             then go to the part of the front that lies in this region.
 
     Returns:
-        The front. If a budget, Ctrl-C or SIGTERM stops the run, it is the front so far. An error
-        that ends the run has that as `error.front`.
+        The front. If a budget or Ctrl-C stops the run, it is the front so far, and its `ending`
+        says why. An error that ends the run has that as `error.front`, and so has the SystemExit
+        that follows SIGTERM.
     """
     request = Request(
-        solver, scalarization, placement, points, strategy, tol, max_evaluations, time_limit, seed,
-        progress, jobs, scheduler, timeout, batch, journal, known, within,
-    )  # fmt: skip
+        solver=solver,
+        scalarization=scalarization,
+        placement=placement,
+        points=points,
+        strategy=strategy,
+        tol=tol,
+        max_evaluations=max_evaluations,
+        time_limit=time_limit,
+        seed=seed,
+        progress=progress,
+        jobs=jobs,
+        scheduler=scheduler,
+        timeout=timeout,
+        batch=batch,
+        journal=journal,
+        known=known,
+        within=within,
+    )
     return carry_out(as_problem(problem), request)
 
 
 def carry_out(problem: Problem, request: Request, observer: Observer | None = None) -> Front:
-    """Run the request with the plainest evaluator that serves it."""
-    seconds, jobs = request.time_limit or inf, request.jobs
+    problem.refresh()
+    with sigterm.ends_program(), _evaluation(problem, request) as (evaluator, known):
+        run, strategy = _planned(evaluator, request)
+        record = Record(run)
+        if observer:
+            observer(run, strategy.plugin)
+        stop = _drive(strategy.plugin, run, record, request, known)
+        with sigterm.postponed():
+            evaluator.finish()
+            return _concluded(strategy, run, record, request, stop)
+
+
+@contextmanager
+def _evaluation(problem: Problem, request: Request) -> Iterator[tuple[Evaluator, Known]]:
+    budget = Budget(request.max_evaluations or inf)
+    budget.start(request.time_limit or inf)
     if problem.algebraic:
-        if names := request.costly_options:
-            raise InputError(f"{names[0]} is for costly functions, and not for an algebraic model.")
-        require_count(cores := 1 if jobs is None else jobs, "jobs")
-        return _solve(problem, Evaluator, request, seconds, observer, cores)
-    if jobs is None and not request.costly_options and not lengths_unknown(problem):
-        return _solve(problem, Evaluator, request, seconds, observer)
-
-    facilities = Facilities(
-        problem, jobs, request.scheduler, request.timeout, request.journal, request.known
-    )
-    with closing(facilities):
-        costly, deadline = partial(CostlyEvaluator, facilities=facilities), clock() + seconds
-        try:
-            return _solve(problem, costly, request, seconds, observer)
-        except Resized as resized:
-            problem = resized.problem
-        return _solve(problem, costly, request, deadline - clock(), observer)
+        for name in ("scheduler", "timeout", "journal", "known"):
+            if getattr(request, name) is not None:
+                raise InputError(f"{name} is for costly functions, and not for an algebraic model.")
+        budget.cores = request.jobs or 1
+        yield Evaluator(problem, budget), Known()
+        return
+    known = read_known(request.known, problem)
+    with opened_caller(
+        problem,
+        jobs=request.jobs,
+        scheduler=request.scheduler,
+        timeout=request.timeout,
+        journal=request.journal,
+    ) as caller:
+        yield Evaluator(learn_lengths(caller, known, budget, request.seed), budget, caller), known
 
 
-def _solve(
-    problem: Problem, make_evaluator: Callable[..., Evaluator], request: Request, seconds: float,
-    observer: Observer | None, cores: int = 1,
-) -> Front:  # fmt: skip
-    max_evaluations = request.max_evaluations
-    budget = Budget(max_evaluations or inf, cores)
-    meter = Progress(request.progress) if request.progress else None
-    evaluator = make_evaluator(problem, budget, meter.on_evaluation if meter else None)
+def _planned(evaluator: Evaluator, request: Request) -> tuple[Run, Named[Strategy]]:
+    """The clock stands meanwhile, as planning may compile a model or look for its box."""
+    budget, seconds = evaluator.budget, evaluator.budget.seconds_left
+    budget.start(inf)
     try:
-        plan = make_plan(bind(evaluator, request.seed), request)
-        if plan.region and plan.region_is_constraints:
-            evaluator, bound = restricted(evaluator, plan.problem, plan.region)
-            plan = replace(make_plan(bound, replace(request, within=None)), region=plan.region)
-        strategy_name, chosen = choose_strategy(request.strategy, plan)
-    except Exhausted as stop:  # a problem may evaluate to find its box
+        plan = make_plan(evaluator, request)
+        strategy = choose_strategy(request.strategy, plan)
+    except Exhausted as stop:
         if stop.budget is not budget:
             raise
         raise evaluator.error or InputError("max_evaluations is too small to begin.") from None
-
-    open_ended = chosen.open_ended(plan)
-    if meter:
-        total = plan.points if plan.parameters is None else len(plan.parameters)
-        meter.expect(
-            evaluator, total, (max_evaluations or plan.usual_budget) * open_ended, plan.all_points
-        )
-    run = Run(plan, evaluator)
-    record = Record(run)
-    if observer:
-        observer(run, chosen)
     budget.start(seconds)
-    ending = _drive(chosen, run, record, meter)
-    evaluator.finish()
-
-    # A search has no end of its own, so it is whole if it has had the usual budget.
-    spent_as_meant = open_ended and isinstance(ending, Exhausted) and budget.seconds_left > 0
-    short = open_ended and budget.limit < plan.usual_budget
-    error = evaluator.bug() or (
-        None if isinstance(ending, Exhausted | KeyboardInterrupt) else ending
-    )
-    cut_short = ending is not None and not spent_as_meant
-    # Where the strategy leads, and the solver is only one that we have picked to help it.
-    leads = request.solver == "auto" and plan.solver is not None and not chosen.needs_solver
-    name = strategy_name if leads else run.solver_name or strategy_name
-    if error is not None:
-        with suppress(Exception, Exhausted):  # nothing may hide the error itself
-            _attach(error, record.front(name, stopped=True, cut_short=True, partial=True))
-        raise error
-    if plan.region and evaluator.spent_on_earlier_work:
-        run.warn(
-            f"The journal's {budget.spent:,} evaluations have used up max_evaluations, so none was "
-            "left for the region; give a larger one."
-        )
-    front = record.front(
-        name, stopped=ending is not None, cut_short=cut_short, partial=short or cut_short
-    )
-    try:
-        for remark in [*evaluator.warnings(), *run.remarks]:
-            warnings.warn(remark, MoframeWarning, stacklevel=3)
-    except MoframeWarning as warning:  # the user has made warnings errors
-        _attach(warning, front)
-        raise
-    return front
+    return Run(plan), strategy
 
 
 def _drive(
-    strategy: Strategy, run: Run, record: Record, meter: Progress | None
+    strategy: Strategy, run: Run, record: Record, request: Request, known: Known
 ) -> BaseException | None:
     """Record what the strategy yields. Returns what has stopped it, if anything has."""
-    budget = run.evaluator.budget
+    evaluator, meter = run.evaluator, None
+    if request.progress:
+        meter = Progress(request.progress, run.plan, open_ended=strategy.open_ended(run.plan))
+        evaluator.after_call = meter.on_evaluation
     try:
-        with terminate_as_interrupt(), current(budget):
-            run.evaluator.begin()
+        with current(evaluator.budget):
+            evaluator.begin(known)
             for finding in strategy.search(run) or ():
                 count = record.add(finding)
                 if meter:
                     meter.on_points(count)
-    except BaseException as ending:
-        if isinstance(ending, Exhausted) and ending.budget is not budget:
+    except BaseException as stop:
+        if isinstance(stop, Exhausted) and stop.budget is not evaluator.budget:
             raise  # that of an outer run, whose function has called `solve`
-        budget.closed = True  # threads that a solver has left behind must not go on evaluating
-        return ending
+        return stop
+    finally:
+        evaluator.budget.closed = True  # threads that a solver has left must not go on evaluating
     return None
+
+
+def _concluded(
+    strategy: Named[Strategy],
+    run: Run,
+    record: Record,
+    request: Request,
+    stop: BaseException | None,
+) -> Front:
+    """The front with its warnings, or the error that has ended the run, with the front so far."""
+    error: BaseException | None = run.evaluator.bug()
+    if error is None and not isinstance(stop, Exhausted | KeyboardInterrupt):
+        error = stop
+    open_ended = strategy.plugin.open_ended(run.plan)
+    ending = _ending(run, stop, error, open_ended)
+    # A search has no end of its own, so to spend its evaluations is all that it can do.
+    as_meant = ending is Ending.FINISHED or (open_ended and ending is Ending.MAX_EVALUATIONS)
+    # Where the strategy leads, the solver is only one that we have picked to help it.
+    leads = request.solver == "auto" and run.plan.solver and not strategy.plugin.needs_solver
+    name = strategy.name if leads else run.solver_name or strategy.name
+
+    def front() -> Front:
+        return record.front(name, ending, stopped=stop is not None, partial=not as_meant)
+
+    if sigterm.received:
+        error = SystemExit(TERMINATED)
+    if error is not None:
+        with suppress(Exception, Exhausted):  # nothing may hide the error itself
+            _attach(error, front())
+        raise error
+    result = front()
+    try:
+        for remark in [*run.evaluator.warnings(), *result.remarks]:
+            warnings.warn(remark, MoframeWarning, stacklevel=4)
+    except MoframeWarning as warning:  # the user has made warnings errors
+        _attach(warning, result)
+        raise
+    return result
+
+
+def _ending(
+    run: Run, stop: BaseException | None, error: BaseException | None, open_ended: bool
+) -> Ending:
+    if sigterm.received or (error is None and isinstance(stop, KeyboardInterrupt)):
+        return Ending.INTERRUPT
+    if error is not None:
+        return Ending.ERROR
+    if isinstance(stop, Exhausted):
+        return stop.ending
+    return Ending.MAX_EVALUATIONS if open_ended and run.remaining <= 0 else Ending.FINISHED
 
 
 def _attach(error: BaseException, front: Front) -> None:

@@ -68,7 +68,7 @@ def front_of(F, names=("f1", "f2"), variable="x"):
         mf.Point(np.array([i]), np.array(f, float), mf.Status.CONVERGED, ones, free, None, 1, 1, "")
         for i, f in enumerate(F)
     ]
-    return mf.Front(points, names, [variable], solver="test")
+    return mf.Front.of(points, names, [variable], solver="test")
 
 
 def true_error(front, truth):

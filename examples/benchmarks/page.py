@@ -20,7 +20,8 @@ def sphere(points: int, n_obj: int) -> mf.Front:
     F /= np.linalg.norm(F, axis=1, keepdims=True)
     none = np.zeros(n_obj)
     found = [mf.Point(f, f, mf.Status.CONVERGED, none, none + np.inf, None, 0, 0, "") for f in F]
-    return mf.Front(found, *([f"{name}{j}" for j in range(n_obj)] for name in "fx"), "sampling")
+    objectives, variables = ([f"{name}{j}" for j in range(n_obj)] for name in "fx")
+    return mf.Front.of(found, objectives, variables, "sampling")
 
 
 def timed(page: Page, action: Callable[[], object]) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moframe.evaluation.binding import seconds_left
-from moframe.evaluation.journal import Journal, Linearization
+from moframe.evaluation.history import History, Linearization
 from moframe.problems.base import Problem
 from moframe.problems.resolution import known_noise
 from moframe.problems.subproblem import Subproblem
@@ -42,7 +42,7 @@ class Model(NamedTuple):
 @dataclass(frozen=True)
 class Cuts:
     problem: Problem
-    journal: Journal
+    history: History
 
     def plane(self, subproblem: Subproblem, x: Array, f: Array, wanted: float) -> Array | None:
         """(w, least) such that w·F >= least on the feasible set, for the subproblem solved at x.
@@ -50,11 +50,13 @@ class Cuts:
         A smooth method's last cut often leaves no more than the `wanted` gap, and a subgradient
         method's last few. Those make far smaller linear programs than all cuts, so they go first.
         """
-        problem, cuts = self.problem, list(self.journal.linearizations)
+        problem, cuts = self.problem, list(self.history.linearizations)
         room = np.minimum(x - problem.lower, problem.upper - x)
         few = 2 * int(np.count_nonzero(room > 1e-6 * problem.variable_scales)) + 20
         trials = [[cut] for cut in cuts[-few:] if cut.x.tobytes() == x.tobytes()][-1:]
-        trials += [cuts[-few:]] * (2 * few < len(cuts)) + [cuts]
+        if 2 * few < len(cuts):
+            trials.append(cuts[-few:])
+        trials.append(cuts)
         best, least_gap = None, np.inf
         for chosen in trials:
             costly = len(chosen) * len(x) >= COSTLY

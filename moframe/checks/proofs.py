@@ -1,31 +1,100 @@
-"""Duality gaps.
+"""Duality gaps, and the proofs from which they follow.
 
 On a convex problem a proof is a supporting hyperplane w·F >= least below the whole front. On any
-other it is a global solver's own bound, such as that of a branch and bound.
+other it is a global solver's own bound, which proves a zone of the objective space empty.
 """
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
-from numpy.typing import NDArray
 
 from moframe.checks.cuts import Cuts
+from moframe.evaluation.history import History
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.problems.tolerances import optimal_gaps
 from moframe.solvers.base import Solutions, Status
 from moframe.support.inputs import EPSILON, Array
 
-OPTIMALITY = 1e-8
-"""The gap that counts as optimal, relative to the weighted objectives' sizes or ranges."""
+Rows: TypeAlias = list[int] | slice
+Prover: TypeAlias = Callable[[Subproblems, Solutions, Array, Array, Rows], Array]
 
 
-def optimal_gaps(problem: Problem, weights: Array, F: Array, ranges: Array | None) -> Array:
-    """Beyond a hundred ranges, an objective's size is only an offset."""
-    sizes = np.abs(F)
-    if ranges is not None:
-        sizes = np.minimum(np.maximum(sizes, ranges), 100 * ranges)
-    return np.asarray(OPTIMALITY * np.vecdot(weights, np.fmax(sizes, problem.value_sizes)))
+class Proofs:
+    """Those that a run has collected. This kind finds none."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.imposed: Array | None = None
+        """Caps on every subproblem. Proofs are then about the problem under these caps."""
+        self._n_obj = problem.n_obj
+        self._planes: list[Array] = [np.empty((0, problem.n_obj + 1))]
+        self._empty_zones: list[Array] = [np.empty((0, problem.n_obj))]
+
+    @property
+    def planes(self) -> Array:
+        """Rows (w, least), each a proof that w·F >= least on the feasible set."""
+        return _joined(self._planes)
+
+    @property
+    def empty_zones(self) -> Array:
+        """Rows e, each a proof that no feasible F is below e in every objective."""
+        return _joined(self._empty_zones)
+
+    def add_least_value(self, objective: int, value: float) -> None:
+        """Where the front ends in an objective, as is known without a solve."""
+        self._planes.append(np.append(np.arange(self._n_obj) == objective, value)[None])
+
+    def prove(
+        self, batch: Subproblems, answers: Solutions, X: Array, F: Array, feasible: Rows
+    ) -> Array:
+        """The gap of each answer, which is infinite where nothing is proved."""
+        return np.full(len(F), np.inf)
 
 
-def prove(
+class Hyperplanes(Proofs):
+    """From the problem's own `lower_bounds`, or else from cuts at its subgradients."""
+
+    def __init__(self, problem: Problem, history: History) -> None:
+        super().__init__(problem)
+        self._cuts = Cuts(problem, history) if problem.proves_by_cuts else None
+
+    def prove(
+        self, batch: Subproblems, answers: Solutions, X: Array, F: Array, feasible: Rows
+    ) -> Array:
+        gaps = np.full(len(F), np.inf)
+        if feasible:
+            part = batch if isinstance(feasible, slice) else batch[feasible]
+            certificates = None if answers.certificates is None else answers.certificates[feasible]
+            planes, gaps[feasible] = _planes(
+                part, X[feasible], F[feasible], certificates, self._cuts
+            )
+            self._planes.append(planes)
+        if self.imposed is not None:
+            self._planes.append(_planes_under(self.imposed, batch, F, gaps))
+        return gaps
+
+
+class EmptyZones(Proofs):
+    """From a global solver's bounds, which are the one proof that is taken on trust."""
+
+    def prove(
+        self, batch: Subproblems, answers: Solutions, X: Array, F: Array, feasible: Rows
+    ) -> Array:
+        usable = np.full(F.shape, np.nan)
+        usable[feasible] = F[feasible]
+        zones, gaps = _empty_zones(batch, answers, usable, self.imposed)
+        self._empty_zones.append(zones)
+        return gaps
+
+
+def _joined(tables: list[Array]) -> Array:
+    if len(tables) > 1:
+        tables[:] = [np.vstack(tables)]
+    return tables[0]
+
+
+def _planes(
     batch: Subproblems, X: Array, F: Array, certificates: Array | None, cuts: Cuts | None
 ) -> tuple[Array, Array]:
     """Planes as rows (w, least), and the gap that each answer's plane leaves its subproblem."""
@@ -60,7 +129,7 @@ def prove(
     return planes[np.isfinite(planes).all(axis=1)], gaps
 
 
-def planes_under(imposed: Array, batch: Subproblems, F: Array, gaps: Array) -> Array:
+def _planes_under(imposed: Array, batch: Subproblems, F: Array, gaps: Array) -> Array:
     """Where caps count as part of the problem, a weighted sum under them is a plane of its own."""
     sums = np.array([len(subproblem.W) == 1 for subproblem in batch])
     rows = sums & (batch.caps >= imposed).all(axis=1) & (gaps < np.inf)
@@ -69,30 +138,34 @@ def planes_under(imposed: Array, batch: Subproblems, F: Array, gaps: Array) -> A
     )
 
 
-def empty_zones_of(
-    batch: Subproblems,
-    answers: Solutions,
-    F: Array,
-    solved: NDArray[np.bool_],
-    imposed: Array | None,
+def _empty_zones(
+    batch: Subproblems, answers: Solutions, F: Array, imposed: Array | None
 ) -> tuple[Array, Array]:
-    """From a global solver's bounds: vectors below which nothing is feasible, and the gaps."""
-    empty_zones, gaps = [np.empty((0, F.shape[1]))], np.full(len(F), np.inf)
+    """From a global solver's bounds: vectors below which nothing is feasible, and the gaps.
+
+    F is NaN where an answer has no feasible design. `imposed` caps count as part of the problem.
+    """
+    zones, gaps = [np.empty((0, F.shape[1]))], np.full(len(F), np.inf)
     bounds = np.broadcast_to(answers.bounds, len(F))
     for i, (subproblem, f, bound) in enumerate(zip(batch, F, bounds, strict=True)):
-        caps = subproblem.caps
+        status, _ = answers.unsolved.get(i, (Status.CONVERGED, ""))
+        W, caps = subproblem.W, subproblem.caps
         caps = caps if imposed is None else np.where(caps < imposed, caps, np.inf)
-        if answers.unsolved.get(i, (None,))[0] == Status.INFEASIBLE:
-            empty_zones.append(caps[None])
-        elif np.isfinite(f).all() and (solved[i] or np.isfinite(bound)):
-            W = subproblem.W
-            gaps[i] = np.fmax(subproblem.scalarize(f) - bound, 0)
+        if status == Status.INFEASIBLE:
+            zones.append(caps[None])
+        elif np.isfinite(f).all() and (status.solved or np.isfinite(bound)):
+            gaps[i] = np.fmax(
+                subproblem.scalarize(f) - bound, 0
+            )  # without a bound, it is a minimum
             # Below f − shift in every objective, each row is below its value at f by the gap.
             with np.errstate(divide="ignore", invalid="ignore"):
                 shares = np.where(W > 0, 1 / (W * np.count_nonzero(W, axis=1)[:, None]), 0)
             corner = np.where(W.any(axis=0), f - gaps[i] * shares.max(axis=0), np.inf)
-            empty_zones.append(np.minimum(corner, caps)[None])
-    return np.vstack(empty_zones), gaps
+            zones.append(np.minimum(corner, caps)[None])
+        elif status == Status.LIMIT and np.isfinite(bound) and np.count_nonzero(W) == len(W) == 1:
+            least = (bound - subproblem.c[0]) / W.max()
+            zones.append(np.where(W > 0, np.minimum(least, caps), caps))
+    return np.vstack(zones), gaps
 
 
 def _gap_of_maximum(subproblem: Subproblem, f: Array, plane: Array) -> float:

@@ -12,10 +12,10 @@ import typer
 
 from moframe.commands.plugins import plugins
 from moframe.errors import MoframeError
-from moframe.evaluation.failures import FailedEvaluation
+from moframe.evaluation.outcomes import FailedEvaluation
 from moframe.registry.catalogue import Entry, conflict, installed
 from moframe.support.output import printable
-from moframe.support.signals import terminate_as_interrupt
+from moframe.support.signals import sigterm
 
 
 def application() -> typer.Typer:
@@ -45,7 +45,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("moframe").setLevel(logging.INFO)
-    with warnings.catch_warnings(), terminate_as_interrupt():
+    with warnings.catch_warnings(), sigterm.ends_program():
         warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
         try:
             application()(prog_name="moframe")

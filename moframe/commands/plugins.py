@@ -11,9 +11,8 @@ from moframe.registry.catalogue import HOOKS, conflict, installed
 from moframe.registry.specs import Specs, in_file
 from moframe.scalarizations.base import Scalarization
 from moframe.strategies.base import Strategy
-from moframe.support.options import parsed_options
 from moframe.support.output import printable
-from moframe.support.terminal import print_table
+from moframe.support.terminal import parsed_options, print_table
 
 if TYPE_CHECKING:
     from moframe.testing import Report

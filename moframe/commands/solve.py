@@ -1,25 +1,29 @@
 """`moframe solve`: from a problem's name or file to its front."""
 
+import signal
 import time
+from datetime import timedelta
+from math import inf
 from pathlib import Path
 from shutil import get_terminal_size
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from moframe.commands.display import ProgressLine
 from moframe.errors import InputError, MoframeError
+from moframe.evaluation.budget import Ending
 from moframe.fronts.front import Front, encode
-from moframe.problems.interest import in_words
+from moframe.problems.region import in_words
 from moframe.registry.catalogue import installed
 from moframe.registry.lookup import make
 from moframe.registry.specs import Specs, in_file
+from moframe.runs.progress import Display
 from moframe.solving import solve as solve_problem
-from moframe.support.options import parsed_options
 from moframe.support.output import check_outputs, counted, printable, write_files
 from moframe.support.pages import new_figure, png
-from moframe.support.terminal import print_table
+from moframe.support.signals import sigterm
+from moframe.support.terminal import parsed_options, print_table
 
 SHOWN_POINTS, COLUMN_WIDTH = 10, 14
 FILES = ("front.csv", "front.png", "front.npz", "front.html")
@@ -79,9 +83,12 @@ def solve(
         if len(so_far := getattr(error, "front", ())):
             _write(cast(Front, so_far), problem, out, time.perf_counter() - started)
         raise
+    if len(front):
+        _write(front, problem, out, time.perf_counter() - started)
+    if front.ending is Ending.INTERRUPT:
+        raise Exit(128 + signal.SIGINT)
     if len(front) == 0:
         raise MoframeError("No point of the front was found, so nothing was written.")
-    _write(front, problem, out, time.perf_counter() - started)
 
 
 def _from_file(name: str, options: dict[str, Any]) -> object:
@@ -109,23 +116,26 @@ def _region(texts: list[str] | None) -> dict[str, tuple[float | None, float | No
 
 
 def _write(front: Front, problem: str, out: Path, seconds: float) -> None:
-    contents = front.to_csv(), _png(front, problem), encode(front), front.report(problem)
-    write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
+    with sigterm.postponed():
+        contents = front.to_csv(), _png(front, problem), encode(front), front.report(problem)
+        write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
     _print_summary(front, problem, seconds)
     print(printable(f"Wrote {', '.join(FILES)} in {out}"))
 
 
 def _print_summary(front: Front, title: str, seconds: float) -> None:
+    failed = f", of which {front.failures:,} failed" if front.failures else ""
     print(
         f"{printable(title)}: {counted(len(front), 'point')} by {front.solver} in {seconds:.1f} s, "
-        f"from {front.evaluations:,} evaluations"
-        + f", of which {front.failures:,} failed"
-        * bool(front.failures)
+        f"from {front.evaluations:,} evaluations{failed}"
     )
+    senses = zip(front.objective_names, front.signs, strict=True)
+    goals = (f"{'minimize' if sign > 0 else 'maximize'} {name}" for name, sign in senses)
+    print(printable(f"Objectives: {', '.join(goals)}."))
     if front.within:
         print(printable(f"This is only the part of the front where {in_words(front.within)}."))
     if front.partial:
-        print("This front is partial: a larger budget could add to it.")
+        print(f"This front is partial: {front.provenance.why_partial}.")
     if front.complete:
         print("This front is complete: no non-dominated point is missing.")
     elif front.error_bound is not None:
@@ -135,7 +145,7 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     evenly = np.linspace(0, len(front) - 1, SHOWN_POINTS).round().astype(int).tolist()
     rows = [
         [
-            f"{'knee ' * (i == knee)}{'corner ' * bool(front.corners[i])}{i + 1}",
+            _row_name(front, i, knee),
             *(_number(value) for value in front.F[i]),
             *(_cell(front, j, value) for j, value in enumerate(front.X[i, :shown])),
         ]
@@ -146,6 +156,11 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     if (hidden := len(front.variable_names) - shown) > 0:
         print(f"front.csv also has {counted(hidden, 'further variable')}.")
     print()
+
+
+def _row_name(front: Front, row: int, knee: int) -> str:
+    marks = {"knee": row == knee, "corner": front.corners[row]}
+    return " ".join([*(mark for mark, applies in marks.items() if applies), str(row + 1)])
 
 
 def _cell(front: Front, variable: int, value: float) -> str:
@@ -159,6 +174,38 @@ def _number(value: float) -> str:
 
 
 def _png(front: Front, title: str) -> bytes:
-    figure = new_figure(7, 5.2, title + " (partial)" * front.partial)
+    figure = new_figure(7, 5.2, f"{title} (partial)" if front.partial else title)
     front.plot(figure.add_subplot(projection="3d" if len(front.objective_names) == 3 else None))
     return png(figure)
+
+
+class ProgressLine(Display):
+    """It appears only at the first news, so that a refusal stays one line."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+        columns = "Solving", BarColumn(20), TimeElapsedColumn(), "{task.description}"
+        self._bar = Progress(*columns, console=Console(stderr=True))
+        self._task = self._bar.add_task("")
+
+    def __call__(self, done: int, total: int) -> None:
+        self._bar.start()
+        self._bar.update(self._task, completed=done, total=total)
+
+    def tally(self, evaluations: int, failures: int, seconds_left: float) -> None:
+        text = f"{evaluations:,} evaluations, {failures:,} failed"
+        if seconds_left < inf:
+            text += f", {timedelta(seconds=round(min(seconds_left, 1e9)))} left"
+        self._bar.start()
+        self._bar.update(self._task, description=text)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is None:  # a front may need fewer points
+            self._bar.update(self._task, total=self._bar.tasks[0].completed)
+        if self._bar.live.is_started:
+            self._bar.stop()

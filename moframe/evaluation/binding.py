@@ -15,6 +15,7 @@ import numpy as np
 from moframe.evaluation.budget import Budget
 from moframe.evaluation.evaluator import Evaluator
 from moframe.problems.base import Problem
+from moframe.problems.region import Region
 from moframe.support.inputs import Array
 from moframe.support.overlay import overlay
 
@@ -28,6 +29,7 @@ def bind(evaluator: Evaluator, seed: int) -> Problem:
         "_evaluator": evaluator,
         "_learnt": {},
         "_probe": probe,
+        "_recall": evaluator.recall,
         "_random": _once(partial(np.random.default_rng, [seed, 1])),
     }
     # The problem's own methods run on views too, so that what they evaluate is counted.
@@ -41,15 +43,37 @@ def bind(evaluator: Evaluator, seed: int) -> Problem:
     return overlay(problem, **members, __reduce_ex__=partial(_pickled, evaluator))
 
 
+def with_sides(bound: Problem, region: Region | None) -> Problem:
+    """A bound problem that has a region's sides after its own inequalities."""
+    if region is None:
+        return bound
+    place, (objectives, signs, _) = bound.n_obj + bound.n_ieq_constr, region.sides
+    names = bound.value_names
+    names[place:place] = (f"the region of {names[j]}" for j in objectives)
+
+    def widening(evaluate: Callable[..., Array]) -> Callable[..., Array]:
+        return lambda X, **options: region.with_sides(evaluate(X, **options), place)
+
+    def jacobian(x: Array) -> Array:
+        slopes = bound.jacobian(x)
+        return np.vstack([slopes[:place], signs[:, None] * slopes[objectives], slopes[place:]])
+
+    members = {name: widening(getattr(bound, name)) for name in ("evaluate", "_probe", "_recall")}
+    return overlay(
+        bound,
+        **members,
+        jacobian=jacobian,
+        has_subgradients=bound.has_subgradients,
+        n_ieq_constr=bound.n_ieq_constr + len(signs),
+        value_names=names,
+        _learnt={},
+    )
+
+
 def evaluator_of(problem: Problem) -> Evaluator | None:
     """None outside a run."""
-    return problem._evaluator if "_evaluator" in getattr(type(problem), "__slots__", ()) else None  # type: ignore[attr-defined]
-
-
-def recall(problem: Problem, X: Array) -> Array:
-    """`problem.evaluate`, without paying again for a design that the run has evaluated."""
-    evaluator = evaluator_of(problem)
-    return evaluator.recall(X) if evaluator else problem.evaluate(X.copy())
+    bound = "_evaluator" in getattr(type(problem), "__slots__", ())
+    return problem._evaluator if bound else None  # type: ignore[attr-defined]
 
 
 def budget_of(problem: Problem | None) -> Budget:

@@ -2,17 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from math import inf
 from threading import Lock, get_ident
 
 from moframe.support.clock import clock
+from moframe.support.signals import sigterm
+
+
+class Ending(StrEnum):
+    """Why a run has ended."""
+
+    FINISHED = "finished"
+    MAX_EVALUATIONS = "max_evaluations"
+    TIME_LIMIT = "time_limit"
+    INTERRUPT = "interrupt"
+    ERROR = "error"
 
 
 class Exhausted(BaseException):
     """Ends a run. Like KeyboardInterrupt, it must pass through a solver's `except Exception`."""
 
-    def __init__(self, budget: "Budget") -> None:
+    def __init__(self, budget: "Budget", ending: Ending) -> None:
         self.budget = budget
+        self.ending = ending
 
 
 class _ExhaustedElsewhere(Exhausted, Exception):
@@ -21,20 +34,29 @@ class _ExhaustedElsewhere(Exhausted, Exception):
 
 class Budget:
     def __init__(self, limit: float = inf, cores: int = 1) -> None:
+        self.limit = limit
+        self.deadline = inf
         self.cores = cores
         """On which a solver may work."""
-        self.limit, self.deadline, self.spent = limit, inf, 0
+        self.spent = 0
         self.reported = 0
         """Of those spent, by `moframe.spend`."""
         self.closed = False
         """Once it is set, every request is denied."""
-        self._allowed, self._lock, self._owner = inf, Lock(), get_ident()
+        self._allowed = inf
+        self._lock = Lock()
+        self._owner = get_ident()
 
     def start(self, seconds: float) -> None:
         self.deadline = clock() + seconds
 
-    def exhausted(self) -> Exhausted:
-        return (Exhausted if get_ident() == self._owner else _ExhaustedElsewhere)(self)
+    def exhausted(self, ending: Ending) -> Exhausted:
+        return (Exhausted if get_ident() == self._owner else _ExhaustedElsewhere)(self, ending)
+
+    @property
+    def overdraft(self) -> int:
+        """By which stored evaluations have taken it past its limit."""
+        return int(max(self.spent - self.limit, 0))
 
     @property
     def remaining(self) -> float:
@@ -52,13 +74,12 @@ class Budget:
         """As many as are left of those wanted. An allowance gives all or none."""
         with self._lock:
             granted = min(wanted, self.limit - self.spent)
-            if (
-                granted < least
-                or granted > self._allowed - self.spent
-                or self.closed
-                or (timed and self.deadline < inf and clock() > self.deadline)
-            ):
-                raise self.exhausted()
+            if self.closed or (timed and sigterm.received):
+                raise self.exhausted(Ending.INTERRUPT)
+            if granted < least or granted > self._allowed - self.spent:
+                raise self.exhausted(Ending.MAX_EVALUATIONS)
+            if timed and self.deadline < inf and clock() > self.deadline:
+                raise self.exhausted(Ending.TIME_LIMIT)
             self.spent += int(granted)
         return int(granted)
 
@@ -75,7 +96,7 @@ class Budget:
         try:
             yield
         except Exhausted as stop:
-            over = self.closed or self.spent >= self.limit or self.seconds_left < 0
+            over = stop.ending is not Ending.MAX_EVALUATIONS or self.spent >= self.limit
             if stop.budget is not self or over or own >= min(outer, self.limit):
                 raise
         finally:

@@ -1,113 +1,233 @@
-"""The record of a run's evaluations. The evaluator appends, and all others read."""
+"""The journal on disk: a line of JSON for each evaluation, and no header.
 
-from collections import deque
-from collections.abc import Callable
+Each line stands alone, so that pandas reads a plain table, and lines can be filtered. One run holds
+the file at a time, and only appends to it.
+"""
+
+import json
+import os
+import time
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from math import inf
+from os import PathLike
+from pathlib import Path
 from threading import Lock
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
-
+from moframe.errors import InputError
+from moframe.evaluation.outcomes import (
+    Evaluation,
+    FailedEvaluation,
+    Outcome,
+    describe,
+    is_undefined_value,
+)
 from moframe.problems.base import Problem
-from moframe.support.inputs import Array
+from moframe.problems.named_outputs import CONSTRAINT, lengths_unknown, output_names
+from moframe.problems.simulation import Simulation
+from moframe.problems.variables import Designs
+from moframe.support.formats import require_format
+from moframe.support.labels import distinct, plain
 
-MOST_NUMBERS = 2**24  # 128 MB
-MOST_NUMBERS_IN_SOLVES = (
-    2**19
-)  # of a convex problem, where only the solve under way is ever looked up
-MOST_NUMBERS_IN_CUTS = 10**6
-OVERHEAD = 60  # of an entry or an indexed row, in numbers
+FORMAT, VERSION = "moframe-journal", 1
+OPENING = f'{{"format": "{FORMAT}"'.encode()
+OWN_KEYS = ("format", "version", "problem", "status", "failure", "evaluation_seconds")
 
-
-class Entry(NamedTuple):
-    """The designs of one call."""
-
-    end: int
-    """How many designs the run had evaluated after it."""
-    X: Array
-    values: Array
-    """NaN in the row of a failed evaluation."""
-    probe: bool
-    """Whether they only measured the function, and are no candidates for the front."""
+# A write outlives its process at once, but a power cut only after a sync, which takes milliseconds.
+WORTH_A_SYNC = 0.01  # seconds of an evaluation
+LONGEST_UNSYNCED = 1.0  # seconds
 
 
-class Linearization(NamedTuple):
-    x: Array
-    values: Array
-    jacobian: Array
+class Lines:
+    """Of one problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._designs, self._open = Designs(problem), lengths_unknown(problem)
+        self.variables, self.outputs = columns(problem, before=OWN_KEYS)
+        self._taken = [*OWN_KEYS, *self.variables, *self.outputs.values()]
+        self._digests = {
+            aspect: f"{zlib.crc32(json.dumps(plain(facts)).encode()):08x}"
+            for aspect, facts in _identity(problem, self._designs).items()
+        }
+
+    def encode(self, evaluation: Evaluation) -> bytes:
+        x, (outputs, error, seconds) = evaluation
+        status = "ok" if error is None else "undefined" if is_undefined_value(error) else "failed"
+        row = {"format": FORMAT, "version": VERSION, "problem": "-".join(self._digests.values())}
+        row |= dict(zip(self.variables, self._designs.cells(x), strict=True))
+        further = [name for name in outputs if name not in self.outputs]
+        renamed = distinct([*self._taken, *further])[len(self._taken) :]
+        names = self.outputs | dict(zip(further, renamed, strict=True))
+        row |= {names[name]: plain(value) for name, value in outputs.items()}
+        row |= {"status": status, "failure": None if error is None else describe(error)}
+        row["evaluation_seconds"] = seconds and round(seconds, 6)
+        return json.dumps(row).encode() + b"\n"
+
+    def decode(self, row: Mapping[str, Any], path: Path) -> Evaluation:
+        """Another problem's line is an InputError, and a damaged one any other error."""
+        for aspect, theirs in zip(self._digests, row["problem"].split("-"), strict=True):
+            if theirs != self._digests[aspect]:
+                raise InputError(
+                    f"{path} is the journal of another problem, whose {aspect} differ; give "
+                    "another journal, and this one as `known` if its evaluations still hold."
+                )
+        try:
+            x = self._designs.read(row, self.variables, strict=False)
+        except InputError:
+            raise ValueError from None
+        if failure := failure_of(row):
+            return Evaluation(x, failure)
+        outputs = {name: cell for name, cell in row.items() if name not in self._taken}
+        for name, column in self.outputs.items():
+            # A constraint's vector may be empty.
+            if column in row or not (self._open and CONSTRAINT.fullmatch(name)):
+                outputs[name] = float(row[column])
+        return Evaluation(x, Outcome(outputs))
+
+
+def columns(problem: Problem, before: tuple[str, ...] = ()) -> tuple[list[str], dict[str, str]]:
+    """Of the variables, and by each needed output. Without `before`, as in `Front.to_frame`."""
+    outputs, k = output_names(problem), problem.n_obj
+    own = [*before, *outputs[:k]] if before else [*outputs[:k], "status"]
+    names = distinct([*own, *problem.variable_names, *outputs[k:]])
+    variables, rest = names[len(own) :][: problem.n_var], names[len(own) + problem.n_var :]
+    return variables, dict(zip(outputs, names[len(before) :][:k] + rest, strict=True))
+
+
+def failure_of(row: Mapping[str, Any]) -> Outcome | None:
+    if row["status"] == "ok":
+        return None
+    kind = {"failed": FailedEvaluation, "undefined": OverflowError}[row["status"]]
+    return Outcome({}, kind(row["failure"]))
+
+
+def rows_of(content: bytes, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each whole line's number and content."""
+    for number, line in enumerate(whole_lines(content, path).split(b"\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            row = json.loads(line)
+            require_format(row, FORMAT, VERSION, path)
+        except InputError:
+            raise
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise damaged(path, number) from None
+        yield number, row
+
+
+def whole_lines(content: bytes, path: Path) -> bytes:
+    """Without a last line that a crash has torn. One that lacks only its line end is whole."""
+    if not OPENING.startswith(content[: len(OPENING)]):
+        raise InputError(f"{path} is not a journal of moframe's.")
+    end = content.rfind(b"\n") + 1
+    try:
+        json.loads(content[end:])
+    except ValueError:
+        return content[:end]
+    return content
+
+
+def damaged(path: Path, line: int) -> InputError:
+    return InputError(f"{path} is damaged at line {line}; mend that line, or delete it.")
+
+
+def _identity(problem: Problem, designs: Designs) -> dict[str, object]:
+    """What gives a line its meaning. The code is not part of it, so that a bug can be mended."""
+    limits: object = problem.n_ieq_constr, problem.n_eq_constr
+    if isinstance(problem, Simulation):
+        limits = limits, [(name, sign, at + 0.0) for name, sign, at in problem.columns]
+    options = [(j, options.shown) for j, options in sorted(designs.options.items())]
+    return {
+        "variables": (
+            problem.variable_names,
+            problem.integers,
+            sorted(problem.log_scaled),
+            options,
+        ),
+        "bounds": (problem.lower + 0.0, problem.upper + 0.0),
+        "objectives": (problem.objective_names, problem.signs),
+        "limits": limits,
+    }
 
 
 class Journal:
-    """When it is full it forgets its older half, but for the designs that may be on the front."""
+    def __init__(self, path: str | PathLike[str], problem: Problem) -> None:
+        """A file that is refused is left as it is."""
+        from filelock import FileLock, Timeout
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem, self._lock = problem, Lock()
-        self._entries: list[Entry] = []
-        self._index: dict[int, tuple[Entry, int]] = {}
-        self._indexed = self._size = self.length = 0
-        self.searched = not problem.convex
-        """Whether any design may be wanted again, and not only the answers to subproblems."""
-        cuts = min(
-            10 * problem.n_var + 60, MOST_NUMBERS_IN_CUTS // (problem.n_var * problem.n_values)
-        )
-        self.linearizations: deque[Linearization] = deque(maxlen=cuts)
-        """The latest points at which the problem gave exact subgradients."""
-        self.follower: Callable[[Entry], None] | None = None
-        """It hears of each entry, also of those that the journal will forget."""
+        if not isinstance(path, str | PathLike):
+            raise InputError(f"journal must be a path, not {path!r}.")
+        self.path, self._lines = Path(path), Lines(problem)
+        self._writing, self._synced_at = Lock(), -inf
+        with ExitStack() as stack:
+            try:
+                if self.path.exists() and not self.path.is_file():
+                    raise InputError(f"The journal {path} must be a plain file.")
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                # The system frees this lock however the process ends.
+                lock = FileLock(f"{self.path.resolve()}.lock", timeout=0, thread_local=False)
+                stack.enter_context(lock)
+                self._file = stack.enter_context(self.path.open("a+b", buffering=0))
+                self._file.seek(0)
+                content = self._file.read()
+            except Timeout:
+                raise InputError(f"Another run is using the journal {path}.") from None
+            except OSError as error:
+                raise self._cannot_write(error) from None
+            self._content = whole_lines(content, self.path)
+            self._numbers, self.stored = self._decode(self._content)
+            self._size, self._lacks_line_end = len(self._content), self._content[-1:] not in b"\n"
+            self._has_waste = self._size < len(content)
+            self._resources = stack.pop_all()
 
-    def append(self, X: Array, values: Array, probe: bool = False) -> None:
-        """It keeps the arrays themselves."""
-        with self._lock:
-            if self._size > (MOST_NUMBERS if self.searched else MOST_NUMBERS_IN_SOLVES):
-                self._forget()
-            self.length += len(X)
-            self._entries.append(entry := Entry(self.length, X, values, probe))
-            self._size += X.size + values.size + OVERHEAD * len(X)
-            if self.follower:
-                self.follower(entry)
+    def keep_first(self, count: int) -> None:
+        """Of those stored. The others go when the next evaluation comes."""
+        if count < len(self.stored):
+            lines = self._content.split(b"\n")[: self._numbers[count] - 1]
+            self.stored, self._size = self.stored[:count], sum(len(line) + 1 for line in lines)
+            self._lacks_line_end, self._has_waste = False, True
 
-    def append_jacobian(self, x: Array, jacobian: Array) -> None:
-        with self._lock:
-            latest = self._entries[-1] if self._entries else None
-        at_hand = latest is not None and latest.X[-1].tobytes() == x.tobytes()
-        values = latest.values[-1] if latest and at_hand else self.find(x)
-        if values is not None:
-            self.linearizations.append(Linearization(x, values, jacobian))
+    def append(self, evaluations: Sequence[Evaluation]) -> None:
+        """All of them, or none."""
+        lines = b"".join(map(self._lines.encode, evaluations))
+        costly = any(o.seconds is None or o.seconds > WORTH_A_SYNC for _, o in evaluations)
+        with self._writing:
+            if self._lacks_line_end:
+                lines = b"\n" + lines
+            try:
+                if self._has_waste:
+                    self._file.truncate(self._size)
+                self._has_waste, written = True, 0
+                while written < len(lines):
+                    written += self._file.write(lines[written:])
+                if costly or time.monotonic() - self._synced_at > LONGEST_UNSYNCED:
+                    os.fsync(self._file.fileno())
+                    self._synced_at = time.monotonic()
+            except OSError as error:
+                with suppress(OSError):
+                    self._file.truncate(self._size)
+                raise self._cannot_write(error) from None
+            self._size, self._lacks_line_end, self._has_waste = self._size + written, False, False
 
-    def since(self, position: int, probes: bool = False) -> tuple[Array, Array]:
-        """The candidates and their values, from an earlier `length` on."""
-        with self._lock:
-            first = len(self._entries)
-            while first and self._entries[first - 1].end > position:
-                first -= 1
-            return self._joined([e for e in self._entries[first:] if probes or not e.probe])
+    def close(self) -> None:
+        with self._writing, self._resources, suppress(OSError, ValueError):
+            os.fsync(self._file.fileno())
 
-    def find(self, x: Array) -> Array | None:
-        """The latest values at exactly this design, if it has been evaluated."""
-        with self._lock:
-            for entry in self._entries[self._indexed :]:
-                for i, row in enumerate(entry.X + 0.0):  # the sum makes −0 and 0 one design
-                    self._index[hash(row.tobytes())] = entry, i
-            self._indexed = len(self._entries)
-            entry, i = self._index.get(hash((x + 0.0).tobytes())) or (None, 0)  # type: ignore[assignment]
-        return entry.values[i] if entry and (entry.X[i] == x).all() else None
+    def _decode(self, content: bytes) -> tuple[list[int], list[Evaluation]]:
+        """The evaluations, after the numbers of their lines."""
+        numbers, stored = [], []
+        for number, row in rows_of(content, self.path):
+            numbers.append(number)
+            try:
+                stored.append(self._lines.decode(row, self.path))
+            except InputError:
+                raise
+            except (AttributeError, KeyError, TypeError, ValueError):
+                raise damaged(self.path, number) from None
+        return numbers, stored
 
-    def _joined(self, entries: list[Entry]) -> tuple[Array, Array]:
-        if not entries:
-            return np.empty((0, self._problem.n_var)), np.empty((0, self._problem.n_values))
-        return np.vstack([e.X for e in entries]), np.vstack([e.values for e in entries])
-
-    def _forget(self) -> None:
-        half = (len(self._entries) + 1) // 2
-        older, self._entries = self._entries[:half], self._entries[half:]
-        if self.searched:
-            from moocore import is_nondominated
-
-            (X, values), k = self._joined([e for e in older if not e.probe]), self._problem.n_obj
-            kept = np.flatnonzero(
-                np.isfinite(values).all(axis=1) & (values[:, k:] <= 0).all(axis=1)
-            )
-            kept = kept[is_nondominated(values[kept, :k])] if len(kept) else kept
-            kept = kept[:: 1 + 4 * len(kept) * (X.shape[1] + OVERHEAD) // MOST_NUMBERS]
-            self._entries.insert(0, Entry(older[-1].end, X[kept], values[kept], probe=False))
-        self._index, self._indexed = {}, 0
-        self._size = sum(e.X.size + e.values.size + OVERHEAD * len(e.X) for e in self._entries)
+    def _cannot_write(self, error: OSError) -> InputError:
+        return InputError(f"Cannot write {self.path}: {str(error.strerror).lower()}.")

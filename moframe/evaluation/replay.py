@@ -1,11 +1,32 @@
-"""Stored evaluations, handed back to a run that starts again from its beginning."""
+"""Evaluations that are paid for before a run asks: a journal's, and those that size the problem.
+
+The run starts from its beginning all the same, and they are handed back to it.
+"""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from threading import Lock
 
-from moframe.evaluation.outcomes import Evaluation, Outcome, key_of
+import numpy as np
+
+from moframe.errors import ModelError
+from moframe.evaluation.budget import Budget
+from moframe.evaluation.callers import Caller
+from moframe.evaluation.known import Known
+from moframe.evaluation.outcomes import (
+    PATIENCE,
+    Evaluation,
+    Outcome,
+    call_at,
+    is_undefined_value,
+    key_of,
+)
+from moframe.problems.base import Problem
+from moframe.problems.named_outputs import fitted, lengths_unknown
 from moframe.support.inputs import Array
+
+MOST_TRIALS = 200  # designs at which the problem is undefined, before its lengths are presumed
 
 
 class Replay:
@@ -46,3 +67,45 @@ class Replay:
             self._unused[key_of(x)].popleft()
         self._reached = max(self._reached, line)
         return passed
+
+
+def sized_by(problem: Problem, evaluations: Iterable[Evaluation]) -> Problem | None:
+    """With as many constraints as the first outputs have. None if all have failed."""
+    outputs = (outcome.outputs for _, outcome in evaluations if outcome.error is None)
+    return next((fitted(problem, first) for first in outputs), None)
+
+
+def learn_lengths(caller: Caller, known: Known, budget: Budget, seed: int) -> Problem:
+    """The caller's problem, with as many constraints as its functions return.
+
+    Where no earlier evaluation tells, the first design of most runs is called now, and stored.
+    """
+    problem, stored = caller.problem, caller.stored
+    if not lengths_unknown(problem):
+        return problem
+    if sized := sized_by(problem, [*known.evaluated, *stored]):
+        return sized
+    for x in islice(_trials(problem, known, seed), int(min(budget.limit, MOST_TRIALS))):
+
+        def store(_: int, outcome: Outcome, x: Array = x) -> None:
+            stored.append(Evaluation(x, outcome))
+
+        if not list(caller.run(x[None], [call_at(x)], store, budget.seconds_left)):
+            break
+        if sized := sized_by(problem, stored[-1:]):
+            return sized
+        errors = [error for _, (_, error, _) in stored if error and not is_undefined_value(error)]
+        if len(errors) >= PATIENCE or isinstance(stored[-1].outcome.error, ModelError):
+            break  # the run will meet them again, and end
+    return problem
+
+
+def _trials(problem: Problem, known: Known, seed: int) -> Iterator[Array]:
+    yield from known.waiting
+    yield problem.start.copy()
+    rng, reach = np.random.default_rng([seed, 3]), np.maximum(np.abs(problem.start), 1)
+    low = np.where(np.isfinite(problem.lower), problem.lower, problem.start - reach)
+    high = np.where(np.isfinite(problem.upper), problem.upper, problem.start + reach)
+    while True:
+        x = rng.uniform(low, high)
+        yield np.where(problem.integers, x.round(), x)

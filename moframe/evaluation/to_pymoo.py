@@ -67,7 +67,7 @@ def own_pymoo(problem: FromPymoo) -> Any:
             given = problem.decode(designs)
         wanted = return_values_of or problem.outputs
         rows = _OwnRows(evaluator.problem, given, wanted, arguments, options)
-        values = evaluator.evaluate(designs, rows=rows)
+        values = problem.evaluate(designs, rows=rows)  # type: ignore[call-arg]
         out = {name: _column(cells) for name, cells in rows.extras.items()}
         out |= {name: np.empty((len(given), 0)) for name in set(wanted) & set("GH")}
         out |= pymoo_outputs(problem, values)

@@ -6,8 +6,7 @@ from typing import Any
 
 import cloudpickle
 
-from moframe.evaluation.failures import describe
-from moframe.evaluation.outcomes import attempt
+from moframe.evaluation.outcomes import attempt, describe
 from moframe.workers.child import Parent
 
 _loaded = lru_cache(maxsize=1)(pickle.loads)

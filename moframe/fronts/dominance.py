@@ -5,17 +5,9 @@ from numpy.typing import NDArray
 
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Points
-from moframe.problems.base import Problem
+from moframe.problems.tolerances import NEAR_TIE, RESOLUTION, ROUNDING, TIE, TRADE_OFF
 from moframe.support.inputs import Array
 
-RESOLUTION = 1e-7
-"""Points closer than this in every objective are one point."""
-TIE = 1e-9
-"""Answers closer than this in the objective that they minimize are tied in it."""
-TRADE_OFF = 1e-4
-"""A point that gains less than this for each unit that it loses may be an unbroken tie."""
-NEAR_TIE = 1e-6
-"""It is one if another point is also as good to within this."""
 JUMP = 1e4
 """An empty stretch this many times as long as the rest of a range sets the points beyond apart."""
 
@@ -27,7 +19,7 @@ def non_dominated(points: Points) -> NDArray[np.intp]:
     if all_proved := points.all_proved:
         order = np.lexsort(points.f.T[::-1])
     else:
-        feasible = np.flatnonzero(points.solved | (points.status == "limit"))
+        feasible = np.flatnonzero(points.feasible)
         order = feasible[np.lexsort(points.f[feasible].T[::-1])]
     if len(order) < 2:
         return order
@@ -55,25 +47,22 @@ def non_dominated(points: Points) -> NDArray[np.intp]:
     return order[kept[~tied]]
 
 
-def resolution_of(problem: Problem, ranges: Array) -> Array:
-    """The least difference that counts in each objective: its step, where it moves in steps."""
-    steps = problem.objective_steps
-    return np.where(steps > 0, steps, RESOLUTION * ranges)
-
-
-def exactly_non_dominated(points: Points, resolution: Array) -> NDArray[np.intp]:
-    """`non_dominated` for global solves, where every difference beyond the resolution is real."""
-    feasible = np.flatnonzero(points.solved | (points.status == "limit"))
+def exactly_non_dominated(points: Points, resolution: Array | None = None) -> NDArray[np.intp]:
+    """`non_dominated` where every difference is real that is beyond the resolution, or rounding."""
+    feasible = np.flatnonzero(points.feasible)
     if len(feasible) < 2:
         return feasible
     feasible = feasible[np.argsort(~points.solved[feasible], kind="stable")]
     F = points.f[feasible]
     order = np.argsort(F, axis=0)
-    rises = np.diff(np.take_along_axis(F, order, axis=0), axis=0) > resolution / 4
+    ascending = np.take_along_axis(F, order, axis=0)
+    least = ROUNDING * np.abs(ascending[1:]) if resolution is None else resolution / 4
+    rises = np.diff(ascending, axis=0) > least
     ranks = np.zeros(F.shape)
     np.put_along_axis(ranks, order[1:], rises.cumsum(axis=0), axis=0)
     ranks, first = np.unique(ranks, axis=0, return_index=True)
-    return feasible[first[_undominated(ranks)]]
+    kept = first[_undominated(ranks)]
+    return feasible[kept[np.lexsort(F[kept].T[::-1])]]
 
 
 def _is_staircase(F: Array, tie: float) -> bool:
@@ -145,6 +134,13 @@ def _undominated(F: Array) -> NDArray[np.bool_]:
     from moocore import is_nondominated
 
     return np.asarray(is_nondominated(F))
+
+
+def undominated_by(rivals: Array, F: Array) -> NDArray[np.bool_]:
+    """Whether each of some rows, which do not dominate each other, stands against the rivals."""
+    from moocore import is_nondominated
+
+    return np.asarray(is_nondominated(np.vstack([F, rivals]), keep_weakly=True))[: len(F)]
 
 
 def of_bounded_trade_off(F: Array, least: float) -> NDArray[np.bool_]:

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from moframe.fronts.dominance import resolution_of
 from moframe.problems.base import Problem
+from moframe.problems.tolerances import resolution_of
 from moframe.support.inputs import Array
 
 BLOCK = 2**20  # pairs that are compared at a time

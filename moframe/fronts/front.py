@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, KeysView, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -12,19 +12,17 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from moframe.errors import InputError, unknown_name
+from moframe.errors import InputError, index_of, unknown_name
+from moframe.evaluation.budget import Ending
 from moframe.fronts import indicators, selection, storage
-from moframe.fronts.band import Band
-from moframe.fronts.conditions import meets
 from moframe.fronts.dominance import non_dominated
-from moframe.fronts.limits import Limits
-from moframe.fronts.member import Member
 from moframe.fronts.point import FIELDS, Point, Points
-from moframe.fronts.sandwich import facets
+from moframe.fronts.records import Guarantee, Labels, Provenance
+from moframe.fronts.sandwich import Band
 from moframe.fronts.trade_offs import normals
-from moframe.problems.interest import Interval, index_of
+from moframe.problems.region import Interval
 from moframe.support.inputs import Array, as_array, weight_rows
-from moframe.support.labels import Options, distinct
+from moframe.support.labels import distinct
 from moframe.support.output import spreadsheet_text, write_files
 
 if TYPE_CHECKING:
@@ -32,81 +30,101 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Front:
     """The non-dominated points that a run has found, sorted by the first objective.
 
     It is a sequence of points. `front[3]` is one, `front[mask]` and `front.where(...)` are smaller
     fronts, and `front["cost"]` is a column. `select` picks a point, and `report` shows them all.
-
-    Attributes:
-        F, X: The objectives, in the user's signs, and the variables: a row for each point.
-        members: Those points as a table, with each one's status and duality gap.
-        points: Every attempt of the run in order, with those that failed or are dominated.
-        error_bound: The proved distance from the true front, as a share of `ranges`, or None.
-        complete: Whether it is proved to hold every non-dominated objective vector.
-        within: The region that it was solved in, to which those two refer. Empty for the whole.
-        partial: Whether a budget or Ctrl-C ended the run early.
-        evaluations, failures: How often the problem was evaluated, and how often that failed.
     """
 
-    def __init__(
-        self,
+    points: Points
+    """Every attempt in order, with those that failed, repeat another or are dominated."""
+    order: NDArray[np.intp]
+    """Which of those are on the front."""
+    labels: Labels
+    guarantee: Guarantee
+    provenance: Provenance
+
+    @classmethod
+    def of(
+        cls,
         points: Sequence[Point],
         objective_names: Sequence[str],
         variable_names: Sequence[str],
         solver: str,
-        *,
-        order: NDArray[np.intp] | None = None,
         signs: Array | None = None,
-        ranges: Array | None = None,
-        planes: Array | None = None,
-        evaluations: int = 0,
-        failures: int = 0,
-        partial: bool = False,
-        complete: bool = False,
-        choice_labels: Mapping[int, Sequence[object]] | None = None,
-        enclosure_width: float | None = None,
-        corner_points: Sequence[int] = (),
-        limits: Limits | None = None,
-        weights_are_normals: bool = False,
-        within: Mapping[str, Interval] | None = None,
-        remarks: Sequence[str] = (),
-    ) -> None:
-        self.points = Points.of(points)
-        """Every attempt in order, with those that failed, repeat another or are dominated."""
-        self.objective_names, self.variable_names = tuple(objective_names), tuple(variable_names)
-        self.solver, self.evaluations = solver, evaluations
-        self.failures = failures
-        """How many of the evaluations failed."""
-        self.partial = partial
-        """Whether a budget or Ctrl-C ended the run early."""
-        self.complete = complete
-        """Whether it is proved to hold every non-dominated objective vector."""
-        self.choice_labels = (
-            {j: Options(labels).shown for j, labels in choice_labels.items()}
-            if choice_labels
-            else {}
+    ) -> Front:
+        """The non-dominated ones among points from elsewhere, of which nothing is claimed."""
+        k, n = len(objective_names), len(variable_names)
+        signs = np.ones(k) if signs is None else signs
+        table = (
+            Points.of(points) if points else Points.of_designs(np.empty((0, n)), np.empty((0, k)))
         )
+        order = non_dominated(replace(table, f=table.f * signs))[:: int(signs[0])]
+        labels = Labels(tuple(objective_names), tuple(variable_names), signs)
+        return cls(table, order, labels, Guarantee(), Provenance(solver))
+
+    @property
+    def objective_names(self) -> tuple[str, ...]:
+        return self.labels.objective_names
+
+    @property
+    def variable_names(self) -> tuple[str, ...]:
+        return self.labels.variable_names
+
+    @property
+    def signs(self) -> Array:
+        """−1 for an objective that is maximized."""
+        return self.labels.signs
+
+    @property
+    def choice_labels(self) -> dict[int, list[Any]]:
         """By a variable's index: what its values 0, 1, … stand for, as numbers or texts."""
-        self.order = non_dominated(self.points) if order is None else order
-        """Which of the points are on the front."""
-        self.signs = np.ones(len(objective_names)) if signs is None else signs
-        """−1 for an objective that is maximized. `planes` are in the objectives times these."""
-        self.ranges = ranges
+        return {j: options.shown for j, options in self.labels.choices.items()}
+
+    @property
+    def complete(self) -> bool:
+        """Whether it is proved to hold every non-dominated objective vector."""
+        return self.guarantee.complete
+
+    @property
+    def ranges(self) -> Array | None:
         """Of the objectives between the end points, where those were solved for."""
-        self.planes = np.empty((0, len(objective_names) + 1)) if planes is None else planes
-        """Rows (w, least), each a proof that w·F >= least for every feasible x."""
-        self.enclosure_width = enclosure_width
-        """The error bound of a nonconvex front, where global solves prove one."""
-        self.corner_points = corner_points
-        """Which of the points are corners."""
-        self.limits = limits or Limits()
-        self.weights_are_normals = weights_are_normals
-        """Whether the points minimize weighted sums on a convex problem."""
-        self.within = dict(within or {})
+        return self.guarantee.ranges
+
+    @property
+    def within(self) -> dict[str, Interval]:
         """The region that it was solved in, to which `complete` and `error_bound` refer."""
-        self.remarks = tuple(remarks)
+        return dict(self.guarantee.within)
+
+    @property
+    def solver(self) -> str:
+        return self.provenance.solver
+
+    @property
+    def evaluations(self) -> int:
+        return self.provenance.evaluations
+
+    @property
+    def failures(self) -> int:
+        """How many of the evaluations failed."""
+        return self.provenance.failures
+
+    @property
+    def ending(self) -> Ending | None:
+        """It equals "finished", "max_evaluations", "time_limit", "interrupt" or "error"."""
+        return self.provenance.ending
+
+    @property
+    def partial(self) -> bool:
+        """Whether the run ended before it had done what it was asked for."""
+        return self.provenance.partial
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
         """The run's warnings about the front."""
+        return self.provenance.remarks
 
     @cached_property
     def members(self) -> Points:
@@ -126,7 +144,7 @@ class Front:
     @property
     def corners(self) -> NDArray[np.bool_]:
         """Whether each row of X is a corner, on the exact front of a linear or quadratic model."""
-        return np.isin(self.order, self.corner_points)
+        return self.members.corner
 
     def __len__(self) -> int:
         return len(self.order)
@@ -150,11 +168,25 @@ class Front:
             raise IndexError("A front takes one index, a slice, a mask, or a list of indices.")
         if rows.ndim == 0:
             return self._member(int(rows))
-        parts = self._contents._asdict()
-        if len(kept := np.unique(rows)) < len(self):  # the proofs were of the whole
-            parts |= {"complete": False, "ranges": None, "enclosure_width": None}
-        parts["order"] = self.order[kept]
-        return Front(**parts)
+        kept = np.unique(rows)
+        guarantee = self.guarantee if len(kept) == len(self) else self.guarantee.of_a_part()
+        return replace(self, order=self.order[kept], guarantee=guarantee)
+
+    def with_columns(self, columns: Mapping[str, ArrayLike]) -> Front:
+        """With further numbers for each point, by name. Tables, `where` and the page have them."""
+        values = np.full((len(self.points), len(columns)), np.nan)
+        for j, (name, given) in enumerate(columns.items()):
+            column = as_array(given, f"The column {name!r}", ndim=1, allow="nan")
+            if len(column) != len(self):
+                raise InputError(f"{name!r} has {len(column)} values for {len(self)} points.")
+            values[self.order, j] = column
+        labels = replace(
+            self.labels,
+            output_names=(*self.labels.output_names, *map(str, columns)),
+            sides=np.hstack([self.labels.sides, np.tile([[-np.inf], [np.inf]], len(columns))]),
+        )
+        points = replace(self.points, constraints=np.hstack([self.points.constraints, values]))
+        return replace(self, points=points, labels=labels)
 
     def where(self, limits: Mapping[str, object] | None = None, /, **more: object) -> Front:
         """The points within some limits, as in `where(cost=(None, 100), material="steel")`.
@@ -167,7 +199,7 @@ class Front:
         for name, limit in {**(limits or {}), **more}.items():
             column = self._column(name)
             labels = self.choice_labels.get(self._place(name) - len(self.signs))
-            kept &= meets(column, limit, name, labels)
+            kept &= selection.meets(column, limit, name, labels)
         return self[kept]
 
     def trade_offs(self, of: str, per: str) -> Array:
@@ -181,12 +213,13 @@ class Front:
 
     def report(self, title: str = "Pareto front") -> bytes:
         """An interactive HTML page that needs no other file and no network."""
-        from moframe.fronts.page import page
+        from moframe.fronts.page import facts_of, page
 
-        return page(self._contents, title, self._band, self._normals)
+        facts = facts_of(len(self), self.guarantee, self.provenance, self._band)
+        return page(self.members, self.labels, title, facts, self._band, self._normals)
 
     def _repr_html_(self) -> str:
-        from moframe.fronts.notebook import notebook_view
+        from moframe.fronts.plots import notebook_view
 
         return notebook_view(repr(self)[1:-1], self.to_frame(), len(self.signs), self.plot)
 
@@ -200,12 +233,7 @@ class Front:
 
         On a convex front, a mix of our points may be the match.
         """
-        if self.enclosure_width is not None:
-            return self.enclosure_width
-        if self.ranges is None or len(self.planes) == 0 or len(self.signs) > 3 or len(self) == 0:
-            return None
-        bound = facets(self.F * self.signs, self.planes, self.ranges).depths.max()
-        return float(bound + 1e-14) if np.isfinite(bound) else None
+        return self.guarantee.error_bound(self.F * self.signs)
 
     def hypervolume(self, ref: ArrayLike | None = None) -> float:
         """The volume between the front and `ref`, in the user's units.
@@ -264,17 +292,20 @@ class Front:
         return self[selection.knee(F)]
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each point: the objectives, the status, then the variables."""
+        """A row for each point: the objectives, the status, the variables, any further columns."""
         import pandas as pd
 
-        if len(self) and (self.choice_labels or self.limits.whole is not None):
-            variables = (self._variable(j, self.X).tolist() for j in range(self.X.shape[1]))
-            frame = pd.DataFrame(dict(enumerate([*self.F.T, *variables])))
+        labels, further = self.labels, self.labels.unlimited
+        if len(self) and (labels.choices or labels.whole is not None):
+            variables = [self._variable(j, self.X).tolist() for j in range(self.X.shape[1])]
+            columns = [*self.F.T, *variables, *self.members.constraints[:, further].T]
+            frame = pd.DataFrame(dict(enumerate(columns)))
         else:
-            frame = pd.DataFrame(np.hstack([self.F, self.X]))
+            frame = pd.DataFrame(np.hstack([self.F, self.X, self.members.constraints[:, further]]))
         frame.insert(self.F.shape[1], "status", self.members.status)
-        names = distinct([*self.objective_names, "status", *self.variable_names])
-        return frame.set_axis(names, axis="columns")
+        names = [*self.objective_names, "status", *self.variable_names]
+        names += [labels.output_names[j] for j in further]
+        return frame.set_axis(distinct(names), axis="columns")
 
     def to_csv(self) -> bytes:
         """`to_frame` as CSV, with names and labels that a spreadsheet cannot take for formulas."""
@@ -318,11 +349,9 @@ class Front:
         bound, ranges, signs = self.error_bound, self.ranges, self.signs
         if bound is None or ranges is None or self.complete:
             return None
-        return Band(bound, -bound * ranges * signs, signs, convex=self.enclosure_width is None)
-
-    @property
-    def _contents(self) -> storage.Contents:
-        return storage.Contents(*(getattr(self, name) for name in storage.Contents._fields))
+        return Band(
+            bound, -bound * ranges * signs, signs, convex=self.guarantee.enclosure_width is None
+        )
 
     def _member(self, row: int) -> Member:
         point = self.members[row]
@@ -330,23 +359,22 @@ class Front:
 
     def _place(self, name: str) -> int:
         """Among the objectives, the variables and the limited outputs."""
-        names = distinct(self.objective_names + self.variable_names + self.limits.names)
+        names = distinct(self.objective_names + self.variable_names + self.labels.output_names)
         return index_of(name, names, "objective, variable or limit")
 
     def _column(self, name: str) -> NDArray[Any]:
         j, k, n = self._place(name), len(self.objective_names), len(self.variable_names)
         if j >= k + n:
-            assert self.limits.values is not None
-            return np.array(self.limits.values[self.order, j - k - n])
+            return np.array(self.members.constraints[:, j - k - n])
         if not len(self):
             return np.empty(0)
         return np.array(self.F[:, j]) if j < k else self._variable(j - k, self.X)
 
     def _variable(self, j: int, X: Array) -> NDArray[Any]:
         """A column of X as the user knows it."""
-        if labels := self.choice_labels.get(j):
-            return np.array([labels[int(i)] for i in X[:, j]], object)
-        whole = self.limits.whole is not None and self.limits.whole[j]
+        if options := self.labels.choices.get(j):
+            return np.array([options.shown[int(i)] for i in X[:, j]], object)
+        whole = self.labels.whole is not None and self.labels.whole[j]
         return X[:, j].astype(int if whole and (np.abs(X[:, j]) < 2**53).all() else float)
 
     @cached_property
@@ -361,8 +389,12 @@ class Front:
         if not rows:
             return np.empty((0, len(self.signs)))
         (F, places), points = self._whole, self.members[np.array(rows)]
-        known = self.weights_are_normals & points.solved & np.isinf(points.caps).all(axis=1)
-        return normals(F, places[rows].tolist(), points.weights * known[:, None], self.planes)
+        known = (
+            self.guarantee.weights_are_normals & points.solved & np.isinf(points.caps).all(axis=1)
+        )
+        return normals(
+            F, places[rows].tolist(), points.weights * known[:, None], self.guarantee.planes
+        )
 
     def _trade_offs(self, of: str, per: str, rows: list[int]) -> Array:
         i, j = (index_of(name, self.objective_names, "objective") for name in (of, per))
@@ -401,11 +433,69 @@ class Front:
         return F * self.signs
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Member(Point):
+    """A point of a front. `member["cost"]` is an objective, a variable or a limited output.
+
+    Two members are equal if they have the same design and objectives.
+    """
+
+    _front: Front = field(repr=False, kw_only=True)
+    row: int = field(kw_only=True)
+    """Its place in the front's `F` and `X`."""
+
+    @property
+    def design(self) -> dict[str, Any]:
+        """The variables by name, as a Simulation's `run` gets them. A file has only labels."""
+        front = self._front
+        values = [front._variable(j, self.x[None]).tolist()[0] for j in range(len(self.x))]
+        for j, options in front.labels.choices.items():
+            values[j] = options.labels[int(self.x[j])]
+        return dict(zip(distinct(front.variable_names), values, strict=True))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The objectives and then the `design`, by name."""
+        names = distinct(self._front.objective_names + self._front.variable_names)
+        return dict(zip(names, [*self.f.tolist(), *self.design.values()], strict=True))
+
+    def trade_off(self, of: str, per: str) -> float:
+        """By how much the objective `of` worsens here for each unit by which `per` improves."""
+        return float(self._front._trade_offs(of, per, [self.row])[0])
+
+    def keys(self) -> KeysView[str]:
+        """Those of `to_dict`."""
+        return self.to_dict().keys()
+
+    def __getitem__(self, name: str) -> Any:
+        return self._front._column(name)[self.row : self.row + 1].tolist()[0]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Member):
+            return NotImplemented
+        return np.array_equal(self.x, other.x) and np.array_equal(self.f, other.f)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.f.tolist()))
+
+
 def encode(front: Front) -> bytes:
     """The content of the file that `Front.save` writes."""
-    return storage.encode(front._contents)
+    parts = {"order": front.order} | front.points.stored() | front.labels.stored()
+    parts |= front.guarantee.stored(len(front.signs)) | front.provenance.stored()
+    return storage.pack(parts)
 
 
 def load(path: str | PathLike[str]) -> Front:
     """Open a front that `Front.save` or `moframe solve` has stored. No code in the file is run."""
-    return Front(**storage.read(Path(path))._asdict())
+    with storage.unpacked(Path(path)) as parts:
+        labels = Labels.restored(parts)
+        sizes = len(labels.variable_names), len(labels.signs), len(labels.output_names)
+        points, order = Points.restored(parts, *sizes), parts.array("order", (None,), "iu")
+        storage.require(len(np.intersect1d(order, np.flatnonzero(points.feasible))) == len(order))
+        for j, options in labels.choices.items():
+            storage.require(np.isin(points.x[order, j], range(len(options.shown))).all())
+        guarantee = Guarantee.restored(parts, labels)
+        return Front(points, order, labels, guarantee, Provenance.restored(parts))

@@ -8,9 +8,10 @@ from moframe.errors import InputError
 from moframe.fronts.dominance import exactly_non_dominated, non_dominated
 from moframe.fronts.front import Front
 from moframe.fronts.indicators import spans
-from moframe.fronts.limits import Limits
-from moframe.fronts.point import FIELDS, Points
+from moframe.fronts.point import Points
+from moframe.fronts.records import Guarantee, Labels, Provenance
 from moframe.fronts.sandwich import refuted
+from moframe.support.inputs import Array
 from moframe.support.output import listed
 
 
@@ -23,32 +24,41 @@ def merge(*fronts: Front) -> Front:
     """
     if not fronts or not all(isinstance(front, Front) for front in fronts):
         raise InputError("merge takes one or more fronts, as in merge(first, second).")
-    first, signs = fronts[0], fronts[0].signs
     for other in fronts[1:]:
-        _require_alike(first, other)
-    filled = [front for front in fronts if len(front)] or [first]
-    points = Points(
-        *(np.concatenate([getattr(f.members, name) for f in filled]) for name in FIELDS)
+        _require_alike(fronts[0], other)
+    filled = [front for front in fronts if len(front)] or [fronts[0]]
+    labels = _shared([front.labels for front in filled])
+    outputs = slice(len(labels.output_names))
+    points = Points.join(
+        [replace(f.members, constraints=f.members.constraints[:, outputs]) for f in filled]
     )
-    minimized = replace(points, f=points.f * signs) if len(points) else points
-    order = non_dominated(minimized)
-    if len(order) and any(front.complete for front in fronts):  # every difference is then real
-        order = exactly_non_dominated(minimized, 1e-12 * spans(minimized.f))
-    corners = np.concatenate([front.corners for front in filled])
-    planes = np.vstack([front.planes for front in fronts])
-    if len(order) and len(planes):  # one of a narrower or another problem may cut off some points
-        F = minimized.f[order]
-        planes = planes[~refuted(planes, F, spans(F))]
-    return Front(
-        points, first.objective_names, first.variable_names,
-        listed(dict.fromkeys(front.solver for front in fronts)), order=order[:: int(signs[0])],
-        signs=signs, planes=planes, choice_labels=first.choice_labels, limits=_limits(filled),
+    minimized = replace(points, f=points.f * labels.signs)
+    if any(front.complete for front in fronts):  # every difference is then real
+        order = exactly_non_dominated(minimized)
+    else:
+        order = non_dominated(minimized)
+    guarantee = Guarantee(
+        planes=_unrefuted_planes(fronts, minimized.f[order]),
+        weights_are_normals=all(front.guarantee.weights_are_normals for front in filled),
+    )
+    fullest = min(fronts, key=lambda front: front.partial)
+    provenance = Provenance(
+        solver=listed(dict.fromkeys(front.solver for front in fronts)),
         evaluations=sum(front.evaluations for front in fronts),
         failures=sum(front.failures for front in fronts),
-        partial=all(front.partial for front in fronts),
-        corner_points=np.flatnonzero(corners).tolist(),
-        weights_are_normals=all(front.weights_are_normals for front in filled),
-    )  # fmt: skip
+        ending=fullest.ending,
+        partial=fullest.partial,
+    )
+    return Front(points, order[:: int(labels.signs[0])], labels, guarantee, provenance)
+
+
+def _unrefuted_planes(fronts: tuple[Front, ...], F: Array) -> Array | None:
+    """One of a narrower or another problem may cut off some points."""
+    tables = [front.guarantee.planes for front in fronts if front.guarantee.planes is not None]
+    if not tables or len(F) == 0:
+        return None
+    planes = np.vstack(tables)
+    return planes[~refuted(planes, F, spans(F))]
 
 
 def _require_alike(first: Front, other: Front) -> None:
@@ -65,16 +75,18 @@ def _require_alike(first: Front, other: Front) -> None:
         raise InputError("The fronts have other options for a choice, so they cannot be merged.")
 
 
-def _limits(fronts: list[Front]) -> Limits:
-    """Those that all share."""
-    bounds, names, sides, values, whole = fronts[0].limits
+def _shared(labels: list[Labels]) -> Labels:
+    """The first, without the bounds and the limits in which the others differ."""
+    first = labels[0]
 
-    def shared(part: str) -> bool:
-        ours = getattr(fronts[0].limits, part)
-        return all(np.array_equal(ours, getattr(front.limits, part)) for front in fronts)
+    def alike(part: str) -> bool:
+        return all(np.array_equal(getattr(first, part), getattr(other, part)) for other in labels)
 
-    bounds, whole = bounds if shared("bounds") else None, whole if shared("whole") else None
-    if values is None or not (shared("names") and shared("sides")):
-        return Limits(bounds, whole=whole)
-    rows = [f.limits.values[f.order] for f in fronts if f.limits.values is not None]
-    return Limits(bounds, names, sides, np.vstack(rows), whole)
+    shared = replace(
+        first,
+        bounds=first.bounds if alike("bounds") else None,
+        whole=first.whole if alike("whole") else None,
+    )
+    if alike("output_names") and alike("sides"):
+        return shared
+    return replace(shared, output_names=(), sides=np.empty((2, 0)))

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moframe.fronts.band import Band
+from moframe.fronts.point import Points
+from moframe.fronts.records import Guarantee, Labels, Provenance
+from moframe.fronts.sandwich import Band
 from moframe.fronts.selection import knee
-from moframe.fronts.storage import Contents
 from moframe.fronts.thinning import evenly
-from moframe.problems.interest import in_words
+from moframe.problems.region import in_words
 from moframe.support.inputs import Array
 from moframe.support.labels import distinct
 from moframe.support.output import counted, printable, spreadsheet_text
@@ -25,36 +26,44 @@ MOST_VARIABLES = 5000
 
 
 def page(
-    front: Contents, title: str, band: Band | None, normals: Callable[[list[int]], Array]
+    members: Points,
+    labels: Labels,
+    title: str,
+    facts: list[str],
+    band: Band | None,
+    normals: Callable[[list[int]], Array],
 ) -> bytes:
     """`normals` gives those at some rows of the front."""
     from markupsafe import Markup
     from plotly.offline import get_plotlyjs
 
-    here, facts = Path(__file__), _facts(front, band)
-    if len(front.order) == 0:
+    here, F, rows, notes = Path(__file__), members.f, np.arange(len(members)), []
+    if len(members) == 0:
         return html_page(here.with_name("front.html"), title=title, facts=facts, front=None)
-    F, rows, notes = front.points.f[front.order], np.arange(len(front.order)), []
     if len(rows) > MOST_POINTS:
         rows = evenly(F, MOST_POINTS)
         notes.append(f"This page has only {len(rows):,} evenly spread points.")
-    attempts = front.order[rows]
-    X, most = front.points.x[attempts], min(MOST_CELLS // len(rows), MOST_VARIABLES)
+    shown = members[rows]
+    X, most = shown.x, min(MOST_CELLS // len(rows), MOST_VARIABLES)
     variables = np.sort(np.argsort(-(X[0] != X).sum(axis=0), kind="stable")[:most])
     if len(variables) < X.shape[1]:
         notes.append(f"This page and its export have only the {most:,} variables that vary most.")
-    names = [*front.objective_names, "status", *(front.variable_names[j] for j in variables)]
+    further = labels.unlimited
+    limited = [j for j in range(len(labels.output_names)) if j not in further]
+    names = [*labels.objective_names, "status", *(labels.variable_names[j] for j in variables)]
+    names += [labels.output_names[j] for j in further]
     data = {
         "objectives": [
             {"name": printable(name), "values": _numbers(f), "maximized": bool(sign < 0)}
-            for name, f, sign in zip(front.objective_names, F[rows].T, front.signs, strict=True)
+            for name, f, sign in zip(labels.objective_names, shown.f.T, labels.signs, strict=True)
         ],
-        "variables": [_variable(front, j, X[:, j]) for j in variables.tolist()],
-        "limits": _limits(front, attempts),
+        "variables": [_variable(labels, j, X[:, j]) for j in variables.tolist()]
+        + [_output(labels, j, shown) for j in further],
+        "limits": [_output(labels, j, shown) for j in limited[: MOST_CELLS // len(rows)]],
         "numbers": (rows + 1).tolist(),
-        "statuses": front.points.status[attempts].tolist(),
-        "corners": np.isin(attempts, front.corner_points).tolist(),
-        "knee": knee(F[rows] * front.signs),
+        "statuses": shown.status.tolist(),
+        "corners": shown.corner.tolist(),
+        "knee": knee(shown.f * labels.signs),
         "normals": [_numbers(normal) for normal in normals(rows.tolist())],
         "band": band and _band(band, F),
         "heading": _csv_cells(distinct(names)),
@@ -69,44 +78,45 @@ def page(
     )
 
 
-def _facts(front: Contents, band: Band | None) -> list[str]:
-    failed = f", of which {front.failures:,} failed" * bool(front.failures)
-    cost = f" from {counted(front.evaluations, 'evaluation')}{failed}" * bool(front.evaluations)
-    facts = [f"{counted(len(front.order), 'point')} by {front.solver}{cost}."]
-    if front.within:
-        facts.append(f"It is only the part of the front where {in_words(front.within)}.")
-    facts += ["It is partial: a larger budget could add to it."] * front.partial
-    facts += ["It is proved complete: no non-dominated point is missing."] * front.complete
+def facts_of(count: int, guarantee: Guarantee, run: Provenance, band: Band | None) -> list[str]:
+    """The sentences under the page's title."""
+    origin = f"{counted(count, 'point')} by {run.solver}"
+    if run.evaluations:
+        origin += f" from {counted(run.evaluations, 'evaluation')}"
+    if run.failures:
+        origin += f", of which {run.failures:,} failed"
+    facts = [f"{origin}."]
+    if guarantee.within:
+        facts.append(f"It is only the part of the front where {in_words(guarantee.within)}.")
+    if run.partial:
+        facts.append(f"It is partial: {run.why_partial}.")
+    if guarantee.complete:
+        facts.append("It is proved complete: no non-dominated point is missing.")
     if band:
         facts.append(f"The true front is proved to be within {band.bound:.1e} of the ranges.")
-    return [*map(printable, [*facts, *front.remarks])]
+    return [*map(printable, [*facts, *run.remarks])]
 
 
-def _variable(front: Contents, j: int, values: Array) -> dict[str, Any]:
+def _variable(labels: Labels, j: int, values: Array) -> dict[str, Any]:
     column: dict[str, Any] = {
-        "name": printable(front.variable_names[j]),
+        "name": printable(labels.variable_names[j]),
         "values": _numbers(values),
     }
-    if labels := front.choice_labels.get(j):
-        return column | {"labels": [printable(str(c)) for c in labels], "cells": _csv_cells(labels)}
-    if (bounds := front.limits.bounds) is None:
+    if options := labels.choices.get(j):
+        texts = [printable(str(label)) for label in options.shown]
+        return column | {"labels": texts, "cells": _csv_cells(options.shown)}
+    if (bounds := labels.bounds) is None:
         return column
-    binary = front.limits.whole is not None and front.limits.whole[j] and np.ptp(bounds[:, j]) == 1
+    binary = labels.whole is not None and labels.whole[j] and np.ptp(bounds[:, j]) == 1
     return column | {"sides": _numbers(bounds[:, j]), "binary": bool(binary)}
 
 
-def _limits(front: Contents, attempts: NDArray[np.intp]) -> list[dict[str, Any]]:
-    _, names, sides, values, _ = front.limits
-    if sides is None or values is None:
-        return []
-    return [
-        {
-            "name": printable(name),
-            "values": _numbers(values[attempts, j]),
-            "sides": _numbers(sides[:, j]),
-        }
-        for j, name in enumerate(names[: MOST_CELLS // len(attempts)])
-    ]
+def _output(labels: Labels, j: int, points: Points) -> dict[str, Any]:
+    return {
+        "name": printable(labels.output_names[j]),
+        "values": _numbers(points.constraints[:, j]),
+        "sides": _numbers(labels.sides[:, j]),
+    }
 
 
 def _band(band: Band, F: Array) -> dict[str, Any]:

@@ -1,6 +1,7 @@
-"""Pictures of a front."""
+"""Pictures of a front, and its view in a notebook."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,13 +11,15 @@ from matplotlib.typing import ColorType
 from numpy.typing import NDArray
 
 from moframe.errors import InputError
-from moframe.fronts.band import Band
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Points
+from moframe.fronts.sandwich import Band
 from moframe.support.inputs import Array
-from moframe.support.pages import plot_text, style
+from moframe.support.pages import html_page, new_figure, plot_text, style
 
 NAMED_PATHS = 10  # the number of distinct colours
+MOST_ROWS, MOST_COLUMNS = 10, 14  # of a notebook's table
+MOST_IN_SVG = 500  # points
 _SCALES: WeakKeyDictionary[Axes, tuple[Array, Array]] = WeakKeyDictionary()
 
 
@@ -93,7 +96,9 @@ def plot_paths(
     grey = ax.plot(along, X[:, moving], color="0.8", linewidth=0.7) if len(moving) else []
     marker = "o" if len(along) == 1 else ""
     lines = [ax.plot(along, X[:, j], marker=marker)[0] for j in named]
-    labels = [plot_text(names[j]) for j in named] + [f"{len(moving)} others"] * bool(grey)
+    labels = [plot_text(names[j]) for j in named]
+    if grey:
+        labels.append(f"{len(moving)} others")
     ax.legend(lines + grey[:1], labels, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 
@@ -104,3 +109,18 @@ def _axes(ax: Axes | None, x_name: str, y_name: str) -> Axes:
 
         _, ax = plt.subplots(layout="constrained")
     return style(ax, x_name, y_name)
+
+
+def notebook_view(summary: str, frame: Any, n_obj: int, plot: Callable[[Axes], object]) -> str:
+    """Small and static, and so safe in a notebook that is not trusted."""
+    figure = new_figure(6 if n_obj <= 3 else min(1.5 * n_obj, 12), 3.8)
+    plot(ax := figure.add_subplot(projection="3d" if n_obj == 3 else None))
+    for line in ax.lines:
+        line.set_rasterized(len(frame) > MOST_IN_SVG)
+    table = frame.to_html(
+        max_rows=MOST_ROWS, max_cols=MOST_COLUMNS, border=0, float_format="{:.6g}".format
+    )
+    template = Path(__file__).with_name("notebook.html")
+    return html_page(template, summary=summary, figure=figure, empty=frame.empty).decode() + str(
+        table
+    )

@@ -1,14 +1,17 @@
 """The record of one subproblem, and of many as a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar, overload
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from moframe.fronts.storage import Parts, require
 from moframe.solvers.base import Status
 from moframe.support.inputs import Array
+
+MOST_CONSTRAINTS = 1000  # of a larger model, points do not keep their values
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -40,6 +43,10 @@ class Point:
     iterations: int
     evaluations: int
     message: str
+    constraints: Array = field(default_factory=lambda: np.empty(0), repr=False)
+    """In a run, the last columns of `evaluate`. On a front, the outputs that those limit."""
+    corner: bool = False
+    """Whether a front of two objectives passes from one piece to the next here."""
     _seal: object = field(default=None, init=False, repr=False)
     """That of the checker which it has passed. An altered copy does not inherit it."""
 
@@ -50,6 +57,7 @@ class Point:
 
 
 FIELDS = tuple(column.name for column in fields(Point) if column.init)
+_STORED_AS_ARRAYS = FIELDS[: FIELDS.index("message")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +73,8 @@ class Points(Sequence[Point]):
     iterations: NDArray[np.int_]
     evaluations: NDArray[np.int_]
     message: NDArray[np.object_]
+    constraints: Array
+    corner: NDArray[np.bool_]
     _seal: object = field(default=None, init=False, repr=False)
 
     @classmethod
@@ -81,14 +91,77 @@ class Points(Sequence[Point]):
         )
 
     @classmethod
+    def of_designs(cls, X: Array, F: Array, n_constraints: int = 0) -> Self:
+        """Unchecked points that answer no subproblem."""
+        count = len(X)
+        return cls(
+            x=X,
+            f=F,
+            status=np.full(count, Status.CONVERGED.value),
+            weights=np.zeros(F.shape),
+            caps=np.full(F.shape, np.inf),
+            gap=np.full(count, np.inf),
+            iterations=np.zeros(count, int),
+            evaluations=np.zeros(count, int),
+            message=np.full(count, "", object),
+            constraints=np.full((count, n_constraints), np.nan),
+            corner=np.zeros(count, bool),
+        )
+
+    @classmethod
     def join(cls, tables: Sequence["Points"]) -> "Points":
         """Their rows as one table, which is the caller's to change."""
         if len(tables) == 1:
-            columns = [getattr(tables[0], name) for name in FIELDS]
-            for column in columns[:2]:
-                column.setflags(write=True)
-            return cls(*columns)
+            tables[0].x.setflags(write=True)
+            tables[0].f.setflags(write=True)
+            return sealed(tables[0], None)
         return cls(*(np.concatenate([getattr(t, name) for t in tables]) for name in FIELDS))
+
+    def stored(self) -> dict[str, Any]:
+        parts = {f"point_{name}": getattr(self, name) for name in _STORED_AS_ARRAYS}
+        parts["messages"] = list(map(str, self.message))
+        parts["limit_values"] = self.constraints if self.constraints.shape[1] else None
+        parts["corner_points"] = np.flatnonzero(self.corner).tolist() or None
+        return parts
+
+    @classmethod
+    def restored(cls, parts: Parts, n_var: int, n_obj: int, n_outputs: int) -> Self:
+        messages = parts.texts("messages")
+        count, corners = len(messages), parts.value("corner_points", list, [])
+        require(set(corners) <= set(range(count)))
+        constraints = np.empty((count, 0))
+        if n_outputs:
+            constraints = parts.array("limit_values", (count, n_outputs))
+        if count == 0:  # its columns may be flat
+            for name in _STORED_AS_ARRAYS:
+                require(parts.arrays.pop(f"point_{name}").size == 0)
+            return cls.of_designs(np.empty((0, n_var)), np.empty((0, n_obj)), n_outputs)
+        points = cls(
+            x=parts.array("point_x", (count, n_var)),
+            f=parts.array("point_f", (count, n_obj)),
+            status=parts.array("point_status", (count,), "U"),
+            weights=parts.array("point_weights", (count, n_obj)),
+            caps=parts.array("point_caps", (count, n_obj)),
+            gap=parts.array("point_gap", (count,)),
+            iterations=parts.array("point_iterations", (count,)),
+            evaluations=parts.array("point_evaluations", (count,)),
+            message=np.array(messages, dtype=object),
+            constraints=constraints,
+            corner=np.isin(np.arange(count), corners),
+        )
+        require(set(points.status.tolist()) <= set(Status))
+        require(np.isfinite([points.iterations, points.evaluations]).all())
+        return points
+
+    def unproved(self) -> "Points":
+        """Without their gaps, and so with none `optimal`."""
+        statuses = np.where(self.status == Status.OPTIMAL, Status.CONVERGED, self.status)
+        return replace(self, status=statuses, gap=np.full(len(self), np.inf))
+
+    @property
+    def feasible(self) -> NDArray[np.bool_]:
+        """Whether each x meets all constraints, be it optimal or not."""
+        return np.asarray(self.solved | (self.status == "limit"))
 
     @property
     def solved(self) -> NDArray[np.bool_]:
@@ -112,10 +185,18 @@ class Points(Sequence[Point]):
             return sealed(Points(*(getattr(self, name)[i] for name in FIELDS)), self._seal)
         gap = float(self.gap[i])
         point = Point(
-            self.x[i], self.f[i], Status(self.status[i]), self.weights[i], self.caps[i],
-            gap if gap < np.inf else None, int(self.iterations[i]), int(self.evaluations[i]),
-            self.message[i],
-        )  # fmt: skip
+            x=self.x[i],
+            f=self.f[i],
+            status=Status(self.status[i]),
+            weights=self.weights[i],
+            caps=self.caps[i],
+            gap=gap if gap < np.inf else None,
+            iterations=int(self.iterations[i]),
+            evaluations=int(self.evaluations[i]),
+            message=self.message[i],
+            constraints=self.constraints[i],
+            corner=bool(self.corner[i]),
+        )
         return sealed(point, self._seal)
 
 

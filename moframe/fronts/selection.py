@@ -1,11 +1,19 @@
-"""Rules that pick one row of F, in which every objective is minimized."""
+"""Rules that pick one row of F, with every objective minimized, or the rows within limits."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from moframe.errors import InputError, unknown_name
 from moframe.fronts.dominance import outliers
 from moframe.fronts.indicators import spans
-from moframe.problems.interest import rounding
+from moframe.problems.region import interval
+from moframe.problems.tolerances import exceeds
 from moframe.support.inputs import Array
+from moframe.support.labels import Options
 
 AT_AN_END = 0.98  # of an objective's range
 STRAIGHT = 0.01  # a front whose scaled sums differ by less has no bulge to speak of
@@ -39,7 +47,7 @@ def by_reference(F: Array, reference: Array) -> int:
     """
     wished = ~np.isnan(reference)
     shortfalls = ((F - reference) / spans(F[~outliers(F)]))[:, wished].max(axis=1)
-    rows = np.flatnonzero((reference + rounding(F) >= F)[:, wished].all(axis=1))
+    rows = np.flatnonzero(~exceeds(F - reference, reference).any(axis=1))
     if wished.all() or len(rows) == 0:
         return int((shortfalls + 1e-9 * _scaled(F).sum(axis=1)).argmin())
     rest = F[rows][:, ~wished]
@@ -53,3 +61,26 @@ def by_reference(F: Array, reference: Array) -> int:
 
 def _scaled(F: Array) -> Array:
     return np.asarray((F - F.min(axis=0)) / spans(F[~outliers(F)]))
+
+
+def meets(
+    column: NDArray[Any], limit: object, name: str, labels: Sequence[object] | None
+) -> NDArray[np.bool_]:
+    """`labels` are the options, if the column is a choice. Options that are numbers have ranges."""
+    if labels and not (isinstance(limit, tuple) and all(isinstance(c, Real) for c in labels)):
+        given = limit if isinstance(limit, list | tuple | set) else [limit]
+        wanted = [_label(option, labels, name) for option in given]
+        return np.array([label in wanted for label in column], bool)
+    if isinstance(limit, set):
+        each = [meets(column, value, name, None) for value in limit]
+        return np.asarray(np.reshape(each, (len(limit), len(column))).any(axis=0))
+    low, high = interval((limit, limit) if isinstance(limit, Real) else limit, name)
+    values = column.astype(float)
+    outside = exceeds(low - values, low) | exceeds(values - high, high)
+    return np.asarray(~outside & ~np.isnan(values))
+
+
+def _label(option: object, labels: Sequence[object], name: str) -> object:
+    if (place := Options(labels).index(option)) is None:
+        raise InputError(unknown_name(f"option of {name}", str(option), map(str, labels)))
+    return labels[place]

@@ -14,10 +14,11 @@ NEIGHBOURS = 4  # for each objective; up to five objectives that is enough to fi
 GAP = 4  # a neighbour that is this many times as far as the other lies across a gap in the front
 
 
-def normals(F: Array, rows: list[int], weights: Array, planes: Array) -> Array:
+def normals(F: Array, rows: list[int], weights: Array, planes: Array | None) -> Array:
     """At some rows of a minimized front. `weights` has a row for each, which is 0 if unknown."""
     origin, ranges = F.min(axis=0), spans(F)
     scaled, found = (F - origin) / ranges, np.empty((len(rows), F.shape[1]))
+    planes = np.empty((0, F.shape[1] + 1)) if planes is None else planes
     # One objective alone supports an end whatever its slope, and so says nothing.
     planes = planes[np.count_nonzero(planes[:, :-1] > 0, axis=1) > 1]
     w, least = planes[:, :-1], planes[:, -1]

@@ -15,10 +15,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError
 from moframe.problems.differences import subgradients
-from moframe.problems.probing import learnt
-from moframe.problems.scales import natural_lengths
-from moframe.support.inputs import Array, as_array, require_count
-from moframe.support.limits import MOST_OBJECTIVES, MOST_VARIABLES, require_at_most
+from moframe.problems.probing import learnt, natural_lengths
+from moframe.support.inputs import (
+    MOST_OBJECTIVES,
+    MOST_VARIABLES,
+    Array,
+    as_array,
+    require_at_most,
+    require_count,
+)
+
+INTEGRALITY = 1e-6
+"""A bound this near a whole number is that number, as 0.3 / 0.1 is 3 to HiGHS and SCIP."""
 
 
 class Kernel(NamedTuple):
@@ -118,8 +126,8 @@ class Problem(ABC):
     def _bound(self, lower: ArrayLike, upper: ArrayLike) -> None:
         self.lower = _per_variable(lower, self.n_var, "lower", allow="infinite")
         self.upper = _per_variable(upper, self.n_var, "upper", allow="infinite")
-        self.lower[self.integers] = np.ceil(self.lower[self.integers])
-        self.upper[self.integers] = np.floor(self.upper[self.integers])
+        self.lower[self.integers] = np.ceil(self.lower[self.integers] - INTEGRALITY) + 0.0
+        self.upper[self.integers] = np.floor(self.upper[self.integers] + INTEGRALITY)
         empty = (self.lower > self.upper) | (self.lower == np.inf) | (self.upper == -np.inf)
         if empty.any():
             name = self.variable_names[empty.argmax()]
@@ -129,6 +137,9 @@ class Problem(ABC):
     @abstractmethod
     def evaluate(self, X: Array) -> Array:
         """A row for each row of X: the objectives, then the inequalities, then the equalities."""
+
+    def refresh(self) -> None:  # noqa: B027
+        """Called before each run, to read again what the user may have changed in a model."""
 
     def jacobian(self, x: Array) -> Array:
         """A subgradient at x for each column of `evaluate`, as rows.
@@ -250,6 +261,11 @@ class Problem(ABC):
         lengths = natural_lengths(self, np.minimum(widths, np.maximum(1, np.abs(self.start))))
         return lengths if self.convex else np.where(np.isfinite(widths), widths, lengths)
 
+    @learnt
+    def _limit_levels(self) -> Array:
+        """The limit from which each constraint's column is measured."""
+        return np.array([column.offset for column in self.constraint_columns])
+
     @cached_property
     def _learnt(self) -> dict[object, Any]:
         """What has been found out by evaluating. A run has its own."""
@@ -258,6 +274,10 @@ class Problem(ABC):
     def _probe(self, X: Array) -> Array:
         """`evaluate`, at points that only measure the function, and are no candidates."""
         return self.evaluate(X)
+
+    def _recall(self, X: Array) -> Array:
+        """`evaluate`, without paying again for a design that the run has evaluated."""
+        return self.evaluate(X.copy())
 
     def _random(self) -> "np.random.Generator":
         """A run has one generator, from its seed. Outside a run each call starts afresh."""

@@ -17,6 +17,7 @@ from moframe.support.inputs import Array
 
 Function: TypeAlias = Callable[[Array], ArrayLike]
 Functions: TypeAlias = Function | Sequence[Function]
+Guarded: TypeAlias = Callable[[Array], Array]
 
 
 class FunctionProblem(Problem):
@@ -67,9 +68,10 @@ class FunctionProblem(Problem):
         n_obj = len(goals) if n_obj is None else n_obj
         if len(goals) not in (1, n_obj):
             raise InputError(f"objectives has {len(goals)} functions, but n_obj is {n_obj!r}.")
-        below = _guarded(inequalities, "inequalities", size=1)
-        zero = _guarded(equalities, "equalities", size=1)
-        self._functions = _guarded(goals, "objectives", n_obj if len(goals) == 1 else 1)
+        below = _guarded(_listed(inequalities, "inequalities"), "inequalities", _constraint)
+        zero = _guarded(_listed(equalities, "equalities"), "equalities", _constraint)
+        size = n_obj if len(goals) == 1 else 1
+        self._functions = _guarded(goals, "objectives", partial(_table, rows=1, width=size))
         self._functions += below + zero
         super().__init__(
             n_var=n_var,
@@ -86,20 +88,19 @@ class FunctionProblem(Problem):
             variable_names=variable_names,
         )
         self._signs = np.append(self.signs, np.ones(len(below) + len(zero)))
-        self._exact = inequality_gradients is not None or not below
-        self._gradients: list[Callable[[Array], Array]] = []
-        if gradients is None:
-            return
-        if len(slopes := _listed(gradients, "gradients")) == 1 and (
-            callable(gradients) or len(goals) == 1
-        ):
-            self._gradients = _guarded(slopes, "gradients", n_var, rows=n_obj)
-        else:
-            self._gradients = _guarded(slopes, "gradients", n_var, count=n_obj)
+        self._gradients: list[Guarded] = []
+        if gradients is not None:
+            slopes = _listed(gradients, "gradients")
+            joint = len(slopes) == 1 and (callable(gradients) or len(goals) == 1)
+            _require_count(slopes, "gradients", 1 if joint else n_obj)
+            reader = partial(_table, rows=n_obj if joint else 1, width=n_var)
+            self._gradients = _guarded(slopes, "gradients", reader)
+        self._inequality_gradients: list[Guarded] = []
         if inequality_gradients is not None:
-            self._gradients += _guarded(
-                inequality_gradients, "inequality_gradients", n_var, count=len(below)
-            )
+            slopes = _listed(inequality_gradients, "inequality_gradients")
+            _require_count(slopes, "inequality_gradients", len(below))
+            reader = partial(_table, rows=None, width=n_var)
+            self._inequality_gradients = _guarded(slopes, "inequality_gradients", reader)
 
     @property
     def has_subgradients(self) -> bool:
@@ -107,7 +108,7 @@ class FunctionProblem(Problem):
 
     @property
     def proves_by_cuts(self) -> bool:
-        return super().proves_by_cuts and self._exact
+        return super().proves_by_cuts and bool(self._inequality_gradients or not self.n_ieq_constr)
 
     @property
     def lengths_unknown(self) -> bool:
@@ -150,13 +151,19 @@ class FunctionProblem(Problem):
         return values
 
     def jacobian(self, x: Array) -> Array:
-        slopes = [gradient(x) for gradient in self._gradients]
-        given = np.concatenate(slopes or [np.empty(0)]).reshape(-1, self.n_var)
-        given[: self.n_obj] *= self.signs[: len(given), None]
-        # Given ones that are too few are an error, which differences must not cover up.
-        first = self.n_obj + self.n_ieq_constr * self._exact if slopes else 0
-        lacking = range(first, self.n_values)
-        return np.vstack([given, *subgradients(self, x, lacking)]) if lacking else given
+        """The gradients that are given, and finite differences for the others."""
+        k, unequal = self.n_obj, self.n_obj + self.n_ieq_constr
+        lacking = [] if self._gradients else list(range(k))
+        lacking += range(unequal if self._inequality_gradients else k, self.n_values)
+        differences = subgradients(self, x, lacking) if lacking else []
+        if self._gradients:
+            objectives = np.concatenate([gradient(x) for gradient in self._gradients])
+            rows = [objectives.reshape(k, -1) * self.signs[:, None]]
+        else:
+            rows, differences = differences[:k], differences[k:]
+        rows += [gradient(x).reshape(-1, self.n_var) for gradient in self._inequality_gradients]
+        rows += differences
+        return rows[0] if len(rows) == 1 else np.vstack(rows)
 
 
 def _listed(given: Functions, name: str) -> Sequence[Function]:
@@ -166,30 +173,41 @@ def _listed(given: Functions, name: str) -> Sequence[Function]:
     return functions
 
 
-def _guarded(
-    given: Functions, name: str, size: int, count: int | None = None, **rows: Any
-) -> list[Callable[[Array], Array]]:
-    functions = _listed(given, name)
-    if count is not None and len(functions) != count:
+def _require_count(functions: Sequence[Function], name: str, count: int) -> None:
+    if len(functions) != count:
         raise InputError(f"{name} has {len(functions)} function(s), but needs {count}.")
-    return [partial(_call, f, f"{name}[{i}]", size, **rows) for i, f in enumerate(functions)]
 
 
-def _call(function: Function, name: str, size: int, x: Array, rows: int = 1) -> Array:
-    """Flattened. A constraint, or its gradient, may have any number of rows of that size."""
+def _guarded(
+    functions: Sequence[Function], name: str, read: Callable[[Any, str], Array]
+) -> list[Guarded]:
+    """The functions, each with a reader that checks its result and makes a flat array of it."""
+    return [partial(_call, f, f"{name}[{i}]", read) for i, f in enumerate(functions)]
+
+
+def _call(function: Function, name: str, read: Callable[[Any, str], Array], x: Array) -> Array:
     result = function(x.copy())  # a copy, in case the function changes its argument
+    if result is None:
+        raise InputError(f"{name} must return one or more number(s), but returned None.")
     array = np.asanyarray(result)
     if type(array) is not np.ndarray:  # NumPy would read a masked value as 0
         array = np.asarray(np.ma.filled(array.astype(float), np.nan))
-    if array.dtype == bool and "equalities" in name:
+    return read(array, name)
+
+
+def _constraint(array: Any, name: str) -> Array:
+    """Any number of values."""
+    if array.dtype == bool:
         raise ModelError(truth_values(name))
-    if array.size != size and "equalit" in name:
-        rows = array.size // size
-    if result is None or array.size != rows * size:
-        found = "None" if result is None else array.size
-        raise InputError(
-            f"{name} must return {rows * size or size} number(s), but returned {found}."
-        )
-    if rows > 1 and size > 1 and array.shape != (rows, size):
-        raise InputError(f"{name} must return shape {(rows, size)}, but returned {array.shape}.")
+    return real_numbers(array, name).ravel()
+
+
+def _table(array: Any, name: str, *, rows: int | None, width: int) -> Array:
+    """So many rows of this width, or any number of them."""
+    rows = array.size // width if rows is None else rows
+    if array.size != rows * width:
+        wanted = rows * width or width
+        raise InputError(f"{name} must return {wanted} number(s), but returned {array.size}.")
+    if rows > 1 and width > 1 and array.shape != (rows, width):
+        raise InputError(f"{name} must return shape {(rows, width)}, but returned {array.shape}.")
     return real_numbers(array, name).ravel()

@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from moframe.errors import InputError, ModelError, unknown_name
 from moframe.problems.base import Column, Problem
-from moframe.problems.designs import Designs, number
 from moframe.problems.outputs import real_numbers
-from moframe.problems.variables import Choice, Real, Variable
+from moframe.problems.variables import Choice, Designs, Real, Variable, number
 from moframe.support.inputs import Array, as_array
 from moframe.support.labels import plain
 from moframe.support.output import listed

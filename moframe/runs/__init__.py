@@ -1,1 +1,1 @@
-"""One call of `solve`: its plan, what a strategy may ask of it, and the record that it keeps."""
+"""One call of `solve`: its plan and regime, what a strategy may ask of it, and its record."""

@@ -1,44 +1,65 @@
-"""The best of everything that a run has evaluated, whoever asked for it. It reads the journal."""
+"""The best of everything that a run has evaluated, whoever asked for it. It reads the history.
 
-from collections.abc import Callable
+A penalty or a pole makes one objective's range so wide that all the rest of the front would be one
+point. So the run's first scattered designs, and not the front, tell each objective's usual spread.
+"""
+
+from collections.abc import Callable, Container
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moframe.checks.feasibility import admissible, violations
-from moframe.evaluation.journal import Journal
+from moframe.checks.checker import Checker
+from moframe.evaluation.history import History
+from moframe.evaluation.outcomes import key_of
 from moframe.fronts.dominance import (
-    NEAR_TIE,
-    TRADE_OFF,
     of_bounded_trade_off,
     properly_non_dominated,
 )
 from moframe.fronts.indicators import spans
 from moframe.fronts.thinning import evenly, thin
 from moframe.problems.base import Problem
+from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblem
-from moframe.runs.poles import near_pole, remark_on_pole
-from moframe.runs.sample import FirstSample
+from moframe.problems.tolerances import NEAR_TIE, TRADE_OFF, admissible, violations
 from moframe.solvers.population import Population
 from moframe.support.inputs import Array
 
 LEAST_CAPACITY, CAPACITY_PER_POINT = 4000, 8
 """Beyond twice its capacity the archive is thinned evenly, or each update would take longer."""
+SIZE, MOST_SEEN = 40, 400  # designs, of the first sample
+APART = 1e-2  # of a variable's scale; the steps of a local solve are no sample
+EDGE = 1e-3  # of a width, within which a design is at a bound
+REMOTE = 1e3  # spreads above the usual values
+STRETCH = 1e5  # of an objective along the front, over its usual scale, from which a pole is sought
 
 
 class Archive:
-    """The feasible, non-dominated designs among all that a run has evaluated."""
+    """The feasible, non-dominated designs among all that a run has evaluated.
+
+    In a region they are those under its caps. Those below a floor stay, to dominate others.
+    """
 
     def __init__(
-        self, problem: Problem, journal: Journal, points: int,
+        self,
+        checker: Checker,
+        history: History,
+        region: Region | None,
+        points: int,
         view: Callable[[Array], Array] = np.asarray,
-    ) -> None:  # fmt: skip
-        self.problem, self._journal, self._view, self._read = problem, journal, view, 0
+    ) -> None:
+        self.problem = problem = checker.problem
+        self._forgiven = checker.forgiven
+        self._history = history
+        self._region = region
+        self._view = view
+        self._read = self._read_forgiven = 0
         self._capacity = max(LEAST_CAPACITY, CAPACITY_PER_POINT * points)
         self._best = Population(np.empty((0, problem.n_var)), np.empty((0, problem.n_values)))
         self._new: list[Population] = []
         self._sample = FirstSample(problem)
-        self._nearest, self._least_violation = problem.start, np.inf
+        self._nearest = problem.start
+        self._least_violation = np.inf
         self._ranges: Array | None = None
         self.pole: int | None = None
         """An objective that grows without limit along the front, which is cut off there."""
@@ -48,7 +69,7 @@ class Archive:
         """The feasible, non-dominated designs, without near-ties."""
         self._catch_up()
         if self._new:
-            X, values = map(np.vstack, zip(self._best, *self._new, strict=True))
+            X, values = Population.join([self._best, *self._new])
             kept = self._kept(X, values[:, : self.problem.n_obj])
             self._best, self._new, self._ranges = Population(X[kept], values[kept]), [], None
             for array in self._best:  # the front is made of them, so no strategy may alter them
@@ -82,10 +103,6 @@ class Archive:
             else:
                 self._ranges = np.where(shares > 1e-6 * usual, shares, usual) * spread
         return self._ranges.copy()
-
-    def admit(self, checked: Population) -> None:
-        """Designs that the checker has passed. Only it can say that an equality holds."""
-        self._new += [checked] * (len(checked.X) > 0)
 
     def remote(self, F: Array) -> NDArray[np.bool_]:
         """The rows with a value that is far worse than usual, unless all have one."""
@@ -125,14 +142,17 @@ class Archive:
         ]
 
     def front(
-        self, count: int, unwanted: Callable[[Array], NDArray[np.bool_]] | None = None
+        self, count: int, among: Container[bytes] | None = None
     ) -> tuple[Population, list[str]]:
-        """The final choice, and remarks on what it leaves out."""
+        """The final choice, perhaps among some designs only, and remarks on what it leaves out."""
         (X, values), remarks = self.without_penalties()
-        if unwanted:
-            X, values = X[rows := ~unwanted(values)], values[rows]
-        remarks += [] if self.pole is None else [remark_on_pole(self.problem, self.pole)]
-        kept = self.choose(values[:, : self.problem.n_obj], count)
+        if self.pole is not None:
+            remarks.append(remark_on_pole(self.problem, self.pole))
+        F = values[:, : self.problem.n_obj]
+        rows = np.flatnonzero(self._inside(F))
+        if among is not None:
+            rows = rows[[key_of(x) in among for x in X[rows]]] if len(rows) else rows
+        kept = rows[self.choose(F[rows], count)]
         return Population(X[kept], values[kept]), remarks
 
     def look_for_pole(self) -> None:
@@ -155,19 +175,29 @@ class Archive:
         return np.asarray(self.best.X[np.where(excess == excess.min(), values, np.inf).argmin()])
 
     def _catch_up(self) -> None:
-        if self._read == self._journal.length:
-            return
-        position, self._read = self._read, self._journal.length
-        X, values = self._journal.since(position)
-        valid = np.isfinite(values).all(axis=1) & admissible(self.problem, X)
-        X, values = X[valid], values[valid]
-        self._sample.extend(X, values[:, : self.problem.n_obj])
-        values = self._view(values)
-        broken = violations(self.problem, values).sum(axis=1)
+        if self._read < self._history.length:
+            position, self._read = self._read, self._history.length
+            X, values = self._history.since(position)
+            valid = np.isfinite(values).all(axis=1) & admissible(self.problem, X)
+            X, values = X[valid], values[valid]
+            self._sample.extend(X, values[:, : self.problem.n_obj])
+            values = self._view(values)
+            self._consider(X, values, violations(self.problem, values).sum(axis=1))
+        if forgiven := self._forgiven[self._read_forgiven :]:
+            self._read_forgiven += len(forgiven)
+            X, values = Population.join(forgiven)
+            self._consider(X, self._view(values), np.zeros(len(X)))
+
+    def _consider(self, X: Array, values: Array, broken: Array) -> None:
+        if self._region:
+            broken = broken + self._region.violations(values[:, : self.problem.n_obj]).sum(axis=1)
         if len(X) and broken.min() < self._least_violation:
             self._nearest, self._least_violation = X[broken.argmin()], broken.min()
         if (broken == 0).any():
             self._new.append(Population(X[broken == 0], values[broken == 0]))
+
+    def _inside(self, F: Array) -> NDArray[np.bool_]:
+        return self._region.holds(F) if self._region else np.ones(len(F), bool)
 
     def _kept(self, X: Array, F: Array) -> NDArray[np.intp]:
         with np.errstate(all="ignore"):  # a penalty may be near the largest float
@@ -176,8 +206,9 @@ class Archive:
             else:
                 kept = properly_non_dominated(F, self.remote(F))
         if len(kept) > 2 * self._capacity:
-            remote = self.remote(F[kept])
-            parts = [part for part in (kept[~remote], kept[remote]) if len(part)]
+            remote, inside = self.remote(F[kept]), self._inside(F[kept])
+            kinds = ~remote & inside, ~remote & ~inside, remote
+            parts = [kept[kind] for kind in kinds if kind.any()]
             kept = np.concatenate([part[evenly(F[part], self._capacity)] for part in parts])
         return kept[:1] if self._one_design(X[kept]) else kept
 
@@ -205,3 +236,74 @@ class Archive:
 def _gain(near: Array, far: Array) -> float:
     """The most by which the far rows improve on an objective, in the near ones' ranges."""
     return float(((near.min(axis=0) - far.min(axis=0)) / spans(near)).max())
+
+
+def near_pole(problem: Problem, x: Array, stretch: float) -> bool:
+    """Whether an end of great stretch leans on a bound at which the problem is undefined."""
+    if not stretch > STRETCH:
+        return False
+    for bound in (problem.lower, problem.upper):
+        x = np.where(np.abs(x - bound) < 1e-3 * problem.variable_scales, bound, x)
+    with np.errstate(all="ignore"):
+        return not np.isfinite(problem._recall(x[None])).all()
+
+
+def remark_on_pole(problem: Problem, objective: int) -> str:
+    return (
+        f"{problem.objective_names[objective]} grows without limit towards one end, so the "
+        f"front is cut off where it gains under {TRADE_OFF:g} of what it loses."
+    )
+
+
+class FirstSample:
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._seen = problem, 0
+        self._X, self._F = np.empty((0, problem.n_var)), np.empty((0, problem.n_obj))
+        self._spread, self._ceiling = np.zeros(problem.n_obj), np.full(problem.n_obj, np.inf)
+
+    def extend(self, X: Array, F: Array) -> None:
+        if len(self._X) >= SIZE or self._seen >= MOST_SEEN or len(X) == 0:
+            return
+        problem, size = self._problem, len(self._X)
+        widths = problem.upper - problem.lower
+        for x, f in zip(X[: MOST_SEEN - self._seen], F, strict=False):
+            # At a bound an objective often degenerates, as to the 6e-17 of cos(π/2).
+            room = np.minimum(x - problem.lower, problem.upper - x)
+            inside = room > EDGE * np.where(widths < np.inf, widths, np.abs(problem.start))
+            inside |= problem.integers | (widths == 0)
+            least = APART * np.where(widths < np.inf, widths, np.abs(x - problem.start))
+            apart = (np.abs(self._X - x) > least).any(axis=1).all()
+            if len(self._X) < SIZE and inside.all() and apart:
+                self._X, self._F = np.vstack([self._X, x]), np.vstack([self._F, f])
+        self._seen += len(X)
+        if len(self._X) > size:
+            self._spread, self._ceiling = np.array([_measure(column) for column in self._F.T]).T
+
+    def spread(self, F: Array) -> Array:
+        """Where the sample shows none, the ranges of F stand in."""
+        return np.where(self._spread > 0, self._spread, spans(F))
+
+    def remote(self, F: Array) -> NDArray[np.bool_]:
+        """The values that are far worse than usual."""
+        return np.asarray(self._ceiling < F)
+
+
+def _measure(values: Array) -> tuple[float, float]:
+    """An objective's spread, and the value from which it is remote."""
+    ordinary = np.sort(values)
+    # A penalty may cover most of the box, so only the values below the first jump count.
+    below = (ordinary - ordinary[0])[:-1]
+    jumps = (np.diff(ordinary) / REMOTE > below) & (below > 0) & (np.arange(len(below)) >= 3)
+    if jumps.any() and _has_scale(ordinary[: jumps.argmax() + 1]):
+        ordinary = ordinary[: jumps.argmax() + 1]
+    low, high = np.quantile(ordinary, [0.1, 0.6])
+    if not high - low > 1e-14 * abs(high):
+        return 0.0, np.inf
+    if len(ordinary) < 4 or not _has_scale(ordinary[: len(ordinary) * 9 // 10]):
+        return np.ptp(ordinary), np.inf
+    return high - low, high + REMOTE * (high - low)
+
+
+def _has_scale(ascending: Array) -> bool:
+    """Values such as x¹⁰⁰ spread evenly over many decades, and so have no usual size."""
+    return bool(np.median(ascending) - ascending[0] > 3e-2 * np.ptp(ascending))

@@ -1,88 +1,168 @@
-"""What the user has asked for, checked and with every default filled in."""
+"""What the user has asked for, and the plan for it: a scalarization, solvers and a regime."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
 
 import numpy as np
 
+from moframe.checks.proofs import EmptyZones, Hyperplanes, Proofs
 from moframe.errors import InputError, unknown_name
+from moframe.evaluation.binding import bind, with_sides
+from moframe.evaluation.evaluator import Evaluator
 from moframe.problems.base import Problem
-from moframe.problems.interest import Region
+from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.lookup import get_scalarization
-from moframe.runs.choice import NamedSolver, best_population_solver, choose_solver
-from moframe.runs.fallback import fallback_for
-from moframe.runs.request import Request
+from moframe.registry.ranking import Named
+from moframe.runs import choice
+from moframe.runs.regimes import Convex, Given, Global, Regime, Searched
+from moframe.runs.sessions import (
+    CheckedSession,
+    SolverSession,
+    WithFallback,
+    WithKnownEnds,
+    WithStarts,
+)
 from moframe.scalarizations.base import Scalarization
 from moframe.solvers.base import Solver
 from moframe.solvers.population import PopulationSolver
-from moframe.support.inputs import Array, require_count, require_positive
-from moframe.support.limits import MOST_CELLS, MOST_POINTS, require_at_most
+from moframe.support.inputs import (
+    MOST_CELLS,
+    MOST_POINTS,
+    Array,
+    require_at_most,
+    require_count,
+    require_positive,
+)
 
 PLACEMENTS = ("adaptive", "uniform")
 USUAL_POINTS, MOST_POINTS_FOR_TOL = 50, 1000
+CLUSTER_BATCH = 8
+"""Fixed, as a result must not depend on a cluster's size. A search loses little up to this."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The arguments of `solve` as the user gave them, checked as far as needs no problem."""
+
+    solver: object = "auto"
+    scalarization: object = "auto"
+    placement: str = "adaptive"
+    points: int | str | None = None
+    strategy: object = "auto"
+    tol: float | None = None
+    max_evaluations: int | None = None
+    time_limit: float | None = None
+    seed: int = 0
+    progress: Callable[[int, int], None] | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    timeout: float | None = None
+    batch: int | None = None
+    journal: str | PathLike[str] | None = None
+    known: object = None
+    within: object = None
+    solver_alone: bool = False
+    """Whether a named solver works without the search, as a study judges it by its own merit."""
+
+    def __post_init__(self) -> None:
+        require_count(self.seed, "seed", least=0)
+        for name in ("max_evaluations", "jobs", "batch"):
+            if (count := getattr(self, name)) is not None:
+                require_count(count, name)
+        for name in ("tol", "time_limit", "timeout"):
+            if (amount := getattr(self, name)) is not None:
+                require_positive(amount, name)
+        if self.placement not in PLACEMENTS:
+            raise InputError(unknown_name("placement", str(self.placement), PLACEMENTS))
+        if isinstance(self.points, str) and self.points != "all":
+            raise InputError(f"points must be a whole number or 'all', not {self.points!r}.")
+        if self.points == "all" and self.tol is not None:
+            raise InputError("Give points='all' or tol, which stops short of all points.")
+
+    @property
+    def automatic(self) -> bool:
+        """Whether scalarization, placement and tol are left to us."""
+        return self.scalarization == "auto" and self.placement == "adaptive" and self.tol is None
+
+    @property
+    def batch_size(self) -> int:
+        if self.batch:
+            return self.batch
+        return (self.jobs or 1) if self.scheduler is None else CLUSTER_BATCH
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Plan:
     """The checked arguments of `solve`, with every default filled in. A strategy follows it."""
 
     problem: Problem
+    evaluator: Evaluator
     scalarization: Scalarization
     example: Subproblem
     """Of the subproblems that the scalarization makes."""
-    free_hand: bool
-    """Whether the user has left scalarization, placement and tol to us."""
     parameters: Array | None
     """The scalarization's own, a row for each subproblem."""
+    automatic: bool
+    """Whether the user has left scalarization, placement and tol to us."""
     placement: str
     points: int
+    all_points: bool
+    """Whether the user has asked for `points="all"`. `points` is then the usual number."""
     tol: float | None
     max_evaluations: int | None
     seed: int
-    solver_name: str
-    solver: Solver | None
-    """Of subproblems: the user's, or the best suited. None if no such solver takes the problem."""
-    named_population_solver: PopulationSolver | None
-    batch: int = 1
+    batch: int
     """How many designs a search should propose at a time."""
-    all_points: bool = False
-    """Whether the user has asked for `points="all"`. `points` is then the usual number."""
-    fallback: NamedSolver | None = None
-    """For `solver="auto"`: the one that is asked where the answer of `solver` is not proved."""
-    region: Region | None = None
+    region: Region | None
     """Of the objectives, to which `within` confines the front."""
-    unaided: bool = False
-    """Whether the solver is to work without the search, as a study judges it by its own merit."""
+    named: Named[choice.AnySolver] | None
+    """The user's solver, or the best suited one of subproblems, if any takes the problem."""
+    fallback: Named[Solver] | None
+    """For `solver="auto"`: the one that is asked where the first one's answer is not proved."""
+    solver_alone: bool
 
-    @property
-    def region_is_constraints(self) -> bool:
-        """Whether the region's sides are among the problem's inequalities, as a search needs."""
-        exact = self.solver is not None and (self.solver.exact or self.solver.globally_optimal)
-        solved = self.solver is not None and (self.problem.convex or exact)
-        return self.region is not None and not solved
+    @cached_property
+    def solver(self) -> Solver | None:
+        """Of subproblems."""
+        return self.named.plugin if self.named and isinstance(self.named.plugin, Solver) else None
 
-    @property
-    def most_points(self) -> int:
-        """That the front may have."""
-        return (
-            min(MOST_POINTS, MOST_CELLS // self.problem.n_var) if self.all_points else self.points
-        )
+    @cached_property
+    def population_solver(self) -> PopulationSolver | None:
+        """The user's, or the best suited."""
+        if self.named and isinstance(self.named.plugin, PopulationSolver):
+            return self.named.plugin
+        return choice.best_population_solver(self.population_problem)
+
+    @cached_property
+    def population_problem(self) -> Problem:
+        """A population solver knows no caps, so it gets the region's sides as constraints."""
+        return with_sides(self.problem, self.region)
+
+    @cached_property
+    def searched(self) -> bool:
+        """Whether the solver may end in a local minimum, or there is none for subproblems."""
+        solver = self.solver
+        return solver is None or not (self.problem.convex or solver.exact or self.solves_globally)
 
     @property
     def solves_globally(self) -> bool:
         """Whether the solver finds global minima and proves infeasibility."""
         return self.solver is not None and self.solver.globally_optimal
 
-    @cached_property
-    def population_solver(self) -> PopulationSolver | None:
-        """The user's, or the best suited."""
-        return self.named_population_solver or best_population_solver(self.problem)
-
     @property
     def linear(self) -> bool:
         """Whether the subproblems are plain weighted sums."""
         return len(self.example.W) == 1 and not self.example.capped
+
+    @property
+    def most_points(self) -> int:
+        """That the front may have."""
+        if self.all_points:
+            return min(MOST_POINTS, MOST_CELLS // self.problem.n_var)
+        return self.points
 
     @property
     def usual_budget(self) -> int:
@@ -91,58 +171,115 @@ class Plan:
         solving = 30 * self.points * n if self.problem.n_eq_constr else 0  # a solve for each point
         return max(10_000, 200 * self.points, 250 * n, solving)
 
+    def regime(self) -> Regime:
+        problem, evaluator = self.problem, self.evaluator
+        kind: type[Regime] = Searched
+        proofs = Proofs(problem)
+        if self.solver and problem.convex:
+            kind, proofs = Convex, Hyperplanes(problem, evaluator.history)
+        elif self.solves_globally:
+            kind, proofs = Global, EmptyZones(problem)
+        if self.parameters is not None:
+            subproblems = self.scalarization.subproblems(problem, self.parameters)
+            return Given(problem, evaluator, proofs, subproblems)
+        if self.region and not _is_cut(problem):
+            proofs.imposed = self.region.caps
+        return kind(problem, evaluator, proofs, self.region, self.most_points)
 
-def make_plan(problem: Problem, request: Request) -> Plan:
+    def session(self, regime: Regime) -> WithKnownEnds | None:
+        if self.named is None or self.solver is None:
+            return None
+        first = SolverSession(Named(self.named.name, self.solver), regime)
+        inner: CheckedSession = first
+        if self.fallback:
+            inner = WithFallback(first, SolverSession(self.fallback, regime), regime)
+        elif self.searched:
+            inner = WithStarts(first, regime)
+        return WithKnownEnds(inner, regime, self.solver.exact)
+
+
+def make_plan(evaluator: Evaluator, request: Request) -> Plan:
     """A combination of arguments that cannot work is refused here."""
-    solver, scalarization, placement = request.solver, request.scalarization, request.placement
-    points, tol = request.points, request.tol
-    free_hand = scalarization == "auto" and placement == "adaptive" and tol is None
-    if placement not in PLACEMENTS:
-        raise InputError(unknown_name("placement", str(placement), PLACEMENTS))
-    if all_points := isinstance(points, str):
-        if points != "all":
-            raise InputError(f"points must be a whole number or 'all', not {points!r}.")
-        if tol is not None:
-            raise InputError("Give points='all' or tol, which stops short of all points.")
+    problem = bind(evaluator, request.seed)
+    points = request.points
     if points is None or isinstance(points, str):
-        points = max(USUAL_POINTS if tol is None else MOST_POINTS_FOR_TOL, problem.n_obj)
+        points = max(USUAL_POINTS if request.tol is None else MOST_POINTS_FOR_TOL, problem.n_obj)
     require_count(points, "points", least=problem.n_obj)
     region = None if request.within is None else Region.of(request.within, problem)
-    if isinstance(scalarization, str):
-        automatic = _usual_scalarization(problem, placement, region)
-        scalarization = get_scalarization(automatic if scalarization == "auto" else scalarization)
-    if not isinstance(scalarization, Scalarization):
-        raise InputError(f"scalarization must be a name or a Scalarization, not {scalarization!r}.")
+    scalarization = _scalarization(request, problem, region)
     given = scalarization.given(problem)
     count = points if given is None else len(given)
     require_at_most(count, MOST_POINTS, "The number of points")
     require_at_most(count * problem.n_var, MOST_CELLS, "Points times variables")
     example = _example(scalarization, problem, given)
-    asked = example
-    if region and (problem.n_obj > 2 or not problem.convex):  # see strategies/narrowing.py
-        asked = replace(example, caps=np.minimum(example.caps, region.caps))
-    name, chosen = choose_solver(solver, asked, free_hand) or ("", None)
-    fallback = (
-        fallback_for(chosen, example) if solver == "auto" and isinstance(chosen, Solver) else None
-    )
+    named, fallback = _solvers(request, example, region)
     plan = Plan(
-        problem, scalarization, example, free_hand, given, placement, int(points), tol,
-        request.max_evaluations, request.seed, name, chosen if isinstance(chosen, Solver) else None,
-        chosen if isinstance(chosen, PopulationSolver) else None, request.batch_size, all_points,
-        fallback, region, request.unaided and solver != "auto",
-    )  # fmt: skip
+        problem=problem,
+        evaluator=evaluator,
+        scalarization=scalarization,
+        example=example,
+        parameters=given,
+        automatic=request.automatic,
+        placement=request.placement,
+        points=int(points),
+        all_points=request.points == "all",
+        tol=request.tol,
+        max_evaluations=request.max_evaluations,
+        seed=request.seed,
+        batch=request.batch_size,
+        region=region,
+        named=named,
+        fallback=fallback,
+        solver_alone=request.solver_alone and request.solver != "auto",
+    )
     if region:
         _require_narrowable(plan, region)
-    if tol is not None:
+    if plan.tol is not None:
         _require_provable(plan)
     return plan
 
 
-def _usual_scalarization(problem: Problem, placement: str, region: Region | None) -> str:
-    """A weighted sum cannot aim at a place, and so neither at an even grid in a region."""
-    if not problem.convex or (region and region.has_floors and problem.n_obj > 2):
-        return "chebyshev"
-    return "epsilon-constraint" if region and placement == "uniform" else "weighting"
+def _scalarization(request: Request, problem: Problem, region: Region | None) -> Scalarization:
+    wish = request.scalarization
+    if wish == "auto":  # a weighted sum cannot aim at a place, and so at no even grid in a region
+        wish = "epsilon-constraint" if region and request.placement == "uniform" else "weighting"
+        if not problem.convex or (region and region.has_floors and problem.n_obj > 2):
+            wish = "chebyshev"
+    made = get_scalarization(wish) if isinstance(wish, str) else wish
+    if not isinstance(made, Scalarization):
+        raise InputError(f"scalarization must be a name or a Scalarization, not {wish!r}.")
+    return made
+
+
+def _example(scalarization: Scalarization, problem: Problem, given: Array | None) -> Subproblem:
+    if given is not None:
+        return scalarization.subproblem(problem, given[0])
+    first = 1.0 * (np.arange(problem.n_obj) == 0)
+    return scalarization.subproblem(problem, scalarization.aim(np.array([1 - first, first])))
+
+
+def _is_cut(problem: Problem) -> bool:
+    """Whether a region only moves the front's ends, so that no subproblem needs its caps."""
+    return problem.convex and problem.n_obj == 2
+
+
+def _solvers(
+    request: Request, example: Subproblem, region: Region | None
+) -> tuple[Named[choice.AnySolver] | None, Named[Solver] | None]:
+    """The solver, and its fallback."""
+    problem = example.problem
+    if region and not _is_cut(problem):
+        caps = np.minimum(example.caps, region.caps)
+        if problem.n_obj == 2:  # a floor on one is a cap on the other, at a level yet to be found
+            caps = np.where((region.floors > -np.inf)[::-1], np.minimum(caps, 0), caps)
+        example = replace(example, caps=caps)
+    if isinstance(request.solver, str) and request.solver == "auto":
+        willing = choice.rank_solvers(example).willing
+        return (willing[0], choice.fallback_among(willing, problem)) if willing else (None, None)
+    named = choice.solver_of(request.solver)
+    whole = with_sides(problem, region) if request.automatic else None
+    choice.require_willing(named, example, whole, narrowed=region is not None)
+    return named, None
 
 
 def _require_narrowable(plan: Plan, region: Region) -> None:
@@ -163,7 +300,6 @@ def _require_narrowable(plan: Plan, region: Region) -> None:
 
 def _require_provable(plan: Plan) -> None:
     problem = plan.problem
-    require_positive(plan.tol, "tol")
     provable = problem.n_obj <= 3 if problem.convex else plan.solves_globally
     if not provable or plan.placement != "adaptive":
         raise InputError(
@@ -174,10 +310,3 @@ def _require_provable(plan: Plan) -> None:
         raise InputError("tol needs a proof, so give gradients and inequality_gradients.")
     if plan.parameters is not None:
         raise InputError("tol places its own points, so it cannot go with given weights or bounds.")
-
-
-def _example(scalarization: Scalarization, problem: Problem, given: Array | None) -> Subproblem:
-    if given is not None:
-        return scalarization.subproblem(problem, given[0])
-    first = 1.0 * (np.arange(problem.n_obj) == 0)
-    return scalarization.subproblem(problem, scalarization.aim(np.array([1 - first, first])))

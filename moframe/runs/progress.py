@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from math import inf
 
-from moframe.evaluation.evaluator import Evaluator
+from moframe.runs.plan import Plan
 from moframe.support.clock import clock
 
 
@@ -20,23 +20,18 @@ class Display(ABC):
 
 
 class Progress:
-    def __init__(self, report: Callable[[int, int], None]) -> None:
-        self._report, self._started = report, clock()
+    def __init__(self, report: Callable[[int, int], None], plan: Plan, *, open_ended: bool) -> None:
+        self._report = report
         self._display = report if isinstance(report, Display) else None
-        self._done = self._total = self._evaluations = 0
-        self._endless = False
-        self._evaluator: Evaluator | None = None
-
-    def expect(
-        self, evaluator: Evaluator, points: int, evaluations: int = 0, endless: bool = False
-    ) -> None:
-        """If the number of points is `endless`, the total keeps ahead of those that are done."""
-        self._evaluator, self._total, self._evaluations = evaluator, points, evaluations
-        self._endless = endless
+        self._evaluator = plan.evaluator
+        self._started = clock()
+        self._done = 0
+        self._total = plan.points if plan.parameters is None else len(plan.parameters)
+        self._evaluations = (plan.max_evaluations or plan.usual_budget) if open_ended else 0
+        self._endless = plan.all_points
 
     def on_evaluation(self) -> None:
-        if (evaluator := self._evaluator) is None:
-            return
+        evaluator = self._evaluator
         ended = evaluator.budget.spent - evaluator.in_flight
         if self._evaluations:
             self._reach(round(self._total * ended / self._evaluations))
@@ -45,9 +40,11 @@ class Progress:
             self._display.tally(ended, evaluator.failures.count, max(left, 0))
 
     def on_points(self, count: int) -> None:
-        if not self._evaluations:
-            self._total = max(self._total, 2 * (self._done + count) * self._endless)
-            self._reach(self._done + count)
+        if self._evaluations:
+            return
+        if self._endless:  # the total keeps ahead of those that are done
+            self._total = max(self._total, 2 * (self._done + count))
+        self._reach(self._done + count)
 
     def _estimate(self, ended: int, replayed: int) -> float:
         """Of the seconds left. Stored evaluations took no time, and say nothing of the pace."""

@@ -4,14 +4,15 @@ Its level sets are corners, which also reach the unsupported points of a nonconv
 parameter is the weights, and then the reference point.
 """
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
-from moframe.scalarizations.base import Scalarization, require_width
-from moframe.support.inputs import Array, as_array, weight_rows
+from moframe.scalarizations.base import ByName, Numbers, Scalarization, read_weights, weights_for
+from moframe.support.inputs import Array, as_array
 from moframe.support.lattice import lattice
 
 AUGMENTATION = 1e-4  # the share of the weighted sum that is added, to break ties
@@ -21,25 +22,29 @@ class Chebyshev(Scalarization):
     """Minimize the largest of weight × (objective − reference).
 
     `weights` has a row for each subproblem. `reference` is one point, usually the best value of
-    each objective, or a row for each subproblem.
+    each objective, or a row for each subproblem. Both may go by the objectives' names.
     """
 
-    def __init__(
-        self, weights: ArrayLike | None = None, reference: ArrayLike | None = None
-    ) -> None:
-        self.weights = None if weights is None else weight_rows(weights)
-        self.reference = None if reference is None else as_array(reference, "reference")
-        if (self.weights is None) != (self.reference is None):
+    def __init__(self, weights: Numbers | None = None, reference: Any = None) -> None:
+        if (weights is None) != (reference is None):
             raise InputError("Chebyshev needs both weights and a reference point, or neither.")
+        self.weights = read_weights(weights)
+        self.reference: Array | ByName | None = None
+        if ByName.fits(reference):
+            self.reference = ByName(reference, "reference")
+        elif reference is not None:
+            self.reference = as_array(reference, "reference")
 
     def given(self, problem: Problem) -> Array | None:
-        if self.weights is None or self.reference is None:
+        if self.weights is None or (reference := self.reference) is None:
             return None
-        require_width(self.weights, "weights", problem.n_obj, problem)
-        if self.reference.shape not in (self.weights.shape, (problem.n_obj,)):
+        weights = weights_for(problem, self.weights)
+        if isinstance(reference, ByName):  # it needs no value where there is no weight
+            reference = reference.in_order(problem, np.nan).squeeze()
+            reference = np.where(weights.any(axis=0), reference, 0)
+        if reference.shape not in (weights.shape, (problem.n_obj,)) or np.isnan(reference).any():
             raise InputError(f"reference must hold {problem.n_obj} numbers, or a row of them each.")
-        references = np.broadcast_to(self.reference * problem.signs, self.weights.shape)
-        return np.hstack([self.weights, references])
+        return np.hstack([weights, np.broadcast_to(reference * problem.signs, weights.shape)])
 
     def subproblem(self, problem: Problem, parameter: Array) -> Subproblem:
         weights, reference = np.split(parameter, 2)

@@ -1,28 +1,26 @@
 """The weighting method: minimize w·F(x). It reaches only the supported points of a front."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
-from moframe.scalarizations.base import Scalarization, require_width
-from moframe.support.inputs import Array, weight_rows
+from moframe.scalarizations.base import Numbers, Scalarization, read_weights, weights_for
+from moframe.support.inputs import Array
 from moframe.support.lattice import lattice
 
 
 class Weighting(Scalarization):
     """Minimize a weighted sum of the objectives.
 
-    `weights` has a row for each subproblem; the row [1, λ] is the Lagrangian form.
+    `weights` has a row for each subproblem; the row [1, λ] is the Lagrangian form. Or it goes by
+    name, as in `{"cost": 1, "co2": [10, 50]}`.
     """
 
-    def __init__(self, weights: ArrayLike | None = None) -> None:
-        self.weights = None if weights is None else weight_rows(weights)
+    def __init__(self, weights: Numbers | None = None) -> None:
+        self.weights = read_weights(weights)
 
     def given(self, problem: Problem) -> Array | None:
-        if self.weights is not None:
-            require_width(self.weights, "weights", problem.n_obj, problem)
-        return self.weights
+        return None if self.weights is None else weights_for(problem, self.weights)
 
     def subproblem(self, problem: Problem, parameter: Array) -> Subproblem:
         return Subproblem.weighted(problem, parameter)

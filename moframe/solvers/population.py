@@ -1,8 +1,11 @@
 """The second kind of solver: one that takes the whole problem at once, such as NSGA-II."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
+
+import numpy as np
 
 from moframe.problems.base import Problem
 from moframe.support.inputs import Array
@@ -14,6 +17,10 @@ class Population(NamedTuple):
     X: Array
     values: Array
     """As `Problem.evaluate` gives them."""
+
+    @staticmethod
+    def join(parts: "Iterable[Population]") -> "Population":
+        return Population(*map(np.vstack, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)

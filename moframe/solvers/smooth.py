@@ -6,12 +6,9 @@ v is the step from the start in units of the variables' scales. Where the subpro
 of several rows, v ends with their common ceiling, which is then the objective.
 """
 
-from functools import partial
-
 import numpy as np
 from numpy.typing import NDArray
 
-from moframe.evaluation.binding import recall
 from moframe.problems.differences import smooth_jacobian
 from moframe.problems.resolution import known_noise
 from moframe.problems.subproblem import Subproblem
@@ -32,7 +29,7 @@ class SmoothForm:
         self._zoom, self._lengths = zoom, zoom * scales[self._moving]
         self._known: dict[bytes, list[Array]] = {}
         # A search comes back to the same designs, whereas a convex problem's solves do not.
-        self._evaluate = problem.evaluate if problem.convex else partial(recall, problem)
+        self._evaluate = problem.evaluate if problem.convex else problem._recall
 
         limits = np.concatenate([subproblem.caps, np.zeros(problem.n_values - problem.n_obj)])
         limited, rows = np.flatnonzero(np.isfinite(limits)), len(subproblem.W)

@@ -5,46 +5,23 @@ judge their accuracy by. So a front that is far smaller than that descent is sol
 scale, and if it keeps shrinking, the objectives agree and it is a single point.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from moframe.fronts.dominance import TRADE_OFF
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
 from moframe.problems.probing import least_steps, magnitudes
 from moframe.problems.resolution import known_noise
 from moframe.problems.subproblem import Subproblem
-from moframe.runs.poles import before_pole, near_pole
+from moframe.problems.tolerances import TRADE_OFF
+from moframe.runs.archive import STRETCH, near_pole
+from moframe.runs.record import Ends
 from moframe.runs.run import Run
 from moframe.strategies.ties import without_ties
 from moframe.support.inputs import EPSILON, Array
 
 SMALL = 1e-3  # of the scale at which the ends were solved: a range below it may be their error
 MOST_ROUNDS = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Ends:
-    """The anchor points of a front: each minimizes one objective, and then the others."""
-
-    points: tuple[Point, ...]
-    """In the order of their objectives, or one point if it is best in all."""
-    ranges: Array | None = None
-    """Of the objectives between them. None if there is no front between them."""
-    pole: int | None = None
-    """An objective that grows without limit along the front, which is cut off there."""
-    are_corners: bool = False
-    """Whether the front is made of pieces, whose other corners are yielded as `Corners`."""
-
-    def __post_init__(self) -> None:
-        if self.ranges is not None:  # the error bound is relative to them
-            self.ranges.setflags(write=False)
-
-    @property
-    def F(self) -> Array:
-        """Their objectives, a row for each."""
-        return _objectives(list(self.points))
+MOST_CUT_OFF = 0.1  # of an objective's range: a part that gains more is no tail of a pole
 
 
 def whole_ends(run: Run) -> Ends:
@@ -57,11 +34,8 @@ def whole_ends(run: Run) -> Ends:
     ends = _minimize_each(run, [None] * problem.n_obj, None)
     if not all(end.feasible for end in ends):
         return Ends(tuple(ends))
-    known = all(end.x in run.known_ends for end in ends)
-    if known or (solver is not None and solver.exact):
-        if _agree(run, ends, 1e-13):
-            return _single(run, ends, spans(_objectives(ends)))
-        return Ends(tuple(ends), spans(_objectives(ends)))
+    if all(map(run.is_known_end, ends)) or (solver is not None and solver.exact):
+        return _accurate(run, ends)
 
     if not problem.convex and (short := _short_of_penalties(run)):
         return short
@@ -74,7 +48,7 @@ def whole_ends(run: Run) -> Ends:
     if problem.n_obj > 2:
         return _refine_many(run, ends, scale)
     pole = None
-    for i in range(2):
+    for i in (0, 1):
         if cut_off := _short_of_pole(run, ends, i, scale):
             ends[i], pole = cut_off, 1 - i
     return _refine_pair(run, ends, scale, pole)
@@ -86,20 +60,25 @@ def _practical_ends(run: Run) -> Ends | None:
     def solve(weights: Array) -> Point:
         return run.solve(Subproblem.weighted(run.problem, weights))
 
-    for i in range(2 * (run.problem.n_obj == 2)):
+    if run.problem.n_obj != 2:
+        return None
+    for i in (0, 1):
         if short := run.problem.practical_end(i, solve):
-            (end, remark), other = short, solve(np.eye(2)[1 - i])
+            end, remark = short
             run.warn(remark)
-            run.checker.add_least_value(i, end.f[i])  # the error bound is that of this front
-            ends = [end, without_ties(run, other, spans(np.array([end.f, other.f])), at_end=True)]
-            ends = ends[::-1] if i else ends
-            if not all(end.feasible for end in ends):
-                return Ends(tuple(ends))
-            sizes = spans(_objectives(ends))
-            return (
-                _single(run, ends, sizes) if _agree(run, ends, 1e-13) else Ends(tuple(ends), sizes)
-            )
+            run.regime.proofs.add_least_value(i, end.f[i])  # the error bound is that of this front
+            other = solve(np.eye(2)[1 - i])
+            other = without_ties(run, other, spans(np.array([end.f, other.f])), at_end=True)
+            return _accurate(run, [other, end] if i else [end, other])
     return None
+
+
+def _accurate(run: Run, ends: list[Point], rounding: float = 1e-13) -> Ends:
+    """From ends that have no error but rounding."""
+    if not all(end.feasible for end in ends):
+        return Ends(tuple(ends))
+    ranges = spans(_objectives(ends))
+    return _single(run, ends, ranges) if _agree(run, ends, rounding) else Ends(tuple(ends), ranges)
 
 
 def _global_ends(run: Run) -> Ends:
@@ -111,12 +90,13 @@ def _global_ends(run: Run) -> Ends:
         ends.append(without_ties(run, end) if n_obj == 2 else end)
         if not end.feasible:
             return Ends(tuple(ends))
-    sizes = spans(_objectives(ends))
     if n_obj > 2:
-        ends = [without_ties(run, end, sizes, favour=_turn(i, n_obj)) for i, end in enumerate(ends)]
-    if _agree(run, ends, 1e-13 if run.problem.objective_steps.all() else 1e-10):
-        return _single(run, ends, sizes)
-    return Ends(tuple(ends), spans(_objectives(ends)))
+        sizes = spans(_objectives(ends))
+        ends = [
+            without_ties(run, end, sizes, favour=_turn(i, n_obj), at_end=True)
+            for i, end in enumerate(ends)
+        ]
+    return _accurate(run, ends, 1e-13 if run.problem.objective_steps.all() else 1e-10)
 
 
 def _refine_pair(run: Run, ends: list[Point], scale: Array, pole: int | None) -> Ends:
@@ -178,13 +158,36 @@ def _again(run: Run, ends: list[Point], ranges: Array) -> list[Point]:
 
 
 def _short_of_pole(run: Run, ends: list[Point], i: int, scale: Array) -> Point | None:
-    """Where to end the front instead, if the other objective has a pole at end i."""
-    problem, stretch = run.problem, _ranges(ends)[1 - i] / scale[1 - i] if scale.all() else 0.0
-    if not (near_pole(problem, ends[i].x, stretch) or before_pole(problem, ends, i, stretch)):
+    """Where to end the front instead, if the other objective has a pole at end i, as 1/x at 0.
+
+    By such a front's ranges all the rest of it would be one point. So it is cut off where it gains
+    under TRADE_OFF of what it loses.
+    """
+    j, ranges = 1 - i, _ranges(ends)
+    if not (scale.all() and ranges[j] > STRETCH * scale[j]):
+        return None
+    # The start may be at the other end, and then says nothing of the objective's usual size.
+    halfway = run.evaluate((ends[0].x + ends[1].x)[None] / 2).values[0, j]
+    scale = np.where(np.arange(2) == j, np.fmax(scale, halfway - ends[j].f[j]), scale)
+    stretch = ranges[j] / scale[j]
+    if not (near_pole(run.problem, ends[i].x, stretch) or _at_domains_edge(run, ends, i, stretch)):
         return None
     weights = np.where(np.arange(2) == i, 1, TRADE_OFF) / scale
     answer = run.solve(Subproblem.weighted(run.problem, weights))
-    return run.checker.amend(answer, cost_of=ends[i]) if answer.feasible else None
+    if not (answer.feasible and answer.f[i] - ends[i].f[i] < MOST_CUT_OFF * ranges[i]):
+        return None
+    return run.checker.amend(answer, cost_of=ends[i])
+
+
+def _at_domains_edge(run: Run, ends: list[Point], i: int, stretch: float) -> bool:
+    """Just beyond end i of a convex front, the other objective can only rise if it is defined."""
+    problem, j = run.problem, 1 - i
+    if not (problem.convex and stretch > STRETCH):
+        return False
+    beyond = np.clip(ends[i].x + (ends[i].x - ends[j].x) / STRETCH, problem.lower, problem.upper)
+    with np.errstate(all="ignore"):
+        value = problem._recall(beyond[None])[0, j]
+    return not (ends[i].f[j] + ends[j].f[j]) / 2 < value < np.inf
 
 
 def _short_of_penalties(run: Run) -> Ends | None:
@@ -230,6 +233,9 @@ def _coincide(run: Run, ends: list[Point], scale: Array) -> bool:
     if _agree(run, ends, 1e-13 if small else 4 * EPSILON):
         return True
     problem, X = run.problem, np.array([end.x for end in ends])
+    own = problem.tolerances(X[0])
+    if own is not None and (np.ptp(_objectives(ends), axis=0) <= own[: problem.n_obj]).all():
+        return True
     apart, floor = np.ptp(X, axis=0), 1e-24 * np.abs(X[0] - problem.start)
     if (apart <= least_steps(X[0]) / 100 + floor).all():
         return True

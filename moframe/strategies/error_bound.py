@@ -1,7 +1,8 @@
 """Always solve beyond the facet of the points' hull where the front may lie deepest.
 
 It is the sandwich algorithm (Rennen, van Dam and den Hertog, INFORMS Journal on Computing 23,
-2011). With `tol` the depth is the proved one. Without, the answers are taken at their word.
+2011). With `tol` the depth is the proved one. Without, the answers are taken at their word,
+and points also go inside the facets that turn out to be flat faces of the front.
 """
 
 from collections.abc import Iterator
@@ -9,19 +10,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moframe.fronts.dominance import RESOLUTION
 from moframe.fronts.point import Point
-from moframe.fronts.sandwich import facets
+from moframe.fronts.sandwich import Facets, facets
 from moframe.problems.subproblem import Subproblem
+from moframe.problems.tolerances import RESOLUTION
 from moframe.runs.plan import Plan
+from moframe.runs.record import Finding
 from moframe.runs.run import Run
-from moframe.strategies.aiming import between, round_size
-from moframe.strategies.base import Finding, Strategy
+from moframe.strategies.aiming import (
+    LEAST_ROOM,
+    Chord,
+    Pairs,
+    between,
+    projection,
+    repeats,
+    round_size,
+    widest_pairs,
+)
+from moframe.strategies.base import Strategy
 from moframe.strategies.narrowing import find_ends
 from moframe.strategies.ties import without_ties
 from moframe.support.inputs import Array
 
 MOST_OBJECTIVES = 5  # a hull's facets multiply with each one
+HOLE = 1.5  # times the spacing of an even front: so wide a hole in a face goes before any facet
+MOST_TRIES = 3  # solves for each point
 
 
 @dataclass(frozen=True)
@@ -44,37 +57,83 @@ class ErrorBound(Strategy):
         if (ranges := ends.ranges) is None:
             return
         found, left = list(ends.points), run.plan.points - len(ends.points)
-        tried: set[bytes] = set()
-        while left > 0:
-            F = np.array([point.f for point in found])
-            normals = _deepest(run, found, F, ranges, tried, min(round_size(len(found)), left))
-            if not normals:
+        sandwich = _Sandwich(run, found, ranges)
+        tries = MOST_TRIES * left
+        while left > 0 and tries > 0:
+            if not (subproblems := sandwich.next(min(round_size(len(found)), left))):
                 return
-            for normal in normals:
-                point = run.solve(_beyond(run, found, F, normal / ranges, ranges))
+            for subproblem in subproblems:
+                point = run.solve(subproblem)
                 point = point if len(ranges) == 2 else without_ties(run, point, ranges)
-                found += [point] * point.feasible
+                tries -= 1
+                if not (point.feasible and repeats(point, found, ranges)):
+                    left -= 1
+                if point.feasible:
+                    found.append(point)
                 yield point
-            left -= len(normals)
 
 
-def _deepest(
-    run: Run, found: list[Point], F: Array, ranges: Array, tried: set[bytes], count: int
-) -> list[Array]:
-    """The normals of the deepest facets that are above the tolerance and have not been tried."""
-    planes = run.planes
-    if run.plan.tol is None:
-        weights = np.vstack([[point.weights for point in found], np.eye(len(ranges))])
-        planes = np.column_stack([weights, np.r_[np.vecdot(weights[: len(F)], F), F.min(axis=0)]])
-    normals, depths = facets(F, planes, ranges)
-    chosen: list[Array] = []
-    for i in np.argsort(-depths, kind="stable"):
-        if len(chosen) == count or depths[i] <= (run.plan.tol or RESOLUTION):
-            break
-        if (key := normals[i].round(11).tobytes()) not in tried:
-            tried.add(key)
-            chosen.append(normals[i])
-    return chosen
+class _Sandwich:
+    def __init__(self, run: Run, found: list[Point], ranges: Array) -> None:
+        self._run = run
+        self._found = found
+        self._ranges = ranges
+        self._tried: set[bytes] = set()
+        self._aims: list[Array] = []
+
+    def next(self, count: int) -> list[Subproblem]:
+        """At most so many subproblems, and none if the front needs no more points."""
+        plan, F = self._run.plan, np.array([point.f for point in self._found])
+        hull = facets(F, self._planes(F), self._ranges)
+        if plan.tol is not None or not plan.problem.convex:
+            return self._deepest(F, hull, count)
+        spacing = plan.points ** (-1 / (F.shape[1] - 1))
+        return (
+            self._in_flat_faces(F, hull, count, HOLE * spacing)
+            or self._deepest(F, hull, count)
+            or self._in_flat_faces(F, hull, count, LEAST_ROOM)
+        )
+
+    def _planes(self, F: Array) -> Array:
+        if self._run.plan.tol is not None:
+            return self._run.planes
+        imposed = self._run.regime.proofs.imposed
+        free = np.inf if imposed is None else imposed
+        sums = [point for point in self._found if (point.caps >= free).all()]
+        weights = np.vstack([*(point.weights for point in sums), np.eye(F.shape[1])])
+        levels = np.r_[[point.weights @ point.f for point in sums], F.min(axis=0)]
+        return np.column_stack([weights, levels])
+
+    def _deepest(self, F: Array, hull: Facets, count: int) -> list[Subproblem]:
+        """Beyond the deepest facets that are above the tolerance and have not been tried."""
+        run, ranges, chosen = self._run, self._ranges, list[Subproblem]()
+        for i in np.argsort(-hull.depths, kind="stable"):
+            if len(chosen) == count or hull.depths[i] <= (run.plan.tol or RESOLUTION):
+                break
+            if (key := hull.normals[i].round(11).tobytes()) not in self._tried:
+                self._tried.add(key)
+                chosen.append(_beyond(run, self._found, F, hull.normals[i] / ranges, ranges))
+        return chosen
+
+    def _in_flat_faces(
+        self, F: Array, hull: Facets, count: int, least_room: float
+    ) -> list[Subproblem]:
+        """Between two points is the front itself, if their flat facets weigh every objective."""
+        normals = hull.normals[hull.depths <= RESOLUTION]
+        places = (F - F.min(axis=0)) / self._ranges
+        heights = places @ normals.T
+        touches = heights <= heights.min(axis=0) + RESOLUTION
+        faces = touches.sum(axis=0) > 1
+        touches, normals = touches[:, faces], normals[faces]
+        if not (normals > 0).any(axis=0).all():
+            return []
+
+        def worth(pairs: Pairs) -> Array:
+            return np.asarray((touches[pairs].all(axis=1) @ normals > 0).all(axis=1), float)
+
+        pairs = widest_pairs(F / self._ranges, self._aims, worth, count, least_room)
+        chords = (Chord(self._found[i], self._found[j]) for i, j in pairs)
+        return list(filter(None, (projection(self._run, chord, self._ranges) for chord in chords)))
 
 
 def _beyond(run: Run, found: list[Point], F: Array, weights: Array, ranges: Array) -> Subproblem:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from moframe.runs import regimes
 from moframe.runs.plan import Plan
+from moframe.runs.record import Finding
 from moframe.runs.run import Run
-from moframe.strategies.base import Finding, Strategy
+from moframe.strategies.base import Strategy
 from moframe.strategies.ties import without_ties
 
 
@@ -25,9 +27,9 @@ class Given(Strategy):
 
     def search(self, run: Run) -> Iterator[Finding]:
         plan = run.plan
-        assert plan.parameters is not None and plan.solver is not None  # noqa: PT018
-        for points in run.solve_each(plan.scalarization.subproblems(run.problem, plan.parameters)):
-            if plan.solver.exact:
+        assert isinstance(run.regime, regimes.Given)
+        for points in run.solve_each(run.regime.subproblems):
+            if plan.solver and plan.solver.exact:
                 yield points
             else:
                 yield from (without_ties(run, point) for point in points)

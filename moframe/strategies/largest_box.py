@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from moframe.fronts.dominance import RESOLUTION
 from moframe.fronts.point import Point
+from moframe.problems.tolerances import RESOLUTION
 from moframe.runs.plan import Plan
+from moframe.runs.record import Finding
 from moframe.runs.run import Run
 from moframe.solvers.base import Solution
-from moframe.strategies.aiming import between
-from moframe.strategies.base import Finding, Strategy
+from moframe.strategies.aiming import Chord, between
+from moframe.strategies.base import Strategy
 from moframe.strategies.narrowing import find_ends
 from moframe.support.inputs import Array
 
@@ -70,13 +71,13 @@ class LargestBox(Strategy):
 
 def _inside(run: Run, box: Box, ranges: Array) -> tuple[Point, bool, Array | None]:
     """A point in the box, whether the front is straight there, and then its certificate."""
-    convex = run.problem.convex
-    middle = (box.left.x + box.right.x) / 2 if convex else None
+    convex, chord = run.problem.convex, Chord(box.left, box.right)
+    middle = chord.mix() if convex else None
     subproblem = between(run, np.array([box.left.f, box.right.f]), ranges, middle)
     solved, certificate = None, box.certificate
     if not box.flat:
         solved, certificate = run.solve_certified(subproblem)
-        if not (convex and _proves_flat(run, solved, box, ranges)):
+        if not (convex and _proves_flat(run, solved, chord, ranges)):
             return solved, False, None
     # By convexity the midpoint in x is on the chord, whereas the solver's answer may be anywhere
     # along it.
@@ -84,13 +85,11 @@ def _inside(run: Run, box: Box, ranges: Array) -> tuple[Point, bool, Array | Non
     return run.checker.amend(point, cost_of=solved) if solved else point, True, certificate
 
 
-def _proves_flat(run: Run, point: Point, box: Box, ranges: Array) -> bool:
+def _proves_flat(run: Run, point: Point, chord: Chord, ranges: Array) -> bool:
     """Whether the best that a solve could find between two solved points lies on their chord."""
-    if not all(p.status.solved for p in (point, box.left, box.right)):
+    if not all(p.status.solved for p in (point, *chord)):
         return False
-    chord = box.right.f - box.left.f
-    along = (point.f - box.left.f) / chord
     # Interpolating must not be less accurate than an exact solver.
     accuracy = np.inf if point.gap is None else point.gap / (point.weights @ ranges)
     tolerance = FLAT if run.problem.proves_by_cuts else min(FLAT, 1e-11 + 100 * accuracy)
-    return bool((np.abs((along[1] - along[0]) * chord) <= tolerance * ranges).all())
+    return bool(abs(chord.depth(point.f, ranges)) <= tolerance)

@@ -10,15 +10,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from moframe.fronts.dominance import resolution_of
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
-from moframe.problems.interest import Region
+from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblem
-from moframe.runs.membership import below_floors
+from moframe.problems.tolerances import resolution_of
+from moframe.runs.record import Ends
 from moframe.runs.run import Run
 from moframe.solvers.base import Solution
-from moframe.strategies.ends import Ends, whole_ends
+from moframe.strategies.aiming import Chord
+from moframe.strategies.ends import whole_ends
 from moframe.support.inputs import EPSILON, Array
 
 FLAT = 1e-10  # of the ranges: a chord that is no further above the front stands for it
@@ -30,23 +31,23 @@ def find_ends(run: Run) -> Ends:
 
     A strategy yields the result, which gives the front its ranges and so its error bound.
     """
-    region, problem = run.plan.region, run.problem
-    if region is None or run.plan.region_is_constraints:
+    region, proofs = run.plan.region, run.regime.proofs
+    if region is None:
         return whole_ends(run)
-    if problem.n_obj == 2 and problem.convex:
+    if proofs.imposed is None:
         ends = whole_ends(run)
         if all(end.feasible for end in ends.points):
             return ends if ends.ranges is None else _cut(run, region, ends, ends.ranges)
         if run.plan.solver is None or run.plan.solver.refusal(_capped(run, 0, 0.0)):
             return ends
-    run.checker.imposed = region.caps.copy()  # they may also bound a front that has no end
-    return _above_floors(run, region) if problem.n_obj == 2 else whole_ends(run)
+        proofs.imposed = region.caps  # they may bound a front that has no end
+    return _above_floors(run, region) if run.problem.n_obj == 2 else whole_ends(run)
 
 
 def _above_floors(run: Run, region: Region) -> Ends:
     """A Pareto point above a floor is better in the other objective than any design up to it."""
-    imposed, half_step = run.checker.imposed, run.problem.objective_steps / 2
-    assert imposed is not None
+    imposed = run.regime.proofs.imposed = region.caps.copy()
+    half_step = run.problem.objective_steps / 2
     for j in np.flatnonzero(region.floors > -np.inf).tolist():
         if (best := run.solve(_capped(run, j, region.floors[j]))).status.solved:
             imposed[1 - j] = min(imposed[1 - j], best.f[1 - j] + half_step[1 - j])
@@ -54,7 +55,7 @@ def _above_floors(run: Run, region: Region) -> Ends:
     if ends.ranges is None:
         return ends
     # The best design up to a floor is now an end. Unless it lies on the floor, it must go too.
-    gone = [j for j in (0, 1) if below_floors(run, ends.points[j].f, ends.ranges)[j]]
+    gone = [j for j in (0, 1) if run.regime.below_floors(ends.points[j].f, ends.ranges)[j]]
     for j in gone:
         imposed[1 - j] = (ends.points[j].f - resolution_of(run.problem, ends.ranges) / 2)[1 - j]
     return whole_ends(run) if gone else ends
@@ -70,10 +71,10 @@ def _cut(run: Run, region: Region, whole: Ends, ranges: Array) -> Ends:
             ends[1 - j] = end = _inside(_crossing(run, j, ends, ranges), j, cap, -1)
             if end.gap is not None:  # by its supporting line, up to the cap
                 shortfall = (end.gap + end.weights[j] * (cap - end.f[j])) / end.weights[1 - j]
-                run.checker.add_least_value(1 - j, end.f[1 - j] - shortfall)
+                run.regime.proofs.add_least_value(1 - j, end.f[1 - j] - shortfall)
         if floor > ends[j].f[j] and ends[1 - j].feasible:
             ends[j] = _inside(_crossing(run, j, ends, ranges), j, floor, 1)
-            run.checker.add_least_value(j, floor)
+            run.regime.proofs.add_least_value(j, floor)
         if not all(end.feasible for end in ends):
             return Ends(tuple(ends))
     F = np.array([end.f for end in ends])
@@ -94,32 +95,27 @@ def _inside(point_at: Callable[[float], Point], j: int, level: float, side: int)
 
 def _crossing(run: Run, j: int, ends: list[Point], ranges: Array) -> Callable[[float], Point]:
     """A function from a value of objective j to the Pareto point that has it."""
-    below, above = ends[j], ends[1 - j]
-
-    def mix_at(level: float) -> Array:
-        share = np.clip((level - below.f[j]) / (above.f[j] - below.f[j]), 0, 1)
-        return np.asarray(below.x + share * (above.x - below.x))
+    chord = Chord(ends[j], ends[1 - j])
 
     def by_cap(level: float) -> Point:
-        return run.solve(_capped(run, j, level, mix_at(level), ranges))
+        return run.solve(_capped(run, j, level, chord.mix(chord.share_at(j, level)), ranges))
 
     def by_weights(level: float) -> Point:
-        """Dichotomic search. By convexity a mix of two designs is no worse than their chord."""
-        nonlocal below, above
+        """Dichotomic search, until the chord that crosses the level stands for the front."""
+        nonlocal chord
         for _ in range(MOST_CHORDS):
-            weights, mix = np.abs(above.f - below.f)[::-1], mix_at(level)
-            chord = Subproblem.weighted(run.problem, weights / weights[0], hint=mix, ranges=ranges)
-            point, certificate = run.solve_certified(chord)
-            between = ((point.f - below.f) * (above.f - point.f) > 0).all()
+            mix = chord.mix(chord.share_at(j, level))
+            subproblem = Subproblem.weighted(run.problem, chord.normal, hint=mix, ranges=ranges)
+            point, certificate = run.solve_certified(subproblem)
             if not (
-                point.feasible and between and weights @ (below.f - point.f - FLAT * ranges) > 0
+                point.feasible and chord.spans(point.f) and chord.depth(point.f, ranges) > FLAT
             ):
                 break
-            below, above = (point, above) if point.f[j] <= level else (below, point)
-        return run.check(chord, Solution(mix, certificate=certificate))
+            chord = Chord(point, chord.last) if point.f[j] <= level else Chord(chord.first, point)
+        return run.check(subproblem, Solution(mix, certificate=certificate))
 
     solver = run.plan.solver
-    return by_weights if solver and solver.refusal(_capped(run, j, above.f[j])) else by_cap
+    return by_weights if solver and solver.refusal(_capped(run, j, chord.last.f[j])) else by_cap
 
 
 def _capped(

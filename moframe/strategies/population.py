@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
-from moframe.checks.feasibility import violations
-from moframe.errors import MoframeError, Refusal
+from moframe.errors import Refusal
+from moframe.problems.tolerances import violations
 from moframe.runs.choice import refusal
 from moframe.runs.plan import Plan
+from moframe.runs.record import Finding
 from moframe.runs.run import Run
 from moframe.solvers.population import Population, Task
-from moframe.strategies.base import Finding, Strategy
+from moframe.strategies.base import Strategy
 
 
 @dataclass(frozen=True)
@@ -25,10 +24,14 @@ class WholePopulation(Strategy):
             return "it needs a population solver, such as solver='nsga2'"
         if plan.population_solver is None:
             return "no population solver takes the problem"
-        return refusal(plan.population_solver, plan.example, plan.free_hand)
+        return refusal(
+            plan.population_solver,
+            plan.example,
+            plan.population_problem if plan.automatic else None,
+        )
 
     def suitability(self, plan: Plan) -> float:
-        return 100.0 if plan.named_population_solver else 0.3
+        return 100.0 if plan.named else 0.3
 
     def open_ended(self, plan: Plan) -> bool:
         return True
@@ -40,13 +43,12 @@ class WholePopulation(Strategy):
         problem, plan = run.problem, run.plan
         box = problem.box()
         budget = int(run.remaining) if plan.max_evaluations else plan.usual_budget
-        budget -= problem.n_var * (problem.n_eq_constr > 0)  # to measure an equality's tolerance
+        if problem.n_eq_constr:
+            budget -= problem.n_var  # to measure an equality's tolerance
         assert plan.population_solver is not None
         if not plan.population_solver.answers_evaluated:
             budget -= min(plan.points, budget // 2)
-        X, values = map(np.asarray, run.evolve(Task(plan.points, max(budget, 1), plan.seed, box)))
-        if X.shape[1:] != (problem.n_var,) or values.shape != (len(X), problem.n_values):
-            raise MoframeError("A population must have a row of X and of values for each member.")
+        X, values = run.evolve(Task(plan.points, max(budget, 1), plan.seed, box))
         if (
             plan.population_solver.takes_integers is None
             and (X.round() != X)[:, problem.integers].any()
@@ -58,5 +60,9 @@ class WholePopulation(Strategy):
         # Members that the solver itself knows to be infeasible are routine, and no failures.
         broken = violations(problem, values)[:, : problem.n_ieq_constr].any(axis=1)
         claimed = ~broken & (values < 1e100).all(axis=1)
+        if plan.region:
+            claimed &= plan.region.holds(values[:, : problem.n_obj])
         if claimed.any():
             yield Population(X[claimed], values[claimed])
+        if run.remaining < plan.points:  # too few for another generation, and so as good as spent
+            run.evaluator.budget.limit = run.spent

@@ -40,13 +40,21 @@ def without_ties(
     """
     solver, problem = run.plan.solver, run.problem
     sizes = spans(point.f[None]) if ranges is None else ranges
-    free = (point.weights == 0) & (point.caps - point.f > 1e-6 * np.minimum(np.abs(point.f), sizes))
-    if run.plan.solves_globally:
-        free = point.weights == 0
+    free = point.weights == 0
+    if not run.plan.solves_globally:  # for a local solver, an objective at its cap is not free
+        free &= point.caps - point.f > 1e-6 * np.minimum(np.abs(point.f), sizes)
     if solver is None or solver.exact or not (free.any() and point.status.solved):
         return point
-    if point.x in run.known_ends:
+    if run.is_known_end(point):
         return point
+    if solver.globally_optimal and at_end and problem.convex:
+        # Free to move along its whole face, lest two ends share one of its corners.
+        caps = np.where(free, point.caps, point.f)
+        shares = np.where(free, favour / sizes, 0)
+        second = Subproblem.weighted(
+            problem, shares / shares.max(), caps, hint=point.x, ranges=ranges
+        )
+        return _better(run, point, run.solve(second), ranges)
     if solver.globally_optimal:
         return break_ties(run, [point], favour / sizes, ranges)[0]
     hint = point.x if hint is None and problem.convex else hint

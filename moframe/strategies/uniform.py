@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from moframe.runs.plan import Plan
+from moframe.runs.record import Finding
 from moframe.runs.run import Run
 from moframe.strategies.aiming import through, widened
-from moframe.strategies.base import Finding, Strategy
+from moframe.strategies.base import Strategy
 from moframe.strategies.narrowing import find_ends
 from moframe.strategies.ties import without_ties
 from moframe.support.lattice import lattice

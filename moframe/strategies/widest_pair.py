@@ -5,23 +5,34 @@ It needs no hull, and so serves any number of objectives.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from moframe.fronts.dominance import RESOLUTION
 from moframe.fronts.point import Point
-from moframe.problems.interest import Region
+from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblem
-from moframe.runs.membership import below_floors
+from moframe.problems.tolerances import RESOLUTION
 from moframe.runs.plan import Plan
+from moframe.runs.record import Finding
 from moframe.runs.run import Run
-from moframe.strategies.aiming import between, round_size, through, widened
-from moframe.strategies.base import Finding, Strategy
+from moframe.strategies.aiming import (
+    LEAST_ROOM,
+    Chord,
+    Pairs,
+    between,
+    projection,
+    repeats,
+    round_size,
+    through,
+    widened,
+    widest_pairs,
+)
+from moframe.strategies.base import Strategy
 from moframe.strategies.narrowing import find_ends
 from moframe.strategies.ties import without_ties
 from moframe.support.inputs import Array
 
-NEIGHBOURS = 32  # of each point, with which it is paired
 MOST_TRIES = 5  # for each point
 OUTSIDE = 0.2  # the worth of room beside the region of interest
 NEAR_EDGE = 0.02  # of the region: a ray exactly along an edge would have no weights
@@ -41,32 +52,29 @@ class WidestPair(Strategy):
         if (ranges := ends.ranges) is None:
             return
         found, aims, region = list(ends.points), list[Array](), run.plan.region
-        floors = (region.floors if region else -np.inf) / ranges
 
-        def is_wanted(point: Point) -> bool:
-            """In a region, answers below a floor or again at a corner of its caps do not count."""
-            if region is None:
-                return True
-            distances = np.abs([other.f - point.f for other in found]) / ranges
-            repeats = distances.max(axis=1).min() < RESOLUTION
-            return not (repeats or below_floors(run, point.f, ranges).any())
+        def above_floors(point: Point) -> bool:
+            return not run.regime.below_floors(point.f, ranges).any()
 
-        left = run.plan.points - sum(not below_floors(run, end.f, ranges).any() for end in found)
-        waiting = _from_floors(run, region, ends.F, ranges) if region else []
+        def counts(point: Point) -> bool:
+            """Not one below a floor, or again at a corner of a flat face or of a region's caps."""
+            again = (region or run.problem.convex) and repeats(point, found, ranges)
+            return above_floors(point) and not again
+
+        left = run.plan.points - sum(map(above_floors, found))
+        first = _from_floors(run, region, ends.F, ranges) if region else []
+        first += _far_corners(run, ends.F, ranges)
+        answers = (without_ties(run, run.solve(subproblem), ranges) for subproblem in first)
         while left > 0 and len(aims) < MOST_TRIES * run.plan.points:
-            if not waiting:
-                places = np.array([point.f for point in found]) / ranges
-                for i, j in _widest(places, aims, floors, min(round_size(len(found)), left)):
-                    aims.append((places[i] + places[j]) / 2)
-                    waiting.append(_between(run, found[i], found[j], ranges))
-            if not waiting:
-                return
-            for subproblem in waiting[:left]:
-                point = without_ties(run, run.solve(subproblem), ranges)
-                left -= is_wanted(point)
-                found += [point] * point.feasible
+            for point in islice(answers, left):
+                left -= counts(point)
+                if point.feasible:
+                    found.append(point)
                 yield point
-            waiting = []
+            chords = _widest(run, found, aims, ranges, min(round_size(len(found)), left))
+            if not chords:
+                return
+            answers = (_across(run, chord, found, ranges) for chord in chords)
 
 
 def _from_floors(run: Run, region: Region, ends: Array, ranges: Array) -> list[Subproblem]:
@@ -79,33 +87,46 @@ def _from_floors(run: Run, region: Region, ends: Array, ranges: Array) -> list[S
     return [between(run, np.array([corner, corner + ray]), ranges) for ray in rays]
 
 
-def _widest(places: Array, aims: list[Array], floors: Array, count: int) -> list[tuple[int, int]]:
-    """The pairs with the most room around their middles, no two of which share that room."""
-    from scipy.spatial import KDTree
+def _far_corners(run: Run, ends: Array, ranges: Array) -> list[Subproblem]:
+    """Ends that share corners span only a side of a convex front, and chords never leave it.
 
-    neighbours = np.asarray(KDTree(places).query(places, min(NEIGHBOURS + 1, len(places)))[1])
-    pairs = np.column_stack(
-        [np.arange(len(places)).repeat(neighbours.shape[1]), neighbours.ravel()]
-    )
-    middles = places[pairs].mean(axis=1)
-    room = np.asarray(KDTree(np.vstack([places, *aims])).query(middles)[0])
-    reaches = (places[pairs].max(axis=1) >= floors).all(axis=1)
-    room *= np.where((middles >= floors).all(axis=1), 1, OUTSIDE * reaches)
-    chosen: list[int] = []
-    for i in np.argsort(-room, kind="stable")[: 16 * count].tolist():
-        if len(chosen) == count or room[i] < 1e3 * RESOLUTION:
-            break
-        if (np.linalg.norm(middles[chosen] - middles[i], axis=1) >= room[i]).all():
-            chosen.append(i)
-    return [(first, second) for first, second in pairs[chosen].tolist()]
+    The other corners are where all objectives but one are least.
+    """
+    k = len(ranges)
+    spanned = np.linalg.matrix_rank((ends[1:] - ends[0]) / ranges, tol=LEAST_ROOM)
+    if not run.problem.convex or spanned >= k - 1:
+        return []
+    return [Subproblem.weighted(run.problem, w / ranges, ranges=ranges) for w in 1 - np.eye(k)]
 
 
-def _between(run: Run, first: Point, second: Point, ranges: Array) -> Subproblem:
-    middle = (first.x + second.x) / 2 if run.problem.convex else None
+def _widest(
+    run: Run, found: list[Point], aims: list[Array], ranges: Array, count: int
+) -> list[Chord]:
+    places = np.array([point.f for point in found]) / ranges
+    floors = run.plan.region.floors / ranges if run.plan.region else -np.inf
+
+    def worth(pairs: Pairs) -> Array:
+        reaches = (places[pairs].max(axis=1) >= floors).all(axis=1)
+        return np.where((places[pairs].mean(axis=1) >= floors).all(axis=1), 1, OUTSIDE * reaches)
+
+    return [Chord(found[i], found[j]) for i, j in widest_pairs(places, aims, worth, count)]
+
+
+def _across(run: Run, chord: Chord, found: list[Point], ranges: Array) -> Point:
+    """A point near the chord's middle."""
+    problem = run.problem
     if run.plan.linear:  # a chord has many normals, and the mean of its ends' is one of them
-        weights = sum(point.weights / (point.weights @ ranges) for point in (first, second))
-        return Subproblem.weighted(run.problem, weights, hint=middle, ranges=ranges)
-    corners = widened(np.array([first.f, second.f]), ranges)
-    if middle is None:
-        return between(run, corners, ranges)
-    return through(run, middle, np.ptp(corners, axis=0), ranges)
+        weights = sum(point.weights / (point.weights @ ranges) for point in chord)
+        hint = chord.mix() if problem.convex else None
+        subproblem = Subproblem.weighted(problem, weights, hint=hint, ranges=ranges)
+    else:
+        corners = widened(np.array([point.f for point in chord]), ranges)
+        if problem.convex:
+            subproblem = through(run, chord.mix(), np.ptp(corners, axis=0), ranges)
+        else:
+            subproblem = between(run, corners, ranges)
+    point = without_ties(run, run.solve(subproblem), ranges)
+    at_a_corner = problem.convex and point.feasible and repeats(point, found, ranges)
+    if at_a_corner and (inside := projection(run, chord, ranges)):
+        return run.checker.amend(run.solve(inside), cost_of=point)
+    return point

@@ -13,8 +13,7 @@ from moframe.errors import InputError
 from moframe.registry.catalogue import installed
 from moframe.registry.lookup import make
 from moframe.strategies.base import Strategy
-from moframe.support.inputs import require_count, require_positive
-from moframe.support.limits import require_at_most
+from moframe.support.inputs import require_at_most, require_count, require_positive
 
 MOST_RUNS = 10**6
 MOST_COMBINATIONS = 1000

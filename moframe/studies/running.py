@@ -21,7 +21,7 @@ from moframe.studies.scores import Results
 from moframe.studies.statistics import too_few
 from moframe.support.output import check_outputs
 from moframe.workers.dispatch import Indices, dispatcher, require_one_place
-from moframe.workers.pool import Lost, Program, Task
+from moframe.workers.pool import Lost, Program, WorkItem
 from moframe.workers.sources import file_digest, library_stamp
 
 THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")  # one each, so that results and times compare
@@ -202,7 +202,7 @@ def _perform(
             yield index
     waiting = [(key, work) for _, key, work in assignments if isinstance(work, Job)]
     tasks = [
-        Task(job.problem, (job.method, tuple(job.settings), job.timeout, job.sources))
+        WorkItem(job.problem, (job.method, tuple(job.settings), job.timeout, job.sources))
         for _, job in waiting
     ]
     if not tasks:

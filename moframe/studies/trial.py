@@ -16,20 +16,18 @@ import moocore
 import numpy as np
 from numpy.typing import NDArray
 
-from moframe.checks.feasibility import FEASIBILITY, admissible
 from moframe.errors import InputError, MoframeWarning, unknown_name
-from moframe.evaluation.journal import Entry
+from moframe.evaluation.history import Entry
 from moframe.fronts.front import Front, encode
 from moframe.fronts.point import Points
 from moframe.problems.base import Problem
+from moframe.problems.tolerances import FEASIBILITY, admissible
 from moframe.runs.choice import solver_of
-from moframe.runs.plan import PLACEMENTS
-from moframe.runs.request import Request
+from moframe.runs.plan import PLACEMENTS, Request
 from moframe.runs.run import Run
 from moframe.scalarizations.base import Scalarization
 from moframe.solving import Observer, carry_out
-from moframe.strategies.base import Strategy
-from moframe.strategies.choice import strategy_of
+from moframe.strategies.base import Strategy, strategy_of
 from moframe.studies.folder import ProblemEntry, RunRecord
 from moframe.support.clock import clock
 from moframe.support.inputs import Array
@@ -96,7 +94,7 @@ def perform(problem: Problem, method: Arguments, settings: Settings) -> tuple[Ru
             reason = f"{type(error).__name__}: {error} ({_place(error)})"
             return RunRecord("crashed", reason, traceback=traceback.format_exc()), b""
     said = dict.fromkeys(str(w.message) for w in caught if w.category is MoframeWarning)
-    front.partial &= not trace.open_ended  # a search is meant to spend its budget, however small
+
     record = RunRecord(
         status="finished",
         reason=" ".join(said),
@@ -138,18 +136,8 @@ def imported(F: Array, problem: ProblemEntry) -> tuple[RunRecord, bytes]:
     F = F[moocore.is_nondominated(F * signs)] if len(F) else F
     F = F[np.argsort(F[:, 0])]
     count = len(F)
-    points = Points(
-        x=np.empty((count, 0)),
-        f=F,
-        status=np.full(count, "converged"),
-        weights=np.zeros_like(F),
-        caps=np.full_like(F, np.inf) * signs,
-        gap=np.full(count, np.inf),
-        iterations=np.zeros(count, int),
-        evaluations=np.zeros(count, int),
-        message=np.full(count, "", object),
-    )
-    front = Front(points, problem.objectives, (), "file", order=np.arange(count), signs=signs)
+    points = Points.of_designs(np.empty((len(F), 0)), F)
+    front = Front.of(points, problem.objectives, (), "file", signs)
     digest = hashlib.sha256(F.tobytes()).hexdigest()[:24] if count else ""
     record = RunRecord(
         "finished", F=F.tolist(), digest=digest, solver="file", partial=False, typical=typical
@@ -186,7 +174,7 @@ class Trace:
         self._numbers_waiting = 0
         self._judged: list[Evaluated] = []
         self._digest = hashlib.sha256()
-        run.evaluator.journal.follower = self._hear
+        run.evaluator.history.follower = self._hear
 
     def improvements(self, front: Front) -> Array:
         """Rows (evaluation, objectives…) of the designs that were non-dominated at a checkpoint."""
@@ -271,7 +259,7 @@ def _identities(X: Array) -> NDArray[np.int64]:
 
 
 def _solve(problem: Problem, method: Arguments, settings: Settings, observer: Observer) -> Front:
-    request = Request(**vars(method), **settings._asdict(), unaided=True)
+    request = Request(**vars(method), **settings._asdict(), solver_alone=True)
     return carry_out(problem, request, observer)
 
 

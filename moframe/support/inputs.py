@@ -1,4 +1,4 @@
-"""Numbers from users, checked once at the door."""
+"""Numbers from users, checked once at the door. Past a limit they are refused before any work."""
 
 import math
 from numbers import Integral, Real
@@ -12,6 +12,12 @@ from moframe.errors import InputError
 Array: TypeAlias = NDArray[np.float64]
 
 EPSILON = float(np.finfo(float).eps)
+
+MOST_VARIABLES = 10**7
+MOST_OBJECTIVES = 100
+MOST_POINTS = 10**6
+MOST_CELLS = 10**9
+"""Points times variables, of which a front holds one float each."""
 
 
 def as_array(
@@ -68,3 +74,8 @@ def weight_rows(weights: ArrayLike) -> Array:
     if least == 0 and not rows.any(axis=1).all():
         raise InputError("Every row of weights needs a positive weight, but one is all zero.")
     return rows
+
+
+def require_at_most(count: int, most: int, name: str) -> None:
+    if count > most:
+        raise InputError(f"{name} may be at most {most:,}, but is {count:,}.")

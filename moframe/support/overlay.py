@@ -13,6 +13,10 @@ Target = TypeVar("Target")
 
 def overlay(target: Target, **members: object) -> Target:
     """An instance of a subclass that shares the target's `__dict__`. The target is not changed."""
+    if isinstance(target, _Quiet):  # a view of a view has the members of both
+        beneath, *names = vars(type(target))["__slots__"]
+        members = {name: getattr(target, name) for name in names} | members
+        target = getattr(target, beneath)
     view: Any = object.__new__(_subclass(cast(Any, type(target)), tuple(members)))
     for name, value in {"__dict__": vars(target), "_beneath": target, **members}.items():
         object.__setattr__(view, name, value)

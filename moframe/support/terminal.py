@@ -1,9 +1,11 @@
-"""What commands share in the terminal."""
+"""What commands share in the terminal: options, tables and progress."""
 
+import ast
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from moframe.errors import InputError
 from moframe.support.output import printable
 
 
@@ -47,3 +49,17 @@ def progress_bar(label: str = "Solving") -> Iterator[Callable[[int, int], None]]
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+def parsed_options(texts: list[str] | None) -> dict[str, Any]:
+    """Texts KEY=VALUE as a dictionary. A value is a Python literal, or else text."""
+    options = {}
+    for text in texts or []:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"--option needs KEY=VALUE, not {text!r}.")
+        try:
+            options[key] = ast.literal_eval(value)
+        except (ValueError, SyntaxError):
+            options[key] = value
+    return options

@@ -4,11 +4,11 @@ from copy import deepcopy
 
 import numpy as np
 
-from moframe.checks.feasibility import violations
 from moframe.evaluation.binding import evaluator_of
 from moframe.evaluation.budget import Exhausted
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
+from moframe.problems.tolerances import violations
 from moframe.runs.choice import refusal
 from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.support.inputs import Array
@@ -21,7 +21,7 @@ SIZE, EVALUATIONS = 12, 240
 def try_population(report: Report, solver: PopulationSolver, label: str, problem: Problem) -> None:
     if problem.has_integers and not solver.takes_integers:
         return
-    if refusal(solver, Subproblem.weighted(problem, np.ones(problem.n_obj)), whole=True):
+    if refusal(solver, Subproblem.weighted(problem, np.ones(problem.n_obj)), problem):
         return
     where = f"on {label}"
     try:
@@ -55,7 +55,7 @@ def _evolve(
     require_unchanged(report, where, before, arrays_of(problem) | {"box": np.array(task.box)})
     evaluator = evaluator_of(bound)
     assert evaluator is not None
-    return population, evaluator.journal.since(0)[0]
+    return population, evaluator.history.since(0)[0]
 
 
 def _judge(report: Report, where: str, problem: Problem, population: Population) -> None:

@@ -184,7 +184,7 @@ def _bounds(report: Report, problem: Problem, X: Array, values: Array) -> None:
     if not (problem.has_lower_bounds and len(members)):
         return
     rng, caps = np.random.default_rng(2), np.full(members.f.shape, np.inf)
-    claims: list[Array | None] = [front.planes]
+    claims: list[Array | None] = [front.guarantee.planes]
     for rows in (np.arange(len(members)), rng.permutation(len(members))):  # also for poor answers
         X, f = members.x[rows], members.f[rows] * problem.signs
         claims.append(problem.lower_bounds(members.weights, caps, X, f, None))

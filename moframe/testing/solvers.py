@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from moframe.checks.checker import Checker, Source
+from moframe.checks.checker import Checker
 from moframe.errors import MoframeWarning
 from moframe.evaluation.budget import Budget, Exhausted
 from moframe.evaluation.evaluator import Evaluator
@@ -15,7 +15,7 @@ from moframe.fronts.point import Point
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.lookup import as_problem
-from moframe.runs.choice import refusal, solver_of, willing_solvers
+from moframe.runs.choice import rank_solvers, refusal, solver_of
 from moframe.solvers.base import Solution, Solutions, Solver, Status
 from moframe.solvers.population import PopulationSolver
 from moframe.testing.cases import other_cases, smooth_cases
@@ -82,7 +82,7 @@ def _subproblems(problem: Problem) -> Iterator[tuple[str, Subproblem]]:
 
 
 def _try(report: Report, solver: Solver, where: str, subproblem: Subproblem, smooth: bool) -> None:
-    if reason := refusal(solver, subproblem, whole=False):
+    if reason := refusal(solver, subproblem):
         report.require("runs", isinstance(reason, str), f"{where} its refusal is not a sentence")
         return
     answers = []
@@ -135,12 +135,12 @@ def _judged(subproblem: Subproblem, solution: Solution) -> Point:
         Checker(problem, Evaluator(problem, Budget())),
         Solutions.of([solution], problem.n_var),
     )
-    return checker.check(Subproblems.of([subproblem]), answers, Source.SEARCH)[0][0]
+    return checker.check(Subproblems.of([subproblem]), answers)[0]
 
 
 def best_answer(subproblem: Subproblem, defender: Solver | None = None) -> Point | None:
     """A feasible point from the best suited of the other solvers."""
-    for _, rival in willing_solvers(subproblem, whole=False)[0]:
+    for _, rival in rank_solvers(subproblem).willing:
         if isinstance(rival, Solver) and type(rival) is not type(defender):
             try:
                 point = _judged(subproblem, _answer(rival, replace(subproblem, hint=None)))

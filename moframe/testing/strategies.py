@@ -13,8 +13,7 @@ from moframe.problems.base import Problem
 from moframe.registry.lookup import as_problem
 from moframe.scalarizations.weighting import Weighting
 from moframe.solving import solve
-from moframe.strategies.base import Strategy
-from moframe.strategies.choice import strategy_of
+from moframe.strategies.base import Strategy, strategy_of
 from moframe.testing.cases import strategy_cases
 from moframe.testing.report import Report
 

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from moframe.errors import InputError, MoframeError
 from moframe.support.inputs import require_count
-from moframe.workers.pool import Closed, Lost, ProcessPool, Program, Task
+from moframe.workers.pool import Closed, Lost, ProcessPool, Program, WorkItem
 
 PATIENCE = 60  # seconds, for a cluster that has no worker
 LONGEST_WAIT = 2  # seconds between looks at a cluster's size
@@ -37,7 +37,7 @@ def dispatcher(program: Program, jobs: int, scheduler: str | None) -> "Dispatche
 
 class Dispatcher(ABC):
     @abstractmethod
-    def run(self, tasks: Sequence[Task], store: Store, seconds: float = inf) -> Indices:
+    def run(self, tasks: Sequence[WorkItem], store: Store, seconds: float = inf) -> Indices:
         """Store each task's answer as soon as it ends, and then yield its index.
 
         Tasks that are running after `seconds`, or when the generator is closed, are killed.
@@ -52,7 +52,7 @@ class _Local(Dispatcher):
     def __init__(self, program: Program, jobs: int) -> None:
         self._program, self._jobs, self._pool = program, jobs, ProcessPool(program)
 
-    def run(self, tasks: Sequence[Task], store: Store, seconds: float = inf) -> Indices:
+    def run(self, tasks: Sequence[WorkItem], store: Store, seconds: float = inf) -> Indices:
         pool = self._pool = ProcessPool(self._program) if self._pool.closed else self._pool
         pool.start(self._jobs)
         from joblib import Parallel, delayed
@@ -100,7 +100,7 @@ class _Cluster(Dispatcher):
         self._empty_since = inf
         self._shared: tuple[bytes | None, Any] = None, None
 
-    def run(self, tasks: Sequence[Task], store: Store, seconds: float = inf) -> Indices:
+    def run(self, tasks: Sequence[WorkItem], store: Store, seconds: float = inf) -> Indices:
         waiting, flying, deadline = enumerate(tasks), dict[Any, int](), time.monotonic() + seconds
         try:
             while (left := deadline - time.monotonic()) >= 0:
@@ -130,7 +130,7 @@ class _Cluster(Dispatcher):
             )
         return QUEUED_PER_THREAD * threads + 1
 
-    def _submit(self, task: Task) -> Any:
+    def _submit(self, task: WorkItem) -> Any:
         if task.shared is not self._shared[0]:
             self._shared = task.shared, self._client.submit(bytes, task.shared)
         # In a partial, Dask does not search the request for keys and tasks of its own.
@@ -172,7 +172,7 @@ def _perform(name: str, program: Program, request: Any, shared: bytes) -> Any:
     if name not in _pools:
         for pool in list(_pools.values()):
             pool.end_idle()  # a client that was killed could not close its own
-    return _pools.setdefault(name, ProcessPool(program)).perform(Task(shared, request))
+    return _pools.setdefault(name, ProcessPool(program)).perform(WorkItem(shared, request))
 
 
 def _close(name: str, program: Program) -> None:

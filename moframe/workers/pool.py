@@ -27,7 +27,7 @@ class Program(NamedTuple):
     """How many workers may die of one task before it counts as lost."""
 
 
-class Task(NamedTuple):
+class WorkItem(NamedTuple):
     shared: bytes
     """What many tasks have in common. It is sent to each worker once."""
     request: Any
@@ -64,7 +64,7 @@ class ProcessPool:
             while not self.closed and len(self._idle) + len(self._busy) < count:
                 self._idle.insert(0, _Worker(self._program))
 
-    def perform(self, task: Task) -> Any:
+    def perform(self, task: WorkItem) -> Any:
         """The worker's answer, or Lost."""
         for _ in range(self._program.attempts):
             worker = self._take()
@@ -120,7 +120,7 @@ class _Worker:
         self._shared: bytes | None = None
         self._killed = False
 
-    def perform(self, task: Task) -> Any:
+    def perform(self, task: WorkItem) -> Any:
         process, mark = self.process, b""
         assert process.stdin is not None and process.stdout is not None  # noqa: PT018
         news, self._shared = None if task.shared == self._shared else task.shared, task.shared

@@ -7,8 +7,8 @@ the nearest place where they were measured. A linear equality takes one step.
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import keys
-from moframe_search.standing import Standing
 
 MET = 3e-11  # of an equality's spread; the checker has the last word
 ROUGH_STEPS, MOST_STEPS = 3, 12  # after the first, only designs that may gain go on
@@ -18,22 +18,22 @@ STEP = 1e-7  # of the differences
 
 
 class Restoration:
-    def __init__(self, standing: Standing) -> None:
-        self.standing, self.space, self.run = standing, standing.space, standing.run
-        self._first = standing.problem.n_obj + standing.problem.n_ieq_constr
+    def __init__(self, board: Leaderboard) -> None:
+        self.board, self.space, self.run = board, board.space, board.run
+        self._first = board.problem.n_obj + board.problem.n_ieq_constr
         self._places, self._slopes = np.empty((0, self.space.n)), list[mf.Array]()
         self._lost = False
         """Whether the last slopes led nowhere, so that they should be measured again."""
 
     def evaluate(self, X: mf.Array) -> None:
-        ledger, asked, U = self.standing.ledger, keys(X), self.space.encode(X)
+        ledger, asked, U = self.board.ledger, keys(X), self.space.encode(X)
         if self._lost or not self._slopes:
             self._measure(U[0])
         X, values = self.run.evaluate(X)
         ledger.read()
         nearest = np.linalg.norm(U[:, None] - self._places, axis=2).argmin(axis=1)
         slopes, axes = np.array(self._slopes)[nearest], self.space.smooth
-        spreads, stalled = ledger.spreads[self.standing.problem.n_ieq_constr :], 0
+        spreads, stalled = ledger.spreads[ledger.n_inequalities :], 0
         for step in range(MOST_STEPS if len(axes) else 0):
             residuals = values[:, self._first :]
             errors = np.abs(residuals / spreads).max(axis=1)
@@ -64,11 +64,11 @@ class Restoration:
             ledger.feasible[rows[i]] = self.run.check_design(X[i]).feasible
 
     def _hopeful(self, values: mf.Array) -> np.ndarray:
-        standing = self.standing
-        if len(standing.leaders) == 0:
+        board = self.board
+        if len(board.leaders) == 0:
             return np.ones(len(values), bool)
-        F = standing.scaled(values[:, : standing.problem.n_obj]) - HOPEFUL
-        return np.asarray((standing.goals.scores(F) < standing.best).any(axis=1))
+        F = board.scaled(values[:, : board.problem.n_obj]) - HOPEFUL
+        return np.asarray((board.goals.scores(F) < board.best).any(axis=1))
 
     def _newton(self, V: mf.Array, slopes: mf.Array, residuals: mf.Array) -> mf.Array:
         """Variables that a step would take beyond a bound stay there, and the others make up."""

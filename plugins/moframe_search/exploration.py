@@ -4,27 +4,32 @@ import numpy as np
 
 import moframe as mf
 from moframe_search.equalities import Restoration
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.schedule import Schedule
-from moframe_search.standing import Standing
 
 # The last share of a budget, which goes to the chosen points, by the number of objectives.
 CLOSING = {2: 0.12, 3: 0.2, 4: 0.35, 5: 0.6}
 SETTLED = 5e-3  # of hypervolume, gained in the second half of a budget
 LONE = 0.2  # of a budget: a single point that lasts so long is the whole front
 FAR_OUT = 1e3  # boxes from the start, from where an end may be running off
+MOST_GIVEN = 400  # subproblems that are goals of their own
 LOOKS = 1.1  # the factor by which the evaluations grow between looks at the ends
 
 
 class Exploration:
-    def __init__(self, run: mf.Run, horizon: int, given: list[mf.Subproblem] | None = None) -> None:
-        """`horizon` is the budget to plan for. `given` subproblems replace the whole front."""
-        self.run, problem, plan = run, run.problem, run.plan
+    def __init__(self, run: mf.Run, horizon: int) -> None:
+        """`horizon` is the budget to plan for. Given subproblems replace the whole front."""
+        self.run = run
+        problem, plan, given = run.problem, run.plan, None
+        if plan.parameters is not None:
+            rows = plan.parameters[:: 1 + len(plan.parameters) // MOST_GIVEN]
+            given = list(plan.scalarization.subproblems(problem, rows))
         run.evaluate(problem.start[None])
-        self.standing = Standing(run, horizon, given)
+        self.board = Leaderboard(run, horizon, given)
         # A solve evaluates one design after another, which would leave workers idle.
         solves = plan.solver is not None and (plan.batch == 1 or problem.n_eq_constr > 0)
-        self._schedule = Schedule(self.standing, solves=solves and given is None)
-        self._restoration = Restoration(self.standing) if problem.n_eq_constr else None
+        self._schedule = Schedule(self.board, solves=solves and given is None)
+        self._restoration = Restoration(self.board) if problem.n_eq_constr else None
         self._next_look = 0.0
 
     def spend(self, budget: int, open_ended: bool = False) -> bool:
@@ -32,27 +37,27 @@ class Exploration:
 
         If the user has set no budget, it does not insist on a front where it finds a single point.
         """
-        run, standing = self.run, self.standing
+        run, board = self.run, self.board
         last, halfway, lone_since = run.spent + budget, None, run.spent
         closing_from = last - budget * CLOSING[min(run.problem.n_obj, 5)]
-        standing.open_up()
+        board.open_up()
         with np.errstate(all="ignore"), mf.single_threaded(), run.allowance(budget):
-            while run.spent < last and not standing.unbounded:
+            while run.spent < last and not board.unbounded:
                 if open_ended and halfway is None and last - run.spent < budget / 2:
-                    halfway = standing.chosen()
-                if run.spent > closing_from and not standing.closing:
-                    standing.close_in()
+                    halfway = board.chosen()
+                if run.spent > closing_from and not board.closing:
+                    board.close_in()
                     closing_from += budget / 50
                 gain = self._schedule.gain
                 if not self._step(last - run.spent):
                     return True
-                if not standing.lone or self._schedule.gain > gain + SETTLED:
+                if not board.lone or self._schedule.gain > gain + SETTLED:
                     lone_since = run.spent
                 elif open_ended and run.spent > lone_since + LONE * budget:
                     return True
         if halfway is None or len(halfway) == 0:
-            return standing.unbounded
-        return standing.volume(standing.chosen()) - standing.volume(halfway) < SETTLED
+            return board.unbounded
+        return board.volume(board.chosen()) - board.volume(halfway) < SETTLED
 
     def _step(self, most: int) -> bool:
         """False if there is no design left."""
@@ -63,7 +68,7 @@ class Exploration:
         if (
             len(X)
             and self._restoration
-            and self.standing.ledger.count > len(self.standing.space.free) + 1
+            and self.board.ledger.count > len(self.board.space.free) + 1
         ):
             self._restoration.evaluate(X)
             self._schedule.surcharge((run.spent - proposed) / len(X))
@@ -71,14 +76,14 @@ class Exploration:
             run.evaluate(X)
         if run.spent > self._next_look:
             self._next_look = LOOKS * run.spent
-            for archive in dict.fromkeys([run.archive, self.standing.floors.archive]):
+            for archive in dict.fromkeys([run.archive, self.board.floors.archive]):
                 archive.look_for_pole()
-            self.standing.unbounded |= self._runs_off()
+            self.board.unbounded |= self._runs_off()
         return len(X) > 0 or proposed > spent
 
     def _runs_off(self) -> bool:
         """Whether an end is very far out, and the same way again would still improve it."""
-        space, ledger = self.standing.space, self.standing.ledger
+        space, ledger = self.board.space, self.board.ledger
         if np.isfinite(space.upper - space.lower).all():
             return False
         X, F = self.run.archive.best.X, self.run.archive.F

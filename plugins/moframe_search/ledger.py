@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_search.floors import Floors
 from moframe_search.space import Space
 
 Rows: TypeAlias = NDArray[np.intp]
@@ -14,21 +13,31 @@ Rows: TypeAlias = NDArray[np.intp]
 FIRST_RADIUS = 0.2  # of a design that no model step has made
 NEARLY_EQUAL = 1e-3  # of an equality's spread: close enough to rank a design by its objectives
 SAMPLE = 50  # designs, by which the constraints are scaled
+PENALIZED = 1e4  # times its usual size: such a value of an equality is a penalty
 RECENT = 4000  # designs among which neighbours are sought, so that the cost stays level
 
 
 class Ledger:
-    def __init__(self, run: mf.Run, space: Space, floors: Floors) -> None:
-        self._run, self.space, self._floors, problem = run, space, floors, run.problem
+    def __init__(self, run: mf.Run, space: Space) -> None:
+        problem, region = run.problem, run.plan.region
+        self._run = run
+        self.space = space
         self.count = self._position = 0
-        self.U, self.values = np.empty((0, space.n)), np.empty((0, problem.n_values))
+        self.U = np.empty((0, space.n))
+        self.values = np.empty((0, problem.n_values))
+        caps = region.caps if region else np.full(problem.n_obj, np.inf)
+        limits = np.append(caps, np.zeros(problem.n_values - problem.n_obj))
+        self.limited = np.flatnonzero(limits < np.inf)
+        self.limits = limits[self.limited]
+        """The columns of `values` that have one: objectives under a region's caps, constraints."""
+        self.n_inequalities = len(self.limited) - problem.n_eq_constr
         self.violation = np.empty(0)
         """Of the scaled constraints: 0 if they are met, and infinite if the evaluation failed."""
         self.radius = np.empty(0)
         """Within which a model has been trusted around each design."""
         self.feasible = np.empty(0, bool)
         """Whether it may be on the front. Only the checker can say that of an equality."""
-        self.spreads = np.ones(problem.n_values - problem.n_obj)
+        self.spreads = np.ones(len(self.limited))
         self.rows: dict[bytes, int] = {}
         """By a design's bytes. One that was moved onto the equalities stands for where it went."""
 
@@ -39,7 +48,7 @@ class Ledger:
     def read(self) -> None:
         """Take in what has been evaluated since the last call, at whoever's request."""
         (X, values), self._position = self._run.history(self._position)
-        first, last, k = self.count, self.count + len(X), self._run.problem.n_obj
+        first, last = self.count, self.count + len(X)
         if last > len(self.U):
             self._grow(2 * last)
         self.count, U = last, self.space.encode(X)
@@ -51,23 +60,17 @@ class Ledger:
         self.values[first:last][~admissible.all(axis=1)] = np.nan
         self.feasible[first:last] = self.violations(self.values[first:last], slack=0) == 0
         if first < SAMPLE and len(self.spreads):
-            sizes = np.abs(self.values[:last, k:][np.isfinite(self.values[:last]).all(axis=1)])
-            typical = np.median(sizes, axis=0) if len(sizes) else self.spreads
-            equal = np.arange(len(typical)) >= self._run.problem.n_ieq_constr
-            if len(sizes):  # most designs are carried onto the equalities, and tell nothing of them
-                typical = np.where(equal, sizes.mean(axis=0), typical)
-            self.spreads = np.where(typical > 0, typical, sizes.max(axis=0, initial=0) + 1e-300)
+            self.spreads = self._spreads()
             first = 0
         self.violation[first:last] = self.violations(self.values[first:last])
 
     def violations(self, values: mf.Array, slack: float = NEARLY_EQUAL) -> mf.Array:
-        problem = self._run.problem
         defined = np.isfinite(values).all(axis=1)
         if not len(self.spreads):
             return np.where(defined, 0, np.inf)
-        excess = self._floors.waived(values)[:, problem.n_obj :] / self.spreads
-        if problem.n_eq_constr:
-            excess[:, problem.n_ieq_constr :] = np.abs(excess[:, problem.n_ieq_constr :]) - slack
+        excess = (values[:, self.limited] - self.limits) / self.spreads
+        if self._run.problem.n_eq_constr:
+            excess[:, self.n_inequalities :] = np.abs(excess[:, self.n_inequalities :]) - slack
         return np.where(defined, np.maximum(excess, 0).sum(axis=1), np.inf)
 
     def find(self, designs: list[bytes]) -> Rows:
@@ -78,14 +81,25 @@ class Ledger:
         first = max(self.count - RECENT, 0)
         return np.concatenate([besides[besides < first], np.arange(first, self.count)])
 
+    def _spreads(self) -> mf.Array:
+        """How far from its limit each limited value usually is."""
+        values = self.values[: self.count]
+        sizes = np.abs(values[np.isfinite(values).all(axis=1)][:, self.limited] - self.limits)
+        if len(sizes) == 0:
+            return self.spreads
+        typical = np.median(sizes, axis=0)
+        # Later designs are carried onto the equalities, so those go by a mean, without penalties.
+        scattered = sizes[: len(self.space.free) + 2]
+        for j in range(self.n_inequalities, len(typical)):
+            usual = np.quantile(scattered[:, j], 0.4, method="higher") or np.inf
+            typical[j] = sizes[sizes[:, j] <= PENALIZED * usual, j].mean()
+        return np.where(typical > 0, typical, sizes.max(axis=0) + 1e-300)
+
     def _grow(self, size: int) -> None:
         for name in ("U", "values", "violation", "radius", "feasible"):
             old = getattr(self, name)
-            setattr(
-                self,
-                name,
-                np.concatenate([old, np.zeros_like(old, shape=(size - len(old), *old.shape[1:]))]),
-            )
+            room = np.zeros_like(old, shape=(size - len(old), *old.shape[1:]))
+            setattr(self, name, np.concatenate([old, room]))
 
 
 def keys(X: mf.Array) -> list[bytes]:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.model import Model
-from moframe_search.standing import Standing
 
 MOST_VARIABLES = 60  # both methods factor matrices of this order
 WEIGHTINGS = 5
@@ -18,7 +18,7 @@ MOST_ITERATIONS = 10
 class Frame(NamedTuple):
     """A model, and where it holds."""
 
-    standing: Standing
+    board: Leaderboard
     model: Model
     centre: mf.Array
     origin: mf.Array
@@ -28,19 +28,19 @@ class Frame(NamedTuple):
     radius: float
 
     def steps(self, U: mf.Array) -> mf.Array:
-        return np.asarray((self.standing.space.features(U) - self.origin) / self.length)
+        return np.asarray((self.board.space.features(U) - self.origin) / self.length)
 
 
 def newton_steps(frame: Frame, goal: int) -> mf.Array:
     """Damped ones, for some weighted sums. They find the floor of a narrow valley."""
-    standing, space, k = frame.standing, frame.standing.space, frame.standing.problem.n_obj
+    board, space, k = frame.board, frame.board.space, frame.board.problem.n_obj
     axes = np.flatnonzero(~space.choices)  # they lead the features
     if not 0 < (n := len(axes)) <= MOST_VARIABLES:
         return np.empty((0, space.n))
-    weights = standing.rng.dirichlet(np.full(k, 0.7), WEIGHTINGS)
-    weights[0] = standing.goals.weights[goal] + standing.goals.slopes[goal] / k
+    weights = board.rng.dirichlet(np.full(k, 0.7), WEIGHTINGS)
+    weights[0] = board.goals.weights[goal] + board.goals.slopes[goal] / k
     slopes, hessians = frame.model.derivatives(k)
-    weights /= standing.ranges
+    weights /= board.ranges
     g, H = weights @ slopes[:, :n], np.tensordot(weights, hessians[:, :n, :n], 1)
     if not (np.isfinite(H).all() and np.isfinite(g).all()):
         return np.empty((0, space.n))
@@ -61,7 +61,7 @@ def constrained_optimum(frame: Frame, start: mf.Array, goal: int) -> mf.Array:
     """By SLSQP in the continuous variables. The unknowns are the step and the goal's score."""
     from scipy.optimize import Bounds, minimize
 
-    space, k = frame.standing.space, frame.standing.problem.n_obj
+    space, k = frame.board.space, frame.board.problem.n_obj
     if not 0 < len(axes := space.smooth) <= MOST_VARIABLES:
         return start[None]
     places, s = np.searchsorted(np.flatnonzero(~space.choices), axes), frame.steps(start[None])[0]
@@ -94,13 +94,12 @@ def constrained_optimum(frame: Frame, start: mf.Array, goal: int) -> mf.Array:
 
 def _limits(frame: Frame, goal: int) -> tuple[mf.Array, mf.Array]:
     """rows @ values + levels: first the goal's pieces, then what must be at most 0."""
-    standing, problem, goals = frame.standing, frame.standing.problem, frame.standing.goals
-    k, m, unequal = problem.n_obj, problem.n_values, problem.n_obj + problem.n_ieq_constr
-    rows = np.zeros((m + problem.n_eq_constr, m))
-    rows[:k, :k] = (np.diag(goals.slopes[goal]) + goals.weights[goal]) / standing.ranges
-    rows[k:m, k:] = np.diag(1 / standing.ledger.spreads)
-    rows[m:] = -rows[unequal:m]
-    levels = np.full(len(rows), MARGIN * frame.radius)
-    levels[:k] = goals.levels[goal] - rows[:k, :k] @ standing.ideal
-    levels[unequal:] = -1e-6  # an equality as two inequalities, with room between them
-    return rows, levels
+    board, ledger, goals = frame.board, frame.board.ledger, frame.board.goals
+    k, columns = board.problem.n_obj, np.eye(board.problem.n_values)
+    pieces = (np.diag(goals.slopes[goal]) + goals.weights[goal]) / board.ranges
+    limited = columns[ledger.limited] / ledger.spreads[:, None]
+    equalities = limited[ledger.n_inequalities :]
+    margins = MARGIN * frame.radius - (ledger.limits / ledger.spreads)[: ledger.n_inequalities]
+    room = np.full(2 * len(equalities), -1e-6)  # each is two inequalities, a little apart
+    rows = np.vstack([pieces @ columns[:k], limited, -equalities])
+    return rows, np.concatenate([goals.levels[goal] - pieces @ board.ideal, margins, room])

@@ -1,24 +1,24 @@
-"""Which moves take part in a search, from when, and with what promise.
+"""Which moves take part in a search, from when, and with what exploration bonus.
 
-The promises were set on some of COCO's and pymoo's problems.
+The bonuses were set on some of COCO's and pymoo's problems.
 """
 
 from dataclasses import dataclass
 
-from moframe_search.moves.adaptation import Adaptation
+from moframe_search.leaderboard import FEW_OBJECTIVES, Leaderboard
 from moframe_search.moves.base import Move
 from moframe_search.moves.basins import Basins
 from moframe_search.moves.blends import Blends
+from moframe_search.moves.cma_es import CmaEs
 from moframe_search.moves.evolution import Evolution
 from moframe_search.moves.jumps import Jumps
 from moframe_search.moves.model_steps import EndSteps, FrontSteps
 from moframe_search.moves.scatter import Scatter
 from moframe_search.moves.solves import EndSolves, FrontSolves
-from moframe_search.standing import FEW_OBJECTIVES, Standing
 
 COSTLY = 1000
 """A budget up to which every design may have a model of its own, and no population could mature."""
-MATURE = 5000  # the budget from which populations have their whole promise
+MATURE = 5000  # the budget from which populations have their whole bonus
 MODELLED = 15  # variables, up to which a model can learn a whole quadratic, and beats differences
 LEAD_OF_SOLVES = 15  # with equalities, which every other move pays several evaluations to meet
 
@@ -26,7 +26,7 @@ LEAD_OF_SOLVES = 15  # with equalities, which every other move pays several eval
 @dataclass(eq=False)
 class Account:
     move: Move
-    promise: float
+    exploration_bonus: float
     """The hypervolume that it may gain in a doubling of the evaluations, without showing it yet."""
     due: int = 0
     """The evaluations from which it takes part."""
@@ -38,35 +38,35 @@ class Account:
     """Both fade with time."""
 
 
-def accounts(standing: Standing, scatter: Scatter, solves: bool) -> list[Account]:
+def accounts(board: Leaderboard, scatter: Scatter, solves: bool) -> list[Account]:
     """The first evaluations, about ten for each variable, are the models' alone."""
-    n, horizon = len(standing.space.free), standing.horizon
+    n, horizon = len(board.space.free), board.horizon
     taking_part = [
-        Account(FrontSteps(standing), promise=0.04, closes=True),
-        Account(EndSteps(standing), promise=0.015),
-        Account(Basins(standing), promise=0.08, due=8 * n),
-        Account(Blends(standing), promise=0.02, due=15 * n, closes=True),
+        Account(FrontSteps(board), exploration_bonus=0.04, closes=True),
+        Account(EndSteps(board), exploration_bonus=0.015),
+        Account(Basins(board), exploration_bonus=0.08, due=8 * n),
+        Account(Blends(board), exploration_bonus=0.02, due=15 * n, closes=True),
         Account(
-            Jumps(standing),
-            promise=0.12,
+            Jumps(board),
+            exploration_bonus=0.12,
             due=12 * n,
-            closes=standing.problem.n_obj > FEW_OBJECTIVES,
+            closes=board.problem.n_obj > FEW_OBJECTIVES,
         ),
-        Account(scatter, promise=0.004),
+        Account(scatter, exploration_bonus=0.004),
     ]
     if horizon > COSTLY:
         maturity = min(horizon / MATURE, 1)
-        taking_part.append(Account(Evolution(standing), promise=0.1 * maturity, due=10 * n))
-        if (adaptation := Adaptation(standing)).applies:
-            taking_part.append(Account(adaptation, promise=0.06 * maturity, due=10 * n))
+        taking_part.append(Account(Evolution(board), exploration_bonus=0.1 * maturity, due=10 * n))
+        if (cma_es := CmaEs(board)).applies:
+            taking_part.append(Account(cma_es, exploration_bonus=0.06 * maturity, due=10 * n))
 
-    equalities = standing.problem.n_eq_constr > 0
+    equalities = board.problem.n_eq_constr > 0
     lead, due = (LEAD_OF_SOLVES, 0) if equalities else (1, 20 * n)
     if horizon <= (COSTLY if equalities else 2 * COSTLY):  # a solve takes steps of n evaluations
         solves, due = solves and n > MODELLED and horizon > 25 * (n + 4), min(due, 5 * n)
     if solves:
-        taking_part.append(Account(EndSolves(standing), promise=lead * 0.025, due=due))
+        taking_part.append(Account(EndSolves(board), exploration_bonus=lead * 0.025, due=due))
         taking_part.append(
-            Account(FrontSolves(standing), promise=lead * 0.03, due=due, closes=True)
+            Account(FrontSolves(board), exploration_bonus=lead * 0.03, due=due, closes=True)
         )
     return taking_part

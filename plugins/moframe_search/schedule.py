@@ -1,7 +1,7 @@
 """Which move comes next.
 
 A move's share of the evaluations is in proportion to the hypervolume that it is expected to gain
-for each: what it has lately gained, plus its promise. Promise is what a move may gain in a doubling
+for each: what it has lately gained, plus its exploration bonus: what it may gain in a doubling
 of the evaluations without showing it yet. So the model steps lead while they gain, and the global
 moves take over as they stall. Each move's clock advances by its cost over its share, and the one
 most behind goes next.
@@ -10,10 +10,10 @@ most behind goes next.
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import keys
 from moframe_search.moves.scatter import Scatter
 from moframe_search.repertoire import COSTLY, Account, accounts
-from moframe_search.standing import Standing
 
 MOST_TURNS_PER_DOUBLING = 30  # of a large budget, which keeps our own time small beside it
 FADING = 4  # a gain counts half once the evaluations have grown by the fourth root of 2
@@ -22,12 +22,12 @@ MOST_IDLE_TURNS = 200  # in a row, that find no new design
 
 
 class Schedule:
-    def __init__(self, standing: Standing, solves: bool, enumerates: bool = True) -> None:
+    def __init__(self, board: Leaderboard, solves: bool, enumerates: bool = True) -> None:
         """It begins with the start and a Latin hypercube, less the designs that are known."""
-        self.standing, self.ledger, space = standing, standing.ledger, standing.space
-        n, horizon, equalities = len(space.free), standing.horizon, standing.problem.n_eq_constr
-        self._scatter = Scatter(standing)
-        self._accounts = accounts(standing, self._scatter, solves)
+        self.board, self.ledger, space = board, board.ledger, board.space
+        n, horizon, equalities = len(space.free), board.horizon, board.problem.n_eq_constr
+        self._scatter = Scatter(board)
+        self._accounts = accounts(board, self._scatter, solves)
         self._owners: dict[bytes, Account | None] = {}
         """Of each design that has been proposed."""
         self._row_owners: dict[int, Account] = {}
@@ -40,50 +40,53 @@ class Schedule:
         """Of all moves so far."""
         self.ledger.read()
         first = min(2 * n + 1, max(horizon // 4, 1)) - self.ledger.count
-        self._enqueue(standing.problem.start[None], None)
+        self._enqueue(board.problem.start[None], None)
         if first > 1:
             self._enqueue(space.decode(self._scatter.propose(first - 1)), None)
 
     @property
     def turn(self) -> int:
         """The designs that a move is asked for, and the least that it is charged."""
-        haste = max(1 - COSTLY / self.standing.horizon, 0)
+        haste = max(1 - COSTLY / self.board.horizon, 0)
         return max(int(haste * self.ledger.count * np.log(2) / MOST_TURNS_PER_DOUBLING), 1)
 
     def propose(self, batch: int, most: int) -> mf.Array:
         """At most so many new designs, in whole batches. None only if a solve has used them up."""
         self._catch_up()
-        standing, first, idle = self.standing, self.ledger.count, 0
-        while len(self._queue) < batch and not (standing.unbounded or self.ledger.count > first):
+        board, first, idle = self.board, self.ledger.count, 0
+        halftime = mf.seconds_left(board.problem) / 2
+        while len(self._queue) < min(batch, most):
+            if board.unbounded or self.ledger.count > first:
+                break
+            if self._queue and mf.seconds_left(board.problem) < halftime:
+                break  # a smaller batch, as it must still be evaluated
             waiting = len(self._queue)
             if idle < MOST_IDLE_TURNS and not self._enumerates:
                 self._take_turn()
             elif not self._scatter.used_up and (self._scatter.listed or idle < 2 * MOST_IDLE_TURNS):
-                self._enqueue(standing.space.decode(self._scatter.propose(100 * batch)), None)
+                self._enqueue(board.space.decode(self._scatter.propose(100 * batch)), None)
             else:
                 break
             idle = 0 if len(self._queue) > waiting else idle + 1
         count = min(max(len(self._queue) // batch, 1) * batch, most)
         designs, self._queue = self._queue[:count], self._queue[count:]
-        return np.reshape(designs, (-1, standing.space.n))
+        return np.reshape(designs, (-1, board.space.n))
 
     def surcharge(self, evaluations: float) -> None:
         """What each of the last designs has really cost."""
         self._price += (max(evaluations, 1) - self._price) / 4
 
     def _take_turn(self) -> None:
-        ledger, standing = self.ledger, self.standing
+        ledger, board = self.ledger, self.board
         active = [
-            a
-            for a in self._accounts
-            if a.due <= ledger.count and (a.closes or not standing.closing)
+            a for a in self._accounts if a.due <= ledger.count and (a.closes or not board.closing)
         ]
         now = min(a.clock for a in active)
         account = min(active, key=lambda a: (not a.move.overdue, a.clock))
         for other in self._accounts:  # one that joins later has nothing to catch up on
             other.clock = max(other.clock, now)
         before = ledger.count
-        X = standing.space.decode(account.move.propose(max(int(self.turn / self._price), 1)))
+        X = board.space.decode(account.move.propose(max(int(self.turn / self._price), 1)))
         self._row_owners |= dict.fromkeys(range(before, ledger.count), account)
         cost = self._price * self._enqueue(X, account) + ledger.count - before
         rates = [self._rate(a) for a in active]
@@ -93,7 +96,7 @@ class Schedule:
             self._catch_up()
 
     def _rate(self, account: Account) -> float:
-        return account.gained / (account.spent + FEW_TRIALS) + account.promise / (
+        return account.gained / (account.spent + FEW_TRIALS) + account.exploration_bonus / (
             self.ledger.count + 1
         )
 
@@ -103,7 +106,8 @@ class Schedule:
             if key not in self._owners and key not in self.ledger.rows:
                 self._owners[key] = account
                 self._queue.append(x)
-                self._unjudged += [key] * (account is not None)
+                if account:
+                    self._unjudged.append(key)
         return len(self._queue) - before
 
     def _catch_up(self) -> None:
@@ -122,7 +126,7 @@ class Schedule:
         self._judged_at, self._row_owners = ledger.count, {}
         for account in self._accounts:
             account.gained, account.spent = fading * account.gained, fading * account.spent
-        new, gains = self.standing.judge()
+        new, gains = self.board.judge()
         self.gain += gains.sum()
         for row, gain in zip(new[gains > 0].tolist(), gains[gains > 0].tolist(), strict=True):
             if owner := owners.get(row):

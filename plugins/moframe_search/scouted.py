@@ -11,7 +11,7 @@ import numpy as np
 import moframe as mf
 from moframe_search.exploration import Exploration
 from moframe_search.moves.solves import ROOM, through
-from moframe_search.search import Search, needs_search
+from moframe_search.search import BlackBoxSearch, needs_search
 
 SCOUTING = 0.25  # of the budget
 SOLVE = 12  # the usual steps of a solve, each about as many evaluations as there are variables
@@ -31,26 +31,20 @@ class Scouted(mf.Strategy):
 
     def search(self, run: mf.Run) -> Iterator[mf.Finding]:
         plan, archive = run.plan, run.archive
-        whole, given = min(run.remaining, plan.usual_budget), None
-        # A small budget has no room for many solves, and the models make more of it.
+        whole = min(run.remaining, plan.usual_budget)
         budget = int(SCOUTING * whole)
         if plan.parameters is not None:
-            rows = plan.parameters[:: 1 + len(plan.parameters) // 400]
-            given = list(plan.scalarization.subproblems(run.problem, rows))
-            budget = int(
-                max(
-                    SCOUTING * whole,
-                    min(whole - SOLVE * (plan.problem.n_var + 4) * len(plan.parameters), 500),
-                )
-            )
-        Exploration(run, budget, given).spend(budget)
+            # A small budget has no room for many solves, and the models make more of it.
+            solving = SOLVE * (plan.problem.n_var + 4) * len(plan.parameters)
+            budget = max(budget, int(min(whole - solving, 500)))
+        Exploration(run, budget).spend(budget)
         placed = plan.parameters is None
         many = placed and plan.problem.n_obj > 2 and plan.placement == "adaptive"
         if many and not plan.linear and len(archive.F):
             yield from _through_archive(run)
             return
         found: list[mf.Array] = []
-        for finding in mf.best_strategy(plan, but=(Scouted, Search)).search(run) or ():
+        for finding in mf.best_strategy(plan, but=(Scouted, BlackBoxSearch)).search(run) or ():
             yield finding
             if isinstance(finding, mf.Points):
                 found += list(finding.f[finding.solved])

@@ -7,27 +7,28 @@ import numpy as np
 
 import moframe as mf
 from moframe_search.exploration import Exploration
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.repertoire import COSTLY
 from moframe_search.schedule import Schedule
-from moframe_search.standing import Standing
 
 ROUNDS = 5  # of the usual budget, at most, while the front keeps moving
 
 
 @dataclass(frozen=True)
-class Search(mf.Strategy):
+class BlackBoxSearch(mf.Strategy):
     """Local models, and then global moves and local solves, for any black box."""
 
-    takes = ("all",)
+    takes = ("all", "parameters")
     needs_solver = False
 
     def refusal(self, plan: mf.Plan) -> str | None:
-        listable = plan.problem.integers.all() and plan.free_hand and not plan.solves_globally
+        listable = plan.problem.integers.all() and plan.automatic and not plan.solves_globally
         endless = plan.all_points and not listable
         return "it takes points='all' only for integer variables" if endless else None
 
     def suitability(self, plan: mf.Plan) -> float:
-        return 5.0 if plan.free_hand and needs_search(plan) else 0.0
+        leads = plan.automatic or (plan.parameters is not None and plan.solver is None)
+        return 5.0 if leads and needs_search(plan) else 0.0
 
     def open_ended(self, plan: mf.Plan) -> bool:
         return True
@@ -41,7 +42,7 @@ class Search(mf.Strategy):
             exploration.spend(rounds * plan.usual_budget - run.spent, open_ended=True)
             for rounds in range(1, ROUNDS + 1)
         )
-        if exploration.standing.unbounded:
+        if exploration.board.unbounded:
             cause = "the value keeps falling as x grows without end"
             nowhere = mf.Subproblem.weighted(run.problem, np.zeros(run.problem.n_obj))
             yield run.check(nowhere, mf.Solution(None, mf.Status.UNBOUNDED, message=cause))
@@ -52,7 +53,7 @@ class Search(mf.Strategy):
             )
 
     def proposer(self, run: mf.Run) -> Callable[[int], mf.Array]:
-        schedule = Schedule(Standing(run, COSTLY), solves=False, enumerates=False)
+        schedule = Schedule(Leaderboard(run, COSTLY), solves=False, enumerates=False)
 
         def propose(count: int) -> mf.Array:
             with np.errstate(all="ignore"), mf.single_threaded():
@@ -63,5 +64,4 @@ class Search(mf.Strategy):
 
 def needs_search(plan: mf.Plan) -> bool:
     """Whether a solve may end in a local minimum, and the solver is not to be left to itself."""
-    exact = plan.solver is not None and plan.solver.exact
-    return not (plan.problem.convex or exact or plan.solves_globally or plan.unaided)
+    return plan.searched and not (plan.problem.convex or plan.solver_alone)

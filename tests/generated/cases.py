@@ -47,13 +47,22 @@ class Case:
     def given(self):
         return self.weights is not None or self.bounds is not None
 
+    @property
+    def named(self):
+        return "by_name" in self.twists
+
     def stream(self, name):
         return stream(self.seed, name)
 
-    def scalarization(self):
+    def scalarization(self, names):
         if self.weights is not None:
-            return mf.Weighting(self.weights / self.units.units[: self.model.n_obj])
-        return mf.EpsilonConstraint(self.units.shown(self.bounds)[:, 1:].squeeze().tolist())
+            weights = self.weights / self.units.units[: self.model.n_obj]
+            return mf.Weighting(dict(zip(names, weights.T, strict=True)) if self.named else weights)
+        bounds = self.units.shown(self.bounds)
+        if self.named:
+            columns = zip(names, bounds.T, strict=True)
+            return mf.EpsilonConstraint({name: c for name, c in columns if np.isfinite(c).all()})
+        return mf.EpsilonConstraint(bounds[:, 1:].squeeze().tolist())
 
     def within(self, names):
         region = self.floors + np.zeros(len(names)), self.caps + np.zeros(len(names))
@@ -172,6 +181,19 @@ def given_bounds(case, rng):
     return True
 
 
+def by_name(case, rng):
+    """Bounds that leave any one objective free, for a search too."""
+    if case.weights is not None:
+        return True
+    if not (case.given or rng.random() < 0.15) or (F := extent(case)) is None:
+        return False
+    mixes = rng.dirichlet(np.ones(len(F)), 2) @ F
+    case.bounds = mixes + rng.uniform(0.05, 0.5, mixes.shape) * (F.max(axis=0) + 0.1 - mixes)
+    case.bounds[:, rng.integers(len(F))] = np.inf
+    case.options.pop("points", None)
+    return True
+
+
 def within(case, rng):
     """A cap, a floor or both on one objective, and of three perhaps a cap on another."""
     if case.given or (F := extent(case)) is None:
@@ -277,7 +299,7 @@ def stop(case, rng):
 
 
 def ask_and_tell(case, rng):
-    others = {"within", "jobs", "stop", "batch", "journal"} & set(case.twists)
+    others = {"within", "jobs", "stop", "batch", "journal", "by_name"} & set(case.twists)
     if "searched" not in case.tags or case.model.n_equalities or others:
         return False
     case.asks = int(rng.integers(1, 5))
@@ -293,6 +315,7 @@ TWISTS = {
     start: 0.4,
     given_weights: 0.08,
     given_bounds: 0.08,
+    by_name: 0.5,
     within: 0.3,
     method: 0.25,
     tol: 0.12,

@@ -28,7 +28,7 @@ def faults_of(case):
     """The trial, or None if it has crashed, and its faults."""
     try:
         trial = carry_out(case)
-    except (Exception, KeyboardInterrupt) as error:
+    except BaseException as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return None, [f"crash: {error!r} in {place.name}"]
     with np.errstate(all="ignore"):
@@ -243,11 +243,13 @@ def ends(seen):
 
 def given_parameters(seen):
     """Each given subproblem is solved as it was given."""
-    case, k = seen.case, seen.model.n_obj
+    case = seen.case
     if not (case.given and seen.finished):
         return
     for row in case.bounds if case.weights is None else case.weights:
-        weights, caps = (np.eye(k)[0], row) if case.weights is None else (row / row.sum(), np.inf)
+        weights, caps = (
+            (np.isinf(row) * 1.0, row) if case.weights is None else (row / row.sum(), np.inf)
+        )
         if found := seen.witnesses.best(weights, caps):
             ours = seen.F[(caps + 1e-5 >= seen.F).all(axis=1)] @ weights
             if ours.min(initial=np.inf) > found[1] @ weights + REACHED:
@@ -267,8 +269,24 @@ def budgets(seen):
     way, last = seen.case.stop or (None, 0)
     if way in ("time_limit", "interrupt") and len(trial.calls) > last:
         yield f"budget: {len(trial.calls)} calls, for a stop at call {last}"
-    if front.partial and seen.finished and most == np.inf:
-        yield "partial: nothing has stopped the run"
+
+
+def ending(seen):
+    """It names what has stopped the run. Only a search may spend its budget and be whole."""
+    trial, front = seen.trial, seen.front
+    way = seen.case.stop[0] if seen.case.stop and trial.stopped else None
+    possible = {"finished", way} if way != "interrupt" else {way}
+    if "max_evaluations" in trial.options:
+        possible.add("max_evaluations")
+    if front.failures and not len(front):
+        possible.add("error")
+    if front.ending not in possible:
+        yield f"ending: {front.ending}, and not one of {possible}"
+    may_be_whole = front.complete or (seen.searched and front.ending == "max_evaluations")
+    if front.partial == (front.ending == "finished") and not (may_be_whole and not front.partial):
+        yield f"ending: {front.ending}, but partial is {front.partial}"
+    if way == "interrupt" and front.partial and not trial.warnings:
+        yield "ending: Ctrl-C has given no warning"
 
 
 def resumption(seen):
@@ -303,8 +321,9 @@ def deserved(seen, text):
     if len(seen.front) == 0 or seen.trial.stopped:  # `ends` judges whether it should be empty
         return True
     if seen.case.bounds is not None and "infeasible" in text:
-        first = np.eye(seen.model.n_obj)[0]
-        return any(seen.witnesses.best(first, caps) is None for caps in seen.case.bounds)
+        return any(
+            seen.witnesses.best(np.isinf(caps) * 1.0, caps) is None for caps in seen.case.bounds
+        )
     return False
 
 
@@ -318,6 +337,7 @@ JUDGEMENTS = [
     given_parameters,
     completeness,
     budgets,
+    ending,
     resumption,
     union,
     warnings,

@@ -6,19 +6,10 @@ from .cases import make_case
 from .judge import faults_of
 
 SEEDS = [*range(300), 363, 461, 690, 936, 1085, 1092, 1222, 1228, 1244]
-AT_FAULT = [19, 96, 227, 363, 461, 690, 936, 1085, 1092, 1222, 1228, 1244]
 
 
 @pytest.mark.unrepeatable  # the judge has evaluated its fronts already
-@pytest.mark.parametrize(
-    "seed",
-    [
-        pytest.param(
-            seed, marks=pytest.mark.xfail(seed in AT_FAULT, reason="a known fault", strict=True)
-        )
-        for seed in SEEDS
-    ],
-)
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_front_says_nothing_false(seed):
     _, faults = faults_of(make_case(seed))
     assert not faults, f"python -m tests.generated --show {seed}"

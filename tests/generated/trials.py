@@ -82,7 +82,7 @@ def run(case, changes, stop):
     problem = KINDS[case.kind].pose(case.model, case.units, watch.on_call)
     options = case.options | changes
     if case.given:
-        options["scalarization"] = case.scalarization()
+        options["scalarization"] = case.scalarization(problem.objective_names)
     if within := case.within(problem.objective_names):
         options["within"] = within
     if watch.way == "max_evaluations":

@@ -34,7 +34,7 @@ class SearchRegion(mf.Strategy):
             return "it needs an integer model and a global solver"
         if plan.problem.n_obj > mf.Enclosure.MOST_OBJECTIVES:
             return f"it takes at most {mf.Enclosure.MOST_OBJECTIVES} objectives"
-        if not (plan.free_hand or plan.tol or plan.example.capped):
+        if not (plan.automatic or plan.tol or plan.example.capped):
             return "it solves ε-constraints"
         return None
 
@@ -85,27 +85,20 @@ class _Search:
     def sweep(self, until: float) -> Iterator[mf.Point]:
         """Close zones while so many seconds are left. A point waits until none reaches it."""
         run, enclosure, waiting = self._run, self._enclosure, list[mf.Point]()
-        try:
-            while mf.seconds_left(run.problem) >= until and not self.has_segments:
-                if self.count >= self._wanted or not (aims := self._largest_zones()):
-                    break
-                for point in self._solve(aims):
-                    if not point.status.solved:
-                        yield point
-                    elif enclosure.add_point(point.f):
-                        beaten = enclosure.dominated(self._objectives(waiting), by=point.f)
-                        waiting = [*(waiting[i] for i in np.flatnonzero(~beaten)), point]
-                efficient = enclosure.efficient(self._objectives(waiting))
-                proved = [waiting[i] for i in np.flatnonzero(efficient)]
-                waiting = [waiting[i] for i in np.flatnonzero(~efficient)]
-                self.count += sum(map(self._counts, proved))
-                yield from proved
-        except KeyboardInterrupt:
-            for point in waiting:
-                yield run.checker.amend(
-                    point, shortcoming="the run was stopped before its tie was broken"
-                )
-            raise
+        while mf.seconds_left(run.problem) >= until and not self.has_segments:
+            if self.count >= self._wanted or not (aims := self._largest_zones()):
+                break
+            for point in self._solve(aims):
+                if not point.status.solved:
+                    yield point
+                elif enclosure.add_point(point.f):
+                    beaten = enclosure.dominated(self._objectives(waiting), by=point.f)
+                    waiting = [*(waiting[i] for i in np.flatnonzero(~beaten)), point]
+            efficient = enclosure.efficient(self._objectives(waiting))
+            proved = [waiting[i] for i in np.flatnonzero(efficient)]
+            waiting = [waiting[i] for i in np.flatnonzero(~efficient)]
+            self.count += sum(map(self._counts, proved))
+            yield from proved
         for point in self._without_ties(waiting):
             enclosure.add_point(point.f)
             self.count += self._counts(point)

@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import keys
-from moframe_search.standing import Standing
 
 
 class Move(ABC):
-    def __init__(self, standing: Standing) -> None:
-        self.standing, self.space, self.ledger = standing, standing.space, standing.ledger
-        self.rng = standing.rng
+    def __init__(self, board: Leaderboard) -> None:
+        self.board, self.space, self.ledger = board, board.space, board.ledger
+        self.rng = board.rng
 
     @property
     def overdue(self) -> bool:

@@ -7,8 +7,8 @@ when it nears a better design.
 
 import numpy as np
 
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.moves.model_steps import ModelSteps, Step
-from moframe_search.standing import Standing
 
 START_RADIUS, LAST_RADIUS = 0.12, 0.012
 MERGED = 0.06  # the distance from a better design, for each √variable, at which a basin is its
@@ -16,15 +16,15 @@ CANDIDATES = 300
 
 
 class Basins(ModelSteps):
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(standing)
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(board)
         self._descent: tuple[int, int] | None = None
         self._started: set[int] = set()
 
     def _aim(self) -> tuple[int, int] | None:
         if self._descent is not None:
             centre, goal = self._descent
-            valid = goal < len(self.standing.goals) and self.ledger.radius[centre] > LAST_RADIUS
+            valid = goal < len(self.board.goals) and self.ledger.radius[centre] > LAST_RADIUS
             if valid and not self._is_merged(centre, goal):
                 return self._descent
         self._descent = self._start()
@@ -37,24 +37,24 @@ class Basins(ModelSteps):
 
     def _is_merged(self, centre: int, goal: int) -> bool:
         ledger = self.ledger
-        rows = ledger.recent(besides=self.standing.centres())
+        rows = ledger.recent(besides=self.board.centres())
         near = rows[np.linalg.norm(ledger.U[rows] - ledger.U[centre], axis=1) < self._merged()]
         near = np.append(centre, near)
-        return bool(near[self.standing.ranking(near, goal)[0]] != centre)
+        return bool(near[self.board.ranking(near, goal)[0]] != centre)
 
     def _merged(self) -> float:
         return float(MERGED * len(self.space.free) ** 0.5)
 
     def _start(self) -> tuple[int, int] | None:
-        standing, ledger, rng = self.standing, self.ledger, self.rng
-        goals = standing.goals
+        board, ledger, rng = self.board, self.ledger, self.rng
+        goals = board.goals
         goal = int(rng.integers(goals.n_linear if rng.random() < 0.6 else len(goals)))
         rows = np.flatnonzero(ledger.violation[: ledger.count] < np.inf)
         if len(rows) > CANDIDATES:  # one for each cell, or the leaders' surroundings would crowd
-            rows = rows[standing.ranking(rows, goal)]
+            rows = rows[board.ranking(rows, goal)]
             cells = np.rint(ledger.U[rows] * 4) @ np.cos(1 + 2 * np.arange(self.space.n))
             rows = rows[np.sort(np.unique(cells, return_index=True)[1])[:CANDIDATES]]
-        rows = rows[standing.ranking(rows, goal)]
+        rows = rows[board.ranking(rows, goal)]
         points = self.space.features(ledger.U[rows])
         squares = np.vecdot(points, points)
         distances = squares[:, None] + squares - 2 * points @ points.T

@@ -11,11 +11,11 @@ BEYOND = 0.15  # the chance of going on past an end, where a further piece may l
 
 class Blends(Move):
     def propose(self, count: int) -> mf.Array:
-        standing, rng, k = self.standing, self.rng, self.standing.problem.n_obj
-        rows = standing.centres()
+        board, rng, k = self.board, self.rng, self.board.problem.n_obj
+        rows = board.centres()
         if len(rows) < 2:
             return np.empty((0, self.space.n))
-        U, F = self.ledger.U[rows], standing.scaled(self.ledger.F[rows])
+        U, F = self.ledger.U[rows], board.scaled(self.ledger.F[rows])
         centres = rng.integers(len(rows), size=count)
         squares = np.vecdot(F, F)
         nearest = np.argsort(squares - 2 * F[centres] @ F.T, axis=1)[:, 1 : 2 * k]

@@ -8,9 +8,9 @@ infeasible ground (Tian et al., IEEE Transactions on Evolutionary Computation 25
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import Rows
 from moframe_search.moves.base import Move
-from moframe_search.standing import Standing
 
 FEWEST, MOST = 12, 100  # members; between these, the root of a sixth of the budget
 GUESTS = 0.15  # the share of mates that are leaders
@@ -19,11 +19,11 @@ CROSSOVER_INDEX, MUTATION_INDEX = 15, 20  # the higher, the nearer a child is to
 
 
 class Evolution(Move):
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(standing)
-        self.size = int(np.clip((standing.horizon / 6) ** 0.5, FEWEST, MOST))
-        problem = standing.problem
-        self._populations: list[Rows] = [np.empty(0, np.intp)] * (1 + (problem.n_ieq_constr > 0))
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(board)
+        self.size = int(np.clip((board.horizon / 6) ** 0.5, FEWEST, MOST))
+        count = 2 if self.ledger.n_inequalities else 1
+        self._populations: list[Rows] = [np.empty(0, np.intp)] * count
         self._children: list[bytes] = []
 
     def propose(self, count: int) -> mf.Array:
@@ -48,7 +48,7 @@ class Evolution(Move):
 
         if len(rows) == 0:
             return rows
-        F = self.standing.floors.lifted(self.ledger.F[rows])
+        F = self.board.floors.lifted(self.ledger.F[rows])
         violation = self.ledger.violation[rows] * constrained
         ranks, room, met = np.zeros(len(rows)), np.zeros(len(rows)), violation == 0
         if met.any():
@@ -61,7 +61,7 @@ class Evolution(Move):
         return rows[np.lexsort((-room, ranks, violation))[: self.size]]
 
     def _offspring(self, members: Rows, count: int) -> mf.Array:
-        space, rng, leaders = self.space, self.rng, self.standing.leaders
+        space, rng, leaders = self.space, self.rng, self.board.leaders
         shape = count, space.n
         parents = members[rng.integers(len(members), size=(2, 3, count)).min(axis=0)]
         if len(leaders):

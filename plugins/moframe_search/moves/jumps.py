@@ -7,9 +7,9 @@ numbers two variables often change at once, since one alone would break a budget
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import Rows
 from moframe_search.moves.base import Move
-from moframe_search.standing import Standing
 
 LONGEST, SHORTEST = 0.5, 0.02  # typical lengths, of the box
 REDRAWN = 0.35  # the share of jumps to anywhere in the box, which find further pieces
@@ -18,12 +18,12 @@ HEIRS_PER_OBJECTIVE = 3
 
 
 class Jumps(Move):
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(standing)
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(board)
         self._last: tuple[list[bytes], Rows, Rows] | None = None
 
     def propose(self, count: int) -> mf.Array:
-        space, rng, rows = self.space, self.rng, self.standing.centres()
+        space, rng, rows = self.space, self.rng, self.board.centres()
         if len(rows) == 0:
             return np.empty((0, space.n))
         heirs = self._heirs(rows)
@@ -52,11 +52,11 @@ class Jumps(Move):
 
     def _heirs(self, leaders: Rows) -> mf.Array:
         ledger, none = self.ledger, np.empty((0, self.space.n))
-        if self._last is None or len(self.standing.leaders) == 0:
+        if self._last is None or len(self.board.leaders) == 0:
             return none
         designs, parents, axes = self._last
         rows = ledger.find(designs)
-        gains = (ledger.F[parents] - ledger.F[rows]) / self.standing.ranges
+        gains = (ledger.F[parents] - ledger.F[rows]) / self.board.ranges
         better = (rows >= 0) & (ledger.violation[rows] == 0)
         better &= (gains.min(axis=1) >= 0) & (gains.max(axis=1) > REAL_GAIN)
         if not better.any():

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import Rows
 from moframe_search.moves.base import Move
-from moframe_search.region import Region
-from moframe_search.standing import Standing
+from moframe_search.trust_region import TrustRegion
 
 GROWTH, SHRINKAGE = 1.4, 0.6  # a radius holds steady where three steps in five gain
 WIDEST, NARROWEST = 0.5, 1e-13  # of the box
@@ -33,8 +33,8 @@ class ModelSteps(Move):
     boldness = 0.0
     """The share of steps that take a wide radius, whatever the centre's own."""
 
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(standing)
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(board)
         self._under_way: list[Step] = []
 
     @abstractmethod
@@ -57,13 +57,13 @@ class ModelSteps(Move):
         self._learn()
         if (aim := self._aim()) is None:
             return np.empty((0, self.space.n))
-        (centre, goal), standing = aim, self.standing
+        (centre, goal), board = aim, self.board
         region, which = (
-            Region(standing, centre, self._radius(centre)),
+            TrustRegion(board, centre, self._radius(centre)),
             self._other_goals(centre),
         )
-        goals, main = standing.goals, np.array([goal])
-        reached = goals.worth(standing.best[which], which) if len(which) else np.empty(0)
+        goals, main = board.goals, np.array([goal])
+        reached = goals.worth(board.best[which], which) if len(which) else np.empty(0)
 
         def appraise(F: mf.Array) -> mf.Array:
             gains = np.maximum(goals.worth(goals.scores(F, which), which) - reached, 0)
@@ -91,8 +91,8 @@ class ModelSteps(Move):
                 ledger.radius[step.centre] = min(ledger.radius[[row, step.centre]])
 
     def _has_gained(self, step: Step, row: int) -> bool:
-        goal = min(step.goal, len(self.standing.goals) - 1)
-        return bool(self.standing.ranking(np.array([step.centre, row]), goal)[0] == 1)
+        goal = min(step.goal, len(self.board.goals) - 1)
+        return bool(self.board.ranking(np.array([step.centre, row]), goal)[0] == 1)
 
 
 class FrontSteps(ModelSteps):
@@ -101,25 +101,25 @@ class FrontSteps(ModelSteps):
     boldness = 0.04
 
     def _aim(self) -> tuple[int, int] | None:
-        standing = self.standing
-        if len(standing.leaders) == 0:
-            centres = standing.centres()
-            return (int(centres[0]), len(standing.goals) - 1) if len(centres) else None
-        first = standing.goals.n_linear % len(standing.goals)
-        rivals = self.rng.integers(first, len(standing.goals), size=2)
-        goal = int(rivals[self.ledger.radius[standing.leaders[rivals]].argmax()])
-        return int(standing.leaders[goal]), goal
+        board = self.board
+        if len(board.leaders) == 0:
+            centres = board.centres()
+            return (int(centres[0]), len(board.goals) - 1) if len(centres) else None
+        first = board.goals.n_linear % len(board.goals)
+        rivals = self.rng.integers(first, len(board.goals), size=2)
+        goal = int(rivals[self.ledger.radius[board.leaders[rivals]].argmax()])
+        return int(board.leaders[goal]), goal
 
     def _other_goals(self, centre: int) -> Rows:
-        standing = self.standing
-        if len(standing.leaders) == 0 or standing.goals.n_linear == len(standing.goals):
+        board = self.board
+        if len(board.leaders) == 0 or board.goals.n_linear == len(board.goals):
             return np.empty(0, np.intp)
-        behind = standing.goals.scores(standing.scaled(self.ledger.F[[centre]]))[0] - standing.best
+        behind = board.goals.scores(board.scaled(self.ledger.F[[centre]]))[0] - board.best
         order = np.argsort(behind + 1e-9 * self.rng.random(len(behind)))
         return order[:: 1 + (self.ledger.count < SPARSE_FRONT)][:NEAR_GOALS]
 
     def _has_gained(self, step: Step, row: int) -> bool:
-        return row in self.standing.leaders or super()._has_gained(step, row)
+        return row in self.board.leaders or super()._has_gained(step, row)
 
 
 class EndSteps(ModelSteps):
@@ -128,9 +128,9 @@ class EndSteps(ModelSteps):
     boldness = 0.2
 
     def _aim(self) -> tuple[int, int] | None:
-        standing = self.standing
-        if len(standing.leaders) == 0:
+        board = self.board
+        if len(board.leaders) == 0:
             return None
-        radii = self.ledger.radius[standing.leaders[: standing.goals.n_linear]] ** 0.5
+        radii = self.ledger.radius[board.leaders[: board.goals.n_linear]] ** 0.5
         goal = int(self.rng.choice(len(radii), p=radii / radii.sum()))
-        return int(standing.leaders[goal]), goal
+        return int(board.leaders[goal]), goal

@@ -3,15 +3,15 @@
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.moves.base import Move
-from moframe_search.standing import Standing
 
 MOST_LISTED = 10**6  # designs of a discrete space
 
 
 class Scatter(Move):
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(standing)
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(board)
         self.listed = listed = self.space.size <= MOST_LISTED and self.space.n <= 32
         self._order = self.rng.permutation(int(self.space.size)) if listed else None
 

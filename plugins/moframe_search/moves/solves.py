@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import keys
 from moframe_search.moves.base import Move
-from moframe_search.standing import Standing
 
 STEPS = 25  # of a solve, each about as many evaluations as there are variables
 CONCESSION = 1e-7  # how much of its range an end gives up while the other objectives are minimized
@@ -18,10 +18,15 @@ ROOM = 0.005  # of a range, at the front's edge, where a solve could not improve
 
 
 class Solves(Move):
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(standing)
-        self.run, self.problem, self.archive = standing.run, standing.problem, standing.run.archive
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(board)
+        self.run = board.run
+        self.problem = board.problem
         self._patience = 6.0 * STEPS
+
+    @property
+    def archive(self) -> mf.Archive:
+        return self.board.floors.archive
 
     def _solve(
         self, subproblem: mf.Subproblem, scaled: bool = True, brief: bool = False
@@ -31,9 +36,9 @@ class Solves(Move):
         Its progress is in the archive even then, unless there are equalities. Those it may meet
         only at its end, so there it gets the time to finish.
         """
-        ranges = self.standing.ranges if scaled and len(self.standing.leaders) else None
+        ranges = self.board.ranges if scaled and len(self.board.leaders) else None
         patient = self.problem.n_eq_constr and not brief
-        affordable = max(self.standing.horizon / 8 / (self.problem.n_var + 4), 3)
+        affordable = max(self.board.horizon / 8 / (self.problem.n_var + 4), 3)
         steps = min(self._patience, 3 * affordable) if patient else min(STEPS, affordable)
         point = self.run.attempt(
             replace(subproblem, ranges=ranges), steps * (self.problem.n_var + 4)
@@ -42,7 +47,7 @@ class Solves(Move):
             self._patience = max(steps * (1.5 if point is None else 0.9), 3 * STEPS)
         self.ledger.read()
         if point is None or not point.feasible:
-            self.standing.unbounded |= point is not None and point.status is mf.Status.UNBOUNDED
+            self.board.unbounded |= point is not None and point.status is mf.Status.UNBOUNDED
             return None
         if (row := self.ledger.find(keys(point.x[None]))[0]) >= 0:
             self.ledger.feasible[row] = True
@@ -52,8 +57,8 @@ class Solves(Move):
 class EndSolves(Solves):
     """For each end that has moved. If none has, for one from a random start."""
 
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(standing)
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(board)
         self._least = np.full(self.problem.n_obj, np.inf)
         self._ranges = np.zeros(self.problem.n_obj)
         """The value and the range with which each end was last solved."""
@@ -61,7 +66,7 @@ class EndSolves(Solves):
     @property
     def overdue(self) -> bool:
         """An end adds next to no hypervolume, so by its gains alone it might never be solved."""
-        late = self.ledger.count > self.standing.horizon / 2
+        late = self.ledger.count > self.board.horizon / 2
         return late and self.problem.n_obj == 2 and not self._ranges.all()
 
     def propose(self, count: int) -> mf.Array:
@@ -96,37 +101,37 @@ class EndSolves(Solves):
 class FrontSolves(Solves):
     """Through the leader that is farthest from any earlier solve."""
 
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(standing)
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(board)
         self._solved = np.empty((0, self.problem.n_obj))
         self._goals_solved = 0
 
     def _solve_next_goal(self) -> None:
-        standing, goals = self.standing, self.standing.goals
+        board, goals = self.board, self.board.goals
         goal, self._goals_solved = self._goals_solved % len(goals), self._goals_solved + 1
-        W = (np.diag(goals.slopes[goal]) + goals.weights[goal]) / standing.ranges
-        c, caps = goals.levels[goal] - W @ standing.ideal, np.full(len(W), np.inf)
-        x = self.space.decode(self.ledger.U[standing.leaders[goal]])
+        W = (np.diag(goals.slopes[goal]) + goals.weights[goal]) / board.ranges
+        c, caps = goals.levels[goal] - W @ board.ideal, np.full(len(W), np.inf)
+        x = self.space.decode(self.ledger.U[board.leaders[goal]])
         self._solve(mf.Subproblem(self.problem, W, c, caps, hint=x))
 
     def propose(self, count: int) -> mf.Array:
-        standing, k = self.standing, self.problem.n_obj
-        if len(standing.leaders) and standing.goals.n_linear == len(standing.goals):
+        board, k = self.board, self.problem.n_obj
+        if len(board.leaders) and board.goals.n_linear == len(board.goals):
             self._solve_next_goal()
-        elif len(standing.leaders):
-            rows = standing.centres()
+        elif len(board.leaders):
+            rows = board.centres()
             U, F = self.ledger.U[rows], self.ledger.F[rows]
             if len(rows) < self.run.plan.points or self.problem.n_eq_constr:  # gaps may remain
                 pairs = self.rng.integers(len(rows), size=(100, 2))
                 U, F = np.vstack([U, U[pairs].mean(axis=1)]), np.vstack([F, F[pairs].mean(axis=1)])
             # The ends have solves of their own. Aimed at one, this kind would only circle it.
-            solved = np.vstack([self._solved[-500:], self.ledger.F[standing.leaders[:k]]])
-            offsets = (F[:, None] - solved) / standing.ranges
+            solved = np.vstack([self._solved[-500:], self.ledger.F[board.leaders[:k]]])
+            offsets = (F[:, None] - solved) / board.ranges
             distances = np.abs(offsets).max(axis=2).min(axis=1, initial=np.inf)
             if distances[i := distances.argmax()] > 1e-4:
-                aim = np.maximum(F[i], standing.ideal + ROOM * standing.ranges * (k > 2))
+                aim = np.maximum(F[i], board.ideal + ROOM * board.ranges * (k > 2))
                 x = self.space.decode(U[i])
-                point = self._solve(through(self.run, mf.Chebyshev(), x, standing.ranges, aim))
+                point = self._solve(through(self.run, mf.Chebyshev(), x, board.ranges, aim))
                 self._solved = np.vstack([self._solved, F[i], *([point.f] if point else [])])
         return np.empty((0, self.space.n))
 

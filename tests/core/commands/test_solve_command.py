@@ -17,11 +17,12 @@ def test_a_problem_from_pymoo(moframe):
         "solve", "pymoo:zdt1", "--option", "n_var=3", "--max-evaluations", 1500, "--points", 8
     )
     assert "8 points by search" in result.out
-    assert "partial" in result.out
+    assert "partial" not in result.out
+    assert "minimize f1, minimize f2" in result.out
     table = pd.read_csv("results/front.csv")
     assert list(table.columns) == ["f1", "f2", "status", "x1", "x2", "x3"]
     assert table.f2.tolist() == pytest.approx((1 - table.f1**0.5).tolist(), abs=1e-3)
-    assert mf.load("results/front.npz").partial
+    assert mf.load("results/front.npz").ending == "max_evaluations"
 
 
 def test_a_problem_from_a_file(moframe):

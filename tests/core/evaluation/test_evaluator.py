@@ -2,10 +2,7 @@
 
 import gc
 import math
-import os
 import pickle
-import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import deepcopy
@@ -20,7 +17,7 @@ import pytest
 from pymoo.core.problem import ElementwiseProblem
 
 import moframe as mf
-from moframe.evaluation import journal
+from moframe.evaluation import history
 from moframe.support.clock import clock
 from references import STACKLOSS
 
@@ -123,7 +120,7 @@ def test_the_budget_holds_from_any_thread(spread, disguise):
     problem = distances(lambda _, x: seen.append(x))
     front = mf.solve(problem, Greedy(spread, disguise), points=10, max_evaluations=100)
     assert len(seen) == front.evaluations == 100
-    assert front.partial
+    assert front.ending == "max_evaluations"
     assert front.F[:, 0].min() == min(x @ x for x in seen)
 
 
@@ -342,22 +339,6 @@ def test_the_command_writes_the_front_of_a_run_that_fails(moframe):
     assert mf.load("results/front.npz").F.sum(axis=1) == pytest.approx([1] * 50)
 
 
-def test_sigterm_acts_as_ctrl_c():
-    def terminate(number, _):
-        if number == 500:
-            os.kill(os.getpid(), signal.SIGTERM)
-            time.sleep(5)
-
-    before = signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    try:
-        front = mf.solve(distances(terminate), points=10)
-        assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
-    finally:
-        signal.signal(signal.SIGTERM, before)
-    assert (front.partial, front.evaluations) == (True, 500)
-    assert_is_the_front(front)
-
-
 def test_a_function_may_itself_call_solve():
     def first(x):
         return x[0] + mf.solve(distances(), points=2, max_evaluations=4).evaluations
@@ -368,8 +349,8 @@ def test_a_function_may_itself_call_solve():
     assert front.F.sum(axis=1) == pytest.approx([4] * 5)
 
 
-def test_a_full_journal_keeps_the_best_designs(monkeypatch):
-    monkeypatch.setattr(journal, "MOST_NUMBERS", 20_000)
+def test_a_full_history_keeps_the_best_designs(monkeypatch):
+    monkeypatch.setattr(history, "MOST_NUMBERS", 20_000)
     seen = []
     problem = distances(lambda _, x: seen.append(x))
     front = mf.solve(problem, Greedy(in_executor), points=10, max_evaluations=1900)

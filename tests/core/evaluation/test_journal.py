@@ -103,7 +103,9 @@ def test_an_evaluation_is_stored_while_an_earlier_one_of_its_batch_runs():
 
     before = signal.signal(signal.SIGTERM, signal.SIG_DFL)
     try:
-        assert solve(simulation(run), jobs=2, journal=JOURNAL).evaluations == 3
+        with pytest.raises(SystemExit, match="143") as stop:
+            solve(simulation(run), jobs=2, journal=JOURNAL)
+        assert stop.value.front.evaluations == 3
     finally:
         signal.signal(signal.SIGTERM, before)
     front, calls = resume()

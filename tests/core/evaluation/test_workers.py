@@ -160,8 +160,13 @@ def run(**design):
         child.wait()
     return bracket(**design)
 
-front = solve(simulation(run), jobs=2, journal="j")
-print(front.partial, front.evaluations, len(front) > 0)
+try:
+    front = solve(simulation(run), jobs=2, journal="j")
+except SystemExit as stop:
+    front = stop.front
+    raise
+finally:
+    print(front.partial, front.evaluations, len(front) > 0)
 """
 
 
@@ -174,7 +179,10 @@ def test_a_signal_leaves_no_process_behind(number):
     )  # fmt: skip
     wait_until(lambda: len(list(Path().glob("*.pid"))) == 4)
     process.send_signal(number)
-    assert process.communicate() == ("" if number == signal.SIGKILL else "True 8 True\n", "")
+    out, err = process.communicate()
+    assert out == ("" if number == signal.SIGKILL else "True 8 True\n")
+    assert "was interrupted" in err if number == signal.SIGINT else not err
+    assert process.returncode == {signal.SIGINT: 0, signal.SIGTERM: 143}.get(number, -number)
     assert_all_end()
 
 

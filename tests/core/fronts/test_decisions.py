@@ -47,7 +47,7 @@ def test_a_part_is_saved_whole_and_claims_no_proof_of_the_whole(bracket, tmp_pat
     bracket[2:6].save(tmp_path / "part.npz")
     part = mf.load(tmp_path / "part.npz")
     assert part["stress"] == pytest.approx(500 / bracket["width"][2:6])
-    assert part.limits.sides.tolist() == [[10], [250]]
+    assert part.labels.sides.tolist() == [[10], [250]]
     whole = mf.solve(mf.get_problem("linear", C=[[1], [-1]], lower=0, upper=5, integers=True))
     assert (whole[:].complete, whole[1:].complete, whole[1:].error_bound) == (True, False, None)
 

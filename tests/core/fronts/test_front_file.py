@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,12 +23,12 @@ def path(tmp_path):
 
 def facts(front):
     """All that a front holds, in a form that compares exactly."""
-    parts = vars(front) | {name: getattr(front.points, name) for name in FIELDS}
-    parts["point_evaluations"], parts["evaluations"] = parts["evaluations"], front.evaluations
+    parts = vars(front.labels) | vars(front.guarantee) | vars(front.provenance)
+    parts |= {f"point_{name}": getattr(front.points, name) for name in FIELDS}
+    parts |= {"order": front.order, "choices": front.choice_labels}
     return {
         name: (part.shape, part.tolist()) if isinstance(part, np.ndarray) else part
         for name, part in parts.items()
-        if name != "points"
     }
 
 
@@ -119,6 +120,7 @@ def test_earlier_files_open_unchanged(file):
         assert ("ranges" in archive) == (front.ranges is not None)
         for name in set(archive) - {"header", "run.json"}:
             holder = front.points if name.startswith("point_") else front
+            holder = front.guarantee if name == "planes" else holder
             array = getattr(holder, name.removeprefix("point_"))
             np.testing.assert_array_equal(array, archive[name], strict=True)
     assert front.failures == 0
@@ -131,7 +133,12 @@ def test_an_array_stored_by_columns_keeps_its_values(path):
 
 @pytest.mark.parametrize("points", [[], mf.load(SAVED).points[:0], mf.load(SAVED).points])
 def test_a_front_and_its_count_of_failures_survive_saving(path, points):
-    front = mf.Front(points, ["a", "b"], ["x", "y"], "test", evaluations=9, failures=np.int64(2))
+    front = mf.Front.of(points, ["a", "b"], ["x", "y"], "test")
+    front = replace(
+        front,
+        guarantee=replace(front.guarantee, planes=np.empty((0, 3))),
+        provenance=replace(front.provenance, evaluations=9, failures=np.int64(2)),
+    )
     front.save(path)
     assert facts(mf.load(path)) == facts(front)
     assert mf.load(path).failures == 2

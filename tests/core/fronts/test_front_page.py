@@ -154,7 +154,7 @@ def test_five_thousand_points_of_ten_objectives(show):
         mf.Point(f[:3], f, mf.Status.CONVERGED, nothing, nothing + np.inf, None, 0, 0, "")
         for f in F
     ]
-    page = show(mf.Front(points, [f"f{i}" for i in range(10)], list("abc"), "test"))
+    page = show(mf.Front.of(points, [f"f{i}" for i in range(10)], list("abc"), "test"))
     page.get_by_label("f7 to").fill("0.25")
     page.keyboard.press("Enter")
     assert len(listed_points(page)) == 100

@@ -223,8 +223,13 @@ WAYS = [
 def test_a_run_cut_short_returns_its_front_so_far(declared, options, by):
     calls = []
     problem = counting(calls, stop_at=1300 if by == "keyboard" else None, **declared)
-    front = mf.solve(problem, max_evaluations=1300 if by == "budget" else None, **options)
-    assert front.partial
+    if by == "budget":
+        front = mf.solve(problem, max_evaluations=1300, **options)
+    else:
+        with pytest.warns(mf.MoframeWarning, match="interrupted"):
+            front = mf.solve(problem, **options)
+    searched = not (declared or "scalarization" in options)
+    assert front.partial == (by == "keyboard" or not searched)
     assert 1200 < len(calls) <= front.evaluations <= (1300 if by == "budget" else 1340)
     assert by == "keyboard" or len(calls) == front.evaluations
     assert len(front) > 2

@@ -7,17 +7,17 @@ formulas and their constants are the tutorial's.
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.moves.base import Move
-from moframe_search.standing import Standing
 
 WIDE, NARROW = 0.2, 0.05  # first steps: to find the trend, and to go on from a leader
 LAST_STEP = 2e-4  # of the box; the other moves polish from there
 MOST_VARIABLES = 100  # each generation factors a matrix of this order
 
 
-class Adaptation(Move):
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(standing)
+class CmaEs(Move):
+    def __init__(self, board: Leaderboard) -> None:
+        super().__init__(board)
         self._axes = np.setdiff1d(
             self.space.free, np.flatnonzero(self.space.choices | (self.space.levels <= 3))
         )
@@ -32,17 +32,17 @@ class Adaptation(Move):
 
     def propose(self, count: int) -> mf.Array:
         rows = self.ledger.find(self._sent)
-        if self._run is not None and (rows >= 0).all() and self._goal < len(self.standing.goals):
-            self._run.update(self.standing.ranking(rows, self._goal))
+        if self._run is not None and (rows >= 0).all() and self._goal < len(self.board.goals):
+            self._run.update(self.board.ranking(rows, self._goal))
             ended = self._run.step < max(LAST_STEP, self.space.grain[self._axes].min() / 5)
             spread = np.ptp(
-                self.standing.goals.scores(
-                    self.standing.scaled(self.ledger.F[rows]), np.array([self._goal])
+                self.board.goals.scores(
+                    self.board.scaled(self.ledger.F[rows]), np.array([self._goal])
                 )
             )
             if ended or (spread < 1e-3 and not self.ledger.violation[rows].any()):
                 self._run = None
-        if self._run is None or self._goal >= len(self.standing.goals):
+        if self._run is None or self._goal >= len(self.board.goals):
             self._restart()
         assert self._run is not None
         U = np.tile(self._base, (self._run.size, 1))
@@ -53,13 +53,11 @@ class Adaptation(Move):
         return U
 
     def _restart(self) -> None:
-        standing, rng, n = self.standing, self.rng, len(self._axes)
-        goals, self._restarts = standing.goals, self._restarts + 1
+        board, rng, n = self.board, self.rng, len(self._axes)
+        goals, self._restarts = board.goals, self._restarts + 1
         self._goal = int(rng.integers(goals.n_linear if rng.random() < 0.4 else len(goals)))
         known = (
-            standing.leaders[self._goal : self._goal + 1]
-            if len(standing.leaders)
-            else standing.centres()
+            board.leaders[self._goal : self._goal + 1] if len(board.leaders) else board.centres()
         )
         self._base = (
             self.ledger.U[known[0]]
@@ -68,7 +66,7 @@ class Adaptation(Move):
         )
         usual = 4 + int(3 * np.log(n))
         wide = self._restarts % 3 != 0
-        size = int(usual * np.clip(standing.horizon / (500 * n), 1, 4)) if wide else usual
+        size = int(usual * np.clip(board.horizon / (500 * n), 1, 4)) if wide else usual
         self._run = _Run(self._base[self._axes], WIDE if wide else NARROW, size)
 
 

@@ -13,11 +13,11 @@ FEW_OBJECTIVES = 4
 FARTHEST = 1e12  # ranges; a scaled objective is clipped there, or its powers would overflow
 
 
-class Standing:
+class Leaderboard:
     def __init__(self, run: mf.Run, horizon: int, given: list[mf.Subproblem] | None = None) -> None:
         self.run, self.problem, self.horizon, self._given = run, run.problem, horizon, given
         self.space, self.floors = Space(run.problem), Floors(run)
-        self.ledger = Ledger(run, self.space, self.floors)
+        self.ledger = Ledger(run, self.space)
         self.rng = np.random.default_rng([run.plan.seed, 2])
         k, wanted = run.problem.n_obj, DIRECTIONS_PER_POINT * run.plan.points
         self.ideal, self.ranges = np.zeros(k), np.ones(k)

@@ -1,18 +1,18 @@
 """The region of interest: the part of the objective space that `within=` asks for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moframe.errors import InputError, unknown_name
+from moframe.errors import InputError, index_of
 from moframe.problems.base import Problem
-from moframe.support.inputs import EPSILON, Array, as_array
+from moframe.problems.tolerances import exceeds
+from moframe.support.inputs import Array, as_array
 from moframe.support.output import readable
 
-REGION_SIDE = "the region of"  # begins the name of a side that has become an inequality
 Interval: TypeAlias = tuple[float | None, float | None]
 
 
@@ -38,9 +38,30 @@ class Region:
     def has_floors(self) -> bool:
         return bool((self.floors > -np.inf).any())
 
-    def holds(self, F: Array, slack: Array | float = 0.0) -> NDArray[np.bool_]:
+    def violations(self, F: Array) -> Array:
+        """By how much each objective is above its cap, or 0 if that is only rounding."""
+        return np.where(exceeds(F - self.caps, self.caps), F - self.caps, 0)
+
+    def below_floors(self, F: Array, slack: Array | float = 0.0) -> NDArray[np.bool_]:
+        """Whether each objective is better than the region allows."""
+        return exceeds(self.floors - slack - F, self.floors)
+
+    def holds(self, F: Array) -> NDArray[np.bool_]:
         """Whether each row of F is inside."""
-        return np.asarray(((self.floors - slack <= F) & (self.caps + slack >= F)).all(axis=-1))
+        return np.asarray(~((self.violations(F) > 0) | self.below_floors(F)).any(axis=-1))
+
+    @property
+    def sides(self) -> tuple[NDArray[np.intp], Array, Array]:
+        """The finite ones, as sign × (f[objective] − level) <= 0."""
+        levels, k = np.append(self.caps, self.floors), len(self.caps)
+        finite = np.flatnonzero(np.isfinite(levels))
+        return finite % k, np.where(finite < k, 1.0, -1.0), levels[finite]
+
+    def with_sides(self, values: Array, place: int) -> Array:
+        """Rows of `evaluate`, with the sides as further inequalities before a column."""
+        objectives, signs, levels = self.sides
+        sides = signs * (values[:, objectives] - levels)
+        return np.hstack([values[:, :place], sides, values[:, place:]])
 
     def by_name(self, problem: Problem) -> dict[str, Interval]:
         """As the user has given it."""
@@ -50,13 +71,6 @@ class Region:
             for name, (low, high) in zip(problem.objective_names, sides, strict=True)
             if low > -np.inf or high < np.inf
         }
-
-    @property
-    def sides(self) -> tuple[NDArray[np.intp], Array, Array]:
-        """The finite ones, floors last, as sign × (f[objective] − level) <= 0."""
-        levels, k = np.append(self.caps, self.floors), len(self.caps)
-        finite = np.flatnonzero(np.isfinite(levels))
-        return finite % k, np.where(finite < k, 1.0, -1.0), levels[finite]
 
 
 def interval(pair: Any, name: str) -> tuple[float, float]:
@@ -76,12 +90,6 @@ def interval(pair: Any, name: str) -> tuple[float, float]:
     return low, high
 
 
-def rounding(values: Array) -> Array:
-    """By how much each value may pass a limit, as 0.1 + 0.2 passes 0.3. Columns go apart."""
-    sizes = np.abs(np.nan_to_num(values))
-    return np.asarray(16 * EPSILON * (sizes + (np.median(sizes, axis=0) if len(sizes) else 0)))
-
-
 def in_words(within: Mapping[str, Interval]) -> str:
     """Such as "80 ≤ cost ≤ 100 and mass ≤ 3"."""
     parts = []
@@ -89,9 +97,3 @@ def in_words(within: Mapping[str, Interval]) -> str:
         left = "" if low is None else f"{readable(low, 12)} ≤ "
         parts.append(left + name + ("" if high is None else f" ≤ {readable(high, 12)}"))
     return " and ".join(parts)
-
-
-def index_of(name: object, names: Sequence[str], kind: str) -> int:
-    if name not in names:
-        raise InputError(unknown_name(kind, str(name), names))
-    return names.index(name)

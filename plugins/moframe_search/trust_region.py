@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 
 import moframe as mf
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import Rows
 from moframe_search.model import Model
 from moframe_search.optima import Frame, constrained_optimum, newton_steps
-from moframe_search.standing import Standing
 
 Appraisal: TypeAlias = Callable[[mf.Array], mf.Array]
 """For rows of scaled objectives: their merit for the main goal, then their gains for others."""
@@ -20,11 +20,11 @@ APART = 0.02  # of the radius: a design nearer than this to a known one would te
 LIKELY_TO_FAIL, KNOWN_ALREADY = 1e3, 1e6  # as violations: the last resorts, in this order
 
 
-class Region:
-    def __init__(self, standing: Standing, centre: int, radius: float) -> None:
-        ledger, space = standing.ledger, standing.space
-        self.standing, self.space, self.radius, self.u = standing, space, radius, ledger.U[centre]
-        rows = ledger.recent(besides=np.append(standing.centres(), centre))
+class TrustRegion:
+    def __init__(self, board: Leaderboard, centre: int, radius: float) -> None:
+        ledger, space = board.ledger, board.space
+        self.board, self.space, self.radius, self.u = board, space, radius, ledger.U[centre]
+        rows = ledger.recent(besides=np.append(board.centres(), centre))
         origin = space.features(self.u[None])[0]
         steps = space.features(ledger.U[rows]) - origin
         distances = np.sqrt(np.vecdot(steps, steps))
@@ -32,13 +32,13 @@ class Region:
         count = min(max(quadratic * 3 // 2, FEWEST_NEIGHBOURS), MOST_NEIGHBOURS)
         nearest = _nearest_apart(steps, distances, count, APART * radius / 4)
         usable = ledger.violation[rows[nearest]] < np.inf
-        if len(standing.leaders):  # a penalty is no value to fit
-            usable &= ~standing.floors.archive.remote(ledger.F[rows[nearest]])
+        if len(board.leaders):  # a penalty is no value to fit
+            usable &= ~board.floors.archive.remote(ledger.F[rows[nearest]])
         usable[0] = True
         fitted = nearest[usable]
         length = float(distances[fitted[len(fitted) * 4 // 5]]) or radius
         model = Model(steps[fitted] / length, ledger.values[rows[fitted]])
-        self._frame = Frame(standing, model, self.u, origin, length, radius)
+        self._frame = Frame(board, model, self.u, origin, length, radius)
         self._neighbours, self._failed = ledger.U[rows[fitted]], steps[nearest[~usable]] / length
         # The candidates so far, with what the model predicts of them.
         self._U, self._excess, self._merits = np.empty((0, space.n)), np.empty(0), list[mf.Array]()
@@ -67,23 +67,23 @@ class Region:
         return int(np.where(allowed, merits.sum(axis=1), -np.inf).argmax())
 
     def _consider(self, U: mf.Array, appraise: Appraisal) -> None:
-        standing, frame = self.standing, self._frame
+        board, frame = self.board, self._frame
         reach = np.maximum(self.radius, self.space.grain + self.space.choices)
         U = self.space.snap(np.clip(U, self.u - reach, self.u + reach))
         S = frame.steps(U)
         values, distances = frame.model.predict(S)
-        excess, nearest = standing.ledger.violations(values), distances.min(axis=1)
+        excess, nearest = board.ledger.violations(values), distances.min(axis=1)
         if len(self._failed):  # a design is taken to fail if its nearest neighbour has
             from_failures = np.linalg.norm(S[:, None] - self._failed, axis=2).min(axis=1)
             excess += LIKELY_TO_FAIL * (from_failures < nearest)
         apart = min(APART * self.radius, self.space.grain[self.space.whole].min(initial=1) / 2)
         excess += KNOWN_ALREADY * (nearest * frame.length < apart)
         self._U, self._excess = np.vstack([self._U, U]), np.append(self._excess, excess)
-        self._merits.append(appraise(standing.scaled(values[:, : standing.problem.n_obj])))
+        self._merits.append(appraise(board.scaled(values[:, : board.problem.n_obj])))
 
     def _samples(self, around: mf.Array, size: float) -> mf.Array:
         """In all variables, in a few, and along the lines between known designs."""
-        rng, n, third = self.standing.rng, self.space.n, SAMPLES // 3
+        rng, n, third = self.board.rng, self.space.n, SAMPLES // 3
         steps = size * rng.normal(size=(SAMPLES, n)) * rng.uniform(0.1, 0.7, (SAMPLES, 1))
         steps[:third] *= rng.random((third, n)) < 1.5 / n
         pairs = self._neighbours[rng.integers(len(self._neighbours), size=(2, third))]

@@ -1,0 +1,220 @@
+"""What a front has beside its points: their labels, its guarantee, and the facts of its run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from types import NoneType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moframe.evaluation.budget import Ending
+from moframe.fronts.point import MOST_CONSTRAINTS
+from moframe.fronts.sandwich import facets
+from moframe.fronts.storage import Parts, require
+from moframe.problems.base import Problem
+from moframe.problems.region import Interval
+from moframe.support.inputs import Array
+from moframe.support.labels import Options
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """What the columns of the points mean."""
+
+    objective_names: tuple[str, ...]
+    variable_names: tuple[str, ...]
+    signs: Array
+    """−1 for an objective that is maximized."""
+    choices: Mapping[int, Options] = field(default_factory=dict)
+    """By a variable's index: what its values 0, 1, … stand for."""
+    bounds: Array | None = None
+    """The variables' lower and upper bounds as two rows, if any is finite."""
+    whole: NDArray[np.bool_] | None = None
+    """Which variables are integers, if any is."""
+    output_names: tuple[str, ...] = ()
+    """Of the quantities that the constraints limit, and of any that were added later."""
+    sides: Array = field(default_factory=lambda: np.empty((2, 0)))
+    """Their floors and ceilings, as two rows."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """Two constraints on one quantity make one output."""
+        sides: dict[str, list[float]] = {}
+        if 0 < problem.n_values - problem.n_obj <= MOST_CONSTRAINTS:
+            for i, (name, sign, limit) in enumerate(problem.constraint_columns):
+                pair = sides.setdefault(name, [-np.inf, np.inf])
+                if i >= problem.n_ieq_constr:
+                    pair[:] = limit, limit
+                else:
+                    pair[int(sign > 0)] = limit
+        return cls(
+            objective_names=problem.objective_names,
+            variable_names=problem.variable_names,
+            signs=problem.signs,
+            choices={j: Options(options) for j, options in problem.choice_labels.items()},
+            bounds=np.array([problem.lower, problem.upper]) if problem.bounded else None,
+            whole=problem.integers if problem.has_integers else None,
+            output_names=tuple(sides),
+            sides=np.array(list(sides.values()), float).reshape(-1, 2).T,
+        )
+
+    def outputs(self, problem: Problem, constraints: Array) -> Array:
+        """The values of `output_names`, from the last columns of the problem's `evaluate`."""
+        places = {name: j for j, name in enumerate(self.output_names)}
+        values = np.empty((len(constraints), len(places)))
+        for i, (name, sign, limit) in enumerate(problem.constraint_columns if places else ()):
+            values[:, places[name]] = _restored(limit + sign * constraints[:, i], limit)
+        return values
+
+    @property
+    def unlimited(self) -> list[int]:
+        """The outputs that are only there to be shown."""
+        return [int(j) for j in np.flatnonzero(np.isinf(self.sides).all(axis=0))]
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "objective_names": self.objective_names,
+            "variable_names": self.variable_names,
+            "signs": self.signs,
+            "choice_labels": {j: options.shown for j, options in self.choices.items()} or None,
+            "limit_bounds": self.bounds,
+            "limit_whole": self.whole,
+            "limit_names": self.output_names or None,
+            "limit_sides": self.sides if self.output_names else None,
+        }
+
+    @classmethod
+    def restored(cls, parts: Parts) -> Self:
+        objectives, variables = parts.texts("objective_names"), parts.texts("variable_names")
+        outputs, n = parts.texts("limit_names", ()), len(variables)
+        choices = {int(j): shown for j, shown in parts.value("choice_labels", dict, {}).items()}
+        labels = cls(
+            objective_names=objectives,
+            variable_names=variables,
+            signs=parts.array("signs", (len(objectives),)),
+            choices={j: Options(shown) for j, shown in choices.items()},
+            bounds=parts.array("limit_bounds", (2, n), default=None),
+            whole=parts.array("limit_whole", (n,), "b", default=None),
+            output_names=outputs,
+            sides=parts.array("limit_sides", (2, len(outputs))) if outputs else np.empty((2, 0)),
+        )
+        require(len(objectives) > 0 and (np.abs(labels.signs) == 1).all())
+        require(all(type(shown) is list and 0 <= j < n for j, shown in choices.items()))
+        return labels
+
+
+def _restored(values: Array, limit: float) -> Array:
+    """Without the digits that were lost beside the limit: 250 + (0.1 − 250) is not 0.1."""
+    if not 1e-100 < abs(limit) < 1e100:
+        return values
+    decimals = 14 - int(np.floor(np.log10(abs(limit))))
+    rounded = values.clip(-1e100, 1e100).round(decimals)
+    return np.where(np.abs(values) < abs(limit), rounded, values)
+
+
+@dataclass(frozen=True, eq=False)
+class Guarantee:
+    """What is proved of a front. The default claims nothing."""
+
+    complete: bool = False
+    ranges: Array | None = None
+    """Of the objectives between the end points, where those were solved for."""
+    planes: Array | None = None
+    """Rows (w, least), each a proof that w·F >= least on the feasible set, with F minimized."""
+    enclosure_width: float | None = None
+    """The error bound of a nonconvex front, where global solves prove one."""
+    weights_are_normals: bool = False
+    """Whether the points minimize weighted sums on a convex problem."""
+    within: Mapping[str, Interval] = field(default_factory=dict)
+    """The region to which the claims refer."""
+
+    def error_bound(self, F: Array) -> float | None:
+        """Of these minimized objectives, which must be the whole front's."""
+        if self.enclosure_width is not None:
+            return self.enclosure_width
+        if self.ranges is None or self.planes is None or len(self.ranges) > 3:
+            return None
+        if len(F) == 0 or len(self.planes) == 0:
+            return None
+        bound = facets(F, self.planes, self.ranges).depths.max()
+        return float(bound + 1e-14) if np.isfinite(bound) else None
+
+    def of_a_part(self) -> Self:
+        """What still holds for some of the points."""
+        return replace(self, complete=False, ranges=None, enclosure_width=None)
+
+    def stored(self, n_obj: int) -> dict[str, Any]:
+        return {
+            "complete": bool(self.complete),
+            "ranges": self.ranges,
+            "planes": np.empty((0, n_obj + 1)) if self.planes is None else self.planes,
+            "enclosure_width": self.enclosure_width,
+            "weights_are_normals": bool(self.weights_are_normals),
+            "within": dict(self.within) or None,
+        }
+
+    @classmethod
+    def restored(cls, parts: Parts, labels: Labels) -> Self:
+        k, within = len(labels.signs), parts.value("within", dict, {})
+        guarantee = cls(
+            complete=parts.value("complete", bool, False),
+            ranges=parts.array("ranges", (k,), default=None),
+            planes=parts.array("planes", (None, k + 1)),
+            enclosure_width=parts.value("enclosure_width", float, None),
+            weights_are_normals=parts.value("weights_are_normals", bool, False),
+            within={name: (low, high) for name, (low, high) in within.items()},
+        )
+        require(guarantee.ranges is None or (guarantee.ranges >= 0).all())
+        require(0 <= (guarantee.enclosure_width or 0) < np.inf)
+        for name, sides in within.items():
+            require(name in labels.objective_names and set(map(type, sides)) <= {float, NoneType})
+        return guarantee
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The facts of the run that has made a front."""
+
+    solver: str
+    evaluations: int = 0
+    failures: int = 0
+    ending: Ending | None = Ending.FINISHED
+    """None for a partial front from a file that does not say."""
+    partial: bool = False
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def why_partial(self) -> str:
+        causes = {
+            Ending.MAX_EVALUATIONS: "max_evaluations was spent, and a larger one could add to it",
+            Ending.TIME_LIMIT: "the time limit was reached, and a longer one could add to it",
+            Ending.INTERRUPT: "the run was interrupted",
+            Ending.ERROR: "an error ended the run",
+        }
+        return causes.get(self.ending or Ending.FINISHED, "the run ended early")
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "solver": self.solver,
+            "evaluations": int(self.evaluations),
+            "failures": int(self.failures),
+            "ending": self.ending,
+            "partial": bool(self.partial),
+            "remarks": self.remarks or None,
+        }
+
+    @classmethod
+    def restored(cls, parts: Parts) -> Self:
+        partial = parts.value("partial", bool)
+        ending = parts.value("ending", str, None if partial else Ending.FINISHED)
+        provenance = cls(
+            solver=parts.value("solver", str),
+            evaluations=parts.value("evaluations", int),
+            failures=parts.value("failures", int, 0),
+            ending=None if ending is None else Ending(ending),
+            partial=partial,
+            remarks=parts.texts("remarks", ()),
+        )
+        require(min(provenance.evaluations, provenance.failures) >= 0)
+        return provenance

@@ -1,0 +1,335 @@
+"""The kinds of run. A regime says how answers are proved, which points are candidates for the
+front, which of those are kept, and what is guaranteed of them.
+
+    Convex      supporting hyperplanes bound the front from below
+    Global      a global solver's bounds prove zones empty, and the rest encloses the front
+    Searched    nothing is proved, unless every design has been evaluated
+    Given       the user's own subproblems, each with the proof that its problem allows
+
+Where a step of a proof cannot be finished, the claim gets weaker.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moframe.checks.checker import Checker
+from moframe.checks.proofs import Proofs
+from moframe.evaluation.budget import Exhausted
+from moframe.evaluation.evaluator import Evaluator
+from moframe.evaluation.outcomes import key_of
+from moframe.fronts.dominance import exactly_non_dominated, non_dominated, undominated_by
+from moframe.fronts.enclosure import Enclosure
+from moframe.fronts.indicators import spans
+from moframe.fronts.point import Points
+from moframe.fronts.records import Guarantee
+from moframe.fronts.sandwich import refuted
+from moframe.fronts.thinning import thin
+from moframe.problems import tolerances
+from moframe.problems.base import Problem
+from moframe.problems.region import Region
+from moframe.problems.subproblem import Subproblems
+from moframe.runs.archive import Archive
+from moframe.solvers.base import Solutions, Status
+from moframe.solvers.population import Population
+from moframe.support.inputs import Array
+
+STOPPED = "the run was stopped"
+FLAGRANT = 1e-2  # of the ranges: no rounding puts a point so far below a proved bound
+
+
+@dataclass(slots=True)
+class Unfinished:
+    """The work that a strategy has under way."""
+
+    answers: list[Points] = field(default_factory=list)
+    """Those that it has had since it last yielded."""
+    pending: Subproblems | None = None
+    """The first of these is being solved."""
+    position: int = 0
+    """In the history, at which that solve began."""
+
+
+class Selection(NamedTuple):
+    """Indices of the non-dominated candidates."""
+
+    members: NDArray[np.intp]
+    outside: NDArray[np.intp]
+    """Of the region."""
+    thinned: bool
+    """Whether there were more than the front may have."""
+
+
+class Regime:
+    """What all share. By itself it proves nothing."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        evaluator: Evaluator,
+        proofs: Proofs,
+        region: Region | None,
+        most_points: int,
+    ) -> None:
+        self.problem = problem
+        self.evaluator = evaluator
+        self.proofs = proofs
+        self.region = region
+        self.most_points = most_points
+        self.checker = Checker(problem, evaluator)
+        self.remarks: list[str] = []
+
+    @cached_property
+    def archive(self) -> Archive:
+        return Archive(self.checker, self.evaluator.history, self.region, self.most_points)
+
+    def warn(self, remark: str) -> None:
+        if remark not in self.remarks:
+            self.remarks.append(remark)
+
+    def check(self, batch: Subproblems, answers: Solutions, *, prove: bool = True) -> Points:
+        return self.checker.check(batch, answers, self.proofs.prove if prove else None)
+
+    def candidates(self, yielded: list[Points], unfinished: Unfinished | None) -> list[Points]:
+        """The answers to subproblems, or if there are none the best of all designs."""
+        if unfinished is None:
+            return yielded or self._from_archive()
+        return yielded + unfinished.answers + self._best_of(unfinished) or self._from_archive()
+
+    def select(self, points: Points, ranges: Array | None) -> Selection:
+        """`ranges` are those between the ends, if they have been found."""
+        found = self._non_dominated(points, ranges)
+        inside, outside = found, found[:0]
+        if self.region and len(found):
+            belongs = self._in_region(self.region, points[found], ranges)
+            inside, outside = found[belongs], found[~belongs]
+        if len(inside) <= self.most_points:
+            return Selection(inside, outside, thinned=False)
+        return Selection(inside[np.sort(self._thinned(points.f[inside]))], outside, thinned=True)
+
+    def guarantee(
+        self, points: Points, selection: Selection, ranges: Array | None
+    ) -> tuple[Points, Guarantee]:
+        """The points, less any claim that the front as a whole refutes, and the front's claims."""
+        return points, Guarantee(ranges=ranges, planes=self.proofs.planes)
+
+    def beside_region(self, points: Points, selection: Selection) -> Array:
+        """The objectives of feasible designs, to tell the user why the region has none."""
+        return points.f[selection.outside]
+
+    def below_floors(self, F: Array, ranges: Array | None) -> NDArray[np.bool_]:
+        """Whether each objective is better than the region allows, by more than a solve's error."""
+        if self.region is None:
+            return np.zeros(F.shape, bool)
+        steps = self.problem.objective_steps
+        scales = np.where(steps > 0, steps, 0.0 if ranges is None else ranges)
+        return self.region.below_floors(F, tolerances.RESOLUTION * scales)
+
+    def _non_dominated(self, points: Points, ranges: Array | None) -> NDArray[np.intp]:
+        return non_dominated(points)
+
+    def _in_region(self, region: Region, points: Points, ranges: Array | None) -> NDArray[np.bool_]:
+        checked = points.caps <= region.caps  # with the tolerance of a subproblem's caps
+        above_caps = (region.violations(points.f) > 0) & ~checked
+        return np.asarray(~(above_caps | self.below_floors(points.f, ranges)).any(axis=1))
+
+    def _thinned(self, F: Array) -> NDArray[np.intp]:
+        return thin(F, self.most_points)
+
+    def _from_archive(self, only_earlier: bool = False) -> list[Points]:
+        among = self.evaluator.earlier if only_earlier else None
+        (X, values), remarks = self.archive.front(self.most_points, among)
+        if len(X) == 0:
+            return []
+        for remark in remarks:
+            self.warn(remark)
+        return [self.checker.check_designs(X, values)]
+
+    def _best_of(self, unfinished: Unfinished) -> list[Points]:
+        """The best feasible design of the solve that was cut short, if it had one."""
+        if unfinished.pending is None:
+            return []
+        best = self._best_evaluated(unfinished.pending[:1], unfinished.position, cut_short=True)
+        return [best] if best.feasible.all() else []
+
+    def _best_evaluated(self, batch: Subproblems, position: int, *, cut_short: bool) -> Points:
+        """For each subproblem, of the designs since a position in the history."""
+        problem, checker = self.problem, self.checker
+        X, values = self.evaluator.history.since(position, probes=True)
+        feasible = tolerances.strictly_feasible(problem, X, values)
+        X, values = Population.join([Population(X[feasible], values[feasible]), *checker.forgiven])
+        F = values[:, : problem.n_obj]
+        answers = Solutions(np.full((len(batch), problem.n_var), np.nan))
+        found = np.full((len(batch), problem.n_values), np.nan)
+        for i, subproblem in enumerate(batch):
+            over_caps = tolerances.exceeds(F - subproblem.caps, subproblem.caps)
+            if len(rows := np.flatnonzero(~over_caps.any(axis=1))) == 0:
+                reason = f"none of {self.evaluator.budget.spent:,} evaluations met all limits"
+                answers.unsolved[i] = Status.INFEASIBLE, reason
+                continue
+            scalarized = (F[rows] @ subproblem.W.T + subproblem.c).max(axis=1)
+            best = rows[np.lexsort([*F[rows].T, scalarized])[0]]  # of ties, one not dominated
+            answers.X[i], found[i] = X[best], values[best]
+            if cut_short:
+                answers.unsolved[i] = Status.LIMIT, STOPPED
+        return checker.check(batch, answers, values=found)
+
+
+class Convex(Regime):
+    def guarantee(
+        self, points: Points, selection: Selection, ranges: Array | None
+    ) -> tuple[Points, Guarantee]:
+        """One refuted proof spoils them all."""
+        planes, F = self.proofs.planes, points.f[selection.members]
+        if ranges is None or not refuted(planes, F, ranges).any():
+            return points, Guarantee(ranges=ranges, planes=planes)
+        if refuted(planes, F, ranges, FLAGRANT).any():
+            self.warn(
+                "A point lies below a bound that was proved for another, so nothing is proved: "
+                "the problem is not convex, or a gradient or a lower bound is wrong."
+            )
+        return points.unproved(), Guarantee(ranges=ranges)
+
+
+class Global(Regime):
+    @cached_property
+    def _answers(self) -> list[Points]:
+        return []
+
+    def check(self, batch: Subproblems, answers: Solutions, *, prove: bool = True) -> Points:
+        self._answers.append(points := super().check(batch, answers, prove=prove))
+        return points
+
+    def candidates(self, yielded: list[Points], unfinished: Unfinished | None) -> list[Points]:
+        """After a stop every feasible answer counts, though its tie may not have been broken."""
+        if unfinished is None:
+            return super().candidates(yielded, None)
+        seen = {f.tobytes() for table in yielded for f in table.f[table.feasible]}
+        incumbents = {}
+        for point in (point for table in self._answers for point in table if point.feasible):
+            if point.f.tobytes() not in seen:  # of copies, the last has had the most time
+                incumbents[point.f.tobytes()] = self.checker.amend(point, shortcoming=STOPPED)
+        answers = [Points.of(list(incumbents.values()))] if incumbents else []
+        return super().candidates(yielded, replace(unfinished, answers=answers))
+
+    def guarantee(
+        self, points: Points, selection: Selection, ranges: Array | None
+    ) -> tuple[Points, Guarantee]:
+        F = points.f[np.append(selection.members, selection.outside)]
+        if len(F) == 0 or self.problem.n_obj > Enclosure.MOST_OBJECTIVES:
+            return points, Guarantee(ranges=ranges)
+        enclosure = Enclosure(self.problem, spans(F) if ranges is None else ranges)
+        enclosure.add_empty_zones(self.proofs.empty_zones)
+        for f in F:
+            enclosure.add_point(f)
+        if enclosure.refuted:
+            self.warn("The solver has found a point that it had ruled out, so nothing is proved.")
+            return points.unproved(), Guarantee(ranges=ranges)
+        # The point that matches a missing one may be among those outside the region.
+        matched = enclosure.complete or len(selection.outside) == 0
+        width = enclosure.error_bound() if ranges is not None and matched else None
+        return points, Guarantee(enclosure.complete, ranges, enclosure_width=width)
+
+    def _non_dominated(self, points: Points, ranges: Array | None) -> NDArray[np.intp]:
+        if ranges is None:
+            rough = non_dominated(points)
+            if len(rough) == 0:
+                return rough
+            ranges = spans(points.f[rough])
+        return exactly_non_dominated(points, tolerances.resolution_of(self.problem, ranges))
+
+
+class Searched(Regime):
+    _enumerated = False
+
+    def candidates(self, yielded: list[Points], unfinished: Unfinished | None) -> list[Points]:
+        """A strategy that has finished stands by its own points, and any from earlier work."""
+        answers = yielded if unfinished is None else yielded + unfinished.answers
+        whole = self._enumeration()
+        self._enumerated = whole is not None
+        if whole is not None:
+            return [*answers, self.checker.check_designs(*whole)] if len(whole.X) else answers
+        if self.problem.n_eq_constr and self.evaluator.earlier:
+            self._check_earlier_work()
+        if yielded and unfinished is None:
+            return yielded + (self._from_archive(True) if self.evaluator.earlier else [])
+        return answers + self._from_archive()
+
+    def guarantee(
+        self, points: Points, selection: Selection, ranges: Array | None
+    ) -> tuple[Points, Guarantee]:
+        return points, Guarantee(self._enumerated and not selection.thinned, ranges)
+
+    def beside_region(self, points: Points, selection: Selection) -> Array:
+        X, values = self.evaluator.history.since(0)
+        feasible = values[tolerances.strictly_feasible(self.problem, X, values)]
+        return np.vstack([feasible[:, : self.problem.n_obj], points.f[selection.outside]])
+
+    def _non_dominated(self, points: Points, ranges: Array | None) -> NDArray[np.intp]:
+        return exactly_non_dominated(points) if self._enumerated else non_dominated(points)
+
+    def _in_region(self, region: Region, points: Points, ranges: Array | None) -> NDArray[np.bool_]:
+        """A design above a floor is merely wasteful if one below the floor dominates it."""
+        inside = super()._in_region(region, points, ranges)
+        if region.has_floors:
+            F = self.archive.F
+            inside &= undominated_by(F[self.below_floors(F, ranges).any(axis=1)], points.f)
+        return inside
+
+    def _thinned(self, F: Array) -> NDArray[np.intp]:
+        return self.archive.choose(F, self.most_points)
+
+    def _enumeration(self) -> Population | None:
+        """The true front, if each design of a discrete problem has one outcome, and no failure."""
+        problem, history = self.problem, self.evaluator.history
+        if not problem.bounded or self.evaluator.failures.count:
+            return None
+        widths = problem.upper - problem.lower
+        size = prod(np.where(problem.integers | (widths == 0), widths + 1, np.inf).tolist())
+        if size > history.length:
+            return None
+        X, values = history.since(0)
+        inside = tolerances.admissible(problem, X)
+        outcomes = {(key_of(x), key_of(v)) for x, v in zip(X[inside], values[inside], strict=True)}
+        if not len(outcomes) == len({x for x, _ in outcomes}) == size:
+            return None
+        from moocore import is_nondominated
+
+        rows = np.flatnonzero(tolerances.strictly_feasible(problem, X, values))
+        rows = rows[is_nondominated(values[rows, : problem.n_obj])] if len(rows) else rows
+        return Population(X[rows], values[rows])
+
+    def _check_earlier_work(self) -> None:
+        """Only the checker can say that an equality holds, by the probes that came with it."""
+        X, values = self.evaluator.history.since(0)
+        excess = tolerances.violations(self.problem, values)
+        largest = excess.max(axis=0, initial=0, where=np.isfinite(excess))
+        hopeful = np.flatnonzero((excess <= 1e-6 * largest).all(axis=1))
+        rows = [i for i in hopeful if key_of(X[i]) in self.evaluator.earlier]
+        with suppress(Exhausted):  # the variables' scales may not have been learnt
+            self.checker.check_designs(X[rows], values[rows])
+
+
+class Given(Regime):
+    """One point for each of the user's subproblems, and no claim about the front between them."""
+
+    def __init__(
+        self, problem: Problem, evaluator: Evaluator, proofs: Proofs, subproblems: Subproblems
+    ) -> None:
+        super().__init__(problem, evaluator, proofs, None, len(subproblems))
+        self.subproblems = subproblems
+
+    def candidates(self, yielded: list[Points], unfinished: Unfinished | None) -> list[Points]:
+        """On a problem that is searched, a subproblem without an answer has its best design."""
+        answers = yielded if unfinished is None else yielded + unfinished.answers
+        if not self.evaluator.history.searched or self.problem.algebraic:
+            return answers if unfinished is None else answers + self._best_of(unfinished)
+        if not (lacking := self.subproblems[sum(map(len, answers)) :]):
+            return answers
+        solving = unfinished is not None and (unfinished.pending is not None or bool(answers))
+        return [*answers, self._best_evaluated(lacking, 0, cut_short=solving)]

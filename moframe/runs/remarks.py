@@ -1,0 +1,109 @@
+"""What the user is told about a front that holds less than was asked for."""
+
+from collections import Counter
+
+import numpy as np
+
+from moframe.evaluation.budget import Ending
+from moframe.fronts.front import Front
+from moframe.fronts.point import Points
+from moframe.problems.base import Problem
+from moframe.problems.region import Region
+from moframe.runs.regimes import STOPPED, Selection
+from moframe.runs.run import Run
+from moframe.solvers.base import Status
+from moframe.support.inputs import Array
+from moframe.support.output import listed, readable
+
+
+def on_attempts(run: Run, points: Points, selection: Selection, solver: str) -> None:
+    """Those that failed, and a region in which none has ended."""
+    region = run.plan.region
+    if not region and points.all_proved:
+        return
+    # A region beside the front makes every subproblem infeasible, which is no failure of a solver.
+    missed = bool(region and (points.status == Status.INFEASIBLE).all() and not _undefined(run))
+    unsolved = np.flatnonzero(~points.solved & (points.message != STOPPED))
+    if len(unsolved) and not missed:
+        tally = Counter(points.status[unsolved].tolist())
+        statuses = ", ".join(f"{number} {status}" for status, number in tally.items())
+        cause = next((f": {message}" for message in points.message[unsolved] if message), "")
+        run.warn(
+            f"{solver} did not solve {len(unsolved)} of {len(points)} subproblems "
+            f"({statuses}){cause}."
+        )
+    if region and len(points) and not len(selection.members) and (missed or len(selection.outside)):
+        beside = run.regime.beside_region(points, selection)
+        run.warn(_on_empty_region(run.problem, region, beside))
+
+
+def on_front(run: Run, front: Front) -> None:
+    if len(front.points) == 0:
+        run.warn("The run was stopped before it had a point to show.")
+    elif front.ending is Ending.INTERRUPT and front.partial:
+        run.warn("The run was interrupted, so its front is partial.")
+    if (tol := run.plan.tol) and not front.partial and len(front) > 1:
+        _on_missed_tol(run, front, tol)
+    if run.plan.region and run.evaluator.starved:
+        run.warn(
+            f"The journal's {run.spent:,} evaluations have used up max_evaluations, so none was "
+            "left for the region; give a larger one."
+        )
+    _on_comparisons(run)
+
+
+def why_nothing(run: Run) -> str:
+    if name := _undefined(run):
+        return f"{name} was unset, NaN or infinite in all {run.spent:,} evaluations"
+    wanted = "on the front within the region" if run.plan.region else "feasible"
+    return f"none of {run.spent:,} evaluations was {wanted}"
+
+
+def _undefined(run: Run) -> str | None:
+    """The name of an objective or a constraint that has never had a value."""
+    defined = np.isfinite(run.history()[0].values)
+    if len(defined) == 0 or defined.any(axis=0).all():
+        return None
+    return run.problem.value_names[defined.any(axis=0).argmin()]
+
+
+def _on_empty_region(problem: Problem, region: Region, beside: Array) -> str:
+    from moocore import filter_dominated
+
+    words = "No point of the front was found within the region"
+    if len(beside) == 0:
+        return f"{words}: no design in it was found to be feasible."
+    if region.holds(beside).any():
+        return f"{words}: every design in it is dominated by one outside."
+    F = filter_dominated(beside) * problem.signs
+    extents = (
+        f"{name} from {readable(low, 4)} to {readable(high, 4)}"
+        for name, low, high in zip(problem.objective_names, F.min(0), F.max(0), strict=True)
+    )
+    return f"{words}; those beside it have {listed(extents)}."
+
+
+def _on_missed_tol(run: Run, front: Front, tol: float) -> None:
+    problem = run.problem
+    if front.error_bound is None:
+        bounded = np.isfinite(problem.upper - problem.lower).all()
+        cure = "a solver that uses gradients" if bounded else "finite bounds on the variables"
+        advice = f"; {cure} would help" if problem.convex else ""
+        run.warn(f"No error bound could be proved{advice}.")
+    elif front.error_bound > tol:
+        run.warn(
+            f"The error bound is {front.error_bound:.1e}, above tol, with {len(front)} points."
+        )
+
+
+def _on_comparisons(run: Run) -> None:
+    """In an array of floats, True and False can no longer be told from numbers."""
+    problem = run.problem
+    if problem.n_ieq_constr and not (problem.convex or problem.algebraic or problem.integers.all()):
+        G = run.history()[0].values[:, problem.n_obj :][:, : problem.n_ieq_constr]
+        binary = ((G == 0) | (G == 1) | np.isnan(G)).all(axis=0)
+        for j in np.flatnonzero(binary & (G == 0).any(axis=0) & (G == 1).any(axis=0)):
+            run.warn(
+                f"Inequality {j + 1} is only ever 0 or 1, and was taken to hold at 0; if it is "
+                "a comparison, write x[0] - 0.5 for x[0] <= 0.5."
+            )
