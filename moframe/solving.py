@@ -42,6 +42,7 @@ def solve(
     *,
     strategy: str | Strategy = "auto",
     tol: float | None = None,
+    gap: float | None = None,
     max_evaluations: int | None = None,
     time_limit: float | None = None,
     seed: int = 0,
@@ -66,6 +67,7 @@ def solve(
             point of an integer problem, or every corner of a linear or quadratic model.
         strategy: "auto", a name, or a `Strategy`.
         tol: Add points until `front.error_bound` is this small.
+        gap: For an integer model, end each solve within this share of its bound, such as 0.01.
         max_evaluations: The most evaluations of the problem.
         time_limit: The most seconds.
         seed: For the random parts of a search.
@@ -91,6 +93,7 @@ def solve(
         points=points,
         strategy=strategy,
         tol=tol,
+        gap=gap,
         max_evaluations=max_evaluations,
         time_limit=time_limit,
         seed=seed,

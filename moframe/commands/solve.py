@@ -41,6 +41,7 @@ def solve(
     placement: Annotated[str, Option(help="adaptive or uniform.")] = "adaptive",
     points: Annotated[str | None, Option(help="The most points, or all; 50 by default.")] = None,
     tol: Annotated[float | None, Option(help="The error bound to reach, if convex.")] = None,
+    gap: Annotated[float | None, Option(help="The relative gap of an integer solve.")] = None,
     max_evaluations: Annotated[int | None, Option(help="A budget of evaluations.")] = None,
     time_limit: Annotated[float | None, Option(help="A budget of seconds.")] = None,
     seed: Annotated[int, Option(help="For the random parts of a search.")] = 0,
@@ -74,7 +75,7 @@ def solve(
     try:
         with ProgressLine() as progress:
             front = solve_problem(
-                posed, **chosen, placement=placement, points=count, tol=tol,
+                posed, **chosen, placement=placement, points=count, tol=tol, gap=gap,
                 max_evaluations=max_evaluations, time_limit=time_limit, seed=seed,
                 progress=progress, jobs=jobs, scheduler=scheduler, timeout=timeout, batch=batch,
                 journal=journal, known=known, within=_region(within),

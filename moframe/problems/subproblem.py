@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Self, overload
 
 import numpy as np
@@ -27,6 +28,10 @@ class Subproblem:
     """A point near the answer. On a nonconvex problem it is the best that is known."""
     ranges: Array | None = None
     """Each objective's range over the front, where that is known. Tolerances are relative to it."""
+    gap: float = 0.0
+    """For a global solver: an answer will do if its bound is within this share of its value."""
+    seconds: float = inf
+    """For a global solver: after about this time, its best design and its bound as a `limit`."""
 
     @classmethod
     def weighted(
@@ -123,6 +128,13 @@ class Subproblems(Sequence[Subproblem]):
             return self
         members = tuple(replace(m, caps=np.minimum(m.caps, caps)) for m in self.members)
         return replace(self, caps=np.minimum(self.caps, caps), members=members)
+
+    def limited(self, gap: float, seconds: float) -> Self:
+        """With at least this gap and at most this time for each."""
+        if gap == 0 and seconds == inf:
+            return self
+        members = (replace(m, gap=max(m.gap, gap), seconds=min(m.seconds, seconds)) for m in self)
+        return replace(self, members=tuple(members))
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -53,6 +53,7 @@ class Request:
     points: int | str | None = None
     strategy: object = "auto"
     tol: float | None = None
+    gap: float | None = None
     max_evaluations: int | None = None
     time_limit: float | None = None
     seed: int = 0
@@ -72,7 +73,7 @@ class Request:
         for name in ("max_evaluations", "jobs", "batch"):
             if (count := getattr(self, name)) is not None:
                 require_count(count, name)
-        for name in ("tol", "time_limit", "timeout"):
+        for name in ("tol", "gap", "time_limit", "timeout"):
             if (amount := getattr(self, name)) is not None:
                 require_positive(amount, name)
         if self.placement not in PLACEMENTS:
@@ -81,6 +82,10 @@ class Request:
             raise InputError(f"points must be a whole number or 'all', not {self.points!r}.")
         if self.points == "all" and self.tol is not None:
             raise InputError("Give points='all' or tol, which stops short of all points.")
+        if self.gap is not None and self.gap >= 1:
+            raise InputError(f"gap is a share below 1, such as 0.01 for 1%, and not {self.gap!r}.")
+        if self.gap is not None and (self.points == "all" or self.tol is not None):
+            raise InputError("gap goes with a number of points, and not with 'all' or tol.")
 
     @property
     def automatic(self) -> bool:
@@ -112,6 +117,8 @@ class Plan:
     all_points: bool
     """Whether the user has asked for `points="all"`. `points` is then the usual number."""
     tol: float | None
+    gap: float
+    """The share of its value by which a global solve may miss its bound."""
     max_evaluations: int | None
     seed: int
     batch: int
@@ -224,6 +231,7 @@ def make_plan(evaluator: Evaluator, request: Request) -> Plan:
         points=int(points),
         all_points=request.points == "all",
         tol=request.tol,
+        gap=request.gap or 0.0,
         max_evaluations=request.max_evaluations,
         seed=request.seed,
         batch=request.batch_size,
@@ -236,6 +244,8 @@ def make_plan(evaluator: Evaluator, request: Request) -> Plan:
         _require_narrowable(plan, region)
     if plan.tol is not None:
         _require_provable(plan)
+    if plan.gap and not (problem.algebraic or plan.solves_globally):
+        raise InputError("gap needs an algebraic model, or a solver that proves bounds.")
     return plan
 
 

@@ -12,7 +12,7 @@ Where a step of a proof cannot be finished, the claim gets weaker.
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import prod
+from math import inf, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ from moframe.evaluation.outcomes import key_of
 from moframe.fronts.dominance import exactly_non_dominated, non_dominated, undominated_by
 from moframe.fronts.enclosure import Enclosure
 from moframe.fronts.indicators import spans
-from moframe.fronts.point import Points
+from moframe.fronts.point import Point, Points
 from moframe.fronts.records import Guarantee
 from moframe.fronts.sandwich import refuted
 from moframe.fronts.thinning import thin
@@ -210,10 +210,14 @@ class Global(Regime):
         if unfinished is None:
             return super().candidates(yielded, None)
         seen = {f.tobytes() for table in yielded for f in table.f[table.feasible]}
-        incumbents = {}
-        for point in (point for table in self._answers for point in table if point.feasible):
-            if point.f.tobytes() not in seen:  # of copies, the last has had the most time
-                incumbents[point.f.tobytes()] = self.checker.amend(point, shortcoming=STOPPED)
+        feasible = (point for table in self._answers for point in table if point.feasible)
+        # Of the answers to one subproblem, the last has had the most time.
+        latest = {(point.weights.tobytes(), point.caps.tobytes()): point for point in feasible}
+        incumbents = {
+            point.f.tobytes(): self.checker.amend(point, shortcoming=STOPPED)
+            for point in sorted(latest.values(), key=_looseness, reverse=True)
+            if point.f.tobytes() not in seen
+        }
         answers = [Points.of(list(incumbents.values()))] if incumbents else []
         return super().candidates(yielded, replace(unfinished, answers=answers))
 
@@ -223,6 +227,8 @@ class Global(Regime):
         F = points.f[np.append(selection.members, selection.outside)]
         if len(F) == 0 or self.problem.n_obj > Enclosure.MOST_OBJECTIVES:
             return points, Guarantee(ranges=ranges)
+        if ranges is None and len(F) > 1:  # the ends are not proved yet
+            ranges = spans(F)
         enclosure = Enclosure(self.problem, spans(F) if ranges is None else ranges)
         enclosure.add_empty_zones(self.proofs.empty_zones)
         for f in F:
@@ -242,6 +248,10 @@ class Global(Regime):
                 return rough
             ranges = spans(points.f[rough])
         return exactly_non_dominated(points, tolerances.resolution_of(self.problem, ranges))
+
+
+def _looseness(point: Point) -> float:
+    return inf if point.gap is None else point.gap
 
 
 class Searched(Regime):

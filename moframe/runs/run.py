@@ -1,8 +1,9 @@
 """What a strategy may ask for. Subproblems and designs go in, and checked points come out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,6 +39,7 @@ class Run:
         """What would be lost if the run were stopped now."""
         self._budget = plan.evaluator.budget
         self._idle_requests = 0
+        self._seconds = inf
         self._has_solved = self._has_evolved = False
 
     @property
@@ -164,6 +166,15 @@ class Run:
         """A block that is left quietly before it spends more than this."""
         return self._budget.allowance(evaluations)
 
+    @contextmanager
+    def time_share(self, seconds: float) -> Iterator[None]:
+        """A block in which no subproblem gets more `seconds` than this."""
+        outer, self._seconds = self._seconds, seconds
+        try:
+            yield
+        finally:
+            self._seconds = outer
+
     def warn(self, remark: str) -> None:
         """Give the user a MoframeWarning with the front."""
         self.regime.warn(remark)
@@ -171,7 +182,7 @@ class Run:
     def _posed(self, batch: Subproblems) -> Subproblems:
         if batch.problem is not self.problem:
             raise MoframeError("A strategy must make its subproblems of run.problem.")
-        return batch.under(self.regime.proofs.imposed)
+        return batch.under(self.regime.proofs.imposed).limited(self.plan.gap, self._seconds)
 
     def _ask(self, batch: Subproblems, *, thorough: bool) -> Iterator[Answers]:
         if self.session is None:
