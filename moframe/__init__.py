@@ -9,7 +9,7 @@ from moframe.evaluation.binding import cores, remaining, seconds_left, spend
 from moframe.evaluation.to_pymoo import own_pymoo, pymoo_outputs, to_pymoo
 from moframe.fronts.enclosure import Enclosure
 from moframe.fronts.front import Front, Member, load
-from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus
+from moframe.fronts.indicators import epsilon_indicator, hypervolume, igd_plus, spans
 from moframe.fronts.merging import merge
 from moframe.fronts.point import Point, Points
 from moframe.fronts.thinning import thin
@@ -169,6 +169,7 @@ __all__ = [
     "seconds_left",
     "single_threaded",
     "solve",
+    "spans",
     "spend",
     "spreadsheet_text",
     "style",
