@@ -153,3 +153,18 @@ def lot_sizing(items, periods, seed=0):
         "upper": np.r_[np.ones(n), np.full(2 * n, np.inf)],
         "integers": np.arange(3 * n) < n,
     }
+
+
+def dense_cover(elements, sets, seed=0):
+    """Set cover whose costs differ by little, which makes it hard."""
+    rng = np.random.default_rng(seed)
+    covers = rng.random((elements, sets)) < 0.03
+    covers[np.arange(elements), rng.integers(sets, size=elements)] = True
+    return {
+        "C": rng.integers(20, 101, (2, sets)),
+        "A_ub": -sparse.csr_array(covers, dtype=float),
+        "b_ub": -np.ones(elements),
+        "lower": 0,
+        "upper": 1,
+        "integers": True,
+    }

@@ -26,6 +26,7 @@ STATUSES = {
     _Status.kUnbounded: mf.Status.UNBOUNDED,
     _Status.kTimeLimit: mf.Status.LIMIT,
     _Status.kInterrupt: mf.Status.LIMIT,
+    _Status.kIterationLimit: mf.Status.LIMIT,
     _Status.kSolutionLimit: mf.Status.LIMIT,
 }
 COMMON = {"output_flag": False, "small_matrix_value": 1e-12, "large_matrix_value": 1e20}
@@ -117,6 +118,12 @@ class HighsModel:
             self.costs = 1.0 * (self.indices == program.n)
         self._set_costs(self.costs)
 
+    def shift(self, by_offset: bool) -> float:
+        """Add the subproblem's offset to HiGHS's value, or else nothing. Returns what is added."""
+        shift = self.offset / self.unit if by_offset else 0.0
+        _check(self.highs.changeObjectiveOffset(shift), "an offset")
+        return shift
+
     def bound(self, lower: mf.Array, upper: mf.Array) -> None:
         _check(self.highs.changeColsBounds(len(lower), self.indices[:-1], lower, upper), "a bound")
 
@@ -167,6 +174,10 @@ class HighsModel:
     @property
     def z(self) -> mf.Array:
         return np.array(self.highs.getSolution().col_value[:-1])
+
+    @property
+    def reduced_costs(self) -> mf.Array:
+        return np.array(self.highs.getSolution().col_dual[:-1])
 
     def multipliers(self) -> tuple[mf.Array, mf.Array]:
         """The objectives' weights with the caps' multipliers, and the multipliers of the rows."""

@@ -1,5 +1,6 @@
 """Engines in threads of their own: `jobs` of them work side by side, and Ctrl-C waits for none."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from operator import methodcaller
@@ -40,19 +41,32 @@ class Threads(Generic[Worker]):
     def map(
         self,
         tasks: Sequence[Callable[[Worker], Result]],
-        overdue: Callable[[], bool] = lambda: False,
+        overdue: Callable[[], bool],
+        *,
+        salvage: bool = False,
     ) -> Iterator[Result]:
-        """The results in order. As soon as they are overdue it ends, and cancels the rest."""
-        futures = list[Future[Result]]()
+        """The results in order. When they are overdue, or at Ctrl-C, the rest are cancelled.
+
+        With `salvage`, what those under way have reached comes before the end or the exception.
+        """
+        futures, interrupt = deque[Future[Result]](), None
         try:
             futures.extend(self._executor.submit(self._run, task) for task in tasks)
-            for future in futures:
-                while wait([future], POLL).not_done:
-                    if overdue():
-                        return
-                yield future.result()
+            while futures:
+                if wait([futures[0]], POLL).done:
+                    yield futures.popleft().result()
+                elif overdue():
+                    break
+        except KeyboardInterrupt as error:
+            interrupt = error
         finally:
             self._cancel(futures)
+        for future in futures if salvage else ():
+            if future.cancelled() or not future.done() or future.exception():
+                break
+            yield future.result()
+        if interrupt:
+            raise interrupt
 
     def _start(self) -> None:
         self._executor, self._own = ThreadPoolExecutor(self._count), local()
@@ -65,7 +79,7 @@ class Threads(Generic[Worker]):
             workers.append(own.worker)
         return task(own.worker)
 
-    def _cancel(self, futures: list[Future[Any]]) -> None:
+    def _cancel(self, futures: Sequence[Future[Any]]) -> None:
         running = [future for future in futures if not (future.done() or future.cancel())]
         if not running:
             return

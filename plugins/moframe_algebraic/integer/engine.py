@@ -8,7 +8,9 @@ proved infeasible. Any other leaves its bound behind, whether or not it has give
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +31,14 @@ class Outcome(NamedTuple):
     others: Sequence[mf.Array] = ()
     """Feasible designs that were met on the way."""
     message: str = ""
+    prices: mf.Array | None = None
+    """A relaxation's reduced costs."""
+    weights: mf.Array | None = None
+    """Of a relaxation: the subproblem's own, plus the price of each cap."""
+
+
+def seconds_for(subproblem: mf.Subproblem) -> float:
+    return max(min(subproblem.seconds, mf.seconds_left(subproblem.problem)), 0)
 
 
 class Engine(ABC):
@@ -37,13 +47,16 @@ class Engine(ABC):
 
     def __init__(self, program: Program, options: Mapping[str, Any]) -> None:
         self.program, self.options, self.cancelled = program, options, False
+        self.is_hard = False
+        """Whether proofs are known to be long, and incumbents come from a heuristic."""
         self._plainer: Engine | None = None
         """The latest engine for the program without some of its huge numbers."""
 
     @abstractmethod
     def branch_and_bound(
         self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array | None
-    ) -> Outcome: ...
+    ) -> Outcome:
+        """To the subproblem's gap, or for its `seconds_for`."""
 
     @abstractmethod
     def relaxation(self, subproblem: mf.Subproblem, box: Box) -> Outcome:
@@ -60,12 +73,14 @@ class Engine(ABC):
 
     def minimize(self, subproblem: mf.Subproblem, starts: Sequence[mf.Array]) -> Outcome:
         """`starts` are feasible, but need not meet the caps."""
-        completed = (self._completed(subproblem, start, known=True).z for start in starts)
-        found = [z for z in completed if z is not None]
+        found = self.completions(subproblem, starts)
         if (plainer := self._plainer_for(subproblem, found)) is None:
             outcome = self._search(subproblem, found)
-            if self.cancelled or (plainer := self._plainer_for(subproblem, found)) is None:
+            if outcome.status == mf.Status.LIMIT or not (
+                plainer := self._plainer_for(subproblem, found)
+            ):
                 return outcome
+        plainer.is_hard = self.is_hard
         return plainer.minimize(subproblem, [z for z in found if plainer.program.admits(z)])
 
     def _plainer_for(self, subproblem: mf.Subproblem, found: list[mf.Array]) -> "Engine | None":
@@ -79,11 +94,25 @@ class Engine(ABC):
     def value(self, subproblem: mf.Subproblem, z: mf.Array) -> float:
         return subproblem.scalarize(self.program.objectives(z[None])[0])
 
+    def completions(
+        self, subproblem: mf.Subproblem, designs: Sequence[mf.Array], known: bool = True
+    ) -> list[mf.Array]:
+        """Each with its continuous variables at their best, if it can then meet the caps."""
+        completed = (self._completed(subproblem, design, known).z for design in designs)
+        return [z for z in completed if z is not None]
+
+    def is_within_gap(
+        self, subproblem: mf.Subproblem, z: mf.Array, bound: float, leeway: float = 1
+    ) -> bool:
+        value = self.value(subproblem, z)
+        return value - bound <= subproblem.gap * abs(value) + leeway * self.slack(subproblem, z)
+
     def _search(self, subproblem: mf.Subproblem, found: list[mf.Array]) -> Outcome:
         """It adds to the designs that are `found`."""
         program, value = self.program, partial(self.value, subproblem)
         boxes = [((program.lower, program.upper), -np.inf)]
         """Each with the bound of the box that it came from."""
+        deadline = monotonic() + subproblem.seconds
         bounds, others = list[float](), list[mf.Array]()
         status, message = (
             mf.Status.FAILED,
@@ -92,7 +121,8 @@ class Engine(ABC):
         for _ in range(100 + BRANCHES_PER_VARIABLE * program.n):
             box, inherited = boxes.pop()
             inside = [z for z in found if ((box[0] <= z) & (z <= box[1]))[program.integers].all()]
-            outcome = self.branch_and_bound(subproblem, box, min(inside, key=value, default=None))
+            rest = replace(subproblem, seconds=deadline - monotonic())
+            outcome = self.branch_and_bound(rest, box, min(inside, key=value, default=None))
             others += outcome.others if program.integers.all() else []
             exact = outcome if outcome.z is None else self._completed(subproblem, outcome.z)
             if exact.z is not None:
@@ -131,34 +161,33 @@ class Engine(ABC):
             return False
         whole = (outcome.z == outcome.z.round())[self.program.integers & (box[0] < box[1])].all()
         # Even beside a whole answer, the bound may be that of a design that was not.
-        slack = (LOOSE_BOUND if whole else 1) * self._slack(subproblem, z)
-        return self.value(subproblem, z) <= outcome.bound + slack
+        return self.is_within_gap(subproblem, z, outcome.bound, LOOSE_BOUND if whole else 1)
 
     def _completed(self, subproblem: mf.Subproblem, near: mf.Array, known: bool = False) -> Outcome:
         """The best design with the nearest whole numbers, if one meets all constraints and caps."""
         program, whole = self.program, near.round()
         if program.integers.all():
-            if self._admits(subproblem, whole, 1e-12):
+            if self.admits(subproblem, whole, 1e-12):
                 return Outcome(mf.Status.CONVERGED, whole)
             return Outcome(mf.Status.INFEASIBLE)
         lower, upper = np.where(program.integers, whole, [program.lower, program.upper])
         outcome = self.relaxation(subproblem, (lower, upper))
         if outcome.z is not None:
             z = np.where(program.integers, whole, outcome.z)
-            if self._admits(subproblem, z, 1e-8):
+            if self.admits(subproblem, z, 1e-8):
                 return outcome._replace(z=z)
         # Under caps that leave no interior, the continuous solve may miss even a known design.
         z = np.where(program.integers, whole, near)
-        if known and self._admits(subproblem, z, 1e-12 if program.linear else 1e-8):
+        if known and self.admits(subproblem, z, 1e-12 if program.linear else 1e-8):
             return Outcome(mf.Status.CONVERGED, z)
         return outcome._replace(z=None)
 
-    def _admits(self, subproblem: mf.Subproblem, z: mf.Array, share: float) -> bool:
+    def admits(self, subproblem: mf.Subproblem, z: mf.Array, share: float) -> bool:
         """The caps may be broken by this share of the objectives' continuous terms."""
         f = self.program.objectives(z[None])[0] - self.program.objective_tolerances(z, share)
         return self.program.admits(z) and bool((f <= subproblem.caps).all())
 
-    def _slack(self, subproblem: mf.Subproblem, z: mf.Array) -> float:
+    def slack(self, subproblem: mf.Subproblem, z: mf.Array) -> float:
         program = self.program
         errors = program.objective_tolerances(z, self.accuracy)
         errors += self.accuracy * program.objective_sizes

@@ -6,13 +6,16 @@ cost more than they save. They come back for a subproblem that turns out to be h
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from time import monotonic
 from typing import Any
 
 import numpy as np
 
 import moframe as mf
 from moframe_algebraic.highs_model import HighsModel
-from moframe_algebraic.integer.engine import Engine, Outcome
+from moframe_algebraic.integer.engine import Engine, Outcome, seconds_for
 from moframe_algebraic.program import Box, Program
 
 TOLERANCE = 1e-7  # with less, its presolve has cut off optimal designs
@@ -20,7 +23,6 @@ FEASIBLE = 2  # HiGHS's status of a solution
 GAIN = 0.98  # of a step: a node is dropped if it cannot gain so much
 EXACT = {
     "threads": 1,
-    "mip_rel_gap": 0.0,
     "mip_feasibility_tolerance": TOLERANCE,
     "mip_improving_solution_save": True,
 }
@@ -51,35 +53,46 @@ class HighsEngine(Engine):
             model.set_options(EXACT)
         highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(self.cancelled))
 
+    def cancel(self) -> None:
+        super().cancel()
+        self._model.cancel()
+        self._relaxation.cancel()
+
     def branch_and_bound(
         self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array | None
     ) -> Outcome:
-        model = self._model
+        model, deadline = self._model, monotonic() + subproblem.seconds
         model.pose(subproblem)
         if incumbent is None:
             return self._run(subproblem, box, None, self._usual)
         value = self.value(subproblem, incumbent)
-        if (narrow := self._narrowed(subproblem, box, incumbent, value)) is None:
-            return Outcome(mf.Status.CONVERGED, incumbent, value)
-        outcome = self._run(subproblem, narrow, incumbent, LEAN)
-        if outcome.status.solved or self.cancelled:
-            return outcome
-        outcome = self._run(
-            subproblem, narrow, incumbent if outcome.z is None else outcome.z, self._usual
-        )
+        cutoff = value - subproblem.gap * abs(value)  # no design above it is of interest
+        narrow = box if self.is_hard else self._narrowed(subproblem, box, incumbent, cutoff)
+        if narrow is None:
+            return Outcome(mf.Status.CONVERGED, incumbent, cutoff)
+        is_whole = np.array_equal(box, (self.program.lower, self.program.upper))
+        options = self._usual if self.is_hard and is_whole else LEAN
+        outcome = self._run(subproblem, narrow, incumbent, options)
+        rest = replace(subproblem, seconds=deadline - monotonic())
+        if not (outcome.status.solved or self.cancelled or self.is_hard) and seconds_for(rest):
+            start = incumbent if outcome.z is None else outcome.z
+            outcome = self._run(rest, narrow, start, self._usual)
         if outcome.status == mf.Status.INFEASIBLE:
             return Outcome(mf.Status.FAILED, message="HiGHS took a feasible model for infeasible")
-        return outcome
+        return outcome._replace(bound=min(outcome.bound, cutoff))
 
     def relaxation(self, subproblem: mf.Subproblem, box: Box) -> Outcome:
-        model, status = self._relaxation, self._relax(subproblem, box)
+        is_leaf = (box[0] == box[1])[self.program.integers].all()
+        model = self._leaves if is_leaf and self.is_hard else self._relaxation
+        status = _relax(model, subproblem, box)
         # A fixed variable that has stayed basic may be off by the tolerance, times a big M.
-        if not (status.solved and (model.z == box[0])[box[0] == box[1]].all()):
+        if is_leaf and not (status.solved and (model.z == box[0])[self.program.integers].all()):
             model.highs.clearSolver()
-            status = self._relax(subproblem, box)
+            status = _relax(model, subproblem, box)
         if not status.solved:
             return Outcome(status, message=model.message)
-        return Outcome(status, model.z, model.offset + model.unit * model.highs.getObjectiveValue())
+        bound = model.offset + model.unit * model.highs.getObjectiveValue()
+        return Outcome(status, model.z, bound, prices=model.reduced_costs, weights=model.multipliers()[0])
 
     def _run(
         self,
@@ -89,48 +102,59 @@ class HighsEngine(Engine):
         options: dict[str, Any],
     ) -> Outcome:
         model, highs = self._model, self._model.highs
-        model.set_options(options | {"mip_abs_gap": GAIN * model.step})
+        model.set_options(
+            options | {"mip_abs_gap": GAIN * model.step, "mip_rel_gap": subproblem.gap}
+        )
+        shift = model.shift(subproblem.gap > 0)  # a relative gap counts the objective's constant
         model.bound(*box)
         highs.clearSolver()
         if incumbent is not None:
             value = self.value(subproblem, incumbent)
             ceiling = (value - model.offset) / model.unit * (len(subproblem.W) > 1)
             highs.setSolution(len(model.indices), model.indices, np.append(incumbent, ceiling))
-        status, info = model.run(mf.seconds_left(subproblem.problem)), highs.getInfo()
+        status, info = model.run(seconds_for(subproblem)), highs.getInfo()
         if status not in (mf.Status.CONVERGED, mf.Status.LIMIT):
             return Outcome(status, message=model.message)
-        bound = info.mip_dual_bound - TOLERANCE
-        if model.step and status.solved:
+        bound = info.mip_dual_bound - shift - TOLERANCE
+        if model.step and status.solved and not subproblem.gap:
             bound = model.step * round(info.objective_function_value / model.step)
+        elif model.step:
+            bound = model.step * np.ceil(bound / model.step - (1 - GAIN) / 2)
         z = model.z if info.primal_solution_status == FEASIBLE else None
         if z is None and status.solved:
             return Outcome(mf.Status.FAILED, message="HiGHS calls an infeasible answer optimal")
         others = [np.array(saved.col_value[:-1]) for saved in highs.getSavedMipSolutions()]
         return Outcome(status, z, model.offset + model.unit * bound, others, model.message)
 
-    def _relax(self, subproblem: mf.Subproblem, box: Box) -> mf.Status:
-        self._relaxation.pose(subproblem)
-        self._relaxation.bound(*box)
-        return self._relaxation.run(mf.seconds_left(subproblem.problem))
+    @cached_property
+    def _leaves(self) -> HighsModel:
+        """For the continuous part of designs, which would spoil the basis of a large relaxation."""
+        return HighsModel(self.program, self.options)
 
     def _narrowed(
         self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array, value: float
     ) -> Box | None:
-        """Reduced-cost fixing: a box of the incumbent and all better designs, or None if none is.
+        """Reduced-cost fixing: a box of the incumbent and all designs below a value, or None.
 
         A variable with the reduced cost d raises the relaxation's value by d for each unit that it
         moves from its bound.
         """
         relaxation, (lower, upper) = self._relaxation, box
-        if not self._relax(subproblem, box).solved:
+        if not _relax(relaxation, subproblem, box).solved:
             return box
         level = (value - relaxation.offset) / relaxation.unit
         room = level - GAIN * relaxation.step - relaxation.highs.getObjectiveValue()
         if (room := room + 1e-6 + 1e-8 * abs(level)) < 0:
             return None
-        costs = np.array(relaxation.highs.getSolution().col_dual[:-1])
+        costs = relaxation.reduced_costs
         telling = self.program.integers & (np.abs(costs) > 1e-6)
         reach = np.floor(room / np.where(telling, np.abs(costs), 1))
         highest = np.where(telling & (costs > 0), np.maximum(lower + reach, incumbent), np.inf)
         lowest = np.where(telling & (costs < 0), np.minimum(upper - reach, incumbent), -np.inf)
         return np.maximum(lower, lowest), np.minimum(upper, highest)
+
+
+def _relax(model: HighsModel, subproblem: mf.Subproblem, box: Box) -> mf.Status:
+    model.pose(subproblem)
+    model.bound(*box)
+    return model.run(mf.seconds_left(subproblem.problem))

@@ -9,7 +9,7 @@ import pyscipopt as scip
 from scipy import sparse
 
 import moframe as mf
-from moframe_algebraic.integer.engine import Engine, Outcome
+from moframe_algebraic.integer.engine import Engine, Outcome, seconds_for
 from moframe_algebraic.interior import InteriorPoint
 from moframe_algebraic.problem import Compiled
 from moframe_algebraic.program import Box, Program
@@ -37,7 +37,6 @@ OPTIONS = {
     "misc/catchctrlc": False,
     "nlp/disable": True,  # its solver cannot run in two threads, and Clarabel does that part
     "numerics/feastol": 1e-7,
-    "limits/gap": 1e-9,
     "constraints/nonlinear/tightenlpfeastol": False,
     "separating/maxrounds": 1,
     "propagating/obbt/freq": -1,
@@ -114,11 +113,13 @@ class ScipEngine(Engine):
             model.chgVarLb(variable, lower)
         offset, unit = self._pose(subproblem)
         value = np.inf if incumbent is None else self.value(subproblem, incumbent)
-        model.setObjlimit(min((value - offset) / unit, 1e20))
+        cutoff = value - subproblem.gap * abs(value) if value < np.inf else value
+        model.setObjlimit(min((cutoff - offset) / unit, 1e20))
         model.setHeuristics(
             scip.SCIP_PARAMSETTING.DEFAULT if incumbent is None else scip.SCIP_PARAMSETTING.OFF
         )
-        model.setParam("limits/time", np.clip(mf.seconds_left(subproblem.problem), 0, 1e20))
+        model.setParam("limits/time", min(seconds_for(subproblem), 1e20))
+        model.setParam("limits/gap", max(subproblem.gap, 1e-9))
         model.setParams(dict(self.options))
         if self.cancelled:
             return Outcome(mf.Status.LIMIT)
@@ -128,11 +129,11 @@ class ScipEngine(Engine):
         if word == "inforunbd":
             message = "the model is infeasible or unbounded"
         if status == mf.Status.INFEASIBLE and incumbent is not None:  # nothing is better
-            return Outcome(mf.Status.CONVERGED, incumbent, value)
+            return Outcome(mf.Status.CONVERGED, incumbent, cutoff)
         if status not in (mf.Status.CONVERGED, mf.Status.LIMIT):
             return Outcome(status, message=message)
         bound = model.getDualbound()
-        bound = -np.inf if model.isInfinity(-bound) else offset + unit * bound
+        bound = -np.inf if model.isInfinity(-bound) else min(offset + unit * bound, cutoff)
         if not model.getNSols():
             return Outcome(mf.Status.LIMIT, bound=bound, message=message)
         best = model.getBestSol()
@@ -155,7 +156,8 @@ class ScipEngine(Engine):
             answer = _interior_point(program, subproblem)
         if answer.x is None:
             return Outcome(answer.status, message=answer.message)
-        return Outcome(answer.status, answer.x, self.value(subproblem, answer.x))
+        weights = None if answer.certificate is None else answer.certificate[: len(program.C)]
+        return Outcome(answer.status, answer.x, self.value(subproblem, answer.x), weights=weights)
 
     def _pose(self, subproblem: mf.Subproblem) -> tuple[float, float]:
         """The subproblem's value is offset + unit × SCIP's."""
@@ -163,7 +165,8 @@ class ScipEngine(Engine):
         for row in self._posed:
             model.delCons(row)
         W, offsets = subproblem.W * self._units, subproblem.W @ constants + subproblem.c
-        offset, unit = float(offsets.max()), float(W.max())
+        # A relative gap counts the constants.
+        offset, unit = 0.0 if subproblem.gap else float(offsets.max()), float(W.max())
         caps = (subproblem.caps - constants) / self._units
         rows = [self._objectives[i] <= caps[i] for i in np.flatnonzero(caps < np.inf)]
         for weights, own in zip(W / unit, (offsets - offset) / unit, strict=True):

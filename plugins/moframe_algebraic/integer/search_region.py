@@ -6,17 +6,24 @@ closes the zone, and one that finds a weakly dominated point is put right by the
 Vanderpooten, INFORMS Journal on Computing 33, 2021). That is the cheapest way to all points. To
 spread fewer points, the caps halve the largest box in which points may be missing, and a second
 solve breaks the tie.
+
+All that assumes quick solves. At the first that is not, `Rounds` takes over, so that there is a
+good front at any moment. When that has proved its points, the search goes on from them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 import moframe as mf
+from moframe_algebraic.integer.rounds import Rounds
 from moframe_algebraic.problem import program_of
 
+PATIENCE = 0.4  # seconds: a model with a longer solve is hard
 SWEEP_SHARE = 0.1  # of a time limit, after which the front may not get finished, and is spread
 MOST_IDLE = 100  # rounds without a point: the boxes beside a segment can be halved without end
 BESIDE = 1e-3  # of the ranges
@@ -42,16 +49,62 @@ class SearchRegion(mf.Strategy):
         return 2.0
 
     def search(self, run: mf.Run) -> Iterator[mf.Finding]:
-        seconds = mf.seconds_left(run.problem)
-        yield (ends := mf.find_ends(run))
+        until = (1 - SWEEP_SHARE) * mf.seconds_left(run.problem)
+        with run.time_share(PATIENCE):
+            ends = mf.find_ends(run)
+        is_hard, refined = any(map(_is_cut_short, ends.points)), list[mf.Point]()
+        if is_hard or run.plan.gap:
+            refined = Rounds(run, _minimized(run), []).solve()
+            if run.plan.gap or run.plan.tol:
+                yield from _with_ends(refined)
+                return
+            ends = mf.find_ends(run)
+        yield ends
         if ends.ranges is None:
             return
         search = _Search(run, ends, ends.ranges)
-        if run.plan.all_points and run.remaining == np.inf:
-            yield from search.sweep(until=(1 - SWEEP_SHARE) * seconds)
-        yield from search.spread()
-        if search.count == run.plan.points and not search.has_segments:
-            search.try_to_close()
+        if not is_hard:
+            with suppress(_Hard), run.time_share(PATIENCE):
+                yield from search.finish(until)
+                return
+            refined = Rounds(run, _minimized(run), search.final).solve()
+            if run.plan.tol:
+                yield from refined
+                return
+        yield from search.resume(refined)
+        yield from search.finish(until)
+
+
+class _Hard(Exception):
+    """A solve has used up its share of time."""
+
+
+def _is_cut_short(point: mf.Point) -> bool:
+    return point.status == mf.Status.LIMIT
+
+
+def _minimized(run: mf.Run) -> NDArray[np.bool_]:
+    """The objective that every solve minimizes, while the others are capped."""
+    problem, program, region = run.problem, program_of(run.problem), run.plan.region
+
+    def merit(i: int) -> tuple[bool, ...]:
+        # Only a cap can hold an objective up at its floor; of two, the other's cap does that.
+        has_floor = region is not None and region.floors[i] > -np.inf and problem.n_obj > 2
+        # A cap is exact on an objective that has a step, and is best put on a linear one.
+        return not has_floor, problem.objective_steps[i] == 0, bool(program and i in program.H)
+
+    return np.asarray(np.arange(problem.n_obj) == max(range(problem.n_obj), key=merit))
+
+
+def _with_ends(points: Sequence[mf.Point]) -> Iterator[mf.Finding]:
+    """Those that are best in an objective are the ends."""
+    F = np.array([point.f for point in points])
+    if len(points) < 2 or not all(point.feasible for point in points):
+        yield mf.Ends(tuple(points))
+        return
+    rows = dict.fromkeys(F.argmin(axis=0).tolist())
+    yield mf.Ends(tuple(points[i] for i in rows), mf.spans(F))
+    yield from (point for i, point in enumerate(points) if i not in rows)
 
 
 class _Aim(NamedTuple):
@@ -71,20 +124,36 @@ class _Search:
         self._floors = region.floors if region else np.full(problem.n_obj, -np.inf)
         self.count = sum(self._enclosure.add_point(e.f) and self._counts(e) for e in ends.points)
         self._ideal, self._wanted = ends.F.min(axis=0), run.plan.most_points
-        # A cap is best put on a linear objective, and is exact on one that has a step.
-        curved = np.isin(np.arange(problem.n_obj), list(program.H) if program else [])
-        # Only a cap can hold an objective up at its floor; of two, the other's cap does that.
-        unheld = (self._floors == -np.inf) & (problem.n_obj > 2)
-        merits = 4 * unheld + 2 * (self._steps == 0) + curved
-        self._minimized = np.arange(problem.n_obj) == merits.argmax()
+        self._minimized = _minimized(run)
         self._continuous = not (program.integers if program else problem.integers).all()
         self._width = 1 if mf.cores(problem) == 1 else 3 * mf.cores(problem)
         self._missed, self._tried = set[bytes](), set[bytes]()
         self.has_segments = False
+        self.final = list(ends.points)
+        """The points that have been yielded."""
+        self._waiting: list[mf.Point] = []
+        """Those of the sweep that an open zone still reaches."""
+        self._is_hard = False
 
-    def sweep(self, until: float) -> Iterator[mf.Point]:
+    def finish(self, until: float) -> Iterator[mf.Point]:
+        run = self._run
+        if run.plan.all_points and run.remaining == np.inf:
+            yield from self._sweep(until)
+        yield from self._spread()
+        if self.count == run.plan.points and not self.has_segments:
+            self._try_to_close()
+
+    def resume(self, points: Sequence[mf.Point]) -> Iterator[mf.Point]:
+        """With the answers of the rounds, and from now on with all the time that a solve needs."""
+        self._is_hard = True
+        self._tried.clear()
+        self._take_empty_zones()
+        yield from filter(_is_cut_short, points)
+        yield from self._accepted(points)
+
+    def _sweep(self, until: float) -> Iterator[mf.Point]:
         """Close zones while so many seconds are left. A point waits until none reaches it."""
-        run, enclosure, waiting = self._run, self._enclosure, list[mf.Point]()
+        run, enclosure, waiting = self._run, self._enclosure, self._waiting
         while mf.seconds_left(run.problem) >= until and not self.has_segments:
             if self.count >= self._wanted or not (aims := self._largest_zones()):
                 break
@@ -93,30 +162,36 @@ class _Search:
                     yield point
                 elif enclosure.add_point(point.f):
                     beaten = enclosure.dominated(self._objectives(waiting), by=point.f)
-                    waiting = [*(waiting[i] for i in np.flatnonzero(~beaten)), point]
+                    waiting[:] = [*(waiting[i] for i in np.flatnonzero(~beaten)), point]
             efficient = enclosure.efficient(self._objectives(waiting))
             proved = [waiting[i] for i in np.flatnonzero(efficient)]
-            waiting = [waiting[i] for i in np.flatnonzero(~efficient)]
-            self.count += sum(map(self._counts, proved))
-            yield from proved
+            waiting[:] = [waiting[i] for i in np.flatnonzero(~efficient)]
+            yield from map(self._counted, proved)
         for point in self._without_ties(waiting):
             enclosure.add_point(point.f)
-            self.count += self._counts(point)
-            yield point
+            yield self._counted(point)
 
-    def spread(self) -> Iterator[mf.Point]:
+    def _spread(self) -> Iterator[mf.Point]:
         idle = 0
         while self.count < self._wanted and idle < MOST_IDLE and (aims := self._largest_boxes()):
-            points, idle = self._solve(aims), idle + self.has_segments
+            points, before = self._solve(aims), self.count
             yield from (point for point in points if not point.status.solved)
-            new = {p.f.tobytes(): p for p in points if p.status.solved and self._is_new(p)}
-            for point in self._without_ties(list(new.values())):
-                if self._enclosure.add_point(point.f):
-                    self.count += (counts := self._counts(point))
-                    idle *= not counts
-                    yield point
+            yield from self._accepted(points)
+            idle = 0 if self.count > before else idle + self.has_segments
 
-    def try_to_close(self) -> None:
+    def _accepted(self, points: Sequence[mf.Point]) -> Iterator[mf.Point]:
+        """The new ones among the solved, each with its tie broken."""
+        new = {p.f.tobytes(): p for p in points if p.status.solved and self._is_new(p)}
+        for point in self._without_ties(list(new.values())[: max(self._wanted - self.count, 0)]):
+            if self._enclosure.add_point(point.f):
+                yield self._counted(point)
+
+    def _counted(self, point: mf.Point) -> mf.Point:
+        self.count += self._counts(point)
+        self.final.append(point)
+        return point
+
+    def _try_to_close(self) -> None:
         """The points that were asked for may be all that there are."""
         while aims := self._largest_zones():
             if (
@@ -196,6 +271,7 @@ class _Search:
             for aim in aims
         ]
         answers = [point for table in run.solve_each(subproblems) for point in table]
+        self._require_quick(answers)
         for aim, point in zip(aims, answers, strict=True):
             if not (point.feasible and (point.f < self._enclosure.caps(aim.zone))[self._minimized]):
                 self._missed.add(aim.zone.tobytes())
@@ -211,8 +287,15 @@ class _Search:
     def _slid(self, point: mf.Point, aim: _Aim) -> bool:
         """Whether continuous variables have brought it to its zone's side, by a known point."""
         enclosure = self._enclosure
+        if not self._continuous:
+            return False
+        whole = self._run.problem.integers
+        for known in self.final:  # at the end of a curve, a tie-break slides past the side
+            beside = (np.abs(known.f - point.f) <= BESIDE * self._ranges).all()
+            if beside and np.array_equal(known.x[whole], point.x[whole]):
+                return True
         near = point.f > enclosure.caps(aim.zone) - enclosure.resolution / 4
-        if not (self._continuous and (near & (self._steps == 0) & ~self._minimized).any()):
+        if not (near & (self._steps == 0) & ~self._minimized).any():
             return False
         distances = (np.abs(enclosure.points - point.f) / self._ranges).max(axis=1)
         return aim.closing or bool(distances.min() < BESIDE)
@@ -221,8 +304,13 @@ class _Search:
         units = self._steps if self._steps[~self._minimized].all() else self._ranges
         weights = 1 / np.where(self._minimized, 1, units)
         points = mf.break_ties(self._run, points, weights, self._ranges)
+        self._require_quick(points)
         self._take_empty_zones()
         return points
+
+    def _require_quick(self, answers: Sequence[mf.Point]) -> None:
+        if not self._is_hard and any(map(_is_cut_short, answers)):
+            raise _Hard
 
     def _take_empty_zones(self) -> None:
         self._enclosure.add_empty_zones(self._run.empty_zones[len(self._enclosure.empty_zones) :])

@@ -1,36 +1,132 @@
-"""Subproblems of an integer program, on as many threads as the run has cores."""
+"""Subproblems of an integer program, on as many threads as the run has cores.
 
-from collections.abc import Callable, Iterator
+Nothing is lost from one solve to the next: designs go to the pool, and bounds are remembered.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from operator import methodcaller
+from time import monotonic
+
+import numpy as np
 
 import moframe as mf
 from moframe_algebraic.integer.engine import Engine, Outcome
+from moframe_algebraic.integer.heuristic import Heuristic
 from moframe_algebraic.integer.pool import Pool
 from moframe_algebraic.integer.presolve import tightened
-from moframe_algebraic.outcomes import no_answer
+from moframe_algebraic.outcomes import reason_for
 from moframe_algebraic.problem import compiled_of
 from moframe_algebraic.program import Program
 from moframe_algebraic.threads import Threads
 
+OVERTIME = 0.5  # seconds after the run's limit, by which an engine should have stopped by itself
+SHORTEST_PROOF = 0.3  # seconds: with less, branch and bound would not get past its root
+BRIEF_SEARCH = 6  # members of the pool, whose neighbours are tried before a hard solve
+HEURISTIC_SHARE = 0.5
+MOST_HEURISTIC_SECONDS = 5.0  # before a solve that has no limit
+
 
 class IntegerSession:
     def __init__(self, problem: mf.Problem, make_engine: Callable[[Program], Engine]) -> None:
-        self._compiled = compiled_of(problem)
+        self._problem, self._compiled = problem, compiled_of(problem)
         self._pool, program = Pool(self._compiled.program), tightened(self._compiled.program)
-        self._threads = Threads(mf.cores(problem), lambda: make_engine(program))
+        self._threads = Threads(mf.cores(problem), lambda: _Worker(make_engine(program)))
         self._round = 1 if mf.cores(problem) == 1 else 4 * mf.cores(problem)
+        self._bounds: list[tuple[mf.Subproblem, float]] = []
+        self._is_hard = False
+        """Whether some solve has reached a limit."""
 
     def __call__(self, batch: mf.Subproblems) -> Iterator[mf.Solution]:
         for first in range(0, len(batch), self._round):
             subproblems = batch[first : first + self._round]
             # All starts are chosen beforehand, so that none depends on the threads' timing.
-            tasks = [methodcaller("minimize", s, self._pool.starts(s)) for s in subproblems]
-            for i, outcome in enumerate(self._threads.map(tasks)):
+            tasks = [self._task(subproblem) for subproblem in subproblems]
+            outcomes = self._threads.map(tasks, self._is_overdue, salvage=True)
+            for i, outcome in enumerate(outcomes):
+                self._learn(subproblems[i], outcome)
                 yield self._solution(subproblems[i], outcome)
+            if self._is_hard or self._is_overdue():
+                mf.spend(0, self._problem)  # if it was the time that ran out, that ends the run
+
+    def recall(self, subproblem: mf.Subproblem, solution: mf.Solution) -> None:
+        """An answer of an earlier run."""
+        bound = -np.inf if solution.bound is None else solution.bound
+        z = None if solution.x is None else self._compiled.lifted(solution.x[None])[0]
+        z = z if solution.certificate is None else solution.certificate
+        self._learn(subproblem, Outcome(solution.status, z, bound))
+
+    def _is_overdue(self) -> bool:
+        return mf.seconds_left(self._problem) < -OVERTIME
+
+    def _task(self, subproblem: mf.Subproblem) -> Callable[["_Worker"], Outcome]:
+        if not (self._is_hard or subproblem.gap):
+            return methodcaller("minimize", subproblem, self._pool.starts(subproblem))
+        bound = self._known_bound(subproblem)
+        if subproblem.seconds == 0:
+            best = self._pool.best(subproblem)
+            return lambda _: Outcome(mf.Status.LIMIT, best, bound, message="it had no time")
+        starts = [*self._pool.starts(subproblem, BRIEF_SEARCH)[:1], *self._pool.beyond(subproblem)]
+        return methodcaller("minimize_hard", subproblem, starts, bound)
+
+    def _known_bound(self, subproblem: mf.Subproblem) -> float:
+        """That of the same objective under looser caps holds too."""
+        bounds = (
+            bound
+            for other, bound in self._bounds
+            if np.array_equal(other.W, subproblem.W)
+            and np.array_equal(other.c, subproblem.c)
+            and (other.caps >= subproblem.caps).all()
+        )
+        return max(bounds, default=-np.inf)
+
+    def _learn(self, subproblem: mf.Subproblem, outcome: Outcome) -> None:
+        self._is_hard |= outcome.status == mf.Status.LIMIT
+        if outcome.z is not None:
+            self._pool.add([outcome.z, *outcome.others])
+        if np.isfinite(outcome.bound):
+            self._bounds.append((subproblem, outcome.bound))
 
     def _solution(self, subproblem: mf.Subproblem, outcome: Outcome) -> mf.Solution:
-        x = None if outcome.z is None else self._compiled.design(outcome.z)
-        if outcome.z is None or not outcome.status.solved:
-            return no_answer(subproblem, outcome.status, outcome.message, x)
-        self._pool.add([outcome.z, *outcome.others])
-        return mf.Solution(x, bound=outcome.bound)
+        compiled, status, z = self._compiled, outcome.status, outcome.z
+        if z is not None and status == mf.Status.FAILED:
+            status = mf.Status.LIMIT
+        return mf.Solution(
+            None if z is None else compiled.design(z),
+            status,
+            message="" if status.solved else reason_for(subproblem, status) or outcome.message,
+            certificate=z if compiled.auxiliary.any() else None,  # for `recall`
+            bound=outcome.bound if np.isfinite(outcome.bound) else None,
+        )
+
+
+class _Worker:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._heuristic = engine, Heuristic(engine)
+
+    def cancel(self) -> None:
+        self._engine.cancel()
+
+    def resume(self) -> None:
+        self._engine.resume()
+
+    def minimize(self, subproblem: mf.Subproblem, starts: Sequence[mf.Array]) -> Outcome:
+        return self._engine.minimize(subproblem, starts)
+
+    def minimize_hard(
+        self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
+    ) -> Outcome:
+        """The heuristic goes first, and the proof gets the time that it leaves."""
+        engine, deadline = self._engine, monotonic() + subproblem.seconds
+        engine.is_hard = True
+        seconds = max(HEURISTIC_SHARE * subproblem.seconds, min(subproblem.seconds, SHORTEST_PROOF))
+        seconds = MOST_HEURISTIC_SECONDS if seconds == np.inf else seconds
+        outcome = self._heuristic.improve(replace(subproblem, seconds=seconds), starts, bound)
+        if outcome.z is not None and engine.is_within_gap(subproblem, outcome.z, outcome.bound):
+            return outcome._replace(status=mf.Status.CONVERGED)
+        seconds = deadline - monotonic()
+        if engine.cancelled or (seconds < SHORTEST_PROOF and outcome.z is not None):
+            return outcome._replace(message="its time was up")
+        rest = replace(subproblem, seconds=max(seconds, SHORTEST_PROOF))
+        proof = engine.minimize(rest, [] if outcome.z is None else [outcome.z])
+        return proof._replace(bound=max(proof.bound, outcome.bound), others=[*outcome.others, *proof.others])

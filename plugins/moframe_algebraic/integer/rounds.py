@@ -1,0 +1,181 @@
+"""The front of a hard model at any moment: a few ε-constraints, solved again with ever more time.
+
+The first round gives each a fraction of a second, which spreads feasible designs over the range.
+Each later one improves them and their bounds, until all are solved. A round takes the ends first,
+and then halves the largest box between its answers, again and again. So it is spread at any moment,
+and its caps follow the ends as those improve.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
+
+import moocore
+import numpy as np
+from numpy.typing import NDArray
+
+import moframe as mf
+from moframe_algebraic.program import Box
+
+FIRST_SECONDS = 0.25  # for each solve
+GROWTH = 3  # of the time, from round to round
+MOST_ROUNDS = 16  # which would take years, unless an option of the engine ends each solve
+FIRST_POINTS = 8  # their number doubles with each round
+TRIES_PER_POINT = 3  # a cap in a hole of the front gives no new point
+BEYOND = 0.2  # of a box's side
+NEAR = 0.15  # of a box's side: an earlier cap so near its middle is kept, and with it its bound
+
+
+class _Aim(NamedTuple):
+    weights: mf.Array
+    caps: mf.Array
+    box: Box | None = None
+    """That which the caps halve."""
+
+
+class _Solve(NamedTuple):
+    aim: _Aim
+    answer: mf.Point
+
+    @property
+    def is_open(self) -> bool:
+        return self.answer.status == mf.Status.LIMIT
+
+    @property
+    def estimate(self) -> mf.Array:
+        """Of the optimum's objectives. An early design may be far off, and must not mislead."""
+        (weights, caps, box), f = self.aim, self.answer.f
+        if not self.is_open or box is None:
+            return f
+        low, middle = (box[0] + share * (box[1] - box[0]) for share in (0.15, 0.5))
+        return np.where(weights > 0, np.fmax(np.fmin(f, middle), low), caps)
+
+
+class Rounds:
+    def __init__(
+        self, run: mf.Run, minimized: NDArray[np.bool_], final: Sequence[mf.Point]
+    ) -> None:
+        """Without `final` points, which are proved and include the ends, it looks for those too."""
+        self._run, self._minimized, self._final = run, minimized, list(final)
+        self._solves: list[_Solve] = []
+        """Those of this round, and the finished ones of all rounds."""
+        self._earlier_caps: list[mf.Array] = []
+        region = run.plan.region
+        self._floors = region.floors if region else np.full(run.problem.n_obj, -np.inf)
+
+    def solve(self) -> list[mf.Point]:
+        """The new non-dominated points, or else the failures."""
+        plan, seconds = self._run.plan, FIRST_SECONDS
+        most = len(self._final) + FIRST_POINTS if plan.all_points else plan.points
+        wanted = min(len(self._final) + max(FIRST_POINTS, plan.problem.n_obj), most)
+        for _ in range(MOST_ROUNDS):
+            self._round(wanted, seconds)
+            if any(solve.is_open for solve in self._solves):
+                seconds *= GROWTH
+            elif wanted == most:
+                break
+            wanted = min(2 * wanted, most)
+        new = [point for point in self._points() if point not in self._final]
+        return new if self._points() else [solve.answer for solve in self._solves]
+
+    def _round(self, wanted: int, seconds: float) -> None:
+        k, cores = self._run.problem.n_obj, mf.cores(self._run.problem)
+        self._earlier_caps = [solve.aim.caps for solve in self._solves if solve.is_open]
+        self._solves = [solve for solve in self._solves if not solve.is_open]
+        finished = [aim.weights.argmax() for aim, _ in self._solves if aim.box is None]
+        ends = [] if self._final else [np.eye(k)[i] for i in range(k) if i not in finished]
+        self._ask([_Aim(weights, np.full(k, np.inf)) for weights in ends], seconds, wanted)
+        while len(self._solves) < TRIES_PER_POINT * wanted:
+            if not (aims := self._next_aims(min(wanted - self._count(), cores))):
+                return
+            self._ask(aims, seconds, wanted)
+
+    def _ask(self, aims: list[_Aim], seconds: float, wanted: int) -> None:
+        """Under a time limit, the last round shares what is left."""
+        run, problem = self._run, self._run.problem
+        turns = ceil(max(wanted - self._count(), 1) / mf.cores(problem))
+        seconds = max(min(seconds, mf.seconds_left(problem) / turns), FIRST_SECONDS)
+        subproblems = [
+            replace(
+                mf.Subproblem.weighted(problem, weights, caps),
+                gap=self._gap(weights),
+                seconds=seconds,
+            )
+            for weights, caps, _ in aims
+        ]
+        answers = [answer for table in run.solve_each(subproblems) for answer in table]
+        self._solves += map(_Solve, aims, answers)
+        # Rounding often leaves a fine design just beyond a cap, and a stopped run should have it.
+        for solve in self._solves[len(self._solves) - len(aims) :]:
+            weights, caps, box = solve.aim
+            if solve.is_open and box is not None:
+                beyond = mf.Subproblem.weighted(problem, weights, caps + BEYOND * (box[1] - box[0]))
+                run.solve(replace(beyond, seconds=0))
+
+    def _gap(self, weights: mf.Array) -> float:
+        """With `tol`, a quarter of it goes to the solves, and a half to the boxes between them."""
+        F = np.array([point.f for point in self._points()])
+        if not (tol := self._run.plan.tol) or len(F) < 2:
+            return 0.0
+        sizes = np.maximum(np.abs(F).max(axis=0), mf.spans(F))
+        return float(tol / 4 * (weights @ mf.spans(F)) / (weights @ sizes))
+
+    def _count(self) -> int:
+        """Of the points, with one for each open solve."""
+        finished = [solve for solve in self._solves if not solve.is_open]
+        return len(self._points(finished)) + len(self._solves) - len(finished)
+
+    def _next_aims(self, count: int) -> list[_Aim]:
+        estimates = [solve.estimate for solve in self._solves]
+        F = np.array([point.f for point in self._final] + [f for f in estimates if np.isfinite(f).all()])
+        if count <= 0 or len(F) < 2 or not self._points():
+            return []
+        ranges, tol = mf.spans(F), self._run.plan.tol
+        lower, upper = self._boxes(F, ranges)
+        sides, steps = (upper - lower) / ranges, self._run.problem.objective_steps
+        sizes = sides.min(axis=1) - tol / 2 if tol else sides.prod(axis=1)
+        # Half a step from the values that an objective can take, no rounding decides a cap.
+        origin, middles = self._points()[0].f, (lower + upper) / 2
+        counts = np.floor((middles - origin) / np.where(steps > 0, steps, 1) - 1e-9)
+        middles = np.where(steps > 0, origin + (counts + 0.5) * steps, middles)
+        chosen, capped = list[_Aim](), ~self._minimized
+        for i in np.argsort(-sizes, kind="stable"):
+            if sizes[i] <= 0 or len(chosen) == count:
+                break
+            caps, near = np.where(capped, middles[i], np.inf), NEAR * (upper[i] - lower[i])
+            earlier = (
+                c for c in self._earlier_caps if (np.abs(c - middles[i]) <= near)[capped].all()
+            )
+            caps = next(earlier, caps)
+            asked = [*chosen, *(solve.aim for solve in self._solves)]
+            if not any(np.array_equal(caps, other.caps) for other in asked):
+                chosen.append(_Aim(1.0 * self._minimized, caps, (lower[i], upper[i])))
+        return chosen
+
+    def _boxes(self, F: mf.Array, ranges: mf.Array) -> tuple[mf.Array, mf.Array]:
+        """In which points would be missing if these objectives were optimal."""
+        enclosure = mf.Enclosure(self._run.problem, ranges)
+        if self._final:
+            enclosure.add_empty_zones(self._run.empty_zones)
+        for solve in self._solves:
+            (weights, caps, _), least = solve.aim, np.nan_to_num(solve.estimate, nan=np.inf)
+            enclosure.add_empty_zones(np.where(weights > 0, least, caps)[None])
+        for f in F:
+            enclosure.add_point(f)
+        lower, upper = enclosure.boxes()
+        lower = np.maximum(lower, np.maximum(F.min(axis=0), self._floors))
+        upper = np.minimum(upper, F.max(axis=0) + 0.1 * ranges)
+        solid = (lower < upper).all(axis=1)
+        return lower[solid], upper[solid]
+
+    def _points(self, solves: list[_Solve] | None = None) -> list[mf.Point]:
+        """The non-dominated ones. Of copies, that with the least gap."""
+        answers = [
+            s.answer for s in (self._solves if solves is None else solves) if s.answer.feasible
+        ]
+        answers.sort(key=lambda answer: (not answer.status.solved, answer.gap or 0))
+        if not (points := self._final + answers):
+            return []
+        kept = moocore.is_nondominated(np.array([point.f for point in points]))
+        return [points[i] for i in np.flatnonzero(kept)]
