@@ -11,7 +11,7 @@ import numpy as np
 from moframe.errors import MoframeError, MoframeWarning, Refusal
 from moframe.evaluation.budget import Budget, Ending
 from moframe.evaluation.evaluator import Evaluator
-from moframe.evaluation.journal import Journal
+from moframe.evaluation.journal import Journal, Lines
 from moframe.evaluation.known import read_known, read_told
 from moframe.evaluation.outcomes import key_of
 from moframe.evaluation.replay import sized_by
@@ -58,7 +58,7 @@ class Search:
         self._waiting = list(earlier.waiting)
         self._known = earlier.evaluated
         self._closed = False
-        self._journal = None if journal is None else Journal(journal, posed)
+        self._journal = None if journal is None else Journal(journal, Lines(posed))
         self._told = list(self._journal.stored) if self._journal else []
         self._seen = {key_of(x) for x, _ in chain(self._known, self._told)}
         try:

@@ -5,7 +5,8 @@ solve → a plan, with its regime → a strategy asks → evaluator or solver �
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from functools import partial
 from math import inf
 from os import PathLike
 from typing import Literal, TypeAlias
@@ -15,16 +16,18 @@ from moframe.evaluation.binding import current
 from moframe.evaluation.budget import Budget, Ending, Exhausted
 from moframe.evaluation.callers import opened_caller
 from moframe.evaluation.evaluator import Evaluator
+from moframe.evaluation.journal import Journal
 from moframe.evaluation.known import Known, read_known
 from moframe.evaluation.replay import learn_lengths
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
 from moframe.registry.lookup import as_problem
 from moframe.registry.ranking import Named
-from moframe.runs.plan import Request, make_plan
+from moframe.runs.plan import Plan, Request, make_plan
 from moframe.runs.progress import Progress
 from moframe.runs.record import Record
 from moframe.runs.run import Run
+from moframe.runs.solve_journal import Solve, SolveLines
 from moframe.scalarizations.base import Scalarization
 from moframe.strategies.base import Strategy, choose_strategy
 from moframe.support.signals import TERMINATED, sigterm
@@ -76,7 +79,8 @@ def solve(
         scheduler: Evaluate on the Dask cluster at this address.
         timeout: The most seconds for one evaluation.
         batch: How many designs a search proposes at a time, by default `jobs`.
-        journal: A file that keeps every evaluation, and from which a later call goes on.
+        journal: A file that keeps every evaluation, or each solve of an algebraic model, and from
+            which a later call goes on.
         known: A table of earlier designs, with their outputs or without.
         within: `(low, high)` by an objective's name, as in `{"cost": (None, 100)}`. All points
             then go to the part of the front that lies in this region.
@@ -111,8 +115,13 @@ def solve(
 
 def carry_out(problem: Problem, request: Request, observer: Observer | None = None) -> Front:
     problem.refresh()
-    with sigterm.ends_program(), _evaluation(problem, request) as (evaluator, known):
-        run, strategy = _planned(evaluator, request)
+    with (
+        sigterm.ends_program(),
+        _evaluation(problem, request) as (evaluator, known),
+        _journal_of_solves(problem, request) as journal,
+    ):
+        plan, strategy = _planned(evaluator, request)
+        run = Run(plan, journal)
         record = Record(run)
         if observer:
             observer(run, strategy.plugin)
@@ -127,7 +136,7 @@ def _evaluation(problem: Problem, request: Request) -> Iterator[tuple[Evaluator,
     budget = Budget(request.max_evaluations or inf)
     budget.start(request.time_limit or inf)
     if problem.algebraic:
-        for name in ("scheduler", "timeout", "journal", "known"):
+        for name in ("scheduler", "timeout", "known"):
             if getattr(request, name) is not None:
                 raise InputError(f"{name} is for costly functions, and not for an algebraic model.")
         budget.cores = request.jobs or 1
@@ -144,7 +153,15 @@ def _evaluation(problem: Problem, request: Request) -> Iterator[tuple[Evaluator,
         yield Evaluator(learn_lengths(caller, known, budget, request.seed), budget, caller), known
 
 
-def _planned(evaluator: Evaluator, request: Request) -> tuple[Run, Named[Strategy]]:
+def _journal_of_solves(
+    problem: Problem, request: Request
+) -> AbstractContextManager[Journal[Solve] | None]:
+    if problem.algebraic and request.journal is not None:
+        return closing(Journal(request.journal, SolveLines(problem)))
+    return nullcontext()
+
+
+def _planned(evaluator: Evaluator, request: Request) -> tuple[Plan, Named[Strategy]]:
     """The clock stands meanwhile, as planning may compile a model or look for its box."""
     budget, seconds = evaluator.budget, evaluator.budget.seconds_left
     budget.start(inf)
@@ -156,7 +173,7 @@ def _planned(evaluator: Evaluator, request: Request) -> tuple[Run, Named[Strateg
             raise
         raise evaluator.error or InputError("max_evaluations is too small to begin.") from None
     budget.start(seconds)
-    return Run(plan), strategy
+    return plan, strategy
 
 
 def _drive(
@@ -166,7 +183,11 @@ def _drive(
     evaluator, meter = run.evaluator, None
     if request.progress:
         meter = Progress(request.progress, run.plan, open_ended=strategy.open_ended(run.plan))
-        evaluator.after_call = meter.on_evaluation
+        if run.problem.algebraic:
+            run.after_solve = partial(meter.on_solve, record.so_far)
+            run.after_solve()
+        else:
+            evaluator.after_call = meter.on_evaluation
     try:
         with current(evaluator.budget):
             evaluator.begin(known)

@@ -49,7 +49,7 @@ def solve(
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
     timeout: Annotated[float | None, Option(help="Seconds for one evaluation.")] = None,
     batch: Annotated[int | None, Option(help="Designs proposed at a time.")] = None,
-    journal: Annotated[Path | None, Option(help="Keeps each evaluation, to resume.")] = None,
+    journal: Annotated[Path | None, Option(help="Keeps the work, to resume.")] = None,
     known: Annotated[Path | None, Option(help="Earlier designs: CSV, or a journal.")] = None,
     within: Annotated[
         list[str] | None, Option(help="OBJECTIVE=LOW:HIGH, as in cost=:100; repeatable.")
@@ -196,7 +196,13 @@ class ProgressLine(Display):
         self._bar.update(self._task, completed=done, total=total)
 
     def tally(self, evaluations: int, failures: int, seconds_left: float) -> None:
-        text = f"{evaluations:,} evaluations, {failures:,} failed"
+        self._describe(f"{evaluations:,} evaluations, {failures:,} failed", seconds_left)
+
+    def standing(self, points: int, error_bound: float | None, seconds_left: float) -> None:
+        bound = "no bound yet" if error_bound is None else f"error bound {error_bound:.2g}"
+        self._describe(f"{counted(points, 'point')}, {bound}", seconds_left)
+
+    def _describe(self, text: str, seconds_left: float) -> None:
         if seconds_left < inf:
             text += f", {timedelta(seconds=round(min(seconds_left, 1e9)))} left"
         self._bar.start()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from moframe.errors import InputError, ModelError, MoframeError
-from moframe.evaluation.journal import Journal
+from moframe.evaluation.journal import Journal, Lines
 from moframe.evaluation.outcomes import (
     PATIENCE,
     Call,
@@ -102,7 +102,7 @@ class InWorkers(Caller):
 class Journalled(Caller):
     """Another caller, whose outcomes reach the disk as they end."""
 
-    def __init__(self, inner: Caller, journal: Journal) -> None:
+    def __init__(self, inner: Caller, journal: Journal[Evaluation]) -> None:
         super().__init__(inner.problem)
         self._inner = inner
         self._journal = journal
@@ -144,7 +144,9 @@ def opened_caller(
             workers = InWorkers(problem, 1 if jobs is None else jobs, scheduler, timeout)
             caller = stack.enter_context(closing(workers))
         if journal is not None:
-            caller = Journalled(caller, stack.enter_context(closing(Journal(journal, problem))))
+            caller = Journalled(
+                caller, stack.enter_context(closing(Journal(journal, Lines(problem))))
+            )
         yield caller
 
 

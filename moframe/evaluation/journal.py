@@ -14,7 +14,7 @@ from math import inf
 from os import PathLike
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 from moframe.errors import InputError
 from moframe.evaluation.outcomes import (
@@ -40,8 +40,22 @@ WORTH_A_SYNC = 0.01  # seconds of an evaluation
 LONGEST_UNSYNCED = 1.0  # seconds
 
 
+Entry = TypeVar("Entry")
+
+
+class Codec(Protocol[Entry]):
+    """Between what a journal keeps and its lines."""
+
+    def encode(self, entry: Entry, /) -> bytes: ...
+
+    def decode(self, row: Mapping[str, Any], path: Path, /) -> Entry: ...
+
+    def is_costly(self, entry: Entry, /) -> bool:
+        """Whether it is worth a sync of its own."""
+
+
 class Lines:
-    """Of one problem."""
+    """Of one problem's evaluations."""
 
     def __init__(self, problem: Problem) -> None:
         self._designs, self._open = Designs(problem), lengths_unknown(problem)
@@ -85,6 +99,10 @@ class Lines:
             if column in row or not (self._open and CONSTRAINT.fullmatch(name)):
                 outputs[name] = float(row[column])
         return Evaluation(x, Outcome(outputs))
+
+    def is_costly(self, evaluation: Evaluation) -> bool:
+        _, outcome = evaluation
+        return outcome.seconds is None or outcome.seconds > WORTH_A_SYNC
 
 
 def columns(problem: Problem, before: tuple[str, ...] = ()) -> tuple[list[str], dict[str, str]]:
@@ -153,14 +171,14 @@ def _identity(problem: Problem, designs: Designs) -> dict[str, object]:
     }
 
 
-class Journal:
-    def __init__(self, path: str | PathLike[str], problem: Problem) -> None:
+class Journal(Generic[Entry]):
+    def __init__(self, path: str | PathLike[str], lines: Codec[Entry]) -> None:
         """A file that is refused is left as it is."""
         from filelock import FileLock, Timeout
 
         if not isinstance(path, str | PathLike):
             raise InputError(f"journal must be a path, not {path!r}.")
-        self.path, self._lines = Path(path), Lines(problem)
+        self.path, self._lines = Path(path), lines
         self._writing, self._synced_at = Lock(), -inf
         with ExitStack() as stack:
             try:
@@ -190,10 +208,10 @@ class Journal:
             self.stored, self._size = self.stored[:count], sum(len(line) + 1 for line in lines)
             self._lacks_line_end, self._has_waste = False, True
 
-    def append(self, evaluations: Sequence[Evaluation]) -> None:
+    def append(self, entries: Sequence[Entry]) -> None:
         """All of them, or none."""
-        lines = b"".join(map(self._lines.encode, evaluations))
-        costly = any(o.seconds is None or o.seconds > WORTH_A_SYNC for _, o in evaluations)
+        lines = b"".join(map(self._lines.encode, entries))
+        costly = any(map(self._lines.is_costly, entries))
         with self._writing:
             if self._lacks_line_end:
                 lines = b"\n" + lines
@@ -216,8 +234,8 @@ class Journal:
         with self._writing, self._resources, suppress(OSError, ValueError):
             os.fsync(self._file.fileno())
 
-    def _decode(self, content: bytes) -> tuple[list[int], list[Evaluation]]:
-        """The evaluations, after the numbers of their lines."""
+    def _decode(self, content: bytes) -> tuple[list[int], list[Entry]]:
+        """The entries, after the numbers of their lines."""
         numbers, stored = [], []
         for number, row in rows_of(content, self.path):
             numbers.append(number)

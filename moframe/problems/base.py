@@ -236,6 +236,11 @@ class Problem(ABC):
         return np.zeros(self.n_obj)
 
     @property
+    def digest(self) -> str | None:
+        """Of an algebraic model: a text that changes with any of its numbers, for `journal`."""
+        return None
+
+    @property
     def objective_steps(self) -> Array:
         """For each objective, a number of which all its differences are multiples, or else 0."""
         return np.zeros(self.n_obj)

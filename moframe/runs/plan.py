@@ -11,6 +11,7 @@ from moframe.checks.proofs import EmptyZones, Hyperplanes, Proofs
 from moframe.errors import InputError, unknown_name
 from moframe.evaluation.binding import bind, with_sides
 from moframe.evaluation.evaluator import Evaluator
+from moframe.evaluation.journal import Journal
 from moframe.problems.base import Problem
 from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblem
@@ -25,6 +26,7 @@ from moframe.runs.sessions import (
     WithKnownEnds,
     WithStarts,
 )
+from moframe.runs.solve_journal import Solve
 from moframe.scalarizations.base import Scalarization
 from moframe.solvers.base import Solver
 from moframe.solvers.population import PopulationSolver
@@ -193,10 +195,10 @@ class Plan:
             proofs.imposed = self.region.caps
         return kind(problem, evaluator, proofs, self.region, self.most_points)
 
-    def session(self, regime: Regime) -> WithKnownEnds | None:
+    def session(self, regime: Regime, journal: Journal[Solve] | None) -> WithKnownEnds | None:
         if self.named is None or self.solver is None:
             return None
-        first = SolverSession(Named(self.named.name, self.solver), regime)
+        first = SolverSession(Named(self.named.name, self.solver), regime, journal)
         inner: CheckedSession = first
         if self.fallback:
             inner = WithFallback(first, SolverSession(self.fallback, regime), regime)

@@ -7,6 +7,8 @@ from math import inf
 from moframe.runs.plan import Plan
 from moframe.support.clock import clock
 
+STANDING_PAUSE = 30  # times as long as the last look at the front took
+
 
 class Display(ABC):
     """A `progress` function that also hears of the evaluations."""
@@ -18,6 +20,10 @@ class Display(ABC):
     def tally(self, evaluations: int, failures: int, seconds_left: float) -> None:
         """The time is an estimate, and infinite while there is none."""
 
+    @abstractmethod
+    def standing(self, points: int, error_bound: float | None, seconds_left: float) -> None:
+        """Of an algebraic model's front so far. The time is that until the limit."""
+
 
 class Progress:
     def __init__(self, report: Callable[[int, int], None], plan: Plan, *, open_ended: bool) -> None:
@@ -26,6 +32,7 @@ class Progress:
         self._evaluator = plan.evaluator
         self._started = clock()
         self._done = 0
+        self._next_standing = -inf
         self._total = plan.points if plan.parameters is None else len(plan.parameters)
         self._evaluations = (plan.max_evaluations or plan.usual_budget) if open_ended else 0
         self._endless = plan.all_points
@@ -38,6 +45,12 @@ class Progress:
         if self._display:
             left = min(self._estimate(ended, evaluator.replayed), evaluator.budget.seconds_left)
             self._display.tally(ended, evaluator.failures.count, max(left, 0))
+
+    def on_solve(self, so_far: Callable[[], tuple[int, float | None]]) -> None:
+        if self._display and (started := clock()) >= self._next_standing:
+            points, error_bound = so_far()
+            self._display.standing(points, error_bound, max(self._evaluator.budget.seconds_left, 0))
+            self._next_standing = clock() + STANDING_PAUSE * (clock() - started)
 
     def on_points(self, count: int) -> None:
         if self._evaluations:

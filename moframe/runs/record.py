@@ -88,6 +88,21 @@ class Record:
         remarks.on_front(run, front)
         return replace(front, provenance=replace(provenance, remarks=tuple(regime.remarks)))
 
+    def so_far(self) -> tuple[int, float | None]:
+        """The number of points and the error bound of the front that a stop would give now."""
+        run, regime, ranges = self._run, self._run.regime, self._ends.ranges
+        if not (self._findings or run.unfinished.answers):
+            return 0, None
+        remarks = list(regime.remarks)
+        candidates = regime.candidates(self._tables(), replace(run.unfinished, pending=None))
+        points = Points.join(candidates or [self._nothing(partial=True)])
+        selection = regime.select(points, ranges)
+        points, guarantee = regime.guarantee(points, selection, ranges)
+        regime.remarks[:] = remarks  # they may not hold in the end
+        provenance = Provenance("", run.spent, 0, Ending.INTERRUPT, partial=True)
+        front = self._in_users_terms(points, selection, guarantee, provenance)
+        return len(front), front.error_bound
+
     def _parts_of(self, finding: object) -> Sequence[Point | Points]:
         if isinstance(finding, Population):  # its values are the solver's word, and not taken
             X = np.array(finding.X, dtype=float)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from moframe.errors import InputError, MoframeError
 from moframe.evaluation.budget import Ending
+from moframe.evaluation.journal import Journal
 from moframe.fronts.point import Point, Points
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.catalogue import installed
@@ -17,6 +18,7 @@ from moframe.runs.archive import Archive
 from moframe.runs.plan import Plan
 from moframe.runs.regimes import Unfinished
 from moframe.runs.sessions import Answers
+from moframe.runs.solve_journal import Solve
 from moframe.solvers.base import Solution, Solutions
 from moframe.solvers.population import Population, Task
 from moframe.support.inputs import Array, as_array
@@ -28,15 +30,16 @@ MOST_IDLE_REQUESTS = 50_000
 class Run:
     """A strategy's way to the problem and the solvers. Any request may end the run."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, journal: Journal[Solve] | None = None) -> None:
         self.plan = plan
         self.problem = plan.problem
         self.evaluator = plan.evaluator
         self.regime = plan.regime()
         self.checker = self.regime.checker
-        self.session = plan.session(self.regime)
+        self.session = plan.session(self.regime, journal)
         self.unfinished = Unfinished()
         """What would be lost if the run were stopped now."""
+        self.after_solve: Callable[[], None] | None = None
         self._budget = plan.evaluator.budget
         self._idle_requests = 0
         self._seconds = inf
@@ -199,6 +202,8 @@ class Run:
             done += len(answers.points)
             unfinished.answers.append(answers.points)
             unfinished.pending = None
+            if self.after_solve:
+                self.after_solve()
             yield answers
             if done < len(batch):
                 unfinished.pending, unfinished.position = batch[done : done + 1], history.length

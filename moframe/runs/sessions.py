@@ -1,6 +1,7 @@
 """The chain through which subproblems reach a solver, and checked points come back.
 
-    known ends → fallback, or starts from the archive → the solver's own session → the checker
+    known ends → fallback, or starts from the archive → the journal → the solver's own session
+    → the checker
 
 Each link answers what it can or prepares the rest, and hands on to the next.
 """
@@ -16,11 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from moframe.errors import InputError, MoframeError
+from moframe.evaluation.journal import Journal
 from moframe.fronts.point import Point, Points
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.problems.tolerances import optimal_gaps
 from moframe.registry.ranking import Named
 from moframe.runs.regimes import Regime
+from moframe.runs.solve_journal import JournalledSession, Solve
 from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
 from moframe.support.clock import clock
 from moframe.support.inputs import Array
@@ -52,8 +55,11 @@ class CheckedSession(ABC):
 class SolverSession(CheckedSession):
     """The last link. Numerical trouble in one solve costs only that point."""
 
-    def __init__(self, named: Named[Solver], regime: Regime) -> None:
+    def __init__(
+        self, named: Named[Solver], regime: Regime, journal: Journal[Solve] | None = None
+    ) -> None:
         self._name, self.solver = named
+        self._journal = journal
         self._regime = regime
         self._budget = regime.evaluator.budget
 
@@ -80,7 +86,8 @@ class SolverSession(CheckedSession):
 
     @cached_property
     def _session(self) -> Session:
-        return self.solver.session(self._regime.problem)
+        session = self.solver.session(self._regime.problem)
+        return JournalledSession(session, self._journal) if self._journal else session
 
     def _until_trouble(self, batch: Subproblems) -> Iterator[Solutions]:
         budget, n_var, session = self._budget, batch.problem.n_var, self._session

@@ -21,6 +21,8 @@ class Compiled:
     columns: NDArray[np.intp]
     """Of each entry of x in z. Any others are auxiliary."""
     scales: mf.Array
+    source: Program | None = None
+    """Before it was scaled."""
     floors: mf.Array | None = None
     """Lower bounds on x that the program's cones only imply."""
     learnt: dict[str, Any] = field(default_factory=dict)
@@ -31,8 +33,8 @@ class Compiled:
         from moframe_algebraic.scaling import scaled
 
         columns = np.arange(program.n) if columns is None else columns
-        program, scales = scaled(program)
-        return cls(program, columns, scales[columns])
+        well_scaled, scales = scaled(program)
+        return cls(well_scaled, columns, scales[columns], source=program)
 
     def design(self, z: mf.Array) -> mf.Array:
         inside = np.clip(z, self.program.lower, self.program.upper)
@@ -92,6 +94,10 @@ class AlgebraicProblem(mf.Problem):
     @property
     @abstractmethod
     def compiled(self) -> Compiled: ...
+
+    @property
+    def digest(self) -> str:
+        return (self.compiled.source or self.compiled.program).digest[:16]
 
     @property
     def objective_steps(self) -> mf.Array:

@@ -99,7 +99,13 @@ class Heuristic:
                 designs.append(z)
                 if monotonic() > deadline - seconds:
                     break
-                if os.environ.get("V")=="2": print("      dive",self._program.objectives(z[None]).round(),round(bound),round(deadline-monotonic(),2))
+                if os.environ.get("V") == "2":
+                    print(
+                        "      dive",
+                        self._program.objectives(z[None]).round(),
+                        round(bound),
+                        round(deadline - monotonic(), 2),
+                    )
         while best is not None and idle < MOST_IDLE and not engine.cancelled:
             if monotonic() > deadline or mf.seconds_left(subproblem.problem) <= 0:
                 break
@@ -113,11 +119,21 @@ class Heuristic:
             z, exhausted = self._solve(aim, box, best, seconds)
             kind.size = np.clip(kind.size * (1.3 if exhausted else 0.6), 10, self._program.n)
             kind.success += 0.2 * (gains(z) - kind.success)
-            idle += not exhausted or monotonic() - started > seconds / 4 or kind.size == self._program.n
+            idle += (
+                not exhausted or monotonic() - started > seconds / 4 or kind.size == self._program.n
+            )
             if z is not None and gains(z):
                 designs.append(best := z)
                 idle = 0
-            if os.environ.get("V")=="2": print("      lns",kind is self._linked,int(kind.size),exhausted,self._program.objectives(best[None]).round(),round(deadline-monotonic(),2))
+            if os.environ.get("V") == "2":
+                print(
+                    "      lns",
+                    kind is self._linked,
+                    int(kind.size),
+                    exhausted,
+                    self._program.objectives(best[None]).round(),
+                    round(deadline - monotonic(), 2),
+                )
         return designs
 
     def _solve(
@@ -136,7 +152,9 @@ class Heuristic:
         faint = FAINT * (subproblem.W @ sizes)[:, None] / sizes
         return replace(subproblem, W=np.where(subproblem.W.any(axis=0), subproblem.W, faint))
 
-    def _prices(self, subproblem: mf.Subproblem, relaxed: Outcome, starts: Sequence[mf.Array]) -> mf.Array:
+    def _prices(
+        self, subproblem: mf.Subproblem, relaxed: Outcome, starts: Sequence[mf.Array]
+    ) -> mf.Array:
         """Of the objectives' excess: by the relaxation, or by the starts if that is more."""
         assert relaxed.z is not None
         own, sizes = subproblem.W.max(axis=0), self._sizes(relaxed.z)
@@ -149,10 +167,15 @@ class Heuristic:
                 worth = max(worth, own @ change / across / 2)
         return np.asarray(worth / sizes)
 
-    def _softened(self, subproblem: mf.Subproblem, relaxed: Outcome, prices: mf.Array) -> mf.Subproblem:
+    def _softened(
+        self, subproblem: mf.Subproblem, relaxed: Outcome, prices: mf.Array
+    ) -> mf.Subproblem:
         """For each cap, a copy of each row with the price of the cap's excess added."""
         assert relaxed.z is not None
-        aim, capped = self._augmented(subproblem, relaxed.z), np.flatnonzero(subproblem.caps < np.inf)
+        aim, capped = (
+            self._augmented(subproblem, relaxed.z),
+            np.flatnonzero(subproblem.caps < np.inf),
+        )
         prices = np.diag(prices)[capped]
         W = np.vstack([aim.W, *(aim.W + price for price in prices)])
         offsets = prices[:, capped] @ subproblem.caps[capped]
@@ -161,7 +184,9 @@ class Heuristic:
 
     def _sizes(self, z: mf.Array) -> mf.Array:
         program = self._program
-        return np.asarray(np.abs(program.objectives(z[None])[0] - program.constants) + program.objective_sizes)
+        return np.asarray(
+            np.abs(program.objectives(z[None])[0] - program.constants) + program.objective_sizes
+        )
 
     def _dives(
         self, subproblem: mf.Subproblem, aim: mf.Subproblem, relaxed: Outcome, seconds: float
@@ -214,9 +239,13 @@ class Heuristic:
         if rng.random() < odds:
             seed = rng.choice(integers, p=(dispute + 1e-6) / (dispute + 1e-6).sum())
             return self._linked, self._box(best, self._nearest([seed], int(self._linked.size)))
-        prices = np.ones(len(integers)) if relaxed.prices is None else np.abs(relaxed.prices[integers])
+        prices = (
+            np.ones(len(integers)) if relaxed.prices is None else np.abs(relaxed.prices[integers])
+        )
         ranks = prices.argsort().argsort() + 0.02 * len(prices)
-        keys = np.where(dispute > WHOLE, 0.02 * len(prices), ranks) * rng.lognormal(0, 0.7, len(prices))
+        keys = np.where(dispute > WHOLE, 0.02 * len(prices), ranks) * rng.lognormal(
+            0, 0.7, len(prices)
+        )
         return self._disputed, self._box(best, integers[keys.argsort()[: int(self._disputed.size)]])
 
     def _nearest(self, seeds: Any, count: int) -> NDArray[np.intp]:

@@ -92,7 +92,9 @@ class HighsEngine(Engine):
         if not status.solved:
             return Outcome(status, message=model.message)
         bound = model.offset + model.unit * model.highs.getObjectiveValue()
-        return Outcome(status, model.z, bound, prices=model.reduced_costs, weights=model.multipliers()[0])
+        return Outcome(
+            status, model.z, bound, prices=model.reduced_costs, weights=model.multipliers()[0]
+        )
 
     def _run(
         self,

@@ -31,7 +31,9 @@ class Pool:
         Z = np.where(program.integers, np.round(designs), designs)
         self._merge(Z[program.excesses(Z) <= 0])
 
-    def starts(self, subproblem: mf.Subproblem, expansions: int = MOST_EXPANSIONS) -> list[mf.Array]:
+    def starts(
+        self, subproblem: mf.Subproblem, expansions: int = MOST_EXPANSIONS
+    ) -> list[mf.Array]:
         """The best member under the caps. Continuous variables may bring another one there."""
         if not self._designs:
             return []

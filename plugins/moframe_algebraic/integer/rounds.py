@@ -128,7 +128,9 @@ class Rounds:
 
     def _next_aims(self, count: int) -> list[_Aim]:
         estimates = [solve.estimate for solve in self._solves]
-        F = np.array([point.f for point in self._final] + [f for f in estimates if np.isfinite(f).all()])
+        F = np.array(
+            [point.f for point in self._final] + [f for f in estimates if np.isfinite(f).all()]
+        )
         if count <= 0 or len(F) < 2 or not self._points():
             return []
         ranges, tol = mf.spans(F), self._run.plan.tol

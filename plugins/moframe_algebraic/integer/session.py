@@ -129,4 +129,6 @@ class _Worker:
             return outcome._replace(message="its time was up")
         rest = replace(subproblem, seconds=max(seconds, SHORTEST_PROOF))
         proof = engine.minimize(rest, [] if outcome.z is None else [outcome.z])
-        return proof._replace(bound=max(proof.bound, outcome.bound), others=[*outcome.others, *proof.others])
+        return proof._replace(
+            bound=max(proof.bound, outcome.bound), others=[*outcome.others, *proof.others]
+        )
