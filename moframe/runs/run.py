@@ -95,8 +95,16 @@ class Run:
 
     def solve_certified(self, subproblem: Subproblem) -> tuple[Point, Array | None]:
         """With the solver's certificate, which may prove other designs in `check`."""
-        ((points, certificates),) = self._solve(Subproblems.of([subproblem]))
-        return points[0], None if certificates is None else certificates[0]
+        (answer,) = self.solve_each_certified([subproblem])
+        return answer
+
+    def solve_each_certified(
+        self, subproblems: Sequence[Subproblem]
+    ) -> Iterator[tuple[Point, Array | None]]:
+        """`solve_certified` for many, which a solver may work on side by side."""
+        for points, certificates in self._solve(Subproblems.of(subproblems)):
+            for i, point in enumerate(points):
+                yield point, None if certificates is None else certificates[i]
 
     def solve_each(self, subproblems: Sequence[Subproblem]) -> Iterator[Points]:
         """Tables of the answers, in order. An exact solver may give many at the cost of one."""

@@ -121,7 +121,7 @@ class JournalledSession:
 
 
 def _key(subproblem: Subproblem) -> bytes:
-    return np.r_[subproblem.W.ravel(), subproblem.c, subproblem.caps, subproblem.gap].tobytes()
+    return np.hstack([*subproblem.W, subproblem.c, subproblem.caps, subproblem.gap]).tobytes()
 
 
 def _up_to_missing(answers: deque[Solution | None]) -> Iterator[Solution]:

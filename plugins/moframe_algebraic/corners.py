@@ -46,11 +46,15 @@ class CornerSearch(mf.Strategy):
             gaps = [i for i in np.argsort(-boxes, kind="stable") if id(points[i]) not in proofs]
             if not gaps:
                 break
-            found = []
-            for i in (i for i in gaps[:left] if boxes[i] >= boxes[gaps[0]] / 4):
-                subproblem = _across(run, F[i], F[i + 1], ranges)
+            chosen = [i for i in gaps[:left] if boxes[i] >= boxes[gaps[0]] / 4]
+            subproblems, found = [], []
+            for i in chosen:
                 near = points[min(max(i, 1), len(points) - 2)]  # an end's basis is degenerate
-                point, certificate = run.solve_certified(replace(subproblem, hint=near.x))
+                subproblems.append(replace(_across(run, F[i], F[i + 1], ranges), hint=near.x))
+            answers = run.solve_each_certified(subproblems)
+            for i, subproblem, (point, certificate) in zip(
+                chosen, subproblems, answers, strict=True
+            ):
                 weights = subproblem.W[0]
                 depth = weights @ (F[i] - point.f) - 16 * mf.EPSILON * weights @ np.abs(point.f)
                 depth -= 2 * np.nan_to_num(point.gap or 0, posinf=0)  # an interior point has one

@@ -8,7 +8,6 @@ that constraints link most closely. A kind of neighbourhood grows while the engi
 A tight cap defeats every rounding. So here the caps are soft, at a multiple of their prices.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -29,7 +28,8 @@ LEFT_BY_DIVE = 30  # fractional variables
 DIVE_STEP = 0.15  # of the fractional variables, which are rounded up at a time
 MOST_DIVES = 2
 NEAR_GAP = 0.01  # a design so near its bound needs no dive
-PENALTY = 3  # times a cap's price, and again for each design that breaks the cap
+FAR_GAP = 0.15  # beyond it, the relaxation is a poor guide
+PENALTY = 4  # times a cap's price
 FAINT = 1e-3  # the weight, by their sizes, of the objectives that a subproblem leaves free
 ROUGH_GAP = 5e-4  # of a neighbourhood's solve
 LEAST_SECONDS = 0.08  # for a neighbourhood
@@ -80,61 +80,58 @@ class Heuristic:
         bound: float,
         deadline: float,
     ) -> list[mf.Array]:
-        """Ever better designs."""
+        """New designs, of which the last are the best."""
         engine, designs = self._engine, list[mf.Array]()
         seconds = max(subproblem.seconds / 8, LEAST_SECONDS)
-        prices, idle = PENALTY * self._prices(subproblem, relaxed, starts), 0
-        aim = self._softened(subproblem, relaxed, prices)
-        best = min(starts, key=partial(engine.value, aim), default=None)
+        prices = self._prices(subproblem, relaxed, starts)
+        aim = self._softened(subproblem, relaxed, PENALTY * prices)
 
-        def gains(z: mf.Array | None) -> bool:
-            if z is None or best is None:
-                return z is not None
-            return engine.value(aim, z) < engine.value(aim, best) - engine.slack(aim, z)
+        def is_near(gap: float) -> bool:
+            near = replace(aim, gap=gap)
+            return any(engine.is_within_gap(near, z, bound) for z in [*starts, *designs])
 
-        if best is None or not engine.is_within_gap(replace(aim, gap=NEAR_GAP), best, bound):
+        if not is_near(NEAR_GAP):
             for z in self._dives(subproblem, aim, relaxed, 2 * seconds):
-                if gains(z):
-                    best = z
                 designs.append(z)
-                if monotonic() > deadline - seconds:
+                if monotonic() > deadline - seconds or not is_near(FAR_GAP):
                     break
-                if os.environ.get("V") == "2":
-                    print(
-                        "      dive",
-                        self._program.objectives(z[None]).round(),
-                        round(bound),
-                        round(deadline - monotonic(), 2),
-                    )
-        while best is not None and idle < MOST_IDLE and not engine.cancelled:
-            if monotonic() > deadline or mf.seconds_left(subproblem.problem) <= 0:
+        if subproblem.capped and not is_near(FAR_GAP):
+            # Even soft caps tie all variables together, while their prices keep the structure.
+            priced = subproblem.W + np.where(subproblem.caps < np.inf, prices, 0)
+            priced_aim = replace(subproblem, W=priced, caps=aim.caps)
+            until = max(deadline - subproblem.seconds / 3, monotonic() + 2 * seconds)
+            designs += self._descent(priced_aim, relaxed, [*starts, *designs], seconds, until)
+        for z in self._descent(aim, relaxed, [*starts, *designs], seconds, deadline):
+            designs.append(z)
+            if engine.admits(subproblem, z, 1e-7) and engine.is_within_gap(subproblem, z, bound):
                 break
-            meets_caps = engine.admits(subproblem, best, 1e-7)
-            if meets_caps and engine.is_within_gap(subproblem, best, bound):
-                break
-            if not meets_caps:
-                aim = self._softened(subproblem, relaxed, prices := PENALTY * prices)
-            started = monotonic()
+        return designs
+
+    def _descent(
+        self,
+        aim: mf.Subproblem,
+        relaxed: Outcome,
+        starts: Sequence[mf.Array],
+        seconds: float,
+        deadline: float,
+    ) -> Iterator[mf.Array]:
+        """The best start and then ever better designs, with so many seconds for a neighbourhood."""
+        engine, idle = self._engine, 0
+        if not starts:
+            return
+        yield (best := min(starts, key=partial(engine.value, aim)))
+        deadline = min(deadline, monotonic() + mf.seconds_left(aim.problem))
+        while idle < MOST_IDLE and not engine.cancelled and (started := monotonic()) < deadline:
             kind, box = self._neighbourhood(relaxed, best)
             z, exhausted = self._solve(aim, box, best, seconds)
+            gain = 0 if z is None else engine.value(aim, best) - engine.value(aim, z)
+            gains = gain > engine.slack(aim, best)
             kind.size = np.clip(kind.size * (1.3 if exhausted else 0.6), 10, self._program.n)
-            kind.success += 0.2 * (gains(z) - kind.success)
-            idle += (
-                not exhausted or monotonic() - started > seconds / 4 or kind.size == self._program.n
-            )
-            if z is not None and gains(z):
-                designs.append(best := z)
+            kind.success += 0.2 * (gains - kind.success)
+            idle += monotonic() - started > seconds / 4 or kind.size == self._program.n
+            if z is not None and gains:
                 idle = 0
-            if os.environ.get("V") == "2":
-                print(
-                    "      lns",
-                    kind is self._linked,
-                    int(kind.size),
-                    exhausted,
-                    self._program.objectives(best[None]).round(),
-                    round(deadline - monotonic(), 2),
-                )
-        return designs
+                yield (best := z)
 
     def _solve(
         self, aim: mf.Subproblem, box: Box, start: mf.Array | None, seconds: float
@@ -164,7 +161,7 @@ class Heuristic:
         if len(starts) == 2:
             change = np.abs(np.diff(self._program.objectives(np.array(starts)), axis=0)[0])
             if (across := (change / sizes)[subproblem.caps < np.inf].sum()) > 0:
-                worth = max(worth, own @ change / across / 2)
+                worth = max(worth, own @ change / across)
         return np.asarray(worth / sizes)
 
     def _softened(

@@ -64,27 +64,30 @@ class Rounds:
         region = run.plan.region
         self._floors = region.floors if region else np.full(run.problem.n_obj, -np.inf)
 
-    def solve(self) -> list[mf.Point]:
-        """The new non-dominated points, or else the failures."""
+    def solve(self, ends: Sequence[mf.Point] = ()) -> list[mf.Point]:
+        """The new non-dominated points, or else the failures. Some `ends` may have been tried."""
         plan, seconds = self._run.plan, FIRST_SECONDS
+        # The first that was cut short took the solver by surprise. The others count as a round's.
+        for end in [end for end in ends if end.status == mf.Status.LIMIT][1:]:
+            self._solves.append(_Solve(_Aim(end.weights, np.full(len(end.f), np.inf)), end))
         most = len(self._final) + FIRST_POINTS if plan.all_points else plan.points
         wanted = min(len(self._final) + max(FIRST_POINTS, plan.problem.n_obj), most)
+        self._round(wanted, seconds)
         for _ in range(MOST_ROUNDS):
-            self._round(wanted, seconds)
-            if any(solve.is_open for solve in self._solves):
+            self._earlier_caps = [solve.aim.caps for solve in self._solves if solve.is_open]
+            if self._earlier_caps:
                 seconds *= GROWTH
             elif wanted == most:
                 break
-            wanted = min(2 * wanted, most)
+            self._solves = [solve for solve in self._solves if not solve.is_open]
+            self._round(wanted := min(2 * wanted, most), seconds)
         new = [point for point in self._points() if point not in self._final]
         return new if self._points() else [solve.answer for solve in self._solves]
 
     def _round(self, wanted: int, seconds: float) -> None:
         k, cores = self._run.problem.n_obj, mf.cores(self._run.problem)
-        self._earlier_caps = [solve.aim.caps for solve in self._solves if solve.is_open]
-        self._solves = [solve for solve in self._solves if not solve.is_open]
-        finished = [aim.weights.argmax() for aim, _ in self._solves if aim.box is None]
-        ends = [] if self._final else [np.eye(k)[i] for i in range(k) if i not in finished]
+        asked = [aim.weights.argmax() for aim, _ in self._solves if aim.box is None]
+        ends = [] if self._final else [np.eye(k)[i] for i in range(k) if i not in asked]
         self._ask([_Aim(weights, np.full(k, np.inf)) for weights in ends], seconds, wanted)
         while len(self._solves) < TRIES_PER_POINT * wanted:
             if not (aims := self._next_aims(min(wanted - self._count(), cores))):
@@ -152,7 +155,7 @@ class Rounds:
             caps = next(earlier, caps)
             asked = [*chosen, *(solve.aim for solve in self._solves)]
             if not any(np.array_equal(caps, other.caps) for other in asked):
-                chosen.append(_Aim(1.0 * self._minimized, caps, (lower[i], upper[i])))
+                chosen.append(_Aim(self._minimized.astype(float), caps, (lower[i], upper[i])))
         return chosen
 
     def _boxes(self, F: mf.Array, ranges: mf.Array) -> tuple[mf.Array, mf.Array]:

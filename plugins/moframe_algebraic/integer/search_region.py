@@ -54,7 +54,7 @@ class SearchRegion(mf.Strategy):
             ends = mf.find_ends(run)
         is_hard, refined = any(map(_is_cut_short, ends.points)), list[mf.Point]()
         if is_hard or run.plan.gap:
-            refined = Rounds(run, _minimized(run), []).solve()
+            refined = Rounds(run, _minimized(run), []).solve(ends.points)
             if run.plan.gap or run.plan.tol:
                 yield from _with_ends(refined)
                 return

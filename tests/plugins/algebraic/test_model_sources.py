@@ -226,6 +226,22 @@ def test_the_rounding_of_fixed_variables_breaks_no_row(rule):
     assert mf.solve(model).F[:, 0].tolist() == [24.5, 25.5, 30]
 
 
+@pytest.mark.unrepeatable
+def test_a_problem_follows_its_pyomo_model():
+    model = pyomo_plants()
+    model.price = pyo.Param(mutable=True, initialize=0)
+    model.loss.expr += model.price * model.make["coal"]
+    problem = mf.get_problem("pyomo", model=model)
+    compiled = problem.compiled
+    assert (mf.solve(problem).F[0, 0], problem.compiled) == (24.5, compiled)
+    model.price = 1
+    assert mf.solve(problem).F[0, 0] == 27.5
+    model.base.fix(0)
+    assert mf.solve(problem).F[0, 0] == 17.5
+    model.dropped.activate()
+    assert mf.solve(problem).F.tolist() == [[17.5, -27]]
+
+
 def test_what_pyomo_can_say_and_the_matrix_form_cannot_is_refused():
     model = pyomo_plants()
     model.curve = pyo.Constraint(expr=model.make["coal"] ** 2 <= 4)
