@@ -12,7 +12,7 @@ import numpy as np
 
 from moframe.checks.proofs import Prover
 from moframe.evaluation.evaluator import Evaluator
-from moframe.fronts.point import MOST_CONSTRAINTS, Point, Points, sealed
+from moframe.fronts.point import MOST_CONSTRAINTS, NO_DESIGN_YET, Point, Points, sealed
 from moframe.problems import tolerances
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblems
@@ -47,6 +47,8 @@ class Checker:
         problem, count, k = self.problem, len(batch), self.problem.n_obj
         X = np.array(answers.X, dtype=float)[:]  # the seal locks a view, which a front can unlock
         verdicts = _Verdicts(count, answers.unsolved)
+        limited = (i for i, (status, _) in answers.unsolved.items() if status == Status.LIMIT)
+        verdicts.fail((i, NO_DESIGN_YET) for i in limited if np.isnan(X[i]).all())
         verdicts.fail(_outside_domain(problem, X))
         if problem.bounded:
             np.clip(X, problem.lower, problem.upper, out=X)

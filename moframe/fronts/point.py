@@ -13,6 +13,8 @@ from moframe.support.inputs import Array
 
 MOST_CONSTRAINTS = 1000  # of a larger model, points do not keep their values
 
+NO_DESIGN_YET = "it reached a limit before it had a feasible design"
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Point:
@@ -54,6 +56,11 @@ class Point:
     def feasible(self) -> bool:
         """Whether x meets all constraints, be it optimal or not."""
         return self.status.solved or self.status is Status.LIMIT
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether its solve has reached a limit, with a design or without."""
+        return self.status is Status.LIMIT or self.message == NO_DESIGN_YET
 
 
 FIELDS = tuple(column.name for column in fields(Point) if column.init)

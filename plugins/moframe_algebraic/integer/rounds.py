@@ -40,7 +40,7 @@ class _Solve(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        return self.answer.status == mf.Status.LIMIT
+        return self.answer.cut_short
 
     @property
     def estimate(self) -> mf.Array:
@@ -68,7 +68,7 @@ class Rounds:
         """The new non-dominated points, or else the failures. Some `ends` may have been tried."""
         plan, seconds = self._run.plan, FIRST_SECONDS
         # The first that was cut short took the solver by surprise. The others count as a round's.
-        for end in [end for end in ends if end.status == mf.Status.LIMIT][1:]:
+        for end in [end for end in ends if end.cut_short][1:]:
             self._solves.append(_Solve(_Aim(end.weights, np.full(len(end.f), np.inf)), end))
         most = len(self._final) + FIRST_POINTS if plan.all_points else plan.points
         wanted = min(len(self._final) + max(FIRST_POINTS, plan.problem.n_obj), most)

@@ -52,7 +52,7 @@ class SearchRegion(mf.Strategy):
         until = (1 - SWEEP_SHARE) * mf.seconds_left(run.problem)
         with run.time_share(PATIENCE):
             ends = mf.find_ends(run)
-        is_hard, refined = any(map(_is_cut_short, ends.points)), list[mf.Point]()
+        is_hard, refined = any(end.cut_short for end in ends.points), list[mf.Point]()
         if is_hard or run.plan.gap:
             refined = Rounds(run, _minimized(run), []).solve(ends.points)
             if run.plan.gap or run.plan.tol:
@@ -77,10 +77,6 @@ class SearchRegion(mf.Strategy):
 
 class _Hard(Exception):
     """A solve has used up its share of time."""
-
-
-def _is_cut_short(point: mf.Point) -> bool:
-    return point.status == mf.Status.LIMIT
 
 
 def _minimized(run: mf.Run) -> NDArray[np.bool_]:
@@ -148,7 +144,7 @@ class _Search:
         self._is_hard = True
         self._tried.clear()
         self._take_empty_zones()
-        yield from filter(_is_cut_short, points)
+        yield from (point for point in points if point.cut_short)
         yield from self._accepted(points)
 
     def _sweep(self, until: float) -> Iterator[mf.Point]:
@@ -309,7 +305,7 @@ class _Search:
         return points
 
     def _require_quick(self, answers: Sequence[mf.Point]) -> None:
-        if not self._is_hard and any(map(_is_cut_short, answers)):
+        if not self._is_hard and any(answer.cut_short for answer in answers):
             raise _Hard
 
     def _take_empty_zones(self) -> None:

@@ -39,7 +39,7 @@ def hard(request, monkeypatch):
 
 def conflicting(objectives=2, seed=0):
     """A knapsack with many points, and the objectives of all its designs."""
-    options = knapsack(11, 1, objectives, seed)
+    options = knapsack(11, 1, objectives, seed + 1)
     options["C"][1] = -101 - options["C"][0] + options["C"][1] // 10
     X = np.array(list(itertools.product([0, 1], repeat=11)))
     F = X[X @ options["A_ub"][0] <= options["b_ub"]] @ options["C"].T
@@ -126,8 +126,8 @@ def test_the_heuristic_alone_comes_near_the_optimum_under_a_cap(options):
     problem = mf.get_problem("linear", **options)
     program, ends = problem.compiled.program, mf.solve(problem, points=2, gap=0.01).F
     subproblem = mf.Subproblem.weighted(problem, [1, 0], [np.inf, ends[:, 1].mean()])
-    outcome = Heuristic(HighsEngine(program, {})).improve(subproblem, [], -np.inf)
-    best = HighsEngine(program, {}).minimize(subproblem, [])
+    outcome = Heuristic(HighsEngine(program, {"threads": 0})).improve(subproblem, [], -np.inf)
+    best = HighsEngine(program, {"threads": 0}).minimize(subproblem, [])
     f, least = program.objectives(np.array([outcome.z, best.z]))
     assert program.admits(outcome.z)
     assert f[1] <= subproblem.caps[1] * (1 + 1e-9)
@@ -183,7 +183,7 @@ def test_a_killed_run_repeats_only_the_solve_in_flight(model, tmp_path, monkeypa
 
 def test_a_hard_run_goes_on_from_its_journal(hard, tmp_path):
     (problem, F), file = conflicting(), tmp_path / "plan.jsonl"
-    assert mf.solve(problem, points="all", journal=file, max_evaluations=9).partial
+    assert mf.solve(problem, points="all", journal=file, max_evaluations=6).partial
     front = mf.solve(problem, points="all", journal=file)
     assert (front.F.tolist(), front.complete) == (pareto(F).tolist(), True)
 
