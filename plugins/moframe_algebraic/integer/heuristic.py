@@ -54,7 +54,7 @@ class Heuristic:
     def improve(
         self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
     ) -> Outcome:
-        """In about the subproblem's seconds. The starts, and its `others`, need not meet the caps."""
+        """In about the subproblem's seconds. The starts and the `others` need not meet the caps."""
         engine, program = self._engine, self._program
         deadline = monotonic() + subproblem.seconds
         relaxed = engine.relaxation(subproblem, (program.lower, program.upper))
@@ -101,9 +101,14 @@ class Heuristic:
             priced_aim = replace(subproblem, W=priced, caps=aim.caps)
             until = max(deadline - subproblem.seconds / 3, monotonic() + 2 * seconds)
             designs += self._descent(priced_aim, relaxed, [*starts, *designs], seconds, until)
-        for z in self._descent(aim, relaxed, [*starts, *designs], seconds, deadline):
-            designs.append(z)
-            if engine.admits(subproblem, z, 1e-7) and engine.is_within_gap(subproblem, z, bound):
+        for penalty in (PENALTY, PENALTY**3):
+            aim, meets_caps = self._softened(subproblem, relaxed, penalty * prices), False
+            for z in self._descent(aim, relaxed, [*starts, *designs], seconds, deadline):
+                designs.append(z)
+                meets_caps = engine.admits(subproblem, z, 1e-7)
+                if meets_caps and engine.is_within_gap(subproblem, z, bound):
+                    break
+            if meets_caps:
                 break
         return designs
 
@@ -116,7 +121,7 @@ class Heuristic:
         deadline: float,
     ) -> Iterator[mf.Array]:
         """The best start and then ever better designs, with so many seconds for a neighbourhood."""
-        engine, idle = self._engine, 0
+        engine, count, idle = self._engine, np.count_nonzero(self._program.integers), 0
         if not starts:
             return
         yield (best := min(starts, key=partial(engine.value, aim)))
@@ -126,12 +131,15 @@ class Heuristic:
             z, exhausted = self._solve(aim, box, best, seconds)
             gain = 0 if z is None else engine.value(aim, best) - engine.value(aim, z)
             gains = gain > engine.slack(aim, best)
-            kind.size = np.clip(kind.size * (1.3 if exhausted else 0.6), 10, self._program.n)
+            is_everything = exhausted and kind.size >= count
+            kind.size = np.clip(kind.size * (1.3 if exhausted else 0.6), 10, max(count, 10))
             kind.success += 0.2 * (gains - kind.success)
-            idle += monotonic() - started > seconds / 4 or kind.size == self._program.n
+            idle += monotonic() - started > seconds / 4
             if z is not None and gains:
                 idle = 0
                 yield (best := z)
+            if is_everything:
+                return
 
     def _solve(
         self, aim: mf.Subproblem, box: Box, start: mf.Array | None, seconds: float

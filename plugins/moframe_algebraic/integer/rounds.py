@@ -65,7 +65,7 @@ class Rounds:
         self._floors = region.floors if region else np.full(run.problem.n_obj, -np.inf)
 
     def solve(self, ends: Sequence[mf.Point] = ()) -> list[mf.Point]:
-        """The new non-dominated points, or else the failures. Some `ends` may have been tried."""
+        """The new non-dominated points, and the failures. Some `ends` may have been tried."""
         plan, seconds = self._run.plan, FIRST_SECONDS
         # The first that was cut short took the solver by surprise. The others count as a round's.
         for end in [end for end in ends if end.cut_short][1:]:
@@ -82,7 +82,12 @@ class Rounds:
             self._solves = [solve for solve in self._solves if not solve.is_open]
             self._round(wanted := min(2 * wanted, most), seconds)
         new = [point for point in self._points() if point not in self._final]
-        return new if self._points() else [solve.answer for solve in self._solves]
+        # Under a cap of our own, an infeasible subproblem is only a proof.
+        return new + [
+            answer
+            for aim, answer in self._solves
+            if not answer.feasible and (answer.status != mf.Status.INFEASIBLE or aim.box is None)
+        ]
 
     def _round(self, wanted: int, seconds: float) -> None:
         k, cores = self._run.problem.n_obj, mf.cores(self._run.problem)

@@ -89,7 +89,9 @@ class IntegerSession:
 
     def _solution(self, subproblem: mf.Subproblem, outcome: Outcome) -> mf.Solution:
         compiled, status, z = self._compiled, outcome.status, outcome.z
-        if z is not None and (status == mf.Status.FAILED or outcome.bound == -np.inf):
+        if status == mf.Status.UNBOUNDED:
+            z = None
+        elif z is not None and (status == mf.Status.FAILED or outcome.bound == -np.inf):
             status = mf.Status.LIMIT
         return mf.Solution(
             None if z is None else compiled.design(z),

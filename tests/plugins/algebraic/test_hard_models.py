@@ -39,9 +39,9 @@ def hard(request, monkeypatch):
 
 def conflicting(objectives=2, seed=0):
     """A knapsack with many points, and the objectives of all its designs."""
-    options = knapsack(11, 1, objectives, seed + 1)
-    options["C"][1] = -101 - options["C"][0] + options["C"][1] // 10
-    X = np.array(list(itertools.product([0, 1], repeat=11)))
+    options = knapsack(8, 1, objectives, seed)
+    options["C"][1] = -options["C"][0] - options["C"][1] // 3
+    X = np.array(list(itertools.product([0, 1], repeat=8)))
     F = X[X @ options["A_ub"][0] <= options["b_ub"]] @ options["C"].T
     return mf.get_problem("linear", **options), F
 

@@ -236,10 +236,11 @@ def test_a_problem_follows_its_pyomo_model():
     assert (mf.solve(problem).F[0, 0], problem.compiled) == (24.5, compiled)
     model.price = 1
     assert mf.solve(problem).F[0, 0] == 27.5
-    model.base.fix(0)
+    model.base.unfix()
+    model.base.setlb(0)
     assert mf.solve(problem).F[0, 0] == 17.5
-    model.dropped.activate()
-    assert mf.solve(problem).F.tolist() == [[17.5, -27]]
+    model.demand.deactivate()
+    assert mf.solve(problem).F.tolist() == [[0, 0]]
 
 
 def test_what_pyomo_can_say_and_the_matrix_form_cannot_is_refused():
