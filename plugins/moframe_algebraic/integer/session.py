@@ -3,6 +3,7 @@
 Nothing is lost from one solve to the next: designs go to the pool, and bounds are remembered.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from operator import methodcaller
@@ -33,7 +34,8 @@ class IntegerSession:
         self._pool, program = Pool(self._compiled.program), tightened(self._compiled.program)
         self._threads = Threads(mf.cores(problem), lambda: _Worker(make_engine(program)))
         self._round = 1 if mf.cores(problem) == 1 else 4 * mf.cores(problem)
-        self._bounds: list[tuple[mf.Subproblem, float]] = []
+        self._bounds = defaultdict[bytes, list[tuple[mf.Array, float]]](list)
+        """By the objective, each with its caps."""
         self._is_hard = False
         """Whether some solve has reached a limit."""
 
@@ -60,9 +62,9 @@ class IntegerSession:
         return mf.seconds_left(self._problem) < -OVERTIME
 
     def _task(self, subproblem: mf.Subproblem) -> Callable[["_Worker"], Outcome]:
-        if not (self._is_hard or subproblem.gap):
-            return methodcaller("minimize", subproblem, self._pool.starts(subproblem))
-        bound = self._known_bound(subproblem)
+        bound = self._known_bound(subproblem) if self._is_hard or subproblem.gap else -np.inf
+        if not (subproblem.gap or (self._is_hard and subproblem.seconds < np.inf)):
+            return methodcaller("minimize", subproblem, self._pool.starts(subproblem), bound)
         if subproblem.seconds == 0:
             best = self._pool.best(subproblem)
             return lambda _: Outcome(mf.Status.LIMIT, best, bound, message="it had no time")
@@ -71,21 +73,15 @@ class IntegerSession:
 
     def _known_bound(self, subproblem: mf.Subproblem) -> float:
         """That of the same objective under looser caps holds too."""
-        bounds = (
-            bound
-            for other, bound in self._bounds
-            if np.array_equal(other.W, subproblem.W)
-            and np.array_equal(other.c, subproblem.c)
-            and (other.caps >= subproblem.caps).all()
-        )
-        return max(bounds, default=-np.inf)
+        bounds = self._bounds[_objective_of(subproblem)]
+        return max((b for caps, b in bounds if (caps >= subproblem.caps).all()), default=-np.inf)
 
     def _learn(self, subproblem: mf.Subproblem, outcome: Outcome) -> None:
         self._is_hard |= outcome.status == mf.Status.LIMIT
         if outcome.z is not None:
             self._pool.add([outcome.z, *outcome.others])
         if np.isfinite(outcome.bound):
-            self._bounds.append((subproblem, outcome.bound))
+            self._bounds[_objective_of(subproblem)].append((subproblem.caps, outcome.bound))
 
     def _solution(self, subproblem: mf.Subproblem, outcome: Outcome) -> mf.Solution:
         compiled, status, z = self._compiled, outcome.status, outcome.z
@@ -102,6 +98,10 @@ class IntegerSession:
         )
 
 
+def _objective_of(subproblem: mf.Subproblem) -> bytes:
+    return subproblem.W.tobytes() + subproblem.c.tobytes()
+
+
 class _Worker:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._heuristic = engine, Heuristic(engine)
@@ -112,8 +112,11 @@ class _Worker:
     def resume(self) -> None:
         self._engine.resume()
 
-    def minimize(self, subproblem: mf.Subproblem, starts: Sequence[mf.Array]) -> Outcome:
-        return self._engine.minimize(subproblem, starts)
+    def minimize(
+        self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
+    ) -> Outcome:
+        self._engine.is_hard = False
+        return self._settled(subproblem, starts, bound) or self._engine.minimize(subproblem, starts)
 
     def minimize_hard(
         self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
@@ -121,6 +124,8 @@ class _Worker:
         """The heuristic goes first, and the proof gets the time that it leaves."""
         engine, deadline = self._engine, monotonic() + subproblem.seconds
         engine.is_hard = True
+        if settled := self._settled(subproblem, starts, bound):
+            return settled
         seconds = max(HEURISTIC_SHARE * subproblem.seconds, min(subproblem.seconds, SHORTEST_PROOF))
         seconds = MOST_HEURISTIC_SECONDS if seconds == np.inf else seconds
         outcome = self._heuristic.improve(replace(subproblem, seconds=seconds), starts, bound)
@@ -134,3 +139,12 @@ class _Worker:
         return proof._replace(
             bound=max(proof.bound, outcome.bound), others=[*outcome.others, *proof.others]
         )
+
+    def _settled(
+        self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
+    ) -> Outcome | None:
+        """The answer, if an earlier solve's bound already proves the first start."""
+        for z in self._engine.completions(subproblem, starts[:1]) if bound > -np.inf else ():
+            if self._engine.is_within_gap(subproblem, z, bound):
+                return Outcome(mf.Status.CONVERGED, z, bound)
+        return None

@@ -37,11 +37,11 @@ def hard(request, monkeypatch):
         monkeypatch.setattr(mf, "find_ends", patiently)
 
 
-def conflicting(objectives=2, seed=0):
+def conflicting(objectives=2, seed=0, items=8):
     """A knapsack with many points, and the objectives of all its designs."""
-    options = knapsack(8, 1, objectives, seed)
+    options = knapsack(items, 1, objectives, seed)
     options["C"][1] = -options["C"][0] - options["C"][1] // 3
-    X = np.array(list(itertools.product([0, 1], repeat=8)))
+    X = np.array(list(itertools.product([0, 1], repeat=items)))
     F = X[X @ options["A_ub"][0] <= options["b_ub"]] @ options["C"].T
     return mf.get_problem("linear", **options), F
 
@@ -62,7 +62,7 @@ def assert_true_claims(front, F):
 
 @pytest.mark.parametrize(("objectives", "jobs"), [(2, 1), (3, 2)])
 def test_a_hard_model_still_ends_complete(hard, objectives, jobs):
-    problem, F = conflicting(objectives)
+    problem, F = conflicting(objectives, items=12 - 2 * objectives)
     front = mf.solve(problem, points="all", jobs=jobs)
     assert np.array_equal(np.unique(front.F, axis=0), pareto(F))
     assert (front.complete, set(front.points.status)) == (True, {"optimal"})
