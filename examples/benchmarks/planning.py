@@ -80,7 +80,7 @@ def with_gap():
         front = ours(options, points=8, gap=0.01, time_limit=MOST_SECONDS)
         own = time.perf_counter() - started
         cells = (
-            duration(own) + " (stopped)" * front.partial,
+            f"over {duration(own)}" if front.partial else duration(own),
             f"{duration(times[-1])} ({times[-1] / own:.1f}×)",
         )
         row(name, *cells, *hypervolumes(front.F, F))

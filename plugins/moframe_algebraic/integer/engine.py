@@ -47,8 +47,6 @@ class Engine(ABC):
 
     def __init__(self, program: Program, options: Mapping[str, Any]) -> None:
         self.program, self.options, self.cancelled = program, options, False
-        self.is_hard = False
-        """Whether proofs are known to be long, and incumbents come from a heuristic."""
         self._plainer: Engine | None = None
         """The latest engine for the program without some of its huge numbers."""
 
@@ -80,7 +78,6 @@ class Engine(ABC):
                 plainer := self._plainer_for(subproblem, found)
             ):
                 return outcome
-        plainer.is_hard = self.is_hard
         return plainer.minimize(subproblem, [z for z in found if plainer.program.admits(z)])
 
     def _plainer_for(self, subproblem: mf.Subproblem, found: list[mf.Array]) -> "Engine | None":

@@ -33,7 +33,7 @@ PENALTY = 4  # times a cap's price
 FAINT = 1e-3  # the weight, by their sizes, of the objectives that a subproblem leaves free
 ROUGH_GAP = 5e-4  # of a neighbourhood's solve
 LEAST_SECONDS = 0.08  # for a neighbourhood
-MOST_IDLE = 6  # neighbourhoods in a row that gain nothing, though they are not tiny
+MOST_IDLE = 4  # neighbourhoods in a row that gain nothing, though they are not tiny
 
 
 @dataclass
@@ -50,6 +50,8 @@ class Heuristic:
         self._engine, self._program = engine, engine.program
         self._rng = np.random.default_rng(0)
         self._disputed, self._linked = _Kind(), _Kind()
+        self._dived = set[bytes]()
+        """The subproblems that have had their dives, which would only come out the same again."""
 
     def improve(
         self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
@@ -82,7 +84,7 @@ class Heuristic:
     ) -> list[mf.Array]:
         """New designs, of which the last are the best."""
         engine, designs = self._engine, list[mf.Array]()
-        seconds = max(subproblem.seconds / 8, LEAST_SECONDS)
+        seconds = max(subproblem.seconds / 25, LEAST_SECONDS)
         prices = self._prices(subproblem, relaxed, starts)
         aim = self._softened(subproblem, relaxed, PENALTY * prices)
 
@@ -90,7 +92,9 @@ class Heuristic:
             near = replace(aim, gap=gap)
             return any(engine.is_within_gap(near, z, bound) for z in [*starts, *designs])
 
-        if not is_near(NEAR_GAP):
+        key = subproblem.W.tobytes() + subproblem.caps.tobytes()
+        if not (starts and key in self._dived) and not is_near(NEAR_GAP):
+            self._dived.add(key)
             for z in self._dives(subproblem, aim, relaxed, 2 * seconds):
                 designs.append(z)
                 if monotonic() > deadline - seconds or not is_near(FAR_GAP):

@@ -67,14 +67,13 @@ class HighsEngine(Engine):
             return self._run(subproblem, box, None, self._usual)
         value = self.value(subproblem, incumbent)
         cutoff = value - subproblem.gap * abs(value)  # no design above it is of interest
-        narrow = box if self.is_hard else self._narrowed(subproblem, box, incumbent, cutoff)
+        is_whole = np.array_equal(box, (self.program.lower, self.program.upper))
+        narrow = self._narrowed(subproblem, box, incumbent, cutoff) if is_whole else box
         if narrow is None:
             return Outcome(mf.Status.CONVERGED, incumbent, cutoff)
-        is_whole = np.array_equal(box, (self.program.lower, self.program.upper))
-        options = self._usual if self.is_hard and is_whole else LEAN
-        outcome = self._run(subproblem, narrow, incumbent, options)
+        outcome = self._run(subproblem, narrow, incumbent, LEAN)
         rest = replace(subproblem, seconds=deadline - monotonic())
-        if not (outcome.status.solved or self.cancelled or self.is_hard) and seconds_for(rest):
+        if not (outcome.status.solved or self.cancelled) and seconds_for(rest):
             start = incumbent if outcome.z is None else outcome.z
             outcome = self._run(rest, narrow, start, self._usual)
         if outcome.status == mf.Status.INFEASIBLE:
@@ -83,7 +82,7 @@ class HighsEngine(Engine):
 
     def relaxation(self, subproblem: mf.Subproblem, box: Box) -> Outcome:
         is_leaf = (box[0] == box[1])[self.program.integers].all()
-        model = self._leaves if is_leaf and self.is_hard else self._relaxation
+        model = self._leaves if is_leaf else self._relaxation
         status = _relax(model, subproblem, box)
         # A fixed variable that has stayed basic may be off by the tolerance, times a big M.
         if is_leaf and not (status.solved and (model.z == box[0])[self.program.integers].all()):
@@ -130,7 +129,7 @@ class HighsEngine(Engine):
 
     @cached_property
     def _leaves(self) -> HighsModel:
-        """For the continuous part of designs, which would spoil the basis of a large relaxation."""
+        """For the continuous part of designs, which would spoil the relaxation's basis."""
         return HighsModel(self.program, self.options)
 
     def _narrowed(

@@ -19,7 +19,8 @@ import moframe as mf
 from moframe_algebraic.program import Box
 
 FIRST_SECONDS = 0.25  # for each solve
-GROWTH = 3  # of the time, from round to round
+SECOND_SECONDS = 4.0  # a proof that is cut short is lost, so the second round is long
+GROWTH = 4  # of the time, from round to round
 MOST_ROUNDS = 16  # which would take years, unless an option of the engine ends each solve
 FIRST_POINTS = 8  # their number doubles with each round
 TRIES_PER_POINT = 3  # a cap in a hole of the front gives no new point
@@ -76,7 +77,7 @@ class Rounds:
         for _ in range(MOST_ROUNDS):
             self._earlier_caps = [solve.aim.caps for solve in self._solves if solve.is_open]
             if self._earlier_caps:
-                seconds *= GROWTH
+                seconds = max(GROWTH * seconds, SECOND_SECONDS)
             elif wanted == most:
                 break
             self._solves = [solve for solve in self._solves if not solve.is_open]

@@ -24,8 +24,8 @@ from moframe_algebraic.threads import Threads
 OVERTIME = 0.5  # seconds after the run's limit, by which an engine should have stopped by itself
 SHORTEST_PROOF = 0.3  # seconds: with less, branch and bound would not get past its root
 BRIEF_SEARCH = 6  # members of the pool, whose neighbours are tried before a hard solve
-HEURISTIC_SHARE = 0.5
-MOST_HEURISTIC_SECONDS = 5.0  # before a solve that has no limit
+HEURISTIC_SHARE = 0.5  # at most, as it stops when it no longer gains
+MOST_HEURISTIC_SECONDS = 2.0  # before a solve that has no limit
 
 
 class IntegerSession:
@@ -115,7 +115,6 @@ class _Worker:
     def minimize(
         self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
     ) -> Outcome:
-        self._engine.is_hard = False
         return self._settled(subproblem, starts, bound) or self._engine.minimize(subproblem, starts)
 
     def minimize_hard(
@@ -123,10 +122,9 @@ class _Worker:
     ) -> Outcome:
         """The heuristic goes first, and the proof gets the time that it leaves."""
         engine, deadline = self._engine, monotonic() + subproblem.seconds
-        engine.is_hard = True
         if settled := self._settled(subproblem, starts, bound):
             return settled
-        seconds = max(HEURISTIC_SHARE * subproblem.seconds, min(subproblem.seconds, SHORTEST_PROOF))
+        seconds = min(subproblem.seconds, max(HEURISTIC_SHARE * subproblem.seconds, SHORTEST_PROOF))
         seconds = MOST_HEURISTIC_SECONDS if seconds == np.inf else seconds
         outcome = self._heuristic.improve(replace(subproblem, seconds=seconds), starts, bound)
         if outcome.z is not None and engine.is_within_gap(subproblem, outcome.z, outcome.bound):
