@@ -125,7 +125,7 @@ class Heuristic:
         deadline: float,
     ) -> Iterator[mf.Array]:
         """The best start and then ever better designs, with so many seconds for a neighbourhood."""
-        engine, count, idle = self._engine, np.count_nonzero(self._program.integers), 0
+        engine, count, idle = self._engine, int(self._program.integers.sum()), 0
         if not starts:
             return
         yield (best := min(starts, key=partial(engine.value, aim)))
