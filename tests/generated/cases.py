@@ -263,8 +263,20 @@ def known(case, rng):
     return True
 
 
+def gap(case, rng):
+    if case.tags != {"algebraic"} or "tol" in case.twists or case.options.get("points") == "all":
+        return False
+    case.options["gap"] = one_of(rng, 1e-3, 0.05, 0.5)
+    return True
+
+
+def hard(case, rng):
+    """The first solves of an integer model get no time, so that it counts as hard."""
+    return case.tags == {"algebraic"}
+
+
 def journal(case, rng):
-    if "called" not in case.tags:
+    if not {"called", "algebraic"} & case.tags:
         return False
     changes = {}, {"max_evaluations": int(rng.integers(3, 10))}, {"seed": 7, "max_evaluations": 8}
     case.earlier = one_of(rng, *changes)
@@ -320,6 +332,8 @@ TWISTS = {
     method: 0.25,
     tol: 0.12,
     corners: 0.3,
+    gap: 0.2,
+    hard: 0.2,
     known: 0.2,
     journal: 0.15,
     batch: 0.15,

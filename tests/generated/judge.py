@@ -126,7 +126,7 @@ def dominance(seen):
             rivals = seen.witnesses.F
             better = rivals[(rivals <= f).all(axis=1) & (rivals < f - 1e-5).any(axis=1)]
             yield from (f"dominated: point {i}, {f}, by {rival}" for rival in better[:1])
-    elif seen.finished and len(seen.F):
+    elif seen.finished and len(seen.F) and "gap" not in seen.case.twists:
         for i in seen.some(np.flatnonzero(seen.front.members.status != "limit")):
             f, found = seen.F[i], seen.witnesses.best(np.ones(len(seen.caps)), seen.F[i], seen.Z[i])
             if found and (f - found[1]).max() > REACHED**0.5:  # at a smooth end, a square root
@@ -140,6 +140,11 @@ def gaps(seen):
         weights = members.weights[i] * seen.units.units[:k]
         if not weights.any():
             continue
+        allowed = seen.case.options.get("gap", np.inf)
+        if seen.finished and allowed < np.inf and not may_be_maximum(seen):
+            value = abs(members.weights[i] @ (members.f[i] * seen.front.signs))
+            if members.gap[i] > allowed * value + PROVED * weights.sum():
+                yield f"gap: point {i} has {members.gap[i]:.3g}, for {allowed} of {value:.3g}"
         gap, weights = members.gap[i] / weights.sum(), weights / weights.sum()
         sizes = np.abs(seen.F + seen.units.offsets[:k]).max(axis=0) + 100
         if members.status[i] == "optimal" and gap > 1e-8 * weights @ sizes:
@@ -221,6 +226,7 @@ def completeness(seen):
     elif seen.model.whole.all() and seen.finished and not seen.case.given:
         asked = seen.trial.options.get("points", 0)
         fits = asked == "all" or 0 < len(seen.pareto) < asked
+        fits = fits and "gap" not in seen.case.twists
         if fits and len(seen.pareto) and not seen.front.failures:
             yield f"not complete: with {len(seen.F)} of {len(seen.pareto)} points"
 
@@ -229,6 +235,8 @@ def ends(seen):
     """Each objective gets as low as a witness shows that it can."""
     unmet_equality = seen.searched and seen.model.n_equalities and not seen.model.whole.all()
     if seen.case.given or unmet_equality or not (seen.finished or seen.searched):
+        return
+    if "gap" in seen.case.twists:  # then `gaps` and `error_bound` judge them
         return
     for j, weights in enumerate(np.eye(seen.model.n_obj)):
         f = seen.best_in_region(weights)
@@ -244,7 +252,7 @@ def ends(seen):
 def given_parameters(seen):
     """Each given subproblem is solved as it was given."""
     case = seen.case
-    if not (case.given and seen.finished):
+    if not (case.given and seen.finished) or "gap" in case.twists:
         return
     for row in case.bounds if case.weights is None else case.weights:
         weights, caps = (

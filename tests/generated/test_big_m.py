@@ -121,7 +121,7 @@ def faults(seed):
     if len(front) == 0:
         return [], ["no point"]
     truth = plants.sampled_front()
-    sizes = np.ptp(truth, axis=0) + 0.05 * np.abs(truth).max(axis=0)
+    sizes = np.ptp(truth, axis=0) + 0.05 * np.abs(truth).max(axis=0) + 1e-6
     tolerance = ACCURACY * sizes
     ahead = front.F[:, None] - truth  # by how much a true point is better than one of ours
     beaten = ((ahead > -1e-9 * sizes).all(axis=2) & (ahead > 10 * tolerance).any(axis=2)).any(

@@ -3,11 +3,13 @@
 import time
 import warnings
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import moframe as mf
+from moframe_algebraic.integer import search_region
 
 from .cases import Case
 from .kinds import KINDS
@@ -94,6 +96,7 @@ def run(case, changes, stop):
     with (
         warnings.catch_warnings(record=True) as caught,
         patch("time.monotonic", lambda: monotonic() + watch.skipped),
+        patch.object(search_region, "PATIENCE", 1e-9 if "hard" in case.twists else inf),
     ):
         warnings.simplefilter("always")
         try:

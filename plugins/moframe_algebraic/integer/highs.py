@@ -7,7 +7,6 @@ cost more than they save. They come back for a subproblem that turns out to be h
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from time import monotonic
 from typing import Any
 
@@ -47,16 +46,18 @@ class HighsEngine(Engine):
         super().__init__(program, options)
         self._model = HighsModel(program, options, integral=True)
         self._relaxation = HighsModel(program, options)
+        self._leaves = HighsModel(program, options)
+        """For the continuous part of designs, which would spoil the relaxation's basis."""
         highs = self._model.highs
         self._usual = {name: highs.getOptionValue(name)[1] for name in LEAN}
-        for model in (self._model, self._relaxation):
+        for model in (self._model, self._relaxation, self._leaves):
             model.set_options(EXACT)
         highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(self.cancelled))
 
     def cancel(self) -> None:
         super().cancel()
-        self._model.cancel()
-        self._relaxation.cancel()
+        for model in (self._model, self._relaxation, self._leaves):
+            model.cancel()
 
     def branch_and_bound(
         self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array | None
@@ -126,11 +127,6 @@ class HighsEngine(Engine):
             return Outcome(mf.Status.FAILED, message="HiGHS calls an infeasible answer optimal")
         others = [np.array(saved.col_value[:-1]) for saved in highs.getSavedMipSolutions()]
         return Outcome(status, z, model.offset + model.unit * bound, others, model.message)
-
-    @cached_property
-    def _leaves(self) -> HighsModel:
-        """For the continuous part of designs, which would spoil the relaxation's basis."""
-        return HighsModel(self.program, self.options)
 
     def _narrowed(
         self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array, value: float
