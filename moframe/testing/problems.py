@@ -1,17 +1,17 @@
 """Checks of a problem: each thing that it claims is tried at sample points."""
 
-import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cache, partial
 
 import numpy as np
 
-from moframe.errors import InputError, MoframeWarning
+from moframe.errors import InputError
 from moframe.fronts.indicators import spans
 from moframe.problems.base import Problem, ReferenceFront
 from moframe.registry.lookup import as_problem
 from moframe.solving import solve
 from moframe.support.inputs import Array
-from moframe.testing.report import Report
+from moframe.testing.report import UNHURRIED, Pace, Report
 
 CHECKS = (
     "runs",
@@ -35,22 +35,28 @@ def check_problem(problem: object, *, skip: Collection[str] = ()) -> None:
     examine_problem(problem, skip=skip).verify()
 
 
-def examine_problem(problem: object, *, skip: Collection[str] = ()) -> Report:
+def examine_problem(
+    problem: object, *, skip: Collection[str] = (), pace: Pace = UNHURRIED
+) -> Report:
     """Run the conformance checks of a problem, and return their outcome."""
     posed = as_problem(problem)
     report = Report(f"The problem {type(problem).__name__}", CHECKS, skip)
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore", MoframeWarning)
-        with report.guard("evaluate"):
-            X = _samples(posed)
-            values = _evaluations(report, posed, X)
-            defined = np.isfinite(values).all(axis=1)
-            report.require("runs", defined.any(), "evaluate is NaN or infinite at every sample")
-        if "runs" in report.faults:
-            return report
-        for claims in (_convexity, _subgradients, _kernel, _curvature, _bounds, _reference):
-            with report.guard(f"In the check of its{claims.__name__.replace('_', ' ')} it"):
-                claims(report, posed, X[defined], values[defined])
+
+    @cache
+    def sampled() -> tuple[Array, Array]:
+        X = _samples(posed)
+        values = _evaluations(report, posed, X)
+        if not (defined := np.isfinite(values).all(axis=1)).any():
+            raise ValueError("evaluate is NaN or infinite at every sample")
+        return X[defined], values[defined]
+
+    def trial(claims: Callable[[Report, Problem, Array, Array], None]) -> None:
+        claims(report, posed, *sampled())
+
+    trials: dict[str, Callable[[], object]] = {"in evaluate": sampled}
+    for claims in (_convexity, _subgradients, _kernel, _curvature, _bounds, _reference):
+        trials[f"in the check of its {claims.__name__[1:]}"] = partial(trial, claims)
+    report.run(trials, pace)
     return report
 
 

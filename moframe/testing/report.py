@@ -1,9 +1,32 @@
-"""The outcome of some checks."""
+"""The outcome of some checks, and how they are run within a time limit."""
 
-from collections.abc import Collection, Iterator
+import signal
+import threading
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from math import inf
+from time import monotonic
+from typing import NamedTuple
 
-from moframe.errors import InputError, unknown_name
+import numpy as np
+
+from moframe.errors import InputError, MoframeWarning, unknown_name
+from moframe.support.output import listed
+
+
+class Pace(NamedTuple):
+    """How long some checks may take, and who hears of their progress."""
+
+    seconds: float = inf
+    progress: Callable[[int, int], None] | None = None
+
+
+UNHURRIED = Pace()
+
+
+class OutOfTime(BaseException):
+    """Like the end of a budget, it passes through a plugin's `except Exception`."""
 
 
 class Report:
@@ -16,6 +39,8 @@ class Report:
         self.applied: set[str] = set()
         self.faults: dict[str, str] = {}
         """The first evidence against each check that failed."""
+        self.unfinished: list[str] = []
+        """The trials for which the time did not suffice."""
 
     def require(self, check: str, holds: object, evidence: str) -> None:
         """Record that a check has applied, and the evidence if it does not hold."""
@@ -24,17 +49,28 @@ class Report:
             if not holds:
                 self.faults.setdefault(check, evidence)
 
-    @contextmanager
-    def guard(self, where: str, but: type[Exception] | tuple[()] = ()) -> Iterator[None]:
-        """An exception is a fault too, and the other checks go on."""
-        try:
-            yield
-        except but:
-            raise
-        except Exception as error:
-            self.require("runs", False, f"{where} raised {type(error).__name__}: {error}")
-        else:
-            self.require("runs", True, "")
+    def run(self, trials: Mapping[str, Callable[[], object]], pace: Pace) -> None:
+        """Do each trial, by the words that say where it is. An exception is a fault too.
+
+        One trial may take half of the time that is left, so that a hang costs only itself.
+        """
+        deadline = monotonic() + pace.seconds
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore", MoframeWarning)
+            for done, (where, trial) in enumerate(trials.items(), 1):
+                try:
+                    with _limited((deadline - monotonic()) / 2):
+                        trial()
+                except OutOfTime:
+                    self.unfinished.append(where)
+                except Exception as error:
+                    self.require(
+                        "runs", False, f"{where} it raised {type(error).__name__}: {error}"
+                    )
+                else:
+                    self.require("runs", True, "")
+                if pace.progress:
+                    pace.progress(done, len(trials))
 
     def verify(self) -> None:
         """Raise an AssertionError with the evidence if any check has failed."""
@@ -42,9 +78,35 @@ class Report:
             raise AssertionError(str(self))
 
     def __str__(self) -> str:
-        lines = [f"{self.subject} {'fails' if self.faults else 'passes'}:"]
+        verdict = "is checked only in part" if self.unfinished else "passes"
+        lines = [f"{self.subject} {'fails' if self.faults else verdict}:"]
+        unapplied = "not tried" if self.unfinished else "does not apply"
         for check in self.checks:
-            outcome = "ok" if check in self.applied else "does not apply"
+            outcome = "ok" if check in self.applied else unapplied
             fault = self.faults.get(check)
-            lines.append(f"  {check:<12} {outcome if fault is None else f'FAILED: {fault}'}")
+            lines.append(f"  {check:<16} {outcome if fault is None else f'FAILED: {fault}'}")
+        if self.unfinished:
+            lines.append(f"  The time ran out {listed(self.unfinished, 3)}.")
         return "\n".join(lines)
+
+
+@contextmanager
+def _limited(seconds: float) -> Iterator[None]:
+    """Where there is no alarm signal, a trial that has begun goes on to its end."""
+
+    def ring(*_: object) -> None:
+        raise OutOfTime
+
+    if seconds < 0.1:
+        raise OutOfTime
+    in_main = threading.current_thread() is threading.main_thread()
+    if seconds == inf or not (in_main and hasattr(signal, "setitimer")):
+        yield
+        return
+    before = signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, seconds, 1.0)  # and again, should it be swallowed
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)

@@ -1,13 +1,13 @@
 """Checks of a scalarization, on convex fronts, of which a sound one can reach every point."""
 
-import warnings
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from moframe.errors import InputError, MoframeWarning
+from moframe.errors import InputError
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
 from moframe.registry.catalogue import installed
@@ -16,7 +16,7 @@ from moframe.scalarizations.base import Scalarization
 from moframe.solving import solve
 from moframe.support.inputs import Array
 from moframe.testing.cases import scalarization_cases
-from moframe.testing.report import Report
+from moframe.testing.report import UNHURRIED, Pace, Report
 from moframe.testing.solvers import best_answer
 
 CHECKS = ("runs", "form", "grid", "aim", "batch", "input")
@@ -29,21 +29,23 @@ def check_scalarization(scalarization: str | Scalarization, *, skip: Collection[
 
 
 def examine_scalarization(
-    scalarization: str | Scalarization, *, skip: Collection[str] = ()
+    scalarization: str | Scalarization, *, skip: Collection[str] = (), pace: Pace = UNHURRIED
 ) -> Report:
     """The outcome of each check. One that takes only two objectives may raise an InputError."""
     made = get_scalarization(scalarization) if isinstance(scalarization, str) else scalarization
     if not isinstance(made, Scalarization):
         raise InputError(f"scalarization must be a name or a Scalarization, not {made!r}.")
     report = Report(f"The scalarization {installed().name_of(type(made))!r}", CHECKS, skip)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", MoframeWarning)
-        for label, problem in scalarization_cases().items():
-            try:
-                with report.guard(f"on {label} it", but=InputError if problem.n_obj > 2 else ()):
-                    _try(report, made, f"on {label}", problem)
-            except InputError:
-                continue
+
+    def trial(where: str, problem: Problem) -> None:
+        try:
+            _try(report, made, where, problem)
+        except InputError:
+            if problem.n_obj == 2:
+                raise
+
+    cases = {f"on {label}": problem for label, problem in scalarization_cases().items()}
+    report.run({where: partial(trial, where, problem) for where, problem in cases.items()}, pace)
     return report
 
 

@@ -1,40 +1,33 @@
 """Checks of a solver. Its answers are judged by the core, and challenged by the other solvers."""
 
-import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import cache, cached_property, partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from moframe.checks.checker import Checker
-from moframe.errors import MoframeWarning
-from moframe.evaluation.budget import Budget, Exhausted
-from moframe.evaluation.evaluator import Evaluator
 from moframe.fronts.point import Point
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.lookup import as_problem
-from moframe.runs.choice import rank_solvers, refusal, solver_of
 from moframe.solvers.base import Solution, Solutions, Solver, Status
 from moframe.solvers.population import PopulationSolver
-from moframe.testing.cases import other_cases, smooth_cases
-from moframe.testing.harness import arrays_of, in_a_run, require_unchanged
+from moframe.support.inputs import Array
+from moframe.testing import harness
+from moframe.testing.cases import global_cases, grid, other_cases, smooth_cases
+from moframe.testing.populations import CHECKS as POPULATION_CHECKS
 from moframe.testing.populations import try_population
-from moframe.testing.report import Report
+from moframe.testing.report import UNHURRIED, Pace, Report
 
 CHECKS = (
-    "runs",
-    "constraints",
-    "optimal",
-    "converged",
-    "status",
-    "values",
-    "input",
-    "seed",
-    "prefix",
-)
-TOLERANCES = {Status.OPTIMAL: 1e-6, Status.CONVERGED: 1e-3}  # of the value's range over the front
+    "runs", "constraints", "optimal", "converged", "progress", "status", "exact",
+    "globally_optimal", "bound", "input", "seed",
+)  # fmt: skip
+# How far an answer may be from the best, as a share of the value's range over the front.
+TOLERANCES = {Status.OPTIMAL: 1e-6, Status.CONVERGED: 1e-3, Status.LIMIT: 1e-2}
 EVALUATIONS = 200_000  # for one subproblem
 
 
@@ -46,106 +39,214 @@ def check_solver(
 
 
 def examine_solver(
-    solver: object, problems: Mapping[str, object] | None = None, *, skip: Collection[str] = ()
+    solver: object,
+    problems: Mapping[str, object] | None = None,
+    *,
+    skip: Collection[str] = (),
+    pace: Pace = UNHURRIED,
 ) -> Report:
     """Run the conformance checks of a solver, also on `problems`, and return their outcome."""
-    name, made = solver_of(solver)
-    report, smooth = Report(f"The solver {name!r}", CHECKS, skip), smooth_cases()
+    name, made = harness.solver_of(solver)
+    checks = POPULATION_CHECKS if isinstance(made, PopulationSolver) else CHECKS
+    others = {*CHECKS, *POPULATION_CHECKS}.difference(checks)
+    report = Report(f"The solver {name!r}", checks, set(skip) - others)
+    smooth = smooth_cases()
     own = {label: as_problem(problem) for label, problem in (problems or {}).items()}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", MoframeWarning)
-        for label, problem in (smooth | dict(other_cases()) | own).items():
-            with report.guard(f"on {label} it"):
-                if isinstance(made, PopulationSolver):
-                    try_population(report, made, label, problem)
-                else:
-                    for what, subproblem in _subproblems(problem):
-                        _try(report, made, f"on {what} of {label}", subproblem, label in smooth)
-    if not ("constraints" in report.applied or "constraints" in skip or report.faults):
+    is_global = isinstance(made, Solver) and (made.exact or made.globally_optimal)
+    cases = dict(global_cases() if is_global else ()) | smooth | dict(other_cases()) | own
+    trials: dict[str, Callable[[], None]] = {}
+    for label, problem in cases.items():
+        if isinstance(made, PopulationSolver):
+            trials[f"on {label}"] = partial(try_population, report, made, f"on {label}", problem)
+        else:
+            trial = Trial(report, made, label, problem, label in smooth, label not in own)
+            trials[f"on {label}"] = trial.run
+    report.run(trials, pace)
+    if not ("constraints" in {*report.applied, *skip} or report.faults or report.unfinished):
         report.require("runs", False, "it solved no problem; pass some that it takes")
     return report
 
 
-def _subproblems(problem: Problem) -> Iterator[tuple[str, Subproblem]]:
-    """Of each kind, in the middle of the front."""
-    alone = [best_answer(Subproblem.weighted(problem, w)) for w in np.eye(problem.n_obj) + 1e-6]
-    ends = np.array([problem.start_values[: problem.n_obj] if p is None else p.f for p in alone])
-    ranges = np.where(np.ptp(ends, axis=0) > 0, np.ptp(ends, axis=0), 1)
-    weights, middle, first = ranges[0] / ranges, ends.mean(axis=0), np.arange(problem.n_obj) == 0
-    kinds = {
-        "a weighted sum": Subproblem.weighted(problem, weights),
-        "a capped objective": Subproblem.weighted(problem, first, np.where(first, np.inf, middle)),
-        "a maximum": Subproblem(problem, np.diag(weights), -weights * middle, ranges * np.inf),
-    }
-    for what, subproblem in kinds.items():
-        yield what, replace(subproblem, hint=problem.start.copy(), ranges=ranges)
+class Trial:
+    """A solver on subproblems of each kind of one problem."""
 
+    def __init__(
+        self, report: Report, solver: Solver, label: str, problem: Problem, smooth: bool, ours: bool
+    ) -> None:
+        self._report, self._solver, self._label, self._problem = report, solver, label, problem
+        self._smooth, self._ours = smooth, ours
+        self._claims = [claim for claim in ("exact", "globally_optimal") if getattr(solver, claim)]
 
-def _try(report: Report, solver: Solver, where: str, subproblem: Subproblem, smooth: bool) -> None:
-    if reason := refusal(solver, subproblem):
-        report.require("runs", isinstance(reason, str), f"{where} its refusal is not a sentence")
-        return
-    answers = []
-    for _ in range(2):
-        given = Subproblem(subproblem.problem, **deepcopy(arrays_of(subproblem)))
-        before = deepcopy(arrays_of(given) | arrays_of(given.problem))
-        answers.append(_answer(solver, given))
-        require_unchanged(report, where, before, arrays_of(given) | arrays_of(given.problem))
-    solution, again = answers
-    report.require("runs", isinstance(solution, Solution), f"{where} it returned no Solution")
-    if not isinstance(solution, Solution):
-        return
-    same = np.array_equal(np.array(solution.x, float), np.array(again.x, float), equal_nan=True)
-    report.require("seed", same, f"{where} one seed gave two answers; draw from subproblem.rng")
-
-    claim, point, rival = (
-        Status(solution.status),
-        _judged(subproblem, solution),
-        best_answer(subproblem, solver),
-    )
-    if claim.solved or claim is Status.LIMIT:
-        report.require("constraints", point.feasible, f"{where}, {point.message}")
-    if rival is None or not subproblem.problem.convex:
-        return
-    solvable = claim not in (Status.INFEASIBLE, Status.UNBOUNDED) or not rival.status.solved
-    report.require("status", solvable, f"{where} it says {claim}, but {rival.x} solves it")
-    if point.feasible and (claim is Status.OPTIMAL or (claim is Status.CONVERGED and smooth)):
-        assert subproblem.ranges is not None
-        value, least = subproblem.scalarize(point.f), subproblem.scalarize(rival.f)
-        near = value <= least + TOLERANCES[claim] * (subproblem.W @ subproblem.ranges).max()
-        report.require(
-            claim, near, f"{where} it says {claim} at {value:.9g}, but {least:.9g} is feasible"
-        )
-
-
-def _answer(solver: Solver, subproblem: Subproblem) -> Solution:
-    """Through its session, as in a real run."""
-    try:
-        with in_a_run(subproblem.problem, EVALUATIONS) as bound:
-            batch = Subproblems.of([replace(subproblem, problem=bound)])
-            answers = next(iter(solver.session(bound)(batch)))
-            return answers[0] if isinstance(answers, Solutions) else answers
-    except Exhausted:
-        raise RuntimeError(f"it had not stopped after {EVALUATIONS:,} evaluations") from None
-
-
-def _judged(subproblem: Subproblem, solution: Solution) -> Point:
-    problem = subproblem.problem
-    checker, answers = (
-        Checker(problem, Evaluator(problem, Budget())),
-        Solutions.of([solution], problem.n_var),
-    )
-    return checker.check(Subproblems.of([subproblem]), answers)[0]
-
-
-def best_answer(subproblem: Subproblem, defender: Solver | None = None) -> Point | None:
-    """A feasible point from the best suited of the other solvers."""
-    for _, rival in rank_solvers(subproblem).willing:
-        if isinstance(rival, Solver) and type(rival) is not type(defender):
-            try:
-                point = _judged(subproblem, _answer(rival, replace(subproblem, hint=None)))
-            except Exception:  # it is not the one on trial
+    def run(self) -> None:
+        report, k = self._report, self._problem.n_obj
+        shapes = _subproblems(self._problem, np.eye(k), np.ones(k))  # enough to ask for refusals
+        refusals = {kind: harness.refusal(self._solver, b[0]) for kind, b in shapes}
+        if not all(isinstance(reason, str) for reason in refusals.values() if reason):
+            report.require("runs", False, f"on {self._label} its refusal is not a sentence")
+        if all(refusals.values()):
+            return
+        repeated = False
+        for kind, batch in _subproblems(self._problem, self._ends, self._ranges):
+            if any(harness.refusal(self._solver, each) for each in batch):
                 continue
-            if point.status.solved:
-                return point
+            where = f"on {kind} of {self._label}"
+            solutions = self._answers(where, batch)
+            if not repeated:
+                repeated = True
+                first, again = (
+                    Solutions.of(each, self._problem.n_var).X
+                    for each in (solutions, self._answers(where, batch))
+                )
+                same = np.array_equal(first, again, equal_nan=True)
+                report.require(
+                    "seed", same, f"{where} one seed gave two answers; use subproblem.rng"
+                )
+            for i, (subproblem, solution) in enumerate(zip(batch, solutions, strict=True)):
+                rival = self._rival(subproblem, (kind, i))
+                self._judge(where, subproblem, solution, rival)
+
+    @cached_property
+    def _ends(self) -> Array:
+        problem, k = self._problem, self._problem.n_obj
+        alone = (Subproblem.weighted(problem, w) for w in np.eye(k) + 1e-6)
+        ends = [self._rival(each, ("end", i), anyone=True) for i, each in enumerate(alone)]
+        return np.array([problem.start_values[:k] if f is None else f for f in ends])
+
+    @cached_property
+    def _ranges(self) -> Array:
+        return np.where(np.ptp(self._ends, axis=0) > 0, np.ptp(self._ends, axis=0), 1)
+
+    @cached_property
+    def _grid(self) -> Array:
+        return grid(self._problem) if self._claims else np.empty((0, self._problem.n_obj))
+
+    def _rival(self, subproblem: Subproblem, place: object, anyone: bool = False) -> Array | None:
+        """The objectives of the best feasible design that is known without this solver."""
+        others = [
+            s for s in harness.rivals(subproblem) if anyone or type(s) is not type(self._solver)
+        ]
+        known = _known_answers(self._label, place, *map(type, others)) if self._ours else []
+        if not known:
+            known.append(best_answer(subproblem, others))
+        found = [point.f for point in known if point]
+        listed = self._grid[(self._grid <= subproblem.caps).all(axis=1)]
+        if len(listed) and not anyone:
+            found.append(listed[(listed @ subproblem.W.T + subproblem.c).max(axis=1).argmin()])
+        return min(found, key=subproblem.scalarize, default=None)
+
+    def _answers(self, where: str, batch: Sequence[Subproblem]) -> list[Solution]:
+        given = [_copy(each) for each in batch]
+        arrays = harness.arrays_of(given[0]) | harness.arrays_of(self._problem)
+        arrays = {name: array for name, array in arrays.items() if array is not None}
+        before = deepcopy(arrays)
+        solutions = _answers(self._solver, given)
+        harness.require_unchanged(self._report, where, before, arrays)
+        return solutions
+
+    def _judge(
+        self, where: str, subproblem: Subproblem, solution: Solution, rival: Array | None
+    ) -> None:
+        require, claim = self._report.require, Status(solution.status)
+        point = harness.judged(subproblem, solution)
+        if claim.solved or (claim is Status.LIMIT and rival is not None):
+            require("constraints", point.feasible, f"{where}, {point.message}")
+        if rival is None:
+            return
+        least = subproblem.scalarize(rival)
+        unit = (subproblem.W @ self._ranges).max()
+        if solution.bound is not None and not np.isnan(solution.bound):
+            evidence = f"{where} its bound is {solution.bound:.9g}, but {least:.9g} is feasible"
+            require("bound", solution.bound <= least + TOLERANCES[Status.OPTIMAL] * unit, evidence)
+        denials = [Status.INFEASIBLE, Status.UNBOUNDED, *([Status.FAILED] if self._smooth else [])]
+        if self._problem.convex or self._claims:
+            require(
+                "status",
+                claim not in denials,
+                f"{where} it says {claim}, but F = {rival} solves it",
+            )
+        if not point.feasible:
+            return
+        value = subproblem.scalarize(point.f)
+        excess = (value - least) / unit
+        evidence = f"{where} it says {claim} at {value:.9g}, but {least:.9g} is feasible"
+        if claim is Status.OPTIMAL or self._smooth:
+            check = "progress" if claim is Status.LIMIT else claim
+            require(check, excess <= TOLERANCES[claim], evidence)
+        for promise in self._claims if claim.solved else ():
+            require(promise, excess <= TOLERANCES[Status.OPTIMAL], evidence)
+        if self._solver.exact and claim.solved:
+            self._require_undominated(where, point)
+
+    def _require_undominated(self, where: str, point: Point) -> None:
+        others = np.vstack([self._ends, self._grid])
+        gains = (point.f - others) / self._ranges
+        beats = (gains >= -1e-9).all(axis=1) & (gains > 1e-2).any(axis=1)
+        evidence = f"{where} its F = {point.f} is dominated by {others[beats.argmax()]}"
+        self._report.require("exact", not beats.any(), evidence)
+
+
+def _subproblems(
+    problem: Problem, ends: Array, ranges: Array
+) -> Iterator[tuple[str, list[Subproblem]]]:
+    """A batch of each kind. Two in a batch show what a session carries from one to the next."""
+    k, ideal = problem.n_obj, ends.min(axis=0)
+    weights, middle, free = ranges[0] / ranges, ends.mean(axis=0), np.full(k, np.inf)
+    first, last = np.eye(k, dtype=bool)[[0, -1]]
+    tilted = np.where(first, 3, 1) * weights
+    weighted = partial(Subproblem.weighted, problem, ranges=ranges)
+    maximum = Subproblem(problem, np.diag(weights), -weights * middle, free, None, ranges)
+    yield "a weighted sum", [weighted(weights, hint=problem.start.copy()), weighted(tilted)]
+    yield "a capped objective", [weighted(first, np.where(first, np.inf, middle))]
+    yield "a maximum", [replace(maximum, c=maximum.c + 0.2 * ranges[0] * first)]
+    yield "a sum with a cap", [weighted(weights, np.where(last, ideal + 0.1 * ranges, np.inf))]
+    yield (
+        "a maximum with a cap",
+        [replace(maximum, caps=np.where(first, ideal + 0.1 * ranges, np.inf))],
+    )
+    yield "one objective, with no ranges,", [Subproblem.weighted(problem, first)]
+    if problem.convex and problem.bounded:
+        yield "a cap that nothing meets", [weighted(first, np.where(last, ideal - ranges, np.inf))]
+
+
+def _copy(subproblem: Subproblem) -> Subproblem:
+    """With arrays of its own, which a solver may spoil."""
+    arrays: dict[str, Any] = deepcopy(harness.arrays_of(subproblem))
+    return Subproblem(subproblem.problem, **arrays)
+
+
+def _answers(solver: Solver, batch: Sequence[Subproblem]) -> list[Solution]:
+    """Through its session, as in a real run."""
+    solutions = []
+    with harness.in_a_run(batch[0].problem, EVALUATIONS * len(batch)) as run:
+        asked = Subproblems.of([replace(each, problem=run.problem) for each in batch])
+        for answer in islice(solver.session(run.problem)(asked), len(batch) + 1):
+            if isinstance(answer, Solutions):
+                bounds = np.broadcast_to(answer.bounds, len(answer.X)).astype(float).tolist()
+                solutions += [replace(answer[i], bound=bound) for i, bound in enumerate(bounds)]
+            elif isinstance(answer, Solution):
+                solutions.append(answer)
+            else:
+                raise TypeError(f"an answer must be a Solution, not a {type(answer).__name__}")
+    if len(solutions) != len(batch):
+        raise ValueError(f"its session gave {len(solutions)} answers to a batch of {len(batch)}")
+    return solutions
+
+
+def best_answer(subproblem: Subproblem, solvers: Sequence[Solver] | None = None) -> Point | None:
+    """A feasible point from the first that finds one, by default of all installed solvers."""
+    for rival in harness.rivals(subproblem) if solvers is None else solvers:
+        try:
+            (solution,) = _answers(rival, [replace(subproblem, hint=None)])
+        except Exception:  # it is not the one on trial
+            continue
+        if (point := harness.judged(subproblem, solution)).status.solved:
+            return point
+        if solution.status == Status.INFEASIBLE:
+            break
     return None
+
+
+@cache
+def _known_answers(*question: object) -> list[Point | None]:
+    """The place for the rivals' answer on one of our problems, which serves every later check."""
+    return []

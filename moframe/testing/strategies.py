@@ -1,25 +1,33 @@
-"""Checks of a strategy. The core judges its points anyway, so these are about how it behaves."""
+"""Checks of a strategy. The core judges its points anyway, so these are about how it behaves.
 
-import warnings
+What it should have found is taken from the front that the installed strategies give.
+"""
+
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from moframe.errors import InputError, MoframeWarning, Refusal
+from moframe.errors import InputError, Refusal, unknown_name
 from moframe.fronts.front import Front
+from moframe.fronts.indicators import epsilon_indicator
 from moframe.problems.base import Problem
 from moframe.registry.lookup import as_problem
 from moframe.scalarizations.weighting import Weighting
 from moframe.solving import solve
-from moframe.strategies.base import Strategy, strategy_of
+from moframe.strategies.base import Strategy
+from moframe.support.output import counted
 from moframe.testing.cases import strategy_cases
-from moframe.testing.report import Report
+from moframe.testing.harness import strategy_of
+from moframe.testing.report import UNHURRIED, Pace, Report
 
 CHECKS = ("runs", "points", "spread", "budget", "input", "seed", "takes")
+REQUESTS = ("parameters", "placement", "tol", "all", "within")
 POINTS, EVALUATIONS, SECONDS = 8, 3000, 60.0
 TOL = 0.05
+WIDEST_GAP = 0.35  # of the ranges, by which a front of two objectives may miss a true point
 
 
 def check_strategy(
@@ -30,70 +38,158 @@ def check_strategy(
 
 
 def examine_strategy(
-    strategy: object, problems: Mapping[str, object] | None = None, *, skip: Collection[str] = ()
+    strategy: object,
+    problems: Mapping[str, object] | None = None,
+    *,
+    skip: Collection[str] = (),
+    pace: Pace = UNHURRIED,
 ) -> Report:
     """Run the conformance checks of a strategy, also on `problems`, and return their outcome."""
     name, made = strategy_of(strategy)
-    report, tried = Report(f"The strategy {name!r}", CHECKS, skip), False
-    own = {label: as_problem(problem) for label, problem in (problems or {}).items()}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", MoframeWarning)
-        for label, problem in (strategy_cases() | own).items():
-            for settings in _settings(problem):
-                try:
-                    with report.guard(f"on {label} it", but=Refusal):
-                        _try(report, f"on {label}", problem, settings | {"strategy": made})
-                except Refusal:
-                    continue
-                with suppress(InputError):  # the problem or the solver has no such proofs
-                    _promises(report, f"on {label}", problem, made)
-                tried = True
+    report, taken = Report(f"The strategy {name!r}", CHECKS, skip), []
+    for request in [made.takes] if isinstance(made.takes, str) else made.takes:
+        report.require("takes", request in REQUESTS, unknown_name("request", request, REQUESTS))
+
+    def trial(where: str, problem: Problem) -> None:
+        for settings in _settings(problem):
+            with suppress(Refusal):
+                _try(report, where, problem, made, settings)
+                taken.append(where)
                 break
-    report.require("runs", tried, "it took no problem; pass some that it takes")
+        for request, follows in PROMISES.items():
+            if request in made.takes and problem.n_obj == 2:
+                with suppress(InputError):  # the problem, the solver or the strategy refuses it
+                    fault = follows(problem, made)
+                    report.require("takes", not fault, f"{where} it takes {request!r}, but {fault}")
+
+    own = {label: as_problem(problem) for label, problem in (problems or {}).items()}
+    cases = {f"on {label}": problem for label, problem in (strategy_cases() | own).items()}
+    report.run({where: partial(trial, where, problem) for where, problem in cases.items()}, pace)
+    if not (taken or report.faults or report.unfinished):
+        report.require("runs", False, "it took no problem; pass some that it takes")
     return report
 
 
 def _settings(problem: Problem) -> Iterator[dict[str, Any]]:
     """The usual ones, and then those that some strategies need."""
-    usual: dict[str, Any] = {
-        "points": max(POINTS, problem.n_obj),
-        "max_evaluations": EVALUATIONS,
-        "seed": 1,
-    }
-    usual |= {"time_limit": SECONDS}
+    usual = {"points": max(POINTS, problem.n_obj)}
     yield usual
     yield usual | {"solver": "nsga2"}
+    yield usual | {"placement": "uniform"}
     yield usual | {"scalarization": Weighting(np.eye(problem.n_obj) + 0.1)}
 
 
-def _try(report: Report, where: str, problem: Problem, settings: dict[str, Any]) -> None:
+def _solve(problem: Problem, strategy: Strategy | str = "auto", **settings: Any) -> Front:
+    settings = {"max_evaluations": EVALUATIONS, "time_limit": SECONDS, "seed": 1} | settings
+    return solve(problem, strategy=strategy, **settings)
+
+
+def _try(
+    report: Report, where: str, problem: Problem, strategy: Strategy, settings: dict[str, Any]
+) -> None:
     before = np.array([problem.lower, problem.upper, problem.start])
-    front, again = solve(problem, **settings), solve(problem, **settings)
+    front, again = (_solve(problem, strategy, **settings) for _ in range(2))
     after = problem.lower, problem.upper, problem.start
     report.require("input", np.array_equal(before, after), f"{where} it changed the problem")
     problem.lower[:], problem.upper[:], problem.start[:] = before
     same = np.array_equal(front.X, again.X)
     report.require("seed", same, f"{where} one seed gave two fronts; draw from run.plan.seed")
     report.require("points", len(front) > 0, f"{where} it found no feasible point: {_why(front)}")
-    if len(front) and not front.partial:
-        report.require("spread", len(front) > 1, f"{where} it found one point of a whole front")
+    if len(front) and "scalarization" not in settings and not _cut_short(front):
+        fault = _shortfall(problem, front, _solve(problem, points=settings["points"]))
+        report.require("spread", not fault, f"{where} {fault}")
 
     # Stopped halfway, it must let the core end the run, and leave what it had.
     half = max(front.evaluations // 2, 2 * settings["points"] + problem.n_var)
-    halved: dict[str, Any] = settings | {"max_evaluations": half}
-    short = solve(problem, **halved)
     if half < front.evaluations:
+        short = _solve(problem, strategy, **settings, max_evaluations=half)
         evidence = f"{where} it hid that its budget ran out; let that exception pass"
-        report.require("budget", short.partial or short.evaluations < half, evidence)
+        honest = short.ending == "max_evaluations" or short.evaluations < half
+        report.require("budget", honest, evidence)
 
 
-def _promises(report: Report, where: str, problem: Problem, strategy: Strategy) -> None:
-    if "tol" in strategy.takes and problem.n_obj == 2:
-        front = solve(problem, strategy=strategy, tol=TOL, time_limit=SECONDS)
-        # It must stop once the bound is reached, long before it has used up the points allowed.
-        follows = front.complete or ((front.error_bound or 0) <= TOL and len(front) < 10 / TOL)
-        evidence = f"{where} tol={TOL} gave {len(front)} points and the bound {front.error_bound}"
-        report.require("takes", follows, evidence)
+def _cut_short(front: Front) -> bool:
+    return front.ending == "time_limit"
+
+
+def _shortfall(problem: Problem, front: Front, usual: Front) -> str:
+    """How a front falls far short of the usual one, if it does. A few corners may be all."""
+    if (
+        front.complete
+        or len(usual) < 2
+        or (front.error_bound is not None and front.error_bound < 1e-6)
+    ):
+        return ""
+    # Only on a curved convex front does every subproblem give a point of its own.
+    curved = problem.convex and not problem.algebraic
+    if (2 if curved else 3) * len(front) < len(usual):
+        return f"it gave {counted(len(front), 'point')}, where {len(usual)} can be had"
+    miss = epsilon_indicator(front.F * front.signs, usual.F * usual.signs)
+    if curved and problem.n_obj == 2 and miss > WIDEST_GAP:
+        return f"it misses a part of the front by {miss:.0%} of the ranges"
+    return ""
+
+
+def _follows_parameters(problem: Problem, strategy: Strategy) -> str:
+    weights = np.array([[1.0, 1.0], [1.0, 3.0], [4.0, 1.0]])
+    front = _solve(problem, strategy, scalarization=Weighting(weights))
+    solved = front.points.weights
+    if _cut_short(front) or (solved.shape == weights.shape and np.allclose(solved, weights)):
+        return ""
+    return f"for the weights {weights.tolist()} it solved {solved.round(3).tolist()}"
+
+
+def _follows_placement(problem: Problem, strategy: Strategy) -> str:
+    front, usual = (
+        _solve(problem, s, placement="uniform", points=5) for s in (strategy, "uniform")
+    )
+    if not problem.convex:
+        return _shortfall(problem, front, usual)
+    return _lacks(front, usual, 1e-3, "of the even grid")
+
+
+def _follows_tol(problem: Problem, strategy: Strategy) -> str:
+    """It must stop once the bound is reached, long before it has used up the points allowed."""
+    front = _solve(problem, strategy, tol=TOL, max_evaluations=None)
+    if front.complete or ((front.error_bound or 0) <= TOL and len(front) < 10 / TOL):
+        return ""
+    return f"tol={TOL} gave {len(front)} points and the bound {front.error_bound}"
+
+
+def _follows_all(problem: Problem, strategy: Strategy) -> str:
+    whole = _solve(problem, points="all")
+    if not (whole.complete or problem.convex):
+        return ""
+    return _lacks(_solve(problem, strategy, points="all"), whole, 1e-6, "of the complete front")
+
+
+def _follows_within(problem: Problem, strategy: Strategy) -> str:
+    if len(values := _solve(problem, points=POINTS).F[:, 0]) < 2:
+        return ""
+    low, high = (values.min() + np.ptp(values) * np.array([0.1, 0.3])).tolist()
+    within = {problem.objective_names[0]: (low, high)}
+    front, usual = (_solve(problem, s, points=POINTS, within=within) for s in (strategy, "auto"))
+    return _shortfall(problem, front, usual)
+
+
+PROMISES = {
+    "parameters": _follows_parameters,
+    "placement": _follows_placement,
+    "tol": _follows_tol,
+    "all": _follows_all,
+    "within": _follows_within,
+}
+
+
+def _lacks(front: Front, wanted: Front, tolerance: float, whose: str) -> str:
+    if len(wanted) < 2:
+        return ""
+    miss = epsilon_indicator(front.F * front.signs, wanted.F * wanted.signs)
+    return (
+        f"its {len(front)} points lack some of the {len(wanted)} {whose}"
+        if miss > tolerance
+        else ""
+    )
 
 
 def _why(front: Front) -> str:

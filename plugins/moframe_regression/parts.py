@@ -20,6 +20,9 @@ def loss_and_penalty(
             given = mf.get_part(kind, given, **{k: v for k, v in options.items() if k in own})
         elif not isinstance(given, base):
             raise mf.InputError(f"{kind} must be a name or a {base.__name__}, not {given!r}.")
+        if not type(given).__module__.startswith("moframe_regression."):  # the tests audit ours
+            for fault in filter(None, given.audit().values()):
+                raise mf.PluginError(f"The {kind} {type(given).__name__} is wrong. {fault}")
         made.append(given)
     for name in options.keys() - known:
         owners = [

@@ -7,6 +7,8 @@ import numpy as np
 
 import moframe as mf
 
+LINKS = ("identity", "log", "logit")
+
 
 def inverse_link(link: str, fit: mf.Array) -> mf.Array:
     """The prediction for a fit. It never overflows."""
@@ -85,3 +87,44 @@ class Loss(ABC):
         """The sum over the rows of the data."""
         values = self.value(fit, b)
         return np.asarray(values.sum(axis=-1) if weights is None else values @ weights)
+
+    def audit(self) -> dict[str, str]:
+        """For `link` and `degree`, what in `value` shows the claim to be false, or nothing."""
+        with np.errstate(all="ignore"):
+            faults = {"link": _false_link(self)}
+            return faults if self.degree is None else faults | {"degree": _false_degree(self)}
+
+
+def _false_link(loss: Loss) -> str:
+    """A loss is least where the prediction is the target, or for a class, far on its side."""
+
+    def is_least(b: mf.Array, fit: mf.Array) -> bool:
+        if loss.refusal(b):
+            return False
+        below, here, above = loss.value(fit + np.array([[-0.5], [0], [0.5]]), b)
+        return bool((here <= np.minimum(below, above) + 1e-9).all())
+
+    if loss.link not in LINKS:
+        return mf.unknown_name("link", str(loss.link), LINKS)
+    amounts, classes = np.array([3.0, 8.0, 20.0]), np.array([0.0, 1.0])
+    suits = {
+        "identity": is_least(amounts, amounts) or is_least(classes, classes),
+        "log": is_least(amounts, np.log(amounts)),
+        "logit": is_least(classes, 60 * classes - 30),
+    }
+    if suits[loss.link] or not any(suits.values()):
+        return ""
+    right = next(link for link in LINKS if suits[link])
+    return f"Its link is {loss.link!r}, but its value is that of {right!r}."
+
+
+def _false_degree(loss: Loss) -> str:
+    residuals, b = np.array([-3.0, -0.2, 0.5, 4.0]), np.full(4, 7.0)
+    for t in (0.01, 1.0, 3.0, 1000.0):
+        expected = np.power(t, loss.degree or 0) * loss.value(b - residuals, b)
+        if not np.allclose(loss.value(2 * b - t * residuals, 2 * b), expected, rtol=1e-8, atol=0):
+            return (
+                f"Its degree is {loss.degree}, but {t:g} times the residual, at another target, "
+                f"does not give {t:g}^{loss.degree} times the value."
+            )
+    return ""

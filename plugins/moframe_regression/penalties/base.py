@@ -42,3 +42,14 @@ class Penalty(ABC):
     def mix(self) -> tuple[float, float] | None:
         """(a, c), if the penalty is a·|v| + c·v²/2. The solver `path` takes those."""
         return None
+
+    def audit(self) -> dict[str, str]:
+        """For `mix`, what in `value` shows the claim to be false, or nothing."""
+        if self.mix is None:
+            return {}
+        (a, c), v = self.mix, np.array([-1e3, -7.0, -0.3, 1e-3, 0.5, 2.0, 40.0])
+        claimed, values = a * np.abs(v) + c * v * v / 2, self.value(v)
+        if (same := np.isclose(values, claimed, rtol=1e-9, atol=0)).all():
+            return {"mix": ""}
+        i = same.argmin()
+        return {"mix": f"Its mix {self.mix} gives {claimed[i]:g} at {v[i]:g}, not {values[i]:g}."}
