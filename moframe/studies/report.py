@@ -189,7 +189,8 @@ def _typeset(rows: list[list[Cell]]) -> list[list[list[str]]]:
         if stacked and cell.detail:
             details = (rf"{{\scriptsize {escaped(line)}}}" for line in wrap(cell.detail, most + 1))
             return [*lines(cell._replace(detail=""), NAME_WIDTH), *details]
-        texts = map(escaped, wrap(printable(cell.text), most))
+        words = wrap(printable(cell.text), most, break_long_words=False)
+        texts = (escaped(part) for line in words for part in wrap(line, most + 3))
         return [rf"\textbf{{{text}}}" if cell.best else text for text in texts]
 
     return [[lines(name, names), *(lines(cell, width) for cell in cells)] for name, *cells in rows]

@@ -150,7 +150,7 @@ def _table(
                 cell = cell._replace(value=f"{cell.value}*")
             standing = _standing(own[method], len(methods)) if best else 0.0
             rows[-1].append(cell._replace(best=method in best, standing=standing))
-    caption = [f"Medians {_setting(manifest)}, with the interquartile range in brackets."]
+    caption = [_setting(manifest)]
     if MEASURES[measure].is_score:
         caption += [*_scoring(manifest), *_pooling(references)]
     caption += _limits(manifest)
@@ -195,13 +195,18 @@ def _by_budget(manifest: Manifest, runs: pd.DataFrame) -> Summary:
 
 
 def _setting(manifest: Manifest) -> str:
-    """The seeds and the largest budgets, as in "over 10 seeds, at 1,000 evaluations"."""
+    """A sentence on the seeds and the largest budgets."""
     budgets: dict[str, list[str]] = {}
     for name, problem in manifest.problems.items():
         limits = [counted(most, "evaluation")] if (most := problem.max_evaluations[-1]) else []
         limits += [f"{problem.time_limit:g} s"] if problem.time_limit else []
         budgets.setdefault(" or ".join(limits) or "no limit", []).append(name)
-    return f"over {counted(len(manifest.seeds), 'seed')}, at {_by_problem(budgets)}"
+    if len(manifest.seeds) == 1:
+        return f"One seed, at {_by_problem(budgets)}."
+    return (
+        f"Medians over {len(manifest.seeds):,} seeds, at {_by_problem(budgets)}, with the "
+        "interquartile range in brackets."
+    )
 
 
 def _scoring(manifest: Manifest) -> list[str]:
