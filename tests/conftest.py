@@ -23,6 +23,7 @@ made = []  # each problem with its front, and whether the problem's function has
 def pytest_configure(config):
     """The tests run in a process for each core, which their BLAS threads would fight over."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("NUMBA_DISABLE_JIT", "0")  # no rounding may depend on the tests' order
     config.addinivalue_line("markers", "unrepeatable: check its fronts without evaluating them")
     keep_fronts()
 

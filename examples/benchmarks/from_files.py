@@ -25,7 +25,8 @@ IMPORTS = (
 
 def run(*command: object, **environment: str) -> None:
     arguments = list(map(str, command))
-    subprocess.run(arguments, check=True, capture_output=True, env=os.environ | environment)
+    environment = os.environ | {"NUMBA_DISABLE_JIT": ""} | environment  # as a user has it
+    subprocess.run(arguments, check=True, capture_output=True, env=environment)
 
 
 def moframe(*arguments: object, **environment: str) -> None:
@@ -86,6 +87,9 @@ def first_runs() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        if "first" in sys.argv:
+            write("middle.csv", (1000, 50))
+            sys.exit(first_runs())
         for name, shape in {"tall": (10**6, 20), "wide": (200, 5000), "middle": (1000, 50)}.items():
             write(f"{name}.csv", shape)
         against_peers()

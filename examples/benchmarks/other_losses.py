@@ -15,14 +15,10 @@ import numpy as np
 from glum import GeneralizedLinearRegressor
 from scipy.special import expit
 from skglm import GeneralizedLinearEstimator, datafits, penalties, solvers
-from sklearn.linear_model import LogisticRegressionCV
-from sklearn.metrics import log_loss
-from sklearn.model_selection import StratifiedKFold
 
 import moframe as mf
 import outside
 from exact_paths import ROBUST, highs, make
-from moframe_models import LogisticFront
 from timing import duration, header, race, row
 
 SHAPES = [(1000, 100), (20_000, 200), (200, 5000)]
@@ -151,25 +147,8 @@ def quantiles() -> None:
         compare_quantiles(shape)
 
 
-def validation() -> None:
-    """Five folds and 100 λ. The peer is the faster of its two solvers for the Lasso."""
-    header("Size", "`LogisticFront`", "Its loss", "`LogisticRegressionCV`", "Its loss")
-    for shape in [(1000, 100), (5000, 50), (200, 2000)]:
-        A, b, lambdas, *_ = draw(shape, "logistic")
-        cv = StratifiedKFold(5, shuffle=True, random_state=0)
-        ours = LogisticFront(cv=cv, lambdas=lambdas, rule="min", standardize=False, n_jobs=1)
-        options = {"Cs": 1 / lambdas, "cv": cv, "l1_ratios": [1], "scoring": "neg_log_loss"}
-        peers = [LogisticRegressionCV(solver=name, **options) for name in ("liblinear", "saga")]
-        ours.fit(A, b)
-        (mine, _), *others = race(*(partial(each.fit, A, b) for each in (ours, *peers)))
-        theirs, peer = min(others, key=lambda result: result[0])
-        losses = [f"{log_loss(b, each.predict_proba(A)):.4f}" for each in (ours, peer)]
-        times = f"{duration(theirs)} ({theirs / mine:.1f}×), {peer.solver}"
-        row("{}×{}".format(*shape), duration(mine), losses[0], times, losses[1])
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with mf.single_threaded():
-        for part in sys.argv[1:] or ["paths", "quantiles", "validation"]:
+        for part in sys.argv[1:] or ["paths", "quantiles"]:
             {"paths": paths, "quantiles": quantiles, "validation": validation}[part]()

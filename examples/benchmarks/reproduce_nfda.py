@@ -4,6 +4,7 @@ In Table 2 the peers get the weights that NFDA's run chose. An error is the larg
 over the front, where F* is the least value that anyone found, a tight scikit-learn included.
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -141,6 +142,21 @@ def table_2() -> None:
     compare("lasso", *size, cold_nelder_mead)
 
 
-if __name__ == "__main__":
+def against_clarabel() -> None:
+    """Table 2 without the slow Nelder-Mead method, for the argument `quick`."""
+    header("Model", "Size", "Our NFDA", "Clarabel")
+    for model, q in (("ridge", 2), ("lasso", 1)):
+        for m, n in NFDA_SECONDS:
+            rng = np.random.default_rng(m)
+            A, b = rng.random((m, n)), rng.random(m)
+            lams = [p.weights[1] / p.weights[0] for p in nfda(model, A, b).members[-2:0:-1]]
+            rivals = partial(nfda, model, A, b), partial(clarabel, A, b, q, lams)
+            (ours, _), (theirs, _) = race(*rivals, seconds=1)
+            row(model, f"{m}×{n}", duration(ours), f"{duration(theirs)} ({theirs / ours:.1f}×)")
+
+
+if __name__ == "__main__" and "quick" in sys.argv:
+    against_clarabel()
+elif __name__ == "__main__":
     table_1(Path("nfda-overlays.png"))
     table_2()

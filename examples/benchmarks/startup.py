@@ -16,13 +16,17 @@ mf.solve(problem, {solver!r}, points=5)
 
 def seconds(code: str, cache: str) -> float:
     timed = f"import time\nt = time.perf_counter()\n{code}\nprint(time.perf_counter() - t)"
-    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache, "NUMBA_DISABLE_JIT": ""}
     return float(subprocess.check_output([sys.executable, "-c", timed], env=environment))
 
 
 def main() -> None:
     header("In a new process", "First time", "Afterwards")
     programs = {"`import moframe`": "import moframe"}
+    programs["A small path by scikit-learn's `lasso_path`"] = (
+        "from sklearn.linear_model import lasso_path\n"
+        "lasso_path([[1, 2], [3, 4], [5, 7]], [5, 6, 9])"
+    )
     uses = [
         ("path", "lasso"),
         ("path", "ridge"),

@@ -1,8 +1,11 @@
 """Timing side by side, and Markdown tables."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import Any
+
+os.environ.setdefault("NUMBA_DISABLE_JIT", "0")  # warm times: small jobs are compiled at once too
 
 
 def race(*rivals: Callable[[], Any], seconds: float = 3.0) -> list[tuple[float, Any]]:

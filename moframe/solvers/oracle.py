@@ -19,6 +19,7 @@ from moframe.evaluation.budget import Budget
 from moframe.problems.base import Kernel
 from moframe.problems.subproblem import Subproblem
 from moframe.support.inputs import EPSILON, Array, as_array
+from moframe.support.jit import pointer_to
 
 ConvexFunction: TypeAlias = Callable[[Array], tuple[float, ArrayLike]] | Subproblem
 """`function(x) -> (value, subgradient)`, or a subproblem, whose kernel may be compiled."""
@@ -151,6 +152,11 @@ class Oracle:
             factor = self.curvatures[j] @ self.basis
             hessian[:] = 2 * (factor.T @ factor)
         return np.ascontiguousarray(self.mix[:, used]), H
+
+    @property
+    def pointer(self) -> Callable[..., None] | None:
+        """The kernel's function for a compiled loop to call, or None unless it is compiled."""
+        return pointer_to(self.kernel.function, self.kernel.data)
 
     @cached_property
     def _bounded(self) -> bool:

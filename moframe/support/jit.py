@@ -1,9 +1,12 @@
 """One way to compile kernels. numba is imported at the first call that needs it."""
 
 import os
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, update_wrapper
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,6 +14,10 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _interpreting: list[None] = [None] * (os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"))
+
+# The seconds that it takes to get machine code, from the disk or from the compiler.
+LOADING, COMPILING = 0.5, 20.0
+_interpreted_seconds = [0.0]
 
 
 def compiled(function: Function) -> Function:
@@ -37,13 +44,45 @@ def compiled_for(vectorized: Callable[..., Any]) -> Callable[[Function], Functio
 
 
 @contextmanager
-def interpreted(when: bool = True) -> Iterator[None]:
-    """Run all kernels of the process as Python. A small job is done before numba would start."""
-    _interpreting.extend([None] * when)
+def interpreted(when: bool = True, *, until_worth: str | None = None) -> Iterator[None]:
+    """Run all kernels of the process as Python. A small job is done before numba would start.
+
+    `until_worth` names a file of kernels. The job is then compiled after all if other kernels have
+    been, or if such jobs have by now taken as long as it takes to get that folder's machine code.
+    """
+    if when and until_worth and not _interpreting:
+        spent = np.inf if os.environ.get("NUMBA_DISABLE_JIT") == "0" else _interpreted_seconds[0]
+        when = spent < LOADING or (spent < COMPILING and not _is_stored(until_worth))
+    if not when:
+        yield
+        return
+    started = time.perf_counter()
+    _interpreting.append(None)
     try:
         yield
     finally:
-        del _interpreting[:when]
+        _interpreting.pop()
+        if not _interpreting:
+            _interpreted_seconds[0] += time.perf_counter() - started
+
+
+@cache
+def _is_stored(file: str) -> bool:
+    """A guess that needs no numba: whether any machine code of the file's folder is on disk."""
+    folder, elsewhere = Path(file).parent, os.environ.get("NUMBA_CACHE_DIR")
+    if elsewhere:
+        return any(Path(elsewhere).glob(f"{folder.name}_*/*.nbi"))
+    return any(folder.glob("__pycache__/*.nbi"))
+
+
+def pointer_to(function: Any, data: object) -> Callable[..., None] | None:
+    """A problem's kernel as a function pointer, so that one cached loop serves all of its type."""
+    native = getattr(function, "dispatcher", function)
+    if "numba" not in sys.modules or not sys.modules["numba"].extending.is_jitted(native):
+        return None
+    from moframe.support.jit_cache import pointer
+
+    return pointer(native, data)
 
 
 class Compiled:
@@ -81,6 +120,7 @@ class Compiled:
     def _dispatcher(self) -> Any:
         from moframe.support.jit_cache import enable_caching
 
+        _interpreted_seconds[0] = np.inf
         enable_caching(kernel := self._njit(nogil=True))
         return kernel
 

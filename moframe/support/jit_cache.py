@@ -9,7 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numba
+import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.types.function_type import CompileResultWAP
 
 
 def enable_caching(kernel: Any) -> None:
@@ -17,6 +20,31 @@ def enable_caching(kernel: Any) -> None:
     # applies to every library in the process and never sees a failed read or write.
     with suppress(RuntimeError):  # no cache folder is writable
         kernel._cache = FolderCache(kernel.py_func)
+
+
+def pointer(kernel: Any, data: object) -> Callable[..., None]:
+    """To the machine code of `kernel(data, x, values, jacobian)`."""
+    if type(data) is tuple and all(type(part) in (np.ndarray, float) for part in data):
+        key = tuple(type(p) is float or (p.dtype, p.ndim, p.flags.num) for p in data)
+        data_type = _types.get(key) or _types.setdefault(key, numba.typeof(data))
+    else:
+        data_type = numba.typeof(data)
+    found: Callable[..., None] = _pointer(kernel, data_type)
+    return found
+
+
+_types: dict[object, object] = {}
+"""numba's types of plain tuples, as `typeof` takes as long as a small subproblem."""
+
+
+@cache
+def _pointer(kernel: Any, data_type: object) -> Any:
+    vector, matrix = numba.float64[::1], numba.float64[:, ::1]
+    signature = data_type, vector, vector, matrix
+    kernel.compile(signature)
+    found: Any = CompileResultWAP(kernel.overloads[signature])
+    found._numba_type_ = numba.typeof(found)  # or each call would work it out
+    return found
 
 
 class FolderCache(FunctionCache):  # type: ignore[misc]
@@ -55,7 +83,7 @@ class FolderCache(FunctionCache):  # type: ignore[misc]
 
 @cache
 def _announce() -> None:
-    logging.getLogger("moframe").info("Compiling for this machine, once. It takes some seconds.")
+    logging.getLogger("moframe").warning("Compiling for this machine, once. It takes some seconds.")
 
 
 @cache

@@ -1,8 +1,6 @@
 """Running the ellipsoid loop: compiled or interpreted, and on a larger ball if need be."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -45,12 +43,10 @@ def _minimize_in_ball(
     oracle: mf.Oracle, goal: mf.Goal, max_iterations: int
 ) -> tuple[mf.Minimum, float]:
     """The minimum, and its distance from the first centre, or from an undefined last one."""
-    import numba
-
     function, data, counted = oracle.kernel
     loop = iterate
-    if numba.extending.is_jitted(native := getattr(function, "dispatcher", function)):
-        loop, function = _compiled_iterate, _as_pointer(native, numba.typeof(data))
+    if pointer := oracle.pointer:
+        loop, function = _compiled_iterate, pointer
 
     frame = oracle.origin, oracle.basis, oracle.lower, oracle.upper
     pieces = oracle.mix, oracle.offset, oracle.n_rows
@@ -77,16 +73,3 @@ def _minimize_in_ball(
     undefined = outcome == UNDEFINED
     minimum = mf.Minimum(oracle.point(best_u), float(scalars[BEST]), status, k + undefined, message)
     return minimum, float(np.linalg.norm(best_u - u if undefined else best_u))
-
-
-@cache
-def _as_pointer(function: Any, data_type: object) -> Callable[..., None]:
-    """The kernel as a function pointer. One cached loop then serves every kernel of its type."""
-    from numba import float64
-    from numba.core.types.function_type import CompileResultWAP
-
-    vector, matrix = float64[::1], float64[:, ::1]
-    signature = data_type, vector, vector, matrix
-    function.compile(signature)
-    pointer: Callable[..., None] = CompileResultWAP(function.overloads[signature])
-    return pointer

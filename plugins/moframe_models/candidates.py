@@ -1,26 +1,37 @@
 """The models to choose among: the front at a geometric ladder of λ, from the simplest down."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
+from moframe_paths import Path, Tracer
 from moframe_regression import Regression, Sparse
 
 RUNGS = 100
 DECADES = 24
+RUNGS_PER_DECADE = 24
+COSTLY = 10**5  # cells of a matrix
+ERROR = 3e-5  # of the residuals: how far off a fit may be that only guides the choice
 
 
-def solve_at(problem: Regression, lambdas: mf.Array) -> mf.Front:
+def solve_at(problem: Regression, lambdas: mf.Array, solver: mf.Solver | str = "auto") -> mf.Front:
     weights = mf.Weighting(np.column_stack([np.ones(len(lambdas)), lambdas]))
-    front = mf.solve(problem, scalarization=weights)
+    front = mf.solve(problem, solver, weights)
     if front.partial:
         raise KeyboardInterrupt
     return front
+
+
+def unproved(problem: Regression, error: float = ERROR) -> Callable[[mf.Array], mf.Array]:
+    """From λ to the rows x, for models that are not returned."""
+    tracer = Tracer(problem, error)
+    return lambda lambdas: (
+        solve_at(problem, lambdas).points.x if (X := tracer(lambdas)) is None else X
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +40,20 @@ class Candidates:
     lambdas: mf.Array
     widths: Sequence[int]
     """How many coefficients belong to each variable. A category has several."""
+    known: mf.Solutions | None = None
+    """Answers that were found along with the folds, and have yet to be proved."""
 
     @cached_property
     def front(self) -> mf.Front:
         """Its `points` are the candidates, in order."""
-        return solve_at(self.problem, self.lambdas)
+        if self.known is None:
+            return solve_at(self.problem, self.lambdas)
+        solver = Path.recalling(self.lambdas, self.known)
+        front = solve_at(self.problem, self.lambdas, solver)
+        if (doubtful := (front.points.status != "optimal") & np.isfinite(self.known.X[:, 0])).any():
+            self.known.X[doubtful] = np.nan  # `path` then solves them itself
+            return solve_at(self.problem, self.lambdas, solver)
+        return front
 
     @cached_property
     def models(self) -> mf.Array:
@@ -92,45 +112,75 @@ class Candidates:
         return Candidates(self.problem, np.union1d(self.lambdas, above)[::-1], self.widths)
 
 
+def largest_lambda(problem: Regression) -> tuple[float, mf.Array]:
+    """And the null model, which it gives."""
+    system, null = problem.system, problem.start
+    if not system.knows_null_model:
+        null = mf.solve(problem, scalarization=mf.Weighting([[0, 1]])).points.x[0]
+    return system.largest_lambda(problem.design.to_system(null)), null
+
+
+def is_costly(problem: Regression) -> bool:
+    """Whether models far beyond the best on held-out rows would take most of the time."""
+    (m, n), has_kink = problem.design.shape, (problem.penalty.mix or (0,))[0] > 0
+    is_sparse = isinstance(problem.system.matrix, Sparse)
+    return has_kink and m * n >= COSTLY and (is_sparse or 10 * n >= m)
+
+
 def ladder(problem: Regression, notes: list[str]) -> mf.Array:
     """From the null model to where the best fit is all but reached, with the knee's λ and 0.
 
     A fixed ratio of λ would stop far short of the best model on nearly dependent columns, so a
-    pilot solve at each power of ten finds the two ends. Where the fit saturates, `notes` say so.
+    pilot solve at each half decade finds the two ends. Where the fit saturates, `notes` say so.
     """
-    system, null = problem.system, problem.start
-    if not system.knows_null_model:
-        null = mf.solve(problem, scalarization=mf.Weighting([[0, 1]])).points.x[0]
-    if (top := system.largest_lambda(problem.design.to_system(null))) == 0:
+    system, (top, null) = problem.system, largest_lambda(problem)
+    if top == 0:
         return np.zeros(1)
     has_kink = (system.penalty.mix or (0,))[0] > 0
     if isinstance(system.matrix, Sparse):  # its best fit may be out of reach
         m, n = system.matrix.shape
         return np.geomspace(top, top * (1e-10 if not has_kink else 1e-2 if n > m else 1e-4), RUNGS)
 
-    least = _saturating_lambda(problem, notes) if problem.may_saturate else 0.0
-    decades = top * 0.1 ** np.arange(DECADES // 2 if has_kink else DECADES)
+    # Only an exact fit shows that an unpenalized column separates some rows.
+    trace = unproved(problem, ERROR if len(system.free) <= problem.intercept else 0.0)
+    at = cache(lambda lam: trace(np.array([lam]))[0])
+    least, remark = problem.saturation(at) or (0.0, "")
+    notes += [remark] if remark else []
+    decades = np.array([top * 0.1 ** (k / 2) for k in range(DECADES if has_kink else 2 * DECADES)])
     decades = decades[decades > least]
-    loss, penalty = solve_at(problem, np.append(decades, least)).points.f.T
+    if problem.may_saturate:  # the search has solved the first ones, and few of the rest are needed
+        X = [at(least)]
+        for lam in decades:
+            X.insert(-1, at(lam))
+            if _is_reached(problem.evaluate(np.array(X[-2:])), problem.system.null_loss)[0]:
+                break
+        decades = decades[: len(X) - 1]
+    pilot = np.append(decades, least)
+    F = problem.evaluate(np.array(X) if problem.may_saturate else trace(pilot))
+    loss, penalty = F.T
     null_loss = problem.evaluate(null[None])[0, 0]
     gain, excess = null_loss - loss[-1], loss - loss[-1]
     if not (gain > 0 and penalty[-1] > 0 and len(decades)):
         return np.array([top, least])
-    interpolates = loss[-1] < 1e-12 * null_loss
-    reached = (penalty >= 0.999 * penalty[-1]) & (interpolates | (excess <= 1e-5 * loss[-1]))
+    reached = _is_reached(F, null_loss)
     last = max(min(int(reached.argmax()), len(decades) - (least == 0)), 1)
     first = 0 if has_kink else int(np.sum(excess[1:last] >= 0.999 * gain))
-    rungs = np.geomspace(decades[first], np.append(decades, least)[last], RUNGS - 2)
+    span = np.log10(decades[first] / pilot[last])
+    count = np.clip(round(1 + RUNGS_PER_DECADE * span), RUNGS // 2, RUNGS - 2)
+    rungs = np.geomspace(decades[first], pilot[last], count)
     # Without a penalty, the classes of some fold might be separable.
     return np.union1d(rungs, [gain / penalty[-1], *[0] * (not problem.may_saturate)])[::-1]
 
 
-def _saturating_lambda(problem: Regression, notes: list[str]) -> float:
-    """That at the front's end, which is 0 if there is a best fit."""
-    with warnings.catch_warnings(record=True, action="always", category=mf.MoframeWarning) as said:
-        front = mf.solve(problem, points=2)
-    if front.partial:
-        raise KeyboardInterrupt
-    notes += [str(warning.message) for warning in said or ()]
-    weights = front.points.weights[0]
-    return float(weights[1] / weights[0]) if weights[0] else 0.0
+def _is_reached(F: mf.Array, null_loss: float) -> NDArray[np.bool_]:
+    """Which models are all but the last one."""
+    (loss, penalty), (least_loss, most_penalty) = F.T, F[-1]
+    is_near = (loss <= (1 + 1e-4) * least_loss) | (least_loss < 1e-12 * null_loss)
+    return np.asarray(is_near & (penalty >= 0.99 * most_penalty))
+
+
+def stretch(last: float, decades: float) -> mf.Array:
+    """The rungs that follow one."""
+    return np.asarray(
+        last * 0.1 ** (np.arange(1, 1 + RUNGS_PER_DECADE * decades) / RUNGS_PER_DECADE)
+    )

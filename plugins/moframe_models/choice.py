@@ -5,9 +5,8 @@ from __future__ import annotations  # or help() spells out every ArrayLike
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,14 @@ from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_models import rules
-from moframe_models.candidates import Candidates, ladder
+from moframe_models.candidates import RUNGS, Candidates, is_costly, ladder, largest_lambda, stretch
 from moframe_models.data import Data, Splitter, data_of_arrays, data_of_table, two_classes
 from moframe_models.folds import Splits
-from moframe_models.recipes import Recipe, default_loss, factors_of, recipes
+from moframe_models.recipes import default_loss, factors_of, recipes
 from moframe_models.selection import Selection
-from moframe_models.validation import validate
-from moframe_regression import Loss, Penalty, by_term
+from moframe_models.validation import Validation, Validator
+from moframe_paths import is_small, sparing_the_compiler
+from moframe_regression import Loss, Penalty, Sparse, by_term
 from moframe_tables import TABLE_OPTIONS, Table, as_table
 
 
@@ -122,11 +122,15 @@ def choose(
             "A positive class belongs to a target of two values, and the logistic loss."
         )
 
-    with _parallel_map(jobs) as each:
+    with _parallel_map(jobs) as each, ExitStack() as stack:
         if b is None:
             given = data_of_table(table, split, first, positive, log_target)
         else:
             given = data_of_arrays(A, b, roles, split, first, positive, log_target, each)
+        shape = len(given.folds.parts), len(given.terms)
+        small = all(is_small(recipe.loss, recipe.penalty, *shape) for recipe in tried)
+        small &= first.degree != 1 or (lower is None and upper is None)  # or it is left to NFDA
+        stack.enter_context(sparing_the_compiler(small))
         factors = by_term(penalty_factors, "penalty_factors", given.terms, 1.0)
         form = {
             "intercept": bool(intercept),
@@ -135,28 +139,33 @@ def choose(
             "upper": by_term(upper, "upper", given.terms, np.inf),
             "penalty_factors": factors_of(given.predictors, unpenalized, factors),
         }
-        total, done = len(tried) * len(given.folds.test), count(1)
+        everything, count = np.ones(given.folds.train.shape[1], bool), len(given.folds.test)
+        rows, shown = given.learnt(everything).arguments(everything), [0]
 
-        def advance() -> None:
-            if progress:
-                progress(next(done), total)
+        def advance(share: float) -> None:
+            if progress and (done := int((len(chosen) + share) * count)) > shown[-1]:
+                shown.append(done)
+                progress(done, len(tried) * count)
 
         for recipe in (replace(recipe, form=form) for recipe in tried):
-            candidates = _candidates(recipe, given, lambdas, max_variables)
-            validation = validate(recipe, given, candidates.lambdas, each, advance)
+            problem = recipe.pose(**rows, names=given.terms)
+            validator = Validator(recipe, given, problem, map if small else each, advance)
+            candidates, validation = _validated(validator, lambdas, rule, max_variables)
             chosen.append(Choice(recipe, rule, max_variables, candidates, validation, given, {}))
             if rule not in chosen[-1].picks:
                 raise mf.InputError(_why_no_model(rule, candidates, max_variables))
 
-    best = chosen[0]
-    if len(chosen) > 1:
-        least = [float(choice.validation.mean[choice.picks["min"]]) for choice in chosen]
-        best = chosen[int(np.argmin(least))]
-        best.by_power.update(zip((choice.problem.p or 0 for choice in chosen), least, strict=True))
-    if b is None and split.is_random and _has_unnamed_groups(table):
-        grouped = data_of_table(table, split, first, positive, log_target, by_identifier=True)
-        return _with_new_groups(best, grouped, str(table.identifier))
-    return best
+        best = chosen[0]
+        if len(chosen) > 1:
+            least = [float(choice.validation.mean[choice.picks["min"]]) for choice in chosen]
+            best = chosen[int(np.argmin(least))]
+            best.by_power.update(
+                zip((choice.problem.p or 0 for choice in chosen), least, strict=True)
+            )
+        if b is None and split.is_random and _has_unnamed_groups(table):
+            grouped = data_of_table(table, split, first, positive, log_target, by_identifier=True)
+            return _with_new_groups(best, grouped, str(table.identifier))
+        return best
 
 
 def _has_unnamed_groups(table: Table) -> bool:
@@ -171,17 +180,46 @@ def _with_new_groups(choice: Choice, grouped: Data, name: str) -> Choice:
         f"give --groups {name}."
     )
     lambdas = choice.candidates.lambdas[[choice.index]]
-    return replace(choice, on_new_groups=(name, validate(choice.recipe, grouped, lambdas, map)))
+    validation = Validator(choice.recipe, grouped, choice.problem).extend(lambdas)
+    return replace(choice, on_new_groups=(name, validation))
 
 
-def _candidates(recipe: Recipe, data: Data, lambdas: Any, most: int | None) -> Candidates:
-    everything = np.ones(data.folds.train.shape[1], bool)
-    problem = recipe.pose(**data.learnt(everything).arguments(everything), names=data.terms)
+def _validated(
+    validator: Validator, lambdas: mf.Array | None, rule: str, most: int | None
+) -> tuple[Candidates, Validation]:
+    problem, data = validator.problem, validator.data
     widths = [len(predictor.terms) for predictor in data.predictors]
+    # The other rules, and a limit on the size, judge by the whole front.
+    stops_early = rule in ("paired", "one-se", "min") and most is None and is_costly(problem)
     if lambdas is not None:
-        return Candidates(problem, lambdas, widths)
-    candidates = Candidates(problem, ladder(problem, data.notes), widths)
-    return candidates if most is None else candidates.with_limit(most)
+        validation = validator.extend(lambdas, closely=len(lambdas) >= RUNGS // 4)
+    elif stops_early and (top := largest_lambda(problem)[0]) > 0:
+        validation = _descended(validator, np.append(top, stretch(top, 0.5)), is_open=True)
+    else:
+        lambdas = ladder(problem, data.notes)
+        if most is not None:
+            lambdas = Candidates(problem, lambdas, widths).with_limit(most).lambdas
+        validation = _descended(validator, lambdas, is_open=False)
+    return Candidates(problem, validator.lambdas, widths, validator.whole), validation
+
+
+def _descended(validator: Validator, lambdas: mf.Array, is_open: bool) -> Validation:
+    """No ladder ends while the held-out error still falls.
+
+    An open one also crosses a plateau, such as nearly dependent columns make. It goes on until the
+    error has clearly risen with the size, or the model has used up much of the rows or the columns.
+    """
+    validation = validator.extend(lambdas, closely=len(lambdas) > 2)
+    m, n = validator.problem.design.shape
+    is_sparse = isinstance(validator.problem.system.matrix, Sparse)
+    while (share := validator.lambdas[-1] / (lambdas[0] or 1)) > 1e-12:
+        has_room = validator.size < min(m / 3, 0.9 * n) and not (is_sparse and share <= 1e-4)
+        overfits = validator.size >= min(m / 10, 50) and validation.has_risen
+        if not (validation.still_falls or (is_open and has_room and not overfits)):
+            break
+        decades = 0.25 if validator.resumes else 1.0
+        validation = validator.extend(stretch(validator.lambdas[-1], decades))
+    return validation
 
 
 def _why_no_model(rule: str, candidates: Candidates, most: int | None) -> str:

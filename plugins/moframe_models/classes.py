@@ -1,6 +1,6 @@
-"""How well held-out probabilities tell two classes apart, and how true they are."""
+"""Two classes: what separates them, and how well held-out probabilities tell them apart."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from moframe_regression import inverse_link
 
 HeldOut = list[tuple[Rows, mf.Array]]
 BINS = 10
+FEWEST_APART = 5  # rows; a rare level holds one class by chance
 
 
 class Calibration(NamedTuple):
@@ -39,6 +40,24 @@ def calibration(held_out: HeldOut) -> Calibration:
     bins = np.array_split(np.argsort(p, kind="stable"), min(BINS, -(-len(p) // 10)))
     means = [[np.average(v[rows], weights=weights[rows]) for rows in bins] for v in (p, b)]
     return Calibration(np.array(means[0]), np.array(means[1]), np.array(list(map(len, bins))))
+
+
+def separating_terms(_: int, rows: Rows) -> list[int]:
+    """The columns in which one class is never above the other, and several rows are beyond that."""
+    (low0, high0), (low1, high1) = (_ends(rows.A[rows.b == c]) for c in (0, 1))
+    found = []
+    for j in np.flatnonzero((high0 <= low1) | (high1 <= low0)).tolist():
+        column = rows.A[:, [j]]
+        column = column if isinstance(column, np.ndarray) else column.toarray()
+        if np.count_nonzero(column != min(high0[j], high1[j])) >= FEWEST_APART:
+            found.append(j)
+    return found
+
+
+def _ends(A: Any) -> tuple[mf.Array, mf.Array]:
+    if isinstance(A, np.ndarray):
+        return A.min(axis=0), A.max(axis=0)
+    return A.min(axis=0).toarray().ravel(), A.max(axis=0).toarray().ravel()
 
 
 def _weights(rows: Rows) -> mf.Array:

@@ -19,10 +19,12 @@ class Number:
     """Of the training rows."""
     fill: float | None = None
     """What stands in for a missing value. Without it, such a row gets no prediction."""
+    missing: float | None = None
+    """What is added where the value is missing, if training had such rows."""
 
     @property
     def matters(self) -> bool:
-        return self.coefficient != 0
+        return bool(self.coefficient or self.missing)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Category:
     """For a level that training did not see: the mean effect over the training rows."""
     fill: float | None = None
     """The effect of a missing value. Without it, such a row gets no prediction."""
+    counts: dict[str, int] | None = None
+    """Of each level's rows in training."""
 
     @property
     def matters(self) -> bool:
@@ -67,10 +71,21 @@ def columns_of(
     values, columns = iter(coefficients.tolist()), list[Number | Category]()
     for p in predictors:
         if (counts := p.levels) is None:
-            columns.append(Number(p.name, next(values), p.unit, p.range, p.mean))
+            x, missing = next(values), next(values) if p.has_gaps else None
+            columns.append(Number(p.name, x, p.unit, p.range, p.mean, missing))
             continue
         effects = dict.fromkeys(counts, 0.0) | {level: next(values) for level in p.indicated}
         mean = sum(effects[level] * count for level, count in counts.items()) / sum(counts.values())
         blank = next((x for level, x in effects.items() if level.casefold() == MISSING), mean)
-        columns.append(Category(p.name, effects, mean, blank if fills else None))
+        columns.append(Category(p.name, effects, mean, blank if fills else None, counts))
     return tuple(columns)
+
+
+def predictor_of(column: Number | Category) -> Predictor:
+    """What `columns_of` made the column from."""
+    if isinstance(column, Number):
+        has_gaps = column.missing is not None
+        return Predictor(column.name, None, column.unit, column.range, column.fill, has_gaps)
+    if column.counts is None:
+        raise mf.InputError("This model was stored before models had a front; fit it again.")
+    return Predictor(column.name, column.counts)

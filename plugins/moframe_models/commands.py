@@ -67,8 +67,9 @@ def regress(
     """Fit a front of regression models to a table, and choose one."""
     from moframe_models.choice import choose
     from moframe_models.figures import overview
-    from moframe_models.recipes import default_loss, is_small, recipes
+    from moframe_models.recipes import recipes
     from moframe_models.summary import print_summary
+    from moframe_paths import is_small
     from moframe_tables import Table
 
     mf.check_outputs([out / name for name in FILES], [data])
@@ -92,22 +93,15 @@ def regress(
         missing=missing, missing_values=missing_values or (), skip_rows=skip_rows or (),
         decimal=decimal, encoding=encoding, sheet=sheet,
     )  # fmt: skip
-    small = is_small(
-        recipes(
-            model,
-            loss or default_loss(model, table.classes, log_target, bool(exposure)),
-            power,
-            options,
-        ),
-        table,
-    )
-    with mf.progress_bar("Validating") as progress, mf.interpreted(small):
+    with mf.progress_bar("Validating") as progress:
         choice = choose(
             model, data=table, loss=loss, p=power, positive=positive, log_target=log_target,
             unpenalized=unpenalized or (), rule=rule, max_variables=max_variables, folds=folds,
-            ordered=ordered, seed=seed, jobs=1 if small else jobs, progress=progress, **options,
+            ordered=ordered, seed=seed, jobs=jobs, progress=progress, **options,
         )  # fmt: skip
-    small &= solver in ("auto", "path")
+    problem = choice.problem
+    small = is_small(problem.loss, problem.penalty, *problem.design.shape)
+    small &= choice.front.solver == "path" and solver in ("auto", "path")
     with mf.progress_bar() as progress, mf.interpreted(small), warnings.catch_warnings():
         for note in choice.notes:  # the summary has them
             warnings.filterwarnings("ignore", re.escape(note))

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -34,9 +34,13 @@ class Data:
     logarithm: bool
     """Whether the models fit the target's logarithm."""
 
-    @property
+    @cached_property
     def terms(self) -> list[str]:
         return [term for predictor in self.predictors for term in predictor.terms]
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return any(predictor.has_gaps for predictor in self.predictors)
 
     def learnt(self, train: Mask) -> Parts:
         """The sample, with each gap filled by its column's mean over the training parts.
@@ -44,17 +48,17 @@ class Data:
         Gaps hold the mean c of all rows. If a share s of the training rows are gaps, and those rows
         have the mean a, then their known values have the mean c + (a − c)/(1 − s).
         """
+        if not self.has_gaps:
+            return self.sample
         starts = np.cumsum([0, *(len(predictor.terms) for predictor in self.predictors)])
         gappy = {j: p.mean for j, p in zip(starts, self.predictors, strict=False) if p.has_gaps}
-        if not gappy:
-            return self.sample
-        columns, width, means = list(gappy), starts[-1], self.sample.means(train)
-        known = 1 - means[width:]
+        columns, means = np.array(list(gappy)), self.sample.means(train)
+        known = 1 - means[columns + 1]  # the indicator of the gaps
         shifts = (means[columns] - list(gappy.values())) / np.where(known > 1e-12, known, np.inf)
 
         def refill(rows: mf.Array) -> mf.Array:
-            filled = rows[..., :width].copy()
-            filled[..., columns] += rows[..., width:] * shifts
+            filled = rows.copy()
+            filled[..., columns] += rows[..., columns + 1] * shifts
             return filled
 
         return self.sample.mixed(refill)
@@ -69,7 +73,7 @@ class Data:
 
 
 def _on_rows(work: Callable[[int, Rows], T], logarithm: bool, block: Block) -> T:
-    return work(block.first, samples.rows_of(block, logarithm, marked=False))
+    return work(block.first, samples.rows_of(block, logarithm))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 import moframe as mf
 from moframe_models.columns import Category, Number, Offset
 from moframe_regression import inverse_link
+from moframe_tables import MISSING
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Formula:
         for column in self.columns:
             if isinstance(column, Number):
                 pairs.append((column.name, column.coefficient))
+                if column.missing is not None:
+                    pairs.append((f"{column.name}={MISSING}", column.missing))
             else:
                 pairs += [(f"{column.name}={level}", x) for level, x in column.effects.items()]
         return pd.Series([x for _, x in pairs], [name for name, _ in pairs])

@@ -16,7 +16,7 @@ from moframe_models.columns import Category, Number, Offset, offset_of
 from moframe_models.formula import Formula
 from moframe_models.predictions import Predictions
 
-FORMAT, VERSION = "moframe-model", 2
+FORMAT, VERSION = "moframe-model", 3
 
 
 class Model(Formula):
@@ -97,13 +97,16 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 
 def _column(stored: dict[str, Any]) -> Number | Category:
-    """Version 1 has no `unit`, `range` or `fill`."""
+    """Version 1 has no `unit`, `range` or `fill`, and version 2 no `missing` or `counts`."""
     name, fill = stored["name"], None if stored.get("fill") is None else _real(stored["fill"])
     if "effects" in stored:
         effects = {level: _real(x) for level, x in stored["effects"].items()}
-        return Category(name, effects, _real(stored["unseen"]), fill)
+        counts = stored.get("counts") and {level: int(stored["counts"][level]) for level in effects}
+        return Category(name, effects, _real(stored["unseen"]), fill, counts)
     ends = (_real(stored["range"][0]), _real(stored["range"][1])) if stored.get("range") else None
-    return Number(name, _real(stored["coefficient"]), str(stored.get("unit", "")), ends, fill)
+    missing = None if stored.get("missing") is None else _real(stored["missing"])
+    unit = str(stored.get("unit", ""))
+    return Number(name, _real(stored["coefficient"]), unit, ends, fill, missing)
 
 
 def _real(value: float) -> float:

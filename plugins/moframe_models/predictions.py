@@ -90,9 +90,10 @@ class Predictions:
             low, high = column.range
             far = np.abs(values - (low + high) / 2) > 1.5 * (high - low)
             found["far", column.name, ""] = Tally.of(far, piece)
-        if column.fill is not None:
-            values = np.where(np.isnan(values), column.fill, values)
-        return column.coefficient * values
+        if column.fill is None:
+            return column.coefficient * values
+        blank = column.coefficient * column.fill + (column.missing or 0.0)
+        return np.where(np.isnan(values), blank, column.coefficient * values)
 
     def _of_category(self, piece: Piece, j: int, column: Category, found: Findings) -> mf.Array:
         words = texts(piece.columns[j], {*BLANKS, *self.notation.markers} - set(column.effects))

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import moframe as mf
-from moframe_regression import Loss, Penalty, Power, Regression, Squared, loss_and_penalty
-from moframe_tables import TABLE_OPTIONS, Predictor, Table
+from moframe_regression import Loss, Penalty, Power, Regression, loss_and_penalty
+from moframe_tables import TABLE_OPTIONS, Predictor
 
 PENALTIES = {"ridge": "l2", "lasso": "l1", "elastic-net": "elastic-net", "lmp-l1": "l1"}
 POWERS = (1.0, 1.25, 1.5, 1.75, 2.0)
@@ -66,20 +66,6 @@ def default_loss(
     if model == "lmp-l1" or log_target:
         return None
     return "poisson" if has_exposure else "logistic" if classes else None
-
-
-def is_small(tried: list[Recipe], table: Table) -> bool:
-    """Whether the whole choice takes at most a few seconds with kernels that are not compiled."""
-    loss, mix, rows, terms = tried[0].loss, tried[0].penalty.mix, table.n_rows, len(table.terms)
-    if mix is None or (loss.degree == 1 and mix[1] > 0):  # these go to NFDA
-        return False
-    if loss.degree == 1:  # the simplex method takes a pivot or more for each row
-        return len(tried) == 1 and rows * terms <= 6000 and terms <= 15
-    if isinstance(loss, Squared) and 0 in mix:
-        return terms <= 40
-    return terms <= 20 and (
-        isinstance(loss, Power) or loss.curvature(*np.zeros((2, 1))) is not None
-    )
 
 
 def factors_of(

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 import moframe as mf
 from moframe_models.folds import Folds, Mask
-from moframe_regression import Compressed, Loss
+from moframe_paths import Lanes
+from moframe_regression import Compressed, Design, Loss, one_coefficient
 from moframe_tables import Block, Table
 
 BATCH = 2**22  # residuals that are held at a time
@@ -32,6 +33,12 @@ class Parts(Protocol):
 
     def errors(self, parts: Mask, intercepts: mf.Array, X: mf.Array, loss: Loss) -> mf.Array:
         """Each model's mean deviance on some of the parts."""
+
+    def constant(self, parts: Mask, loss: Loss) -> float:
+        """The best intercept without predictors, on some of the parts."""
+
+    def lanes(self, trains: Mask, design: Design) -> Lanes:
+        """The rows in the variables of the whole problem, with a lane for each set of parts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +80,24 @@ class Rows:
             total += errors.sum(axis=1) if rows.weights is None else errors @ rows.weights
         return np.asarray(total / self.part_weights[parts].sum())
 
+    def constant(self, parts: Mask, loss: Loss) -> float:
+        rows = replace(self, A=self.b).take(parts[self.parts])
+        ones, weights = np.ones(len(rows.b)), rows.weights
+        offset = 0 * ones if rows.offset is None else rows.offset
+        if loss.degree is None:
+            return one_coefficient(loss, ones, rows.b, offset, weights)
+        roots = ones if weights is None else weights ** (1 / loss.degree)
+        return one_coefficient(loss, roots, roots * (rows.b - offset), 0.0, None)
+
+    def lanes(self, trains: Mask, design: Design) -> Lanes:
+        columns = np.ones((len(design.shift), len(self.b)))
+        A = self.A if isinstance(self.A, np.ndarray) else self.A.toarray()
+        np.subtract(A.T, design.shift[1:, None], out=columns[1:])
+        weights = trains[:, self.parts] * (1.0 if self.weights is None else self.weights)
+        return Lanes(
+            columns, self.b - design.target_shift, self.offset, np.ascontiguousarray(weights)
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class CompressedParts:
@@ -103,6 +128,19 @@ class CompressedParts:
         errors = [part.mean_squared_errors(intercepts, X) for part in compress(self.parts, parts)]
         return np.asarray(np.average(errors, axis=0, weights=self.part_weights[parts]))
 
+    def constant(self, parts: Mask, loss: Loss) -> float:
+        means = [part.means[-1] for part in self.parts]
+        return float(np.average(means, weights=self.part_weights * parts))
+
+    def lanes(self, trains: Mask, design: Design) -> Lanes:
+        """Each part has its factor's rows, and one for its means."""
+        centre, blocks = np.append(design.shift[1:], design.target_shift), []
+        for part in self.parts:
+            level = part.weight**0.5 * np.append(1.0, part.means - centre)
+            blocks.append(np.vstack([level, np.pad(part.R, [(0, 0), (1, 0)])]))
+        rows = np.vstack(blocks).T.copy()
+        return Lanes(rows[:-1], rows[-1], None, np.repeat(1.0 * trains, list(map(len, blocks)), 1))
+
 
 def compressed(rows: Rows, each: Any) -> Parts:
     """For least squares. `each` is a parallel `map`."""
@@ -119,12 +157,9 @@ def compressed_table(table: Table, folds: Folds, logarithm: bool) -> Parts:
     return CompressedParts([parts[k] for k in range(count)])
 
 
-def rows_of(block: Block, logarithm: bool, marked: bool = True) -> Rows:
-    """After the predictors may come a column for each that has gaps, which marks them."""
-    A = np.hstack([block.A, block.gaps]) if marked and block.gaps.size else block.A
-    return Rows(
-        A, np.log(block.b) if logarithm else block.b, block.weights, block.parts, block.offset
-    )
+def rows_of(block: Block, logarithm: bool) -> Rows:
+    b = np.log(block.b) if logarithm else block.b
+    return Rows(block.A, b, block.weights, block.parts, block.offset)
 
 
 def _compressed_parts(logarithm: bool, block: Block) -> dict[int, Compressed]:

@@ -16,7 +16,8 @@ from moframe_models.data import Data
 from moframe_models.model import Model
 from moframe_models.recipes import Recipe
 from moframe_models.samples import Rows
-from moframe_models.validation import Validation, fold_models, split_intercepts
+from moframe_models.validation import Validation, fold_path, split_intercepts
+from moframe_paths import is_small, sparing_the_compiler
 from moframe_regression import Regression, Squared
 from moframe_tables import Table
 
@@ -61,8 +62,10 @@ class Selection:
     @cached_property
     def model(self) -> Model:
         problem, recipe, data = self.problem, self.recipe, self.data
-        row = self.to_frame().iloc[self.index]
-        row["explained"] = self.validation.explained[self.index]
+        validation = self.validation
+        columns = {"lambda": self.candidates.lambdas, "explained": validation.explained}
+        columns |= {"error": validation.mean, "se": validation.standard_error}
+        row = {name: float(values[self.index]) for name, values in columns.items()}
         facts: dict[str, Any] = {"model": recipe.model, "loss": recipe.loss_name, "p": problem.p}
         facts |= {"options": {name: mf.plain(value) for name, value in recipe.options.items()}}
         facts |= {"lambda": row["lambda"], "rule": self.rule, "rows": problem.n_rows}
@@ -79,10 +82,10 @@ class Selection:
         else:
             offsets = [Offset("offset", False)] * (source.offset is not None)
         intercept, x = self.intercept_and_coefficients
-        columns = columns_of(data.predictors, x, getattr(source, "fills", False))
+        parts = columns_of(data.predictors, x, getattr(source, "fills", False))
         link = "log" if data.logarithm else recipe.loss.link
         return Model(
-            data.target, intercept, columns, facts | {"log_target": data.logarithm}, link,
+            data.target, intercept, parts, facts | {"log_target": data.logarithm}, link,
             self._smearing(), data.classes, offsets[0] if offsets else None,
         )  # fmt: skip
 
@@ -95,11 +98,14 @@ class Selection:
     def held_out(self) -> list[tuple[Rows, mf.Array]]:
         """For each fold, its held-out rows and their fit by its own model at the chosen λ."""
         lambdas, folds, results = self.candidates.lambdas[[self.index]], self.data.folds, []
+        small = is_small(self.recipe.loss, self.recipe.penalty, *self.problem.design.shape)
         for train, test in zip(folds.train, folds.test, strict=True):
-            sample, problem, X = fold_models(self.recipe.pose, self.data, lambdas, train)
+            sample = self.data.learnt(train)
+            with sparing_the_compiler(small):
+                X = fold_path(self.recipe, sample, train)(lambdas)
             assert isinstance(sample, Rows)
             rows = sample.take(np.flatnonzero(test[sample.parts]))
-            results.append((rows, rows.fits(*split_intercepts(problem, X))[0]))
+            results.append((rows, rows.fits(*split_intercepts(self.problem, X))[0]))
         return results
 
     def _smearing(self) -> float:

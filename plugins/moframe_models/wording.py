@@ -1,15 +1,18 @@
 """What the terminal and the report both say of a choice."""
 
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 import moframe as mf
-from moframe_models.classes import auc
+from moframe_models.classes import auc, separating_terms
 from moframe_models.rules import RULES
 from moframe_models.selection import Selection
 from moframe_models.validation import Validation
 from moframe_regression import Squared
+
+EVENTS_PER_TERM = 10  # Peduzzi et al., Journal of Clinical Epidemiology 49, 1996
 
 
 class Term(NamedTuple):
@@ -47,6 +50,7 @@ def verdict(choice: Selection) -> list[str]:
         f"{mf.counted(len(choice.data.predictors), 'variable')}, "
         f"at λ = {mf.readable(choice.candidates.lambdas[i], 4)}.",
     ]
+    sentences += _on_classes(choice) if choice.data.classes else []
     if len(validation.errors) == 0:
         return [*sentences, "There are too few rows to hold any out."]
     sentences += _accuracy(validation, i, f"in {choice.data.folds.description}")
@@ -59,6 +63,26 @@ def verdict(choice: Selection) -> list[str]:
     if choice.by_power:
         tried = ", ".join(f"{mf.readable(e, 5)} at {p:g}" for p, e in choice.by_power.items())
         sentences.append(f"p = {choice.problem.p:g} has the least held-out error: {tried}.")
+    return sentences
+
+
+def _on_classes(choice: Selection) -> list[str]:
+    data, used = choice.data, len(terms(choice))
+    assert data.classes is not None
+    counts = data.gather(lambda _, rows: np.bincount(rows.b.astype(int), minlength=2), add)
+    (first, second), rarer = data.classes, int(counts.argmin())
+    sentences = [f"There are {counts[1]:,} rows of {second!r} and {counts[0]:,} of {first!r}."]
+    if counts[rarer] < (needed := EVENTS_PER_TERM * max(used, 2)):
+        sentences.append(
+            f"Those of {data.classes[rarer]!r} are too few: with under {needed:,}, expect other "
+            "data to give another model and another error."
+        )
+    if apart := data.gather(separating_terms, list.__add__):
+        names = mf.listed(repr(data.terms[j]) for j in apart)
+        sentences.append(
+            f"The classes are separated by {names}: beyond some value, all rows are of one class. "
+            "Check that this is known before the outcome is."
+        )
     return sentences
 
 

@@ -10,121 +10,118 @@ from the paper's systems (4.10)–(4.13) leaves
 B/τ + SᵀS with S = J/s, free of the problem's units.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import blas, lapack, qr, solve_triangular
 
 import moframe as mf
-from moframe_nfda.bundle import Bundle, Indices, dot
+from moframe_nfda.bundle import Bundle, copy, dot
 
 LOST_PIVOT = 1e-11  # a Cholesky pivot this far below its diagonal entry has five digits left
-REFUTED, IN_DOUBT, PROVED = range(3)
+LAPACK_FROM = 56  # variables; a smaller matrix is factored before Python would have called it
 
 
-class Systems:
-    def __init__(self, bundle: Bundle) -> None:
-        capacity, n = bundle.slopes.shape
-        self.bundle = bundle
-        self.multipliers = np.empty(capacity)
-        self._S = np.empty((capacity, n + 1))
-        self._matrix = np.empty((n + 1, n + 1))
-        self._sides, self._d = np.empty((2, 2, n + 1))
-        self._diagonal = np.empty(n + 1)
-        self._slope, self._curvature = np.empty(n), np.empty((n, n))
-        self._rounding = np.append(bundle.oracle.rounding, 0.0)
-        self._constraint_rounding = 0.0
+class Systems(NamedTuple):
+    S: mf.Array
+    multipliers: mf.Array
+    U: mf.Array
+    """B/τ, and then the upper triangular factor of the whole matrix."""
+    diagonal: mf.Array
+    """Of the whole matrix."""
+    sides: mf.Array
+    d: mf.Array
+    """The descent direction d₁ and the deflection d₂. Their last entry is z's, in units of τ."""
+    rates: mf.Array
+    """S·d, if QR has found it without the rounding error of d. Otherwise it starts with NaN."""
 
-    def rounding(self) -> float:
-        """The least gap that can be proved, given the rounding of the objective and constraints."""
-        return 10 * (self.bundle.rounding + self._constraint_rounding)
 
-    def solve(self, z: float, radius: float) -> tuple[mf.Array, mf.Array]:
-        """The descent direction d₁ and the deflection d₂. Their last entry is z's."""
-        bundle = self.bundle
-        S = self._S[: bundle.size]
-        self._tau = _assemble(
-            bundle.slopes, bundle.heights, bundle.pieces, bundle.n_rows, bundle.shares,
-            bundle.hessians, z, radius, S, self.multipliers, self._matrix, self._sides,
-            self._diagonal,
-        )  # fmt: skip
-        if len(bundle.levels) > bundle.n_rows:
-            pieces = bundle.pieces[: len(S)]
-            self._constraint_rounding = self.multipliers[: len(S)] @ self._rounding[pieces]
-        matrix = blas.dsyrk(1.0, S.T, 1.0, self._matrix.T, lower=1, overwrite_c=1)
-        factor, failed = lapack.dpotrf(matrix, lower=1, clean=0, overwrite_a=1)
-        if not failed and _substitute(factor.T, self._diagonal, self._sides, self._d):
-            self._factor, self._Q = factor, None
-        else:
-            self._solve_by_qr(S, radius)
-        d1, d2 = self._d[0].copy(), self._d[1].copy()
-        d1[-1] *= self._tau
-        d2[-1] *= self._tau
-        return d1, d2
-
-    def _solve_by_qr(self, S: mf.Array, radius: float) -> None:
-        """Near a solution SᵀS is too ill-conditioned to form, so factor [S; √(B/τ)] instead."""
-        n = S.shape[1] - 1
-        root = np.eye(n, n + 1) / radius
-        if len(self.bundle.hessians):
-            squares, axes = np.linalg.eigh(self._hessian(self.multipliers[: len(S)]) / self._tau)
-            root[:, :n] = (axes * np.sqrt(np.maximum(squares, 0) + radius**-2)).T
-        Q, U = qr(np.vstack([S, root]), mode="economic", overwrite_a=True, check_finite=False)
-        half = solve_triangular(U, self._sides.T, trans="T", check_finite=False)
-        self._d[:] = solve_triangular(U, half, check_finite=False).T
-        self._Q = Q[: len(S)]
-        self._rates = self._Q @ half  # S·d, without the rounding error of d
-
-    def leverages(self) -> mf.Array:
-        """How much each cut confines the directions, from 0 for not at all to 1 for alone."""
-        rows = self._Q
-        if rows is None:
-            rows = blas.dtrsm(1.0, self._factor, self._S[: self.bundle.size].T, lower=1).T
-        return np.asarray(np.einsum("ij,ij->i", rows, rows))
-
-    def proves(self, best: float, tolerance: float, rho: float, x: mf.Array, radius: float) -> bool:
-        """Whether no feasible point within reach is more than `tolerance` below `best`.
-
-        The systems' multipliers λ₁ + ρλ₂, made non-negative, average the cuts into one that lies
-        below the objective on the whole feasible set. Its least value within reach is the bound.
-        """
-        if self._tau > 10 * tolerance:
-            return False
-        bundle = self.bundle
-        reach = max(radius, 1 + float(x.dot(x)) ** 0.5)  # covers the unit ball
-        rates = self._S[: bundle.size].dot(self._d.T) if self._Q is None else self._rates
-        for deflection in (-1.0, rho):
-            spare, verdict = _average_cut(
-                bundle.slopes, bundle.heights, bundle.pieces, bundle.n_rows, bundle.shares,
-                bundle.hessians, self.multipliers, rates, deflection, tolerance - best, reach,
-                self._slope, self._curvature,
-            )  # fmt: skip
-            if verdict == IN_DOUBT:
-                _, descent, failed = lapack.dposv(self._curvature.T, self._slope, overwrite_a=1)
-                verdict = PROVED if not failed and self._slope.dot(descent) <= spare else REFUTED
-            if verdict == PROVED:
-                return True
-        return False
-
-    def _hessian(self, weights: mf.Array) -> mf.Array:
-        bundle = self.bundle
-        shares = weights @ bundle.shares[bundle.pieces[: bundle.size]]
-        return np.asarray(np.einsum("h,hij->ij", shares, bundle.hessians))
+def new_systems(bundle: Bundle) -> Systems:
+    capacity, n = bundle.slopes.shape
+    return Systems(
+        np.empty((capacity, n + 1)), np.empty(capacity), np.empty((n + 1, n + 1)), np.empty(n + 1),
+        np.empty((2, n + 1)), np.empty((2, n + 1)), np.empty((capacity, 2)),
+    )  # fmt: skip
 
 
 @mf.compiled
-def _average_cut(
-    slopes: mf.Array, heights: mf.Array, pieces: Indices, n_rows: int, shares: mf.Array,
-    hessians: mf.Array, multipliers: mf.Array, rates: mf.Array, rho: float, margin: float,
-    reach: float, slope: mf.Array, curvature: mf.Array,
-) -> tuple[float, int]:  # fmt: skip
-    """Fill in its slope and curvature. Returns how much of the tolerance is spare, and a verdict.
+def solve(systems: Systems, size: int) -> bool:
+    """By Cholesky's method, unless the matrix is large or a pivot has lost its digits."""
+    S, U = systems.S, systems.U
+    if len(U) > LAPACK_FROM:
+        return False
+    for i in range(0, size - 3, 4):  # four cuts share a pass over the matrix
+        p, q, r, s = S[i], S[i + 1], S[i + 2], S[i + 3]
+        for j in range(len(U)):
+            a, b, c, d = p[j], q[j], r[j], s[j]
+            for k in range(np.uint64(j // 4 * 4), np.uint64(len(U))):
+                U[j, k] += a * p[k] + b * q[k] + c * r[k] + d * s[k]
+    for i in range(size - size % 4, size):
+        for j in range(len(U)):
+            a = S[i, j]
+            for k in range(np.uint64(j), np.uint64(len(U))):
+                U[j, k] += a * S[i, k]
+    _cholesky(U)
+    return _substitute(U, systems.diagonal, systems.sides, systems.d)
 
-    A negative ρ stands for the least that makes the multipliers non-negative.
+
+def solve_by_lapack(bundle: Bundle, systems: Systems, tau: float, radius: float) -> None:
+    """What `solve` leaves. Near a solution SᵀS is too ill-conditioned, and QR takes over."""
+    S, n = systems.S[: bundle.facts[0].n_cuts], len(systems.U) - 1
+    if n + 1 > LAPACK_FROM:
+        blas.dsyrk(1.0, S.T, 1.0, systems.U.T, lower=1, overwrite_c=1)
+        failed = lapack.dpotrf(systems.U.T, lower=1, clean=0, overwrite_a=1)[1]
+        if not failed and _substitute(systems.U, systems.diagonal, systems.sides, systems.d):
+            return
+    root = np.eye(n, n + 1) / radius  # √(B/τ)
+    if len(bundle.hessians):
+        shares = systems.multipliers[: len(S)] @ bundle.shares[bundle.pieces[: len(S)]]
+        squares, axes = np.linalg.eigh(np.einsum("h,hij->ij", shares, bundle.hessians) / tau)
+        root[:, :n] = (axes * np.sqrt(np.maximum(squares, 0) + radius**-2)).T
+    Q, U = qr(np.vstack([S, root]), mode="economic", overwrite_a=True, check_finite=False)
+    half = solve_triangular(U, systems.sides.T, trans="T", check_finite=False)
+    systems.U[:], systems.d[:] = U, solve_triangular(U, half, check_finite=False).T
+    systems.rates[: len(S)] = Q[: len(S)] @ half
+
+
+@mf.compiled
+def leverages(systems: Systems, size: int) -> mf.Array:
+    """How much each cut confines the directions, from 0 for not at all to 1 for alone."""
+    merits, row = np.empty(size), np.empty(len(systems.U))
+    for i in range(size):
+        copy(systems.S[i], row)
+        merits[i] = _inverse_form(systems.U, row)
+    return merits
+
+
+@mf.compiled
+def proves(bundle: Bundle, systems: Systems, margin: float, rho: float, reach: float) -> bool:
+    """Whether no feasible point within reach has a value below −margin.
+
+    The systems' multipliers λ₁ + ρλ₂, made non-negative, average the cuts into one that lies below
+    the objective on the whole feasible set. Its least value within reach is the bound.
     """
-    count, n = len(rates), len(slope)
-    if rho < 0:
-        rho = 0.0
-        for i in range(count):
-            rho = max(rho, -rates[i, 0] / (1 + rates[i, 1])) if rates[i, 1] > -1 else rho
+    rates, least_rho = systems.rates[: bundle.facts[0].n_cuts], 0.0
+    if np.isnan(rates[0, 0]):
+        for i in range(len(rates)):
+            rates[i, 0], rates[i, 1] = (
+                dot(systems.S[i], systems.d[0]),
+                dot(systems.S[i], systems.d[1]),
+            )
+    for i in range(len(rates)):  # the least ρ that makes the multipliers non-negative
+        if rates[i, 1] > -1:
+            least_rho = max(least_rho, -rates[i, 0] / (1 + rates[i, 1]))
+    return _average_cut_proves(
+        bundle, systems.multipliers, rates, least_rho, margin, reach
+    ) or _average_cut_proves(bundle, systems.multipliers, rates, rho, margin, reach)
+
+
+@mf.compiled
+def _average_cut_proves(
+    bundle: Bundle, multipliers: mf.Array, rates: mf.Array, rho: float, margin: float, reach: float
+) -> bool:
+    slopes, heights, pieces, shares, hessians = bundle[:5]
+    count, n, n_rows = len(rates), slopes.shape[1], bundle.n_rows
     weights, sizes, total, height = np.empty(count), np.zeros(n), 0.0, 0.0
     for i in range(count):
         weights[i] = multipliers[i] * max(rates[i, 0] + rho * (1 + rates[i, 1]), 0.0)
@@ -132,8 +129,8 @@ def _average_cut(
         height += weights[i] * heights[i]
     spare = margin + height / total
     if not spare >= 0:
-        return spare, REFUTED
-    slope.fill(0.0)
+        return False
+    slope = np.zeros(n)
     for i in range(count):
         weights[i] /= total
         for j in range(n):
@@ -141,13 +138,13 @@ def _average_cut(
             sizes[j] += weights[i] * abs(slopes[i, j])
     steepness = np.sqrt(dot(slope, slope))
     if reach * (steepness - 4 * mf.EPSILON * np.sqrt(dot(sizes, sizes))) <= spare:
-        return spare, PROVED
+        return True
     if len(hessians) == 0:
-        return spare, REFUTED
+        return False
 
     # Within reach, adding σ(‖s‖² − reach²)/2 only lowers the cut. That costs half of what is spare,
     # and makes the cut a strictly convex quadratic. It may already fall too far along its slope.
-    curvature.fill(0.0)
+    curvature = np.zeros((n, n))
     for h in range(len(hessians)):
         share = 0.0
         for i in range(count):
@@ -159,17 +156,19 @@ def _average_cut(
     for j in range(n):
         curvature[j, j] += spare / reach**2
         bend += slope[j] * dot(curvature[j], slope)
-    return spare, REFUTED if steepness**4 > spare * bend else IN_DOUBT
+    if steepness**4 > spare * bend:
+        return False
+    _cholesky(curvature)
+    return _inverse_form(curvature, slope) <= spare
 
 
 @mf.compiled
-def _assemble(
-    slopes: mf.Array, heights: mf.Array, pieces: Indices, n_rows: int,
-    shares: mf.Array, hessians: mf.Array, z: float, radius: float,
-    S: mf.Array, multipliers: mf.Array, B: mf.Array, sides: mf.Array, diagonal: mf.Array,
-) -> float:  # fmt: skip
+def assemble(bundle: Bundle, systems: Systems, z: float, radius: float) -> float:
     """Fill in S, λ, B/τ, both right sides and the diagonal of the whole matrix. Returns τ."""
-    n = slopes.shape[1]
+    slopes, heights, pieces, shares, hessians = bundle[:5]
+    multipliers, B, diagonal, sides = systems[1:5]
+    S, n, n_rows = systems.S[: bundle.facts[0].n_cuts], slopes.shape[1], bundle.n_rows
+    systems.rates[0, 0] = np.nan
     total = 0.0
     for i in range(len(S)):
         multipliers[i] = 1 / ((z if pieces[i] < n_rows else 0.0) - heights[i])
@@ -203,6 +202,33 @@ def _assemble(
         B[j, j] += radius**-2
         diagonal[j] += B[j, j]
     return tau
+
+
+@mf.compiled
+def _cholesky(U: mf.Array) -> None:
+    """In place, in the upper triangle. A pivot that is not positive leaves NaN."""
+    n = np.uint64(len(U))
+    for j in range(len(U)):
+        inverse = 1 / np.sqrt(U[j, j])
+        for k in range(np.uint64(j), n):
+            U[j, k] *= inverse
+        pivot_row = U[j]
+        for i in range(j + 1, len(U)):
+            factor, row = pivot_row[i], U[i]
+            for k in range(np.uint64(i), n):
+                row[k] -= factor * pivot_row[k]
+
+
+@mf.compiled
+def _inverse_form(U: mf.Array, v: mf.Array) -> float:
+    """vᵀ(UᵀU)⁻¹v. It uses v up."""
+    total = 0.0
+    for j in range(len(v)):
+        part = v[j] / U[j, j]
+        total += part**2
+        for k in range(np.uint64(j + 1), np.uint64(len(v))):
+            v[k] -= part * U[j, k]
+    return total
 
 
 @mf.compiled

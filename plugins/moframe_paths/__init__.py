@@ -1,9 +1,12 @@
 """Exact fronts for Ridge, Lasso and LMP-L1 regression: the solver `path`, and `knots`."""
 
 import moframe as mf
-from moframe_paths.solver import Knots, Path, knots
+from moframe_paths.joint import JointPath, Lanes
+from moframe_paths.solver import Knots, Path, Tracer, is_small, knots, sparing_the_compiler
 
-__all__ = ["Knots", "Path", "knots"]
+__all__ = [
+    "JointPath", "Knots", "Lanes", "Path", "Tracer", "is_small", "knots", "sparing_the_compiler",
+]  # fmt: skip
 
 
 @mf.hookimpl

@@ -155,7 +155,14 @@ def _adopt(signs: mf.Array, columns: mf.Array, noise: mf.Array, basis: Basis, k:
     return k
 
 
-@mf.compiled
+def _correlate_all(
+    columns: mf.Array, signs: mf.Array, u: mf.Array, v: mf.Array,
+    idle: Indices, with_u: mf.Array, with_v: mf.Array,
+) -> None:  # fmt: skip
+    with_u[:], with_v[:] = columns.dot(u), columns.dot(v)
+
+
+@mf.compiled_for(_correlate_all)
 def _correlate(
     columns: mf.Array, signs: mf.Array, u: mf.Array, v: mf.Array,
     idle: Indices, with_u: mf.Array, with_v: mf.Array,

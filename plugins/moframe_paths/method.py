@@ -33,8 +33,9 @@ def grouped(solutions: Iterator[mf.Solution], system: System) -> Iterator[mf.Sol
 class Lagrangian(ABC):
     """A method that solves at a given λ. The penalty falls as λ grows, so a cap is a root."""
 
-    def __init__(self, system: System) -> None:
-        self.system = system
+    def __init__(self, system: System, error: float = 0.0) -> None:
+        """The fit may be off by about `error` of the residuals. At 0 it can be proved."""
+        self.system, self.error = system, error
 
     @abstractmethod
     def at(self, lam: float) -> mf.Solution: ...

@@ -14,6 +14,7 @@ import numpy as np
 
 import moframe as mf
 from moframe_paths.active_set import L1, L2, LOWER, PLAIN_LENGTH, UPPER
+from moframe_paths.coordinates import columns_of, times
 from moframe_paths.expansions import Smooth, SmoothedPower
 from moframe_paths.method import History, Lagrangian
 from moframe_paths.quadratic import DenseModel, SparseModel
@@ -31,8 +32,8 @@ Model = DenseModel | SparseModel | WideModel
 
 
 class NewtonPath(Lagrangian):
-    def __init__(self, system: System) -> None:
-        super().__init__(system)
+    def __init__(self, system: System, error: float = 0.0) -> None:
+        super().__init__(system, error)
         matrix, n, p = system.matrix, len(system.units), system.p
         l1, l2 = system.penalty.mix or (0.0, 0.0)
         self._facts = np.array([
@@ -40,7 +41,9 @@ class NewtonPath(Lagrangian):
             *(system.limits or (np.full(n, -np.inf), np.full(n, np.inf))),
             system.lengths, system.noise, np.zeros(n), np.zeros(n),
         ])  # fmt: skip
-        self._sparse = matrix if isinstance(matrix, Sparse) and matrix.is_large else None
+        self._sparse = None
+        if isinstance(matrix, Sparse) and matrix.is_large:
+            self._sparse = columns_of(matrix, system.lengths, *self._facts[[LOWER, UPPER]])
         self._columns = np.empty((0, 0)) if self._sparse else matrix.columns()
         self._loss = SmoothedPower(system, p) if p and p < 2 else Smooth(system)
         self._history = History(n)
@@ -108,9 +111,12 @@ class NewtonPath(Lagrangian):
             loss.stepped(t, change, decrement, size)
 
             gap = loss.gap(fit, reached, dual) if t == 1 else np.inf
-            closed = gap <= loss.tolerance and (lam > 0 or decrement <= loss.tolerance)
-            if closed and not model.is_exact:
+            enough = max(loss.tolerance, self.error**2 * reached)
+            closed = gap <= enough and (lam > 0 or decrement <= loss.tolerance)
+            if closed and not (model.is_exact or self.error):
                 exactly = True
+                if self._sparse:  # the same model need only be solved further
+                    continue
             elif closed and not self._misses_a_column(lam, y, dual, model.chosen):
                 self._drop_rounding(y)
                 return mf.Solution(y, mf.Status.CONVERGED, step, certificate=dual)
@@ -138,7 +144,7 @@ class NewtonPath(Lagrangian):
         chosen = np.append(np.flatnonzero(y), idle) if used or len(idle) else np.zeros(1, np.intp)
         facts = self._facts.take(chosen, 1)
         if self._sparse:
-            return SparseModel(self._sparse, chosen, used, facts)
+            return SparseModel(self._sparse, chosen, used, facts, self.error)
         free = facts[L2] == 0
         suits = lam > 0 and not (
             facts[L1, free].any() or np.isfinite(facts[[LOWER, UPPER]][:, free]).any()
@@ -185,7 +191,7 @@ class NewtonPath(Lagrangian):
 
     def _times(self, y: mf.Array) -> mf.Array:
         if self._sparse:
-            return np.asarray(self._sparse.times(y[None])[0])
+            return times(self._sparse, np.arange(len(y)), y)
         used = np.flatnonzero(y)
         return y @ self._columns if 3 * len(used) > len(y) else y[used] @ self._columns[used]
 

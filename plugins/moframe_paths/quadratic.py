@@ -13,14 +13,15 @@ from scipy.linalg import lapack
 import moframe as mf
 from moframe_paths.active_set import L1, L2, LENGTH, LOWER, NOISE, PLAIN_LENGTH, UPPER, minimize
 from moframe_paths.basis import Basis, empty_basis
-from moframe_paths.coordinates import columns_of, descend
+from moframe_paths.coordinates import SLOPE_ERROR, Columns, descend, times, weighted_part
 from moframe_paths.products import solve_coefficients, solve_coordinates
-from moframe_regression import Indices, Sparse
+from moframe_regression import Indices
 
 LEAST_PIVOT = 1e-6  # of the Gram matrix's diagonal; below it the columns themselves are factored
 DAMPING = 1e-12  # on that diagonal, so that dependent candidates do not stop its factorization
 BLOCK = 2**16  # entries that are weighted at a time
 MOST_PASSES = 2000
+FORCING = 1e-3  # the share of its error that an early step leaves, as the model is only a model
 
 Step = tuple[mf.Array, mf.Array, mf.Array]
 """The new y, the change in the fit, and the dual point."""
@@ -53,7 +54,7 @@ class DenseModel:
                 self._factor_columns(lam)
         if not exactly and self._basis is self._compact:
             new, step = y.copy(), self._columns.dot(thetas)
-            self._size, clear, self.is_exact = _minimize_on_factor(
+            self._size, clear, self.is_exact = minimize_on_factor(
                 self._rows, self.facts, lam, negligible, *self._basis, self._size, new, step
             )
             if clear:
@@ -70,10 +71,7 @@ class DenseModel:
 
     def _factor_gram(self, lam: float) -> bool:
         if self._gram is None:
-            step, columns = max(BLOCK // len(self.chosen), 4 * len(self.chosen)), self._columns
-            spans = (slice(first, first + step) for first in range(0, len(self.d), step))
-            blocks = (columns[:, rows] * self._root[rows] for rows in spans)
-            self._gram = reduce(np.add, (block.dot(block.T) for block in blocks))
+            self._gram = weighted_gram(self._columns, self._root)
         gram = self._gram.copy()
         _measure(gram.ravel()[:: len(gram) + 1], self.facts, lam, self._noise)
         upper, failed = lapack.dpotrf(gram.T, overwrite_a=1)
@@ -92,6 +90,17 @@ class DenseModel:
         return empty_basis(len(self.chosen), len(self.chosen))
 
 
+def weighted_gram(
+    columns: mf.Array, roots: mf.Array, chosen: Indices | slice = slice(None)
+) -> mf.Array:
+    """That of the chosen columns, with each row times its root."""
+    n = len(columns) if isinstance(chosen, slice) else len(chosen)
+    step = max(BLOCK // n, 4 * n)
+    spans = (slice(first, first + step) for first in range(0, len(roots), step))
+    blocks = (columns[chosen, rows] * roots[rows] for rows in spans)
+    return np.asarray(reduce(np.add, (block.dot(block.T) for block in blocks)))
+
+
 @mf.compiled
 def _measure(squares: mf.Array, facts: mf.Array, lam: float, noise: mf.Array) -> None:
     """Add the ridge to the weighted columns' squares, and note their lengths and rounding."""
@@ -102,7 +111,7 @@ def _measure(squares: mf.Array, facts: mf.Array, lam: float, noise: mf.Array) ->
 
 
 @mf.compiled
-def _minimize_on_factor(
+def minimize_on_factor(
     L: mf.Array, facts: mf.Array, lam: float, negligible: float, Q: mf.Array, R: mf.Array,
     members: Indices, noise: mf.Array, k: int, y: mf.Array, step: mf.Array,
 ) -> tuple[int, bool, bool]:  # fmt: skip
@@ -141,24 +150,26 @@ def _minimize_on_factor(
 class SparseModel:
     """By coordinate descent, as no dense factor could hold the active columns."""
 
-    is_exact = True
-
-    def __init__(self, matrix: Sparse, chosen: Indices, leading: int, facts: mf.Array) -> None:
-        self.chosen, self.leading, self.facts, self._matrix = chosen, leading, facts, matrix
+    def __init__(
+        self, A: Columns, chosen: Indices, leading: int, facts: mf.Array, error: float
+    ) -> None:
+        self.chosen, self.leading, self.facts = chosen, leading, facts
+        self._all, self._error, self._own = A, error, np.arange(len(chosen))
 
     def weigh(self, d: mf.Array) -> None:
         self.d, self._root = d, np.sqrt(d)
-        self._weighted = self._matrix.part(self.chosen, self._root)
-        self._A = columns_of(self._weighted, self._weighted.lengths(), *self.facts[[LOWER, UPPER]])
+        self._A = weighted_part(self._all, self.chosen, self._root)
 
     def times(self, y: mf.Array) -> mf.Array:
-        return np.asarray(self._weighted.times(y[None])[0] / self._root)
+        return times(self._all, self.chosen, y)
 
     def minimize(self, thetas: mf.Array, y: mf.Array, lam: float, exactly: bool) -> Step:
         new, b, facts = y.copy(), thetas / self._root + self._root * self.times(y), self.facts
         slack = 16 * mf.EPSILON * np.linalg.norm(self._root * b) * facts[PLAIN_LENGTH]
-        passes, r = descend(
-            self._A, np.arange(len(y)), b, lam, facts[L1], facts[L2], slack, new, MOST_PASSES
+        slack += SLOPE_ERROR * self._error * lam * (facts[L1] + facts[L2] * np.abs(y))
+        reduction = 0.0 if exactly or self._error else FORCING
+        passes, self.is_exact, r = descend(
+            self._A, self._own, b, lam, facts[L1], facts[L2], slack, new, MOST_PASSES, reduction
         )
         # An unfinished residual is no dual point, and must not pass for one.
         return new, self.times(new - y), self._root * r if passes < MOST_PASSES else np.nan * r

@@ -25,8 +25,8 @@ LARGEST_FACTORED = 10**6  # entries of a sparse matrix
 
 
 class RidgePath(Lagrangian):
-    def __init__(self, system: System) -> None:
-        super().__init__(system)
+    def __init__(self, system: System, error: float = 0.0) -> None:
+        super().__init__(system, error)
         self._b = self._project(system.target)
         self._inverse_scales = 1 / np.where(system.scales > 0, system.scales, np.inf)
         m, n = system.matrix.shape
@@ -102,9 +102,8 @@ class RidgePath(Lagrangian):
             dtype=np.float64,
         )
         limit = 10 * min(matrix.shape)
-        v, _, steps, *_ = lsmr(
-            B, self._b, lam**0.5, atol=1e-16, btol=1e-15, conlim=0, maxiter=limit
-        )
+        tol = max(self.error**2, 1e-16)
+        v, _, steps, *_ = lsmr(B, self._b, lam**0.5, tol, 10 * tol, conlim=0, maxiter=limit)
         y = self._coefficients(np.array([v], dtype=float))[0]
         if steps < limit:
             return mf.Solution(y, mf.Status.CONVERGED, steps)

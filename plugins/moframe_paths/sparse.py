@@ -1,13 +1,13 @@
 """The Lasso on a large sparse matrix, whose active columns no dense factor could hold.
 
-At each λ, coordinate descent on a working set finds the support, and conjugate gradients finish
-where it is slow. The optimality conditions of all columns then either hold, or enlarge the set.
+At each λ, coordinate descent solves the problem on a working set. The optimality conditions of all
+columns then either hold, or enlarge the set.
 """
 
 import numpy as np
 
 import moframe as mf
-from moframe_paths.coordinates import columns_of, descend, screen
+from moframe_paths.coordinates import SLOPE_ERROR, columns_of, descend, screen
 from moframe_paths.method import History, Lagrangian
 from moframe_regression import Indices, Sparse, System
 
@@ -16,8 +16,8 @@ MOST_PASSES, SLICE = 20_000, 1000  # over the working set, for one λ
 
 
 class SparsePath(Lagrangian):
-    def __init__(self, system: System) -> None:
-        super().__init__(system)
+    def __init__(self, system: System, error: float = 0.0) -> None:
+        super().__init__(system, error)
         assert isinstance(system.matrix, Sparse)
         usable, unlimited = system.lengths > system.noise, np.full(len(system.units), np.inf)
         self._A = columns_of(system.matrix, usable * system.lengths, -unlimited, unlimited)
@@ -48,20 +48,13 @@ class SparsePath(Lagrangian):
         passes, chosen = 0, self._screen(mu, y, self._residuals)[0]
         while True:
             mf.spend(0)  # heed the time limit
-            more, r = descend(
-                self._A,
-                chosen,
-                system.target,
-                mu,
-                system.scales,
-                self._no_ridge,
-                self._slack,
-                y,
-                SLICE,
-            )
+            more, holds, r = descend(
+                self._A, chosen, system.target, mu, system.scales, self._no_ridge,
+                self._slack_at(mu), y, SLICE, 0.0,
+            )  # fmt: skip
             passes += more
             chosen, missed = self._screen(mu, y, r)
-            if more < SLICE and not missed:
+            if holds and not missed:
                 self._history.add(lam, y)
                 return mf.Solution(y, mf.Status.CONVERGED, passes, certificate=2 * r)
             if passes >= MOST_PASSES:
@@ -71,4 +64,7 @@ class SparsePath(Lagrangian):
     def _screen(self, mu: float, y: mf.Array, r: mf.Array) -> tuple[Indices, bool]:
         moved = 0.0 if r is self._residuals else float(np.square(r - self._residuals).sum()) ** 0.5
         self._residuals = r
-        return screen(self._A, r, moved, mu, self.system.scales, self._slack, y, self._pulls)
+        return screen(self._A, r, moved, mu, self.system.scales, self._slack_at(mu), y, self._pulls)
+
+    def _slack_at(self, mu: float) -> mf.Array:
+        return np.asarray(self._slack + SLOPE_ERROR * self.error * mu * self.system.scales)

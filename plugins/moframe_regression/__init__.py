@@ -7,7 +7,8 @@ import numpy as np
 
 import moframe as mf
 from moframe_regression.compression import Compressed
-from moframe_regression.fits import tilt
+from moframe_regression.design import Design
+from moframe_regression.fits import one_coefficient, tilt
 from moframe_regression.losses.base import Loss, inverse_link
 from moframe_regression.losses.logistic import Logistic
 from moframe_regression.losses.poisson import Poisson
@@ -26,9 +27,10 @@ from moframe_regression.system import System
 from moframe_regression.validation import by_term, checked_rows
 
 __all__ = [
-    "L1", "L2", "LMPL1", "Compressed", "Dense", "Elastic", "ElasticNet", "Indices", "Lasso",
-    "Logistic", "Loss", "Penalty", "Poisson", "Power", "Quantile", "Regression", "Ridge", "Sparse",
-    "Squared", "System", "by_term", "checked_rows", "inverse_link", "loss_and_penalty", "tilt",
+    "L1", "L2", "LMPL1", "Compressed", "Dense", "Design", "Elastic", "ElasticNet", "Indices",
+    "Lasso", "Logistic", "Loss", "Penalty", "Poisson", "Power", "Quantile", "Regression", "Ridge",
+    "Sparse", "Squared", "System", "by_term", "checked_rows", "inverse_link", "loss_and_penalty",
+    "one_coefficient", "tilt",
 ]  # fmt: skip
 
 

@@ -27,6 +27,8 @@ def one_coefficient(
         return float(weighted @ loss.slope(a * y + others, b))
 
     if loss.degree is None:
+        if loss.link != "identity" and (y := _by_newton(loss, a, b, others, weighted)) is not None:
+            return y
         # If the column separates the rows, the slope only fades away.
         size = low = high = 1 / np.abs(a).max()
         faded = 1e-13 * abs(slope(0.0))
@@ -47,6 +49,25 @@ def one_coefficient(
     if not slope(low) < 0 < slope(high):
         return float(min(low, high, key=lambda y: abs(slope(y))))
     return float(scipy.optimize.brentq(slope, low, high, xtol=1e-17 * size, maxiter=500))
+
+
+def _by_newton(
+    loss: Loss, a: mf.Array, b: mf.Array, others: mf.Array | float, weighted: mf.Array
+) -> float | None:
+    """If that converges quickly. It starts where the mean of the predictions is the target's."""
+    mean = float(weighted @ b / (weighted @ a))
+    odds = mean if loss.link == "log" else mean / (1 - mean) if mean < 1 else 0.0
+    y = np.log(odds) if odds > 0 else 0.0
+    for _ in range(8):
+        curvatures = loss.curvature(fit := a * y + others, b)
+        if curvatures is None or not (bend := (weighted * a) @ curvatures) > 0:
+            break
+        y -= (step := weighted @ loss.slope(fit, b) / bend)
+        if abs(step) * np.abs(a).max() <= 1e-9:
+            return float(y)
+        if not abs(step) * np.abs(a).max() < 10:
+            break
+    return None
 
 
 def tilt(loss: Loss) -> float:

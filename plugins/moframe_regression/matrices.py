@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -17,7 +17,7 @@ import moframe as mf
 from moframe_regression.moments import sparse_squares
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_array
+    from scipy.sparse import csc_array, csr_array
 
 Indices: TypeAlias = NDArray[np.intp]
 
@@ -91,6 +91,10 @@ class Sparse:
         m, n = self.shape
         return m * min(m, n) > LARGEST_BASIS
 
+    @cached_property
+    def _transposed(self) -> csr_array:
+        return self.entries.T
+
     def times(self, X: mf.Array) -> mf.Array:
         used = np.flatnonzero(X.any(axis=0))
         X = X[:, used]
@@ -102,7 +106,7 @@ class Sparse:
     def correlate(self, residuals: mf.Array) -> mf.Array:
         entries = self.entries
         if residuals.ndim == 1 or entries.nnz < BLOCK:
-            products: mf.Array = residuals @ entries
+            products: mf.Array = (self._transposed @ residuals.T).T
         else:
             products = np.empty((len(residuals), self.shape[1]))
             for first in range(0, len(residuals), LANES):
@@ -118,12 +122,6 @@ class Sparse:
         columns: mf.Array = self.entries[:, np.arange(self.shape[1])[chosen]].T.toarray(order="C")
         columns -= np.outer(self.means[chosen], self.ones)
         return columns
-
-    def part(self, chosen: Indices, row_scales: mf.Array) -> Sparse:
-        """Some of the columns, with each row multiplied by its scale."""
-        entries = self.entries[:, chosen]
-        entries.data = entries.data * row_scales[entries.indices]
-        return Sparse(entries, self.ones * row_scales, self.means[chosen])
 
     def lengths(self) -> mf.Array:
         return np.sqrt(sparse_squares(self.entries, self.ones, self.means, np.ones(len(self.ones))))

@@ -19,7 +19,7 @@ from moframe_regression.kernel import Terms, linearize
 from moframe_regression.losses.base import Loss
 from moframe_regression.parts import loss_and_penalty
 from moframe_regression.penalties.base import Penalty
-from moframe_regression.saturation import may_saturate, saturated_end
+from moframe_regression.saturation import may_saturate, saturation
 
 BATCH = 2**20  # residuals that are held at a time
 
@@ -124,7 +124,18 @@ class Regression(mf.Problem):
     def practical_end(
         self, objective: int, solve: Callable[[mf.Array], mf.Point]
     ) -> tuple[mf.Point, str] | None:
-        return saturated_end(self.design, solve) if objective == 0 and self.may_saturate else None
+        points = {}
+
+        def at(lam: float) -> mf.Array | None:
+            points[lam] = point = solve(np.array([1, lam]))
+            return point.x if point.status.solved else None
+
+        end = self.saturation(at) if objective == 0 else None
+        return end and (points[end[0]], end[1])
+
+    def saturation(self, solve: Callable[[float], mf.Array | None]) -> tuple[float, str] | None:
+        """The λ at which the front ends short of a best fit, and why. `solve(λ)` is x, or None."""
+        return saturation(self.design, solve) if self.may_saturate else None
 
     @property
     def may_saturate(self) -> bool:

@@ -21,7 +21,7 @@ from moframe_regression.system import System
 SATURATED = 1e-3  # of `_plain_loss`, as in glmnet
 INTERPOLATING = 1e-2  # likewise; the last hundredth would take ten times as long as all the rest
 STALLED = 1e-5  # of the loss: what a step gains once only unbounded coefficients are left to grow
-STEP, MOST_STEPS = 10**-0.5, 90  # of λ
+MOST_STEPS = 90  # of half a decade of λ
 PATIENCE = 3  # stalled steps
 
 INTERPOLATES = "beyond it the models only interpolate the rows"
@@ -33,47 +33,62 @@ def may_saturate(system: System) -> bool:
     return _may_interpolate(system) or bool(_open_rows(system).any())
 
 
-def saturated_end(
-    design: Design, solve: Callable[[mf.Array], mf.Point]
-) -> tuple[mf.Point, str] | None:
-    """The end and what to say of it, or None if the best fit is in reach."""
+def saturation(
+    design: Design, solve: Callable[[float], mf.Array | None]
+) -> tuple[float, str] | None:
+    """The last λ and what to say of it, or None if the best fit is in reach.
+
+    `solve(λ)` gives x, or None if it fails.
+    """
     system, open_rows = design.system, _open_rows(design.system)
-    null_loss, lam = system.null_loss, system.largest_lambda(system.null_model)
-    loss, fit, end, quiet = null_loss, system.fits(system.null_model[None])[0], None, 0
+    null_loss, top = system.null_loss, system.largest_lambda(system.null_model)
+    loss, fit, quiet = null_loss, system.fits(system.null_model[None])[0], 0
     freely, plain_loss, estimate = False, _plain_loss(system), null_loss
-    for step in range(MOST_STEPS if lam > 0 else 0):
-        point = solve(np.array([1, lam := lam * STEP]))
-        if not point.status.solved:
-            return point, (
+    end: tuple[float, float] | None = None  # λ and the loss where the steps began to stall
+
+    def ending(lam: float, loss: float, reason: str) -> tuple[float, str]:
+        return lam, (
+            f"The front ends at λ = {mf.readable(lam, 4)}, where the fit saturates with "
+            f"{1 - loss / null_loss:.2%} of the null model's loss explained: {reason}."
+        )
+
+    def is_best(lam: float, fit: mf.Array, loss: float) -> bool:
+        """If the fit is not stationary yet, one far smaller λ shows whether more is to come."""
+        if not open_rows.any() or _is_stationary(system, fit):
+            return True
+        if freely or not probes or (x := solve(probes.pop() * lam)) is None:
+            return False
+        far = system.fits(design.to_system(x[None]))[0]
+        stays = np.abs(far - fit).max() < 0.5 and loss - system.losses(far) <= STALLED * loss
+        return bool(stays and _is_stationary(system, far))
+
+    probes = [] if _may_interpolate(system) else [1e-6]
+    for step in range(MOST_STEPS if top > 0 else 0):
+        if (x := solve(lam := top * 0.1 ** ((step + 1) / 2))) is None:
+            return lam, (
                 f"The front is cut short at λ = {mf.readable(lam, 4)}, where the solver fails; "
                 "better fits exist beyond it."
             )
-        before, fit = fit, system.fits(design.to_system(point.x[None]))[0]
+        before, fit = fit, system.fits(design.to_system(x[None]))[0]
+        last_loss, loss = loss, float(system.losses(fit) + system.floor)
         freely = _separates_freely(system, fit, open_rows) if step == 0 else freely
-        # In each step unbounded coefficients move some fit by log(1/STEP), and others ever less.
+        # In each step unbounded coefficients move some fit by log √10, and others ever less.
         moves = np.abs(fit - before)[open_rows].max(initial=0) > 0.5
-        earlier, estimate = estimate, _generalized_cross_validation(system, point)
-        learns = estimate < earlier
-        if _may_interpolate(system) and point.f[0] <= INTERPOLATING * plain_loss and not learns:
-            return point, _remark(point, null_loss, SEPARABLE if moves else INTERPOLATES)
-        if moves and point.f[0] <= SATURATED * plain_loss and (open_rows.all() or _is_wide(system)):
-            return point, _remark(point, null_loss, SEPARABLE)
+        last_estimate, estimate = estimate, _generalized_cross_validation(system, x, loss)
+        learns = estimate < last_estimate
+        if _may_interpolate(system) and loss <= INTERPOLATING * plain_loss and not learns:
+            return ending(lam, loss, SEPARABLE if moves else INTERPOLATES)
+        if moves and loss <= SATURATED * plain_loss and (open_rows.all() or _is_wide(system)):
+            return ending(lam, loss, SEPARABLE)
 
-        stalls, loss = loss - point.f[0] <= STALLED * loss, point.f[0]
-        end, quiet = (end or point) if stalls else None, quiet + 1 if stalls and moves else 0
+        stalls = last_loss - loss <= STALLED * last_loss
+        end = (end or (lam, loss)) if stalls else None
+        quiet = quiet + 1 if stalls and moves else 0
         if end and (quiet == PATIENCE or (freely and _is_stationary(system, fit))):
-            return end, _remark(end, null_loss, FREELY_SEPARABLE if freely else SEPARABLE)
-        settles = not moves and (not open_rows.any() or _is_stationary(system, fit))
-        if (stalls and settles) or loss < 1e-9 * plain_loss:
+            return ending(*end, FREELY_SEPARABLE if freely else SEPARABLE)
+        if loss < 1e-9 * plain_loss or (stalls and not moves and is_best(lam, fit, loss)):
             break
     return None
-
-
-def _remark(end: mf.Point, null_loss: float, reason: str) -> str:
-    return (
-        f"The front ends at λ = {mf.readable(end.weights[1], 4)}, where the fit saturates with "
-        f"{1 - end.f[0] / null_loss:.2%} of the null model's loss explained: {reason}."
-    )
 
 
 def _plain_loss(system: System) -> float:
@@ -84,13 +99,13 @@ def _plain_loss(system: System) -> float:
     return min(system.null_loss, rows)
 
 
-def _generalized_cross_validation(system: System, point: mf.Point) -> float:
+def _generalized_cross_validation(system: System, x: mf.Array, loss: float) -> float:
     """An estimate of the loss on new rows (Craven and Wahba, Numerische Mathematik 31, 1979).
 
     It counts only while the model leaves half of the rows' freedom.
     """
-    spent = np.count_nonzero(point.x) / len(system.target)
-    return float(point.f[0] / (1 - spent) ** 2) if spent < 0.5 else np.inf
+    spent = np.count_nonzero(x) / len(system.target)
+    return float(loss / (1 - spent) ** 2) if spent < 0.5 else np.inf
 
 
 def _is_wide(system: System) -> bool:

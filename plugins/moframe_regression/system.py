@@ -85,6 +85,10 @@ class System:
         """The power of the residuals' moduli, if the loss is their sum."""
         return self.loss.degree if isinstance(self.loss, Power | Squared) else None
 
+    @property
+    def has_curvature(self) -> bool:
+        return self.loss.curvature(0 * self.target[:1], self.target[:1]) is not None
+
     @cached_property
     def q(self) -> int | None:
         """The power in Σ|scales·y|^q, if the penalty has that form."""

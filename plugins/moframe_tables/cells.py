@@ -74,7 +74,8 @@ def level_codes(words: Cells, levels: Sequence[str]) -> NDArray[np.intp]:
 
 
 def floats(cells: Cells) -> NDArray[np.float64]:
-    return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    cells = cells if pa.types.is_float64(cells.type) else cells.cast(pa.float64(), safe=False)
+    return np.asarray(cells.to_numpy(zero_copy_only=False))
 
 
 def matches(text: Cells, pattern: str) -> Mask:

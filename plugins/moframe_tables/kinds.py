@@ -28,6 +28,8 @@ class Kind(NamedTuple):
 
 def kind_of(cells: Cells, notation: Notation) -> Kind:
     """A stray word in numbers is to be an error, but labels with digits are levels."""
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        return Kind("number")
     is_category = pa.types.is_dictionary(cells.type)
     values, stray = numbers(cells, notation)
     if not (is_category or stray.any() or _are_codes(cells, notation)):

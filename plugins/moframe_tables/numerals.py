@@ -121,9 +121,9 @@ def plain_numbers(cells: Cells, decimal: str) -> mf.Array | None:
     """The values, if Arrow can tell them all."""
     if pa.types.is_duration(cells.type):
         return np.asarray(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
+    if pa.types.is_primitive(cells.type) and not pa.types.is_temporal(cells.type):
+        return floats(cells)
     with suppress(pa.ArrowException):
-        if pa.types.is_primitive(cells.type) and not pa.types.is_temporal(cells.type):
-            return floats(cells)
         text = as_written(cells)
         if decimal == ",":  # a point may then be between thousands, and must fail
             text = pc.replace_substring(pc.replace_substring(text, ".", "_"), ",", ".")

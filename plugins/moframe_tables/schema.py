@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -77,9 +78,11 @@ class Schema:
         for row, (j, unit) in zip(values, self.units.items(), strict=True):
             if j not in self.categories:
                 row[:], stray = numbers(piece.columns[j], self.notation, unit)
-                row[stray] = np.nan
-                note(j, stray)
-        gaps = {j: rows for j, rows in zip(self.units, np.isnan(values), strict=True) if rows.any()}
+                if np.count_nonzero(stray):
+                    row[stray] = np.nan
+                    note(j, stray)
+        lacking, columns = np.isnan(values), list(self.units)
+        gaps = {columns[c]: lacking[c] for c in np.flatnonzero(lacking.any(axis=1)).tolist()}
         words = {
             j: texts(piece.columns[j], (("",) if exact else BLANKS) + markers)
             for j, exact in self.categories.items()
@@ -158,7 +161,7 @@ def judge(
         raise mf.InputError(f"The target, {names[target]!r}, cannot have a second role.")
 
     notes, faults, candidates, identifiers = [], [], [], []
-    first_named = next(j for j, name in enumerate(names) if name)
+    uses, first_named = Counter(names), next(j for j, name in enumerate(names) if name)
     set_aside = {*source.find_all(exclude), *(special.values() if asked is None else ())}
     for j in (j for j in (range(len(names)) if asked is None else asked) if j not in set_aside):
         if not names[j] and _is_empty(head[j]):
@@ -174,7 +177,7 @@ def judge(
         elif asked is None and _is_empty(head[j]) and source.is_short:
             notes.append(f"Left out {names[j]!r}: it is empty.")
         else:
-            candidates.append(source.find(names[j]))  # which refuses a repeated name
+            candidates.append(j if uses[names[j]] == 1 else source.find(names[j]))  # an error
 
     decimal = source.decimal(j for j in [*special.values(), *candidates] if j not in forced)
     notation = Notation.of(decimal, markers)

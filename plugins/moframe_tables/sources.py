@@ -24,6 +24,7 @@ from moframe_tables.numerals import decimal_votes
 T = TypeVar("T")
 
 PIECE = 2**18  # cells
+_UNNAMED = re.compile(r"Unnamed: [\d.]+")
 THREADS = min(os.cpu_count() or 1, 4)  # each holds a piece
 
 
@@ -67,7 +68,7 @@ class Tally:
 def tidy(name: object) -> str:
     """A column's name without stray spaces, or "" for one that pandas has made up."""
     text = " ".join(unicodedata.normalize("NFC", spelt(name)).split())
-    return "" if name is None or re.fullmatch(r"Unnamed: [\d.]+", text) else text
+    return "" if name is None or _UNNAMED.fullmatch(text) else text
 
 
 class Source(ABC):
@@ -93,16 +94,13 @@ class Source(ABC):
     def each(self, work: Callable[[Piece, Any], T], extras: Iterable[Any]) -> Iterator[T]:
         """`work(piece, extra)` for the pieces in their order, a few at a time."""
 
-        def task(load: Loader, extra: Any) -> T:
-            return work(load(), extra)
-
+        if self.is_short:
+            yield work(self.head, next(iter(extras)))
+            return
         pending = deque[Future[T]]()
-        loaders: Iterable[Loader] = (
-            [partial(Piece, *self.head)] if self.is_short else self.loaders()
-        )
         with ThreadPoolExecutor(THREADS) as pool:
-            for load, extra in zip(loaders, extras, strict=False):
-                pending.append(pool.submit(task, load, extra))
+            for load, extra in zip(self.loaders(), extras, strict=False):
+                pending.append(pool.submit(lambda load, extra: work(load(), extra), load, extra))
                 if len(pending) > THREADS:
                     yield pending.popleft().result()
             yield from (future.result() for future in pending)
@@ -153,7 +151,7 @@ class Source(ABC):
 
     def named(self, wanted: object) -> list[int]:
         """The columns of that name, or else of that name in another case."""
-        found = self._by_name.get((name := tidy(wanted)).casefold(), []) if tidy(wanted) else []
+        found = self._by_name.get(name.casefold(), []) if (name := tidy(wanted)) else []
         return [j for j in found if self.names[j] == name] or found
 
     def find(self, wanted: object) -> int:
@@ -244,7 +242,11 @@ class Partitions(Source):
 
 
 def _piece_of(frame: pd.DataFrame) -> Piece:
-    return Piece([cells_of(column) for _, column in frame.items()], frame.index)  # type: ignore[arg-type]
+    """pandas is slow to hand out a column, so those of plain floats come together."""
+    plain = (frame.dtypes == np.float64).to_numpy(bool)
+    floats = (pa.array(row, from_pandas=True) for row in frame.loc[:, plain].to_numpy().T)
+    columns = [next(floats) if p else cells_of(frame.iloc[:, j]) for j, p in enumerate(plain)]
+    return Piece(columns, frame.index)  # type: ignore[arg-type]
 
 
 def _piece_of_arrow(table: Any, first: int) -> Piece:

@@ -43,6 +43,7 @@ class Predictor(NamedTuple):
     mean: float | None = None
     """Where gaps are filled, what stands in for a missing number."""
     has_gaps: bool = False
+    """If so, an indicator of them follows its column."""
 
     @property
     def indicated(self) -> list[str]:
@@ -54,7 +55,7 @@ class Predictor(NamedTuple):
     def terms(self) -> list[str]:
         """The names of its columns of numbers."""
         if self.levels is None:
-            return [self.name]
+            return [self.name, f"{self.name}={MISSING}"] if self.has_gaps else [self.name]
         return [f"{self.name}={level}" for level in self.indicated]
 
 
@@ -68,8 +69,6 @@ class Block(NamedTuple):
     """The number of its first row, among those that are used."""
     parts: NDArray[np.integer]
     """The caller's label for each row."""
-    gaps: NDArray[np.bool_]
-    """A column for each number that has gaps: where A holds its mean."""
     offset: mf.Array | None
 
 
@@ -194,11 +193,11 @@ class Table:
     def whole(self) -> Block:
         self.require_room(self.n_rows)
         blocks = self.gather(lambda block: [block], list.__add__)
-        A, b, weights, _, parts, gaps, offset = (
+        A, b, weights, _, parts, offset = (
             field[0] if np.ndim(field[0]) == 0 else np.concatenate(field)
             for field in zip(*blocks, strict=True)
         )
-        return Block(A, b, weights, 0, parts, gaps, offset)
+        return Block(A, b, weights, 0, parts, offset)
 
     def require_room(self, rows: int) -> None:
         """Refuse, before it is encoded, a table of which this many rows cannot be fitted."""
@@ -292,7 +291,7 @@ class Table:
         gaps = {schema.names[j]: tally for j, tally in survey.gaps.items()}
         if filled := {n: t for n, t in gaps.items() if self.fills and n not in self.roles.values()}:
             notes.append(
-                f"Filled gaps with the mean, or with the level {MISSING!r}: "
+                f"Filled gaps with the mean and an indicator, or with the level {MISSING!r}: "
                 f"{Tally.gaps(filled, schema.place)}."
             )
         if incomplete:
@@ -354,7 +353,7 @@ def _encode(
         target = 1.0 * (target == positive)
     if "exposure" in schema.roles:
         offsets = np.log(columns[schema.roles["exposure"]])
-    gappy = [c for c, predictor in zip(starts, predictors, strict=False) if predictor.has_gaps]
+    gappy = np.array(starts[:-1])[[predictor.has_gaps for predictor in predictors]]
 
     def block(start: int) -> Block:
         rows: Any = slice(start, start + step)
@@ -364,11 +363,11 @@ def _encode(
         for j, (a, z) in zip(schema.predictors, pairwise(starts), strict=True):
             cells = columns[j][rows, None]
             A[:, a:z] = cells == np.arange(z - a) if j in reading.words else cells
-        gaps = np.isnan(A[:, gappy])
+        A[:, gappy + 1] = gaps = np.isnan(A[:, gappy])
         A[:, gappy] = np.where(gaps, [p.mean or 0 for p in predictors if p.has_gaps], A[:, gappy])
         weights = reading.values[1, rows] if "weights" in schema.roles else None
         added = None if offsets is None else offsets[rows]
-        return Block(A, b, weights, first + start, parts[start : start + step], gaps, added)
+        return Block(A, b, weights, first + start, parts[start : start + step], added)
 
     step = max(BLOCK // starts[-1], 10 * min(starts[-1], 1000))
     return [reduce(merge, map(work, map(block, range(0, len(used), step))))] if len(used) else []

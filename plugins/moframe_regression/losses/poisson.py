@@ -16,8 +16,9 @@ class Poisson(Loss):
 
     def value(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         # With u = η − log b it is b·(eᵘ − 1 − u), in which large counts cancel nothing.
-        u = np.minimum(fit - np.log(b + (b == 0)), 500)
-        return np.asarray(np.where(b > 0, b * (np.expm1(u) - u), np.exp(u)))
+        size = b + (b == 0)
+        u = np.minimum(fit - np.log(size), 500)
+        return np.asarray(size * np.expm1(u) - b * u + (b == 0))
 
     def slope(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         return inverse_link(self.link, fit) - b

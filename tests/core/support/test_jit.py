@@ -67,9 +67,37 @@ def test_every_solver_gives_the_same_fronts_without_the_compiler():
 def test_a_small_table_gets_the_same_model_without_the_compiler(model):
     code = "import sys; from moframe_models import commands; from pathlib import Path\n"
     code += f"commands.regress(Path(sys.argv[1]), 'stack_loss', model={model!r})\n"
-    assert python("-c", code + "print('numba' in sys.modules)", STACKLOSS).endswith("False")
+    assert (
+        python("-c", code + "print('numba' in sys.modules)", STACKLOSS, NUMBA_DISABLE_JIT="")[-5:]
+        == "False"
+    )
     compiled = choose(model, data=STACKLOSS, target="stack_loss").model.coefficients
     assert load_model("results/model.json").coefficients.to_numpy() == pytest.approx(compiled)
+
+
+SMALL_JOBS = """
+import sys
+import numpy as np
+import moframe as mf
+from moframe_models import choose
+
+A, b = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 2
+mf.solve(mf.get_problem("lasso", A=A, b=b))
+mf.solve(mf.get_problem("lmp-l1", A=A, b=b), points=5)
+assert choose(A=A, b=b, folds=3).held_out
+print("numba" in sys.modules)
+"""
+
+
+def test_small_jobs_from_python_do_not_wait_for_the_compiler():
+    assert python("-c", SMALL_JOBS, NUMBA_CACHE_DIR="empty", NUMBA_DISABLE_JIT="") == "False"
+
+
+def test_compiling_is_announced_once():
+    command = [sys.executable, "-B", "-c", CALL]
+    environment = os.environ | {"NUMBA_CACHE_DIR": "cache"}
+    said = [subprocess.run(command, env=environment, capture_output=True).stderr for _ in range(2)]
+    assert (b"Compiling" in said[0], said[1]) == (True, b"")
 
 
 def test_interpreted_kernels_make_infinity_in_silence():

@@ -250,3 +250,65 @@ def test_in_a_pipeline_and_a_grid_search():
     grouped = RidgeFront(cv=GroupKFold(4)).fit(A, b, groups=np.arange(80) // 5)
     assert len(grouped.fold_errors_) == 4
     assert len(grouped.front_) > 50
+
+
+def outcomes(loss, A, rng):
+    signal = (A[:, :3] - A[:, :3].mean(axis=0)) / A[:, :3].std(axis=0) @ [0.9, -0.7, 0.4]
+    if loss == "logistic":
+        return 1.0 * (rng.logistic(size=len(A)) < 2 * signal)
+    return rng.poisson(np.exp(signal)) if loss == "poisson" else signal + rng.normal(size=len(A))
+
+
+@pytest.mark.parametrize(
+    ("model", "loss", "shape", "options"),
+    [
+        ("lasso", "logistic", (150, 8), {}),
+        ("ridge", "logistic", (150, 8), {"unpenalized": [1, 4]}),
+        ("lasso", "poisson", (150, 8), {"lower": 0, "upper": 0.2, "standardize": False}),
+        ("elastic-net", "poisson", (150, 8), {"offset": np.cos(range(150)), "ordered": True}),
+        ("elastic-net", "squared", (150, 8), {}),
+        ("elastic-net", "squared", (30, 8), {"offset": np.cos(range(30))}),
+        ("lasso", "squared", (150, 8), {"upper": 0.1}),
+        ("lasso", "logistic", (60, 1700), {}),
+        ("elastic-net", "squared", (60, 1700), {"lower": 0}),
+    ],
+)
+def test_folds_that_go_together_match_proved_ones(model, loss, shape, options):
+    """With weights, and indicators of all levels of a category, of which one is rare."""
+    rng, (A, _) = np.random.default_rng(0), draw(*shape)
+    A[:, 5:8] = np.minimum(np.arange(len(A)) % 29, 2)[:, None] == [0, 1, 2]
+    b, weights = outcomes(loss, A, rng), rng.uniform(0.5, 2, len(A))
+    choice = choose(model, A=A, b=b, loss=loss, weights=weights, folds=4, **options)
+    assert choice.candidates.known is not None
+    assert set(choice.front.points.status) == {"optimal"}
+    lambdas, expected = choice.candidates.lambdas[::7], []
+    offset = options.get("offset", 0 * weights)
+    for train, test in splits_of(choice):
+        rows = {"A": A[train], "b": b[train], "row_weights": weights[train]}
+        scaled = [[1, lam * weights[train].sum() / weights.sum()] for lam in lambdas]
+        problem = choice.recipe.pose(**rows, offset=offset[train])
+        X = mf.solve(problem, scalarization=mf.Weighting(scaled)).points.x
+        errors = problem.loss.deviance(X[:, :1] + X[:, 1:] @ A[test].T + offset[test], b[test])
+        expected.append(errors @ weights[test])
+    tested = sum(weights[test].sum() for _, test in splits_of(choice))
+    assert choice.validation.mean[::7] == pytest.approx(np.sum(expected, 0) / tested, rel=1e-4)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_candidates_go_on_while_the_held_out_error_falls(form):
+    """Three predictors explain 99.99% of the target, and twenty more are worth having."""
+    rng = np.random.default_rng(0)
+    A = rng.normal(size=(300, 800)) * (rng.random((300, 800)) < 0.3)
+    truth = np.r_[np.full(3, 300), np.ones(20), np.zeros(777)]
+    choice = choose(A=form(A), b=A @ truth + 0.1 * rng.normal(size=300), folds=3, rule="min")
+    assert choice.model.coefficients.to_numpy() == pytest.approx(truth, abs=0.1)
+    assert choice.index < len(choice.candidates.lambdas) - 3
+
+
+def test_wide_candidates_cross_a_plateau():
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 2000)
+    scores = rng.normal(size=(60, 5))
+    A = scores * 0.1 ** np.arange(5) @ np.cos(np.outer(np.arange(5), 3 * x))
+    A += 1e-8 * rng.normal(size=A.shape)
+    choice = choose(A=A, b=scores[:, 4] + 0.1 * rng.normal(size=60), folds=5)
+    assert choice.model.facts["error"] < 0.05

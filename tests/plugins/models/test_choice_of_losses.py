@@ -132,7 +132,7 @@ def test_gaps_are_filled_inside_each_fold(tmp_path, folds):
 
     def peer(rows):
         ridge = linear_model.Ridge(9 * len(rows) / 200)
-        return make_pipeline(SimpleImputer(), StandardScaler(), ridge).fit(
+        return make_pipeline(SimpleImputer(add_indicator=True), StandardScaler(), ridge).fit(
             gappy[rows], AMOUNTS[rows]
         )
 
@@ -216,7 +216,7 @@ def test_the_summary_and_predict_give_r_squared(moframe):
     out = moframe("predict", "results/model.json", "data.csv").out
     written = pd.read_csv("predictions.csv")
     assert f"R² {metrics.r2_score(written.y, written.prediction):.3f}" in out
-    assert json.loads(Path("results/model.json").read_text())["version"] == 2
+    assert json.loads(Path("results/model.json").read_text())["version"] == 3
 
 
 @pytest.mark.parametrize(
@@ -325,3 +325,21 @@ def test_the_summary_gives_the_error_for_new_groups_too(moframe, form):
     known, new = map(float, re.findall(r"R²: (-?\d\.\d+)", out))
     assert (known > 0.9, new < 0.1) == (True, True)
     assert "--groups patient_id" in out
+
+
+def test_that_a_number_is_missing_may_be_what_matters():
+    table = TABLE.assign(c=TABLE.c.where(~SICK), y=5.0 * SICK + AMOUNTS / 100)
+    model = choose(data=table, target="y", missing="fill").model
+    assert model.coefficients["c=missing"] == pytest.approx(5, abs=0.1)
+    assert model.predict(table) == pytest.approx(table.y, abs=0.1)
+
+
+def test_the_summary_counts_the_classes_and_names_what_separates_them(moframe):
+    rare = np.arange(200) % 17 == 0
+    TABLE.assign(y=SICK).to_csv("data.csv", index=False)
+    out = moframe("regress", "data.csv", "--target", "y", "--max-variables", 2).out
+    assert f"{SICK.sum()} rows of 'true' and {200 - SICK.sum()} of 'false'" in out
+    assert not re.search("too few|are separated", out)
+    TABLE.assign(treated=rare & (np.arange(200) < 100), y=1 * rare).to_csv("data.csv", index=False)
+    out = moframe("regress", "data.csv", "--target", "y").out
+    assert re.search(r"12 rows of 1 and 188 of 0.\n.* too few.*\n.*separated by 'treated'", out)

@@ -181,6 +181,12 @@ def test_a_model_of_format_version_1_opens():
         assert model.predict(table).tolist() == [8, 5, 2.25]
 
 
+def test_a_model_of_format_version_2_opens():
+    model = moframe_models.load_model(ROOT / "tests/data/model-v2.json")
+    table = pd.DataFrame({"a": [None, 2], "wait": ["1:30", "1:30:30"], "town": ["Bern", "Oslo"]})
+    assert model.predict(table) == pytest.approx([6.44194823, 8.68852699])
+
+
 def test_names_stay_text(moframe):
     names = ["<script>", "=1+1", "$x_1$", "[red]\x1b[2J", "_a"]
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 5)), columns=names)

@@ -55,3 +55,17 @@ def test_a_step_out_of_the_domain_is_taken_back():
     result = moframe_nfda.minimize(lambda x: (x[0] - np.log(x[0]) / 100, 1 - 0.01 / x), [3.0])
     assert result.status == "converged"
     assert result.x == pytest.approx([0.01], rel=1e-3)
+
+
+@pytest.mark.parametrize("n", [6, 60])  # the second is factored by LAPACK
+def test_the_compiled_loop_matches_the_interpreted_one(n):
+    rng = np.random.default_rng(0)
+    problem = mf.get_problem("lasso", A=rng.normal(size=(2 * n, n)), b=rng.normal(size=2 * n))
+
+    def in_python(x):
+        return problem.evaluate(x[None])[0] @ [1, 3], [1, 3] @ problem.jacobian(x)
+
+    least = mf.solve(problem, "path", mf.Weighting([[1, 3]])).F[0] @ [1, 3]
+    for function in (mf.Subproblem.weighted(problem, [1, 3]), in_python):
+        result = moframe_nfda.minimize(function, np.zeros(n), tol=1e-6)
+        assert (result.status, result.value) == ("converged", pytest.approx(least, abs=1e-6))
