@@ -1,9 +1,9 @@
-"""Logistic, Poisson, elastic-net and quantile paths, and cross-validation, against their peers.
+"""Logistic, Poisson, elastic-net and quantile paths against their peers.
 
 An error is the largest (F(x) − F*)/F(0) over the λ, where F* is our proved lower bound.
 For equal accuracy, each peer's tolerance is tightened until its error is below 1e-9. A peer that
-takes twenty times as long as we do before that is left there. Name some of paths, quantiles and
-validation to run only those.
+takes twenty times as long as we do before that is left there. Name paths or quantiles to run only
+that part.
 """
 
 import sys
@@ -151,4 +151,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with mf.single_threaded():
         for part in sys.argv[1:] or ["paths", "quantiles"]:
-            {"paths": paths, "quantiles": quantiles, "validation": validation}[part]()
+            {"paths": paths, "quantiles": quantiles}[part]()

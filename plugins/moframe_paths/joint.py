@@ -167,7 +167,7 @@ class JointPath:
         order = np.argsort(np.take_along_axis(Y, chosen, 1) == 0, kind="stable")
         self._chosen = chosen = np.take_along_axis(chosen, order, 1)
         self._union, places = np.unique(chosen, return_inverse=True)
-        self._places = places.reshape(chosen.shape)
+        self._places: Indices = places.reshape(chosen.shape)
         self._has_all = len(self._union) == len(columns)
         self._columns = columns if self._has_all else columns[self._union]
         self._facts = np.take_along_axis(facts, chosen[None], 2).transpose(1, 0, 2).copy()
@@ -196,7 +196,8 @@ class JointPath:
         return np.asarray(grams[lanes, places[..., None], places[:, None]])
 
     def _factor(self, lam: float) -> None:
-        count, width, grams = len(self._chosen), len(self._chosen[0]), self._grams.copy()
+        grams = self._grams.copy()
+        count, width = len(grams), grams.shape[-1]
         diagonals, ridges = np.einsum("kjj->kj", grams), lam * self._facts[:, L2]
         diagonals += ridges + DAMPING * diagonals + 1e-200
         self._facts[:, LENGTH] = np.sqrt(diagonals)
