@@ -63,8 +63,9 @@ def least_steps(x: Array) -> Array:
 def natural_lengths(problem: Probed, guess: Array) -> Array:
     """Of each variable, so that its units change nothing.
 
-    Along one axis from the start, sooner or later things happen: an objective stops falling, or a
-    constraint or bound is crossed. Steps grow tenfold, and the length is the median event's step.
+    Along one axis from the start, sooner or later things happen: an objective stops falling, a
+    constraint is crossed, or both bounds are. Steps grow tenfold, and the length is the median
+    event's step. The nearer bound alone says nothing, as a start may lie just beside it.
     """
     at_start = _values(problem, problem.start[None])[0]
     events = [_events(problem, at_start, j, length) for j, length in enumerate(guess)]
@@ -79,7 +80,7 @@ def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[floa
 
     @cache
     def pending(decade: int) -> NDArray[np.bool_] | None:
-        """For each value and both bounds, whether its event lies beyond this step."""
+        """For each value and for the bounds, whether its event lies beyond this step."""
         wanted = problem.start[j] + 10.0**decade * guess * np.array([-1, 1])
         wanted = wanted.round() if problem.integers[j] else wanted
         probes = np.tile(problem.start, (2, 1))
@@ -89,16 +90,17 @@ def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[floa
             return None
         falls = values.min(axis=0) < at_start - 1e-13 * np.abs(at_start)
         uncrossed = ((values * np.sign(at_start)).min(axis=0) > 0) & (falls | (at_start < 0))
-        return np.concatenate([falls[:k], uncrossed[k:], probes[:, j] == wanted])
+        return np.r_[falls[:k], uncrossed[k:], (probes[:, j] == wanted).any()]
 
     # Go down until nothing has happened that very short steps show to be ahead, and then up.
-    ahead = np.any([p for d in (-4, -10, -DECADES) if (p := pending(d)) is not None], axis=0)
+    short = [d for d in (-4, -10, -DECADES) if 10.0**d * guess > least_steps(problem.start[j])]
+    ahead = np.any([p for d in short if (p := pending(d)) is not None], axis=0)
     decade, events = 0, list[float]()
     while decade > -DECADES and ((before := pending(decade)) is None or (ahead & ~before).any()):
         decade -= 1
     while decade < DECADES and (before := pending(decade)) is not None:
-        walled = not before[-2:].any()
-        if walled or (events and not before[:-2].any()) or (after := pending(decade + 1)) is None:
+        walled = not before[-1]
+        if walled or (events and not before[:-1].any()) or (after := pending(decade + 1)) is None:
             break
         decade += 1
         events += [10.0**decade] * np.count_nonzero(before & ~after)

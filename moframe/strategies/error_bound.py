@@ -46,6 +46,8 @@ class ErrorBound(Strategy):
     def refusal(self, plan: Plan) -> str | None:
         if plan.region and plan.region.has_floors and plan.problem.n_obj > 2:
             return "with three or more objectives, it cannot keep a minimized one above a limit"
+        if plan.tol is not None and not plan.problem.convex:
+            return "it can reach tol only on a convex problem"
         many = plan.problem.n_obj > MOST_OBJECTIVES
         return f"it takes at most {MOST_OBJECTIVES} objectives" if many else None
 

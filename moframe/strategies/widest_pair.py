@@ -115,7 +115,8 @@ def _widest(
 def _across(run: Run, chord: Chord, found: list[Point], ranges: Array) -> Point:
     """A point near the chord's middle."""
     problem = run.problem
-    if run.plan.linear:  # a chord has many normals, and the mean of its ends' is one of them
+    if run.plan.linear and len(ranges) > 2:
+        # The chord has many normals, and the mean of its ends' is one of them.
         weights = sum(point.weights / (point.weights @ ranges) for point in chord)
         hint = chord.mix() if problem.convex else None
         subproblem = Subproblem.weighted(problem, weights, hint=hint, ranges=ranges)

@@ -62,8 +62,11 @@ class NSGA3(_Evolution):
 
     def algorithm(self, problem: mf.Problem, size: int) -> Any:
         from pymoo.algorithms.moo.nsga3 import NSGA3
+        from pymoo.operators.selection.tournament import TournamentSelection
 
-        return NSGA3(_directions(problem.n_obj, size))
+        return NSGA3(
+            _directions(problem.n_obj, size), selection=TournamentSelection(_less_violated)
+        )
 
     def suitability(self, problem: mf.Problem) -> float:
         return 2.0 if problem.n_obj > 3 else 0.5
@@ -138,6 +141,13 @@ class Algorithm(mf.PopulationSolver):
         if not isinstance(problem, mf.FromPymoo):
             return False
         return self._by_name() == (getattr(problem.source, "vars", None) is not None)
+
+
+def _less_violated(members: Any, pairs: Any, random_state: np.random.Generator, **_: Any) -> Any:
+    """The winner of each pair. pymoo's own tournament breaks some ties without the seed."""
+    shuffled = random_state.permuted(pairs, axis=1)
+    winners = members.get("CV")[shuffled, 0].argmin(axis=1, keepdims=True)
+    return np.take_along_axis(shuffled, winners, axis=1)
 
 
 def _directions(n_obj: int, size: int) -> mf.Array:

@@ -70,7 +70,8 @@ class SLSQP(mf.Solver):
                 break  # this frame is so fine that it sees the rounding in the last answer
             x, (violation, value) = form.point(v), form.merit(v)
             distance = np.abs(x - problem.start) / np.maximum(problem.variable_scales, 1e-300)
-            if violation <= FEASIBLE and distance.max() > FAR:
+            endless = np.isinf(np.where(x > problem.start, problem.upper, problem.lower))
+            if violation <= FEASIBLE and (distance[endless] > FAR).any():
                 message = "the value keeps falling as x grows without end"
                 return mf.Solution(None, mf.Status.UNBOUNDED, iterations, message=message)
             if iterations >= self.max_iterations:

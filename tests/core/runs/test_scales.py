@@ -184,3 +184,14 @@ def test_no_gap_is_below_the_true_excess(seed):
     excess = np.vecdot(weights, case.plain(points.x) - case.plain(case.minimizers(weights)))
     assert (excess <= points.gap).all()
     assert np.isfinite(points.gap).mean() > 0.7
+
+
+@pytest.mark.parametrize("distance", [0, 1e-15, 1e-12, 1e-7])
+def test_a_start_beside_a_bound_leaves_the_front_whole(distance):
+    bowls = [lambda x: x @ x, lambda x: (x - 1) @ (x - 1)]
+    start = np.array([3 - distance, -2 + distance])
+    problem = mf.FunctionProblem(bowls, 2, lower=-2, upper=3, start=start, convex=True)
+    front = mf.solve(problem, points=5)
+    assert len(front) == 5
+    assert np.sqrt(front.F / 2).sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert front.F.min(axis=0) == pytest.approx([0, 0], abs=1e-8)

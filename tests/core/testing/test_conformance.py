@@ -27,20 +27,11 @@ BUNDLED = {
     for name, (entry, *_) in installed().claims(kind).items()
     if "(moframe " in entry.owner
 }
-KNOWN_FAULTS = {
-    "error-bound": ({"takes"}, "it gives only the ends of a region"),
-    "widest-pair": ({"takes"}, "it gives only the ends of a region"),
-    "nsga3": ({"seed", "prefix"}, "pymoo breaks ties between equal violations without the seed"),
-}
 
 
 @pytest.mark.parametrize("name", sorted(BUNDLED))
 def test_the_bundled_plugins_pass(moframe, name):
     result = moframe("plugins", "--check", name, "--seconds", 1000)
-    failed = set(re.findall(r"(\w+) +FAILED", result.out))
-    checks, cause = KNOWN_FAULTS.get(name, (set(), ""))
-    if failed and failed <= checks:
-        pytest.xfail(cause)
     assert (result.code, "FAILED" in result.out) == (0, False), result.out
     assert result.out.count(" ok\n") >= 3
 
