@@ -173,9 +173,11 @@ class Engine(ABC):
             z = np.where(program.integers, whole, outcome.z)
             if self.admits(subproblem, z, 1e-8):
                 return outcome._replace(z=z)
-        # Under caps that leave no interior, the continuous solve may miss even a known design.
+        # The continuous solve may have had no time. Under caps that leave no interior, it may miss
+        # even a known design.
         z = np.where(program.integers, whole, near)
-        if known and self.admits(subproblem, z, 1e-12 if program.linear else 1e-8):
+        as_it_is = known or outcome.status == mf.Status.LIMIT
+        if as_it_is and self.admits(subproblem, z, 1e-12 if program.linear else 1e-8):
             return Outcome(mf.Status.CONVERGED, z)
         return outcome._replace(z=None)
 

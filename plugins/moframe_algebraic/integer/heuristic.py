@@ -1,9 +1,9 @@
 """Good designs of a hard subproblem, long before branch and bound would find them.
 
-A dive rounds the relaxation until few integers are left for the engine. Then large neighbourhood
-search frees some integers of the best design at a time. They are either those that the relaxation
-disputes or prices least (Danna, Rothberg and Le Pape, Mathematical Programming 102, 2005), or those
-that constraints link most closely. A kind of neighbourhood grows while the engine can exhaust it.
+A dive rounds the relaxation, a few integers at a time. Then large neighbourhood search frees some
+integers of the best design at a time. They are either those that the relaxation disputes or prices
+least (Danna, Rothberg and Le Pape, Mathematical Programming 102, 2005), or those that constraints
+link most closely. A kind of neighbourhood grows while the engine exhausts it in vain.
 
 A tight cap defeats every rounding. So here the caps are soft, at a multiple of their prices.
 """
@@ -24,15 +24,18 @@ from moframe_algebraic.integer.engine import Engine, Outcome
 from moframe_algebraic.program import Box
 
 WHOLE = 1e-5  # a relaxation's value that is no further from a whole number is one
-LEFT_BY_DIVE = 30  # fractional variables
-DIVE_STEP = 0.15  # of the fractional variables, which are rounded up at a time
-MOST_DIVES = 2
+DIVE_STEP = 0.15  # of the sum of the fractions: by so much does one step of a dive round up
+MOST_FUTILE_DIVES = 2  # in a row, that do no better than the known designs
+STUCK_FRACTIONS = 30  # the engine takes over a dive that is stuck from where so many were left
+DEAR = 2  # a dive keeps a cap while its price in the relaxation is within this factor of the usual
 NEAR_GAP = 0.01  # a design so near its bound needs no dive
 FAR_GAP = 0.15  # beyond it, the relaxation is a poor guide
+PRICED_SHARE = 0.8  # of the time, for the search with prices in place of caps
 PENALTY = 4  # times a cap's price
 FAINT = 1e-3  # the weight, by their sizes, of the objectives that a subproblem leaves free
 ROUGH_GAP = 5e-4  # of a neighbourhood's solve
-LEAST_SECONDS = 0.08  # for a neighbourhood
+LEAST_SECONDS = 0.05  # for a neighbourhood
+FIRST_SIZE = 30  # of a neighbourhood, in integers
 MOST_IDLE = 4  # neighbourhoods in a row that gain nothing, though they are not tiny
 
 
@@ -40,9 +43,19 @@ MOST_IDLE = 4  # neighbourhoods in a row that gain nothing, though they are not 
 class _Kind:
     """Of neighbourhood."""
 
-    size: float = 40
+    size: float = FIRST_SIZE
     success: float = 0.5
     """A running mean of how often it has gained."""
+
+    def adapt(self, *, gains: bool, exhausted: bool, slow: bool) -> None:
+        """Many quick solves gain more than a few long ones, so it grows only when it must."""
+        self.success += 0.2 * (gains - self.success)
+        if not exhausted:
+            self.size = max(self.size / 2, 10)
+        elif not gains:
+            self.size *= 1.4
+        elif slow:
+            self.size = max(0.8 * self.size, 10)
 
 
 class Heuristic:
@@ -51,28 +64,51 @@ class Heuristic:
         self._rng = np.random.default_rng(0)
         self._disputed, self._linked = _Kind(), _Kind()
         self._dived = set[bytes]()
-        """The subproblems that have had their dives, which would only come out the same again."""
+        """The subproblems that have had their dive, which would only come out the same again."""
+        self._futile_dives = 0
 
     def improve(
         self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
     ) -> Outcome:
-        """In about the subproblem's seconds. The starts and the `others` need not meet the caps."""
+        """A dive, and a search for what that leaves of the subproblem's seconds.
+
+        The starts and the `others` need not meet the caps.
+        """
         engine, program = self._engine, self._program
         deadline = monotonic() + subproblem.seconds
         relaxed = engine.relaxation(subproblem, (program.lower, program.upper))
-        designs = list(starts)
+        new = list[mf.Array]()
         if relaxed.z is not None:
             bound = max(bound, relaxed.bound)
-            designs += self._search(subproblem, relaxed, starts, bound, deadline)
-        found = engine.completions(subproblem, [*starts, *designs[len(starts) :][-3:]])
-        found += [z for z in designs if engine.admits(subproblem, z, 1e-12)]
-        aim = subproblem if relaxed.z is None else self._augmented(subproblem, relaxed.z)
-        best = min(
-            found,
+            if not self._answers(subproblem, starts, bound):
+                new = self._search(subproblem, relaxed, starts, bound, deadline)
+        found = [z for z in [*starts, *new] if engine.admits(subproblem, z, 1e-12)]
+        if not self._answers(subproblem, found, bound):
+            found += engine.completions(subproblem, new[-2:] or starts)
+        best = self._best(subproblem, found, bound) if found else None
+        return Outcome(mf.Status.LIMIT, best, bound, [*new, *found])
+
+    def untied(self, subproblem: mf.Subproblem, designs: list[mf.Array], bound: float) -> mf.Array:
+        """Of some answers, one within the gap that wastes little in the free objectives."""
+        aim = self._augmented(subproblem, designs[0])
+        return self._best(subproblem, designs + self._engine.completions(aim, designs[:1]), bound)
+
+    def _best(self, subproblem: mf.Subproblem, designs: list[mf.Array], bound: float) -> mf.Array:
+        engine, aim = self._engine, self._augmented(subproblem, designs[0])
+        return min(
+            designs,
             key=lambda z: (not engine.is_within_gap(subproblem, z, bound), engine.value(aim, z)),
-            default=None,
         )
-        return Outcome(mf.Status.LIMIT, best, bound, [*designs, *found])
+
+    def _answers(
+        self, subproblem: mf.Subproblem, designs: Sequence[mf.Array], bound: float
+    ) -> bool:
+        """Whether one of them meets the caps and is within the gap."""
+        engine = self._engine
+        return any(
+            engine.is_within_gap(subproblem, z, bound) and engine.admits(subproblem, z, 1e-12)
+            for z in designs
+        )
 
     def _search(
         self,
@@ -86,33 +122,36 @@ class Heuristic:
         engine, designs = self._engine, list[mf.Array]()
         seconds = max(subproblem.seconds / 25, LEAST_SECONDS)
         prices = self._prices(subproblem, relaxed, starts)
-        aim = self._softened(subproblem, relaxed, PENALTY * prices)
+        priced = _priced(subproblem, prices)
+        soft = self._softened(subproblem, relaxed, PENALTY * prices)
+        for kind in (self._disputed, self._linked):  # they were fitted to another subproblem
+            kind.size = max(kind.size / 2, min(kind.size, FIRST_SIZE))
 
         def is_near(gap: float) -> bool:
-            near = replace(aim, gap=gap)
+            near = replace(soft, gap=gap)
             return any(engine.is_within_gap(near, z, bound) for z in [*starts, *designs])
 
         key = subproblem.W.tobytes() + subproblem.caps.tobytes()
-        if not (starts and key in self._dived) and not is_near(NEAR_GAP):
+        is_futile = key in self._dived or self._futile_dives >= MOST_FUTILE_DIVES
+        if not (starts and is_futile) and not is_near(NEAR_GAP):
             self._dived.add(key)
-            for z in self._dives(subproblem, aim, relaxed, 2 * seconds):
-                designs.append(z)
-                if monotonic() > deadline - seconds or not is_near(FAR_GAP):
-                    break
+            designs += self._dive(self._roundings(subproblem, priced, relaxed), soft, 2 * seconds)
+            if self._answers(subproblem, designs, bound):
+                self._futile_dives = 0
+                return designs
+            known = min((engine.value(soft, z) for z in starts), default=np.inf)
+            gains = any(engine.value(soft, z) < known for z in designs)
+            self._futile_dives = 0 if gains else self._futile_dives + 1
         if subproblem.capped and not is_near(FAR_GAP):
             # Even soft caps tie all variables together, while their prices keep the structure.
-            priced = subproblem.W + np.where(subproblem.caps < np.inf, prices, 0)
-            priced_aim = replace(subproblem, W=priced, caps=aim.caps)
-            until = max(deadline - subproblem.seconds / 3, monotonic() + 2 * seconds)
-            designs += self._descent(priced_aim, relaxed, [*starts, *designs], seconds, until)
-        for penalty in (PENALTY, PENALTY**3):
-            aim, meets_caps = self._softened(subproblem, relaxed, penalty * prices), False
+            until = deadline - (1 - PRICED_SHARE) * subproblem.seconds
+            designs += self._descent(priced, relaxed, [*starts, *designs], seconds, until)
+        for aim in (soft, self._softened(subproblem, relaxed, PENALTY**3 * prices)):
             for z in self._descent(aim, relaxed, [*starts, *designs], seconds, deadline):
                 designs.append(z)
-                meets_caps = engine.admits(subproblem, z, 1e-7)
-                if meets_caps and engine.is_within_gap(subproblem, z, bound):
-                    break
-            if meets_caps:
+                if self._answers(subproblem, [z], bound):
+                    return designs
+            if designs and engine.admits(subproblem, designs[-1], 1e-7):
                 break
         return designs
 
@@ -136,9 +175,10 @@ class Heuristic:
             gain = 0 if z is None else engine.value(aim, best) - engine.value(aim, z)
             gains = gain > engine.slack(aim, best)
             is_everything = exhausted and kind.size >= count
-            kind.size = np.clip(kind.size * (1.3 if exhausted else 0.6), 10, max(count, 10))
-            kind.success += 0.2 * (gains - kind.success)
-            idle += monotonic() - started > seconds / 4
+            slow = monotonic() - started > seconds / 3
+            kind.adapt(gains=gains, exhausted=exhausted, slow=slow)
+            kind.size = min(kind.size, count)
+            idle += slow
             if z is not None and gains:
                 idle = 0
                 yield (best := z)
@@ -197,48 +237,60 @@ class Heuristic:
             np.abs(program.objectives(z[None])[0] - program.constants) + program.objective_sizes
         )
 
-    def _dives(
-        self, subproblem: mf.Subproblem, aim: mf.Subproblem, relaxed: Outcome, seconds: float
-    ) -> Iterator[mf.Array]:
-        """Rounding overshoots the caps, so a further dive aims below them by as much."""
-        program, caps = self._program, subproblem.caps
-        for _ in range(MOST_DIVES):
-            z, _ = self._solve(aim, self._dive(subproblem, relaxed), None, seconds)
-            if z is None:
-                return
-            yield z
-            if self._engine.admits(replace(subproblem, caps=caps), z, 1e-7):
-                return
-            excess = np.maximum(program.objectives(z[None])[0] - caps, 0)
-            subproblem = replace(subproblem, caps=subproblem.caps - 1.2 * excess)
-            relaxed = self._engine.relaxation(subproblem, (program.lower, program.upper))
-            if relaxed.z is None:
-                return
-
-    def _dive(self, subproblem: mf.Subproblem, relaxed: Outcome) -> Box:
-        """The whole numbers around a relaxation in which few are fractional."""
-        engine, program, z = self._engine, self._program, relaxed.z
-        assert z is not None
-        lower, step = program.lower, DIVE_STEP
-        while not engine.cancelled:
-            parts = np.where(program.integers, z - np.floor(z + WHOLE), 0)
-            if (count := np.count_nonzero(parts > WHOLE)) <= LEFT_BY_DIVE:
-                break
-            chosen = np.argsort(-parts, kind="stable")[: int(np.ceil(step * count))]
-            raised = lower.copy()
-            raised[chosen] = np.ceil(z[chosen])
-            if (deeper := engine.relaxation(subproblem, (raised, program.upper)).z) is not None:
-                lower, z = raised, deeper
-            elif len(chosen) > 1:
-                step /= 3
-            elif subproblem.capped and relaxed.weights is not None:
-                subproblem = mf.Subproblem.weighted(subproblem.problem, relaxed.weights)
-            else:
-                break
-        parts = np.abs(z - z.round())
+    def _dive(
+        self, roundings: Iterator[mf.Array], aim: mf.Subproblem, seconds: float
+    ) -> list[mf.Array]:
+        """The design at their end, if any. Where they get stuck, the engine has these seconds."""
+        path = list(roundings)
+        counts = np.count_nonzero(self._fractions(np.array(path)), axis=1)
+        if counts[-1] == 0 and (found := self._engine.completions(aim, path[-1:], known=False)):
+            return found
+        z = path[np.argmax(counts <= max(STUCK_FRACTIONS, counts[-1]))]
         # The integers that share a constraint with a fractional one may have to make room for it.
-        free = self._nearest(np.flatnonzero(program.integers & (parts > WHOLE)), 2 * LEFT_BY_DIVE)
-        return self._box(z.round(), free)
+        free = self._nearest(np.flatnonzero(self._fractions(z)), 2 * STUCK_FRACTIONS)
+        design, _ = self._solve(aim, self._box(z.round(), free), None, seconds)
+        return [] if design is None else [design]
+
+    def _roundings(
+        self, subproblem: mf.Subproblem, priced: mf.Subproblem, relaxed: Outcome
+    ) -> Iterator[mf.Array]:
+        """Relaxations with ever more integers rounded up, the nearest first.
+
+        The caps give way to their prices if they hardly bind at first, or grow too dear later.
+        """
+        engine, z, step = self._engine, relaxed.z, DIVE_STEP
+        lower, upper = self._program.lower, self._program.upper
+        own, usual = subproblem.W.max(axis=0), priced.W.max(axis=0)
+        if relaxed.weights is not None and (DEAR * (relaxed.weights - own) < usual - own).any():
+            subproblem = priced
+            z = z if (other := engine.relaxation(priced, (lower, upper)).z) is None else other
+        assert z is not None
+        yield z
+        while (parts := self._fractions(z)).any() and not engine.cancelled:
+            order = np.argsort(-parts, kind="stable")[: np.count_nonzero(parts)]
+            count = 1 + np.searchsorted(np.cumsum(1 - parts[order]), step * parts.sum())
+            chosen = np.isin(np.arange(len(z)), order[:count])
+            box = np.where(chosen, np.ceil(z), lower), upper
+            deeper = engine.relaxation(subproblem, box)
+            if deeper.z is None and count > 1:
+                step /= 3
+                continue
+            is_dear = deeper.weights is not None and (deeper.weights > DEAR * usual).any()
+            if subproblem.capped and (deeper.z is None or is_dear):
+                deeper = engine.relaxation(subproblem := priced, box)
+            if deeper.z is None:
+                box = lower, np.where(chosen, np.floor(z), upper)
+                deeper = engine.relaxation(subproblem, box)
+            if deeper.z is None:
+                return
+            is_cheap = deeper.bound - engine.value(subproblem, z) <= ROUGH_GAP * abs(deeper.bound)
+            step = min(1.5 * step, 1) if is_cheap else min(step, DIVE_STEP)
+            lower, upper = box
+            yield (z := deeper.z)
+
+    def _fractions(self, z: mf.Array) -> mf.Array:
+        """By how much each integer is above a whole number."""
+        return np.where(self._program.integers & (np.abs(z - z.round()) > WHOLE), z % 1, 0)
 
     def _neighbourhood(self, relaxed: Outcome, best: mf.Array) -> tuple[_Kind, Box]:
         assert relaxed.z is not None
@@ -277,3 +329,9 @@ class Heuristic:
         program, held = self._program, self._program.integers.copy()
         held[free] = False
         return np.where(held, z, program.lower), np.where(held, z, program.upper)
+
+
+def _priced(subproblem: mf.Subproblem, prices: mf.Array) -> mf.Subproblem:
+    """With a price in place of each cap."""
+    W = subproblem.W + np.where(subproblem.caps < np.inf, prices, 0)
+    return replace(subproblem, W=W, caps=np.full(len(prices), np.inf))

@@ -67,7 +67,10 @@ class HighsEngine(Engine):
         if incumbent is None:
             return self._run(subproblem, box, None, self._usual)
         value = self.value(subproblem, incumbent)
-        cutoff = value - subproblem.gap * abs(value)  # no design above it is of interest
+        leeway = subproblem.gap * abs(value)
+        if model.step:  # a whole step below the cutoff must be the next value that there can be
+            leeway -= leeway % (model.step * model.unit)
+        cutoff = value - leeway  # no design above it is of interest
         is_whole = np.array_equal(box, (self.program.lower, self.program.upper))
         narrow = self._narrowed(subproblem, box, incumbent, cutoff) if is_whole else box
         if narrow is None:

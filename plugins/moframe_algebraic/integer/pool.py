@@ -31,13 +31,11 @@ class Pool:
         Z = np.where(program.integers, np.round(designs), designs)
         self._merge(Z[program.excesses(Z) <= 0])
 
-    def starts(
-        self, subproblem: mf.Subproblem, expansions: int = MOST_EXPANSIONS
-    ) -> list[mf.Array]:
+    def starts(self, subproblem: mf.Subproblem) -> list[mf.Array]:
         """The best member under the caps. Continuous variables may bring another one there."""
         if not self._designs:
             return []
-        for _ in range(expansions if self._neighbourhood else 0):
+        for _ in range(MOST_EXPANSIONS if self._neighbourhood else 0):
             order = self._by_distance(subproblem)
             if (explored := self._explored[order[:NEAREST]]).all():
                 break
@@ -54,11 +52,12 @@ class Pool:
         values = (self._F[rows] @ subproblem.W.T + subproblem.c).max(axis=1)
         return self._designs[rows[values.argmin()]] if len(rows) else None
 
-    def beyond(self, subproblem: mf.Subproblem) -> list[mf.Array]:
-        """The member that breaks the caps by least, if any does."""
+    def around(self, subproblem: mf.Subproblem) -> list[mf.Array]:
+        """The members on both sides of the caps: the best within them, and the nearest beyond."""
         excess = ((self._F - subproblem.caps) / self._program.objective_sizes).max(axis=1)
-        broken = np.flatnonzero(excess > 1e-12)
-        return [self._designs[broken[excess[broken].argmin()]]] if len(broken) else []
+        within = [i for i in self._by_distance(subproblem) if excess[i] <= 1e-12]
+        beyond = [i for i in np.argsort(excess) if excess[i] > 1e-12]
+        return [self._designs[i] for i in within[:1] + beyond[:1]]
 
     def _by_distance(self, subproblem: mf.Subproblem) -> NDArray[np.intp]:
         """The members, by how far they are from meeting the caps and beating the best that does."""

@@ -1,6 +1,6 @@
 """The front of a hard model at any moment: a few ε-constraints, solved again with ever more time.
 
-The first round gives each a fraction of a second, which spreads feasible designs over the range.
+The first round leaves each only the time for a dive, which spreads feasible designs over the range.
 Each later one improves them and their bounds, until all are solved. A round takes the ends first,
 and then halves the largest box between its answers, again and again. So it is spread at any moment,
 and its caps follow the ends as those improve.
@@ -18,12 +18,12 @@ from numpy.typing import NDArray
 import moframe as mf
 from moframe_algebraic.program import Box
 
-FIRST_SECONDS = 0.25  # for each solve
-SECOND_SECONDS = 4.0  # a proof that is cut short is lost, so the second round is long
-GROWTH = 4  # of the time, from round to round
-MOST_ROUNDS = 16  # which would take years, unless an option of the engine ends each solve
+DIVE_SECONDS = 0.02  # for each solve of the first round
+SEARCH_SECONDS = 0.3  # of a round for the heuristics alone. A run with a gap wants its proofs
+PROOF_SECONDS = [4.0**i for i in range(1, 16)]  # long from the start, as one cut short is lost
 FIRST_POINTS = 8  # their number doubles with each round
 TRIES_PER_POINT = 3  # a cap in a hole of the front gives no new point
+NEARLY_ALL = 0.95  # of a box's side
 BEYOND = 0.2  # of a box's side
 NEAR = 0.15  # of a box's side: an earlier cap so near its middle is kept, and with it its bound
 
@@ -67,18 +67,18 @@ class Rounds:
 
     def solve(self, ends: Sequence[mf.Point] = ()) -> list[mf.Point]:
         """The new non-dominated points, and the failures. Some `ends` may have been tried."""
-        plan, seconds = self._run.plan, FIRST_SECONDS
-        # The first that was cut short took the solver by surprise. The others count as a round's.
-        for end in [end for end in ends if end.cut_short][1:]:
-            self._solves.append(_Solve(_Aim(end.weights, np.full(len(end.f), np.inf)), end))
+        plan = self._run.plan
+        # Without a gap, the first that was cut short took the solver by surprise, and had no dive.
+        surprise = next((end for end in ends if end.cut_short and not plan.gap), None)
+        for end in ends:
+            if end is not surprise:
+                self._solves.append(_Solve(_Aim(end.weights, np.full(len(end.f), np.inf)), end))
         most = len(self._final) + FIRST_POINTS if plan.all_points else plan.points
         wanted = min(len(self._final) + max(FIRST_POINTS, plan.problem.n_obj), most)
-        self._round(wanted, seconds)
-        for _ in range(MOST_ROUNDS):
+        self._round(wanted, DIVE_SECONDS)
+        for seconds in PROOF_SECONDS if plan.gap else [SEARCH_SECONDS, *PROOF_SECONDS]:
             self._earlier_caps = [solve.aim.caps for solve in self._solves if solve.is_open]
-            if self._earlier_caps:
-                seconds = max(GROWTH * seconds, SECOND_SECONDS)
-            elif wanted == most:
+            if wanted == most and not self._earlier_caps:
                 break
             self._solves = [solve for solve in self._solves if not solve.is_open]
             self._round(wanted := min(2 * wanted, most), seconds)
@@ -104,7 +104,7 @@ class Rounds:
         """Under a time limit, the last round shares what is left."""
         run, problem = self._run, self._run.problem
         turns = ceil(max(wanted - self._count(), 1) / mf.cores(problem))
-        seconds = max(min(seconds, mf.seconds_left(problem) / turns), FIRST_SECONDS)
+        seconds = max(min(seconds, mf.seconds_left(problem) / turns), DIVE_SECONDS)
         subproblems = [
             replace(
                 mf.Subproblem.weighted(problem, weights, caps),
@@ -147,7 +147,7 @@ class Rounds:
         sides, steps = (upper - lower) / ranges, self._run.problem.objective_steps
         sizes = sides.min(axis=1) - tol / 2 if tol else sides.prod(axis=1)
         # Half a step from the values that an objective can take, no rounding decides a cap.
-        origin, middles = self._points()[0].f, (lower + upper) / 2
+        origin, middles = self._points()[0].f, lower + self._shares(lower) * (upper - lower)
         counts = np.floor((middles - origin) / np.where(steps > 0, steps, 1) - 1e-9)
         middles = np.where(steps > 0, origin + (counts + 0.5) * steps, middles)
         chosen, capped = list[_Aim](), ~self._minimized
@@ -163,6 +163,16 @@ class Rounds:
             if not any(np.array_equal(caps, other.caps) for other in asked):
                 chosen.append(_Aim(self._minimized.astype(float), caps, (lower[i], upper[i])))
         return chosen
+
+    def _shares(self, lower: mf.Array) -> mf.Array:
+        """Of each box, at which it is capped. Above an empty half, the rest is likely empty too."""
+        shares, capped = np.full((len(lower), 1), 0.5), ~self._minimized
+        for (_, caps, box), answer in self._solves:
+            if box is None or answer.cut_short:
+                continue
+            if not (answer.f > box[0] + NEAR * (box[1] - box[0]))[capped].any():
+                shares[(lower == caps)[:, capped].all(axis=1)] = NEARLY_ALL
+        return shares
 
     def _boxes(self, F: mf.Array, ranges: mf.Array) -> tuple[mf.Array, mf.Array]:
         """In which points would be missing if these objectives were optimal."""

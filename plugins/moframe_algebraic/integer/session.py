@@ -23,9 +23,9 @@ from moframe_algebraic.threads import Threads
 
 OVERTIME = 0.5  # seconds after the run's limit, by which an engine should have stopped by itself
 SHORTEST_PROOF = 0.3  # seconds: with less, branch and bound would not get past its root
-BRIEF_SEARCH = 6  # members of the pool, whose neighbours are tried before a hard solve
-HEURISTIC_SHARE = 0.5  # at most, as it stops when it no longer gains
-MOST_HEURISTIC_SECONDS = 2.0  # before a solve that has no limit
+HEURISTIC_SHARE = 0.5  # at most, of a solve's time
+SHARE_OF_PROOFS = 0.2  # and at most this share of the time that proofs have lately taken
+UNFINISHED = 5  # a proof that was cut short is taken to need so many times as long
 
 
 class IntegerSession:
@@ -68,7 +68,7 @@ class IntegerSession:
         if subproblem.seconds == 0:
             best = self._pool.best(subproblem)
             return lambda _: Outcome(mf.Status.LIMIT, best, bound, message="it had no time")
-        starts = [*self._pool.starts(subproblem, BRIEF_SEARCH)[:1], *self._pool.beyond(subproblem)]
+        starts = self._pool.around(subproblem)
         return methodcaller("minimize_hard", subproblem, starts, bound)
 
     def _known_bound(self, subproblem: mf.Subproblem) -> float:
@@ -105,6 +105,8 @@ def _objective_of(subproblem: mf.Subproblem) -> bytes:
 class _Worker:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._heuristic = engine, Heuristic(engine)
+        self._proof_seconds = SHORTEST_PROOF
+        """A running mean."""
 
     def cancel(self) -> None:
         self._engine.cancel()
@@ -115,7 +117,7 @@ class _Worker:
     def minimize(
         self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
     ) -> Outcome:
-        return self._settled(subproblem, starts, bound) or self._engine.minimize(subproblem, starts)
+        return self._settled(subproblem, starts, bound) or self._proved(subproblem, starts)
 
     def minimize_hard(
         self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
@@ -124,19 +126,28 @@ class _Worker:
         engine, deadline = self._engine, monotonic() + subproblem.seconds
         if settled := self._settled(subproblem, starts, bound):
             return settled
-        seconds = min(subproblem.seconds, max(HEURISTIC_SHARE * subproblem.seconds, SHORTEST_PROOF))
-        seconds = MOST_HEURISTIC_SECONDS if seconds == np.inf else seconds
+        if (seconds := subproblem.seconds) > 2 * SHORTEST_PROOF:
+            seconds = min(HEURISTIC_SHARE * seconds, SHARE_OF_PROOFS * self._proof_seconds)
         outcome = self._heuristic.improve(replace(subproblem, seconds=seconds), starts, bound)
         if outcome.z is not None and engine.is_within_gap(subproblem, outcome.z, outcome.bound):
             return outcome._replace(status=mf.Status.CONVERGED)
         seconds = deadline - monotonic()
-        if engine.cancelled or (seconds < SHORTEST_PROOF and outcome.z is not None):
+        if engine.cancelled or (seconds < SHORTEST_PROOF and (starts or outcome.others)):
             return outcome._replace(message="its time was up")
         rest = replace(subproblem, seconds=max(seconds, SHORTEST_PROOF))
-        proof = engine.minimize(rest, [] if outcome.z is None else [outcome.z])
-        return proof._replace(
-            bound=max(proof.bound, outcome.bound), others=[*outcome.others, *proof.others]
-        )
+        found = [] if outcome.z is None else [outcome.z]
+        proof = self._proved(rest, found)
+        z, bound = proof.z, max(proof.bound, outcome.bound)
+        if z is not None and subproblem.gap:  # no second solve will break its tie
+            z = self._heuristic.untied(subproblem, [z, *found], bound)
+        return proof._replace(z=z, bound=bound, others=[*outcome.others, *proof.others])
+
+    def _proved(self, subproblem: mf.Subproblem, starts: Sequence[mf.Array]) -> Outcome:
+        started = monotonic()
+        outcome = self._engine.minimize(subproblem, starts)
+        seconds = (monotonic() - started) * (UNFINISHED if outcome.status == mf.Status.LIMIT else 1)
+        self._proof_seconds = (self._proof_seconds + seconds) / 2
+        return outcome
 
     def _settled(
         self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float

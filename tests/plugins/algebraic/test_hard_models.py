@@ -7,6 +7,7 @@ import itertools
 import json
 import signal
 import threading
+from dataclasses import replace
 
 import cvxpy as cp
 import moocore
@@ -16,7 +17,7 @@ import pytest
 import moframe as mf
 from integer_instances import knapsack
 from moframe_algebraic.integer import search_region
-from moframe_algebraic.integer.engine import Engine
+from moframe_algebraic.integer.engine import Engine, Outcome
 from moframe_algebraic.integer.heuristic import Heuristic
 from moframe_algebraic.integer.highs import HighsEngine
 from moframe_algebraic.simplex import Simplex
@@ -108,6 +109,29 @@ def test_the_gap_counts_an_objectives_constant(solver):
     assert mf.solve(problem, solver, mf.Weighting([[1, 1e-9]]), gap=0.05).F[0, 0] == pytest.approx(
         10
     )
+
+
+def test_a_gap_between_two_steps_proves_no_more_than_is_true():
+    problem = mf.get_problem(
+        "linear", C=[[108, 109, 110], [3, 2, 1]], A_eq=[[1, 1, 1]], b_eq=[1], lower=0, integers=True
+    )
+    subproblem = replace(mf.Subproblem.weighted(problem, [1, 0]), gap=0.015)
+    engine = HighsEngine(problem.compiled.program, {"threads": 0})
+    assert engine.minimize(subproblem, [np.eye(3)[2]]).bound <= 108
+
+
+def test_a_mixed_incumbent_outlives_the_time_for_its_continuous_part(monkeypatch):
+    problem = mf.get_problem("linear", **lot_sizing(3, 4))
+    engine = HighsEngine(problem.compiled.program, {"threads": 0})
+    monkeypatch.setattr(engine, "relaxation", lambda *_: Outcome(mf.Status.LIMIT))
+    outcome = engine.minimize(mf.Subproblem.weighted(problem, [1, 1]), [])
+    assert problem.compiled.program.admits(outcome.z)
+
+
+def test_with_a_gap_an_end_wastes_nothing_in_its_free_objective(hard):
+    problem = mf.get_problem("linear", **lot_sizing(3, 5))
+    exact, rough = (mf.solve(problem, points=2, gap=gap).F for gap in (None, 1e-6))
+    assert rough == pytest.approx(exact, rel=1e-4)
 
 
 @pytest.mark.parametrize(
