@@ -18,10 +18,11 @@ from moframe_paths.active_set import L1, L2, LENGTH, LOWER, NOISE, PLAIN_LENGTH,
 from moframe_paths.quadratic import minimize_on_factor, weighted_gram
 from moframe_regression import Indices, System
 
-WHOLE_ERROR, FOLD_ERROR = 3e-6, 1e-4  # of the fit, as a share of a typical residual
+WHOLE_ERROR, FOLD_ERROR = 3e-6, 4e-5  # of the fit, as a share of a typical residual
 FASTEST, SLOW = 0.02, 0.2  # rates of convergence: the best that is trusted, and a stale Hessian's
 TRUSTED = 4  # values of λ, for which a rate that was measured stands
 MOST_STEPS = 30
+ASTRAY = 10  # times its least loss so far; a lane that has overshot so far is given up
 CANDIDATES = 24  # the fewest inactive columns in a working set
 MOST_COLUMNS = 700  # in a working set
 NARROW = 32  # columns, up to which one product for all Hessians beats a symmetric one for each
@@ -62,7 +63,7 @@ class JointPath:
         self._Y = np.tile(np.clip(0, lower[:n], upper[:n]), (count, 1))
         self._Y[:, 0] = system.null_model[0] if system.loss.degree is None else 0.0
         self._earlier: list[tuple[float, mf.Array]] = []
-        self._alive = np.ones(count, bool)
+        self._alive, self._least_losses = np.ones(count, bool), np.full(count, np.inf)
         self._errors = np.where(np.arange(count) == 0, WHOLE_ERROR, FOLD_ERROR)
         self._rates, self._is_stale, self._age = np.full(count, SLOW), True, 0
         self._thetas = np.empty(weights.shape)
@@ -177,9 +178,11 @@ class JointPath:
         assert curvatures is not None
         self._d = curvatures * weights
         self._grams = self._hessians()
-        loss = self._system.loss.value(fits[0], target) @ weights[0]
-        self._per_length = np.sqrt(self._d[0] @ columns[0] ** 2 / self._total / loss)
-        """From the length of a change in the fit to its share of the residuals'."""
+        losses = np.vecdot(self._system.loss.value(fits, target), weights)
+        self._per_length = np.sqrt(self._d @ columns[0] ** 2 / self._total / losses)
+        """From the length of a change in the fit to its share of the residuals', in each lane."""
+        self._per_length[~(losses <= ASTRAY * self._least_losses)] = np.nan
+        self._least_losses = np.fmin(self._least_losses, losses)
         self._steps = np.zeros(chosen.shape)
         self._rates, self._is_stale = np.minimum(self._rates, SLOW), False
         self._factor(lam)

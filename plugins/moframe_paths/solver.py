@@ -65,8 +65,7 @@ class Path(mf.Solver):
             changes = (np.flatnonzero(null[1:] != null[:-1]) + 1).tolist() if null.any() else []
             for first, last in pairwise([0, *changes, len(null)]):
                 if null[first]:
-                    x = problem.design.to_user(_null_model(system))
-                    yield mf.Solutions(np.tile(x, (last - first, 1)))
+                    yield _simplest(problem, caps[first:last], batch.ranges)
                     continue
                 for answers in method.solve(lambdas[first:last], caps[first:last]):
                     problem.design.shift_to_user(answers.X)
@@ -204,6 +203,16 @@ def _is_lasso(system: System) -> bool:
 
 def _is_linear_program(system: System) -> bool:
     return system.loss.degree == system.q == 1 and system.limits is None
+
+
+def _simplest(problem: Regression, caps: mf.Array, ranges: mf.Array | None) -> mf.Solutions:
+    """The null model for each cap, but for one below its penalty by more than rounding."""
+    least = problem.system.least_penalty
+    unmet = caps < least - 1e-9 * (least if ranges is None else least + ranges[1])
+    X = np.tile(problem.design.to_user(_null_model(problem.system)), (len(caps), 1))
+    X[unmet] = np.nan
+    verdict = mf.Status.INFEASIBLE, f"no model has a penalty below {mf.readable(least)}"
+    return mf.Solutions(X, unsolved=dict.fromkeys(np.flatnonzero(unmet).tolist(), verdict))
 
 
 def _null_model(system: System) -> mf.Array:

@@ -280,9 +280,23 @@ def test_folds_that_go_together_match_proved_ones(model, loss, shape, options):
     b, weights = outcomes(loss, A, rng), rng.uniform(0.5, 2, len(A))
     choice = choose(model, A=A, b=b, loss=loss, weights=weights, folds=4, **options)
     assert choice.candidates.known is not None
+    check_against_proved_folds(choice, A, b, weights, options.get("offset", 0 * weights))
+
+
+def test_a_fold_is_judged_by_itself_where_the_whole_data_overshoots():
+    """A steep column without a penalty makes Newton's first steps swing wildly."""
+    for seed in range(15, 20):
+        rng = np.random.default_rng(seed)
+        A = rng.normal(size=(25, 1)) + rng.normal(size=(25, 3)) / 10
+        b, weights = rng.poisson(np.exp(2.5 * A[:, 0])), rng.uniform(0.1, 5, 25)
+        options = {"weights": weights, "lower": 0, "unpenalized": [0], "folds": 5}
+        choice = choose("elastic-net", A=A, b=b, loss="poisson", **options)
+        check_against_proved_folds(choice, A, b, weights, 0 * weights, rel=1e-3)
+
+
+def check_against_proved_folds(choice, A, b, weights, offset, rel=1e-4):
     assert set(choice.front.points.status) == {"optimal"}
     lambdas, expected = choice.candidates.lambdas[::7], []
-    offset = options.get("offset", 0 * weights)
     for train, test in splits_of(choice):
         rows = {"A": A[train], "b": b[train], "row_weights": weights[train]}
         scaled = [[1, lam * weights[train].sum() / weights.sum()] for lam in lambdas]
@@ -291,7 +305,7 @@ def test_folds_that_go_together_match_proved_ones(model, loss, shape, options):
         errors = problem.loss.deviance(X[:, :1] + X[:, 1:] @ A[test].T + offset[test], b[test])
         expected.append(errors @ weights[test])
     tested = sum(weights[test].sum() for _, test in splits_of(choice))
-    assert choice.validation.mean[::7] == pytest.approx(np.sum(expected, 0) / tested, rel=1e-4)
+    assert choice.validation.mean[::7] == pytest.approx(np.sum(expected, 0) / tested, rel=rel)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

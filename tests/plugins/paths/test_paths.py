@@ -353,3 +353,11 @@ def test_no_certificate_makes_a_gap_too_small(model, power, cap):
     for certificates in (None, rng.normal(size=(200, 5)), np.full((200, 5), np.nan)):
         _, prices, levels = problem.lower_bounds(weights, caps, X, F, certificates).T
         assert (levels - (prices - 0.3) * min(cap, 1e300) <= least + 1e-12).all()
+
+
+@pytest.mark.parametrize("model", ["lasso", "ridge", "elastic-net"])
+@pytest.mark.parametrize(("lower", "cap"), [(None, -1e-6), (1, 0.5)])
+def test_a_cap_below_the_least_penalty_is_infeasible(model, lower, cap):
+    problem = mf.get_problem(model, A=np.eye(2), b=[3, 4], lower=lower)
+    subproblem = mf.Subproblem(problem, np.array([[1.0, 0]]), np.zeros(1), np.array([np.inf, cap]))
+    assert mf.get_solver("path").solve(subproblem).status == "infeasible"
