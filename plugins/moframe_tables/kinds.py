@@ -100,9 +100,8 @@ def _are_codes(cells: Cells, notation: Notation) -> bool:
     """Postal codes and the like: all have the same number of digits, and some start with 0."""
     if cells.type not in (pa.string(), pa.large_string()):
         return False
-    if (first := cells[0].as_py() or "") not in notation.markers and (
-        0 < len(first) < 3 or "." in first
-    ):
+    first = cells[0].as_py() or ""
+    if first not in notation.markers and (0 < len(first) < 3 or "." in first):
         return False  # most columns, and quickly
     if not pc.any(pc.starts_with(cells, "0")).as_py():
         return False

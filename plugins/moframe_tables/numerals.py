@@ -49,12 +49,8 @@ class Notation(NamedTuple):
     def of(cls, decimal: str, markers: Iterable[str]) -> Self:
         """Commas part the markers, except in a number with a decimal comma."""
         whole = r"-?\d+,\d+" * (decimal == ",")
-        parts = (
-            m
-            for text in markers
-            for m in ([text] if re.fullmatch(whole, text) else text.split(","))
-        )
-        return cls(decimal, tuple(map(str.strip, parts)))
+        lists = ([text] if re.fullmatch(whole, text) else text.split(",") for text in markers)
+        return cls(decimal, tuple(marker.strip() for each in lists for marker in each))
 
 
 def numbers(cells: Cells, notation: Notation, unit: str = "") -> tuple[mf.Array, Mask]:
@@ -110,10 +106,8 @@ def decimal_votes(columns: Iterable[Cells]) -> Counter[str]:
         votes += Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
         if (point == comma).all():
             for form, pattern in {"1.234": "[.]", "1,234": ",", "1.230": "[.]..0$"}.items():
-                beside = r"^-?[1-9]\d*$" if form == "1.230" else ""
-                votes[form] += bool(
-                    (point & matches(text, pattern)).any() & matches(text, beside).any()
-                )
+                beside = form != "1.230" or matches(text, r"^-?[1-9]\d*$").any()
+                votes[form] += bool(beside and (point & matches(text, pattern)).any())
     return votes
 
 

@@ -187,12 +187,12 @@ def judge(
         kind = kind_of(head[j], notation)
         months = role == "time" and matches(as_written(head[j]), r"^[01]\d[.](19|20)\d\d$").all()
         if role == "time" and (months or kind.name != "number"):
-            if months or (dayfirst := day_first(head[j])) is None:
-                raise mf.InputError(
+            if (dayfirst := None if months else day_first(head[j])) is None:
+                faults.append(
                     f"The dates in {names[j]!r} do not tell the day, the month and the year apart; "
                     "write them like 2024-12-31."
                 )
-            schema.dayfirst[j] = dayfirst
+            schema.dayfirst[j] = bool(dayfirst)
         elif role != "groups":
             schema.units[j] = kind.unit
         if role == "target" and kind.name != "number":
@@ -200,8 +200,7 @@ def judge(
             if coded or numbers(head[j], notation)[1].any():
                 schema.categories[j] = False
     for j in candidates:
-        kind = kind_of(head[j], notation)
-        kind = Kind("category") if j in identifiers else kind
+        kind = Kind("category") if j in identifiers else kind_of(head[j], notation)
         if j not in forced and kind.name == "number":
             schema.units[j] = kind.unit
         elif j in forced or kind.name == "category":

@@ -81,11 +81,9 @@ def _ranges(rows: object) -> list[range]:
     ranges = []
     for item in (part.strip() for text in listed_items(rows) for part in text.split(",")):
         f = re.fullmatch(r"(\d+)(-(\d*))?", item)
-        ranges.append(
-            range(int(f[1]), int((f[3] or 2**62) if f[2] else f[1]) + 1) if f else range(0)
-        )
-        if not ranges[-1]:
+        if not f or (last := int((f[3] or 2**62) if f[2] else f[1])) < int(f[1]):
             raise mf.InputError(f"Rows to skip are written like 2, 40-45 or 60-, not {item!r}.")
+        ranges.append(range(int(f[1]), last + 1))
     return ranges
 
 
@@ -123,10 +121,8 @@ class Sheet(Source):
         super().__init__(str(path), header.names)
         self._header, self._skipped = header.place, skipped
         if above := sum(place < header.place for place, _ in top):
-            self.notes.append(
-                f"The header is on {self.place} {header.place}; "
-                f"{mf.counted(above, self.place)} of text above it skipped."
-            )
+            text = f"{mf.counted(above, self.place)} of text above it"
+            self.notes.append(f"The header is on {self.place} {header.place}; {text} skipped.")
 
     def piece(self, records: Iterable[Record], column: Callable[[list[Any]], Cells]) -> Piece:
         kept = [

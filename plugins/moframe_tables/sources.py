@@ -35,6 +35,9 @@ class Piece(NamedTuple):
     places: Sequence[Any]
     """What a message calls each row: its line in the file, or its label in the frame."""
 
+    def part(self, rows: slice) -> "Piece":
+        return Piece([cells[rows] for cells in self.columns], self.places[rows])
+
 
 Loader: TypeAlias = Callable[[], Piece]
 
@@ -93,7 +96,6 @@ class Source(ABC):
 
     def each(self, work: Callable[[Piece, Any], T], extras: Iterable[Any]) -> Iterator[T]:
         """`work(piece, extra)` for the pieces in their order, a few at a time."""
-
         if self.is_short:
             yield work(self.head, next(iter(extras)))
             return
@@ -184,9 +186,8 @@ class Frame(Source):
         super().__init__("the table", names)
 
     def loaders(self) -> Iterator[Loader]:
-        (columns, places), step = self._whole, self.piece_rows
-        for i in range(0, len(places), step):
-            yield partial(Piece, [cells[i : i + step] for cells in columns], places[i : i + step])
+        for i in range(0, len(self._whole.places), self.piece_rows):
+            yield partial(self._whole.part, slice(i, i + self.piece_rows))
 
 
 class Parquet(Source):

@@ -97,15 +97,14 @@ class Table:
     ) -> None:  # fmt: skip
         if missing not in (ways := ("refuse", "drop", "fill")):
             raise mf.InputError(mf.unknown_name("way with missing values", missing, ways))
-        if groups is not None and time is not None:
-            raise mf.InputError("Split the rows by groups or by time, not by both.")
         source = open_source(
             data, [target], decimal=decimal, encoding=encoding, sheet=sheet, skip_rows=skip_rows
         )
-        if offset is not None and exposure is not None:
-            raise mf.InputError("Give an offset, or an exposure, whose logarithm is the offset.")
         roles = {"target": target, "weights": weights, "groups": groups, "time": time}
         roles |= {"offset": offset, "exposure": exposure}
+        for one, other in (("groups", "time"), ("offset", "exposure")):
+            if roles[one] is not None and roles[other] is not None:
+                raise mf.InputError(f"Give {one} or {other}, not both.")
         for role, name in roles.items():
             if np.ndim(np.asarray(name, object)):
                 raise mf.InputError(f"With a table, {role} must be the name of a column.")
@@ -171,9 +170,8 @@ class Table:
             raise mf.InputError(mf.unknown_name("class", str(positive), map(spelt, self.classes)))
         table = copy(self)
         table.classes = self.classes if wanted == spellings[1] else self.classes[::-1]
-        table._positive = (
-            table.classes[1] if self.target_is_text else self.target_range[spellings.index(wanted)]
-        )
+        values = self.classes if self.target_is_text else self.target_range
+        table._positive = values[spellings.index(wanted)]
         return table
 
     def gather(
@@ -187,7 +185,9 @@ class Table:
         edges = pairwise(accumulate(self._counts, initial=0))
         extras = ((first, parts[first:last]) for first, last in edges)
         on_piece = partial(_encode, self._schema, self.predictors, self._positive, work, merge)
-        results: list[T] = self._source.gather(on_piece, extras, partial(_merge_any, merge))
+        results: list[T] = self._source.gather(
+            on_piece, extras, lambda a, b: [merge(*a, *b)] if a and b else a or b
+        )
         return results[0]
 
     def whole(self) -> Block:
@@ -231,6 +231,9 @@ class Table:
                 '--missing-values="" if it is a measurement.'
             )
         yield from self._gaps(survey, missing)
+        for j, weight in zip(schema.units, survey.sums[1], strict=True):
+            if self.fills and self.n_rows and weight == 0 and j not in survey.faults:
+                yield f"Column {names[j]!r} has no value to fill its gaps; --exclude it."
         for j, levels in self._levels.items():
             if j == schema.roles["target"] and len(levels) not in (0, 2):
                 count = f"{len(levels):,} classes" if len(levels) > 1 else "1 class"
@@ -260,8 +263,6 @@ class Table:
     def _number(self, survey: Survey, j: int, c: int) -> Predictor:
         total, weight = survey.sums[:, c].tolist()
         name, unit = self._schema.names[j], self._schema.units[j]
-        if self.fills and weight == 0:
-            raise mf.InputError(f"Column {name!r} has no value to fill its gaps; --exclude it.")
         mean, has_gaps = total / weight if self.fills else None, self.fills and j in survey.gaps
         return Predictor(name, None, unit, survey.extremes.range_of(c), mean, has_gaps)
 
@@ -279,10 +280,8 @@ class Table:
 
     def _category(self, j: int) -> Predictor:
         predictor = Predictor(name := self._schema.names[j], levels := self._levels[j])
-        self.notes.append(
-            f"{name!r} has {mf.counted(len(levels), 'level')}, "
-            f"and became {mf.counted(len(predictor.terms), 'indicator')}."
-        )
+        made = mf.counted(len(predictor.terms), "indicator")
+        self.notes.append(f"{name!r} has {mf.counted(len(levels), 'level')}, and became {made}.")
         return predictor
 
     def _gaps(self, survey: Survey, missing: str) -> Iterator[str]:
@@ -371,7 +370,3 @@ def _encode(
 
     step = max(BLOCK // starts[-1], 10 * min(starts[-1], 1000))
     return [reduce(merge, map(work, map(block, range(0, len(used), step))))] if len(used) else []
-
-
-def _merge_any(merge: Callable[[T, T], T], a: list[T], b: list[T]) -> list[T]:
-    return [merge(a[0], b[0])] if a and b else a or b
