@@ -163,6 +163,8 @@ class HighsModel:
         if self.highs.getModelStatus() not in STATUSES and not self._integral:
             self.highs.clearSolver()  # the last basis may have been a bad start
             status = self._run()
+        elif self.highs.getModelStatus() == _Status.kSolveError:
+            status = self._run_without_presolve()
         if self.highs.getModelStatus() == _Status.kUnboundedOrInfeasible:
             return self._unbounded_if_feasible()
         return status
@@ -192,6 +194,14 @@ class HighsModel:
         if self.highs.run() == highspy.HighsStatus.kError:
             return mf.Status.FAILED
         return STATUSES.get(self.highs.getModelStatus(), mf.Status.FAILED)
+
+    def _run_without_presolve(self) -> mf.Status:
+        """Under a cap that is missed by about the tolerance, its answer fails HiGHS's own check."""
+        self.set_options({"presolve": "off"})
+        self.highs.clearSolver()
+        status = self._run()
+        self.set_options({"presolve": "choose"})
+        return status
 
     def _unbounded_if_feasible(self) -> mf.Status:
         self._set_costs(np.zeros(len(self.costs)))

@@ -26,10 +26,12 @@ class Simplex:
         """`bases` has the latest basis of a weighted sum by each answer's hash, for all threads."""
         self._compiled, self._bases, program = compiled, bases, compiled.program
         self._model = HighsModel(program, options)
+        self._model.set_options({"simplex_scale_strategy": 0})  # the program is scaled already
         # After a change of costs, a variable with two bounds only has to move to its other one for
         # the basis to stay dual feasible. On networks that is several times as fast.
         widths = np.r_[program.upper - program.lower, program.row_upper - program.row_lower]
-        if np.isfinite(widths).mean() >= BOXED:
+        self._is_boxed = np.isfinite(widths).mean() >= BOXED
+        if self._is_boxed:
             self._model.set_options({"simplex_strategy": 1})
         self._latest: Any = None
         self._is_loaded = False
@@ -53,7 +55,10 @@ class Simplex:
         start = self._latest
         if hint is not None:
             start = self._bases.get(hash(hint.tobytes()), start)
-        if weighted and start is not None and not (self._is_loaded and start is self._latest):
+        is_end = weighted and np.count_nonzero(subproblem.W) == 1
+        if is_end and self._is_boxed:  # from another end's basis, every variable would have to move
+            model.highs.clearSolver()
+        elif weighted and start is not None and not (self._is_loaded and start is self._latest):
             model.start_from(start)
         status = model.run(mf.seconds_left(subproblem.problem))
         self._is_loaded = weighted and status.solved
@@ -62,7 +67,7 @@ class Simplex:
         if weighted:
             self._latest = model.highs.getBasis()
         certificate = self._certificate()
-        if weighted and np.count_nonzero(subproblem.W) == 1:
+        if is_end:
             self._least = certificate
         return self._solution(certificate)
 
