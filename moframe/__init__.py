@@ -16,6 +16,7 @@ from moframe.fronts.thinning import thin
 from moframe.problems.base import Column, Kernel, Problem, ReferenceFront
 from moframe.problems.from_pymoo import FromPymoo
 from moframe.problems.functions import FunctionProblem
+from moframe.problems.projection import Linearized
 from moframe.problems.simulation import Simulation
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.problems.variables import Choice, Integer, Real
@@ -88,6 +89,7 @@ __all__ = [
     "InputError",
     "Integer",
     "Kernel",
+    "Linearized",
     "Member",
     "Method",
     "Minimum",

@@ -67,7 +67,8 @@ def solve(
             such as `EpsilonConstraint({"gain": 30})`, is solved as given.
         placement: "adaptive" fills the largest gaps, and "uniform" is an even grid of parameters.
         points: The most points of the front, by default 50. "all" asks for every non-dominated
-            point of an integer problem, or every corner of a linear or quadratic model.
+            point of an integer problem or of a search, or every corner of a linear or quadratic
+            model.
         strategy: "auto", a name, or a `Strategy`.
         tol: Add points until `front.error_bound` is this small.
         gap: For an integer model, end each solve within this share of its bound, such as 0.01.

@@ -53,6 +53,7 @@ class Checker:
         if problem.bounded:
             np.clip(X, problem.lower, problem.upper, out=X)
         if values is None:
+            X[:] = problem.nearest_designs(X)
             values = verdicts.where_feasible(self._evaluator.verify, X, problem.n_values)
         verdicts.fail(_not_finite(values, "the problem is NaN or infinite at the solver's x"))
         verdicts.fail(self._broken_limits(batch, X, values))
@@ -88,10 +89,14 @@ class Checker:
         batch = Subproblems(self.problem, np.zeros((len(X), self.problem.n_obj)))
         return self.check(batch, Solutions(X), values=values)
 
-    def failure(self, batch: Subproblems, status: Status, message: str) -> Points:
-        """The record of subproblems for which nothing was found."""
-        nowhere = np.full((len(batch), self.problem.n_var), np.nan)
+    def failure(
+        self, batch: Subproblems, status: Status, message: str, nearest: Population | None = None
+    ) -> Points:
+        """The record of subproblems for which nothing was found, or only these nearest misses."""
         unsolved = dict.fromkeys(range(len(batch)), (status, message))
+        if nearest is not None:
+            return self.check(batch, Solutions(nearest.X, unsolved=unsolved), values=nearest.values)
+        nowhere = np.full((len(batch), self.problem.n_var), np.nan)
         return self.check(batch, Solutions(nowhere, unsolved=unsolved))
 
     def vouch(self, points: Point | Points) -> Point | Points:

@@ -142,13 +142,13 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     elif front.error_bound is not None:
         print(f"Proved to be within {front.error_bound:.1e} of the objectives' ranges.")
     shown = max((get_terminal_size().columns - 8) // COLUMN_WIDTH - len(front.objective_names), 0)
-    knee = front.select().row
+    knee, numbers = front.select().row, front.labels.numbers(front.X)
     evenly = np.linspace(0, len(front) - 1, SHOWN_POINTS).round().astype(int).tolist()
     rows = [
         [
             _row_name(front, i, knee),
             *(_number(value) for value in front.F[i]),
-            *(_cell(front, j, value) for j, value in enumerate(front.X[i, :shown])),
+            *(_cell(front, j, value) for j, value in enumerate(numbers[i, :shown])),
         ]
         for i in sorted({*evenly, knee})
     ]
@@ -165,6 +165,8 @@ def _row_name(front: Front, row: int, knee: int) -> str:
 
 
 def _cell(front: Front, variable: int, value: float) -> str:
+    if np.isnan(value):  # it does not exist in this design
+        return ""
     labels = front.choice_labels.get(variable)
     return str(labels[int(value)]) if labels else _number(value)
 

@@ -21,7 +21,8 @@ from moframe.evaluation.outcomes import (
     from_worker,
 )
 from moframe.problems.base import Problem
-from moframe.problems.named_outputs import output_names
+from moframe.problems.named_outputs import fitted, output_names, values_of
+from moframe.problems.tolerances import breaks_inequality
 from moframe.support.clock import clock
 from moframe.support.inputs import Array
 
@@ -120,10 +121,14 @@ class Journalled(Caller):
 
     def _trusted(self, stored: Sequence[Evaluation]) -> int:
         """How many to replay. Failures alone, or many at the end, were a bug that may be mended."""
-        objectives = output_names(self.problem)[: self.problem.n_obj]
+        problem = self.problem
+        objectives = output_names(problem)[: problem.n_obj]
         worked = 0
         for count, (_, (outputs, error, _)) in enumerate(stored, 1):
-            if error is None and all(isfinite(outputs[name]) for name in objectives):
+            if error is None and (
+                all(isfinite(outputs[name]) for name in objectives)
+                or breaks_inequality(sized := fitted(problem, outputs), values_of(sized, outputs))
+            ):
                 worked = count
         return len(stored) if worked and len(stored) - worked < PATIENCE else worked
 

@@ -138,11 +138,11 @@ class Evaluator:
                 f"evaluate takes a row of {self.problem.n_var} variables for each x, "
                 f"not the shape {designs.shape}."
             )
-        return self._evaluate(designs, rows, probe, timed=True).copy()
+        return self._evaluate(self.problem.nearest_designs(designs), rows, probe, timed=True).copy()
 
     def recall(self, X: Array, *, timed: bool = True, probe: bool = False) -> Array:
         """`evaluate`, where a design that is in the history, or twice in X, is paid for once."""
-        values = np.empty((len(X), self._n_values))
+        X, values = self.problem.nearest_designs(X), np.empty((len(X), self._n_values))
         new: dict[bytes, list[int]] = {}
         for i, x in enumerate(X):
             known = self.history.find(x)

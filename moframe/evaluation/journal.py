@@ -157,6 +157,7 @@ def _identity(problem: Problem, designs: Designs) -> dict[str, object]:
     limits: object = problem.n_ieq_constr, problem.n_eq_constr
     if isinstance(problem, Simulation):
         limits = limits, [(name, sign, at + 0.0) for name, sign, at in problem.columns]
+    coded = problem.variable_steps or problem.variable_conditions
     options = [(j, options.shown) for j, options in sorted(designs.options.items())]
     return {
         "variables": (
@@ -164,6 +165,7 @@ def _identity(problem: Problem, designs: Designs) -> dict[str, object]:
             problem.integers,
             sorted(problem.log_scaled),
             options,
+            *([problem.variable_steps, problem.variable_conditions] if coded else []),
         ),
         "bounds": (problem.lower + 0.0, problem.upper + 0.0),
         "objectives": (problem.objective_names, problem.signs),

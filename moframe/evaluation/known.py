@@ -44,7 +44,10 @@ def read_known(given: object, problem: Problem) -> Known:
         is_line = isinstance(row.get("format"), str) and row["format"] == FORMAT
         variables, outputs = layouts[is_line]
         try:
-            named = zip(variables, problem.variable_names, strict=True)
+            named = list(zip(variables, problem.variable_names, strict=True))
+            row |= {
+                named[j][1]: None for j in problem.variable_conditions if named[j][1] not in row
+            }
             x = designs.read(row, [_needed_column(row, *names) for names in named])
             values = _outputs(row, outputs, lengths_unknown(problem))
         except InputError as error:
@@ -180,7 +183,11 @@ def _design(problem: Problem, reader: Designs, design: Any) -> Array:
 
 def _has_failed(problem: Problem, result: Any) -> bool:
     if isinstance(result, Mapping):
-        return any(result.get(name, 0) is None for name in output_names(problem))
+        given = {name: cell for name, cell in result.items() if cell is not None}
+        if not any(name in result and name not in given for name in output_names(problem)):
+            return False
+        needed = {name: number(given[name], name) for name in given.keys() & output_names(problem)}
+        return not (isinstance(problem, Simulation) and problem.breaks_limit(needed))
     cells = result if isinstance(result, list | tuple) or np.ndim(result) == 1 else [result]
     return any(cell is None for cell in cells)
 

@@ -99,9 +99,9 @@ class Failures:
                 self._fatal = error
             if not is_undefined_value(error):
                 self.count += 1
-                self._report = (
-                    self._report or f"The first was at {self._place(x)}:\n{describe(error)}"
-                )
+                if not self._report:
+                    place = "a batch" if x is None else place_of(self._problem, x)
+                    self._report = f"The first was at {place}:\n{describe(error)}"
 
     def bug(self, finished: bool) -> Exception | None:
         """The error that must end the run, if the failures are no bad luck."""
@@ -113,13 +113,13 @@ class Failures:
     def warning(self, of: str) -> str:
         return f"{self.count:,} of {of} failed, and counted as infeasible. {self._report}"
 
-    def _place(self, x: Array | None) -> str:
-        if x is None:
-            return "a batch"
-        if isinstance(self._problem, Simulation):
-            with suppress(ValueError, OverflowError, InputError):  # x itself may be the fault
-                return listed((f"{k}={v!r}" for k, v in self._problem.unpack(x).items()), most=12)
-        return f"x = {np.array2string(x, threshold=12)}"
+
+def place_of(problem: Problem, x: Array) -> str:
+    """A design in a message."""
+    if isinstance(problem, Simulation):
+        with suppress(ValueError, OverflowError, InputError):  # x itself may be the fault
+            return listed((f"{k}={v!r}" for k, v in problem.unpack(x).items()), most=12)
+    return f"x = {np.array2string(x, threshold=12)}"
 
 
 def is_undefined_value(error: Exception) -> bool:

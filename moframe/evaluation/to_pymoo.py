@@ -26,6 +26,11 @@ def to_pymoo(problem: Problem, box: tuple[Array, Array] | None = None) -> Any:
     problem = from_pymoo(problem) or problem
     if not isinstance(problem, Problem):
         raise InputError(f"to_pymoo takes a Problem, not a {type(problem).__name__}.")
+    if problem.has_design_constraints and evaluator_of(problem) is None:
+        raise InputError(
+            "pymoo would not keep to this Simulation's inequalities and equalities; give the "
+            "algorithm to moframe.solve as its solver."
+        )
     if isinstance(problem, FunctionProblem):
         problem = problem.measured()
     lower, upper = problem.box() if box is None else box

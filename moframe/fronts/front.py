@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, KeysView, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from moframe.errors import InputError, index_of, unknown_name
+from moframe.errors import InputError, MoframeWarning, index_of, unknown_name
 from moframe.evaluation.budget import Ending
 from moframe.fronts import indicators, selection, storage
 from moframe.fronts.dominance import non_dominated
@@ -133,7 +134,7 @@ class Front:
 
     @property
     def X(self) -> Array:
-        """The variables, a row for each point. A choice is the index of its option."""
+        """The variables, a row for each point. It holds an option's index, or a count of steps."""
         return self.members.x
 
     @property
@@ -272,7 +273,8 @@ class Front:
                 out counts for nothing.
             reference: Wished-for values, by name or in order. If some objectives are left out, it
                 is the point that meets the wishes and is best in the rest. Otherwise, or if no
-                point meets them, the worst shortfall is least, as a share of its range.
+                point meets them, the worst shortfall is least, as a share of its range. A warning
+                says if the point misses a wish.
         """
         if isinstance(rule, Mapping):
             raise InputError("Say what the numbers are: select(reference=…) or select(weights=…).")
@@ -286,9 +288,11 @@ class Front:
         if weights is not None:
             return self[selection.by_weights(F, weight_rows(self._vector(weights, "weights"))[0])]
         if reference is not None:
-            return self[
-                selection.by_reference(F, self._vector(reference, "reference", np.nan) * self.signs)
-            ]
+            wishes = self._vector(reference, "reference", np.nan) * self.signs
+            row = selection.by_reference(F, wishes)
+            if missed := selection.missed(F[row], wishes, self.objective_names, self.signs):
+                warnings.warn(missed, MoframeWarning, stacklevel=2)
+            return self[row]
         return self[selection.knee(F)]
 
     def to_frame(self) -> pd.DataFrame:
@@ -297,7 +301,7 @@ class Front:
 
         labels, further = self.labels, self.labels.unlimited
         if len(self) and (labels.choices or labels.whole is not None):
-            variables = [self._variable(j, self.X).tolist() for j in range(self.X.shape[1])]
+            variables = [self._variable(j).tolist() for j in range(self.X.shape[1])]
             columns = [*self.F.T, *variables, *self.members.constraints[:, further].T]
             frame = pd.DataFrame(dict(enumerate(columns)))
         else:
@@ -336,7 +340,7 @@ class Front:
         scales = np.broadcast_to(scales, n)
         shown = np.flatnonzero(scales)
         names = [self.variable_names[j] for j in shown]
-        paths = self.X[:, shown] * scales[shown]
+        paths = self._numbers[:, shown] * scales[shown]
         along, name = (self.F[:, -1], self.objective_names[-1]) if along is None else (along, "")
         return plot_paths(along, paths, name, names, ax)
 
@@ -368,14 +372,19 @@ class Front:
             return np.array(self.members.constraints[:, j - k - n])
         if not len(self):
             return np.empty(0)
-        return np.array(self.F[:, j]) if j < k else self._variable(j - k, self.X)
+        return np.array(self.F[:, j]) if j < k else self._variable(j - k)
 
-    def _variable(self, j: int, X: Array) -> NDArray[Any]:
-        """A column of X as the user knows it."""
+    @cached_property
+    def _numbers(self) -> Array:
+        return self.labels.numbers(self.X)
+
+    def _variable(self, j: int, rows: slice = slice(None)) -> NDArray[Any]:
+        """A column of X as the user knows it. Where it does not exist it is NaN, or no label."""
+        column = self._numbers[rows, j]
         if options := self.labels.choices.get(j):
-            return np.array([options.shown[int(i)] for i in X[:, j]], object)
-        whole = self.labels.whole is not None and self.labels.whole[j]
-        return X[:, j].astype(int if whole and (np.abs(X[:, j]) < 2**53).all() else float)
+            return np.array([options.shown[int(i)] if i >= 0 else None for i in column], object)
+        whole = self.labels.is_integer(j) and (np.abs(column) < 2**53).all()
+        return column.astype(int if whole else float)
 
     @cached_property
     def _whole(self) -> tuple[Array, NDArray[np.intp]]:
@@ -446,17 +455,25 @@ class Member(Point):
 
     @property
     def design(self) -> dict[str, Any]:
-        """The variables by name, as a Simulation's `run` gets them. A file has only labels."""
-        front = self._front
-        values = [front._variable(j, self.x[None]).tolist()[0] for j in range(len(self.x))]
-        for j, options in front.labels.choices.items():
-            values[j] = options.labels[int(self.x[j])]
-        return dict(zip(distinct(front.variable_names), values, strict=True))
+        """The variables that exist, by name, as a Simulation's `run` gets them.
+
+        A file has only the labels of options.
+        """
+        return self._design(distinct(self._front.variable_names))
 
     def to_dict(self) -> dict[str, Any]:
         """The objectives and then the `design`, by name."""
-        names = distinct(self._front.objective_names + self._front.variable_names)
-        return dict(zip(names, [*self.f.tolist(), *self.design.values()], strict=True))
+        names, k = distinct(self._front.objective_names + self._front.variable_names), len(self.f)
+        return dict(zip(names[:k], self.f.tolist(), strict=True)) | self._design(names[k:])
+
+    def _design(self, names: list[str]) -> dict[str, Any]:
+        front, own, design = self._front, slice(self.row, self.row + 1), {}
+        for j in np.flatnonzero(~np.isnan(front._numbers[self.row])).tolist():
+            if options := front.labels.choices.get(j):
+                design[names[j]] = options.labels[int(self.x[j])]
+            else:
+                design[names[j]] = front._variable(j, own).tolist()[0]
+        return design
 
     def trade_off(self, of: str, per: str) -> float:
         """By how much the objective `of` worsens here for each unit by which `per` improves."""

@@ -73,6 +73,8 @@ def _require_alike(first: Front, other: Front) -> None:
         raise InputError(f"One front minimizes {name}, and another maximizes it.")
     if first.choice_labels != other.choice_labels:
         raise InputError("The fronts have other options for a choice, so they cannot be merged.")
+    if any(getattr(first.labels, p) != getattr(other.labels, p) for p in ("steps", "conditions")):
+        raise InputError("The fronts' variables differ in step or when, so they cannot be merged.")
 
 
 def _shared(labels: list[Labels]) -> Labels:

@@ -44,7 +44,7 @@ def page(
         rows = evenly(F, MOST_POINTS)
         notes.append(f"This page has only {len(rows):,} evenly spread points.")
     shown = members[rows]
-    X, most = shown.x, min(MOST_CELLS // len(rows), MOST_VARIABLES)
+    X, most = labels.numbers(shown.x), min(MOST_CELLS // len(rows), MOST_VARIABLES)
     variables = np.sort(np.argsort(-(X[0] != X).sum(axis=0), kind="stable")[:most])
     if len(variables) < X.shape[1]:
         notes.append(f"This page and its export have only the {most:,} variables that vary most.")
@@ -107,8 +107,11 @@ def _variable(labels: Labels, j: int, values: Array) -> dict[str, Any]:
         return column | {"labels": texts, "cells": _csv_cells(options.shown)}
     if (bounds := labels.bounds) is None:
         return column
-    binary = labels.whole is not None and labels.whole[j] and np.ptp(bounds[:, j]) == 1
-    return column | {"sides": _numbers(bounds[:, j]), "binary": bool(binary)}
+    sides = bounds[:, j]
+    if steps := labels.steps.get(j):
+        sides = np.array([steps.value(count) for count in sides.tolist()])
+    binary = labels.is_integer(j) and np.ptp(sides) == 1
+    return column | {"sides": _numbers(sides), "binary": bool(binary)}
 
 
 def _output(labels: Labels, j: int, points: Points) -> dict[str, Any]:

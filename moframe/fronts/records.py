@@ -13,6 +13,7 @@ from moframe.fronts.point import MOST_CONSTRAINTS
 from moframe.fronts.sandwich import facets
 from moframe.fronts.storage import Parts, require
 from moframe.problems.base import Problem
+from moframe.problems.coding import Conditions, Steps, absent
 from moframe.problems.region import Interval
 from moframe.support.inputs import Array
 from moframe.support.labels import Options
@@ -28,6 +29,10 @@ class Labels:
     """−1 for an objective that is maximized."""
     choices: Mapping[int, Options] = field(default_factory=dict)
     """By a variable's index: what its values 0, 1, … stand for."""
+    steps: Mapping[int, Steps] = field(default_factory=dict)
+    """By a variable's index: the steps that its values count."""
+    conditions: Conditions = field(default_factory=dict)
+    """Of the variables that exist only under some values of others."""
     bounds: Array | None = None
     """The variables' lower and upper bounds as two rows, if any is finite."""
     whole: NDArray[np.bool_] | None = None
@@ -53,6 +58,8 @@ class Labels:
             variable_names=problem.variable_names,
             signs=problem.signs,
             choices={j: Options(options) for j, options in problem.choice_labels.items()},
+            steps=dict(problem.variable_steps),
+            conditions=dict(problem.variable_conditions),
             bounds=np.array([problem.lower, problem.upper]) if problem.bounded else None,
             whole=problem.integers if problem.has_integers else None,
             output_names=tuple(sides),
@@ -67,6 +74,20 @@ class Labels:
             values[:, places[name]] = _restored(limit + sign * constraints[:, i], limit)
         return values
 
+    def numbers(self, X: Array) -> Array:
+        """X with the value for each count of steps, and NaN where a variable does not exist."""
+        if not (self.steps or self.conditions):
+            return X
+        numbers = X.copy()
+        for j, steps in self.steps.items():
+            numbers[:, j] = [steps.value(count) for count in X[:, j].tolist()]
+        return np.where(absent(self.conditions, X), np.nan, numbers)
+
+    def is_integer(self, j: int) -> bool:
+        """Whether the user's values of a variable are."""
+        whole = self.whole is not None and bool(self.whole[j])
+        return whole and (j not in self.steps or isinstance(self.steps[j].step, int))
+
     @property
     def unlimited(self) -> list[int]:
         """The outputs that are only there to be shown."""
@@ -78,6 +99,8 @@ class Labels:
             "variable_names": self.variable_names,
             "signs": self.signs,
             "choice_labels": {j: options.shown for j, options in self.choices.items()} or None,
+            "variable_steps": dict(self.steps) or None,
+            "variable_conditions": dict(self.conditions) or None,
             "limit_bounds": self.bounds,
             "limit_whole": self.whole,
             "limit_names": self.output_names or None,
@@ -89,11 +112,18 @@ class Labels:
         objectives, variables = parts.texts("objective_names"), parts.texts("variable_names")
         outputs, n = parts.texts("limit_names", ()), len(variables)
         choices = {int(j): shown for j, shown in parts.value("choice_labels", dict, {}).items()}
+        steps = {int(j): Steps(*s) for j, s in parts.value("variable_steps", dict, {}).items()}
+        conditions = {
+            int(j): {int(i): tuple(map(float, values)) for i, values in needs.items()}
+            for j, needs in parts.value("variable_conditions", dict, {}).items()
+        }
         labels = cls(
             objective_names=objectives,
             variable_names=variables,
             signs=parts.array("signs", (len(objectives),)),
             choices={j: Options(shown) for j, shown in choices.items()},
+            steps=steps,
+            conditions=conditions,
             bounds=parts.array("limit_bounds", (2, n), default=None),
             whole=parts.array("limit_whole", (n,), "b", default=None),
             output_names=outputs,
@@ -101,6 +131,8 @@ class Labels:
         )
         require(len(objectives) > 0 and (np.abs(labels.signs) == 1).all())
         require(all(type(shown) is list and 0 <= j < n for j, shown in choices.items()))
+        require(all(0 <= j < n and np.isfinite([*s]).all() for j, s in steps.items()))
+        require(all(0 <= i < n for j, needs in conditions.items() for i in (j, *needs)))
         return labels
 
 

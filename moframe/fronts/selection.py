@@ -14,6 +14,7 @@ from moframe.problems.region import interval
 from moframe.problems.tolerances import exceeds
 from moframe.support.inputs import Array
 from moframe.support.labels import Options
+from moframe.support.output import listed
 
 AT_AN_END = 0.98  # of an objective's range
 STRAIGHT = 0.01  # a front whose scaled sums differ by less has no bulge to speak of
@@ -57,6 +58,17 @@ def by_reference(F: Array, reference: Array) -> int:
 
     rows = rows[is_nondominated(rest)]
     return int(rows[knee(F[rows][:, ~wished])])
+
+
+def missed(f: Array, reference: Array, names: Sequence[str], signs: Array) -> str | None:
+    """A sentence on the wishes that a point does not meet, if there are any."""
+    shortfalls = [
+        f"{names[j]} = {signs[j] * f[j]:.7g} for {signs[j] * reference[j]:.7g}"
+        for j in np.flatnonzero(exceeds(f - reference, reference)).tolist()
+    ]
+    if not shortfalls:
+        return None
+    return f"No point of this front meets every wish; the nearest has {listed(shortfalls)}."
 
 
 def _scaled(F: Array) -> Array:

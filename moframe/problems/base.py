@@ -7,6 +7,7 @@ makes more solvers applicable, or makes them faster or their answers provable.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from math import prod
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError
+from moframe.problems.coding import Conditions, Steps
 from moframe.problems.differences import subgradients
 from moframe.problems.probing import learnt, natural_lengths
 from moframe.support.inputs import (
@@ -69,7 +71,13 @@ class Problem(ABC):
     """
 
     choice_labels: Mapping[int, tuple[object, ...]] = MappingProxyType({})
-    """By a variable's index: its values 0, 1, … stand for these options, which have no order."""
+    """By a variable's index: its values 0, 1, … stand for these options."""
+    choice_orders: Mapping[int, tuple[int, ...]] = MappingProxyType({})
+    """For those whose options have an order: its values, from the least option to the greatest."""
+    variable_steps: Mapping[int, Steps] = MappingProxyType({})
+    """By a variable's index: its values 0, 1, … count these steps."""
+    variable_conditions: Conditions = MappingProxyType({})
+    """Of the variables that exist only under some values of others."""
     log_scaled: frozenset[int] = frozenset()
     """The indices of positive, bounded variables whose ratios matter, and not their differences."""
 
@@ -137,6 +145,34 @@ class Problem(ABC):
     @abstractmethod
     def evaluate(self, X: Array) -> Array:
         """A row for each row of X: the objectives, then the inequalities, then the equalities."""
+
+    def are_designs(self, X: Array) -> NDArray[np.bool_]:
+        """Whether each row is within the bounds, whole where it must be, and otherwise allowed."""
+        inside = (self.lower <= X) & (self.upper >= X)
+        return np.asarray((inside & (~self.integers | (X.round() == X))).all(axis=1))
+
+    def count_designs(self) -> float:
+        """Never too few. It is infinite if a variable is continuous."""
+        widths = self.upper - self.lower
+        return float(prod(np.where(self.integers | (widths == 0), widths + 1, np.inf).tolist()))
+
+    def nearest_designs(self, X: Array) -> Array:
+        """What a run evaluates for each row, where not every vector in the box is a design."""
+        return X
+
+    def roughly_nearest_designs(self, X: Array, centre: Array) -> tuple[Array, NDArray[np.bool_]]:
+        """A quick estimate of that for rows around a centre, and for which it has succeeded."""
+        return X, np.ones(len(X), bool)
+
+    @property
+    def has_design_constraints(self) -> bool:
+        """Whether it has constraints on x alone, which `nearest_designs` meets at no cost."""
+        return False
+
+    @property
+    def resting_values(self) -> Array:
+        """What x holds for each variable while that does not exist."""
+        return self.start
 
     def refresh(self) -> None:  # noqa: B027
         """Called before each run, to read again what the user may have changed in a model."""

@@ -76,16 +76,15 @@ def violations(problem: Problem, values: Array) -> Array:
     return np.asarray(np.maximum(excess, 0))
 
 
-def admissible(problem: Problem, X: Array) -> NDArray[np.bool_]:
-    """Whether each design is within the bounds, and whole where it must be."""
-    inside = (problem.lower <= X) & (problem.upper >= X)
-    return np.asarray((inside & (~problem.integers | (X.round() == X))).all(axis=1))
+def breaks_inequality(problem: Problem, values: Array) -> NDArray[np.bool_]:
+    """Whether one that has a value is broken. The other values may be NaN."""
+    return np.asarray((violations(problem, values)[..., : problem.n_ieq_constr] > 0).any(axis=-1))
 
 
 def strictly_feasible(problem: Problem, X: Array, values: Array) -> NDArray[np.bool_]:
     """With nothing forgiven but rounding."""
     met = np.isfinite(values).all(axis=1) & ~violations(problem, values).any(axis=1)
-    return np.asarray(met & admissible(problem, X))
+    return np.asarray(met & problem.are_designs(X))
 
 
 def precision(problem: Problem, X: Array) -> Array:

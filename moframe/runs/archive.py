@@ -21,7 +21,7 @@ from moframe.fronts.thinning import evenly, thin
 from moframe.problems.base import Problem
 from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblem
-from moframe.problems.tolerances import NEAR_TIE, TRADE_OFF, admissible, violations
+from moframe.problems.tolerances import NEAR_TIE, TRADE_OFF, violations
 from moframe.solvers.population import Population
 from moframe.support.inputs import Array
 
@@ -178,7 +178,7 @@ class Archive:
         if self._read < self._history.length:
             position, self._read = self._read, self._history.length
             X, values = self._history.since(position)
-            valid = np.isfinite(values).all(axis=1) & admissible(self.problem, X)
+            valid = np.isfinite(values).all(axis=1) & self.problem.are_designs(X)
             X, values = X[valid], values[valid]
             self._sample.extend(X, values[:, : self.problem.n_obj])
             values = self._view(values)

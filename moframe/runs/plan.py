@@ -18,7 +18,7 @@ from moframe.problems.subproblem import Subproblem
 from moframe.registry.lookup import get_scalarization
 from moframe.registry.ranking import Named
 from moframe.runs import choice
-from moframe.runs.regimes import Convex, Given, Global, Regime, Searched
+from moframe.runs.regimes import Convex, Given, Global, Regime, Searched, Unthinned
 from moframe.runs.sessions import (
     CheckedSession,
     SolverSession,
@@ -182,7 +182,7 @@ class Plan:
 
     def regime(self) -> Regime:
         problem, evaluator = self.problem, self.evaluator
-        kind: type[Regime] = Searched
+        kind: type[Regime] = Unthinned if self.all_points else Searched
         proofs = Proofs(problem)
         if self.solver and problem.convex:
             kind, proofs = Convex, Hyperplanes(problem, evaluator.history)

@@ -145,7 +145,7 @@ class Record:
         if partial:
             return run.checker.check_designs(np.empty((0, run.problem.n_var)))
         nowhere = Subproblems(run.problem, np.zeros((1, run.problem.n_obj)))
-        return run.checker.failure(nowhere, Status.INFEASIBLE, remarks.why_nothing(run))
+        return run.checker.failure(nowhere, Status.INFEASIBLE, *remarks.why_nothing(run))
 
     def _in_users_terms(
         self, points: Points, selection: Selection, guarantee: Guarantee, provenance: Provenance

@@ -4,6 +4,7 @@ front, which of those are kept, and what is guaranteed of them.
     Convex      supporting hyperplanes bound the front from below
     Global      a global solver's bounds prove zones empty, and the rest encloses the front
     Searched    nothing is proved, unless every design has been evaluated
+    Unthinned   the same, with every non-dominated design
     Given       the user's own subproblems, each with the proof that its problem allows
 
 Where a step of a proof cannot be finished, the claim gets weaker.
@@ -12,7 +13,7 @@ Where a step of a proof cannot be finished, the claim gets weaker.
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import inf, prod
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -299,20 +300,24 @@ class Searched(Regime):
         problem, history = self.problem, self.evaluator.history
         if not problem.bounded or self.evaluator.failures.count:
             return None
-        widths = problem.upper - problem.lower
-        size = prod(np.where(problem.integers | (widths == 0), widths + 1, np.inf).tolist())
-        if size > history.length:
+        if (size := problem.count_designs()) > history.length:
             return None
         X, values = history.since(0)
-        inside = tolerances.admissible(problem, X)
+        inside = problem.are_designs(X)
         outcomes = {(key_of(x), key_of(v)) for x, v in zip(X[inside], values[inside], strict=True)}
         if not len(outcomes) == len({x for x, _ in outcomes}) == size:
             return None
+        return self._best_of_all()
+
+    def _best_of_all(self) -> Population:
+        """Each feasible design that no other one dominates, by however little."""
         from moocore import is_nondominated
 
-        rows = np.flatnonzero(tolerances.strictly_feasible(problem, X, values))
-        rows = rows[is_nondominated(values[rows, : problem.n_obj])] if len(rows) else rows
-        return Population(X[rows], values[rows])
+        X, values = self.evaluator.history.since(0)
+        rows = tolerances.strictly_feasible(self.problem, X, values)
+        X, values = Population.join([Population(X[rows], values[rows]), *self.checker.forgiven])
+        best = is_nondominated(values[:, : self.problem.n_obj]) if len(X) else slice(None)
+        return Population(X[best], values[best])
 
     def _check_earlier_work(self) -> None:
         """Only the checker can say that an equality holds, by the probes that came with it."""
@@ -323,6 +328,17 @@ class Searched(Regime):
         rows = [i for i in hopeful if key_of(X[i]) in self.evaluator.earlier]
         with suppress(Exhausted):  # the variables' scales may not have been learnt
             self.checker.check_designs(X[rows], values[rows])
+
+
+class Unthinned(Searched):
+    """For `points="all"`: every non-dominated design that has been paid for."""
+
+    def _from_archive(self, only_earlier: bool = False) -> list[Points]:
+        best = self._best_of_all()
+        return [self.checker.check_designs(*best)] if len(best.X) else []
+
+    def _non_dominated(self, points: Points, ranges: Array | None) -> NDArray[np.intp]:
+        return exactly_non_dominated(points)
 
 
 class Given(Regime):

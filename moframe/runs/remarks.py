@@ -5,13 +5,16 @@ from collections import Counter
 import numpy as np
 
 from moframe.evaluation.budget import Ending
+from moframe.evaluation.outcomes import place_of
 from moframe.fronts.front import Front
 from moframe.fronts.point import Points
 from moframe.problems.base import Problem
 from moframe.problems.region import Region
+from moframe.problems.tolerances import breaks_inequality, violations
 from moframe.runs.regimes import STOPPED, Selection
 from moframe.runs.run import Run
 from moframe.solvers.base import Status
+from moframe.solvers.population import Population
 from moframe.support.inputs import Array
 from moframe.support.output import listed, readable
 
@@ -52,16 +55,44 @@ def on_front(run: Run, front: Front) -> None:
     _on_comparisons(run)
 
 
-def why_nothing(run: Run) -> str:
+def why_nothing(run: Run) -> tuple[str, Population | None]:
+    """With the design that came nearest to the limits, if they are the reason."""
+    if miss := _nearest_miss(run):
+        return f"none of {run.spent:,} evaluations was feasible; {miss[0]}", miss[1]
     if name := _undefined(run):
-        return f"{name} was unset, NaN or infinite in all {run.spent:,} evaluations"
+        return f"{name} was unset, NaN or infinite in all {run.spent:,} evaluations", None
     wanted = "on the front within the region" if run.plan.region else "feasible"
-    return f"none of {run.spent:,} evaluations was {wanted}"
+    return f"none of {run.spent:,} evaluations was {wanted}", None
+
+
+def _nearest_miss(run: Run) -> tuple[str, Population] | None:
+    """The design whose worst breach is least, as a share of that limit's usual breach."""
+    problem, (X, values) = run.problem, run.history()[0]
+    excess, allowed = violations(problem, values), problem.are_designs(X)
+    broken = np.isfinite(excess) & (excess > 0)
+    if problem.algebraic or (allowed & (excess == 0).all(axis=1)).any():
+        return None
+    if not len(rows := np.flatnonzero(allowed & broken.any(axis=1))):
+        return None
+    usual = [np.median(e[b]) if b.any() else 1 for e, b in zip(excess.T, broken.T, strict=True)]
+    worst = np.where(broken, excess / usual, 0).max(axis=1)
+    skipped = (~np.isfinite(excess)).sum(axis=1)
+    i = rows[np.lexsort((worst[rows], skipped[rows]))[0]]
+    breaches = []
+    for j in np.flatnonzero(broken[i]).tolist():
+        name, sign, limit = problem.constraint_columns[j]
+        side = "" if j >= problem.n_ieq_constr else "at most " if sign > 0 else "at least "
+        value = limit + sign * values[i, problem.n_obj + j]
+        never = "" if (excess[rows, j] == 0).any() else ", which none has met"
+        breaches.append(f"{name} = {value:.7g} for {side}{limit:.7g}{never}")
+    words = f"the nearest has {listed(breaches)}, at {place_of(problem, X[i])}"
+    return words, Population(X[[i]], values[[i]])
 
 
 def _undefined(run: Run) -> str | None:
     """The name of an objective or a constraint that has never had a value."""
-    defined = np.isfinite(run.history()[0].values)
+    values = run.history()[0].values
+    defined = np.isfinite(values[~breaks_inequality(run.problem, values)])  # those may skip it
     if len(defined) == 0 or defined.any(axis=0).all():
         return None
     return run.problem.value_names[defined.any(axis=0).argmin()]

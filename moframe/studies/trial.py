@@ -21,7 +21,7 @@ from moframe.evaluation.history import Entry
 from moframe.fronts.front import Front, encode
 from moframe.fronts.point import Points
 from moframe.problems.base import Problem
-from moframe.problems.tolerances import FEASIBILITY, admissible
+from moframe.problems.tolerances import FEASIBILITY
 from moframe.runs.choice import solver_of
 from moframe.runs.plan import PLACEMENTS, Request
 from moframe.runs.run import Run
@@ -247,7 +247,7 @@ class Trace:
         k = self._problem.n_obj
         F, G, H = np.split(values, [k, k + self._problem.n_ieq_constr], axis=1)
         evaluation = np.repeat(spent - sizes.cumsum(), sizes) + np.arange(1, len(X) + 1)
-        within_limits = admissible(self._problem, X) & ((G <= 0) & (-np.inf < G)).all(axis=1)
+        within_limits = self._problem.are_designs(X) & ((G <= 0) & (-np.inf < G)).all(axis=1)
         self._judged.append(
             Evaluated(evaluation, _identities(X), F.copy(), within_limits, H.copy())
         )

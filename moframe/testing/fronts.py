@@ -92,6 +92,8 @@ def _domain(problem: Problem, front: Front) -> Iterator[str]:
     if problem.has_integers:
         for i, j in np.argwhere(problem.integers & (X.round() != X)):
             yield f"whole numbers: point {i} has {names[j]} = {X[i, j]}"
+    for i in np.flatnonzero(~problem.are_designs(X)):
+        yield f"limits: point {i}, {X[i]}, is no design that the problem allows"
 
 
 def _dominance(front: Front, F: Array) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """No move meets an equality by chance, so each of their designs is carried onto the equalities.
 
 That is Broyden's method on the continuous variables, with steps of least length, from the slopes at
-the nearest place where they were measured. A linear equality takes one step.
+the nearest place where they were measured. A linear equality takes one step. An equality that
+no continuous variable moves, such as a count, is first met by the whole numbers.
 """
 
 import numpy as np
@@ -24,12 +25,17 @@ class Restoration:
         self._places, self._slopes = np.empty((0, self.space.n)), list[mf.Array]()
         self._lost = False
         """Whether the last slopes led nowhere, so that they should be measured again."""
+        self._whole_slopes = np.zeros((board.problem.n_eq_constr, self.space.n))
+        """Of the equalities in which only whole numbers count, for each unit of x."""
 
     def evaluate(self, X: mf.Array) -> None:
         ledger, asked, U = self.board.ledger, keys(X), self.space.encode(X)
         if self._lost or not self._slopes:
             self._measure(U[0])
         X, values = self.run.evaluate(X)
+        if self._whole_slopes.any():
+            X, values = self.run.evaluate(self._recounted(X, values[:, self._first :]))
+            U = self.space.encode(X)
         ledger.read()
         nearest = np.linalg.norm(U[:, None] - self._places, axis=2).argmin(axis=1)
         slopes, axes = np.array(self._slopes)[nearest], self.space.smooth
@@ -63,6 +69,13 @@ class Restoration:
         for i in np.flatnonzero(met & self._hopeful(values) & ~ledger.feasible[rows]):
             ledger.feasible[rows[i]] = self.run.check_design(X[i]).feasible
 
+    def _recounted(self, X: mf.Array, residuals: mf.Array) -> mf.Array:
+        counts = np.asarray(self._whole_slopes.any(axis=1))
+        excess = np.nan_to_num(residuals[:, counts], posinf=0, neginf=0)
+        linear = mf.Linearized(X, excess, self._whole_slopes[counts], counts[counts])
+        scales = self._whole_slopes.any(axis=0) * self.board.rng.uniform(0.2, 1, X.shape)
+        return linear.projected(self.board.problem, scales)
+
     def _hopeful(self, values: mf.Array) -> np.ndarray:
         board = self.board
         if len(board.leaders) == 0:
@@ -93,3 +106,12 @@ class Restoration:
         self._places = np.vstack([self._places, u])
         slopes = np.nan_to_num((residuals[1:] - residuals[0]).T / steps, posinf=0, neginf=0)
         self._slopes = [*self._slopes, slopes]
+        space, counts = self.space, ~slopes.any(axis=1)
+        whole = np.intersect1d(space.free, np.flatnonzero(space.whole & ~space.choices))
+        if counts.any() and len(whole) and len(axes):
+            X = np.tile(space.decode(u), (len(whole), 1))
+            units = np.where(X[0] < space.problem.upper, 1, -1)[whole]
+            X[np.arange(len(whole)), whole] += units
+            changes = self.run.evaluate(X).values[:, self._first :] - residuals[0]
+            rates = np.nan_to_num(changes.T / units, posinf=0, neginf=0)
+            self._whole_slopes[:, whole] = rates * counts[:, None]

@@ -32,7 +32,7 @@ class Ledger:
         """The columns of `values` that have one: objectives under a region's caps, constraints."""
         self.n_inequalities = len(self.limited) - problem.n_eq_constr
         self.violation = np.empty(0)
-        """Of the scaled constraints: 0 if they are met, and infinite if the evaluation failed."""
+        """Of the scaled constraints: 0 if they are met, and infinite if the call told nothing."""
         self.radius = np.empty(0)
         """Within which a model has been trusted around each design."""
         self.feasible = np.empty(0, bool)
@@ -55,10 +55,13 @@ class Ledger:
         self.U[first:last], self.values[first:last] = U, values
         self.rows.update(zip(keys(X), range(first, last), strict=True))
         self.radius[first:last] = FIRST_RADIUS
-        admissible = (self.space.decode(U) - X == 0) | ~self.space.whole
-        admissible &= (self.space.lower <= U) & (self.space.upper >= U)
-        self.values[first:last][~admissible.all(axis=1)] = np.nan
-        self.feasible[first:last] = self.violations(self.values[first:last], slack=0) == 0
+        # A measurement from beside the allowed designs teaches the models, but cannot lead.
+        allowed = self.space.problem.are_designs(X)
+        self.space.remember(X[allowed])
+        meaningful = np.isfinite(U) & (~self.space.whole | (X.round() == X))
+        self.values[first:last][~meaningful.all(axis=1)] = np.nan
+        met = self.violations(self.values[first:last], slack=0) == 0
+        self.feasible[first:last] = met & allowed
         if first < SAMPLE and len(self.spreads):
             self.spreads = self._spreads()
             first = 0
@@ -71,7 +74,14 @@ class Ledger:
         excess = (values[:, self.limited] - self.limits) / self.spreads
         if self._run.problem.n_eq_constr:
             excess[:, self.n_inequalities :] = np.abs(excess[:, self.n_inequalities :]) - slack
-        return np.where(defined, np.maximum(excess, 0).sum(axis=1), np.inf)
+        total = np.maximum(excess, 0).sum(axis=1)
+        if defined.all():
+            return np.asarray(total)
+        # A call that finds a limit broken may skip the rest. A skipped limit counts as broken too.
+        measured = np.isfinite(excess)
+        broken = (measured & (excess > 0))[:, : self.n_inequalities].any(axis=1)
+        partial = np.where(measured, np.maximum(excess, 0), 1).sum(axis=1)
+        return np.where(defined, total, np.where(broken, partial, np.inf))
 
     def find(self, designs: list[bytes]) -> Rows:
         """Their rows, and −1 for each that has no outcome yet."""
@@ -84,9 +94,12 @@ class Ledger:
     def _spreads(self) -> mf.Array:
         """How far from its limit each limited value usually is."""
         values = self.values[: self.count]
-        sizes = np.abs(values[np.isfinite(values).all(axis=1)][:, self.limited] - self.limits)
+        sizes = np.abs(values[self.violations(values) < np.inf][:, self.limited] - self.limits)
         if len(sizes) == 0:
             return self.spreads
+        for j in np.flatnonzero(~np.isfinite(sizes).all(axis=0)).tolist():
+            measured = np.isfinite(sizes[:, j])
+            sizes[~measured, j] = np.median(sizes[measured, j]) if measured.any() else 1
         typical = np.median(sizes, axis=0)
         # Later designs are carried onto the equalities, so those go by a mean, without penalties.
         scattered = sizes[: len(self.space.free) + 2]

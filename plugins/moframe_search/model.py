@@ -102,3 +102,43 @@ class Model:
         )
         distances = squares.sum(axis=1)[:, None] + self._norms - 2 * products
         return polynomial, np.sqrt(np.maximum(distances, 0))
+
+
+class Patchwork:
+    """Where some calls have skipped outputs: a Model for the values that the same designs have."""
+
+    def __init__(self, S: mf.Array, values: mf.Array) -> None:
+        self._S, self._width = S, values.shape[1]
+        patterns, kinds = np.unique(np.isfinite(values).T, axis=0, return_inverse=True)
+        self._parts = []
+        for kind, rows in enumerate(patterns):
+            columns = np.flatnonzero(kinds.ravel() == kind)
+            if rows.sum() > 1:
+                self._parts.append((columns, Model(S[rows], values[rows][:, columns])))
+            else:  # nothing is known of their slopes
+                level = np.tile(values[rows][:, columns].sum(axis=0), (len(S), 1))
+                self._parts.append((columns, Model(S, level)))
+
+    def predict(self, S: mf.Array) -> tuple[mf.Array, mf.Array]:
+        values = np.empty((len(S), self._width))
+        for columns, model in self._parts:
+            values[:, columns] = model.predict(S)[0]
+        return values, np.linalg.norm(S[:, None] - self._S, axis=2)
+
+    def linearize(self, s: mf.Array) -> tuple[mf.Array, mf.Array]:
+        values, jacobian = np.empty(self._width), np.empty((self._width, len(s)))
+        for columns, model in self._parts:
+            values[columns], jacobian[columns] = model.linearize(s)
+        return values, jacobian
+
+    def derivatives(self, count: int) -> tuple[mf.Array, mf.Array]:
+        n = self._S.shape[1]
+        slopes, hessians = np.empty((count, n)), np.empty((count, n, n))
+        for columns, model in self._parts:
+            if len(first := columns[columns < count]):
+                slopes[first], hessians[first] = model.derivatives(len(first))
+        return slopes, hessians
+
+
+def model_of(S: mf.Array, values: mf.Array) -> Model | Patchwork:
+    return Model(S, values) if np.isfinite(values).all() else Patchwork(S, values)

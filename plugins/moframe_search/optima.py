@@ -6,7 +6,7 @@ import numpy as np
 
 import moframe as mf
 from moframe_search.leaderboard import Leaderboard
-from moframe_search.model import Model
+from moframe_search.model import Model, Patchwork
 
 MOST_VARIABLES = 60  # both methods factor matrices of this order
 WEIGHTINGS = 5
@@ -19,7 +19,7 @@ class Frame(NamedTuple):
     """A model, and where it holds."""
 
     board: Leaderboard
-    model: Model
+    model: Model | Patchwork
     centre: mf.Array
     origin: mf.Array
     """The centre's features."""

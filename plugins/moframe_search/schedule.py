@@ -35,7 +35,7 @@ class Schedule:
         self._queue: list[mf.Array] = []
         self._judged_at, self._price = -1, 1.0 + 4 * (equalities > 0)
         """The price is a design's evaluations: several, where it must be carried to equalities."""
-        self._enumerates = space.size <= (horizon if enumerates else 1)
+        self._enumerates = board.problem.count_designs() <= (horizon if enumerates else 1)
         self.gain = 0.0
         """Of all moves so far."""
         self.ledger.read()

@@ -22,9 +22,12 @@ class BlackBoxSearch(mf.Strategy):
     needs_solver = False
 
     def refusal(self, plan: mf.Plan) -> str | None:
-        listable = plan.problem.integers.all() and plan.automatic and not plan.solves_globally
-        endless = plan.all_points and not listable
-        return "it takes points='all' only for integer variables" if endless else None
+        listable = plan.automatic and not plan.solves_globally
+        if plan.all_points and not (
+            listable and (plan.problem.integers.all() or needs_search(plan))
+        ):
+            return "it takes points='all' only where it leads a search"
+        return None
 
     def suitability(self, plan: mf.Plan) -> float:
         leads = plan.automatic or (plan.parameters is not None and plan.solver is None)

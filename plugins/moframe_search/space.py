@@ -7,10 +7,11 @@ import numpy as np
 import moframe as mf
 
 UNBOUNDED_SPAN = 4.0  # natural lengths around the start that stand in for a missing bound
+DIGITS = 11  # of u, to which two designs of a restricted problem are the same
 
 
 class Space:
-    """u = (x − origin) / width, with the logarithm of x where that is its scale.
+    """u = (x − origin) / width, of x's logarithm or an option's rank where that is its scale.
 
     The origin is 0 if the box holds it, so that a small answer in a huge box keeps its digits.
     """
@@ -18,9 +19,19 @@ class Space:
     def __init__(self, problem: mf.Problem) -> None:
         self.problem, self.n = problem, problem.n_var
         self._log = np.isin(np.arange(self.n), list(problem.log_scaled))
+        self._orders = {
+            j: np.array(order)
+            for j, order in problem.choice_orders.items()
+            if list(order) != sorted(order)
+        }
         self.whole = problem.integers
-        self.choices = np.isin(np.arange(self.n), list(problem.choice_labels))
-        lower, upper, start = map(self._warped, (problem.lower, problem.upper, problem.start))
+        unordered = problem.choice_labels.keys() - problem.choice_orders.keys()
+        self.choices = np.isin(np.arange(self.n), list(unordered))
+        """Those without an order."""
+        self.restricted = bool(problem.variable_conditions) or problem.has_design_constraints
+        """Whether some vectors in the box stand for other designs."""
+        self._designs: dict[bytes, mf.Array] = {}
+        lower, upper, start = map(self._logged, (problem.lower, problem.upper, problem.start))
         low, high = lower, upper
         if not np.isfinite(upper - lower).all():
             reach = UNBOUNDED_SPAN / 2 * np.maximum(problem.variable_scales, self.whole)
@@ -32,29 +43,69 @@ class Space:
             (bound - self._origin) / self._width for bound in (lower, upper, low, high)
         )
         """The bounds, which may be infinite, and the finite box to sample in."""
-        self.grain = np.where(self.whole & ~self._log, 1 / self._width, 0)
-        """The step from one whole number to the next."""
+        self.grain = self.grain_at(self.high)
+        """The least step from one whole number to the next."""
         self.smooth = np.flatnonzero((high > low) & ~self.whole)
         self.levels = np.where(self.whole, problem.upper - problem.lower + 1, inf)
         self.size = prod(np.where(high > low, self.levels, 1).tolist())
-        """The number of designs."""
+        """The number of vectors in the box."""
 
     def encode(self, X: mf.Array) -> mf.Array:
-        return np.asarray((self._warped(X) - self._origin) / self._width)
+        if self._orders:
+            X = X.copy()
+            for j, order in self._orders.items():
+                X[..., j] = np.argsort(order).take(X[..., j].astype(int), mode="clip")
+        return np.asarray((self._logged(X) - self._origin) / self._width)
 
     def decode(self, U: mf.Array) -> mf.Array:
-        """The nearest designs: within the bounds, exactly on those that are reached, and whole."""
+        """The nearest designs that the problem allows."""
+        X = self.in_box(U)
+        if not self.restricted:
+            return X
+        return self.remember(self.problem.nearest_designs(X.reshape(-1, self.n))).reshape(U.shape)
+
+    def remember(self, X: mf.Array) -> mf.Array:
+        """Each design as it was first seen.
+
+        A move that the restrictions undo gives its parent again, but for the rounding on the way.
+        """
+        if not self.restricted:
+            return X
+        places = self.encode(X).round(DIGITS) + 0.0
+        first = [self._designs.setdefault(u.tobytes(), x) for u, x in zip(places, X, strict=True)]
+        return np.reshape(first, X.shape)
+
+    def in_box(self, U: mf.Array) -> mf.Array:
+        """The nearest vectors: within the bounds, exactly on those that are reached, and whole."""
         problem, X = self.problem, self._origin + U * self._width
         if self._log.any():
             X[..., self._log] = np.exp(X[..., self._log])
         X = np.where(self.lower >= U, problem.lower, np.where(self.upper <= U, problem.upper, X))
         X = np.where(self.whole, X.round(), X) if problem.has_integers else X
-        return np.asarray(np.minimum(np.maximum(X, problem.lower), problem.upper) + 0.0)
+        X = np.minimum(np.maximum(X, problem.lower), problem.upper) + 0.0
+        for j, order in self._orders.items():
+            X[..., j] = order.take(X[..., j].astype(int), mode="clip")
+        return np.asarray(X)
 
     def snap(self, U: mf.Array) -> mf.Array:
         if self.problem.has_integers:
-            return self.encode(self.decode(U))
+            return self.encode(self.in_box(U))
         return np.asarray(np.minimum(np.maximum(U, self.lower), self.upper))
+
+    def candidates(self, U: mf.Array, centre: mf.Array) -> tuple[mf.Array, np.ndarray]:
+        """About where each would be evaluated, and whether that could be told from this centre."""
+        if not self.restricted:
+            return self.snap(U), np.ones(len(U), bool)
+        X, told = self.problem.roughly_nearest_designs(self.in_box(U), self.in_box(centre))
+        return self.encode(X), told
+
+    def grain_at(self, U: mf.Array) -> mf.Array:
+        """The step to a neighbouring whole number, which shrinks along a log scale."""
+        logs = self._log & self.whole
+        if not logs.any():
+            return np.asarray(self.whole / self._width)
+        numbers = np.exp(np.where(logs, self._origin + U * self._width, 0))
+        return np.asarray(np.where(logs, 1 / numbers, self.whole) / self._width)
 
     def from_cube(self, shares: mf.Array) -> mf.Array:
         """Each whole number gets an equal part of the cube, the first and the last too."""
@@ -76,9 +127,9 @@ class Space:
             return U
         U, hit = self.snap(U), (rng.random(U.shape) < chance) & self.whole
         up = np.where(self.lower >= U, True, (rng.random(U.shape) < 0.5) & (self.upper > U))
-        stepped = U + np.where(up, self.grain, -self.grain)
+        stepped = U + np.where(up, 1, -1) * self.grain_at(U)
         other = np.where(self.choices, self.from_cube(rng.random(U.shape)), stepped)
         return np.where(hit, other, U)
 
-    def _warped(self, X: mf.Array) -> mf.Array:
+    def _logged(self, X: mf.Array) -> mf.Array:
         return np.log(X, out=np.array(X, float), where=self._log) if self._log.any() else X

@@ -8,7 +8,7 @@ import numpy as np
 import moframe as mf
 from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import Rows
-from moframe_search.model import Model
+from moframe_search.model import model_of
 from moframe_search.optima import Frame, constrained_optimum, newton_steps
 
 Appraisal: TypeAlias = Callable[[mf.Array], mf.Array]
@@ -37,7 +37,7 @@ class TrustRegion:
         usable[0] = True
         fitted = nearest[usable]
         length = float(distances[fitted[len(fitted) * 4 // 5]]) or radius
-        model = Model(steps[fitted] / length, ledger.values[rows[fitted]])
+        model = model_of(steps[fitted] / length, ledger.values[rows[fitted]])
         self._frame = Frame(board, model, self.u, origin, length, radius)
         self._neighbours, self._failed = ledger.U[rows[fitted]], steps[nearest[~usable]] / length
         # The candidates so far, with what the model predicts of them.
@@ -68,11 +68,12 @@ class TrustRegion:
 
     def _consider(self, U: mf.Array, appraise: Appraisal) -> None:
         board, frame = self.board, self._frame
-        reach = np.maximum(self.radius, self.space.grain + self.space.choices)
-        U = self.space.snap(np.clip(U, self.u - reach, self.u + reach))
+        reach = np.maximum(self.radius, self.space.grain_at(self.u) + self.space.choices)
+        U, allowed = self.space.candidates(np.clip(U, self.u - reach, self.u + reach), self.u)
         S = frame.steps(U)
         values, distances = frame.model.predict(S)
         excess, nearest = board.ledger.violations(values), distances.min(axis=1)
+        excess += LIKELY_TO_FAIL * ~allowed
         if len(self._failed):  # a design is taken to fail if its nearest neighbour has
             from_failures = np.linalg.norm(S[:, None] - self._failed, axis=2).min(axis=1)
             excess += LIKELY_TO_FAIL * (from_failures < nearest)

@@ -13,7 +13,7 @@ import moframe as mf
 
 from .kinds import KINDS, one_of
 from .models import Model
-from .posing import Units, design, outputs
+from .posing import Units, design, is_allowed, outputs, present
 
 
 @dataclass
@@ -109,6 +109,52 @@ def make_case(seed):
 # A twist changes a case if it fits, and returns whether it does.
 
 
+def steps(case, rng):
+    """Whole variables that the user sees as 0.1, 0.35, 0.6 and so on."""
+    if "searched" not in case.tags:
+        return False
+    case.model.traits["stepped"] = case.model.whole & ~case.model.traits["choices"]
+    return case.model.traits["stepped"].any()
+
+
+def conditional(case, rng):
+    """The first variable exists only under some values of the last, and otherwise counts as 0."""
+    model = case.model
+    if "searched" not in case.tags or len(model.whole) < 2 or not model.whole[-1]:
+        return False
+    if model.n_equalities and not model.whole.all():
+        return False
+    values = rng.permutation(int(model.upper[-1]) + 1)[: rng.integers(1, 3)].tolist()
+    model.traits["when"], inner = values, model.black_box
+    model.black_box = lambda z: inner(present(model, z))
+    return True
+
+
+def design_constraint(case, rng):
+    """On a weighted sum of the variables. No call may break it, so there the model has no value."""
+    model = case.model
+    if "searched" not in case.tags or model.n_equalities:
+        return False
+    weights = rng.integers(1, 4, len(model.whole))
+    level, inner = weights @ present(model, model.random_design(rng)), model.black_box
+    model.traits["rule"] = one_of(rng, "inequalities", "equalities"), weights, level
+    model.black_box = lambda z: inner(z) if is_allowed(model, z) else None
+    return True
+
+
+def skips(case, rng):
+    """A call that finds a limit broken gives no objectives."""
+    case.model.traits["skips"] = "searched" in case.tags
+    return case.model.traits["skips"]
+
+
+def all_paid(case, rng):
+    if "searched" not in case.tags:
+        return False
+    case.options["points"] = "all"
+    return True
+
+
 def signs(case, rng):
     if "regression" in case.tags:
         return False
@@ -141,13 +187,14 @@ def variable_offsets(case, rng):
     if "regression" in case.tags:
         return False
     shifts = rng.choice([0, 3, -10, 1000 if "called" in case.tags else 20], len(case.model.whole))
-    case.units.shifts = shifts * case.units.scales * ~case.model.traits.get("choices", np.False_)
+    counted = case.model.traits.get("choices", np.False_) | case.model.traits.get("stepped", False)
+    case.units.shifts = shifts * case.units.scales * ~counted
     return True
 
 
 def start(case, rng):
     model = case.model
-    if "called" not in case.tags or not model.answers.ends:
+    if "called" not in case.tags or "rule" in model.traits or not model.answers.ends:
         return False
     end, _ = one_of(rng, *model.answers.ends)
     distance = one_of(rng, 0, 1e-11, 1e-7, 1e-3, 1e3)
@@ -255,6 +302,7 @@ def known(case, rng):
         return False
     model, rows = case.model, []
     case.known = [model.random_design(rng) for _ in range(rng.integers(1, 5))]
+    case.known = [z for z in case.known if is_allowed(model, z)]
     for z in case.known:
         told = "searched" in case.tags and rng.random() < 0.7 and outputs(model, case.units, z)
         finite = told and np.isfinite(list(told.values())).all()
@@ -319,6 +367,11 @@ def ask_and_tell(case, rng):
 
 
 TWISTS = {
+    steps: 0.25,
+    conditional: 0.25,
+    design_constraint: 0.25,
+    skips: 0.25,
+    all_paid: 0.15,
     signs: 0.5,
     units: 0.4,
     offsets: 0.35,

@@ -14,6 +14,7 @@ import moframe as mf
 from moframe.testing import check_front
 
 from .models import Table
+from .posing import is_allowed
 from .trials import carry_out
 
 PROVED = 2e-7  # by which a witness must beat a proof; a solver's duals are good to 1e-7
@@ -264,6 +265,24 @@ def given_parameters(seen):
                 yield f"given: for {row}, {found[1]} beats every point"
 
 
+def possible_calls(seen):
+    for z in seen.trial.calls:
+        if not is_allowed(seen.model, z):
+            yield f"impossible: {z} was tried"
+
+
+def all_paid(seen):
+    """A search for all points loses none that it has seen."""
+    if (
+        seen.searched
+        and seen.trial.options.get("points") == "all"
+        and "jobs" not in seen.case.twists
+    ):
+        for f in seen.pareto:
+            if not (f + 1e-9 >= seen.F).all(axis=1).any():
+                yield f"all: {f} is missing"
+
+
 def budgets(seen):
     trial, front = seen.trial, seen.front
     most = trial.options.get("max_evaluations", np.inf)
@@ -344,6 +363,8 @@ JUDGEMENTS = [
     ends,
     given_parameters,
     completeness,
+    possible_calls,
+    all_paid,
     budgets,
     ending,
     resumption,

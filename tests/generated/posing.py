@@ -95,30 +95,60 @@ def functions(model, units, on_call):
     )
 
 
+ORIGIN, STEP = 0.1, 0.25  # of a whole variable that is posed in steps
+
+
+def exists(model, z):
+    """Whether the first variable does."""
+    return "when" not in model.traits or z[-1] in model.traits["when"]
+
+
+def present(model, z):
+    return z if exists(model, z) else np.append(0, z[1:])
+
+
+def is_allowed(model, z):
+    if "rule" not in model.traits:
+        return True
+    kind, weights, level = model.traits["rule"]
+    excess = weights @ present(model, z) - level
+    return (abs(excess) if kind == "equalities" else excess) < 1e-9
+
+
+def cell(model, j, x):
+    if "choices" in model.traits and model.traits["choices"][j]:
+        return f"option {x:g}"
+    if "stepped" in model.traits and model.traits["stepped"][j]:
+        return ORIGIN + STEP * float(x)
+    return int(x) if model.whole[j] else float(x)
+
+
 def design(model, units, z):
     """By the variables' names, as a Simulation's function gets it."""
-    choices = model.traits.get("choices", np.zeros(len(z), bool))
-    cells = [
-        f"option {x:g}" if is_choice else int(x) if is_whole else float(x)
-        for x, is_whole, is_choice in zip(units.x(z), model.whole, choices, strict=True)
-    ]
-    return dict(zip(variable_names(model), cells, strict=True))
+    cells = {name: cell(model, j, units.x(z)[j]) for j, name in enumerate(variable_names(model))}
+    return cells if exists(model, z) else dict(list(cells.items())[1:])
 
 
-def undesign(units, cells):
-    return units.z(np.array([float(str(cell).removeprefix("option ")) for cell in cells.values()]))
+def undesign(model, units, cells):
+    cells = {"x1": cell(model, 0, units.shifts[0])} | cells
+    x = np.array([float(str(cell).removeprefix("option ")) for cell in cells.values()])
+    return units.z(np.where(model.traits.get("stepped", False), np.rint((x - ORIGIN) / STEP), x))
 
 
 def outputs(model, units, z):
     """By name, or None where the call fails."""
     if (values := model.values(z)) is None:
         return None
-    return dict(zip(column_names(model), units.shown(values).tolist(), strict=True))
+    named = list(zip(column_names(model), units.shown(values).tolist(), strict=True))
+    inequalities = values[model.n_obj : len(values) - model.n_equalities]
+    skipped = model.traits.get("skips") and (inequalities > 1e-6).any()
+    return dict(named[model.n_obj :] if skipped else named)
 
 
 def simulation(model, units, on_call):
     def run(**cells):
-        on_call(z := undesign(units, cells))
+        on_call(z := undesign(model, units, cells))
+        assert ("x1" in cells) == exists(model, z)
         if (found := outputs(model, units, z)) is None:
             raise RuntimeError("The mesh has failed.")
         return found
@@ -126,12 +156,20 @@ def simulation(model, units, on_call):
     variables = {}
     for j, name in enumerate(variable_names(model)):
         low, high = units.x(model.lower)[j], units.x(model.upper)[j]
+        sides, when = (cell(model, j, low), cell(model, j, high)), None
+        if j == 0 and "when" in model.traits:
+            values = [cell(model, -1, units.shifts[-1] + z) for z in model.traits["when"]]
+            when = {variable_names(model)[-1]: values}
         if model.traits["choices"][j]:
-            variables[name] = mf.Choice([f"option {i}" for i in range(int(high) + 1)])
+            variables[name] = mf.Choice([f"option {i}" for i in range(int(high) + 1)], when=when)
+        elif isinstance(sides[0], int):
+            variables[name] = mf.Integer(*sides, when=when)
         else:
-            variables[name] = (
-                mf.Integer(int(low), int(high)) if model.whole[j] else mf.Real(low, high)
-            )
+            variables[name] = mf.Real(*sides, step=STEP if model.whole[j] else None, when=when)
+    rules = {}
+    if "rule" in model.traits:
+        kind, weights, total = model.traits["rule"]
+        rules[kind] = [lambda cells: weights @ undesign(model, units, cells) - total]
     names, k, limits = column_names(model), model.n_obj, {}
     for i, level in list(enumerate(units.shown(np.zeros(len(names)))))[k:]:
         limits[names[i]] = (None, level) if units.signs[i] > 0 else (level, None)
@@ -143,6 +181,7 @@ def simulation(model, units, on_call):
         minimize=[name for name, sign in zip(names[:k], units.signs, strict=False) if sign > 0],
         maximize=[name for name, sign in zip(names[:k], units.signs, strict=False) if sign < 0],
         limits=limits,
+        **rules,
         start=None if units.start is None else design(model, units, units.start),
     )
 

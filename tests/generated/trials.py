@@ -126,7 +126,7 @@ def ask_and_tell(trial):
         asked := search.ask(case.asks)
     ):
         designs = [*asked[::-1], asked[0]]
-        Z = [undesign(case.units, cells) for cells in designs]
+        Z = [undesign(case.model, case.units, cells) for cells in designs]
         search.tell(designs, [outputs(case.model, case.units, z) for z in Z])
         trial.calls += Z
     return search.front()

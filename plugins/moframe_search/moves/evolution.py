@@ -49,7 +49,9 @@ class Evolution(Move):
         if len(rows) == 0:
             return rows
         F = self.board.floors.lifted(self.ledger.F[rows])
-        violation = self.ledger.violation[rows] * constrained
+        skipped = ~np.isfinite(F.sum(axis=1))  # their objectives, for a broken limit
+        violation = self.ledger.violation[rows] * (constrained | skipped)
+        F = np.where(skipped[:, None], 0, F)
         ranks, room, met = np.zeros(len(rows)), np.zeros(len(rows)), violation == 0
         if met.any():
             ranks[met] = pareto_rank(F[met])

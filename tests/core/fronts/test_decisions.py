@@ -69,11 +69,11 @@ def test_select_takes_names_and_partial_wishes(bracket):
     assert bracket.select(weights={"life": 1})["life"] == life.max()
     assert bracket.select(reference={"mass": 15})["life"] == life[mass <= 15].max()
     assert bracket.select(reference={"life": 15})["mass"] == mass[life >= 15].min()
-    assert bracket.select(reference={"mass": 0}).row == 0
-    assert (
-        bracket.select(reference={"life": 20, "mass": 5}).row
-        == bracket.select(reference=[5, 20]).row
-    )
+    with pytest.warns(mf.MoframeWarning, match=f"has mass = {mass[0]:.7g} for 0."):
+        assert bracket.select(reference={"mass": 0}).row == 0
+    wishes = {"life": 20, "mass": 5}, [5, 20]
+    with pytest.warns(mf.MoframeWarning, match="life = .* for 20"):
+        assert len({bracket.select(reference=wish).row for wish in wishes}) == 1
     with pytest.raises(mf.InputError, match="did you mean 'mass'"):
         bracket.select(weights={"mas": 1})
 

@@ -53,7 +53,8 @@ def test_select():
     front = front_of([[0, 1000], [1, 300], [4, 100], [10, 0]])
     assert front.select("knee").f.tolist() == [1, 300]
     assert front.select(weights=[1, 1]).f.tolist() == [10, 0]
-    assert front.select(reference=[5, 50]).f.tolist() == [4, 100]
+    with pytest.warns(mf.MoframeWarning, match="meets every wish; the nearest has .* = 100 for 50"):
+        assert front.select(reference=[5, 50]).f.tolist() == [4, 100]
     with pytest.raises(mf.InputError, match="one of"):
         front.select("knee", weights=[1, 1])
 
