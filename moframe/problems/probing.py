@@ -90,7 +90,7 @@ def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[floa
             return None
         falls = values.min(axis=0) < at_start - 1e-13 * np.abs(at_start)
         uncrossed = ((values * np.sign(at_start)).min(axis=0) > 0) & (falls | (at_start < 0))
-        return np.r_[falls[:k], uncrossed[k:], (probes[:, j] == wanted).any()]
+        return np.hstack([falls[:k], uncrossed[k:], (probes[:, j] == wanted).any()])
 
     # Go down until nothing has happened that very short steps show to be ahead, and then up.
     short = [d for d in (-4, -10, -DECADES) if 10.0**d * guess > least_steps(problem.start[j])]

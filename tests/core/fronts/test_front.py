@@ -1,9 +1,11 @@
 """Dominance, hypervolume, tables, plots and storage."""
 
+import io
 import json
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -110,6 +112,16 @@ def test_format_version_1_opens():
     assert front.X.ravel() == pytest.approx([3, 1, 1.75, 0, 0, 0])
     assert [point.status for point in front.points] == ["optimal"] * 3
     assert 0 < front.error_bound < 0.2
+
+
+def test_format_version_2_opens():
+    """The table beside the file was written with it."""
+    front = mf.load(ROOT / "tests/data/front-v2.npz")
+    table = pd.read_csv(ROOT / "tests/data/front-v2.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(front.to_csv()))[table.columns], table)
+    assert front["stress"] == pytest.approx(500 / front["width"])
+    assert (front.partial, front.evaluations) == (True, 30)
+    assert front.within == {"mass": (None, 60)}
 
 
 def test_a_later_format_is_refused(tmp_path):
