@@ -1,7 +1,7 @@
 """The models to choose among: the front at a geometric ladder of λ, from the simplest down."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -65,6 +65,19 @@ class Candidates:
         parts = np.abs(Y) * problem.system.lengths * (problem.system.factors > 0)
         Y[(parts > 0) & (parts < 1e-6 * np.nanmax(parts)) & (problem.start == 0)] = 0
         return problem.design.to_user(Y)
+
+    def front_through(self, index: int) -> mf.Front:
+        """The front of the `models`. Among equal ones, the given candidate is its member."""
+        front, points = self.front, self.front.points
+        if (cleared := np.any(self.models != points.x, axis=1) & points.feasible).any():
+            f = np.where(cleared[:, None], self.problem.evaluate(self.models), points.f)
+            gap = points.gap + np.maximum(np.vecdot(points.weights, f - points.f), 0)
+            status = np.where(cleared & points.solved, mf.Status.CONVERGED.value, points.status)
+            points = replace(points, x=self.models, f=f, gap=gap, status=status)
+        order, F = front.order.copy(), points.f[front.order]
+        distances = np.abs(F - points.f[index]) @ (1 / (np.ptp(F, axis=0) + 1e-300))
+        order[distances.argmin()] = index
+        return replace(front, points=points, order=order)
 
     @property
     def coefficients(self) -> mf.Array:

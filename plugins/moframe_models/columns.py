@@ -87,5 +87,5 @@ def predictor_of(column: Number | Category) -> Predictor:
         has_gaps = column.missing is not None
         return Predictor(column.name, None, column.unit, column.range, column.fill, has_gaps)
     if column.counts is None:
-        raise mf.InputError("This model was stored before models had a front; fit it again.")
+        raise mf.InputError("This model was stored without a front; fit it again to get one.")
     return Predictor(column.name, column.counts)

@@ -4,13 +4,20 @@ import re
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import moframe as mf
 
-FILES = ("model.json", "report.html", "front.csv", "front.png", "candidates.csv")
+if TYPE_CHECKING:
+    from moframe_models.model import Model
+
+FILES = (
+    "model.json", "report.html", "front.csv", "front.png", "candidates.csv", "front.npz",
+    "front.html",
+)  # fmt: skip
 
 
 def _option(panel: str, text: str) -> object:
@@ -69,6 +76,7 @@ def regress(
     from moframe_models.figures import overview
     from moframe_models.recipes import recipes
     from moframe_models.summary import print_summary
+    from moframe_models.wording import title
     from moframe_paths import is_small
     from moframe_tables import Table
 
@@ -101,7 +109,8 @@ def regress(
         )  # fmt: skip
     problem = choice.problem
     small = is_small(problem.loss, problem.penalty, *problem.design.shape)
-    small &= choice.front.solver == "path" and solver in ("auto", "path")
+    small &= choice.candidates.front.solver == "path" and solver in ("auto", "path")
+    small &= scalarization in ("auto", "weighting", "epsilon-constraint")  # `path` takes no other
     with mf.progress_bar() as progress, mf.interpreted(small), warnings.catch_warnings():
         for note in choice.notes:  # the summary has them
             warnings.filterwarnings("ignore", re.escape(note))
@@ -116,16 +125,28 @@ def regress(
             front.to_csv(),
             mf.png(overview(choice, front)),
             choice.to_frame().to_csv(index=False).encode(),
+            _saved(choice.front),
+            choice.front.report(title(choice)),
         )
     mf.write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
     print_summary(choice, front)
-    print(mf.printable(f"Wrote {mf.listed(FILES)} in {out}"))
+    print(mf.printable(f"Wrote {', '.join(FILES)} in {out}"))
+
+
+def _saved(front: mf.Front) -> bytes:
+    """Its file's content, so that all results can be replaced together."""
+    with TemporaryDirectory() as folder:
+        front.save(path := Path(folder, "front.npz"))
+        return path.read_bytes()
 
 
 def predict(
     model: Annotated[Path, Argument(help="A model.json from `moframe regress`.")],
     data: DataFile,
     out: Annotated[Path, Option(help="The CSV or TSV file to write.")] = Path("predictions.csv"),
+    point: Annotated[
+        int | None, Option(help="Use this point of the front beside the model, as its page counts.")
+    ] = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
@@ -142,6 +163,8 @@ def predict(
     if out.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise mf.InputError(f"--out must name a .csv, .tsv or .txt file, not {out}.")
     fitted = load_model(model)
+    if point is not None:
+        fitted = _at_point(fitted, model.with_name("front.npz"), point)
     predictions = Predictions(
         fitted, data, missing_values or (), decimal=decimal, encoding=encoding, sheet=sheet,
         skip_rows=skip_rows or (),
@@ -152,3 +175,13 @@ def predict(
     done = f"Wrote predictions of {fitted.target!r} to {out}"
     for line in filter(None, [*predictions.source.notes, commas, score.sentence(), done]):
         print(mf.printable(line))
+
+
+def _at_point(chosen: "Model", path: Path, number: int) -> "Model":
+    front = mf.load(path)
+    if not 1 <= number <= len(front):
+        raise mf.InputError(f"--point must be from 1 to {len(front)}, the points of {path}.")
+    model = chosen.at(front[number - 1])
+    if not any(chosen.at(point).columns == chosen.columns for point in front):
+        raise mf.InputError(f"The model was not chosen from the front in {path}.")
+    return model

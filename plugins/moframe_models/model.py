@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,11 +13,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 import moframe as mf
-from moframe_models.columns import Category, Number, Offset, offset_of
+from moframe_models.columns import Category, Number, Offset, columns_of, offset_of, predictor_of
 from moframe_models.formula import Formula
 from moframe_models.predictions import Predictions
 
 FORMAT, VERSION = "moframe-model", 3
+FIGURES = ("lambda", "error", "se", "explained")
+"""A candidate's facts. As columns of a front, its size follows them, and then any `factor`."""
 
 
 class Model(Formula):
@@ -49,6 +52,29 @@ class Model(Formula):
         """The likelier class of each row, or None where there is no prediction."""
         return self.labels(self.predict(data, **options))
 
+    def at(self, point: mf.Member) -> "Model":
+        """The model of another point, on the front that this one was chosen from."""
+        predictors = list(map(predictor_of, self.columns))
+        terms = [term for predictor in predictors for term in predictor.terms]
+        names = list(point.design) if isinstance(point, mf.Member) else []
+        has_intercept = len(names) == len(terms) + 1
+        # A name that repeats has gained underscores.
+        theirs, own = ([n.rstrip("_") for n in each] for each in (names[has_intercept:], terms))
+        if theirs != own or len(point.constraints) <= len(FIGURES):
+            raise mf.InputError(
+                "This is no point of the front that the model was chosen from: "
+                "`choice.front`, or the front.npz beside its model.json."
+            )
+        figures, factor = point.constraints[: len(FIGURES)], point.constraints[len(FIGURES) + 1 :]
+        fills = any(column.fill is not None for column in self.columns)
+        return replace(
+            self,
+            intercept=float(point.x[0]) if has_intercept else 0.0,
+            columns=columns_of(predictors, point.x[has_intercept:], fills),
+            facts=self.facts | as_facts(figures) | {"rule": None},
+            factor=float(factor[0]) if len(factor) and self.facts["log_target"] else 1.0,
+        )
+
     def to_json(self) -> bytes:
         """The content of the file that `save` writes."""
         content = {"format": FORMAT, "version": VERSION} | vars(self)
@@ -75,6 +101,11 @@ class Model(Formula):
         needed = [j for j, column in enumerate(self.columns) if column.matters] or [0]
         rows = matrix[:, needed].toarray() if sparse else matrix[:, needed]
         return pd.DataFrame(rows, columns=[self.columns[j].name for j in needed], copy=False)
+
+
+def as_facts(figures: Iterable[float]) -> dict[str, float | None]:
+    """JSON has no NaN."""
+    return {k: None if math.isnan(v) else float(v) for k, v in zip(FIGURES, figures, strict=True)}
 
 
 def load_model(path: str | PathLike[str]) -> Model:

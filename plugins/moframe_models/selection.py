@@ -13,7 +13,7 @@ from moframe_models import rules
 from moframe_models.candidates import Candidates
 from moframe_models.columns import Offset, columns_of
 from moframe_models.data import Data
-from moframe_models.model import Model
+from moframe_models.model import FIGURES, Model, as_facts
 from moframe_models.recipes import Recipe
 from moframe_models.samples import Rows
 from moframe_models.validation import Validation, fold_path, split_intercepts
@@ -39,9 +39,14 @@ class Selection:
     def problem(self) -> Regression:
         return self.candidates.problem
 
-    @property
+    @cached_property
     def front(self) -> mf.Front:
-        return self.candidates.front
+        """The candidates, with the columns from which `Model.at` makes a model of any."""
+        front = self.candidates.front_through(self.index)
+        columns = self._figures | {"variables": self.candidates.variables}
+        if self._smears:
+            columns["factor"] = self._smearing(self.candidates.models)
+        return front.with_columns({name: values[front.order] for name, values in columns.items()})
 
     @property
     def notes(self) -> list[str]:
@@ -52,7 +57,8 @@ class Selection:
     def picks(self) -> dict[str, int]:
         """For each rule, the row of `to_frame` that it would choose."""
         most = np.inf if self.max_variables is None else self.max_variables
-        allowed = (self.candidates.variables <= most) & np.isfinite(self.front.points.f[:, 0])
+        solved = np.isfinite(self.candidates.front.points.f[:, 0])
+        allowed = (self.candidates.variables <= most) & solved
         return rules.picks(self._scores, self.validation, allowed)
 
     @property
@@ -62,15 +68,10 @@ class Selection:
     @cached_property
     def model(self) -> Model:
         problem, recipe, data = self.problem, self.recipe, self.data
-        validation = self.validation
-        columns = {"lambda": self.candidates.lambdas, "explained": validation.explained}
-        columns |= {"error": validation.mean, "se": validation.standard_error}
-        row = {name: float(values[self.index]) for name, values in columns.items()}
         facts: dict[str, Any] = {"model": recipe.model, "loss": recipe.loss_name, "p": problem.p}
         facts |= {"options": {name: mf.plain(value) for name, value in recipe.options.items()}}
-        facts |= {"lambda": row["lambda"], "rule": self.rule, "rows": problem.n_rows}
-        facts |= {"score": self.validation.score}
-        facts |= {k: None if np.isnan(row[k]) else row[k] for k in ("error", "se", "explained")}
+        facts |= {"rule": self.rule, "rows": problem.n_rows, "score": self.validation.score}
+        facts |= as_facts(values[self.index] for values in self._figures.values())
         if isinstance(source := data.source, Table):
             facts |= {"decimal": source.notation.decimal, "separator": source.separator}
             facts |= {
@@ -84,9 +85,10 @@ class Selection:
         intercept, x = self.intercept_and_coefficients
         parts = columns_of(data.predictors, x, getattr(source, "fills", False))
         link = "log" if data.logarithm else recipe.loss.link
+        factor = self._smearing(self.candidates.models[[self.index]])[0] if self._smears else 1
         return Model(
             data.target, intercept, parts, facts | {"log_target": data.logarithm}, link,
-            self._smearing(), data.classes, offsets[0] if offsets else None,
+            float(factor), data.classes, offsets[0] if offsets else None,
         )  # fmt: skip
 
     @property
@@ -108,16 +110,30 @@ class Selection:
             results.append((rows, rows.fits(*split_intercepts(self.problem, X))[0]))
         return results
 
-    def _smearing(self) -> float:
+    @cached_property
+    def _figures(self) -> dict[str, mf.Array]:
+        held_out = self.validation
+        columns = (
+            self.candidates.lambdas,
+            held_out.mean,
+            held_out.standard_error,
+            held_out.explained,
+        )
+        return dict(zip(FIGURES, columns, strict=True))
+
+    @property
+    def _smears(self) -> bool:
+        return self.data.logarithm and isinstance(self.recipe.loss, Squared)
+
+    def _smearing(self, models: mf.Array) -> mf.Array:
         """The mean of e^residual, by which e^fit falls short of the mean (Duan, JASA 78, 1983)."""
-        if not (self.data.logarithm and isinstance(self.recipe.loss, Squared)):
-            return 1.0
-        sums = self.data.gather(partial(_exponential_sums, *self.intercept_and_coefficients), add)
-        return float(sums[0] / sums[1])
+        work = partial(_exponential_sums, *split_intercepts(self.problem, models))
+        sums = self.data.gather(work, add)
+        return np.asarray(sums[1:] / sums[0])
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each candidate, from the simplest."""
-        candidates, (loss, penalty) = self.candidates, self.front.points.f.T
+        candidates, (loss, penalty) = self.candidates, self.candidates.front.points.f.T
         columns = {"lambda": candidates.lambdas, "loss": loss, "penalty": penalty}
         columns |= {"error": self.validation.mean, "se": self.validation.standard_error}
         columns |= {name: self._scores[name] for name in ("aic", "bic")}
@@ -130,7 +146,8 @@ class Selection:
         return rules.scores(self.candidates, self.validation)
 
 
-def _exponential_sums(intercept: float, x: mf.Array, _: int, rows: Rows) -> mf.Array:
+def _exponential_sums(intercepts: mf.Array, X: mf.Array, _: int, rows: Rows) -> mf.Array:
+    """The rows' weight, and then each model's sum."""
     weights = np.ones(len(rows.b)) if rows.weights is None else rows.weights
-    residuals = rows.b - rows.fits(np.array([intercept]), x[None])[0]
-    return np.array([weights @ np.exp(residuals), weights.sum()])
+    fits = (rows.fits(intercepts[[i]], X[[i]])[0] for i in range(len(X)))
+    return np.array([weights.sum(), *(weights @ np.exp(rows.b - fit) for fit in fits)])

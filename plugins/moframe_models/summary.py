@@ -12,6 +12,7 @@ SHOWN = 20  # coefficients, and notes
 def print_summary(choice: Choice, front: mf.Front) -> None:
     problem, terms = choice.problem, wording.terms(choice)
     statuses = ", ".join(f"{n} {s}" for s, n in Counter(front.members.status.tolist()).items())
+    number = choice.front.order.tolist().index(choice.index) + 1
     lines = [
         f"{wording.title(choice)}: {mf.counted(problem.n_rows, 'row')}, "
         f"{mf.counted(problem.n_predictors, 'predictor')}",
@@ -20,6 +21,7 @@ def print_summary(choice: Choice, front: mf.Front) -> None:
         f"The front has {mf.counted(len(front), 'model')} by {front.solver} ({statuses}).",
         "",
         *wording.verdict(choice),
+        f"The model is point {number} of front.html; `moframe predict --point` takes any other.",
         "",
     ]
     print("\n".join(map(mf.printable, lines)))

@@ -202,3 +202,43 @@ def test_names_stay_text(moframe):
     pictures = [b64decode(text) for text in re.findall(r'base64,([^"]*)', page)]
     labels = {text.strip() for svg in pictures for text in ElementTree.fromstring(svg).itertext()}
     assert {*names[:3], "_a"} <= labels
+
+
+@pytest.mark.parametrize("options", ["", "--log-target", "--loss quantile", "--missing fill"])
+def test_any_point_of_the_stored_front_is_the_model_of_its_lambda(moframe, options):
+    """The predictors' names are those of the front's own columns."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["error", "intercept"])
+    table["lambda"] = rng.choice(["Oslo", "Rome", "Bern"], 60)
+    table["y"] = np.exp(table.error / 2 + (table["lambda"] == "Oslo") + rng.normal(size=60) / 3)
+    table.loc[::7, "error"] = np.nan if "fill" in options else 0
+    table.to_csv("data.csv", index=False)
+    out = moframe("regress", "data.csv", "--target", "y", *options.split()).out
+    front, chosen = mf.load("results/front.npz"), moframe_models.load_model("results/model.json")
+    number = int(re.search(r"is point (\d+) of front.html", out)[1])
+    assert chosen.at(front[number - 1]).predict(table) == pytest.approx(chosen.predict(table))
+    assert "explained" in Path("results/front.html").read_text("utf-8")
+
+    point = front[len(front) // 3]
+    given = {"--log-target": {"log_target": True}, "--loss quantile": {"loss": "quantile"}}
+    reading = given.get(options, {"missing": "fill"} if options else {})
+    alone = moframe_models.choose(data=table, target="y", lambdas=[point["lambda"]], **reading)
+    assert point["variables"] == alone.to_frame().variables[0]
+    assert point["error_"] == pytest.approx(alone.model.facts["error"], rel=1e-4)
+    model = chosen.at(point)
+    assert model.facts["error"] == point["error_"]
+    assert model.coefficients.to_dict() == pytest.approx(alone.model.coefficients.to_dict())
+    moframe("predict", "results/model.json", "data.csv", "--point", point.row + 1)
+    predictions = pd.read_csv("predictions.csv").prediction
+    assert list(predictions) == pytest.approx(alone.model.predict(table))
+
+
+def test_a_point_of_another_front_gives_no_model(moframe, fitted):
+    predict = "predict", "results/model.json", "data.csv", "--point"
+    assert "--point must be from 1 to" in moframe(*predict, 0).err
+    moframe_models.choose("ridge", data="data.csv", target="y").front.save("results/front.npz")
+    assert "not chosen from the front" in moframe(*predict, 1).err
+    other = moframe_models.choose(data=STACKLOSS, target="stack_loss")
+    for point in (other.front[0], other.front.points[0], 3):
+        with pytest.raises(mf.InputError, match="no point of the front"):
+            moframe_models.load_model("results/model.json").at(point)
