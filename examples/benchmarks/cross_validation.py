@@ -1,7 +1,7 @@
 """`choose` beside cv.glmnet, each with its defaults, in CPU time on one thread.
 
-It needs R's glmnet. With the argument `quick` it leaves out the tall and the real tables, and ends
-within three minutes. The real tables are those of real_tables.py.
+It needs R's glmnet. Name simulated or real to run only that part. The real tables are those of
+real_tables.py.
 """
 
 import subprocess
@@ -24,8 +24,8 @@ from moframe_models import Choice, choose
 from timing import duration, header, row
 
 SHAPES = {
-    "small": (400, 15), "medium": (5000, 60), "tall": (100_000, 40), "wide": (150, 3000),
-    "sparse": (2000, 5000),
+    "small": (300, 20), "medium": (4000, 80), "tall": (80_000, 30), "wide": (120, 4000),
+    "sparse": (3000, 4000),
 }  # fmt: skip
 MODELS = {
     "Lasso": "squared",
@@ -34,12 +34,12 @@ MODELS = {
     "Poisson": "poisson",
 }
 FAMILIES = {"squared": "gaussian", "logistic": "binomial", "poisson": "poisson"}
-SECONDS = 0.5  # for which each side repeats its work
+SECONDS = 0.3  # for which each side repeats its work
 
 
 def draw(size: str, loss: str) -> tuple[Any, mf.Array]:
     """Twice the rows, so that half can test. Columns are correlated by 0.5, or 1% dense."""
-    rng, (m, n) = np.random.default_rng(1), SHAPES[size]
+    rng, (m, n) = np.random.default_rng(7), SHAPES[size]
     if size == "sparse":
         options = {"density": 0.01, "rng": rng, "data_sampler": rng.standard_normal}
         A = sparse.random_array((2 * m, n), format="csr", **options)
@@ -106,8 +106,8 @@ def compare(title: str, name: str, loss: str, A: Any, b: mf.Array) -> float:
     return ratio
 
 
-def simulated(sizes: list[str]) -> Iterator[float]:
-    for size in sizes:
+def simulated() -> Iterator[float]:
+    for size in SHAPES:
         for name, loss in MODELS.items():
             yield compare("×".join(map(str, SHAPES[size])), name, loss, *draw(size, loss))
 
@@ -132,11 +132,9 @@ def report(ratios: Iterator[float]) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with mf.single_threaded():
-        for size, loss in product(("sparse", "small"), ("squared", "poisson")):  # to compile
+        for size, loss in product(
+            ("sparse", "small", "wide"), ("squared", "poisson")
+        ):  # to compile
             ours("lasso", loss, *draw(size, loss))
-        if "real" not in sys.argv:
-            report(
-                simulated([size for size in SHAPES if size != "tall" or "quick" not in sys.argv])
-            )
-        if "quick" not in sys.argv:
-            report(real())
+        for part in sys.argv[1:] or ["simulated", "real"]:
+            report({"simulated": simulated, "real": real}[part]())

@@ -175,9 +175,9 @@ def loose() -> None:
 
 
 def fronts() -> None:
-    """The default call, from the null model to the best fit or to saturation."""
+    """The default call, from the null model to the best fit."""
     header("Size", "50 points", "Largest gap", "The path of 100 λ")
-    for shape in [SQUARE, DENSE[4], SPARSE]:
+    for shape in [SQUARE, DENSE[4]]:
         work = make(shape)
         whole = partial(lambda A, b: mf.solve(mf.get_problem("lasso", A=A, b=b)), *work[:2])
         (path, _), (seconds, front) = race(partial(ours, work), whole)
@@ -201,7 +201,6 @@ PARTS = RACES | {"growth": growth, "rows": more_rows, "loose": loose, "fronts": 
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="cvxpy")
-    warnings.filterwarnings("ignore", "The front ends at")
     chosen = sys.argv[1:] or list(PARTS)
     if chosen[0] in RACES:
         header("Model", "Size", "`path`", "Error", "Peer", "Its time", "Error")

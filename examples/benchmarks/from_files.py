@@ -68,9 +68,10 @@ def against_peers() -> None:
 def first_runs() -> None:
     header("`regress`", "First run", "Later")
     models = ["", "--model ridge", "--model elastic-net", "--loss poisson", "--loss quantile"]
-    models += [f"--model lmp-l1 --p {p}" for p in (1, 1.5, "auto")]
+    models += [f"--model lmp-l1 --p {p}" for p in (1.5, "auto")]
+    models += ["--log-target --rule bic --max-variables 3", "--solver nfda"]
     jobs = [(DIABETES, "progression", options) for options in models]
-    jobs += [(Path("middle.csv"), "y", o) for o in ("", "--model elastic-net", "--model lmp-l1")]
+    jobs += [(Path("middle.csv"), "y", o) for o in ("", "--model lmp-l1")]
     for path, target, options in jobs:
         seconds = []
         with tempfile.TemporaryDirectory() as cache:

@@ -4,7 +4,6 @@ In Table 2 the peers get the weights that NFDA's run chose. An error is the larg
 over the front, where F* is the least value that anyone found, a tight scikit-learn included.
 """
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -60,7 +59,7 @@ def reference(A: mf.Array, b: mf.Array, q: int, lam: float) -> mf.Array:
 
 
 def compare(model: str, m: int, n: int, simplex: Callable = nelder_mead) -> None:
-    rng, q = np.random.default_rng(m), 2 if model == "ridge" else 1
+    rng, q = np.random.default_rng([m, n]), 2 if model == "ridge" else 1
     A, b = rng.random((m, n)), rng.random(m)
     inner = nfda(model, A, b).members[-2:0:-1]  # the peers are spared the two ends
     lams = [point.weights[1] / point.weights[0] for point in inner]
@@ -68,6 +67,7 @@ def compare(model: str, m: int, n: int, simplex: Callable = nelder_mead) -> None
         partial(nfda, model, A, b),
         partial(simplex, A, b, q, lams),
         partial(clarabel, A, b, q, lams),
+        seconds=0.8,
     )
     answers = [inner.x, *(X for _, X in peers), [reference(A, b, q, lam) for lam in lams]]
     values = np.array(
@@ -142,21 +142,6 @@ def table_2() -> None:
     compare("lasso", *size, cold_nelder_mead)
 
 
-def against_clarabel() -> None:
-    """Table 2 without the slow Nelder-Mead method, for the argument `quick`."""
-    header("Model", "Size", "Our NFDA", "Clarabel")
-    for model, q in (("ridge", 2), ("lasso", 1)):
-        for m, n in NFDA_SECONDS:
-            rng = np.random.default_rng(m)
-            A, b = rng.random((m, n)), rng.random(m)
-            lams = [p.weights[1] / p.weights[0] for p in nfda(model, A, b).members[-2:0:-1]]
-            rivals = partial(nfda, model, A, b), partial(clarabel, A, b, q, lams)
-            (ours, _), (theirs, _) = race(*rivals, seconds=1)
-            row(model, f"{m}×{n}", duration(ours), f"{duration(theirs)} ({theirs / ours:.1f}×)")
-
-
-if __name__ == "__main__" and "quick" in sys.argv:
-    against_clarabel()
-elif __name__ == "__main__":
+if __name__ == "__main__":
     table_1(Path("nfda-overlays.png"))
     table_2()

@@ -7,11 +7,25 @@ import tempfile
 
 from timing import duration, header, row
 
-FIRST_USE = """
-import moframe as mf
-problem = mf.get_problem({model!r}, A=[[1, 2], [3, 4], [5, 7]], b=[5, 6, 9])
-mf.solve(problem, {solver!r}, points=5)
+DATA = """
+import numpy as np
+rng = np.random.default_rng(7)
+A = rng.normal(size=(200, {columns}))
+b = A[:, 0] - A[:, 1] + rng.normal(size=200)
 """
+OURS = "import moframe as mf\nmf.solve(mf.get_problem({}), {!r})"
+PEER = "from sklearn.linear_model import lasso_path\nlasso_path(A, b)"
+USES = [
+    ("scikit-learn's `lasso_path`", 10, PEER),
+    ("Lasso", 10, OURS.format("'lasso', A=A, b=b", "auto")),
+    ("Lasso", 60, OURS.format("'lasso', A=A, b=b", "auto")),
+    ("Ridge", 10, OURS.format("'ridge', A=A, b=b", "auto")),
+    ("Elastic net", 10, OURS.format("'elastic-net', A=A, b=b", "auto")),
+    ("Logistic Lasso", 10, OURS.format("'lasso', A=A, b=b > 0, loss='logistic'", "auto")),
+    ("LMP-L1", 10, OURS.format("'lmp-l1', A=A, b=b", "auto")),
+    ("Lasso by `nfda`", 10, OURS.format("'lasso', A=A, b=b", "nfda")),
+    ("Lasso by `emlmp`", 10, OURS.format("'lasso', A=A, b=b", "emlmp")),
+]
 
 
 def seconds(code: str, cache: str) -> float:
@@ -23,23 +37,11 @@ def seconds(code: str, cache: str) -> float:
 def main() -> None:
     header("In a new process", "First time", "Afterwards")
     programs = {"`import moframe`": "import moframe"}
-    programs["A small path by scikit-learn's `lasso_path`"] = (
-        "from sklearn.linear_model import lasso_path\n"
-        "lasso_path([[1, 2], [3, 4], [5, 7]], [5, 6, 9])"
-    )
-    uses = [
-        ("path", "lasso"),
-        ("path", "ridge"),
-        ("path", "lmp-l1"),
-        ("nfda", "lasso"),
-        ("emlmp", "lasso"),
-    ]
-    for solver, model in uses:
-        code = FIRST_USE.format(model=model, solver=solver)
-        programs[f"A small `{model}` front by `{solver}`"] = code
+    for name, columns, code in USES:
+        programs[f"{name}, 200×{columns}"] = DATA.format(columns=columns) + code
     for name, code in programs.items():
         with tempfile.TemporaryDirectory() as cache:
-            first, *later = (seconds(code, cache) for _ in range(4))
+            first, *later = (seconds(code, cache) for _ in range(3))
         row(name, duration(first), duration(min(later)))
 
 

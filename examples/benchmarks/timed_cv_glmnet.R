@@ -7,6 +7,7 @@ b <- read("b")
 A <- if (file.exists("A")) matrix(read("A"), length(b)) else
   sparseMatrix(i = read("i") + 1, p = read("p"), x = read("x"), dims = c(length(b), length(read("p")) - 1))
 
+invisible(cv.glmnet(matrix(rnorm(400), 100), rep(0:1, 50), family = arguments[1]))  # to load its code
 times <- c()
 while (sum(times) < as.numeric(arguments[3])) {
   set.seed(0)
