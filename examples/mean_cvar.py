@@ -25,6 +25,6 @@ problem = mf.get_problem(
 
 if __name__ == "__main__":
     front = mf.solve(problem, tol=5e-4)
-    choice = front.select(reference=[0.03, 0.01])
+    choice = front.select(reference={"CVaR": 0.06})
     print(front, f"within {front.error_bound:.1e}\n{problem.unpack(choice.x)[shares].round(3)}")
     front.plot().figure.savefig("mean_cvar.png")
