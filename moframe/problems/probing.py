@@ -63,9 +63,9 @@ def least_steps(x: Array) -> Array:
 def natural_lengths(problem: Probed, guess: Array) -> Array:
     """Of each variable, so that its units change nothing.
 
-    Along one axis from the start, sooner or later things happen: an objective stops falling, a
-    constraint is crossed, or both bounds are. Steps grow tenfold, and the length is the median
-    event's step. The nearer bound alone says nothing, as a start may lie just beside it.
+    Along one axis from the start, sooner or later things happen: an objective stops falling, or a
+    constraint or bound is crossed. Steps grow tenfold, and the length is the median event's step.
+    The bounds count only as a pair, as a start may lie just beside one, or 1e9 stand for none.
     """
     at_start = _values(problem, problem.start[None])[0]
     events = [_events(problem, at_start, j, length) for j, length in enumerate(guess)]
@@ -99,8 +99,10 @@ def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[floa
     while decade > -DECADES and ((before := pending(decade)) is None or (ahead & ~before).any()):
         decade -= 1
     while decade < DECADES and (before := pending(decade)) is not None:
-        walled = not before[-1]
-        if walled or (events and not before[:-1].any()) or (after := pending(decade + 1)) is None:
+        if not before[-1]:
+            nearer = min(problem.start[j] - problem.lower[j], problem.upper[j] - problem.start[j])
+            return [*events, nearer / guess] if events else []
+        if (events and not before[:-1].any()) or (after := pending(decade + 1)) is None:
             break
         decade += 1
         events += [10.0**decade] * np.count_nonzero(before & ~after)

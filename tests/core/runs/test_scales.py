@@ -195,3 +195,15 @@ def test_a_start_beside_a_bound_leaves_the_front_whole(distance):
     assert len(front) == 5
     assert np.sqrt(front.F / 2).sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert front.F.min(axis=0) == pytest.approx([0, 0], abs=1e-8)
+
+
+@pytest.mark.parametrize("upper", [1e3, 1e9, 1e20])
+def test_a_far_bound_that_stands_for_none_costs_no_accuracy(upper):
+    limits = [lambda x: 676 / x[0] - x[1], lambda x: x[0] - 100, lambda x: x[1] - 100]
+    problem = mf.FunctionProblem(
+        [lambda x: x[0], lambda x: x[1]], 2, inequalities=limits, lower=0, upper=upper,
+        start=[100, 100], convex=True,
+    )  # fmt: skip
+    front = mf.solve(problem, points=5)
+    assert front.X.prod(axis=1) == pytest.approx(676)
+    assert front.X.min(axis=0) == pytest.approx(6.76)
