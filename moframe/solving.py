@@ -54,6 +54,7 @@ def solve(
     scheduler: str | None = None,
     timeout: float | None = None,
     batch: int | None = None,
+    asynchronous: bool = False,
     journal: str | PathLike[str] | None = None,
     known: object = None,
     within: Mapping[str, tuple[float | None, float | None]] | None = None,
@@ -80,6 +81,8 @@ def solve(
         scheduler: Evaluate on the Dask cluster at this address.
         timeout: The most seconds for one evaluation.
         batch: How many designs a search proposes at a time, by default `jobs`.
+        asynchronous: Give each worker a new design as soon as it is free. The result then depends
+            on the timing.
         journal: A file that keeps every evaluation, or each solve of an algebraic model, and from
             which a later call goes on.
         known: A table of earlier designs, with their outputs or without.
@@ -107,6 +110,7 @@ def solve(
         scheduler=scheduler,
         timeout=timeout,
         batch=batch,
+        asynchronous=asynchronous,
         journal=journal,
         known=known,
         within=within,
@@ -128,7 +132,7 @@ def carry_out(problem: Problem, request: Request, observer: Observer | None = No
             observer(run, strategy.plugin)
         stop = _drive(strategy.plugin, run, record, request, known)
         with sigterm.postponed():
-            evaluator.finish()
+            evaluator.adopt_stored()
             return _concluded(strategy, run, record, request, stop)
 
 
@@ -191,6 +195,8 @@ def _drive(
             evaluator.after_call = meter.on_evaluation
     try:
         with current(evaluator.budget):
+            if request.asynchronous:  # it would never ask for the same designs again
+                evaluator.adopt_stored()
             evaluator.begin(known)
             for finding in strategy.search(run) or ():
                 count = record.add(finding)

@@ -49,6 +49,9 @@ def solve(
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
     timeout: Annotated[float | None, Option(help="Seconds for one evaluation.")] = None,
     batch: Annotated[int | None, Option(help="Designs proposed at a time.")] = None,
+    asynchronous: Annotated[
+        bool, Option("--asynchronous", help="Never let a worker wait for the others.")
+    ] = False,
     journal: Annotated[Path | None, Option(help="Keeps the work, to resume.")] = None,
     known: Annotated[Path | None, Option(help="Earlier designs: CSV, or a journal.")] = None,
     within: Annotated[
@@ -78,7 +81,7 @@ def solve(
                 posed, **chosen, placement=placement, points=count, tol=tol, gap=gap,
                 max_evaluations=max_evaluations, time_limit=time_limit, seed=seed,
                 progress=progress, jobs=jobs, scheduler=scheduler, timeout=timeout, batch=batch,
-                journal=journal, known=known, within=_region(within),
+                asynchronous=asynchronous, journal=journal, known=known, within=_region(within),
             )  # fmt: skip
     except BaseException as error:
         if len(so_far := getattr(error, "front", ())):

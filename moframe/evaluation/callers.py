@@ -2,7 +2,8 @@
 
 import pickle
 import re
-from collections.abc import Callable, Generator, Iterator, Sequence
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from math import isfinite
 from os import PathLike
@@ -25,9 +26,14 @@ from moframe.problems.named_outputs import fitted, output_names, values_of
 from moframe.problems.tolerances import breaks_inequality
 from moframe.support.clock import clock
 from moframe.support.inputs import Array
+from moframe.support.signals import sigterm
 
+NOTICEABLE = 2.0  # seconds by which idle workers have lengthened a run
+
+Order: TypeAlias = tuple[Array, Call]
+"""A design, and how to evaluate it."""
 Store: TypeAlias = Callable[[int, Outcome], None]
-"""Takes a call's index and its outcome. Any thread may call it."""
+"""Takes an order's index and its outcome. Any thread may call it."""
 Indices: TypeAlias = Generator[int, None, None]
 
 
@@ -39,14 +45,21 @@ class Caller:
         self.stored: list[Evaluation] = []
         """What is paid for already, and need not be called again."""
 
-    def run(self, X: Array, calls: Sequence[Call], store: Store, seconds: float) -> Indices:
-        """Store each design's outcome as it ends, and yield its index, while the time lasts."""
+    def run(self, orders: Iterable[Order], store: Store, seconds: float) -> Indices:
+        """Store each order's outcome as it ends, and yield its index, while the time lasts.
+
+        An iterator is drawn on only when its next order can start at once.
+        """
         deadline = clock() + seconds
-        for index, call in enumerate(calls):
+        for index, (_, call) in enumerate(orders):
             if clock() > deadline:
                 return
             store(index, attempt(call, self.problem))
             yield index
+
+    def remarks(self) -> list[str]:
+        """For the user, at the end of the run."""
+        return []
 
 
 class InWorkers(Caller):
@@ -59,31 +72,58 @@ class InWorkers(Caller):
 
         super().__init__(problem)
         dispatch.require_one_place(jobs, scheduler)
-        self._packed = shipping.pack(problem, fingerprint.Fingerprint(problem), "The problem")
+        packed = shipping.pack(problem, fingerprint.Fingerprint(problem), "The problem")
+        self._shared = pickle.dumps((list(map(str, sys.argv)), packed))
+        self._busy = self._idle = self._lost = 0.0
+        """Seconds: of all workers together, and of the run through their idling."""
         self._timeout = None if timeout is None else float(timeout)
         program = pool.Program("moframe.evaluation.worker")
         self._dispatcher = dispatch.dispatcher(program, jobs, scheduler)
 
-    def run(self, X: Array, calls: Sequence[Call], store: Store, seconds: float) -> Indices:
+    def run(self, orders: Iterable[Order], store: Store, seconds: float) -> Indices:
+        tasks, durations = (self._task(call) for _, call in orders), list[float]()
+
+        def store_outcome(index: int, answer: Any) -> None:
+            store(index, outcome := self._outcome(answer))
+            durations.append(outcome.seconds or 0.0)
+
+        if isinstance(orders, Iterator):
+            yield from self._dispatcher.run(tasks, store_outcome, seconds)
+        elif batch := list(tasks):
+            yield from self._dispatcher.run(batch, store_outcome, seconds)
+            if (workers := self._dispatcher.workers()) > 1 and durations:
+                idle = max(workers * max(durations) - sum(durations), 0)
+                self._idle += idle
+                self._lost += idle / workers
+        self._busy += sum(durations)
+
+    def remarks(self) -> list[str]:
+        if self._idle < self._busy or self._lost < NOTICEABLE:
+            return []
+        return [
+            f"The workers were idle {self._idle / (self._idle + self._busy):.0%} of the time, "
+            "waiting for the slowest call of each batch; with asynchronous=True a search keeps "
+            "them busy, but does not repeat exactly."
+        ]
+
+    def close(self) -> None:
+        self._dispatcher.close()
+
+    def _task(self, call: Call) -> Any:
         from cloudpickle import dumps
 
         from moframe.workers.pool import WorkItem
 
         try:
-            tasks = [WorkItem(self._packed, (dumps(call), self._timeout)) for call in calls]
+            return WorkItem(self._shared, (dumps(call), self._timeout))
         except Exception as error:
             raise InputError(f"A design cannot be sent to a worker process: {error}") from None
-        if tasks:
-            yield from self._dispatcher.run(
-                tasks, lambda index, answer: store(index, self._outcome(answer)), seconds
-            )
-
-    def close(self) -> None:
-        self._dispatcher.close()
 
     def _outcome(self, answer: Any) -> Outcome:
         from moframe.workers.pool import Lost
 
+        if answer is None:
+            raise KeyboardInterrupt
         if isinstance(answer, str):
             raise MoframeError(f"A worker cannot load the problem: {answer}.")
         if isinstance(answer, Lost):
@@ -110,14 +150,25 @@ class Journalled(Caller):
         journal.keep_first(self._trusted(journal.stored))
         self.stored = list(journal.stored)
 
-    def run(self, X: Array, calls: Sequence[Call], store: Store, seconds: float) -> Indices:
+    def run(self, orders: Iterable[Order], store: Store, seconds: float) -> Indices:
+        designs: list[Array] = []
+
         def store_and_write(index: int, outcome: Outcome) -> None:
             store(index, outcome)
-            # An error that ends the run must be mended, and then says nothing of the design.
-            if not isinstance(outcome.error, ModelError):
-                self._journal.append([Evaluation(X[index], outcome)])
+            # An error that ends the run, or that its end brings about, says nothing of the design.
+            if not (isinstance(outcome.error, ModelError) or (outcome.error and sigterm.received)):
+                self._journal.append([Evaluation(designs[index], outcome)])
 
-        return self._inner.run(X, calls, store_and_write, seconds)
+        def noted() -> Iterator[Order]:
+            for x, call in orders:
+                designs.append(x)
+                yield x, call
+
+        passed_on = noted() if isinstance(orders, Iterator) else list(noted())
+        return self._inner.run(passed_on, store_and_write, seconds)
+
+    def remarks(self) -> list[str]:
+        return self._inner.remarks()
 
     def _trusted(self, stored: Sequence[Evaluation]) -> int:
         """How many to replay. Failures alone, or many at the end, were a bug that may be mended."""

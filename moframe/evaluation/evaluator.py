@@ -2,11 +2,11 @@
 
 A cheap function is called right here, on whole batches. Otherwise a `Caller` takes design after
 design. Its outcomes are recorded in the order of the request, so that neither workers nor their
-timing can change a result.
+timing can change a result. Only `stream` records them as they end.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from math import inf
 from typing import Any, NoReturn
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
 from moframe.evaluation.budget import Budget, Ending, Exhausted
-from moframe.evaluation.callers import Caller
+from moframe.evaluation.callers import Caller, Indices, Order, Store
 from moframe.evaluation.history import History
 from moframe.evaluation.known import Known
 from moframe.evaluation.outcomes import (
@@ -123,8 +123,8 @@ class Evaluator:
             for x, values in zip(X, self.recall(X), strict=True):
                 self.earlier[key_of(x)] = values, Outcome({})
 
-    def finish(self) -> None:
-        """After it has ended. What is stored belongs to the run, asked for or not."""
+    def adopt_stored(self) -> None:
+        """What is stored belongs to the run, asked for or not."""
         self.adopt(self._replay.rest(), paid=True)
 
     def evaluate(self, X: ArrayLike, *, probe: bool = False, rows: Rows | None = None) -> Array:
@@ -155,6 +155,47 @@ class Evaluator:
             for places, row in zip(new.values(), found, strict=True):
                 values[places] = row
         return values
+
+    def stream(self, designs: Iterable[Array]) -> None:
+        """Draw a design whenever a worker is free, and record each outcome as it ends.
+
+        The designs may depend on the history so far. One that is in it is passed over.
+        """
+        budget, started, flying = self.budget, list[Array](), set[bytes]()
+        ended: dict[int, Outcome] = {}
+        stops: list[Exhausted] = []
+
+        def orders() -> Iterator[Order]:
+            try:
+                for x in designs:
+                    if key_of(x) not in flying and self.history.find(x) is None:
+                        budget.take(1)
+                        started.append(x)
+                        flying.add(key_of(x))
+                        yield x, call_at(x)
+            except Exhausted as stop:
+                if stop.budget is not budget or stop.ending is not Ending.MAX_EVALUATIONS:
+                    raise
+                stops.append(stop)  # the calls in flight are paid for
+
+        def record(i: int) -> None:
+            self.record([Evaluation(started[i], ended.pop(i))])
+            flying.remove(key_of(started[i]))
+
+        try:
+            with self._calling(orders(), ended.__setitem__, budget.seconds_left) as endings:
+                for i in endings:
+                    record(i)
+                    self._end_at_bug(self.failures)
+                    self.in_flight = len(flying)
+                    self._report()
+        finally:
+            for i in list(ended):
+                record(i)
+            budget.adjust(-len(flying))
+            self.in_flight = 0
+        if flying or stops or budget.seconds_left <= 0 < budget.remaining:
+            raise stops[0] if stops and not flying else budget.exhausted(Ending.TIME_LIMIT)
 
     def probe(self, X: ArrayLike) -> Array:
         """For designs that only measure the function."""
@@ -199,7 +240,7 @@ class Evaluator:
         return self.error or self.failures.bug(True) or self.gradient_failures.bug(True)
 
     def warnings(self) -> list[str]:
-        remarks = list(self._remarks)
+        remarks = [*self._remarks, *self._caller.remarks()]
         if self._has_left and self.budget.limit < inf and not self.budget.reported:
             remarks.append(
                 "The solver has sent the problem to another process, whose evaluations "
@@ -266,7 +307,8 @@ class Evaluator:
     def _call(self, batch: _Batch, new: list[int], ended: dict[int, Outcome], timed: bool) -> None:
         """Add the new rows' outcomes to `ended`, and record them all in order as they come."""
         unrecorded = sorted([*ended, *new], reverse=True)
-        calls = [batch.rows.call(i) if batch.rows else call_at(batch.X[i]) for i in new]
+        X, rows = batch.X, batch.rows
+        orders = [(X[i], rows.call(i) if rows else call_at(X[i])) for i in new]
         seconds = self.budget.seconds_left if timed else inf
 
         def store(index: int, outcome: Outcome) -> None:
@@ -278,22 +320,28 @@ class Evaluator:
             )
 
         try:
-            self._end_at_bug(self.failures)
-            with closing(self._caller.run(batch.X[new], calls, store, seconds)) as endings:
+            with self._calling(orders, store, seconds) as endings:
                 for _ in endings:
                     while unrecorded and unrecorded[-1] in ended:
                         record(unrecorded.pop())
                         self._end_at_bug(self.failures)
                     self.in_flight = sum(i not in ended for i in unrecorded)
                     self._report()
-        except Exhausted:
-            raise
-        except Exception as error:  # of the disk or the workers, and no trouble of a solver's
-            self._end(error)
         finally:  # whatever stops the batch, its finished rows are kept
             for i in reversed(unrecorded):
                 if i in ended:
                     record(i)
+
+    @contextmanager
+    def _calling(self, orders: Iterable[Order], store: Store, seconds: float) -> Iterator[Indices]:
+        try:
+            self._end_at_bug(self.failures)
+            with closing(self._caller.run(orders, store, seconds)) as endings:
+                yield endings
+        except Exhausted:
+            raise
+        except Exception as error:  # of the disk or the workers, and no trouble of a solver's
+            self._end(error)
 
     def _values_of(self, evaluation: Evaluation) -> Array:
         """NaN for a failure, which is counted."""

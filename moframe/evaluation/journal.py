@@ -5,7 +5,6 @@ the file at a time, and only appends to it.
 """
 
 import json
-import os
 import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,6 +27,7 @@ from moframe.problems.base import Problem
 from moframe.problems.named_outputs import CONSTRAINT, lengths_unknown, output_names
 from moframe.problems.simulation import Simulation
 from moframe.problems.variables import Designs
+from moframe.support.disk import locked, sync
 from moframe.support.formats import require_format
 from moframe.support.labels import distinct, plain
 
@@ -176,8 +176,6 @@ def _identity(problem: Problem, designs: Designs) -> dict[str, object]:
 class Journal(Generic[Entry]):
     def __init__(self, path: str | PathLike[str], lines: Codec[Entry]) -> None:
         """A file that is refused is left as it is."""
-        from filelock import FileLock, Timeout
-
         if not isinstance(path, str | PathLike):
             raise InputError(f"journal must be a path, not {path!r}.")
         self.path, self._lines = Path(path), lines
@@ -187,13 +185,11 @@ class Journal(Generic[Entry]):
                 if self.path.exists() and not self.path.is_file():
                     raise InputError(f"The journal {path} must be a plain file.")
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-                # The system frees this lock however the process ends.
-                lock = FileLock(f"{self.path.resolve()}.lock", timeout=0, thread_local=False)
-                stack.enter_context(lock)
+                stack.enter_context(locked(Path(f"{self.path.resolve()}.lock")))
                 self._file = stack.enter_context(self.path.open("a+b", buffering=0))
                 self._file.seek(0)
                 content = self._file.read()
-            except Timeout:
+            except BlockingIOError:
                 raise InputError(f"Another run is using the journal {path}.") from None
             except OSError as error:
                 raise self._cannot_write(error) from None
@@ -224,7 +220,7 @@ class Journal(Generic[Entry]):
                 while written < len(lines):
                     written += self._file.write(lines[written:])
                 if costly or time.monotonic() - self._synced_at > LONGEST_UNSYNCED:
-                    os.fsync(self._file.fileno())
+                    sync(self._file.fileno())
                     self._synced_at = time.monotonic()
             except OSError as error:
                 with suppress(OSError):
@@ -234,7 +230,7 @@ class Journal(Generic[Entry]):
 
     def close(self) -> None:
         with self._writing, self._resources, suppress(OSError, ValueError):
-            os.fsync(self._file.fileno())
+            sync(self._file.fileno())
 
     def _decode(self, content: bytes) -> tuple[list[int], list[Entry]]:
         """The entries, after the numbers of their lines."""

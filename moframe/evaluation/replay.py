@@ -90,7 +90,7 @@ def learn_lengths(caller: Caller, known: Known, budget: Budget, seed: int) -> Pr
         def store(_: int, outcome: Outcome, x: Array = x) -> None:
             stored.append(Evaluation(x, outcome))
 
-        if not list(caller.run(x[None], [call_at(x)], store, budget.seconds_left)):
+        if not list(caller.run([(x, call_at(x))], store, budget.seconds_left)):
             break
         if sized := sized_by(problem, stored[-1:]):
             return sized

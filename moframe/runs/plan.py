@@ -64,6 +64,7 @@ class Request:
     scheduler: str | None = None
     timeout: float | None = None
     batch: int | None = None
+    asynchronous: bool = False
     journal: str | PathLike[str] | None = None
     known: object = None
     within: object = None
@@ -78,6 +79,12 @@ class Request:
         for name in ("tol", "gap", "time_limit", "timeout"):
             if (amount := getattr(self, name)) is not None:
                 require_positive(amount, name)
+        if self.asynchronous not in (True, False):
+            raise InputError(f"asynchronous must be True or False, not {self.asynchronous!r}.")
+        if self.asynchronous and not (self.jobs or self.scheduler):
+            raise InputError("asynchronous needs workers, so give jobs or a scheduler.")
+        if self.asynchronous and self.batch:
+            raise InputError("Give batch or asynchronous, which proposes one design at a time.")
         if self.placement not in PLACEMENTS:
             raise InputError(unknown_name("placement", str(self.placement), PLACEMENTS))
         if isinstance(self.points, str) and self.points != "all":
@@ -96,8 +103,8 @@ class Request:
 
     @property
     def batch_size(self) -> int:
-        if self.batch:
-            return self.batch
+        if self.batch or self.asynchronous:
+            return self.batch or 1
         return (self.jobs or 1) if self.scheduler is None else CLUSTER_BATCH
 
 
@@ -125,6 +132,8 @@ class Plan:
     seed: int
     batch: int
     """How many designs a search should propose at a time."""
+    asynchronous: bool
+    """Whether `Run.evaluate_each` keeps every worker busy, at the price of repeatability."""
     region: Region | None
     """Of the objectives, to which `within` confines the front."""
     named: Named[choice.AnySolver] | None
@@ -237,6 +246,7 @@ def make_plan(evaluator: Evaluator, request: Request) -> Plan:
         max_evaluations=request.max_evaluations,
         seed=request.seed,
         batch=request.batch_size,
+        asynchronous=bool(request.asynchronous),
         region=region,
         named=named,
         fallback=fallback,
@@ -246,6 +256,8 @@ def make_plan(evaluator: Evaluator, request: Request) -> Plan:
         _require_narrowable(plan, region)
     if plan.tol is not None:
         _require_provable(plan)
+    if plan.asynchronous:
+        _require_streamable(plan, request)
     if plan.gap and not (problem.algebraic or plan.solves_globally):
         raise InputError("gap needs an algebraic model, or a solver that proves bounds.")
     return plan
@@ -308,6 +320,17 @@ def _require_narrowable(plan: Plan, region: Region) -> None:
             "With three or more objectives and tol, within takes no lower limit on a minimized "
             "objective, and no upper limit on a maximized one; make those None."
         )
+
+
+def _require_streamable(plan: Plan, request: Request) -> None:
+    obstacles = {
+        "a problem that is solved, and not searched": plan.problem.convex or not plan.searched,
+        "an equality on an output, which takes steps in a row": plan.problem.n_eq_constr,
+        "a named solver": request.solver != "auto",
+        "another scalarization or placement": not plan.automatic and plan.parameters is None,
+    }
+    for obstacle in filter(obstacles.__getitem__, obstacles):
+        raise InputError(f"asynchronous is for a search, and cannot go with {obstacle}.")
 
 
 def _require_provable(plan: Plan) -> None:

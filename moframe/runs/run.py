@@ -1,6 +1,6 @@
 """What a strategy may ask for. Subproblems and designs go in, and checked points come out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from math import inf
@@ -139,19 +139,25 @@ class Run:
 
         A design that has been evaluated before costs nothing. A failed one has NaN values.
         """
-        problem, spent = self.problem, self.spent
-        designs = as_array(X, "X", ndim=2)
-        if designs.shape[1] != problem.n_var:
-            raise InputError(f"X has {designs.shape[1]} columns for {problem.n_var} variables.")
-        designs = np.where(problem.integers, designs.round(), designs)
-        designs = np.clip(designs, problem.lower, problem.upper)
-        self._budget.spend(0)
-        self.evaluator.history.searched = True
+        designs, spent = self._designs(X), self.spent
         values = self.evaluator.recall(designs)
         self._idle_requests = 0 if self.spent > spent else self._idle_requests + 1
         if self._idle_requests > MOST_IDLE_REQUESTS:
             raise self._budget.exhausted(Ending.FINISHED)
         return Population(designs, values)
+
+    def evaluate_each(self, batches: Iterable[ArrayLike]) -> None:
+        """`evaluate` for batches that may depend on the `history`, where their values go.
+
+        In an asynchronous run the next is drawn as soon as a worker is free, and so before the
+        last ones have ended.
+        """
+        if self.plan.asynchronous:
+            nearest = self.problem.nearest_designs
+            self.evaluator.stream(x for X in batches for x in nearest(self._designs(X)))
+        else:
+            for X in batches:
+                self.evaluate(X)
 
     def evolve(self, task: Task) -> Population:
         """The last population of `plan.population_solver`, unchecked."""
@@ -189,6 +195,15 @@ class Run:
     def warn(self, remark: str) -> None:
         """Give the user a MoframeWarning with the front."""
         self.regime.warn(remark)
+
+    def _designs(self, X: ArrayLike) -> Array:
+        problem, designs = self.problem, as_array(X, "X", ndim=2)
+        if designs.shape[1] != problem.n_var:
+            raise InputError(f"X has {designs.shape[1]} columns for {problem.n_var} variables.")
+        self._budget.spend(0)
+        self.evaluator.history.searched = True
+        designs = np.where(problem.integers, designs.round(), designs)
+        return np.clip(designs, problem.lower, problem.upper)
 
     def _posed(self, batch: Subproblems) -> Subproblems:
         if batch.problem is not self.problem:

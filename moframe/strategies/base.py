@@ -25,7 +25,7 @@ class Strategy(ABC):
     """
 
     takes: ClassVar[Collection[str]] = ()
-    """Which of "parameters", "placement", "tol", "all" and "within" it follows."""
+    """Which of "parameters", "placement", "tol", "all", "within" and "asynchronous" it follows."""
     needs_solver: ClassVar[bool] = True
     """Whether it asks for solves. It then gets no plan without a solver of subproblems."""
 
@@ -102,6 +102,8 @@ def refusal(strategy: Strategy, plan: Plan) -> str | None:
         return "it takes no tol"
     if plan.all_points and "all" not in takes:
         return "it takes no points='all'"
+    if plan.asynchronous and "asynchronous" not in takes:
+        return "it waits for whole batches, and so is not asynchronous"
     if plan.region and not plan.searched and "within" not in takes:  # else the archive sees to it
         return "it takes no within"
     if strategy.needs_solver and plan.solver is None:

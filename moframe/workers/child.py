@@ -1,8 +1,8 @@
 """A worker's side of the pool.
 
-Tasks come pickled on standard input, and each answer is a NUL and a pickle. Anything else on that
-channel is the traceback of `faulthandler`, whose timer works even while C code holds the
-interpreter.
+Tasks come pickled on standard input, and each answer is a mark and a pickle. Anything else on that
+channel was printed while Python started, or is a traceback of `faulthandler`, whose timer works
+even while C code holds the interpreter.
 """
 
 import faulthandler
@@ -16,7 +16,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO, NoReturn
 
-ANSWER = b"\0"
+ANSWER = b"\0answer\n"
 
 
 class Parent:
@@ -28,6 +28,7 @@ class Parent:
         os.dup2(2, 1)  # the user's code may print
         if sys.platform != "win32":  # its own children must not keep the channel open
             os.register_at_fork(after_in_child=lambda: os.dup2(2, self._answers.fileno()))
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # it says nothing of the task at hand
         faulthandler.enable(self._answers, all_threads=False)
         self._tasks = queue.SimpleQueue[Any]()
         threading.Thread(target=self._listen, args=[requests], daemon=True).start()
@@ -55,7 +56,7 @@ class Parent:
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
                 self._tasks.put(pickle.load(requests))
-        # The parent is gone, however it went, so nobody else will end this one's children.
+        # The parent is gone, and perhaps the tether too.
         if sys.platform != "win32":
             with suppress(OSError):
                 os.killpg(os.getpid(), signal.SIGKILL)

@@ -1,11 +1,12 @@
 """Worker processes, kept from task to task, and replaced one by one.
 
-joblib's and Dask's own process pools cannot end a single task, and one death there fails others.
-So one of their threads hands each task to a process of this pool.
+Python's and Dask's own process pools cannot end a single task, and one death there fails others.
+So a thread hands each task to a process of this pool.
 """
 
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +16,13 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from moframe.workers.child import ANSWER
+from moframe.workers.tether import APART, Tether
+
+REQUESTS_TO_END = {
+    -getattr(signal, name, signal.SIGTERM) for name in ("SIGTERM", "SIGINT", "SIGHUP")
+}
+"""As exit codes. A scheduler or a shutdown sends them to every process, in any order."""
+MOST_REQUESTS = 5  # during one task, from which it is taken to bring them about itself
 
 
 class Program(NamedTuple):
@@ -40,10 +48,11 @@ class Lost(NamedTuple):
     cause: str
     trace: str = ""
     """Where its threads were, in the words of `faulthandler`."""
+    told_to_end: bool = False
 
     @property
     def timed_out(self) -> bool:
-        return self.trace.startswith("Timeout")
+        return bool(re.search(r"^Timeout \(", self.trace, re.MULTILINE))
 
 
 class Closed(Exception):
@@ -66,7 +75,8 @@ class ProcessPool:
 
     def perform(self, task: WorkItem) -> Any:
         """The worker's answer, or Lost."""
-        for _ in range(self._program.attempts):
+        deaths = requests = 0
+        while deaths < self._program.attempts and requests < MOST_REQUESTS:
             worker = self._take()
             answer = worker.perform(task)
             with self._lock:
@@ -79,6 +89,10 @@ class ProcessPool:
                 raise Closed
             if answer.timed_out:
                 break
+            if answer.told_to_end:
+                requests += 1
+            else:
+                deaths += 1
         return answer
 
     def end_idle(self) -> None:
@@ -115,32 +129,36 @@ class _Worker:
             [sys.executable, "-P", "-m", program.module],
             env=os.environ | dict(program.environment) | {"PYTHONPATH": path},
             stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the parent, and one signal ends the whole group
+            **APART,
         )  # fmt: skip
+        self._tether = Tether(self.process)
         self._shared: bytes | None = None
-        self._killed = False
+        self._killing = Lock()
 
     def perform(self, task: WorkItem) -> Any:
-        process, mark = self.process, b""
+        process, words = self.process, b""
         assert process.stdin is not None and process.stdout is not None  # noqa: PT018
         news, self._shared = None if task.shared == self._shared else task.shared, task.shared
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             pickle.dump((news, task.request), process.stdin)
             process.stdin.flush()
-            if (mark := process.stdout.read(1)) == ANSWER:
-                return pickle.load(process.stdout)
+            for line in process.stdout:
+                if line.endswith(ANSWER):
+                    return pickle.load(process.stdout)
+                words += line
+                if line.startswith((b"Timeout (", b"Fatal Python error")):
+                    break  # a program that it has forked may keep the channel open
         with suppress(subprocess.TimeoutExpired):
             process.wait(5)  # for it to finish its traceback
         self.kill()
-        trace, code = (mark + process.stdout.read()).decode(errors="replace"), process.wait()
-        return Lost(str(signal.strsignal(-code)) if code < 0 else f"exit code {code}", trace)
+        trace, code = (words + process.stdout.read()).decode(errors="replace"), process.wait()
+        cause = str(signal.strsignal(-code)) if code < 0 else f"exit code {code}"
+        return Lost(cause, trace, told_to_end=code in REQUESTS_TO_END)
 
     def kill(self) -> None:
-        """With whatever programs it has started. Only once, as its number may then be reused."""
-        if not self._killed and sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-        self._killed = True
+        """With whatever programs it has started."""
+        if self._killing.acquire(blocking=False):  # and never released
+            self._tether.cut()
         self.process.kill()
 
     def end(self) -> None:

@@ -1,5 +1,7 @@
 """Spending a budget on the schedule's designs."""
 
+from collections.abc import Generator, Iterator
+
 import numpy as np
 
 import moframe as mf
@@ -24,13 +26,17 @@ class Exploration:
         if plan.parameters is not None:
             rows = plan.parameters[:: 1 + len(plan.parameters) // MOST_GIVEN]
             given = list(plan.scalarization.subproblems(problem, rows))
-        run.evaluate(problem.start[None])
+        if not plan.asynchronous:  # where the schedule's first design must not hold up the others
+            run.evaluate(problem.start[None])
         self.board = Leaderboard(run, horizon, given)
         # A solve evaluates one design after another, which would leave workers idle.
-        solves = plan.solver is not None and (plan.batch == 1 or problem.n_eq_constr > 0)
+        serial = plan.batch == 1 and not plan.asynchronous
+        solves = plan.solver is not None and (serial or problem.n_eq_constr > 0)
         self._schedule = Schedule(self.board, solves=solves and given is None)
         self._restoration = Restoration(self.board) if problem.n_eq_constr else None
         self._next_look = 0.0
+        self._settled = False
+        self._halfway: mf.Array | None = None
 
     def spend(self, budget: int, open_ended: bool = False) -> bool:
         """True if the front has settled, or there is nothing left to try.
@@ -38,29 +44,34 @@ class Exploration:
         If the user has set no budget, it does not insist on a front where it finds a single point.
         """
         run, board = self.run, self.board
-        last, halfway, lone_since = run.spent + budget, None, run.spent
-        closing_from = last - budget * CLOSING[min(run.problem.n_obj, 5)]
+        self._settled, self._halfway = False, None
         board.open_up()
         with np.errstate(all="ignore"), mf.single_threaded(), run.allowance(budget):
-            while run.spent < last and not board.unbounded:
-                if open_ended and halfway is None and last - run.spent < budget / 2:
-                    halfway = board.chosen()
-                if run.spent > closing_from and not board.closing:
-                    board.close_in()
-                    closing_from += budget / 50
-                gain = self._schedule.gain
-                if not self._step(last - run.spent):
-                    return True
-                if not board.lone or self._schedule.gain > gain + SETTLED:
-                    lone_since = run.spent
-                elif open_ended and run.spent > lone_since + LONE * budget:
-                    return True
-        if halfway is None or len(halfway) == 0:
-            return board.unbounded
-        return board.volume(board.chosen()) - board.volume(halfway) < SETTLED
+            run.evaluate_each(self._batches(budget, open_ended))
+        if self._settled or self._halfway is None or len(self._halfway) == 0:
+            return self._settled or board.unbounded
+        return board.volume(board.chosen()) - board.volume(self._halfway) < SETTLED
 
-    def _step(self, most: int) -> bool:
-        """False if there is no design left."""
+    def _batches(self, budget: int, open_ended: bool) -> Iterator[mf.Array]:
+        run, board = self.run, self.board
+        last, lone_since = run.spent + budget, run.spent
+        closing_from = last - budget * CLOSING[min(run.problem.n_obj, 5)]
+        while run.spent < last and not (board.unbounded or self._settled):
+            if open_ended and self._halfway is None and last - run.spent < budget / 2:
+                self._halfway = board.chosen()
+            if run.spent > closing_from and not board.closing:
+                board.close_in()
+                closing_from += budget / 50
+            gain = self._schedule.gain
+            if not (yield from self._step(last - run.spent)):
+                self._settled = True
+            elif not board.lone or self._schedule.gain > gain + SETTLED:
+                lone_since = run.spent
+            elif open_ended and run.spent > lone_since + LONE * budget:
+                self._settled = True
+
+    def _step(self, most: int) -> Generator[mf.Array, None, bool]:
+        """It yields what is to be evaluated, and returns False if there is no design left."""
         run, spent = self.run, self.run.spent
         X = self._schedule.propose(run.plan.batch, most)
         proposed = run.spent
@@ -73,7 +84,7 @@ class Exploration:
             self._restoration.evaluate(X)
             self._schedule.surcharge((run.spent - proposed) / len(X))
         elif len(X):
-            run.evaluate(X)
+            yield X
         if run.spent > self._next_look:
             self._next_look = LOOKS * run.spent
             for archive in dict.fromkeys([run.archive, self.board.floors.archive]):

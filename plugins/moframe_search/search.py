@@ -18,7 +18,7 @@ ROUNDS = 5  # of the usual budget, at most, while the front keeps moving
 class BlackBoxSearch(mf.Strategy):
     """Local models, and then global moves and local solves, for any black box."""
 
-    takes = ("all", "parameters")
+    takes = ("all", "parameters", "asynchronous")
     needs_solver = False
 
     def refusal(self, plan: mf.Plan) -> str | None:

@@ -1,13 +1,16 @@
 """Evaluations in processes and on Dask: the same front, and no call that takes others along."""
 
+import functools
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from pymoo.algorithms.moo.nsga2 import NSGA2
@@ -15,6 +18,7 @@ from pymoo.core.problem import ElementwiseProblem
 
 import moframe as mf
 from black_boxes import assert_same, bracket, simulation, solve
+from moframe.evaluation import callers
 
 
 @pytest.fixture(autouse=True)
@@ -83,6 +87,11 @@ def test_the_front_is_the_same_here_in_processes_and_on_a_cluster(monkeypatch):
         for front in fronts[1:]:
             assert_same(front, fronts[0])
 
+        front = mf.solve(
+            simulation(), max_evaluations=9, scheduler=cluster.scheduler_address, asynchronous=True
+        )
+        assert front.evaluations == 9
+
         def hang(**design):
             start_a_child().wait()
 
@@ -148,7 +157,7 @@ def test_pymoos_algorithms_and_finite_differences_run_side_by_side():
 
 
 SCRIPT = """
-import os, subprocess, sys
+import ctypes, os, subprocess, sys
 from pathlib import Path
 from black_boxes import bracket, simulation, solve
 
@@ -157,7 +166,7 @@ def run(**design):
         child = subprocess.Popen(["sleep", "600"])
         for pid in (os.getpid(), child.pid):
             Path(f"{pid}.pid").touch()
-        child.wait()
+        ctypes.PyDLL(None).sleep(600)  # it holds the interpreter, as compiled simulators do
     return bracket(**design)
 
 try:
@@ -198,6 +207,10 @@ def test_the_time_limit_ends_calls_in_flight():
         ({"jobs": 0}, "jobs must be"),
         ({"timeout": 0}, "timeout must be"),
         ({"batch": 0}, "batch must be"),
+        ({"asynchronous": True}, "needs workers"),
+        ({"asynchronous": True, "jobs": 2}, "batch or asynchronous"),
+        ({"asynchronous": True, "jobs": 2, "batch": None}, "waits for whole batches"),
+        ({"asynchronous": True, "jobs": 2, "batch": None, "solver": "nsga2"}, "a named solver"),
         ({"jobs": 2, "scheduler": "tcp://127.0.0.1:1"}, "jobs or a scheduler"),
     ],
 )
@@ -210,3 +223,96 @@ def test_a_problem_that_cannot_travel_is_refused():
     numbers = (i for i in range(3))
     with pytest.raises(mf.InputError, match="The problem cannot be sent"):
         solve(simulation(lambda **_: next(numbers)), jobs=2)
+
+
+def is_first():
+    try:
+        Path("first").touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+def lines():
+    return Path("j").read_bytes().count(b"\n")
+
+
+def test_an_asynchronous_search_goes_on_past_a_slow_call_and_a_crash():
+    def run(**design):
+        if is_first():
+            wait_until(lambda: lines() == 29)
+            os._exit(7)
+        return bracket(**design)
+
+    options, reports = {"jobs": 2, "asynchronous": True, "journal": "j"}, []
+    with pytest.warns(mf.MoframeWarning, match="(?s)1 of 30 .*exit code 7"):
+        mf.solve(
+            simulation(run), max_evaluations=30, progress=lambda *r: reports.append(r), **options
+        )
+    with pytest.warns(mf.MoframeWarning, match="1 of 40 "):
+        front = mf.solve(simulation(run), max_evaluations=40, points="all", **options)
+    rows = pd.read_json("j", lines=True, precise_float=True)
+    paid = rows[rows.status.isin(["ok", "failed"])]
+    assert len(paid) == len(paid.drop_duplicates(["width", "ribs", "material"])) == 40
+    assert (front.ending, front.partial, reports[-1]) == ("max_evaluations", False, (50, 50))
+    assert front.F[:, 1].max() == paid.query("stress <= 250").life.max()
+
+
+def test_an_asynchronous_search_exhausts_a_small_space_and_keeps_to_its_time():
+    problem = simulation(lambda ribs: bracket(4, ribs, "alu"), {"ribs": mf.Integer(0, 6)})
+    front = mf.solve(problem, jobs=2, asynchronous=True)
+    assert (front.complete, front.evaluations, len(front)) == (True, 7, 7)
+    with pytest.warns(mf.MoframeWarning, match="stopped before it had a point"):
+        front = mf.solve(
+            simulation(lambda **_: time.sleep(600)), jobs=2, asynchronous=True, time_limit=0.5
+        )
+    assert (front.ending, front.evaluations, front.failures) == ("time_limit", 0, 0)
+
+
+def test_idle_workers_are_mentioned_once(monkeypatch):
+    monkeypatch.setattr(callers, "NOTICEABLE", 0)
+    with pytest.warns(mf.MoframeWarning, match="idle 67% of the time.*asynchronous=True") as caught:
+        solve(simulation(), 3, jobs=3, batch=1)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    "request_to_end",
+    [
+        lambda: os.kill(os.getpid(), signal.SIGTERM),
+        lambda: os.kill(os.getpid(), signal.SIGINT),
+        lambda: subprocess.run("kill $$", shell=True, check=True),
+    ],
+)
+def test_a_worker_that_is_told_to_end_does_not_condemn_its_design(request_to_end):
+    def run(**design):
+        if is_first():
+            request_to_end()
+            time.sleep(600)
+        return bracket(**design)
+
+    assert_same(solve(simulation(run), jobs=1), solve(simulation()))
+
+
+@pytest.mark.unrepeatable
+def test_what_runs_here_runs_in_a_worker(monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('ready', end='')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    monkeypatch.setattr(sys, "argv", ["script.py", "3"])
+    lock, calls = threading.Lock(), []
+
+    @functools.cache
+    def factorial(n):
+        return n * factorial(n - 1) if n else 1
+
+    def run(**design):
+        calls.append(design)
+        if len(calls) > 12:
+            raise KeyboardInterrupt
+        with lock:
+            return bracket(**design) | {"life": design["width"] * factorial(int(sys.argv[1]))}
+
+    with pytest.warns(mf.MoframeWarning, match="interrupted"):
+        there, here = solve(simulation(run), jobs=1, batch=1), solve(simulation(run), batch=1)
+    assert (there.ending, there.F.tolist()) == (here.ending, here.F.tolist())
