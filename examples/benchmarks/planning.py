@@ -1,12 +1,14 @@
 """Models of a planner's size against the ε-constraint loop, all on one thread of HiGHS.
 
-Name some parts to run only those: linear, hard, gap, year. The default is the first three, which
-take about three minutes. The loop needs over ten minutes for the year.
+Name some parts to run only those: linear, year, hard, gap. Each takes three or four minutes.
 """
 
+import multiprocessing
+import resource
 import sys
 import time
 import warnings
+from functools import partial
 
 import moocore
 import numpy as np
@@ -16,25 +18,51 @@ import planning_instances as instances
 from planning_loop import loop
 from timing import duration, header, race, row
 
-SEED = 21
-LOOP_SECONDS = 12  # for a hard model, of which we get a third
-MOST_SECONDS = 30  # with a gap
+SEEDS = 31, 32, 33
+LOOP_SECONDS = 12  # at most, for a hard model
+MOST_SECONDS = 60  # with a gap
+YEAR_PATIENCE = 5.2  # times our own time, after which the loop is stopped
 
 
 def ours(options, **wishes):
     return mf.solve(mf.get_problem("linear", **options), **wishes)
 
 
-def linear(models):
-    header("Model", "Variables", "Ours", "Loop", "Our error bound")
-    for name, options in models.items():
-        (own, front), (peer, _) = race(
-            lambda options=options: ours(options, points=10),
-            lambda options=options: loop(options, 10),
-            seconds=1.5,
-        )
-        cells = duration(own), f"{duration(peer)} ({peer / own:.2f}×)"
-        row(name, f"{front.X.shape[1]:,}", *cells, f"{front.error_bound:.3f}")
+def timed(options, **wishes):
+    started = time.perf_counter()
+    front = ours(options, **wishes)
+    return time.perf_counter() - started, front
+
+
+def table(titles, measure, models):
+    """A cell has a figure for each seed."""
+    header("Model", *titles)
+    for name, draw in models.items():
+        columns = zip(*(measure(draw(seed=seed)) for seed in SEEDS), strict=True)
+        row(name, *map(" / ".join, columns))
+
+
+def linear(options):
+    (own, front), (peer, _) = race(
+        partial(ours, options, points=10), partial(loop, options, 10), seconds=1
+    )
+    return duration(own), f"{peer / own:.2f}", f"{front.error_bound:.3f}"
+
+
+def year():
+    """The loop runs beside us, on another core."""
+    options = instances.capacity_expansion(8760, SEEDS[0])
+    peer = multiprocessing.get_context("spawn").Process(target=loop, args=(options, 10))
+    started = time.perf_counter()
+    peer.start()
+    own, front = timed(options, points=10)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peer.join((YEAR_PATIENCE - 1) * own)
+    ratio = f"{'over ' if peer.is_alive() else ''}{(time.perf_counter() - started) / own:.1f}"
+    peer.kill()
+    header("Model", "Ours", "The loop's time over ours", "Our error bound", "Peak memory")
+    cells = duration(own), ratio, f"{front.error_bound:.3f}", f"{peak:.0f} MB"
+    row("Capacity expansion, 8,760 hours", *cells)
 
 
 def hypervolumes(*fronts):
@@ -45,61 +73,48 @@ def hypervolumes(*fronts):
     return [f"{moocore.hypervolume(F, ref=reference) / whole:.3f}" for F in fronts]
 
 
-def hard():
-    header(
-        "Model",
-        f"Our hypervolume in {LOOP_SECONDS // 3} s",
-        f"The loop's in {LOOP_SECONDS} s",
-        "Our first point",
-        "Its first",
-    )
-    for name, options in {
-        "Facility location, 60 × 25": instances.single_sourcing(60, 25, SEED),
-        "Unit commitment, 40 × 24": instances.thermal_commitment(40, seed=SEED),
-        "Lot sizing, 15 × 20": instances.lot_sizing(15, 20, SEED),
-        "Set cover, 200 × 1,000": instances.dense_cover(200, 1000, SEED),
-    }.items():
-        F, times = loop(options, 8, gap=0.01, seconds=LOOP_SECONDS)
-        front = ours(options, points=8, time_limit=LOOP_SECONDS / 3)
-        with warnings.catch_warnings(action="ignore"):
-            limits = np.arange(0.1, LOOP_SECONDS, 0.2)
-            first = next(s for s in limits if len(ours(options, points=8, time_limit=s)))
-        row(name, *hypervolumes(front.F, F), duration(first), duration(times[0]))
+def hard(options):
+    F, times = loop(options, 8, gap=0.01, seconds=LOOP_SECONDS)
+    front = ours(options, points=8, time_limit=times[-1] / 3)
+    with warnings.catch_warnings(action="ignore"):  # of the runs without a point
+        runs = (timed(options, points=8, time_limit=0.05 * 1.5**i) for i in range(20))
+        first = next(seconds for seconds, stopped in runs if len(stopped))
+    return f"{times[-1]:.1f}", *hypervolumes(front.F, F), f"{first:.2f}", f"{times[0]:.2f}"
 
 
-def with_gap():
-    header("Model", "Ours", "Loop", "Our hypervolume", "Its hypervolume")
-    for name, options in {
-        "Facility location, 25 × 10": instances.single_sourcing(25, 10, SEED),
-        "Unit commitment, 40 × 24": instances.thermal_commitment(40, seed=SEED),
-        "Lot sizing, 5 × 10": instances.lot_sizing(5, 10, SEED),
-        "Set cover, 80 × 400": instances.dense_cover(80, 400, SEED),
-    }.items():
-        F, times = loop(options, 8, gap=0.01, seconds=4 * MOST_SECONDS)
-        started = time.perf_counter()
-        front = ours(options, points=8, gap=0.01, time_limit=MOST_SECONDS)
-        own = time.perf_counter() - started
-        cells = (
-            f"over {duration(own)}" if front.partial else duration(own),
-            f"{duration(times[-1])} ({times[-1] / own:.1f}×)",
-        )
-        row(name, *cells, *hypervolumes(front.F, F))
+def with_gap(options):
+    F, times = loop(options, 8, gap=0.01, seconds=8 * MOST_SECONDS)
+    own, front = timed(options, points=8, gap=0.01, time_limit=MOST_SECONDS)
+    ratio = f"{'under ' if front.partial else ''}{times[-1] / own:.1f}"
+    return f"{own:.1f}", ratio, *hypervolumes(front.F, F)
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["linear", "hard", "gap"]
-    ours(instances.lot_sizing(2, 3), points=2)  # for the imports
+    parts = sys.argv[1:] or ["year", "linear", "hard", "gap"]
+    ours(instances.dense_cover(5, 9), points=2)  # for the imports
+    if "year" in parts:
+        year()
     if "linear" in parts:
-        linear({
-            "Capacity expansion, 2,000 hours": instances.capacity_expansion(2000, SEED),
-            "Network flow, 100 nodes": instances.network_flow(100, SEED),
-            "Network flow, 2,000 nodes": instances.network_flow(2000, SEED),
-            "Mean-CVaR, 100 × 1,000": instances.mean_cvar(100, 1000, SEED),
-            "Mean-CVaR, 150 × 3,000": instances.mean_cvar(150, 3000, SEED),
+        table(["Ours", "The loop's time over ours", "Our error bound"], linear, {
+            "Capacity expansion, 2,000 hours": partial(instances.capacity_expansion, 2000),
+            "Network flow, 1,000 arcs": partial(instances.network_flow, 100),
+            "Network flow, 20,000 arcs": partial(instances.network_flow, 2000),
+            "Mean-CVaR, 100 × 1,000": partial(instances.mean_cvar, 100, 1000),
+            "Mean-CVaR, 150 × 3,000": partial(instances.mean_cvar, 150, 3000),
         })  # fmt: skip
     if "hard" in parts:
-        hard()
+        titles = "The loop's seconds", "Our hypervolume in a third", "The loop's"
+        table([*titles, "Seconds to our first point", "To its first"], hard, {
+            "Facility location, 60 × 25": partial(instances.single_sourcing, 60, 25),
+            "Unit commitment, 40 × 24": partial(instances.thermal_commitment, 40),
+            "Lot sizing, 15 × 20": partial(instances.lot_sizing, 15, 20),
+            "Set cover, 200 × 1,000": partial(instances.dense_cover, 200, 1000),
+        })  # fmt: skip
     if "gap" in parts:
-        with_gap()
-    if "year" in parts:
-        linear({"Capacity expansion, 8,760 hours": instances.capacity_expansion(8760, SEED)})
+        titles = "Our seconds", "The loop's time over ours", "Our hypervolume", "The loop's"
+        table(titles, with_gap, {
+            "Facility location, 25 × 10": partial(instances.single_sourcing, 25, 10),
+            "Unit commitment, 40 × 24": partial(instances.thermal_commitment, 40),
+            "Lot sizing, 5 × 10": partial(instances.lot_sizing, 5, 10),
+            "Set cover, 80 × 400": partial(instances.dense_cover, 80, 400),
+        })  # fmt: skip
