@@ -1,6 +1,6 @@
 """Models of a planner's size against the ε-constraint loop, all on one thread of HiGHS.
 
-Name some parts to run only those: linear, year, hard, gap. Each takes three or four minutes.
+Name some parts to run only those: linear, year, hard, gap. Each takes two to six minutes.
 """
 
 import multiprocessing
@@ -18,8 +18,8 @@ import planning_instances as instances
 from planning_loop import loop
 from timing import duration, header, race, row
 
-SEEDS = 31, 32, 33
-LOOP_SECONDS = 12  # at most, for a hard model
+SEEDS = 41, 42, 43
+LOOP_SECONDS = 24  # at most, for a hard model
 MOST_SECONDS = 60  # with a gap
 YEAR_PATIENCE = 5.2  # times our own time, after which the loop is stopped
 

@@ -2,7 +2,7 @@
 
 The first round leaves each only the time for a dive, which spreads feasible designs over the range.
 Each later one improves them and their bounds, until all are solved. A round takes the ends first,
-and then halves the largest box between its answers, again and again. So it is spread at any moment,
+and then cuts the largest box between its answers, again and again. So it is spread at any moment,
 and its caps follow the ends as those improve.
 """
 
@@ -23,8 +23,9 @@ SEARCH_SECONDS = 0.3  # of a round for the heuristics alone. A run with a gap wa
 PROOF_SECONDS = [4.0**i for i in range(1, 16)]  # long from the start, as one cut short is lost
 FIRST_POINTS = 8  # their number doubles with each round
 TRIES_PER_POINT = 3  # a cap in a hole of the front gives no new point
+DEEPEST = 0.3  # of the height of a box's diagonal: a front is seldom below it
 NEARLY_ALL = 0.95  # of a box's side
-BEYOND = 0.2  # of a box's side
+SHIFTS = -0.25, -0.1, 0.1, 0.25  # of a box's side
 NEAR = 0.15  # of a box's side: an earlier cap so near its middle is kept, and with it its bound
 
 
@@ -32,7 +33,7 @@ class _Aim(NamedTuple):
     weights: mf.Array
     caps: mf.Array
     box: Box | None = None
-    """That which the caps halve."""
+    """That which the caps cut."""
 
 
 class _Solve(NamedTuple):
@@ -49,8 +50,11 @@ class _Solve(NamedTuple):
         (weights, caps, box), f = self.aim, self.answer.f
         if not self.is_open or box is None:
             return f
-        low, middle = (box[0] + share * (box[1] - box[0]) for share in (0.15, 0.5))
-        return np.where(weights > 0, np.fmax(np.fmin(f, middle), low), caps)
+        sides = box[1] - box[0]
+        chord = ((box[1] - caps) / sides)[weights == 0].mean() * sides  # its height at the caps
+        return np.where(
+            weights > 0, box[0] + np.fmax(np.fmin(f - box[0], chord), DEEPEST * chord), caps
+        )
 
 
 class Rounds:
@@ -91,20 +95,21 @@ class Rounds:
         ]
 
     def _round(self, wanted: int, seconds: float) -> None:
-        k, cores = self._run.problem.n_obj, mf.cores(self._run.problem)
+        k = self._run.problem.n_obj
         asked = [aim.weights.argmax() for aim, _ in self._solves if aim.box is None]
         ends = [] if self._final else [np.eye(k)[i] for i in range(k) if i not in asked]
         self._ask([_Aim(weights, np.full(k, np.inf)) for weights in ends], seconds, wanted)
         while len(self._solves) < TRIES_PER_POINT * wanted:
-            if not (aims := self._next_aims(min(wanted - self._count(), cores))):
+            if not (aims := self._next_aims(wanted - self._count())):
                 return
             self._ask(aims, seconds, wanted)
 
     def _ask(self, aims: list[_Aim], seconds: float, wanted: int) -> None:
-        """Under a time limit, the last round shares what is left."""
+        """Under a time limit, a round shares all that is left unless that would do for another."""
         run, problem = self._run, self._run.problem
         turns = ceil(max(wanted - self._count(), 1) / mf.cores(problem))
-        seconds = max(min(seconds, mf.seconds_left(problem) / turns), DIVE_SECONDS)
+        if (share := mf.seconds_left(problem) / turns) < 2 * seconds:
+            seconds = max(share, DIVE_SECONDS)
         subproblems = [
             replace(
                 mf.Subproblem.weighted(problem, weights, caps),
@@ -115,12 +120,23 @@ class Rounds:
         ]
         answers = [answer for table in run.solve_each(subproblems) for answer in table]
         self._solves += map(_Solve, aims, answers)
-        # Rounding often leaves a fine design just beyond a cap, and a stopped run should have it.
         for solve in self._solves[len(self._solves) - len(aims) :]:
-            weights, caps, box = solve.aim
-            if solve.is_open and box is not None:
-                beyond = mf.Subproblem.weighted(problem, weights, caps + BEYOND * (box[1] - box[0]))
-                run.solve(replace(beyond, seconds=0))
+            if solve.is_open:
+                self._collect(solve.aim)
+
+    def _collect(self, aim: _Aim) -> None:
+        """A search leaves fine designs on both sides of its caps, which a stopped run should have.
+
+        The solver answers a subproblem without time from the designs that it knows.
+        """
+        run, (weights, caps, box) = self._run, aim
+        if box is None:
+            return
+        nearby = [
+            mf.Subproblem.weighted(run.problem, weights, caps + shift * (box[1] - box[0]))
+            for shift in SHIFTS
+        ]
+        list(run.solve_each([replace(subproblem, seconds=0) for subproblem in nearby]))
 
     def _gap(self, weights: mf.Array) -> float:
         """With `tol`, a quarter of it goes to the solves, and a half to the boxes between them."""
@@ -135,7 +151,9 @@ class Rounds:
         finished = [solve for solve in self._solves if not solve.is_open]
         return len(self._points(finished)) + len(self._solves) - len(finished)
 
-    def _next_aims(self, count: int) -> list[_Aim]:
+    def _next_aims(self, missing: int) -> list[_Aim]:
+        """One for each core, towards so many more points."""
+        count = min(missing, mf.cores(self._run.problem))
         estimates = [solve.estimate for solve in self._solves]
         F = np.array(
             [point.f for point in self._final] + [f for f in estimates if np.isfinite(f).all()]
@@ -146,8 +164,9 @@ class Rounds:
         lower, upper = self._boxes(F, ranges)
         sides, steps = (upper - lower) / ranges, self._run.problem.objective_steps
         sizes = sides.min(axis=1) - tol / 2 if tol else sides.prod(axis=1)
+        parts = _parts(sizes, missing) if len(ranges) == 2 and not tol else np.full(len(sizes), 2)
         # Half a step from the values that an objective can take, no rounding decides a cap.
-        origin, middles = self._points()[0].f, lower + self._shares(lower) * (upper - lower)
+        origin, middles = self._points()[0].f, lower + self._shares(lower, parts) * (upper - lower)
         counts = np.floor((middles - origin) / np.where(steps > 0, steps, 1) - 1e-9)
         middles = np.where(steps > 0, origin + (counts + 0.5) * steps, middles)
         chosen, capped = list[_Aim](), ~self._minimized
@@ -164,9 +183,9 @@ class Rounds:
                 chosen.append(_Aim(self._minimized.astype(float), caps, (lower[i], upper[i])))
         return chosen
 
-    def _shares(self, lower: mf.Array) -> mf.Array:
+    def _shares(self, lower: mf.Array, parts: NDArray[np.intp]) -> mf.Array:
         """Of each box, at which it is capped. Above an empty half, the rest is likely empty too."""
-        shares, capped = np.full((len(lower), 1), 0.5), ~self._minimized
+        shares, capped = (parts // 2 / parts)[:, None], ~self._minimized
         for (_, caps, box), answer in self._solves:
             if box is None or answer.cut_short:
                 continue
@@ -200,3 +219,15 @@ class Rounds:
             return []
         kept = moocore.is_nondominated(np.array([point.f for point in points]))
         return [points[i] for i in np.flatnonzero(kept)]
+
+
+def _parts(areas: mf.Array, missing: int) -> NDArray[np.intp]:
+    """Into how many each box of two objectives should be cut by the missing points, at least two.
+
+    Along a straight front, n equal parts leave 1/n of a box's area. Halving alone would space eight
+    points by eighths, with one gap of a quarter.
+    """
+    parts = np.ones(len(areas), np.intp)
+    for _ in range(missing if len(areas) else 0):
+        parts[(areas / (parts * (parts + 1))).argmax()] += 1
+    return np.maximum(parts, 2)

@@ -24,6 +24,7 @@ from moframe_algebraic.integer.rounds import Rounds
 from moframe_algebraic.problem import program_of
 
 PATIENCE = 0.4  # seconds: a model with a longer solve is hard
+PATIENT_SHARE = 0.03  # of a time limit, if that is less
 SWEEP_SHARE = 0.1  # of a time limit, after which the front may not get finished, and is spread
 MOST_IDLE = 100  # rounds without a point: the boxes beside a segment can be halved without end
 BESIDE = 1e-3  # of the ranges
@@ -50,7 +51,8 @@ class SearchRegion(mf.Strategy):
 
     def search(self, run: mf.Run) -> Iterator[mf.Finding]:
         until = (1 - SWEEP_SHARE) * mf.seconds_left(run.problem)
-        with run.time_share(PATIENCE):
+        patience = min(PATIENCE, PATIENT_SHARE * mf.seconds_left(run.problem))
+        with run.time_share(patience):
             ends = mf.find_ends(run)
         is_hard, refined = any(end.cut_short for end in ends.points), list[mf.Point]()
         if is_hard or run.plan.gap:
@@ -64,7 +66,7 @@ class SearchRegion(mf.Strategy):
             return
         search = _Search(run, ends, ends.ranges)
         if not is_hard:
-            with suppress(_Hard), run.time_share(PATIENCE):
+            with suppress(_Hard), run.time_share(patience):
                 yield from search.finish(until)
                 return
             refined = Rounds(run, _minimized(run), search.final).solve()

@@ -80,6 +80,13 @@ def test_a_hard_model_gives_the_points_that_were_asked_for(hard, wish):
         assert {*map(tuple, front.F)} <= {*map(tuple, pareto(F))}
 
 
+@pytest.mark.parametrize("points", [4, 6, 8])
+def test_the_points_of_a_straight_front_are_evenly_spaced(points):
+    problem = mf.get_problem("linear", C=[[1], [-1]], lower=1, upper=2101, integers=True)
+    front = mf.solve(problem, points=points, gap=1e-6)
+    assert front.F[:, 0] == pytest.approx(np.linspace(1, 2101, points), abs=2)
+
+
 @pytest.mark.parametrize("evaluations", [7, 11])
 def test_a_front_is_true_at_any_moment(hard, evaluations):
     problem, F = conflicting(seed=1)
