@@ -16,7 +16,7 @@ from moframe.problems.tolerances import TRADE_OFF
 from moframe.runs.archive import STRETCH, near_pole
 from moframe.runs.record import Ends
 from moframe.runs.run import Run
-from moframe.strategies.ties import without_ties
+from moframe.strategies.ties import ranges_between, without_ties
 from moframe.support.inputs import EPSILON, Array
 
 SMALL = 1e-3  # of the scale at which the ends were solved: a range below it may be their error
@@ -77,7 +77,7 @@ def _accurate(run: Run, ends: list[Point], rounding: float = 1e-13) -> Ends:
     """From ends that have no error but rounding."""
     if not all(end.feasible for end in ends):
         return Ends(tuple(ends))
-    ranges = spans(_objectives(ends))
+    ranges = ranges_between(run, ends)
     return _single(run, ends, ranges) if _agree(run, ends, rounding) else Ends(tuple(ends), ranges)
 
 
@@ -91,7 +91,7 @@ def _global_ends(run: Run) -> Ends:
         if not end.feasible:
             return Ends(tuple(ends))
     if n_obj > 2:
-        sizes = spans(_objectives(ends))
+        sizes = ranges_between(run, ends)
         ends = [
             without_ties(run, end, sizes, favour=_turn(i, n_obj), at_end=True)
             for i, end in enumerate(ends)
@@ -110,15 +110,15 @@ def _refine_pair(run: Run, ends: list[Point], scale: Array, pole: int | None) ->
             break
         scale = _ranges(ends)
         ends = _again(run, ends, scale)
-    return _single(run, ends, np.maximum(scale, np.abs(_ranges(ends))))
+    return _single(run, ends, np.maximum(scale, ranges_between(run, ends)))
 
 
 def _refine_many(run: Run, ends: list[Point], scale: Array) -> Ends:
     """With three or more objectives some may have no range, and the ends only estimate the rest."""
     ranges = None
     for _ in range(MOST_ROUNDS):
-        F = _objectives(ends)
-        sizes = np.where(np.ptp(F, axis=0) > SMALL * scale, spans(F), np.fmax(scale, spans(F)))
+        too_small = np.ptp(_objectives(ends), axis=0) < SMALL * scale
+        sizes = np.where(too_small, scale, ranges_between(run, ends))
         ends = [
             without_ties(run, end, sizes if ranges is None else ranges, favour=_turn(i, len(ends)))
             for i, end in enumerate(ends)
@@ -127,10 +127,10 @@ def _refine_many(run: Run, ends: list[Point], scale: Array) -> Ends:
             break
         F = _objectives(ends)
         if (np.ptp(F, axis=0) > SMALL * scale)[scale > 0].any():
-            return Ends(tuple(ends), spans(F))
+            return Ends(tuple(ends), ranges_between(run, ends))
         scale = ranges = spans(F)
         ends = _again(run, ends, ranges)
-    return _single(run, ends, np.maximum(scale, spans(_objectives(ends))))
+    return _single(run, ends, np.maximum(scale, ranges_between(run, ends)))
 
 
 def _turn(i: int, n_obj: int) -> Array:
@@ -229,12 +229,11 @@ def _single(run: Run, ends: list[Point], scale: Array) -> Ends:
 
 def _coincide(run: Run, ends: list[Point], scale: Array) -> bool:
     """Whether the ends differ by no more than their errors."""
-    small = (np.ptp(_objectives(ends), axis=0) <= SMALL * scale).all()
-    if _agree(run, ends, 1e-13 if small else 4 * EPSILON):
-        return True
     problem, X = run.problem, np.array([end.x for end in ends])
+    small = (np.ptp(_objectives(ends), axis=0) <= SMALL * scale).all()
     own = problem.tolerances(X[0])
-    if own is not None and (np.ptp(_objectives(ends), axis=0) <= own[: problem.n_obj]).all():
+    errors = 0.0 if own is None else own[: problem.n_obj]
+    if _agree(run, ends, 1e-13 if small else 4 * EPSILON, errors):
         return True
     apart, floor = np.ptp(X, axis=0), 1e-24 * np.abs(X[0] - problem.start)
     if (apart <= least_steps(X[0]) / 100 + floor).all():
@@ -243,11 +242,17 @@ def _coincide(run: Run, ends: list[Point], scale: Array) -> bool:
     return bool(near) and not _each_is_least(run, ends)
 
 
-def _agree(run: Run, ends: list[Point], rounding: float, either_way: bool = False) -> bool:
-    """Whether one end is as good as all in every objective, but for rounding errors."""
+def _agree(
+    run: Run,
+    ends: list[Point],
+    rounding: float,
+    errors: Array | float = 0.0,
+    either_way: bool = False,
+) -> bool:
+    """Whether one end is as good as all in every objective, but for rounding and these errors."""
     F, problem = _objectives(ends), run.problem
     noise = known_noise(problem, np.pad(F[0], (0, problem.n_values - problem.n_obj)))
-    errors = rounding * np.abs(F).sum(axis=0) + noise[: problem.n_obj]
+    errors = errors + rounding * np.abs(F).sum(axis=0) + noise[: problem.n_obj]
     if len(ends) == 2:
         return bool(((np.abs(_ranges(ends)) if either_way else _ranges(ends)) <= errors).any())
     return bool((F - F.min(axis=0) <= errors).all(axis=1).any())

@@ -13,7 +13,7 @@ import numpy as np
 from moframe.fronts.point import Point
 from moframe.fronts.sandwich import Facets, facets
 from moframe.problems.subproblem import Subproblem
-from moframe.problems.tolerances import RESOLUTION
+from moframe.problems.tolerances import NEAR_TIE, RESOLUTION
 from moframe.runs.plan import Plan
 from moframe.runs.record import Finding
 from moframe.runs.run import Run
@@ -114,7 +114,9 @@ class _Sandwich:
                 break
             if (key := hull.normals[i].round(11).tobytes()) not in self._tried:
                 self._tried.add(key)
-                chosen.append(_beyond(run, self._found, F, hull.normals[i] / ranges, ranges))
+                # A weight of next to nothing would break no tie, and keep it from being broken.
+                normal = np.where(hull.normals[i] > NEAR_TIE, hull.normals[i], 0)
+                chosen.append(_beyond(run, self._found, F, normal / ranges, ranges))
         return chosen
 
     def _in_flat_faces(

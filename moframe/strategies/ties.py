@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
 from moframe.problems.subproblem import Subproblem
+from moframe.problems.tolerances import FEASIBILITY
 from moframe.runs.run import Run
 from moframe.solvers.base import Solver
 from moframe.solvers.subgradient import SubgradientSolver
@@ -18,10 +19,22 @@ WEIGHT = 1e-5
 """The weight, relative to the ranges, that breaks ties for a solver that takes no caps."""
 COARSE_WEIGHT = 1e-2  # it leads a smooth method to the right side of a tie
 FINE_WEIGHT = 1e-8  # with exact gradients, it takes back most of the slide along the front
+SOLVER_ERROR = 1e3  # times a model's tolerances: an interior-point method may stop so far off
 
 
 class _TooCostly(Exception):
     pass
+
+
+def ranges_between(run: Run, points: Sequence[Point]) -> Array:
+    """A range that may be only the solver's error gives way to the size of its terms."""
+    F = np.array([point.f for point in points])
+    if (own := run.problem.tolerances(points[0].x)) is None:
+        return spans(F)
+    own = own[: run.problem.n_obj]
+    errors = own if run.plan.solves_globally else SOLVER_ERROR * own
+    unclear = (np.ptp(F, axis=0) <= errors) & (own > 0) & (run.problem.objective_steps == 0)
+    return np.where(unclear, np.maximum(own / FEASIBILITY, np.abs(F).max(axis=0)), spans(F))
 
 
 def without_ties(
@@ -39,14 +52,15 @@ def without_ties(
     there a faint weight is tried next, and a failure shows in the status.
     """
     solver, problem = run.plan.solver, run.problem
-    sizes = spans(point.f[None]) if ranges is None else ranges
     free = point.weights == 0
-    if not run.plan.solves_globally:  # for a local solver, an objective at its cap is not free
-        free &= point.caps - point.f > 1e-6 * np.minimum(np.abs(point.f), sizes)
+    if ranges is not None and not run.plan.solves_globally:
+        # A cap that was placed within the ranges binds, where the user's own may not.
+        free &= point.caps - point.f > 1e-6 * np.minimum(np.abs(point.f), ranges)
     if solver is None or solver.exact or not (free.any() and point.status.solved):
         return point
     if run.is_known_end(point):
         return point
+    sizes = ranges_between(run, [point]) if ranges is None else ranges
     if solver.globally_optimal and at_end and problem.convex:
         # Free to move along its whole face, lest two ends share one of its corners.
         caps = np.where(free, point.caps, point.f)
