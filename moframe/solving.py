@@ -233,13 +233,18 @@ def _concluded(
     def front() -> Front:
         return record.front(name, ending, stopped=stop is not None, partial=not as_meant)
 
-    if sigterm.received:
-        error = SystemExit(TERMINATED)
-    if error is not None:
+    if error is not None and not sigterm.received:
         with suppress(Exception, Exhausted):  # nothing may hide the error itself
             _attach(error, front())
         raise error
-    result = front()
+    try:
+        result = front()
+    except KeyboardInterrupt:  # the work is done, and only a second Ctrl-C throws it away
+        ending = Ending.INTERRUPT
+        result = front()
+    if sigterm.received:
+        _attach(terminated := SystemExit(TERMINATED), result)
+        raise terminated
     try:
         for remark in [*run.evaluator.warnings(), *result.remarks]:
             warnings.warn(remark, MoframeWarning, stacklevel=4)

@@ -86,6 +86,8 @@ def solve(
     except BaseException as error:
         if len(so_far := getattr(error, "front", ())):
             _write(cast(Front, so_far), problem, out, time.perf_counter() - started)
+        if isinstance(error, SystemExit) and not error.code:
+            raise MoframeError("The problem's own code has called sys.exit.") from error
         raise
     if len(front):
         _write(front, problem, out, time.perf_counter() - started)

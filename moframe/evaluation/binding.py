@@ -30,6 +30,7 @@ def bind(evaluator: Evaluator, seed: int) -> Problem:
         "_learnt": {},
         "_probe": probe,
         "_recall": evaluator.recall,
+        "_first_values": evaluator.history.first_values,
         "_random": _once(partial(np.random.default_rng, [seed, 1])),
     }
     # The problem's own methods run on views too, so that what they evaluate is counted.
@@ -62,6 +63,7 @@ def with_sides(bound: Problem, region: Region | None) -> Problem:
     return overlay(
         bound,
         **members,
+        _first_values=lambda: region.with_sides(bound._first_values(), place),
         jacobian=jacobian,
         has_subgradients=bound.has_subgradients,
         n_ieq_constr=bound.n_ieq_constr + len(signs),

@@ -13,6 +13,7 @@ from moframe.support.inputs import Array
 MOST_NUMBERS = 2**24  # 128 MB
 MOST_NUMBERS_IN_SOLVES = 2**19  # where only the solve under way is ever looked up
 MOST_NUMBERS_IN_CUTS = 10**6
+SAMPLE = 200  # of the first designs
 OVERHEAD = 60  # of an entry or an indexed row, in numbers
 
 
@@ -78,6 +79,10 @@ class History:
             while first and self._entries[first - 1].end > position:
                 first -= 1
             return self._joined([e for e in self._entries[first:] if probes or not e.probe])
+
+    def first_values(self) -> Array:
+        with self._lock:
+            return self._joined([e for e in self._entries[:SAMPLE] if e.end - len(e.X) < SAMPLE])[1]
 
     def find(self, x: Array) -> Array | None:
         """The latest values at exactly this design, if it has been evaluated."""

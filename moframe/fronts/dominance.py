@@ -12,7 +12,7 @@ JUMP = 1e4
 """An empty stretch this many times as long as the rest of a range sets the points beyond apart."""
 
 
-def non_dominated(points: Points) -> NDArray[np.intp]:
+def non_dominated(points: Points, least_ranges: Array | None = None) -> NDArray[np.intp]:
     """The indices of the feasible, distinct, non-dominated points, sorted by their objectives."""
     if len(points) == 0:
         return np.empty(0, np.intp)
@@ -29,6 +29,8 @@ def non_dominated(points: Points) -> NDArray[np.intp]:
 
     proved = points.status[order] == "optimal"
     ranges = np.ptp(F[~outliers(F)], axis=0)
+    if least_ranges is not None:  # along the front an objective may vary by mere noise
+        ranges = np.where(ranges < NEAR_TIE * least_ranges, least_ranges, ranges)
     # Of several copies of a point, keep one that is proved, or else one that is an end.
     is_end = (F.min(axis=0) == F).any(axis=1)
     preferred = np.lexsort((F[:, 0], ~is_end, ~proved))

@@ -22,7 +22,7 @@ from moframe.fronts.records import Guarantee, Labels, Provenance
 from moframe.fronts.sandwich import Band
 from moframe.fronts.trade_offs import normals
 from moframe.problems.region import Interval
-from moframe.support.inputs import Array, as_array, weight_rows
+from moframe.support.inputs import Array, as_array, has_names, weight_rows
 from moframe.support.labels import distinct
 from moframe.support.output import spreadsheet_text, write_files
 
@@ -290,7 +290,7 @@ class Front:
         if reference is not None:
             wishes = self._vector(reference, "reference", np.nan) * self.signs
             row = selection.by_reference(F, wishes)
-            if missed := selection.missed(F[row], wishes, self.objective_names, self.signs):
+            if missed := selection.missed(F, row, wishes, self.objective_names, self.signs):
                 warnings.warn(missed, MoframeWarning, stacklevel=2)
             return self[row]
         return self[selection.knee(F)]
@@ -418,7 +418,7 @@ class Front:
         names = distinct(self.objective_names)
         if isinstance(values, list | tuple) and len(values) == len(names):
             values = dict(zip(names, values, strict=True))
-        if isinstance(values, Mapping):
+        if has_names(values):
             vector = np.full(len(self.signs), np.nan)
             for key, value in values.items():
                 j = index_of(key, names, "objective")

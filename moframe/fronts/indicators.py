@@ -4,6 +4,7 @@ pymoo drops NaN rows in silence, and gives an empty set the best IGD+. Here the 
 and the second scores worst.
 """
 
+import math
 import warnings
 from collections.abc import Callable
 
@@ -82,11 +83,11 @@ def _without_dominated(rows: Array, most: int) -> Array:
 
 def _by_subsets(sides: Array) -> float:
     """The volume of a union of boxes with a corner at 0, by inclusion and exclusion."""
-    common, signs = sides[:0], np.empty(0)
-    for box in sides:
+    common, signs, widths = sides[:0], np.empty(0), sides.max(axis=0)
+    for box in sides / widths:
         common = np.vstack([common, box, np.minimum(common, box)])
         signs = np.concatenate([signs, [1], -signs])
-    return float((signs * common.prod(axis=1)).sum())
+    return math.prod(widths.tolist(), start=float(signs @ common.prod(axis=1)))
 
 
 def _estimate(sides: Array) -> tuple[float, float]:

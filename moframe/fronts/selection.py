@@ -60,11 +60,11 @@ def by_reference(F: Array, reference: Array) -> int:
     return int(rows[knee(F[rows][:, ~wished])])
 
 
-def missed(f: Array, reference: Array, names: Sequence[str], signs: Array) -> str | None:
+def missed(F: Array, row: int, reference: Array, names: Sequence[str], signs: Array) -> str | None:
     """A sentence on the wishes that a point does not meet, if there are any."""
     shortfalls = [
-        f"{names[j]} = {signs[j] * f[j]:.7g} for {signs[j] * reference[j]:.7g}"
-        for j in np.flatnonzero(exceeds(f - reference, reference)).tolist()
+        f"{names[j]} = {signs[j] * F[row, j]:.7g} for {signs[j] * reference[j]:.7g}"
+        for j in np.flatnonzero(exceeds(F - reference, reference)[row]).tolist()
     ]
     if not shortfalls:
         return None

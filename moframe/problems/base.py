@@ -281,6 +281,11 @@ class Problem(ABC):
         """For each objective, a number of which all its differences are multiples, or else 0."""
         return np.zeros(self.n_obj)
 
+    @property
+    def objective_grains(self) -> Array:
+        """For each objective, the least move that its integer variables are known to make, or 0."""
+        return self.objective_steps
+
     def tolerances(self, x: Array) -> Array | None:
         """By how much each column of `evaluate` may exceed its limit at x.
 
@@ -311,6 +316,10 @@ class Problem(ABC):
     def _learnt(self) -> dict[object, Any]:
         """What has been found out by evaluating. A run has its own."""
         return {}
+
+    def _first_values(self) -> Array:
+        """Of a run's first evaluations, which show each value's usual sizes."""
+        return np.empty((0, self.n_values))
 
     def _probe(self, X: Array) -> Array:
         """`evaluate`, at points that only measure the function, and are no candidates."""

@@ -1,6 +1,6 @@
 """The region of interest: the part of the objective space that `within=` asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -22,6 +22,8 @@ class Region:
 
     floors: Array
     caps: Array
+    usual: Callable[[], Array] | None = None
+    """Some rows of objectives, by which to tell rounding at a side of 0."""
 
     @classmethod
     def of(cls, within: object, problem: Problem) -> Self | None:
@@ -32,7 +34,9 @@ class Region:
         for name, pair in within.items():
             sides[index_of(name, problem.objective_names, "objective")] = interval(pair, name)
         floors, caps = np.sort(sides * problem.signs[:, None]).T
-        return cls(floors, caps) if np.isfinite(sides).any() else None
+        if not np.isfinite(sides).any():
+            return None
+        return cls(floors, caps, lambda: problem._first_values()[:, : problem.n_obj])
 
     @property
     def has_floors(self) -> bool:
@@ -40,11 +44,11 @@ class Region:
 
     def violations(self, F: Array) -> Array:
         """By how much each objective is above its cap, or 0 if that is only rounding."""
-        return np.where(exceeds(F - self.caps, self.caps), F - self.caps, 0)
+        return np.where(exceeds(F - self.caps, self.caps, self.usual), F - self.caps, 0)
 
     def below_floors(self, F: Array, slack: Array | float = 0.0) -> NDArray[np.bool_]:
         """Whether each objective is better than the region allows."""
-        return exceeds(self.floors - slack - F, self.floors)
+        return exceeds(self.floors - slack - F, self.floors, self.usual)
 
     def holds(self, F: Array) -> NDArray[np.bool_]:
         """Whether each row of F is inside."""

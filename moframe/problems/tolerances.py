@@ -1,8 +1,8 @@
 """When two values are the same, and when a limit holds.
 
-Nothing here is absolute, so units change nothing. Objectives are compared on the scale of the
-front. A limit's tolerance comes from that limit and that design alone: a penalty of 1e14 at some
-other design says nothing of the rounding at this one.
+Tolerances are relative, so units change nothing. Objectives are compared on the scale of the
+front. A limit's tolerance comes from that limit and that design, and other designs can only narrow
+it: a penalty of 1e14 elsewhere says nothing of the rounding here.
 """
 
 from collections.abc import Callable
@@ -54,25 +54,46 @@ def loosened(caps: Array, ranges: Array | None) -> Array:
     return np.asarray(caps + FEASIBILITY * sizes + 4 * EPSILON * np.abs(caps))
 
 
-def exceeds(excess: Array, limits: Array | float) -> NDArray[np.bool_]:
+def blurred(problem: Problem, ranges: Array) -> NDArray[np.bool_]:
+    """Whether each objective is known to move by less than the least difference that counts."""
+    grains = problem.objective_grains
+    return np.asarray((grains > 0) & (grains < resolution_of(problem, ranges)))
+
+
+def exceeds(
+    excess: Array, limits: Array | float, usual: Callable[[], Array] | None = None
+) -> NDArray[np.bool_]:
     """Whether values that are this far beyond their limits are so by more than rounding.
 
     A limit of 0 has no size to go by. But what is left of a sum that cancels, as 0.1 + 0.2 − 0.3
-    does, is a few units in the last place of its terms: tiny, and at most five binary digits long.
+    does, is a few units in the last place of its terms. So it is at most five binary digits long,
+    and far below every other value of its column, in these rows and in the `usual` ones.
     """
     beyond = excess > ROUNDING * np.abs(limits)
     doubtful = beyond & (excess < FEASIBILITY) & (limits == 0)
     if doubtful.any():
-        beyond[doubtful] = np.frexp(excess[doubtful])[0] * 32 % 1 != 0
+        others = np.abs(np.vstack([excess, usual()]) if usual else excess)
+        is_value = np.isfinite(others) & ~_may_be_residue(others)
+        least = others.min(axis=0, initial=np.inf, where=is_value)
+        beyond &= ~(doubtful & _may_be_residue(excess) & (1e6 * excess < least) & (least < np.inf))
     return np.asarray(beyond)
+
+
+def _may_be_residue(values: Array) -> NDArray[np.bool_]:
+    mantissas = np.frexp(np.nan_to_num(values))[0]
+    return np.asarray((np.abs(values) < FEASIBILITY) & (mantissas * 32 % 1 == 0))
 
 
 def violations(problem: Problem, values: Array) -> Array:
     """By how much each constraint is broken, or 0 if it holds but for rounding."""
     excess = values[..., problem.n_obj :].copy()
     excess[..., problem.n_ieq_constr :] = np.abs(excess[..., problem.n_ieq_constr :])
+
+    def usual() -> Array:
+        return problem._first_values()[:, problem.n_obj :]
+
     if (excess > 0).any():
-        excess[~exceeds(excess, problem._limit_levels) & np.isfinite(excess)] = 0
+        excess[~exceeds(excess, problem._limit_levels, usual) & np.isfinite(excess)] = 0
     return np.asarray(np.maximum(excess, 0))
 
 

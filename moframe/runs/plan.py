@@ -50,7 +50,7 @@ class Request:
     """The arguments of `solve` as the user gave them, checked as far as needs no problem."""
 
     solver: object = "auto"
-    scalarization: object = "auto"
+    scalarization: str | Scalarization = "auto"
     placement: str = "adaptive"
     points: int | str | None = None
     strategy: object = "auto"
@@ -85,6 +85,11 @@ class Request:
             raise InputError("asynchronous needs workers, so give jobs or a scheduler.")
         if self.asynchronous and self.batch:
             raise InputError("Give batch or asynchronous, which proposes one design at a time.")
+        if not isinstance(self.scalarization, str | Scalarization):
+            raise InputError(
+                "scalarization must be a name or a Scalarization, such as Weighting(weights) or "
+                f"EpsilonConstraint(bounds), not {self.scalarization!r}."
+            )
         if self.placement not in PLACEMENTS:
             raise InputError(unknown_name("placement", str(self.placement), PLACEMENTS))
         if isinstance(self.points, str) and self.points != "all":
@@ -240,7 +245,7 @@ def make_plan(evaluator: Evaluator, request: Request) -> Plan:
         automatic=request.automatic,
         placement=request.placement,
         points=int(points),
-        all_points=request.points == "all",
+        all_points=request.points == "all" and given is None,
         tol=request.tol,
         gap=request.gap or 0.0,
         max_evaluations=request.max_evaluations,
@@ -269,10 +274,7 @@ def _scalarization(request: Request, problem: Problem, region: Region | None) ->
         wish = "epsilon-constraint" if region and request.placement == "uniform" else "weighting"
         if not problem.convex or (region and region.has_floors and problem.n_obj > 2):
             wish = "chebyshev"
-    made = get_scalarization(wish) if isinstance(wish, str) else wish
-    if not isinstance(made, Scalarization):
-        raise InputError(f"scalarization must be a name or a Scalarization, not {wish!r}.")
-    return made
+    return get_scalarization(wish) if isinstance(wish, str) else wish
 
 
 def _example(scalarization: Scalarization, problem: Problem, given: Array | None) -> Subproblem:

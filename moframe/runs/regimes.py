@@ -127,8 +127,11 @@ class Regime:
         """Whether each objective is better than the region allows, by more than a solve's error."""
         if self.region is None:
             return np.zeros(F.shape, bool)
-        steps = self.problem.objective_steps
-        scales = np.where(steps > 0, steps, 0.0 if ranges is None else ranges)
+        problem = self.problem
+        if ranges is None:
+            ranges = np.zeros(problem.n_obj)
+        is_fine = (problem.objective_steps > 0) | tolerances.blurred(problem, ranges)
+        scales = np.where(is_fine, problem.objective_grains, ranges)
         return self.region.below_floors(F, tolerances.RESOLUTION * scales)
 
     def _non_dominated(self, points: Points, ranges: Array | None) -> NDArray[np.intp]:
@@ -182,6 +185,9 @@ class Regime:
 
 
 class Convex(Regime):
+    def _non_dominated(self, points: Points, ranges: Array | None) -> NDArray[np.intp]:
+        return non_dominated(points, ranges)
+
     def guarantee(
         self, points: Points, selection: Selection, ranges: Array | None
     ) -> tuple[Points, Guarantee]:
@@ -237,6 +243,17 @@ class Global(Regime):
         if enclosure.refuted:
             self.warn("The solver has found a point that it had ruled out, so nothing is proved.")
             return points.unproved(), Guarantee(ranges=ranges)
+        if (
+            enclosure.complete
+            and (blurred := tolerances.blurred(self.problem, enclosure.ranges)).any()
+        ):
+            self.warn(
+                f"{self.problem.objective_names[blurred.argmax()]} can move by less than "
+                f"{tolerances.RESOLUTION:g} of its range, which no solver tells apart, so the front "
+                "is not proved complete; round its coefficients, or scale down the largest."
+            )
+            width = None if len(selection.outside) else tolerances.RESOLUTION
+            return points, Guarantee(False, enclosure.ranges, enclosure_width=width)
         # The point that matches a missing one may be among those outside the region.
         matched = enclosure.complete or len(selection.outside) == 0
         width = enclosure.error_bound() if ranges is not None and matched else None
@@ -359,3 +376,12 @@ class Given(Regime):
             return answers
         solving = unfinished is not None and (unfinished.pending is not None or bool(answers))
         return [*answers, self._best_evaluated(lacking, 0, cut_short=solving)]
+
+    def guarantee(
+        self, points: Points, selection: Selection, ranges: Array | None
+    ) -> tuple[Points, Guarantee]:
+        """One answer may refute another's proof."""
+        planes, F = self.proofs.planes, points.f[selection.members]
+        if len(F) > 1 and refuted(planes, F, spans(F)).any():
+            return points.unproved(), Guarantee()
+        return points, Guarantee(planes=planes)

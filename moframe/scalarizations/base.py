@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from moframe.errors import InputError, index_of
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
-from moframe.support.inputs import Array, as_array, weight_rows
+from moframe.support.inputs import Array, as_array, has_names, weight_rows
 
 Numbers: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | Sequence[Mapping[str, float]]
 """In the objectives' order, or by their names. A name may have a number for each subproblem."""
@@ -47,11 +47,16 @@ class ByName:
     """Numbers by the objectives' names, a row for each subproblem."""
 
     def __init__(self, given: Any, what: str) -> None:
-        if not isinstance(given, Mapping):
-            if any(row.keys() != given[0].keys() for row in given):
+        if isinstance(given, list | tuple):
+            if any(set(row.keys()) != set(given[0].keys()) for row in given):
                 raise InputError(f"Each dictionary of {what} must have the same names.")
-            given = {name: [row[name] for row in given] for name in given[0]}
-        self.names = list(given)
+            given = {name: [row[name] for row in given] for name in given[0].keys()}  # noqa: SIM118
+        self.names = list(given.keys())
+        if open_ended := [name for name in self.names if isinstance(given[name], tuple | None)]:
+            raise InputError(
+                f"{what}[{open_ended[0]!r}] must be a number or a list of them; leave a name out "
+                "to give it none, and use within for (low, high)."
+            )
         columns = [as_array(given[name], f"{what}[{name!r}]") for name in self.names]
         shapes = {column.shape for column in columns} - {()}
         if not columns or len(shapes) > 1 or any(len(shape) > 1 or 0 in shape for shape in shapes):
@@ -61,7 +66,7 @@ class ByName:
     @staticmethod
     def fits(given: object) -> bool:
         rows = given if isinstance(given, list | tuple) and given else [given]
-        return all(isinstance(row, Mapping) for row in rows)
+        return all(map(has_names, rows))
 
     def in_order(self, problem: Problem, default: float) -> Array:
         """With a column for each of the problem's objectives."""

@@ -1,8 +1,9 @@
 """Numbers from users, checked once at the door. Past a limit they are refused before any work."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -63,6 +64,12 @@ def require_count(value: object, name: str, *, least: int = 1) -> None:
     """Raise an InputError unless the value is a whole number of at least `least`."""
     if not (isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def has_names(given: Any) -> bool:
+    """Whether it is a dictionary, or a Series or DataFrame whose labels are texts."""
+    labels = given.keys() if hasattr(given, "keys") else ()
+    return isinstance(given, Mapping) or any(isinstance(label, str) for label in labels)
 
 
 def weight_rows(weights: ArrayLike) -> Array:

@@ -33,6 +33,8 @@ def check_front(problem: object, front: Front, *, evaluate: bool = True) -> None
         front: Its result.
         evaluate: False leaves out values and limits, for a function that cannot be called again.
     """
+    if not isinstance(front, Front):
+        raise InputError(f"check_front needs a Front, not a {type(front).__name__}.")
     posed = as_problem(problem)
     with np.errstate(all="ignore"):
         if fault := next(_faults(posed, front, evaluate), None):
@@ -68,6 +70,10 @@ def _contradictions(front: Front) -> Iterator[str]:
         yield f"claims: the front is complete, but its error bound is {bound:.3g}"
     if front.failures > front.evaluations:
         yield f"claims: {front.failures} of {front.evaluations} evaluations have failed"
+    if front.ending == "error" and not (front.partial or front.complete):
+        yield "claims: an error has ended the run, but the front is not partial"
+    if len(front) == 0 and front.complete and front.points.feasible.any() and not front.within:
+        yield "claims: the front is complete, but lacks every attempt"
     if len(front) == 0:
         return
     status, gap = front.members.status, front.members.gap
@@ -200,6 +206,10 @@ def _refutations(problem: Problem, front: Front, attempts: Array, ranges: Array)
     floors, caps = _region(problem, front)
     margin = CLEAR * ranges + 1e-10 * np.abs(F).min(axis=0)
     inside = attempts[(attempts <= caps).all(axis=1)]
+    sizes = np.maximum(np.abs(attempts).max(axis=0) + ranges, problem.value_sizes)
+    loose = members.gap > CLEAR * (members.weights @ sizes)
+    for i in np.flatnonzero(loose & (members.status == "optimal")):
+        yield f"claims: point {i} is optimal with a gap of {members.gap[i]}"
     for i in _sample(len(F)):
         better = (attempts <= F[i]).all(axis=1) & (attempts < F[i] - margin).any(axis=1)
         for f in attempts[better]:
@@ -219,7 +229,12 @@ def _refutations(problem: Problem, front: Front, attempts: Array, ranges: Array)
                 yield f"claims: the front is complete, but lacks the attempt {f * signs}"
     if front.error_bound is not None and front.ranges is not None:
         reach = F.min(axis=0) - front.error_bound * front.ranges - margin
-        for f in inside[(inside < reach).any(axis=1)]:
+        beyond = (inside < reach).any(axis=1)
+        if problem.has_integers:  # no mix of points may be the match
+            shifted = F - front.error_bound * front.ranges - margin
+            for i in _sample(len(inside)):
+                beyond[i] = not (shifted <= inside[i]).all(axis=1).any()
+        for f in inside[beyond]:
             yield f"claims: the attempt {f * signs} lies beyond the error bound"
 
 

@@ -104,6 +104,10 @@ class AlgebraicProblem(mf.Problem):
         return self.compiled.program.objective_steps
 
     @property
+    def objective_grains(self) -> mf.Array:
+        return self.compiled.program.objective_grains
+
+    @property
     def variable_scales(self) -> mf.Array:
         """From the coefficients, so that nothing is probed."""
         widths = self.upper - self.lower

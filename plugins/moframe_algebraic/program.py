@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 import moframe as mf
 from moframe_algebraic.cones import Cones
-from moframe_algebraic.steps import common_step
+from moframe_algebraic.steps import common_step, grain
 
 FEASIBILITY = 1e-7  # of a constraint's terms; interior-point answers are no more exact
 SMALL_VARIABLE = 0.1  # of a scaled one: tolerances do not shrink further with its value
@@ -170,6 +170,12 @@ class Program:
             if self.integers[used].all():
                 steps[i] = common_step(np.concatenate(terms))
         return steps
+
+    @cached_property
+    def objective_grains(self) -> mf.Array:
+        movable = self.integers & (self.lower < self.upper)
+        pairs = zip(self.objective_steps, self.C, strict=True)
+        return np.array([step or grain(row[movable]) for step, row in pairs])
 
     @cached_property
     def hessians(self) -> dict[int, Any]:

@@ -27,6 +27,17 @@ def common_step(coefficients: mf.Array) -> float:
     return float(sizes[-1] / count) if shares[0] * count > 0.5 else 0.0
 
 
+def grain(coefficients: mf.Array) -> float:
+    """A least move of the sum that the coefficients show, also where it is too fine for a step."""
+    sizes = np.unique(np.abs(np.append(coefficients, 0)))
+    for decimals in range(7):
+        scaled = sizes * 10**decimals
+        if scaled[-1] < 1e13 and (np.abs(scaled - scaled.round()) <= ROUNDING * scaled).all():
+            return float(np.gcd.reduce(scaled.round().astype(np.int64)) / 10**decimals)
+    moves = np.diff(sizes)
+    return float(moves[moves > ROUNDING * sizes[1:]].min())
+
+
 def _denominator(share: float) -> int:
     """That of the first convergent of its continued fraction that equals it but for rounding."""
     rest, before, denominator = Fraction(share) % 1, 0, 1
