@@ -249,8 +249,8 @@ class Global(Regime):
         ):
             self.warn(
                 f"{self.problem.objective_names[blurred.argmax()]} can move by less than "
-                f"{tolerances.RESOLUTION:g} of its range, which no solver tells apart, so the front "
-                "is not proved complete; round its coefficients, or scale down the largest."
+                f"{tolerances.RESOLUTION:g} of its range, which no solver tells apart, so the "
+                "front is not proved complete; round its coefficients, or scale down the largest."
             )
             width = None if len(selection.outside) else tolerances.RESOLUTION
             return points, Guarantee(False, enclosure.ranges, enclosure_width=width)
@@ -381,7 +381,7 @@ class Given(Regime):
         self, points: Points, selection: Selection, ranges: Array | None
     ) -> tuple[Points, Guarantee]:
         """One answer may refute another's proof."""
-        planes, F = self.proofs.planes, points.f[selection.members]
+        planes, F = self.proofs.planes, points.f[points.feasible]
         if len(F) > 1 and refuted(planes, F, spans(F)).any():
             return points.unproved(), Guarantee()
         return points, Guarantee(planes=planes)

@@ -58,7 +58,9 @@ class ErrorBound(Strategy):
         yield (ends := find_ends(run))
         if (ranges := ends.ranges) is None:
             return
-        found, left = list(ends.points), run.plan.points - len(ends.points)
+        found = list(ends.points)
+        copies = sum(repeats(found[i], found[:i], ranges) for i in range(1, len(found)))
+        left = run.plan.points - len(found) + copies
         sandwich = _Sandwich(run, found, ranges)
         tries = MOST_TRIES * left
         while left > 0 and tries > 0:

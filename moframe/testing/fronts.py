@@ -33,7 +33,7 @@ def check_front(problem: object, front: Front, *, evaluate: bool = True) -> None
         front: Its result.
         evaluate: False leaves out values and limits, for a function that cannot be called again.
     """
-    if not isinstance(front, Front):
+    if not hasattr(front, "members"):
         raise InputError(f"check_front needs a Front, not a {type(front).__name__}.")
     posed = as_problem(problem)
     with np.errstate(all="ignore"):
@@ -72,7 +72,8 @@ def _contradictions(front: Front) -> Iterator[str]:
         yield f"claims: {front.failures} of {front.evaluations} evaluations have failed"
     if front.ending == "error" and not (front.partial or front.complete):
         yield "claims: an error has ended the run, but the front is not partial"
-    if len(front) == 0 and front.complete and front.points.feasible.any() and not front.within:
+    has_solved = np.isin(front.points.status, ["optimal", "converged"]).any()
+    if len(front) == 0 and front.complete and has_solved and not front.within:
         yield "claims: the front is complete, but lacks every attempt"
     if len(front) == 0:
         return

@@ -11,10 +11,9 @@ import numpy as np
 import moframe as mf
 from moframe_search.exploration import Exploration
 from moframe_search.moves.solves import ROOM, through
-from moframe_search.search import BlackBoxSearch, needs_search
+from moframe_search.search import BlackBoxSearch, cost_of_solves, needs_search
 
 SCOUTING = 0.25  # of the budget
-SOLVE = 12  # the usual steps of a solve, each about as many evaluations as there are variables
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,7 @@ class Scouted(mf.Strategy):
         budget = int(SCOUTING * whole)
         if plan.parameters is not None:
             # A small budget has no room for many solves, and the models make more of it.
-            solving = SOLVE * (plan.problem.n_var + 4) * len(plan.parameters)
-            budget = max(budget, int(min(whole - solving, 500)))
+            budget = max(budget, int(min(whole - cost_of_solves(plan), 500)))
         Exploration(run, budget).spend(budget)
         placed = plan.parameters is None
         many = placed and plan.problem.n_obj > 2 and plan.placement == "adaptive"

@@ -11,6 +11,7 @@ from moframe_search.leaderboard import Leaderboard
 from moframe_search.repertoire import COSTLY
 from moframe_search.schedule import Schedule
 
+SOLVE = 12  # the usual steps of a solve, each about as many evaluations as there are variables
 ROUNDS = 5  # of the usual budget, at most, while the front keeps moving
 
 
@@ -30,7 +31,7 @@ class BlackBoxSearch(mf.Strategy):
         return None
 
     def suitability(self, plan: mf.Plan) -> float:
-        leads = plan.automatic or (plan.parameters is not None and plan.solver is None)
+        leads = plan.automatic or (plan.parameters is not None and not _affords_solves(plan))
         return 5.0 if leads and needs_search(plan) else 0.0
 
     def open_ended(self, plan: mf.Plan) -> bool:
@@ -68,3 +69,14 @@ class BlackBoxSearch(mf.Strategy):
 def needs_search(plan: mf.Plan) -> bool:
     """Whether a solve may end in a local minimum, and the solver is not to be left to itself."""
     return plan.searched and not (plan.problem.convex or plan.solver_alone)
+
+
+def cost_of_solves(plan: mf.Plan) -> int:
+    """The usual evaluations of a local solve for each given subproblem."""
+    return 0 if plan.parameters is None else SOLVE * (plan.problem.n_var + 4) * len(plan.parameters)
+
+
+def _affords_solves(plan: mf.Plan) -> bool:
+    """If not, the first would take the whole budget. Equalities leave no better way."""
+    enough = plan.max_evaluations is None or plan.max_evaluations > 1.5 * cost_of_solves(plan)
+    return plan.solver is not None and (enough or plan.problem.n_eq_constr > 0)

@@ -23,7 +23,7 @@ def test_any_order_in_part_and_unasked():
     assert len({str(design) for design in first + second}) == 16
     told = [*second[::-1], *first[:3], BEST]
     search.tell(told, outputs(told))
-    search.tell(first[3:5], [None, bracket(**first[4]) | {"life": None}])
+    search.tell(first[3:5], [None, bracket(**first[4]) | {"life": None, "stress": 100}])
     front = search.front()
     assert (front.evaluations, front.failures) == (14, 2)
     F = [(o["mass"], o["life"]) for o in outputs(told) if o["stress"] <= 250]

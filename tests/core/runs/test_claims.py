@@ -5,6 +5,7 @@ from itertools import product
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 
 import moframe as mf
@@ -218,3 +219,97 @@ def test_further_columns_travel_with_a_front(tmp_path):
     assert b'"size"' in part.report()
     with pytest.raises(mf.InputError, match="2 values for 4 points"):
         front.with_columns({"size": [1, 2]})
+
+
+@pytest.mark.parametrize("charge", [1e7, 2e7, 1e9, 200_000.01 / 0.01])
+def test_steps_below_the_resolution_give_every_point_or_no_claim(charge):
+    """All twelve designs are non-dominated."""
+    problem = mf.get_problem(
+        "linear", C=[[1, charge], [1, 100]], lower=0, upper=[5, 1], integers=True,
+        maximize=[False, True],
+    )  # fmt: skip
+    if charge <= 1e7:
+        assert len(front := mf.solve(problem, points="all")) == 12
+        assert front.complete
+        return
+    with pytest.warns(mf.MoframeWarning, match="f1 can move by less than 1e-07"):
+        front = mf.solve(problem, points="all")
+    assert (front.complete, front.error_bound) == (False, 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("excess", "feasible"),
+    [
+        (lambda n: 2.0**-n - 2.0**-40, range(40, 51)),
+        (lambda n: (n - 33) * 2.0**-60, range(30, 34)),
+        (lambda n: 0.1 * (n - 30) - 0.3, range(30, 34)),
+    ],
+)
+def test_a_limit_of_0_forgives_rounding_and_no_small_value(excess, feasible):
+    def run(n):
+        return {"a": n, "b": -n, "g": excess(n)}
+
+    variables = {"n": mf.Integer(30, 50)}
+    limited = mf.Simulation(run, variables, minimize=["a", "b"], limits={"g": (None, 0)})
+    assert mf.solve(limited)["n"].tolist() == list(feasible)
+
+
+@pytest.mark.parametrize("slope", [0, 1])
+def test_a_conic_solvers_error_is_no_range(slope):
+    x = cp.Variable(2)
+    goals = [cp.Minimize(x[0]), cp.Maximize(x[1] - slope * x[0])]
+    box = mf.get_problem("cvxpy", objectives=goals, constraints=[x >= 0, x <= 1, cp.norm(x) <= 5])
+    for options in ({"points": 8}, {"scalarization": mf.Weighting({"f1": 1})}):
+        assert pytest.approx(np.array([[0, 1]]), abs=1e-6) == mf.solve(box, **options).F
+
+
+@pytest.mark.parametrize("bound", [0.2, 0.7, 1.0])
+def test_an_answer_on_a_bound_that_costs_nothing_is_improved(bound):
+    problem = mf.FunctionProblem(
+        [lambda x: x[0] + 1, lambda x: x[0] + x[1]], 2, lower=0, upper=1, convex=True,
+        gradients=[lambda x: np.array([1.0, 0]), lambda x: np.ones(2)], maximize=[False, True],
+    )  # fmt: skip
+    front = mf.solve(problem, scalarization=mf.EpsilonConstraint({"f2": bound}))
+    assert pytest.approx(np.array([[1, 1]]), abs=1e-6) == front.F
+
+
+@pytest.mark.parametrize("units", [[1, 10, 100], [1e-9, 1e-6, 1e-3], [1e6, 1, 1e-6, 1e3]])
+def test_units_leave_a_simplex_its_corners_and_its_points(units):
+    ones = np.ones((1, len(units)))
+    simplex = mf.get_problem("linear", C=np.diag(units), A_eq=ones, b_eq=[1], lower=0)
+    front = mf.solve(simplex, points=15)
+    assert len(front) == 15
+    assert front.ranges == pytest.approx(units)
+
+
+def test_one_given_answer_that_refutes_another_withdraws_the_proofs():
+    problem = mf.FunctionProblem(
+        [lambda x: np.sin(3 * x[0]) + x[0], lambda x: (x[0] + 2.7) ** 2], 1, lower=-3, upper=3,
+        gradients=[lambda x: 3 * np.cos(3 * x) + 1, lambda x: 2 * (x + 2.7)], start=[1.2],
+        convex=True,
+    )  # fmt: skip
+    front = mf.solve(problem, scalarization=mf.Weighting([[1, 1e-3], [1, 100]]))
+    assert front.points.f[0, 0] > front.points.f[1, 0]
+    assert "optimal" not in front.points.status
+
+
+def test_pandas_weights_go_by_their_labels():
+    problem = mf.FunctionProblem([lambda x: x @ x, lambda x: (x - 1) @ (x - 1)], 1, convex=True)
+    weights = pd.Series({"f2": 9, "f1": 1})
+    for given in (weights, weights.to_frame().T):
+        assert pytest.approx(0.9, 1e-4) == mf.solve(problem, scalarization=mf.Weighting(given)).X
+    assert mf.solve(problem, points=9).select(weights=weights).x > 0.7
+
+
+def test_a_small_budget_serves_each_of_several_bounds():
+    def run(a, b, c):
+        return {"cost": a * a + b * b + c * c, "gain": a + b + c}
+
+    problem = mf.Simulation(
+        run, dict.fromkeys("abc", mf.Real(0, 2)), minimize=["cost"], maximize=["gain"]
+    )
+    gains = np.array([1, 2.5, 4])
+    bounds = mf.EpsilonConstraint({"gain": gains})
+    front = mf.solve(problem, scalarization=bounds, max_evaluations=100)
+    assert front["cost"] == pytest.approx(gains**2 / 3, rel=0.02)
+    assert not front.partial

@@ -127,3 +127,22 @@ def test_a_search_makes_a_batch_no_larger_than_its_budget(monkeypatch):
     monkeypatch.setattr(Schedule, "_take_turn", lambda self: (next(turns), take_turn(self)))
     assert mf.solve(bowls(), batch=1000, max_evaluations=20).evaluations == 20
     assert next(turns) < 100
+
+
+@pytest.mark.parametrize("act", [interrupt, terminate])
+def test_a_signal_while_the_front_is_made_loses_nothing(act, monkeypatch, default_sigterm):
+    from moframe.runs.record import Record
+
+    front_of, calls = Record.front, count()
+
+    def disturbed(*arguments, **options):
+        if next(calls) == 0:
+            act()
+        return front_of(*arguments, **options)
+
+    monkeypatch.setattr(Record, "front", disturbed)
+    try:
+        front = mf.solve(bowls(convex=True), points=5)
+    except SystemExit as stop:
+        front = stop.front
+    assert len(front) == 5

@@ -89,6 +89,12 @@ def test_a_penalty_next_to_a_design_does_not_widen_its_tolerance():
         ({"error_bound": 0.1, "ranges": None}, "error bound is 0.1 of"),
         ({"error_bound": 0.1, "ranges": np.ones(2)}, "complete, but its error bound"),
         ({"rows": [0], "complete": False, "error_bound": 0.1, "ranges": np.ones(2)}, "beyond the"),
+        (
+            {"rows": [0, -1], "complete": False, "error_bound": 0, "ranges": np.ones(2)},
+            "beyond the",
+        ),
+        ({"rows": []}, "lacks every attempt"),
+        ({"ending": "error", "complete": False}, "not partial"),
         ({"within": {"life": (4, None)}}, "region: point 0 has life = 3"),
         ({"within": {"life": (None, 17)}}, "region: .* life = 18"),
     ],
