@@ -19,6 +19,7 @@ MOST_TURNS_PER_DOUBLING = 30  # of a large budget, which keeps our own time smal
 FADING = 4  # a gain counts half once the evaluations have grown by the fourth root of 2
 FEW_TRIALS = 3  # are added to a move's evaluations, so that one lucky design is no trend
 MOST_IDLE_TURNS = 200  # in a row, that find no new design
+MOST_IDLE_SAMPLES = 3  # of a hundred designs each, after those; constraints may leave very few
 
 
 class Schedule:
@@ -63,8 +64,10 @@ class Schedule:
             waiting = len(self._queue)
             if idle < MOST_IDLE_TURNS and not self._enumerates:
                 self._take_turn()
-            elif not self._scatter.used_up and (self._scatter.listed or idle < 2 * MOST_IDLE_TURNS):
-                self._enqueue(board.space.decode(self._scatter.propose(100 * batch)), None)
+            elif not self._scatter.used_up and (
+                self._scatter.listed or idle < MOST_IDLE_TURNS + MOST_IDLE_SAMPLES
+            ):
+                self._enqueue(board.space.decode(self._scatter.propose(max(100, batch))), None)
             else:
                 break
             idle = 0 if len(self._queue) > waiting else idle + 1
