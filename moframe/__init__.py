@@ -50,6 +50,7 @@ from moframe.strategies.ties import break_ties
 from moframe.studies.definition import Case, Method
 from moframe.studies.study import Study, load_study
 from moframe.support.formats import reading, require_format
+from moframe.support.indexed import by_index, indexed_names
 from moframe.support.inputs import EPSILON, Array, as_array, require_count, require_positive
 from moframe.support.jit import compiled, compiled_for, compiled_in_order, interpreted
 from moframe.support.labels import plain
@@ -127,6 +128,7 @@ __all__ = [
     "as_problem",
     "best_strategy",
     "break_ties",
+    "by_index",
     "check_outputs",
     "compiled",
     "compiled_for",
@@ -144,6 +146,7 @@ __all__ = [
     "html_page",
     "hypervolume",
     "igd_plus",
+    "indexed_names",
     "interpreted",
     "lattice",
     "listed",

@@ -62,7 +62,7 @@ def solve(
     """Find the Pareto front of a problem.
 
     Args:
-        problem: A moframe or pymoo problem, or a Pyomo model.
+        problem: A moframe or pymoo problem, or a model of Pyomo, PuLP, linopy or gurobipy.
         solver: "auto", a name from `moframe plugins`, a solver object, or a pymoo algorithm.
         scalarization: "auto", a name, or an object. One that carries its own weights or bounds,
             such as `EpsilonConstraint({"gain": 30})`, is solved as given.
@@ -72,7 +72,7 @@ def solve(
             model.
         strategy: "auto", a name, or a `Strategy`.
         tol: Add points until `front.error_bound` is this small.
-        gap: For an integer model, end each solve within this share of its bound, such as 0.01.
+        gap: For an integer or nonlinear model, end each solve within this share of its bound.
         max_evaluations: The most evaluations of the problem.
         time_limit: The most seconds.
         seed: For the random parts of a search.

@@ -30,6 +30,7 @@ class Proofs:
         self._n_obj = problem.n_obj
         self._planes: list[Array] = [np.empty((0, problem.n_obj + 1))]
         self._empty_zones: list[Array] = [np.empty((0, problem.n_obj))]
+        self._facets: list[Array] = [np.empty((0, 2 * problem.n_obj + 1))]
 
     @property
     def planes(self) -> Array:
@@ -40,6 +41,11 @@ class Proofs:
     def empty_zones(self) -> Array:
         """Rows e, each a proof that no feasible F is below e in every objective."""
         return _joined(self._empty_zones)
+
+    @property
+    def facets(self) -> Array:
+        """Rows (caps, w, least), each a proof that w·F >= least for every feasible F <= caps."""
+        return _joined(self._facets)
 
     def add_least_value(self, objective: int, value: float) -> None:
         """Where the front ends in an objective, as is known without a solve."""
@@ -83,8 +89,12 @@ class EmptyZones(Proofs):
     ) -> Array:
         usable = np.full(F.shape, np.nan)
         usable[feasible] = F[feasible]
-        zones, gaps = _empty_zones(batch, answers, usable, self.imposed)
+        caps = batch.caps
+        if self.imposed is not None:  # those count as part of the problem
+            caps = np.where(caps < self.imposed, caps, np.inf)
+        zones, gaps = _empty_zones(batch, answers, usable, caps)
         self._empty_zones.append(zones)
+        self._facets.append(_facets(batch, answers, usable, caps))
         return gaps
 
 
@@ -139,18 +149,17 @@ def _planes_under(imposed: Array, batch: Subproblems, F: Array, gaps: Array) -> 
 
 
 def _empty_zones(
-    batch: Subproblems, answers: Solutions, F: Array, imposed: Array | None
+    batch: Subproblems, answers: Solutions, F: Array, all_caps: Array
 ) -> tuple[Array, Array]:
     """From a global solver's bounds: vectors below which nothing is feasible, and the gaps.
 
-    F is NaN where an answer has no feasible design. `imposed` caps count as part of the problem.
+    F is NaN where an answer has no feasible design.
     """
     zones, gaps = [np.empty((0, F.shape[1]))], np.full(len(F), np.inf)
     bounds = np.broadcast_to(answers.bounds, len(F))
     for i, (subproblem, f, bound) in enumerate(zip(batch, F, bounds, strict=True)):
         status, _ = answers.unsolved.get(i, (Status.CONVERGED, ""))
-        W, caps = subproblem.W, subproblem.caps
-        caps = caps if imposed is None else np.where(caps < imposed, caps, np.inf)
+        W, caps = subproblem.W, all_caps[i]
         if status == Status.INFEASIBLE:
             zones.append(caps[None])
         elif np.isfinite(f).all() and (status.solved or np.isfinite(bound)):
@@ -166,6 +175,18 @@ def _empty_zones(
             least = (bound - subproblem.c[0]) / W.max()
             zones.append(np.where(W > 0, np.minimum(least, caps), caps))
     return np.vstack(zones), gaps
+
+
+def _facets(batch: Subproblems, answers: Solutions, F: Array, caps: Array) -> Array:
+    """Of the sums of several objectives. A bound counts only if its design has passed the check."""
+    facets, bounds = [np.empty((0, 2 * F.shape[1] + 1))], np.broadcast_to(answers.bounds, len(F))
+    are_sums = np.count_nonzero(batch.weights, axis=1) > 1
+    for i in np.flatnonzero(are_sums & np.isfinite(bounds)).tolist():
+        subproblem, (status, _) = batch[i], answers.unsolved.get(i, (Status.CONVERGED, ""))
+        if len(subproblem.W) == 1 and (np.isfinite(F[i]).all() or status == Status.LIMIT):
+            least = np.fmin(bounds[i] - subproblem.c[0], subproblem.W[0] @ F[i])
+            facets.append(np.r_[caps[i], subproblem.W[0], least][None])
+    return np.vstack(facets)
 
 
 def _gap_of_maximum(subproblem: Subproblem, f: Array, plane: Array) -> float:

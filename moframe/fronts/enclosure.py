@@ -6,7 +6,8 @@ Vanderpooten, European Journal of Operational Research 245, 2015). A global solv
 {f < e} *empty* of feasible points. A search zone within an empty one is closed, and
 when all zones are closed the front is complete. Until then the missing points lie in boxes between
 local lower and upper bounds, and the largest of the boxes' shortest sides bounds their error
-(Eichfelder, Kirst, Meng and Stein, Journal of Global Optimization 80, 2021).
+(Eichfelder, Kirst, Meng and Stein, Journal of Global Optimization 80, 2021). A weighted sum under
+caps proves more than a zone: a *facet*, below whose plane nothing under the caps is feasible.
 """
 
 from collections.abc import Iterator
@@ -30,6 +31,7 @@ class Enclosure:
         self.ranges, self.resolution = ranges, resolution_of(problem, ranges)
         """Each objective's step, or else the least difference that counts."""
         self.points, self.empty_zones = np.empty((2, 0, problem.n_obj))
+        self.facets = np.empty((0, 2 * problem.n_obj + 1))
         self.zones = np.full((1, problem.n_obj), np.inf)
         """The local upper bounds of the zones that are still open."""
         self.refuted = False
@@ -47,6 +49,7 @@ class Enclosure:
     def add_point(self, f: Array) -> bool:
         """Whether it was in an open zone, and so is new."""
         self.refuted |= bool((f + self.resolution < self.empty_zones).all(axis=1).any())
+        self.refuted |= self._refutes(f[None], self.facets)
         if not (inside := self.zones_of(f)).any():
             return False
         kept, new = self.zones[~inside], _split(self.zones, inside, f)
@@ -59,6 +62,11 @@ class Enclosure:
         self.refuted |= bool(_any_above(self.points + self.resolution, empty_zones).any())
         self.empty_zones = np.vstack([self.empty_zones, empty_zones])
         self.zones = self.zones[~self._closed(self.zones, empty_zones)]
+
+    def add_facets(self, facets: Array) -> None:
+        """Take in rows (caps, w, least), each a proof that w·f >= least wherever f <= caps."""
+        self.refuted |= self._refutes(self.points, facets)
+        self.facets = np.vstack([self.facets, facets])
 
     @property
     def complete(self) -> bool:
@@ -86,13 +94,34 @@ class Enclosure:
         i, j = np.vstack(pairs).T
         return self._lower[i], self.zones[j]
 
+    def depths(self) -> Array:
+        """For each open zone u, the least d for which u − d·ranges is proved out of reach."""
+        no_planes = np.pad(self.empty_zones, ((0, 0), (0, len(self.ranges) + 1)))
+        return self._depths(self.zones, np.vstack([no_planes, self.facets]))
+
     def error_bound(self) -> float | None:
         """The share of the ranges within which a known point matches every missing one."""
         if self.refuted:
             return None
-        lower, upper = self.boxes() if len(self.zones) else (self.zones, self.zones)
-        width = ((upper - lower) / self.ranges).min(axis=1).max(initial=0)
+        width = self.depths().max(initial=0)
         return float(width) if width < np.inf else None
+
+    def _depths(self, corners: Array, facets: Array) -> Array:
+        """A corner must sink under the caps and the plane of one facet, which may have no plane."""
+        caps, weights, least = np.hsplit(facets, [len(self.ranges), -1])
+        slopes, depths = weights @ self.ranges, np.empty(len(corners))
+        size = 1 + BLOCK // (1 + facets.size)
+        with np.errstate(invalid="ignore", divide="ignore"):  # NaN is a side that does not count
+            for first in range(0, len(corners), size):
+                block = corners[first : first + size, None]
+                needed = (np.nansum(block * weights, axis=2) - least.T) / slopes
+                needed = np.fmax(needed, np.fmax.reduce((block - caps) / self.ranges, axis=2))
+                needed[np.isnan(needed)] = -np.inf
+                depths[first : first + size] = needed.min(axis=1, initial=np.inf)
+        return depths
+
+    def _refutes(self, F: Array, facets: Array) -> bool:
+        return len(facets) > 0 and bool((self._depths(F + self.resolution, facets) < 0).any())
 
     def _reach(self, zones: Array) -> Array:
         """A little short of the caps, so that rounding errors leave no zone open."""

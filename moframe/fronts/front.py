@@ -22,6 +22,7 @@ from moframe.fronts.records import Guarantee, Labels, Provenance
 from moframe.fronts.sandwich import Band
 from moframe.fronts.trade_offs import normals
 from moframe.problems.region import Interval
+from moframe.support.indexed import entries_of
 from moframe.support.inputs import Array, as_array, has_names, weight_rows
 from moframe.support.labels import distinct
 from moframe.support.output import spreadsheet_text, write_files
@@ -36,7 +37,8 @@ class Front:
     """The non-dominated points that a run has found, sorted by the first objective.
 
     It is a sequence of points. `front[3]` is one, `front[mask]` and `front.where(...)` are smaller
-    fronts, and `front["cost"]` is a column. `select` picks a point, and `report` shows them all.
+    fronts, and `front["cost"]` is a column. An indexed variable is a DataFrame, with a row for each
+    point. `select` picks a point, and `report` shows them all.
     """
 
     points: Points
@@ -156,12 +158,12 @@ class Front:
     @overload
     def __getitem__(self, key: int | np.integer[Any]) -> Member: ...
     @overload
-    def __getitem__(self, key: str) -> NDArray[Any]: ...
+    def __getitem__(self, key: str) -> Any: ...
     @overload
     def __getitem__(self, key: slice | list[int] | list[bool] | NDArray[Any]) -> Front: ...
-    def __getitem__(self, key: Any) -> Member | NDArray[Any] | Front:
+    def __getitem__(self, key: Any) -> Member | NDArray[Any] | pd.DataFrame | Front:
         if isinstance(key, str):
-            return self._column(key)
+            return self._column(key) if (table := self._indexed(key)) is None else table
         if isinstance(key, list) and any(isinstance(item, str) for item in key):
             raise IndexError("A front takes one name at a time; to_frame() has them all.")
         rows = np.arange(len(self))[key if isinstance(key, slice | list) else np.asarray(key)]
@@ -361,10 +363,29 @@ class Front:
         point = self.members[row]
         return Member(*(getattr(point, name) for name in FIELDS), _front=self, row=row)
 
+    @cached_property
+    def _names(self) -> list[str]:
+        """Of the objectives, the variables and the limited outputs."""
+        return distinct(self.objective_names + self.variable_names + self.labels.output_names)
+
     def _place(self, name: str) -> int:
-        """Among the objectives, the variables and the limited outputs."""
-        names = distinct(self.objective_names + self.variable_names + self.labels.output_names)
-        return index_of(name, names, "objective, variable or limit")
+        return index_of(name, self._names, "objective, variable or limit")
+
+    def _indexed(self, name: str) -> pd.DataFrame | None:
+        """The variables `name[…]` by their keys, unless the name is a column's own."""
+        labels = self.labels
+        if name in self._names or not (
+            entries := entries_of(name, self.variable_names, labels.index_names)
+        ):
+            return None
+        import pandas as pd
+
+        places, keys = entries
+        if labels.choices:
+            return pd.DataFrame({j: self._variable(j) for j in places}).set_axis(keys, axis=1)
+        values = self._numbers[:, places]
+        whole = all(map(labels.is_integer, places)) and (np.abs(values) < 2**53).all()
+        return pd.DataFrame(values.astype(int if whole else float), columns=keys)
 
     def _column(self, name: str) -> NDArray[Any]:
         j, k, n = self._place(name), len(self.objective_names), len(self.variable_names)
@@ -446,7 +467,7 @@ class Front:
 class Member(Point):
     """A point of a front. `member["cost"]` is an objective, a variable or a limited output.
 
-    Two members are equal if they have the same design and objectives.
+    An indexed variable is a Series. Members with the same design and objectives are equal.
     """
 
     _front: Front = field(repr=False, kw_only=True)
@@ -484,6 +505,8 @@ class Member(Point):
         return self.to_dict().keys()
 
     def __getitem__(self, name: str) -> Any:
+        if (table := self._front._indexed(name)) is not None:
+            return table.iloc[self.row].rename(name)
         return self._front._column(name)[self.row : self.row + 1].tolist()[0]
 
     def __iter__(self) -> Iterator[str]:

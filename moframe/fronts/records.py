@@ -1,6 +1,6 @@
 """What a front has beside its points: their labels, its guarantee, and the facts of its run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import NoneType
 from typing import Any, Self
@@ -41,6 +41,8 @@ class Labels:
     """Of the quantities that the constraints limit, and of any that were added later."""
     sides: Array = field(default_factory=lambda: np.empty((2, 0)))
     """Their floors and ceilings, as two rows."""
+    index_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By an indexed variable's name: those of its axes."""
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -64,6 +66,7 @@ class Labels:
             whole=problem.integers if problem.has_integers else None,
             output_names=tuple(sides),
             sides=np.array(list(sides.values()), float).reshape(-1, 2).T,
+            index_names=dict(problem.index_names),
         )
 
     def outputs(self, problem: Problem, constraints: Array) -> Array:
@@ -105,6 +108,7 @@ class Labels:
             "limit_whole": self.whole,
             "limit_names": self.output_names or None,
             "limit_sides": self.sides if self.output_names else None,
+            "index_names": dict(self.index_names) or None,
         }
 
     @classmethod
@@ -128,7 +132,9 @@ class Labels:
             whole=parts.array("limit_whole", (n,), "b", default=None),
             output_names=outputs,
             sides=parts.array("limit_sides", (2, len(outputs))) if outputs else np.empty((2, 0)),
+            index_names=parts.value("index_names", dict, {}),
         )
+        require(all(type(axes) is list for axes in labels.index_names.values()))
         require(len(objectives) > 0 and (np.abs(labels.signs) == 1).all())
         require(all(type(shown) is list and 0 <= j < n for j, shown in choices.items()))
         require(all(0 <= j < n and np.isfinite([*s]).all() for j, s in steps.items()))

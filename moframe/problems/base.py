@@ -78,6 +78,8 @@ class Problem(ABC):
     """By a variable's index: its values 0, 1, … count these steps."""
     variable_conditions: Conditions = MappingProxyType({})
     """Of the variables that exist only under some values of others."""
+    index_names: Mapping[str, Sequence[str]] = MappingProxyType({})
+    """By an indexed variable's name, as `soc` for `soc[h2,167]`: the names of its axes, if any."""
     log_scaled: frozenset[int] = frozenset()
     """The indices of positive, bounded variables whose ratios matter, and not their differences."""
 
@@ -205,6 +207,10 @@ class Problem(ABC):
     def constraint_columns(self) -> Sequence[Column]:
         """What each constraint limits, for reports."""
         return [Column(name, 1.0) for name in self.value_names[self.n_obj :]]
+
+    def conflict(self) -> list[str]:
+        """The names of a few constraints that no design meets together, if that is proved."""
+        return []
 
     def kernel(self) -> Kernel:
         """`evaluate` and `jacobian` in one call; override it to give a compiled one."""

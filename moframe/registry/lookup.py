@@ -20,7 +20,8 @@ def as_problem(given: object) -> Problem:
     if not isinstance(problem, Problem):
         kind = type(given).__name__
         raise InputError(
-            f"problem must be a moframe or pymoo Problem or a Pyomo model, not a {kind}."
+            f"problem must be a moframe or pymoo Problem, or a Pyomo, PuLP, linopy or gurobipy "
+            f"model, not a {kind}."
         )
     if not hasattr(problem, "n_obj"):
         raise InputError(f"{type(problem).__name__}.__init__ must call super().__init__(n_var=…).")

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from math import inf
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from moframe.errors import MoframeWarning
@@ -46,8 +47,10 @@ def rank(
         try:
             if reason := refusal(candidate.plugin):
                 refusers.setdefault(reason, []).append(candidate.name)
+            elif (score := float(suitability(candidate.plugin))) > -inf:
+                scores.append((-score, candidate))
             else:
-                scores.append((-float(suitability(candidate.plugin)), candidate))
+                refusers.setdefault("it runs only when it is named", []).append(candidate.name)
         except Exception as error:
             _leave_out(kind, candidate.name, error)
     return Ranking([named for _, named in sorted(scores, key=lambda pair: pair[0])], refusers)

@@ -219,7 +219,7 @@ class Global(Regime):
         seen = {f.tobytes() for table in yielded for f in table.f[table.feasible]}
         feasible = (point for table in self._answers for point in table if point.feasible)
         # Of the answers to one subproblem, the last has had the most time.
-        latest = {(point.weights.tobytes(), point.caps.tobytes()): point for point in feasible}
+        latest = {_question_of(point): point for point in feasible}
         incumbents = {
             point.f.tobytes(): self.checker.amend(point, shortcoming=STOPPED)
             for point in sorted(latest.values(), key=_looseness, reverse=True)
@@ -238,6 +238,7 @@ class Global(Regime):
             ranges = spans(F)
         enclosure = Enclosure(self.problem, spans(F) if ranges is None else ranges)
         enclosure.add_empty_zones(self.proofs.empty_zones)
+        enclosure.add_facets(self.proofs.facets)
         for f in F:
             enclosure.add_point(f)
         if enclosure.refuted:
@@ -266,6 +267,11 @@ class Global(Regime):
                 return rough
             ranges = spans(points.f[rough])
         return exactly_non_dominated(points, tolerances.resolution_of(self.problem, ranges))
+
+
+def _question_of(point: Point) -> bytes:
+    """Its subproblem. A design that answers none stands for itself."""
+    return (np.r_[point.weights, point.caps] if point.weights.any() else point.f).tobytes()
 
 
 def _looseness(point: Point) -> float:

@@ -18,6 +18,8 @@ from moframe.solvers.population import Population
 from moframe.support.inputs import Array
 from moframe.support.output import listed, readable
 
+MOST_NAMED = 12  # of the constraints in a conflict
+
 
 def on_attempts(run: Run, points: Points, selection: Selection, solver: str) -> None:
     """Those that failed, and a region in which none has ended."""
@@ -33,11 +35,11 @@ def on_attempts(run: Run, points: Points, selection: Selection, solver: str) -> 
         cause = next((f": {message}" for message in points.message[unsolved] if message), "")
         run.warn(
             f"{solver} did not solve {len(unsolved)} of {len(points)} subproblems "
-            f"({statuses}){cause}."
+            f"({statuses}){cause}.{_on_conflict(run.problem, points)}"
         )
     if region and len(points) and not len(selection.members) and (missed or len(selection.outside)):
         beside = run.regime.beside_region(points, selection)
-        run.warn(_on_empty_region(run.problem, region, beside))
+        run.warn(_on_empty_region(run.problem, region, beside) + _on_conflict(run.problem, points))
 
 
 def on_front(run: Run, front: Front) -> None:
@@ -96,6 +98,13 @@ def _undefined(run: Run) -> str | None:
     if len(defined) == 0 or defined.any(axis=0).all():
         return None
     return run.problem.value_names[defined.any(axis=0).argmin()]
+
+
+def _on_conflict(problem: Problem, points: Points) -> str:
+    if points.feasible.any() or not (points.status == Status.INFEASIBLE).any():
+        return ""
+    names = problem.conflict()
+    return f" The conflict lies in {listed(names, MOST_NAMED)}." if names else ""
 
 
 def _on_empty_region(problem: Problem, region: Region, beside: Array) -> str:

@@ -66,6 +66,11 @@ class Run:
         return self.regime.proofs.empty_zones
 
     @property
+    def facets(self) -> Array:
+        """Rows (caps, w, least) from global solves: w·F >= least for every feasible F <= caps."""
+        return self.regime.proofs.facets
+
+    @property
     def archive(self) -> Archive:
         """The best of all designs that have been evaluated."""
         return self.regime.archive

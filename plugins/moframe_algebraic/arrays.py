@@ -1,6 +1,7 @@
 """The problem `linear`, from arrays in the conventions of SciPy's `linprog`, or from a file."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any, cast
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import moframe as mf
 from moframe_algebraic.cones import Cones
+from moframe_algebraic.formulation import Formulation
 from moframe_algebraic.matrix_problem import MatrixProblem
 from moframe_algebraic.program import Program
 
@@ -16,30 +18,63 @@ from moframe_algebraic.program import Program
 def linear(
     C: Any = None, A_ub: Any = None, b_ub: ArrayLike | None = None, A_eq: Any = None,
     b_eq: ArrayLike | None = None, lower: ArrayLike | None = None, upper: ArrayLike | None = None,
-    integers: ArrayLike = False, maximize: ArrayLike | None = None, Q: Sequence[Any] | None = None,
+    integers: ArrayLike = False, maximize: Any = None, Q: Sequence[Any] | None = None,
     objective_names: Sequence[str] | None = None, variable_names: Sequence[str] | None = None,
-    file: str | PathLike[str] | None = None,
+    file: str | PathLike[str] | None = None, objectives: object = None,
+    constraint_names: Sequence[str] | None = None,
 ) -> MatrixProblem:  # fmt: skip
-    """A linear or quadratic model, with or without integers, from arrays or an MPS file.
+    """A linear or quadratic model, with or without integers, from arrays or an MPS or LP file.
 
     Objective i is C[i]·x + xᵀQ[i]x, where Q[i] may be None. The constraints are A_ub·x <= b_ub,
     A_eq·x = b_eq and lower <= x <= upper. A variable has no bound unless it is given one.
+    `objectives` chooses among the objectives and the constraints, by their names.
     """
-    if file is not None:
-        from moframe_algebraic.mps import read_mps
+    if file is None:
+        stated = _of_arrays(C, A_ub, b_ub, A_eq, b_eq, lower, upper, integers, Q)
+        stated = _renamed(stated, objective_names, variable_names, constraint_names)
+        return MatrixProblem(**vars(stated.chosen(objectives, maximize)))
+    from moframe_algebraic.lp import read_lp
+    from moframe_algebraic.mps import read_mps
 
-        arrays = C, A_ub, b_ub, A_eq, b_eq, lower, upper, Q
-        if integers is not False or any(array is not None for array in arrays):
-            raise mf.InputError("Give a model as a file or as arrays, and not as both.")
-        program, senses, objectives, variables, rows = read_mps(file)
-        if (maximize := senses if maximize is None else maximize) is None:
-            raise mf.InputError(
-                f"GLPK has written {file} without the senses of {' and '.join(objectives)}; give "
-                "the option maximize, as True, False or a list."
-            )
-        return MatrixProblem(
-            program, maximize, objective_names or objectives, variable_names or variables, rows
+    arrays = C, A_ub, b_ub, A_eq, b_eq, lower, upper, Q
+    if integers is not False or any(array is not None for array in arrays):
+        raise mf.InputError("Give a model as a file or as arrays, and not as both.")
+    stated = read_lp(file) if str(file).lower().endswith((".lp", ".lp.gz")) else read_mps(file)
+    if stated.maximize is None and maximize is None:
+        raise mf.InputError(
+            f"GLPK has written {file} without the senses of "
+            f"{mf.listed(stated.objective_names or ())}; give the option maximize, as True, False "
+            "or a list."
         )
+    stated = _renamed(stated, None, variable_names, constraint_names).chosen(objectives, maximize)
+    return MatrixProblem(**vars(_renamed(stated, objective_names, None, None)))
+
+
+def _renamed(
+    stated: Formulation,
+    objectives: Sequence[str] | None,
+    variables: Sequence[str] | None,
+    constraints: Sequence[str] | None,
+) -> Formulation:
+    program = stated.program
+    for given, count, option, field in (
+        (objectives, len(program.C), "objective_names", "objective_names"),
+        (variables, program.n, "variable_names", "variable_names"),
+        (constraints, program.m, "constraint_names", "row_names"),
+    ):
+        if given is None:
+            continue
+        if len(given) != count:
+            raise mf.InputError(f"{option} has {len(given)} names, but {count} are needed.")
+        names: dict[str, Any] = {field: list(map(str, given))}
+        stated = replace(stated, **names)
+    return stated
+
+
+def _of_arrays(
+    C: Any, A_ub: Any, b_ub: ArrayLike | None, A_eq: Any, b_eq: ArrayLike | None,
+    lower: ArrayLike | None, upper: ArrayLike | None, integers: ArrayLike, Q: Sequence[Any] | None,
+) -> Formulation:  # fmt: skip
     if C is None:
         raise mf.InputError("A linear model needs C, with a row for each objective, or a file.")
 
@@ -55,9 +90,7 @@ def linear(
         Cones.none(n),
     )  # fmt: skip
     rows = [f"A_{kind}[{i}]" for kind, b in (("ub", b_ub), ("eq", b_eq)) for i in range(len(b))]
-    return MatrixProblem(
-        program, False if maximize is None else maximize, objective_names, variable_names, rows
-    )
+    return Formulation(program, False, [f"f{i + 1}" for i in range(k)], None, rows)
 
 
 def _bounds(given: ArrayLike | None, name: str, none: float) -> mf.Array:

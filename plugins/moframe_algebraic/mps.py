@@ -13,13 +13,15 @@ from collections.abc import Callable, Iterator
 from math import inf, isfinite, isnan
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 import moframe as mf
 from moframe_algebraic.cones import Cones
+from moframe_algebraic.formulation import Formulation
+from moframe_algebraic.logic import Logic, OrderedSet
 from moframe_algebraic.program import Program
 
 SENSES = {"MAX": True, "MAXIMIZE": True, "MIN": False, "MINIMIZE": False}
@@ -30,20 +32,12 @@ GLPK_HEADINGS = [["*", "Format:", layout, "MPS"] for layout in ("Free", "Fixed")
 Entries = dict[tuple[int, int], float]
 
 
-class Model(NamedTuple):
-    program: Program
-    maximize: list[bool] | None
-    """None if the writer is known to leave the senses out."""
-    objective_names: list[str]
-    variable_names: list[str]
-    row_names: list[str]
-
-
 class _BadLine(Exception):
     pass
 
 
-def read_mps(file: str | PathLike[str]) -> Model:
+def read_mps(file: str | PathLike[str]) -> Formulation:
+    """Its `maximize` is None if the writer is known to leave the senses out."""
     path, reader, number = Path(file), _Reader(), 0
     opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
     try:
@@ -73,6 +67,9 @@ class _Reader:
         self.integers: set[int] = set()
         self.opposed: set[int] = set()
         """Objectives with a negative weight, by which Gurobi and CPLEX write the other sense."""
+        self.sets: list[tuple[str, int, dict[int, float]]] = []
+        """The name, the order and the members' weights of each special ordered set."""
+        self.conditions: dict[int, tuple[int, int]] = {}
         self.set_names: dict[str, str] = {}
         self.section, self.quadratic_row, self.marked = "", 0, False
         self.maximize: bool | None = False
@@ -80,7 +77,7 @@ class _Reader:
             "NAME": self._nothing, "OBJSENSE": self._sense, "ROWS": self._row,
             "COLUMNS": self._column, "RHS": self._vector, "RANGES": self._vector,
             "BOUNDS": self._bound, "QUADOBJ": self._quadratic, "QMATRIX": self._quadratic,
-            "QSECTION": self._quadratic,
+            "QSECTION": self._quadratic, "SOS": self._ordered_set, "INDICATORS": self._indicator,
         }  # fmt: skip
 
     def read(self, line: str) -> None:
@@ -190,6 +187,25 @@ class _Reader:
         for key in {(i, j)} if self.section == "QMATRIX" else {(i, j), (j, i)}:
             _put(entries, key, _finite(value))
 
+    def _ordered_set(self, fields: list[str]) -> None:
+        """A line such as `S1 name` or `S2 SOS name 1` begins a set."""
+        if fields[0] in ("S1", "S2") and not (len(fields) == 2 and fields[0] in self.columns):
+            names = [field for field in fields[1:3] if field != "SOS"] or [f"sos[{len(self.sets)}]"]
+            self.sets.append((names[0], int(fields[0][1]), {}))
+        elif self.sets and len(fields) in (2, 3):
+            column = _find(self.columns, fields[-2], "column")
+            _put(self.sets[-1][2], column, _finite(_number(fields[-1])))
+        else:
+            raise _BadLine("a set is S1 or S2, and then a line with each column and its weight")
+
+    def _indicator(self, fields: list[str]) -> None:
+        if len(fields) != 4 or fields[0].upper() != "IF" or _number(fields[3]) not in (0, 1):
+            raise _BadLine("an indicator is IF, a row, a column, and 0 or 1")
+        row = _find(self.rows, fields[1], "row")
+        if row in self.conditions or self.kinds[row] == "N":
+            raise _BadLine("only a constraint can have an indicator, and only one")
+        self.conditions[row] = _find(self.columns, fields[2], "column"), int(_number(fields[3]))
+
     def _pairs(self, fields: list[str]) -> Iterator[tuple[int, float]]:
         if not fields or len(fields) % 2:
             raise _BadLine("expected a name, and then rows without spaces, each with a number")
@@ -200,14 +216,11 @@ class _Reader:
         if (first := self.set_names.setdefault(self.section, name)) != name:
             raise _BadLine(f"{self.section} has a second set, {name!r}, after {first!r}")
 
-    def model(self) -> Model:
+    def model(self) -> Formulation:
         kinds, n = np.array(self.kinds, "U1"), len(self.columns)
         objectives, rows = np.flatnonzero(kinds == "N"), np.flatnonzero(kinds != "N")
-        if len(objectives) < 2 or n == 0:
-            raise _BadLine(
-                f"a model needs an N row for each of two or more objectives, and columns; this "
-                f"has {len(objectives)} and {n}"
-            )
+        if len(objectives) == 0 or n == 0:
+            raise _BadLine(f"a model needs N rows and columns; this has {len(objectives)} and {n}")
         names = list(self.rows)
         if names[objectives[0]] == "Obj":
             for name in (names[row] for row in objectives if re.fullmatch(r"r\d+", names[row])):
@@ -235,12 +248,15 @@ class _Reader:
             np.isin(np.arange(n), list(self.integers)), Cones.none(n),
         )  # fmt: skip
         maximize = [self.maximize != (row in self.opposed) for row in objectives]
-        return Model(
+        return Formulation(
             program,
             None if self.maximize is None else maximize,
             [names[row] for row in objectives],
             list(self.columns),
             [names[row] for row in rows],
+            logic=Logic(
+                [OrderedSet.by_weights(*parts) for parts in self.sets], self.conditions
+            ).with_rows(kinds != "N"),
         )
 
 

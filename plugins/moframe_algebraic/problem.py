@@ -47,6 +47,14 @@ class Compiled:
         Z[:, self.columns] = X / self.scales
         return Z
 
+    @cached_property
+    def row_factors(self) -> mf.Array:
+        """By which the source's rows have been multiplied."""
+        assert self.source is not None
+        own = np.bincount(self.columns, self.scales, self.program.n)
+        before, after = abs(self.source.A) @ own, abs(self.program.A) @ (own > 0)
+        return np.asarray(np.where(before > 0, after, 1) / np.where(before > 0, before, 1))
+
     def equality_tolerances(self, z: mf.Array) -> mf.Array:
         return np.asarray(
             self.program.row_tolerances(z)[self.program.row_lower == self.program.row_upper]
@@ -86,10 +94,51 @@ class Compiled:
         return A.multiply(direct[:, None]).tocsr(), self.program.row_upper[rows] * direct
 
 
-class AlgebraicProblem(mf.Problem):
-    """Subclass it with `compiled` and `evaluate`, and the algebraic solvers take it."""
+class NotConvex(mf.InputError):
+    """A quadratic objective is not, and so needs a global solver."""
+
+
+class ModelProblem(mf.Problem):
+    """A model that is given by formulas, and answers in its author's terms."""
 
     algebraic = True
+
+    def assign(self, point: mf.Point) -> None:
+        """Put a point's values into the variables of the user's own model."""
+        self._write(self._design_of(point))
+
+    def duals(self, point: mf.Point, of: str | None = None) -> dict[str, Any]:
+        """By each constraint's name: how the objective `of` changes with its limit, at a point.
+
+        That is the first one by default. The other objectives are held, and have their own duals
+        under their names. The integers are held too. An indexed constraint gives a Series.
+        """
+        names = self.objective_names
+        if of is not None and of not in names:
+            raise mf.InputError(mf.unknown_name("objective", str(of), names))
+        return self._duals(self._design_of(point), 0 if of is None else names.index(of))
+
+    def _write(self, x: mf.Array) -> None:
+        raise mf.InputError("This model has no variables of the user's to assign to.")
+
+    def _duals(self, x: mf.Array, objective: int) -> dict[str, Any]:
+        raise mf.InputError("This model has no duals.")
+
+    def _design_of(self, point: mf.Point) -> mf.Array:
+        if not isinstance(point, mf.Point):
+            kind = type(point).__name__
+            raise mf.InputError(f"Give a point, such as front[0] or front.select(), not a {kind}.")
+        if len(point.x) != self.n_var:
+            raise mf.InputError(
+                f"The point has {len(point.x):,} variables, and this model has {self.n_var:,}."
+            )
+        if not point.feasible:
+            raise mf.InputError(f"The point has no design, as its status is {point.status}.")
+        return np.array(point.x, float)
+
+
+class AlgebraicProblem(ModelProblem):
+    """Subclass it with `compiled` and `evaluate`, and the algebraic solvers take it."""
 
     @property
     @abstractmethod
@@ -136,7 +185,7 @@ class AlgebraicProblem(mf.Problem):
                     if least is None
                     else f", but its matrix has the eigenvalue {self.signs[i] * least / 2:.3g}"
                 )
-                raise mf.InputError(
+                raise NotConvex(
                     f"The quadratic {self.objective_names[i]} must be {shape}{cause}. If it is a "
                     "covariance, give it with more digits, or estimate it from complete rows."
                 )

@@ -1,13 +1,14 @@
 """The matrix form that every algebraic model is brought to, whatever it was written in.
 
 minimize    Fᵢ(z) = ½ zᵀHᵢz + Cᵢ·z + constantᵢ   for each objective i
-subject to  row_lower <= Az <= row_upper,  lower <= z <= upper,  some z whole,  and any cones.
+subject to  row_lower <= Az <= row_upper,  lower <= z <= upper,  some z whole,  and any cones
+            and gates.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ from moframe_algebraic.steps import common_step, grain
 FEASIBILITY = 1e-7  # of a constraint's terms; interior-point answers are no more exact
 SMALL_VARIABLE = 0.1  # of a scaled one: tolerances do not shrink further with its value
 CONSTANT_ROW = 1e-9  # it has no terms to go by, so this tolerance is absolute
+INFINITE = 1e20  # a limit from here on is none, as in the solvers and in MPS files
 BIG_M = 1e3  # times the least coefficient of the constraints
 Box = tuple[mf.Array, mf.Array]
 """Lower and upper bounds."""
@@ -28,6 +30,14 @@ def row_kinds(lower: mf.Array, upper: mf.Array) -> tuple[NDArray[np.bool_], ...]
     """Which rows are equalities, and which others have an upper limit and a lower one."""
     equal = (lower == upper) & np.isfinite(upper)
     return equal, (upper < np.inf) & ~equal, (lower > -np.inf) & ~equal
+
+
+class Gate(NamedTuple):
+    """The variable `column` is 0 wherever the binary `switch` has this value."""
+
+    switch: int
+    value: int
+    column: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +55,7 @@ class Program:
     upper: mf.Array
     integers: NDArray[np.bool_]
     cones: Cones
+    gates: tuple[Gate, ...] = ()
 
     @property
     def n(self) -> int:
@@ -56,7 +67,7 @@ class Program:
 
     @property
     def linear(self) -> bool:
-        return not (self.H or self.cones)
+        return not (self.H or self.cones or self.gates)
 
     def objectives(self, Z: mf.Array) -> mf.Array:
         """A row for each row of Z."""
@@ -87,6 +98,10 @@ class Program:
             broken - self.row_tolerances(Z, share),
             np.maximum(self.lower - Z, Z - self.upper) - self._errors(Z, share),
         ]).max(axis=1, initial=-1)  # fmt: skip
+        if self.gates:
+            switches, values, columns = np.transpose(self.gates)
+            leaks = np.abs(Z[:, columns]) * (Z[:, switches].round() == values)
+            beyond = np.maximum(beyond, leaks.max(axis=1) - share * SMALL_VARIABLE)
         return np.asarray(np.maximum(beyond, [self.cones.excess(z, share) for z in Z]))
 
     def with_bounds_from_rows(self) -> "Program":
@@ -106,10 +121,19 @@ class Program:
         kept = (~single | (self.row_lower == self.row_upper)) & (
             (self.row_lower > -np.inf) | (self.row_upper < np.inf)
         )
+        return replace(self.with_rows(kept), lower=lower, upper=upper)
+
+    def with_rows(self, kept: NDArray[np.bool_]) -> "Program":
         return replace(
-            self, A=A[kept], row_lower=self.row_lower[kept], row_upper=self.row_upper[kept],
-            lower=lower, upper=upper,
-        )  # fmt: skip
+            self, A=self.A[kept], row_lower=self.row_lower[kept], row_upper=self.row_upper[kept]
+        )
+
+    def gated(self, box: Box) -> Box:
+        """The box with 0 for each variable whose gate it keeps shut. It may then be empty."""
+        lower, upper = box[0].copy(), box[1].copy()
+        shut = [j for switch, value, j in self.gates if lower[switch] == value == upper[switch]]
+        lower[shut], upper[shut] = np.maximum(lower[shut], 0), np.minimum(upper[shut], 0)
+        return lower, upper
 
     def with_constant_rows_rounded(self) -> "Program":
         """A row whose variables are all fixed, such as 0.1 + 0.2 = 0.3, may miss by rounding."""
@@ -119,6 +143,7 @@ class Program:
 
     def relaxed_within(self, box: Box) -> "Program":
         """Without whole numbers. What the box fixes moves into the rows' limits, with its big M."""
+        box = self.gated(box)
         fixed = box[0] == box[1]
         shifts = self.A @ np.where(fixed, box[0], 0)
         A = self.A.multiply(~fixed).tocsr()
@@ -131,6 +156,7 @@ class Program:
             lower=box[0],
             upper=box[1],
             integers=np.zeros(self.n, bool),
+            gates=(),
         )
         return program.with_constant_rows_rounded().with_bounds_from_rows()
 
@@ -139,6 +165,7 @@ class Program:
         """The same for programs with the same numbers."""
         arrays = [self.C, self.constants, self.row_lower, self.row_upper, self.lower, self.upper]
         arrays += [self.cones.h, 1.0 * self.integers, np.array(list(self.H), float)]
+        arrays += [np.array(self.gates, float)] if self.gates else []
         for matrix in (self.A, self.cones.G, *self.H.values()):
             arrays += [matrix.data, matrix.indices, matrix.indptr]
         total = sha256(repr(self.cones.cones).encode())

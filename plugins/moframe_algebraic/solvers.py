@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from math import inf
 from typing import Any, ClassVar
 
 import moframe as mf
+from moframe_algebraic.nonlinear.problem import NonlinearProblem
 from moframe_algebraic.problem import compiled_of, program_of
 from moframe_algebraic.program import Program
 from moframe_algebraic.threads import ContinuousSession
@@ -22,6 +24,12 @@ OUR_OPTIONS = {
     "mip_abs_gap": "gap",
     "limits/gap": "gap",
     "limits/absgap": "gap",
+    "TimeLimit": "time_limit",
+    "MIPGap": "gap",
+    "MIPGapAbs": "gap",
+    "Cutoff": "within",
+    "BestObjStop": "within",
+    "BestBdStop": "within",
     "objective_bound": "within",
     "objective_target": "within",
 }
@@ -36,7 +44,9 @@ class AlgebraicSolver(mf.Solver):
     def refusal(self, subproblem: mf.Subproblem) -> str | None:
         program = program_of(subproblem.problem)
         if program is None:
-            return "it takes only algebraic models, such as those written in cvxpy"
+            return "it takes only linear, quadratic and conic models, such as those of cvxpy"
+        if program.integers.any() and not self.takes_integers:
+            return "it takes no indicators or special ordered sets"
         return self._refusal(program, subproblem)
 
     @abstractmethod
@@ -84,11 +94,13 @@ class Highs(EngineSolver):
         from moframe_algebraic.integer.session import IntegerSession
         from moframe_algebraic.simplex import Simplex
 
-        if problem.has_integers:
+        if compiled_of(problem).program.integers.any():
             return IntegerSession(problem, partial(HighsEngine, options=self.options))
         return ContinuousSession(problem, partial(Simplex, compiled_of(problem), self.options, {}))
 
     def _refusal(self, program: Program, subproblem: mf.Subproblem) -> str | None:
+        if program.gates:
+            return "it takes indicators and special ordered sets only on bounded variables"
         return None if program.linear else "it takes only linear models"
 
 
@@ -112,10 +124,18 @@ class LargeLinear(AlgebraicSolver):
 
 @dataclass(frozen=True)
 class Scip(EngineSolver):
-    """SCIP's branch and bound, for integer models with quadratic terms or norms."""
+    """SCIP's branch and bound, for nonlinear models, and integer ones with squares or norms."""
 
     globally_optimal = takes_integers = True
     _module = "integer.scip"
+
+    def refusal(self, subproblem: mf.Subproblem) -> str | None:
+        reason = (
+            None
+            if isinstance(subproblem.problem, NonlinearProblem)
+            else super().refusal(subproblem)
+        )
+        return reason or (None if find_spec("pyscipopt") else "it needs the extra moframe[scip]")
 
     def suitability(self, subproblem: mf.Subproblem) -> float:
         return 9.0
@@ -123,7 +143,10 @@ class Scip(EngineSolver):
     def session(self, problem: mf.Problem) -> mf.Session:
         from moframe_algebraic.integer.scip import ScipEngine
         from moframe_algebraic.integer.session import IntegerSession
+        from moframe_algebraic.nonlinear.spatial import SpatialSession
 
+        if isinstance(problem, NonlinearProblem):
+            return SpatialSession(problem, self.options)
         return IntegerSession(problem, partial(ScipEngine, options=self.options))
 
     def _refusal(self, program: Program, subproblem: mf.Subproblem) -> str | None:
@@ -131,7 +154,33 @@ class Scip(EngineSolver):
             return "it takes only models with integer variables"
         if others := {cone.kind for cone in program.cones.cones} - {"second-order"}:
             return f"it takes no {min(others)} cone"
-        return None if find_spec("pyscipopt") else "it needs the extra moframe[scip]"
+        return None
+
+
+@dataclass(frozen=True)
+class Gurobi(EngineSolver):
+    """Gurobi, for linear models, and for integer ones with quadratic terms or norms."""
+
+    globally_optimal = takes_integers = True
+    _module = "gurobi"
+
+    def suitability(self, subproblem: mf.Subproblem) -> float:
+        return -inf  # its licence may be for small models only, or be paid by the hour
+
+    def session(self, problem: mf.Problem) -> mf.Session:
+        from moframe_algebraic.gurobi import GurobiEngine, GurobiSimplex
+        from moframe_algebraic.integer.session import IntegerSession
+
+        if (compiled := compiled_of(problem)).program.integers.any():
+            return IntegerSession(problem, partial(GurobiEngine, options=self.options))
+        return ContinuousSession(problem, partial(GurobiSimplex, compiled, self.options))
+
+    def _refusal(self, program: Program, subproblem: mf.Subproblem) -> str | None:
+        if not (program.linear or program.integers.any()):
+            return "it takes a continuous model only if that is linear"
+        if others := {cone.kind for cone in program.cones.cones} - {"second-order"}:
+            return f"it takes no {min(others)} cone"
+        return None if find_spec("gurobipy") else "it needs the extra moframe[gurobi]"
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def compile_model(
     """The program, and the column of each of the user's entries."""
     whole = cp.Problem(cp.Minimize(sum(objectives)), list(constraints))
     stand_ins = {p.id: _constant(p) for p in whole.parameters()}
-    stand_ins |= {v.id: _relaxed(v) for v in variables if whole_entries(v).any()}
+    stand_ins |= {v.id: relaxed(v) for v in variables if whole_entries(v).any()}
     links: list[Any] = []
 
     def continuous(node: Any, arguments: list[Any]) -> Any | None:
@@ -115,7 +115,7 @@ def _numbers(variables: Sequence[Any]) -> NDArray[np.intp]:
     return np.concatenate(parts)
 
 
-def _relaxed(variable: Any) -> Any:
+def relaxed(variable: Any) -> Any:
     attributes = variable.attributes | {"integer": False, "boolean": False}
     if variable.attributes["boolean"] is True:
         attributes["nonneg"] = True

@@ -1,15 +1,18 @@
 """A problem from cvxpy expressions and constraints."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_algebraic import FEASIBILITY, AlgebraicProblem, Compiled
+from moframe_algebraic import FEASIBILITY, AlgebraicProblem, Compiled, Program, conflict_among
 
 DIRECT = {
     "Equality", "Inequality", "NonNeg", "NonPos", "Zero", "SOC", "PSD", "ExpCone", "PowCone3D",
@@ -22,11 +25,17 @@ class CvxpyProblem(AlgebraicProblem):
 
     def __init__(
         self,
-        objectives: Sequence[Any],
-        constraints: Sequence[Any] = (),
+        objectives: Sequence[Any] | Mapping[str, Any],
+        constraints: Sequence[Any] | Mapping[str, Any] = (),
         objective_names: Sequence[str] | None = None,
     ) -> None:
-        """Each objective is a `Minimize`, a `Maximize`, or an expression to minimize."""
+        """Each objective is a `Minimize`, a `Maximize`, or an expression to minimize.
+
+        Dictionaries give the objectives and the constraints names.
+        """
+        if isinstance(objectives, Mapping):
+            objective_names = objective_names or list(objectives)
+            objectives = list(objectives.values())
         try:
             import cvxpy as cp
 
@@ -41,7 +50,8 @@ class CvxpyProblem(AlgebraicProblem):
                 o if isinstance(o, cp.Minimize | cp.Maximize) else cp.Minimize(o)
                 for o in objectives
             ]
-            self.constraints = list(constraints)
+            named = _by_name(constraints)
+            self.constraint_names, self.constraints = list(named), list(named.values())
             cp.Problem(cp.Minimize(0), self.constraints)
         except (TypeError, ValueError) as error:
             raise mf.InputError(
@@ -134,7 +144,7 @@ class CvxpyProblem(AlgebraicProblem):
         if len(compiled.indirect_objectives) or self._indirect:
             with self._borrowed(), np.errstate(all="ignore"):
                 for x, row in zip(X, values, strict=True):
-                    self._assign(x)
+                    self._write(x)
                     for i in compiled.indirect_objectives:
                         row[i] = np.sum(self._evaluated[i].value)
                     violations = [np.max(c.violation()) for c in self._indirect]
@@ -149,13 +159,35 @@ class CvxpyProblem(AlgebraicProblem):
         with self._borrowed(), np.errstate(all="ignore"):
             uneven = compiled.scales * np.linspace(1, 2, len(x))  # so that no difference cancels
             for probe in (x, x / 2, x + uneven) if self._indirect else ():
-                self._assign(probe)
+                self._write(probe)
                 sizes = np.fmax(sizes, [_size(constraint) for constraint in self._indirect])
         equalities = compiled.equality_tolerances(z)
         z[compiled.auxiliary] = 1  # about their size, once they are scaled
         return np.hstack(
             [compiled.program.objective_tolerances(z), direct, FEASIBILITY * sizes, equalities]
         )
+
+    def conflict(self) -> list[str]:
+        from moframe_cvxpy.compilation import compile_model
+
+        def program_of(kept: NDArray[np.bool_]) -> Program:
+            some = list(compress(self.constraints, kept))
+            return compile_model([0 * self.variables[0].sum()], some, self.variables)[0]
+
+        return conflict_among(self, self.constraint_names, program_of)
+
+    def _duals(self, x: mf.Array, objective: int) -> dict[str, Any]:
+        """Those of the constraints have cvxpy's shapes and signs."""
+        from moframe_cvxpy.duals import multipliers
+
+        others = [i for i in range(self.n_obj) if i != objective]
+        caps = self.evaluate(x[None])[0, others] + self.tolerances(x)[others]
+        limits = [self.objectives[i] <= cap for i, cap in zip(others, caps, strict=True)]
+        found = multipliers(self.objectives[objective], self.constraints + limits, self.unpack(x))
+        duals = dict(zip(self.constraint_names, found, strict=False))
+        for i, price in zip(others, found[len(self.constraints) :], strict=True):
+            duals[self.objective_names[i]] = float(-self.signs[objective] * self.signs[i] * price)
+        return duals
 
     def _compile(self) -> None:
         from moframe_cvxpy.compilation import compile_model
@@ -171,7 +203,7 @@ class CvxpyProblem(AlgebraicProblem):
                 lower[id(above)] = np.maximum(lower[id(above)], floor.value)
         return np.concatenate([np.ravel(bounds) for bounds in lower.values()])
 
-    def _assign(self, x: mf.Array) -> None:
+    def _write(self, x: mf.Array) -> None:
         for variable, value in self.unpack(x).items():
             variable.save_value(value)
 
@@ -184,6 +216,23 @@ class CvxpyProblem(AlgebraicProblem):
         finally:
             for variable, value in zip(self.variables, kept, strict=True):
                 variable.save_value(value)
+
+
+def _by_name(constraints: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a list go by their labels, or else by their places. So does a list under a name."""
+    if not isinstance(constraints, Mapping):
+        constraints = list(constraints)
+        labels = [getattr(constraint, "label", None) for constraint in constraints]
+        times = Counter(labels)
+        return {
+            label if label and times[label] == 1 else f"{label or 'constraints'}[{i}]": constraint
+            for i, (label, constraint) in enumerate(zip(labels, constraints, strict=True))
+        }
+    named: dict[str, Any] = {}
+    for name, given in constraints.items():
+        is_list = isinstance(given, list | tuple)
+        named |= {f"{name}[{i}]": c for i, c in enumerate(given)} if is_list else {name: given}
+    return named
 
 
 def _size(constraint: Any) -> float:

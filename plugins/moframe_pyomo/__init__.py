@@ -4,15 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import moframe as mf
+from moframe_algebraic import needing
 
 
-def pyomo(model: Any) -> mf.Problem:
-    """A linear or quadratic Pyomo model. All its objectives count, active or not."""
-    try:
-        from moframe_pyomo.translation import PyomoProblem
-    except ImportError:
-        raise mf.InputError("This needs Pyomo; install the extra moframe[pyomo].") from None
-    return PyomoProblem(model)
+def pyomo(model: Any, objectives: object = None, maximize: object = None) -> mf.Problem:
+    """A Pyomo model. Unless `objectives` chooses, all its objectives count, active or not."""
+    with needing("pyomo"):
+        from moframe_pyomo.translation import PyomoTranslation
+    return PyomoTranslation(model, objectives, maximize).problem()
 
 
 @mf.hookimpl

@@ -25,8 +25,12 @@ PROPAGATIONS = 8  # rounds, each of which carries a bound one row further
 
 def tightened(program: Program) -> Program:
     """The same designs, with each big M as small as the program's own constraints allow."""
-    box = _implied_box(program, *_inequalities(program))
-    return _with_less_big_m(program, box, factor=2)
+    return _with_less_big_m(program, implied_box(program), factor=2)
+
+
+def implied_box(program: Program) -> Box:
+    """The bounds, as narrow as the program's own constraints make them."""
+    return _implied_box(program, *_inequalities(program))
 
 
 def simplified(program: Program, subproblem: mf.Subproblem, value: float) -> Program:

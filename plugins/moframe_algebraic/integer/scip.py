@@ -1,7 +1,6 @@
-"""SCIP as the engine of integer programs with quadratic objectives or second-order cones."""
+"""SCIP as the engine of integer programs with quadratic objectives, norms or indicators."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +8,12 @@ import pyscipopt as scip
 from scipy import sparse
 
 import moframe as mf
-from moframe_algebraic.integer.engine import Engine, Outcome, seconds_for
-from moframe_algebraic.interior import InteriorPoint
-from moframe_algebraic.problem import Compiled
+from moframe_algebraic.integer.conic import ConicEngine
+from moframe_algebraic.integer.engine import Outcome, seconds_for
 from moframe_algebraic.program import Box, Program
 from moframe_algebraic.quadratic.roots import separable_root
 
 LARGEST_COEFFICIENT = 100.0  # of an objective, as the tolerances of nonlinear rows are absolute
-FAR = 1e5  # a limit, in a scaled program
-EXACT = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
-"""For Clarabel, whose errors must not pass for differences between points."""
 STATUSES = {
     "optimal": mf.Status.CONVERGED,
     "gaplimit": mf.Status.CONVERGED,
@@ -60,9 +55,7 @@ def refusal_of_option(name: str, value: Any) -> str | None:
     return None
 
 
-class ScipEngine(Engine):
-    accuracy = 1e-6
-
+class ScipEngine(ConicEngine):
     def __init__(self, program: Program, options: Mapping[str, Any]) -> None:
         super().__init__(program, options)
         model = self._model = scip.Model()
@@ -78,6 +71,11 @@ class ScipEngine(Engine):
         limits = zip(self._sums(program.A), program.row_lower, program.row_upper, strict=True)
         for row, lower, upper in limits:
             model.addCons(scip.ExprCons(row, max(lower, -1e20), min(upper, 1e20)))
+        for switch, value, column in program.gates:
+            binary = model.addVar(vtype="B")
+            model.addCons(binary == self._variables[switch])
+            for side in (self._variables[column], -self._variables[column]):
+                model.addConsIndicator(side <= 0, binary, activeone=bool(value))
         cones = program.cones
         sides = self._defined(-cones.G, cones.h)
         for cone in range(len(cones)):
@@ -104,7 +102,8 @@ class ScipEngine(Engine):
         self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array | None
     ) -> Outcome:
         model = self._model
-        if not subproblem.capped and self.relaxation(subproblem, box).status == mf.Status.UNBOUNDED:
+        is_open = not (subproblem.capped or self.program.gates)
+        if is_open and self.relaxation(subproblem, box).status == mf.Status.UNBOUNDED:
             return Outcome(mf.Status.UNBOUNDED)  # SCIP would branch without end
         model.freeTransform()
         for variable, lower, upper in zip(self._variables, *np.clip(box, -1e20, 1e20), strict=True):
@@ -140,25 +139,6 @@ class ScipEngine(Engine):
         z = np.array([best[variable] for variable in self._variables])
         return Outcome(status, z, bound, message=message)
 
-    def relaxation(self, subproblem: mf.Subproblem, box: Box) -> Outcome:
-        """An interior-point method loses its accuracy to far limits, so it first goes without."""
-        program = self.program.relaxed_within(box)
-        lower, row_lower = (
-            np.where(b < -FAR, -np.inf, b) for b in (program.lower, program.row_lower)
-        )
-        upper, row_upper = (
-            np.where(b > FAR, np.inf, b) for b in (program.upper, program.row_upper)
-        )
-        near = replace(program, lower=lower, upper=upper, row_lower=row_lower, row_upper=row_upper)
-        answer = _interior_point(near, subproblem)
-        holds = answer.x is not None and program.admits(answer.x)
-        if not (holds or answer.status == mf.Status.INFEASIBLE or near.digest == program.digest):
-            answer = _interior_point(program, subproblem)
-        if answer.x is None:
-            return Outcome(answer.status, message=answer.message)
-        weights = None if answer.certificate is None else answer.certificate[: len(program.C)]
-        return Outcome(answer.status, answer.x, self.value(subproblem, answer.x), weights=weights)
-
     def _pose(self, subproblem: mf.Subproblem) -> tuple[float, float]:
         """The subproblem's value is offset + unit × SCIP's."""
         model, constants = self._model, self.program.constants
@@ -188,8 +168,3 @@ class ScipEngine(Engine):
         for variable, row, offset in zip(variables, self._sums(matrix), offsets, strict=True):
             self._model.addCons(variable - row == offset)
         return variables
-
-
-def _interior_point(program: Program, subproblem: mf.Subproblem) -> mf.Solution:
-    unscaled = Compiled(program, np.arange(program.n), np.ones(program.n))
-    return InteriorPoint(unscaled, EXACT).solve(subproblem)

@@ -116,7 +116,7 @@ def test_quadratic_sections(tmp_path, section):
         (" UP BND", " SC BND", "line 24: the bound 'SC'"),
         ("BND       WIND", "BND       SUN", "line 25: there is no column 'SUN'"),
         ("RHS       BALANCE", "RHS2      BALANCE", "line 20: RHS has a second set"),
-        ("BOUNDS", "SOS", "line 23: 'SOS' is none of"),
+        ("BOUNDS", "GENCONS", "line 23: 'GENCONS' is none of"),
         ("ENDATA\n", "", "line 25: the file ends without ENDATA"),
         (" N  CO2", " L  CO2", "two or more objectives"),
     ],
@@ -243,17 +243,6 @@ def test_a_problem_follows_its_pyomo_model():
     assert mf.solve(problem).F.tolist() == [[0, 0]]
 
 
-def test_what_pyomo_can_say_and_the_matrix_form_cannot_is_refused():
-    model = pyomo_plants()
-    model.curve = pyo.Constraint(expr=model.make["coal"] ** 2 <= 4)
-    with pytest.raises(mf.InputError, match="curve is not linear"):
-        mf.solve(model)
-    model.curve.deactivate()
-    model.either = pyo.SOSConstraint(var=model.make, sos=1)
-    with pytest.raises(mf.InputError, match="either is a SOSConstraint"):
-        mf.solve(model)
-
-
 @pytest.mark.unrepeatable
 def test_cvxpy_integers_and_a_parameter_that_changes():
     make, permit, need = cp.Variable(2, integer=True), cp.Variable(boolean=True), cp.Parameter()
@@ -333,7 +322,13 @@ def test_a_front_with_a_pole_is_cut_off_and_filled():
 
 
 @pytest.mark.parametrize(
-    ("name", "printed"), [("facility_location", "Complete front"), ("portfolio", "15 points")]
+    ("name", "printed"),
+    [
+        ("facility_location", "Complete front"),
+        ("portfolio", "15 points"),
+        ("energy_system", "12 points"),
+        ("pooling", "by more than 0.9"),
+    ],
 )
 def test_the_examples_run(name, printed, tmp_path, monkeypatch, capsys):
     matplotlib.use("agg")

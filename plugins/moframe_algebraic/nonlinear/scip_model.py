@@ -1,0 +1,143 @@
+"""A nonlinear model inside SCIP, which stays there for a whole front."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from operator import mul, truediv
+from typing import Any
+
+import numpy as np
+import pyscipopt as scip
+from numpy.typing import NDArray
+from pyscipopt.scip import buildGenExprObj
+from scipy import sparse
+
+import moframe as mf
+from moframe_algebraic.integer.engine import Outcome, seconds_for
+from moframe_algebraic.integer.scip import STATUSES
+from moframe_algebraic.matrix_problem import StatedProblem
+from moframe_algebraic.nonlinear.terms import Affine, Terms
+
+WELL_SCALED = 0.1, 1e3  # a variable or a row of such a size is left alone
+FUNCTIONS = {"exp": scip.exp, "log": scip.log, "sin": scip.sin, "cos": scip.cos, "abs": abs}
+OPERATORS = {"product": mul, "quotient": truediv}
+OPTIONS: dict[str, Any] = {
+    "misc/catchctrlc": False,
+    "numerics/feastol": 1e-7,
+    "constraints/nonlinear/tightenlpfeastol": False,
+}
+
+
+class SpatialModel:
+    def __init__(
+        self,
+        problem: StatedProblem,
+        terms: Terms,
+        sizes: mf.Array,
+        options: Mapping[str, Any],
+        kept: NDArray[np.bool_] | None = None,
+    ) -> None:
+        """`sizes` are the objectives' and the rows'. Of the rows and sets, some may be `kept`."""
+        program, k = problem.program, problem.n_obj
+        self.units, self._options = sizes[:k], options
+        model = self.model = scip.Model()
+        model.hideOutput()
+        model.setParams(OPTIONS)
+        self._constants = program.constants
+        self._scales = np.where(problem.integers, 1, _excess_size(problem.variable_scales))
+        self._variables = [
+            model.addVar(vtype="I" if whole else "C", lb=lower, ub=upper)
+            for whole, lower, upper in zip(
+                problem.integers, problem.lower / self._scales, problem.upper / self._scales,
+                strict=True,
+            )
+        ]  # fmt: skip
+        self._columns = list(map(mul, self._scales.tolist(), self._variables))
+        for operation, first, second in terms:
+            argument = buildGenExprObj(self._sum(first))  # a polynomial would be multiplied out
+            if operation in OPERATORS:
+                term = OPERATORS[operation](argument, buildGenExprObj(self._sum(second)))
+            else:
+                term = FUNCTIONS.get(operation, partial(pow, exp=second.constant))(argument)
+            self._columns.append(term)
+
+        kept = np.ones(program.m + len(problem.logic.sets), bool) if kept is None else kept
+        factors = 1 / _excess_size(sizes[k:])
+        limits = np.clip(factors * [program.row_lower, program.row_upper], -1e20, 1e20).T.tolist()
+        for i, row in enumerate(self._rows(program.A, factors)):
+            if kept[i]:
+                model.addCons(scip.ExprCons(row, *limits[i]))
+        for members, stays in zip(problem.logic.sets, kept[program.m :], strict=True):
+            if stays:
+                add = model.addConsSOS1 if members.order == 1 else model.addConsSOS2
+                add([self._variables[j] for j in members.columns])
+        self._levels = [model.addVar(lb=None) for _ in range(k)]
+        for row, level in zip(self._rows(program.C, 1 / self.units), self._levels, strict=True):
+            model.addCons(row - level <= 0)
+        self._ceiling, self._posed = model.addVar(lb=None), list[Any]()
+
+    def is_infeasible(self, seconds: float) -> bool:
+        self.model.setParam("limits/time", max(seconds, 0))
+        self.model.optimizeNogil()
+        return bool(self.model.getStatus() == "infeasible")
+
+    def minimize(self, subproblem: mf.Subproblem, cutoff: float, least_gap: float) -> Outcome:
+        """Among the designs below a cutoff. Its `z` is the problem's x, to SCIP's tolerances."""
+        model, unit = self.model, self._pose(subproblem)
+        model.setObjlimit(min(cutoff / unit, 1e20))
+        settings = scip.SCIP_PARAMSETTING
+        model.setHeuristics(settings.DEFAULT if subproblem.hint is None else settings.OFF)
+        model.setParam("limits/time", min(seconds_for(subproblem), 1e20))
+        model.setParam("limits/gap", 0.98 * subproblem.gap)  # a polished design may be worse
+        model.setParam("limits/absgap", least_gap / unit)
+        model.setParams(dict(self._options))
+        try:
+            model.optimizeNogil()
+        except Exception as error:  # PySCIPOpt raises nothing narrower
+            return Outcome(mf.Status.FAILED, message=str(error))
+        word = model.getStatus()
+        status, message = STATUSES.get(word, mf.Status.FAILED), f"SCIP ended with {word}"
+        if word == "inforunbd":
+            message = "the model is infeasible or unbounded"
+        if status == mf.Status.INFEASIBLE and cutoff < np.inf:
+            return Outcome(mf.Status.CONVERGED, bound=cutoff)
+        if status not in (mf.Status.CONVERGED, mf.Status.LIMIT):
+            return Outcome(status, message=message)
+        bound, x = model.getDualbound(), None
+        bound = -np.inf if model.isInfinity(abs(bound)) else min(unit * bound, cutoff)
+        if model.getNSols():
+            best = model.getBestSol()
+            x = self._scales * [best[variable] for variable in self._variables]
+        return Outcome(status, x, bound, message=message)
+
+    def _pose(self, subproblem: mf.Subproblem) -> float:
+        """Returns the unit of SCIP's value."""
+        model, levels = self.model, self._levels
+        model.freeTransform()
+        for row in self._posed:
+            model.delCons(row)
+        caps = np.clip((subproblem.caps - self._constants) / self.units, -1e20, 1e20)
+        for level, cap in zip(levels, caps.tolist(), strict=True):
+            model.chgVarUb(level, cap)
+        W, offsets = subproblem.W * self.units, subproblem.W @ self._constants + subproblem.c
+        unit = float(W.max()) or 1.0
+        rows = [
+            scip.quicksum(map(mul, weights, levels)) + offset
+            for weights, offset in zip((W / unit).tolist(), (offsets / unit).tolist(), strict=True)
+        ]
+        self._posed = [model.addCons(row <= self._ceiling) for row in rows] if len(W) > 1 else []
+        model.setObjective(self._ceiling if self._posed else rows[0])
+        return unit
+
+    def _sum(self, affine: Affine) -> Any:
+        terms = (entry * self._columns[j] for j, entry in affine.coefficients.items())
+        return scip.quicksum(terms) + affine.constant
+
+    def _rows(self, matrix: Any, factors: mf.Array) -> Iterator[Any]:
+        rows = sparse.lil_array(sparse.diags_array(factors) @ matrix)
+        for columns, entries in zip(rows.rows, rows.data, strict=True):
+            yield self._sum(Affine(dict(zip(columns, entries, strict=True)), 0.0))
+
+
+def _excess_size(sizes: mf.Array) -> mf.Array:
+    """The power of two by which each is too large or too small for SCIP's absolute tolerances."""
+    return np.asarray(2.0 ** np.log2(sizes / np.clip(sizes, *WELL_SCALED)).round())

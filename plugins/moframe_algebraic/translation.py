@@ -1,0 +1,65 @@
+"""What the translations of all modelling tools share. Each only reads and writes its own model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import moframe as mf
+from moframe_algebraic.formulation import Formulation, named_objectives, numbered
+from moframe_algebraic.matrix_problem import MatrixProblem, StatedProblem
+from moframe_algebraic.nonlinear.problem import NonlinearProblem
+from moframe_algebraic.problem import NotConvex
+
+
+class Translation(ABC):
+    """Subclass it with `read` and `write`. Its `problem` follows the model from solve to solve."""
+
+    def __init__(self, model: Any, objectives: object = None, maximize: object = None) -> None:
+        self.model, self._maximize = model, maximize
+        self.wanted = None if objectives is None else named_objectives(objectives)
+        self._state: object = None
+
+    @abstractmethod
+    def read(self, expressions: Mapping[str, Any]) -> Formulation:
+        """With the given expressions as its first objectives, and then the model's own."""
+
+    @abstractmethod
+    def write(self, x: mf.Array) -> None:
+        """Put a design into the variables that `read` has found."""
+
+    def state(self) -> object:
+        """What changes whenever the model does, if that is far quicker to tell than `read`."""
+        return object()
+
+    def problem(self) -> StatedProblem:
+        wanted = self.wanted or {}
+        expressions = {name: o for name, o in wanted.items() if not isinstance(o, str)}
+        names = self.wanted and {n: n if n in expressions else o for n, o in wanted.items()}
+        stated = self.read(expressions)
+        stated = replace(stated, variable_names=numbered(stated.variable_names or ()))
+        problem = problem_of(stated.chosen(names, self._maximize))
+        problem.origin, self._state = self, self.state()
+        return problem
+
+    def retranslated(self) -> StatedProblem | None:
+        return None if self.state() == self._state else self.problem()
+
+
+def problem_of(stated: Formulation) -> StatedProblem:
+    if not stated.terms:
+        with suppress(NotConvex):
+            return MatrixProblem(**vars(stated))
+    return NonlinearProblem(stated)
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """A block that imports a modelling tool."""
+    try:
+        yield
+    except ImportError as error:
+        raise mf.InputError(
+            f"This needs the package {error.name}; install the extra moframe[{extra}]."
+        ) from None
