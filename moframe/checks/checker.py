@@ -12,7 +12,7 @@ import numpy as np
 
 from moframe.checks.proofs import Prover
 from moframe.evaluation.evaluator import Evaluator
-from moframe.fronts.point import MOST_CONSTRAINTS, NO_DESIGN_YET, Point, Points, sealed
+from moframe.fronts.point import MOST_CONSTRAINTS, NO_DESIGN_YET, NONE_ACTIVE, Point, Points, sealed
 from moframe.problems import tolerances
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblems
@@ -81,6 +81,7 @@ class Checker:
             message=messages,
             constraints=values[:, k:] if problem.n_values - k <= MOST_CONSTRAINTS else F[:, :0],
             corner=np.zeros(count, bool),
+            active=NONE_ACTIVE.repeat(count),
         )
         return sealed(points, self._seal)
 

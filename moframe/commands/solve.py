@@ -20,7 +20,7 @@ from moframe.registry.lookup import make
 from moframe.registry.specs import Specs, in_file
 from moframe.runs.progress import Display
 from moframe.solving import solve as solve_problem
-from moframe.support.output import check_outputs, counted, printable, write_files
+from moframe.support.output import check_outputs, counted, percentage, printable, write_files
 from moframe.support.pages import new_figure, png
 from moframe.support.signals import sigterm
 from moframe.support.terminal import parsed_options, print_table
@@ -145,7 +145,7 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     if front.complete:
         print("This front is complete: no non-dominated point is missing.")
     elif front.error_bound is not None:
-        print(f"Proved to be within {front.error_bound:.1e} of the objectives' ranges.")
+        print(f"Proved to be within {percentage(front.error_bound)} of the objectives' ranges.")
     shown = max((get_terminal_size().columns - 8) // COLUMN_WIDTH - len(front.objective_names), 0)
     knee, numbers = front.select().row, front.labels.numbers(front.X)
     evenly = np.linspace(0, len(front) - 1, SHOWN_POINTS).round().astype(int).tolist()
@@ -206,7 +206,7 @@ class ProgressLine(Display):
         self._describe(f"{evaluations:,} evaluations, {failures:,} failed", seconds_left)
 
     def standing(self, points: int, error_bound: float | None, seconds_left: float) -> None:
-        bound = "no bound yet" if error_bound is None else f"error bound {error_bound:.2g}"
+        bound = "no bound yet" if error_bound is None else f"within {percentage(error_bound)}"
         self._describe(f"{counted(points, 'point')}, {bound}", seconds_left)
 
     def _describe(self, text: str, seconds_left: float) -> None:

@@ -16,12 +16,14 @@ from numpy.typing import ArrayLike, NDArray
 from moframe.errors import InputError, MoframeWarning, index_of, unknown_name
 from moframe.evaluation.budget import Ending
 from moframe.fronts import indicators, selection, storage
+from moframe.fronts.active import marked_by_itself
 from moframe.fronts.dominance import non_dominated
 from moframe.fronts.point import FIELDS, Point, Points
 from moframe.fronts.records import Guarantee, Labels, Provenance
 from moframe.fronts.sandwich import Band
 from moframe.fronts.trade_offs import normals
 from moframe.problems.region import Interval
+from moframe.problems.tolerances import RESOLUTION
 from moframe.support.indexed import entries_of
 from moframe.support.inputs import Array, as_array, has_names, weight_rows
 from moframe.support.labels import distinct
@@ -298,10 +300,10 @@ class Front:
         return self[selection.knee(F)]
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each point: the objectives, the status, the variables, any further columns."""
+        """A row for each point: the objectives, the status, the variables, the outputs."""
         import pandas as pd
 
-        labels, further = self.labels, self.labels.unlimited
+        labels, further = self.labels, self.labels.tabled
         if len(self) and (labels.choices or labels.whole is not None):
             variables = [self._variable(j).tolist() for j in range(self.X.shape[1])]
             columns = [*self.F.T, *variables, *self.members.constraints[:, further].T]
@@ -355,9 +357,9 @@ class Front:
         bound, ranges, signs = self.error_bound, self.ranges, self.signs
         if bound is None or ranges is None or self.complete:
             return None
-        return Band(
-            bound, -bound * ranges * signs, signs, convex=self.guarantee.enclosure_width is None
-        )
+        convex = self.guarantee.enclosure_width is None
+        exact = bound <= RESOLUTION and bool(self.corners.any())
+        return Band(bound, -bound * ranges * signs, signs, convex, exact)
 
     def _member(self, row: int) -> Member:
         point = self.members[row]
@@ -523,7 +525,8 @@ class Member(Point):
 
 def encode(front: Front) -> bytes:
     """The content of the file that `Front.save` writes."""
-    parts = {"order": front.order} | front.points.stored() | front.labels.stored()
+    parts = {"order": front.order} | front.points.stored(front.labels.output_names)
+    parts |= front.labels.stored()
     parts |= front.guarantee.stored(len(front.signs)) | front.provenance.stored()
     return storage.pack(parts)
 
@@ -532,10 +535,13 @@ def load(path: str | PathLike[str]) -> Front:
     """Open a front that `Front.save` or `moframe solve` has stored. No code in the file is run."""
     with storage.unpacked(Path(path)) as parts:
         labels = Labels.restored(parts)
-        sizes = len(labels.variable_names), len(labels.signs), len(labels.output_names)
-        points, order = Points.restored(parts, *sizes), parts.array("order", (None,), "iu")
+        n_var, n_obj = len(labels.variable_names), len(labels.signs)
+        points = Points.restored(parts, n_var, n_obj, labels.output_names)
+        order = parts.array("order", (None,), "iu")
         storage.require(len(np.intersect1d(order, np.flatnonzero(points.feasible))) == len(order))
         for j, options in labels.choices.items():
             storage.require(np.isin(points.x[order, j], range(len(options.shown))).all())
+        if parts.header["version"] < 3:
+            points = marked_by_itself(points, order, labels)
         guarantee = Guarantee.restored(parts, labels)
         return Front(points, order, labels, guarantee, Provenance.restored(parts))

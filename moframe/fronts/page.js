@@ -3,28 +3,29 @@
 (() => {
   const $ = (id) => document.getElementById(id);
   const front = JSON.parse($("front").textContent);
-  const { objectives, variables, limits, band } = front;
+  const { objectives, variables, outputs, band } = front;
   const everyRow = front.numbers.map((_, row) => row);
+  const details = [...variables, ...outputs];
+  const ownLimits = objectives.flatMap((column) => column.limit ?? []); // which are no further columns
 
-  const BLUE = "#1f77b4", GREY = "#c9ced6", ORANGE = "#e8590c";
-  const MOST_AXES = 12, MOST_COLUMNS = 40, MOST_LINES = 300, PAGE = 100;
+  const MOST_AXES = 12, MOST_COLUMNS = 20, PAGE = 100;
   const MOST_IN_SVG = 6000; // points; more are drawn by WebGL
   const MOST_POLYLINES = 1500; // of one colour; more would only fill the area
-  const ACTIVE = 1e-6; // of a column's size: a value that near to a limit is at it
   const ROUNDING = 32 * Number.EPSILON; // by which a value may pass a limit, as 0.1 + 0.2 passes 0.3
-  const FONT = { family: "system-ui, sans-serif", size: 13, color: "#1c2430" };
+  const OPEN = [-Infinity, Infinity];
 
-  for (const column of [...objectives, ...variables, ...limits]) {
+  for (const column of [...objectives, ...details, ...ownLimits]) {
     column.low = column.values.reduce((a, b) => Math.min(a, b ?? a), Infinity);
     column.high = column.values.reduce((a, b) => Math.max(a, b ?? a), -Infinity);
+    column.active = new Set(column.active);
   }
-  const varying = [...variables, ...limits].filter((column) => column.low < column.high);
-  const plottable = [...objectives, ...varying.slice(0, MOST_LINES)];
-  const axes = objectives.length + varying.length <= MOST_AXES ? plottable : objectives;
+  const plottable = [...objectives, ...details.filter((column) => column.low < column.high)];
+  const axes = plottable.length <= MOST_AXES ? plottable : objectives;
 
-  const intervals = new Map(); // [low, high] by column
-  let selection = everyRow, chosen = front.knee, shownRows = PAGE;
-  let order = { column: null, sign: 1 };
+  const typed = new Map(), dragged = new Map(); // [low, high] by column. Both hold.
+  let selection = everyRow, order = { column: null, sign: 1 }, shownRows = PAGE;
+  let picked = front.knee; // by the reader. It is chosen whenever it is in the selection.
+  let chosen = picked; // null if nothing is selected
 
   // Text
 
@@ -34,25 +35,28 @@
     return node;
   }
 
-  /** plotly reads a few HTML tags in its labels. */
+  const note = (content) => element("p", content, { className: "note" });
+  const counted = (count) => count.toLocaleString("en");
+  const clamped = (share) => Math.min(Math.max(share, 0), 1);
+  const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+  const font = (size) => ({ family: "system-ui, sans-serif", size, color: colour("ink") });
+
+  /** A name that may wrap between its parts, as between words. */
+  const wrappable = (name) => name.split(/(?<=[_,/])|(?=\[)/).flatMap((part) => [part, element("wbr")]);
+
+  /** plotly reads a few HTML tags in its labels. Names tend to differ at an end, so the middle is cut. */
   function plotText(text, most = 60) {
-    const letters = [...text];
-    const short = letters.length > most ? letters.slice(0, most - 1).join("") + "…" : text;
-    return short.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+    const letters = [...text], half = Math.floor(most / 2);
+    if (letters.length > most) letters.splice(half, letters.length - 2 * half + 1, "…");
+    return letters.join("").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   }
 
   /** Five digits, and more where a large offset would hide the column's range. */
   function number(value, column = {}) {
-    if (value === null) return "–";
+    if (value === null) return "";
     if (Number.isInteger(value) && Math.abs(value) < 1e15) return String(value);
     const hidden = column.high > column.low ? Math.log10(Math.abs(value) / (column.high - column.low)) : 0;
     return String(Number(value.toPrecision(5 + Math.min(Math.max(Math.floor(hidden), 0), 11))));
-  }
-
-  /** To about a thousandth of the column's range. */
-  function rounded(value, { low, high }) {
-    const unit = 10 ** Math.floor(Math.log10((high - low) / 300));
-    return unit > 0 && !Number.isInteger(value) ? String(Number((Math.round(value / unit) * unit).toPrecision(15))) : number(value);
   }
 
   const cell = (column, row) => column.labels?.[column.values[row]] ?? number(column.values[row], column);
@@ -63,245 +67,28 @@
     return { tickvals: column.labels.map((_, i) => i), ticktext: column.labels.map((l) => plotText(l, 20)) };
   }
 
-  // The scatter plot
-
-  function bandTrace(x, y) {
-    const [i, j] = [objectives.indexOf(x), objectives.indexOf(y)];
-    if (!band || i < 0 || j < 0 || i === j) return [];
-    const look = { name: band.label, mode: "lines", hoverinfo: "skip", showlegend: true };
-    const colour = "rgba(31, 119, 180, 0.25)";
-    if (band.outline) {
-      const fill = { fill: "toself", fillcolor: colour, line: { width: 1, color: colour } };
-      return [{ x: band.outline[i], y: band.outline[j], ...fill, ...look }];
-    }
-    const whiskers = (column, k) => column.values.flatMap((v) => [v, v + band.shift[k], null]);
-    return [{ x: whiskers(x, i), y: whiskers(y, j), line: { width: 3, color: colour }, ...look }];
+  /** The columns whose names hold every word that the reader is looking for. */
+  function found(columns) {
+    const words = $("find").value.toLowerCase().split(/\s+/);
+    return columns.filter(({ name }) => words.every((word) => name.toLowerCase().includes(word)));
   }
 
-  function drawScatter() {
-    const [x, y] = [plottable[$("across").value], plottable[$("up").value]];
-    const many = everyRow.length > MOST_IN_SVG, selected = new Set(selection);
-    const dots = (rows, marker) => ({
-      type: many ? "scattergl" : "scatter", mode: "markers", showlegend: false, customdata: rows,
-      x: rows.map((row) => x.values[row]), y: rows.map((row) => y.values[row]), hoverinfo: "text",
-      text: rows.map((row) => plotText(`${front.numbers[row]}: ${cell(x, row)}, ${cell(y, row)}`)),
-      marker: { size: everyRow.length > 500 ? 4 : 8, ...marker },
-    });
-    const traces = [
-      ...bandTrace(x, y),
-      dots(everyRow.filter((row) => !selected.has(row)), { color: GREY }),
-      dots(selection, { color: BLUE }),
-      dots([chosen], { color: ORANGE, size: 13, symbol: "diamond" }),
-    ];
-    const axis = (column) => ({
-      title: { text: plotText(column.name) + goal(column) }, automargin: true, zeroline: false,
-      uirevision: plottable.indexOf(column) + 1, exponentformat: "e", ...ticks(column),
-    });
-    const layout = {
-      xaxis: axis(x), yaxis: axis(y), font: FONT, margin: { t: 30, r: 10, b: 45, l: 60 },
-      dragmode: $("scatter").layout?.dragmode ?? "select", hovermode: "closest", selections: [],
-      showlegend: true, legend: { orientation: "h", y: 1.08, itemclick: false, itemdoubleclick: false },
-    };
-    const modeBarButtons = [["select2d", "zoom2d", "pan2d", "autoScale2d", "toImage"]];
-    return Plotly.react("scatter", traces, layout, { responsive: true, displaylogo: false, modeBarButtons });
+  // The selection
+
+  function intervalOf(column) {
+    const [a, b] = [typed, dragged].map((intervals) => intervals.get(column) ?? OPEN);
+    return [Math.max(a[0], b[0]), Math.min(a[1], b[1])];
   }
 
-  // The parallel axes. They are plain paths, as plotly's own need WebGL and are slow without a GPU.
+  const isNarrowed = (column) => intervalOf(column).some(Number.isFinite);
 
-  const MARGIN = { t: 36, r: 70, b: 12, l: 70 };
-  const extents = axes.map(({ low, high }) => {
-    const room = (high - low) / 50 || Math.abs(low) / 50 || 1;
-    return [low - room, high + room];
-  });
-  const heightOf = (k, value) => Math.min(Math.max((value - extents[k][0]) / (extents[k][1] - extents[k][0]), 0), 1);
-  const placeOf = (k) => k / (axes.length - 1);
-  const polylines = everyRow.map((row) =>
-    "M" + axes.map((column, k) => `${placeOf(k).toFixed(4)},${heightOf(k, column.values[row]).toFixed(3)}`).join("L"));
-
-  function drawParallel() {
-    const selected = new Set(selection), onPaper = { xref: "paper", yref: "paper" };
-    const lines = (rows, color, width) => {
-      const step = Math.ceil(rows.length / MOST_POLYLINES), drawn = rows.filter((_, i) => i % step === 0);
-      const opacity = Math.min(Math.max(8 / Math.sqrt(drawn.length), 0.2), 1);
-      const path = drawn.map((row) => polylines[row]).join("");
-      return path ? [{ type: "path", path, line: { color, width }, opacity, layer: "below", ...onPaper }] : [];
-    };
-    const brushes = axes.flatMap((column, k) => {
-      if (!intervals.has(column)) return [];
-      const [y0, y1] = intervals.get(column).map((side) => heightOf(k, side));
-      return [{ type: "line", x0: placeOf(k), x1: placeOf(k), y0, y1, line: { width: 9, color: "rgba(28, 36, 48, 0.45)" }, ...onPaper }];
-    });
-    const most = Math.max(Math.floor($("parallel").clientWidth / axes.length / 8) - 6, 6);
-    const layout = {
-      font: { ...FONT, size: 12 }, margin: MARGIN, showlegend: false, plot_bgcolor: "rgba(0, 0, 0, 0)",
-      xaxis: { visible: false, range: [0, 1] },
-      shapes: [
-        ...lines(everyRow.filter((row) => !selected.has(row)), GREY, 1),
-        ...lines(selection, BLUE, 1), ...lines([chosen], ORANGE, 2.5), ...brushes,
-      ],
-      annotations: axes.map((column, k) => {
-        // An outer label that is wider than twice the margin starts at the plot's edge.
-        const outer = (k === axes.length - 1) - (k === 0), long = outer && column.name.length > 12;
-        return {
-          text: plotText(column.name, long ? Math.max(most / 2, 12) : most) + goal(column), x: placeOf(k), y: 1, yshift: 26,
-          xanchor: !long ? "center" : k ? "right" : "left", xshift: long ? outer * MARGIN.l : 0, showarrow: false, ...onPaper,
-        };
-      }),
-    };
-    const traces = axes.map((column, k) => {
-      layout[`yaxis${k ? k + 1 : ""}`] = {
-        range: extents[k], anchor: "free", position: placeOf(k), overlaying: k ? "y" : undefined,
-        showline: true, tickmode: column.labels ? "array" : "auto", ticks: "outside", showgrid: false, zeroline: false, nticks: 6,
-        exponentformat: "e", tickfont: { shadow: "auto" }, ...ticks(column),
-      };
-      return { x: [], y: [], yaxis: `y${k ? k + 1 : ""}` };
-    });
-    return Plotly.react("parallel", traces, layout, { responsive: true, staticPlot: true });
-  }
-
-  /** A drag along the nearest axis sets its interval, and a click clears it. */
-  function brush(start) {
-    const area = $("parallel").getBoundingClientRect(), bar = $("brush");
-    const across = (start.clientX - area.left - MARGIN.l) / (area.width - MARGIN.l - MARGIN.r);
-    const k = Math.min(Math.max(Math.round(across * (axes.length - 1)), 0), axes.length - 1);
-    const valueAt = ({ clientY }) => {
-      const height = (area.bottom - MARGIN.b - clientY) / (area.height - MARGIN.t - MARGIN.b);
-      return extents[k][0] + height * (extents[k][1] - extents[k][0]);
-    };
-    $("axes").setPointerCapture(start.pointerId);
-    $("axes").onpointermove = ({ clientY }) => {
-      bar.style.left = `${MARGIN.l + placeOf(k) * (area.width - MARGIN.l - MARGIN.r)}px`;
-      bar.style.top = `${Math.min(start.clientY, clientY) - area.top}px`;
-      bar.style.height = `${Math.abs(clientY - start.clientY)}px`;
-    };
-    $("axes").onpointerup = (end) => {
-      $("axes").onpointermove = $("axes").onpointerup = null;
-      bar.style.height = 0;
-      const isClick = Math.abs(end.clientY - start.clientY) < 4;
-      dragged(axes[k], isClick ? [-Infinity, Infinity] : [valueAt(start), valueAt(end)]);
-      select();
-    };
-  }
-
-  // The chosen design
-
-  function gauge(value, low, high) {
-    if (value === null || low === null || high === null || !(low < high)) return "";
-    const mark = element("i");
-    mark.style.left = `${100 * Math.min(Math.max((value - low) / (high - low), 0), 1)}%`;
-    return element("span", mark, { className: "gauge" });
-  }
-
-  function limitLine(column) {
-    const value = column.values[chosen], [low, high] = column.sides ?? [null, null];
-    const size = low !== null && high !== null ? high - low : Math.max(-column.low, column.high, 0);
-    const isAt = (side) => side !== null && value !== null && Math.abs(value - side) <= ACTIVE * size;
-    const sides =
-      low === null ? (high === null ? "" : `≤ ${number(high)}`)
-      : high === null ? `≥ ${number(low)}`
-      : low === high ? `= ${number(low)}` : `${number(low)} to ${number(high)}`;
-    const active = low !== high && !column.binary && (isAt(low) || isAt(high));
-    const limit = element("span", sides, active ? { className: "active", title: "at its limit" } : {});
-    return [column.name, cell(column, chosen), gauge(value, low, high), limit];
-  }
-
-  function tradeOffs() {
-    const [across, up] = ["across", "up"].map((id) => Number($(id).value));
-    const [i, j] = across !== up && Math.max(across, up) < objectives.length ? [across, up] : [0, 1];
-    const normal = front.normals[chosen], rate = normal[i] / normal[j];
-    if (!(rate > 0 && rate < Infinity)) return [];
-    const [first, second] = [objectives[i].name, objectives[j].name];
-    const text = `Here, 1 of ${first} trades against about ${Number(rate.toPrecision(3))} of ${second}`;
-    return element("p", text + (objectives.length > 2 ? ", with the others held." : "."), { className: "note" });
-  }
-
-  function drawDesign() {
-    const marks = [chosen === front.knee && "the knee", front.corners[chosen] && "a corner", front.statuses[chosen]];
-    $("chosen").textContent = `Point ${front.numbers[chosen]}: ${marks.filter(Boolean).join(", ")}`;
-    const part = (title, lines) => {
-      const rows = lines.slice(0, MOST_LINES).map((line) =>
-        element("tr", line.map((content, k) => element("td", content, { className: k ? "" : "words" }))));
-      const rest = lines.length > MOST_LINES ? `and ${lines.length - MOST_LINES} more` : "";
-      return rows.length ? [element("h3", title), element("table", rows), element("p", rest, { className: "note" })] : [];
-    };
-    const own = objectives.map((column) => [
-      column.name + goal(column), cell(column, chosen), gauge(column.values[chosen], column.low, column.high),
-      `${rounded(column.low, column)} to ${rounded(column.high, column)}`,
-    ]);
-    const sparse = variables.length > MOST_COLUMNS;
-    const listed = variables.filter((column) => !sparse || column.labels || column.values[chosen] !== 0);
-    $("design").replaceChildren(...[
-      part("Objectives, and their range on the front", own), tradeOffs(),
-      part("Limits", limits.map(limitLine)),
-      part("Variables" + (sparse ? " other than 0" : "") + (variables.some((v) => v.sides) ? ", and their bounds" : ""), listed.map(limitLine)),
-    ].flat());
-  }
-
-  // The table
-
-  const numbering = { name: "point", values: front.numbers };
-  const tabled = [numbering, ...objectives, ...[...variables, ...limits].slice(0, MOST_COLUMNS)];
-
-  function sorted() {
-    const { column, sign } = order;
-    if (!column) return selection;
-    const compare = column.labels
-      ? (a, b) => cell(column, a).localeCompare(cell(column, b), undefined, { numeric: true })
-      : (a, b) => column.values[a] - column.values[b];
-    return [...selection].sort((a, b) => sign * compare(a, b));
-  }
-
-  function drawTable() {
-    [...$("table").tHead.rows[0].cells].forEach((heading, k) => {
-      heading.ariaSort = tabled[k] !== order.column ? null : order.sign > 0 ? "ascending" : "descending";
-    });
-    const rows = sorted().slice(0, shownRows).map((row) =>
-      element("tr", tabled.map((column) => element("td", cell(column, row))), {
-        className: row === chosen ? "chosen" : "", onclick: () => choose(row),
-      }));
-    $("table").tBodies[0].replaceChildren(...rows);
-    $("more").hidden = selection.length <= shownRows;
-  }
-
-  function sortBy(column) {
-    order = { column, sign: order.column === column ? -order.sign : 1 };
-    drawTable();
-  }
-
-  function exportSelection() {
-    const exact = (column, row) => column.cells?.[column.values[row]] ?? column.values[row];
-    const lines = sorted().map((row) => [
-      ...objectives.map((column) => exact(column, row)), front.statuses[row],
-      ...variables.map((column) => exact(column, row)),
-    ]);
-    const text = [front.heading, ...lines].map((line) => line.join(",") + "\n");
-    const href = URL.createObjectURL(new Blob(text, { type: "text/csv" }));
-    element("a", [], { href, download: "selection.csv" }).click();
-  }
-
-  // The state
-
-  const inputs = new Map(objectives.map((column) => [column, ["from", "to"].map((side) =>
-    element("input", [], {
-      type: "number", step: "any", ariaLabel: `${column.name} ${side}`, onchange: () => typed(column),
-      placeholder: rounded(side === "from" ? column.low : column.high, column),
-    }))]));
-
-  function typed(column) {
-    const [low, high] = inputs.get(column).map((input) => input.valueAsNumber);
-    narrow(column, [Number.isNaN(low) ? -Infinity : low, Number.isNaN(high) ? Infinity : high]);
-    select();
-  }
-
-  function narrow(column, [low, high]) {
-    if (low === -Infinity && high === Infinity) intervals.delete(column);
-    else intervals.set(column, [low, high]);
-  }
-
-  /** A dragged side has no more digits than are shown, and is open where it excludes nothing. */
-  function dragged(column, ends) {
-    const [low, high] = [Math.min(...ends), Math.max(...ends)].map((v) => Number(number(v, column)));
-    narrow(column, [low <= column.low ? -Infinity : low, high >= column.high ? Infinity : high]);
+  /** A value is within its limits if it is so exactly, or as the page shows it. */
+  function meets(column, [low, high], row) {
+    const value = column.values[row], slack = ROUNDING * Math.abs(value);
+    if (value === null) return false;
+    if (low - slack <= value && value <= high + slack) return true;
+    const shown = Number(number(value, column));
+    return Math.max(value, shown) >= low && Math.min(value, shown) <= high && low <= high;
   }
 
   /** The selected point whose worst objective is best. */
@@ -312,36 +99,391 @@
   }
 
   function select() {
-    const rules = [...intervals];
-    selection = everyRow.filter((row) =>
-      rules.every(([{ values }, [low, high]]) => {
-        const slack = ROUNDING * Math.abs(values[row]);
-        return low - slack <= values[row] && values[row] <= high + slack;
-      }));
+    const rules = plottable.filter(isNarrowed).map((column) => [column, intervalOf(column)]);
+    selection = everyRow.filter((row) => rules.every(([column, sides]) => meets(column, sides, row)));
+    chosen = selection.includes(picked) ? picked : selection.length ? mostBalanced() : null;
     shownRows = PAGE;
-    $("count").textContent = `${selection.length.toLocaleString("en")} of ${everyRow.length.toLocaleString("en")} selected`;
-    $("export").disabled = !selection.length;
-    for (const [column, pair] of inputs) {
-      pair.forEach((input, k) => {
-        const side = intervals.get(column)?.[k];
-        input.value = Number.isFinite(side) ? side : "";
-      });
-    }
-    $("filters").replaceChildren(...rules.filter(([column]) => !inputs.has(column)).map(([column]) =>
-      element("button", `Clear the limits on ${column.name}`, { onclick: () => (intervals.delete(column), select()) })));
-    const python = rules.filter(([column]) => inputs.has(column)).map(([column, sides]) =>
-      `${JSON.stringify(column.name)}: (${sides.map((side) => (Number.isFinite(side) ? side : "None")).join(", ")})`);
-    $("within").textContent = `within={${python.join(", ")}}`;
-    $("again").hidden = !python.length || rules.some(([, [low, high]]) => low > high);
-    choose(selection.length && !selection.includes(chosen) ? mostBalanced() : chosen);
+    drawSummary();
+    drawTable();
+    drawChoice();
   }
 
   function choose(row) {
-    chosen = row;
+    picked = chosen = row;
+    drawChoice();
+  }
+
+  function drawChoice() {
     drawDesign();
+    markRow();
+    drawPlots();
+  }
+
+  /** Once for each frame, so that typing and arrow keys need not wait. */
+  function drawPlots() {
+    if ($("views").ariaBusy) return;
+    $("views").ariaBusy = "true";
+    requestAnimationFrame(() => {
+      $("views").ariaBusy = null;
+      drawScatter();
+      drawParallel();
+    });
+  }
+
+  // Limits, typed and dragged
+
+  const inputs = new Map(objectives.map((column) => [column, ["from", "to"].map((side, k) =>
+    element("input", [], {
+      type: "number", step: "any", ariaLabel: `${column.name} ${side}`,
+      placeholder: number(k ? column.high : column.low, column), oninput: () => type(column, k),
+    }))]));
+
+  /** What is typed for a side replaces what was dragged there. */
+  function type(column, k) {
+    const value = inputs.get(column)[k].valueAsNumber;
+    typed.set(column, (typed.get(column) ?? OPEN).with(k, Number.isNaN(value) ? OPEN[k] : value));
+    dragged.set(column, (dragged.get(column) ?? OPEN).with(k, OPEN[k]));
+    select();
+  }
+
+  /** A dragged side has no more digits than are shown, and is open where it excludes nothing. */
+  function drag(column, ends) {
+    const [low, high] = [Math.min(...ends), Math.max(...ends)].map((v) => Number(number(v, column)));
+    dragged.set(column, [low <= column.low ? -Infinity : low, high >= column.high ? Infinity : high]);
+    showInputs(column);
+  }
+
+  function clear(columns) {
+    for (const column of columns) {
+      typed.delete(column);
+      dragged.delete(column);
+      showInputs(column);
+    }
+    select();
+  }
+
+  function showInputs(column) {
+    intervalOf(column).forEach((side, k) => {
+      if (inputs.has(column)) inputs.get(column)[k].value = Number.isFinite(side) ? side : "";
+    });
+  }
+
+  /** For Python, with room for the points that meet a side only as they are shown. */
+  function pythonInterval(column) {
+    const values = selection.map((row) => column.values[row]), [low, high] = intervalOf(column);
+    const sides = [Math.min(low, ...values), Math.max(high, ...values)];
+    return `${JSON.stringify(column.name)}: (${sides.map((side) => (Number.isFinite(side) ? side : "None")).join(", ")})`;
+  }
+
+  function drawSummary() {
+    $("count").textContent = `${counted(selection.length)} of ${counted(everyRow.length)} selected`;
+    $("export").disabled = !selection.length;
+    $("filters").replaceChildren(...details.filter(isNarrowed).map((column) =>
+      element("button", `Clear the limits on ${column.name}`, { onclick: () => clear([column]) })));
+    const narrowed = objectives.filter(isNarrowed);
+    $("within").textContent = `within={${narrowed.map(pythonInterval).join(", ")}}`;
+    $("again").hidden = !narrowed.length || narrowed.map(intervalOf).some(([low, high]) => low > high);
+  }
+
+  // The scatter plot
+
+  const plotted = () => [plottable[$("across").value], plottable[$("up").value]];
+  const CLEAR = { paper_bgcolor: "rgba(0, 0, 0, 0)", plot_bgcolor: "rgba(0, 0, 0, 0)" };
+
+  function bandTrace(x, y) {
+    const [i, j] = [objectives.indexOf(x), objectives.indexOf(y)];
+    if (!band || i < 0 || j < 0 || i === j) return [];
+    const look = { name: band.label, mode: "lines", hoverinfo: "skip", showlegend: true }, color = colour("band");
+    if (band.outline) {
+      const fill = { fill: "toself", fillcolor: color, line: { width: 1, color } };
+      return [{ x: band.outline[i], y: band.outline[j], ...fill, ...look }];
+    }
+    const whiskers = (column, k) => column.values.flatMap((v) => [v, v + band.shift[k], null]);
+    return [{ x: whiskers(x, i), y: whiskers(y, j), line: { width: 3, color }, ...look }];
+  }
+
+  function dots(x, y, rows, marker) {
+    return {
+      type: everyRow.length > MOST_IN_SVG ? "scattergl" : "scatter", mode: "markers", showlegend: false,
+      customdata: rows, x: rows.map((row) => x.values[row]), y: rows.map((row) => y.values[row]),
+      hoverinfo: "text", text: rows.map((row) => plotText(`${front.numbers[row]}: ${cell(x, row)}, ${cell(y, row)}`)),
+      marker: { size: everyRow.length > 500 ? 4 : 8, ...marker },
+    };
+  }
+
+  /** The rows outside the selection, those in it, and the chosen one. */
+  function layers() {
+    const selected = new Set(selection);
+    return [everyRow.filter((row) => !selected.has(row)), selection, chosen === null ? [] : [chosen]];
+  }
+
+  function drawScatter() {
+    const [x, y] = plotted(), [others, selected, own] = layers(), plot = $("scatter");
+    const traces = [
+      ...bandTrace(x, y),
+      dots(x, y, others, { color: colour("faded") }),
+      dots(x, y, selected, { color: colour("accent") }),
+      dots(x, y, own, { color: colour("chosen"), size: 13, symbol: "diamond" }),
+    ];
+    const axis = (column, pixels) => ({
+      title: { text: plotText(column.name, pixels / 8 - 14) + goal(column) }, automargin: true, zeroline: false,
+      gridcolor: colour("rule"), uirevision: plottable.indexOf(column) + 1, exponentformat: "e", ...ticks(column),
+    });
+    const layout = {
+      xaxis: axis(x, plot.clientWidth), yaxis: axis(y, plot.clientHeight), font: font(13), ...CLEAR,
+      margin: { t: 30, r: 10, b: 45, l: 60 }, modebar: { bgcolor: colour("paper"), color: colour("muted"), activecolor: colour("accent") },
+      dragmode: plot.layout?.dragmode ?? "select", hovermode: "closest", selections: [],
+      showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
+    };
+    const modeBarButtons = [["select2d", "zoom2d", "pan2d", "autoScale2d", "toImage"]];
+    Plotly.react(plot, traces, layout, { responsive: true, displaylogo: false, modeBarButtons });
+  }
+
+  function box(event) {
+    if (!event?.range) return;
+    const [x, y] = plotted();
+    drag(x, event.range.x);
+    drag(y, event.range.y);
+    select();
+  }
+
+  // The parallel axes. They are plain paths, as plotly's own need WebGL and are slow without a GPU.
+
+  const PADDING = 8; // pixels above and below the axes
+  const extents = axes.map(({ low, high }) => {
+    const room = (high - low) / 50 || Math.abs(low) / 50 || 1;
+    return [low - room, high + room];
+  });
+  const ON_PAPER = { xref: "paper", yref: "paper" };
+  const heightOf = (k, value) => clamped((value - extents[k][0]) / (extents[k][1] - extents[k][0]));
+  const placeOf = (k) => (k + 0.5) / axes.length; // under the middle of its name
+
+  /** It passes over an axis on which the design has no value. */
+  const polylines = everyRow.map((row) => axes.map(({ values }, k) => {
+    if (values[row] === null) return "";
+    const pen = k && axes[k - 1].values[row] !== null ? "L" : "M";
+    return `${pen}${placeOf(k).toFixed(4)},${heightOf(k, values[row]).toFixed(3)}`;
+  }).join(""));
+
+  function lines(rows, color, width) {
+    const step = Math.ceil(rows.length / MOST_POLYLINES), drawn = rows.filter((_, i) => i % step === 0);
+    const opacity = Math.min(Math.max(8 / Math.sqrt(drawn.length), 0.2), 1);
+    const path = drawn.map((row) => polylines[row]).join("");
+    return path ? [{ type: "path", path, line: { color, width }, opacity, layer: "below", ...ON_PAPER }] : [];
+  }
+
+  function intervalBar(column, k) {
+    if (!isNarrowed(column)) return [];
+    const [y0, y1] = intervalOf(column).map((side) => heightOf(k, side));
+    return [{ type: "line", x0: placeOf(k), x1: placeOf(k), y0, y1, line: { width: 9, color: colour("brush") }, ...ON_PAPER }];
+  }
+
+  function drawParallel() {
+    const [others, selected, own] = layers();
+    const layout = {
+      font: font(12), margin: { t: PADDING, r: 0, b: PADDING, l: 0 }, showlegend: false, ...CLEAR,
+      xaxis: { visible: false, range: [0, 1] },
+      shapes: [
+        ...lines(others, colour("faded"), 1), ...lines(selected, colour("accent"), 1),
+        ...lines(own, colour("chosen"), 2.5), ...axes.flatMap(intervalBar),
+      ],
+    };
+    const traces = axes.map((column, k) => {
+      layout[`yaxis${k ? k + 1 : ""}`] = {
+        range: extents[k], anchor: "free", position: placeOf(k), overlaying: k ? "y" : undefined,
+        showline: true, linecolor: colour("muted"), showgrid: false, zeroline: false,
+        tickmode: column.labels ? "array" : "auto", ticks: "outside", tickcolor: colour("muted"), nticks: 6,
+        exponentformat: "e", tickfont: { shadow: colour("halo") }, ...ticks(column),
+      };
+      return { x: [], y: [], yaxis: `y${k ? k + 1 : ""}` };
+    });
+    Plotly.react("parallel", traces, layout, { responsive: true, staticPlot: true });
+  }
+
+  /** A drag along the nearest axis sets its interval, and a click clears it. A finger scrolls. */
+  function brush(start) {
+    if (start.pointerType === "touch" || start.button !== 0) return;
+    const surface = $("axes"), area = surface.getBoundingClientRect(), bar = $("brush").style;
+    const k = Math.min(Math.floor(clamped((start.clientX - area.left) / area.width) * axes.length), axes.length - 1);
+    const valueAt = ({ clientY }) => {
+      const height = (area.bottom - PADDING - clientY) / (area.height - 2 * PADDING);
+      return extents[k][0] + height * (extents[k][1] - extents[k][0]);
+    };
+    surface.setPointerCapture(start.pointerId);
+    surface.onpointermove = ({ clientY }) => {
+      bar.left = `${100 * placeOf(k)}%`;
+      bar.top = `${Math.min(start.clientY, clientY) - area.top}px`;
+      bar.height = `${Math.abs(clientY - start.clientY)}px`;
+    };
+    surface.onpointerup = surface.onpointercancel = (end) => {
+      surface.onpointermove = surface.onpointerup = surface.onpointercancel = null;
+      bar.height = 0;
+      if (end.type === "pointercancel") return;
+      if (Math.abs(end.clientY - start.clientY) < 4) return clear([axes[k]]);
+      drag(axes[k], [valueAt(start), valueAt(end)]);
+      select();
+    };
+  }
+
+  // The chosen design
+
+  const unfolded = new Set(); // the titles of the lists that are shown in full
+  const isActive = (column) => column.active.has(chosen);
+  const activeFirst = (columns) => columns.toSorted((a, b) => isActive(b) - isActive(a));
+
+  function gauge(value, [low, high]) {
+    if (low === null || high === null || !(low < high)) return "";
+    const mark = element("i");
+    mark.style.left = `${100 * clamped((value - low) / (high - low))}%`;
+    return element("span", mark, { className: "gauge" });
+  }
+
+  function sidesInWords([low, high], column) {
+    const [from, to] = [number(low, column), number(high, column)];
+    if (low === null) return high === null ? "" : `≤ ${to}`;
+    if (high === null) return `≥ ${from}`;
+    return low === high ? `= ${from}` : `${from} to ${to}`;
+  }
+
+  function line(column) {
+    const sides = "maximized" in column ? [column.low, column.high] : column.sides ?? [null, null];
+    return element("tr", [
+      element("td", wrappable(column.name + goal(column)), { className: "words" }),
+      element("td", cell(column, chosen)),
+      element("td", gauge(column.values[chosen], sides)),
+      element("td", sidesInWords(sides, column)),
+    ], { className: isActive(column) ? "active" : "" });
+  }
+
+  /** A long list is folded after `most` lines. */
+  function list(title, columns, most = PAGE) {
+    if (!columns.length) return [];
+    const shown = unfolded.has(title) ? columns : columns.slice(0, most);
+    const unfold = () => (unfolded.add(title), drawDesign());
+    const rest = element("button", `Show all ${counted(columns.length)}`, { onclick: unfold });
+    return [element("h3", title), element("table", shown.map(line)), shown.length < columns.length ? rest : ""];
+  }
+
+  function outputLists(columns) {
+    const limits = columns.filter((column) => column.sides);
+    return [
+      ...list("Limits", activeFirst(limits), Math.max(limits.filter(isActive).length, PAGE)),
+      ...list("Further values", columns.filter((column) => !column.sides)),
+    ];
+  }
+
+  /** Of many variables, most tend to be 0. */
+  function variableLists(columns) {
+    const title = variables.some((column) => column.sides) ? "Variables, and their bounds" : "Variables";
+    if (variables.length <= 2 * MOST_COLUMNS) return list(title, columns);
+    const isZero = (column) => !column.labels && column.values[chosen] === 0;
+    return [
+      ...list(title, activeFirst(columns.filter((column) => !isZero(column)))),
+      ...list("Variables at 0", columns.filter(isZero), $("find").value ? PAGE : 0),
+    ];
+  }
+
+  function tradeOff() {
+    const [across, up] = plotted().map((column) => objectives.indexOf(column));
+    const [i, j] = across !== up && Math.min(across, up) >= 0 ? [across, up] : [0, 1];
+    const normal = front.normals[chosen], rate = normal[i] / normal[j];
+    if (!(rate > 0 && rate < Infinity)) return "";
+    const text = `Here, 1 of ${objectives[i].name} trades against about ${Number(rate.toPrecision(3))} of ${objectives[j].name}`;
+    return note(text + (objectives.length > 2 ? ", with the others held." : "."));
+  }
+
+  function designTitle() {
+    if (chosen === null) return "No design meets these limits";
+    const marks = [
+      chosen === front.knee && "the knee", front.corners[chosen] && "an exact corner",
+      front.statuses[chosen], !selection.includes(chosen) && "outside the selection",
+    ];
+    return `Point ${front.numbers[chosen]}: ${marks.filter(Boolean).join(", ")}`;
+  }
+
+  function drawDesign() {
+    $("chosen").textContent = designTitle();
+    if (chosen === null) return $("design").replaceChildren();
+    const present = (columns) => found(columns).filter((column) => column.values[chosen] !== null);
+    const legend = note([element("span", "Orange", { className: "legend" }), " marks a limit or bound that this design is on."]);
+    const lists = [...outputLists(present([...ownLimits, ...outputs])), ...variableLists(present(variables))];
+    $("design").replaceChildren(
+      ...($("find").value ? [] : [...list("Objectives, and their range on the front", objectives), tradeOff()]),
+      present([...ownLimits, ...details]).some(isActive) ? legend : "",
+      ...(lists.length || !$("find").value ? lists : [note("This design has nothing of that name.")]),
+    );
+  }
+
+  // The table
+
+  const numbering = { name: "point", values: front.numbers };
+  let tabled = [], listed = []; // its columns and its rows
+
+  /** A choice's values are its options' places in their order. Blanks come last. */
+  function sorted() {
+    if (!order.column) return selection;
+    const { column: { values }, sign } = order;
+    return selection.toSorted((a, b) => (values[a] === null) - (values[b] === null) || sign * (values[a] - values[b]));
+  }
+
+  function drawHeadings() {
+    const limits = found(outputs).toSorted((a, b) => b.active.size - a.active.size).slice(0, MOST_COLUMNS);
+    const shown = [...found(variables).slice(0, 2 * MOST_COLUMNS), ...outputs.filter((column) => limits.includes(column))];
+    tabled = [numbering, ...objectives, ...shown];
+    $("table").tHead.replaceChildren(element("tr", tabled.map((column) =>
+      element("th", element("button", wrappable(column.name), { onclick: () => sortBy(column) })))));
+    $("columns").textContent = shown.length === details.length ? "" :
+      `The table has ${shown.length} of ${counted(details.length)} variables and limits. Find others by their name; the export has all.`;
+  }
+
+  function drawTable() {
+    [...$("table").tHead.rows[0].cells].forEach((heading, k) => {
+      heading.ariaSort = tabled[k] !== order.column ? null : order.sign > 0 ? "ascending" : "descending";
+    });
+    listed = sorted().slice(0, shownRows);
+    const entry = (column, row) => element("td", cell(column, row), column.active?.has(row) ? { className: "active" } : {});
+    $("table").tBodies[0].replaceChildren(...listed.map((row) =>
+      element("tr", tabled.map((column) => entry(column, row)), { onclick: () => choose(row), onkeydown: walk })));
+    $("more").hidden = selection.length <= shownRows;
+    markRow();
+  }
+
+  /** The rows stay in place, so that none loses the focus. The Tab key stops at one of them. */
+  function markRow() {
+    const place = listed.indexOf(chosen);
+    [...$("table").tBodies[0].rows].forEach((tr, i) => {
+      tr.ariaCurrent = i === place ? "true" : null;
+      tr.tabIndex = i === Math.max(place, 0) ? 0 : -1;
+    });
+  }
+
+  function walk(event) {
+    const here = event.currentTarget.sectionRowIndex;
+    const place = { ArrowUp: here - 1, ArrowDown: here + 1, Home: 0, End: listed.length - 1, Enter: here, " ": here }[event.key];
+    if (place === undefined) return;
+    event.preventDefault();
+    if (place < 0 || place >= selection.length) return;
+    if (place === listed.length) showMore();
+    choose(listed[place]);
+    $("table").tBodies[0].rows[place].focus();
+  }
+
+  function showMore() {
+    shownRows += 4 * PAGE;
     drawTable();
-    drawScatter();
-    drawParallel();
+  }
+
+  function sortBy(column) {
+    order = { column, sign: order.column === column ? -order.sign : 1 };
+    drawTable();
+  }
+
+  function exportSelection() {
+    const exact = (columns, row) => columns.map((column) => column.cells?.[column.values[row]] ?? column.values[row]);
+    const lines = sorted().map((row) => [...exact(objectives, row), front.statuses[row], ...exact(details, row)]);
+    const text = [front.heading, ...lines].map((line) => line.join(",") + "\n");
+    const href = URL.createObjectURL(new Blob(text, { type: "text/csv" }));
+    element("a", [], { href, download: "selection.csv" }).click();
   }
 
   // The controls
@@ -349,29 +491,26 @@
   ["across", "up"].forEach((id, k) => {
     $(id).append(...plottable.map((column, value) => element("option", column.name, { value })));
     $(id).value = k;
-    $(id).onchange = () => choose(chosen);
+    $(id).onchange = drawChoice;
   });
-  $("limits").append(...[...inputs].map(([column, [low, high]]) => element("span", [`${column.name} `, low, " to ", high])));
-  $("table").tHead.append(element("tr", tabled.map((column) =>
-    element("th", element("button", column.name, { onclick: () => sortBy(column) })))));
+  $("names").append(...axes.map((column) => element("span", wrappable(column.name + goal(column)))));
+  $("limits").append(...[...inputs].map(([column, [low, high]]) =>
+    element("span", [...wrappable(column.name), " ", element("span", [low, " to ", high], { className: "sides" })])));
+  $("find").hidden = details.length <= MOST_AXES;
+  $("find").oninput = () => (drawHeadings(), drawTable(), drawDesign());
   $("export").onclick = exportSelection;
-  $("more").onclick = () => {
-    shownRows += 4 * PAGE;
-    drawTable();
-  };
-  $("reset").onclick = () => {
-    intervals.clear();
-    select();
-  };
-
-  select();
-  $("scatter").on("plotly_click", ({ points }) => choose(points[0].customdata));
-  $("scatter").on("plotly_selected", (box) => {
-    if (!box?.range) return;
-    dragged(plottable[$("across").value], box.range.x);
-    dragged(plottable[$("up").value], box.range.y);
-    setTimeout(select); // plotly has yet to finish its own selection
-  });
+  $("more").onclick = showMore;
+  $("reset").onclick = () => clear(plottable);
   $("axes").onpointerdown = brush;
-  document.body.dataset.ready = "";
+  // plotly would take a swipe for a box. A tap still reaches it, as a click.
+  $("scatter").addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
+  matchMedia("screen and (prefers-color-scheme: dark)").onchange = drawPlots;
+
+  drawHeadings();
+  select();
+  requestAnimationFrame(() => {
+    $("scatter").on("plotly_click", ({ points }) => choose(points[0].customdata));
+    $("scatter").on("plotly_selected", box);
+    document.body.dataset.ready = "";
+  });
 })();

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from moframe.fronts.active import on_bounds
 from moframe.fronts.point import Points
 from moframe.fronts.records import Guarantee, Labels, Provenance
 from moframe.fronts.sandwich import Band
@@ -22,7 +23,7 @@ from moframe.support.output import counted, printable, spreadsheet_text
 from moframe.support.pages import html_page
 
 MOST_POINTS, MOST_CELLS = 20_000, 2_000_000
-MOST_VARIABLES = 5000
+MOST_COLUMNS = 5000  # of variables, and of outputs
 
 
 def page(
@@ -43,29 +44,28 @@ def page(
     if len(rows) > MOST_POINTS:
         rows = evenly(F, MOST_POINTS)
         notes.append(f"This page has only {len(rows):,} evenly spread points.")
-    shown = members[rows]
-    X, most = labels.numbers(shown.x), min(MOST_CELLS // len(rows), MOST_VARIABLES)
-    variables = np.sort(np.argsort(-(X[0] != X).sum(axis=0), kind="stable")[:most])
+    shown, most = members[rows], min(MOST_CELLS // len(rows), MOST_COLUMNS)
+    X, bounded = labels.numbers(shown.x), on_bounds(shown.x, labels)
+    variables = np.sort(np.argsort(-(shown.x[0] != shown.x).sum(axis=0), kind="stable")[:most])
     if len(variables) < X.shape[1]:
         notes.append(f"This page and its export have only the {most:,} variables that vary most.")
-    further = labels.unlimited
-    limited = [j for j in range(len(labels.output_names)) if j not in further]
+    touched = frozenset[str]().union(*shown.active)
+    outputs = sorted(labels.tabled, key=lambda j: labels.output_names[j] not in touched)
+    if len(outputs) > most:
+        notes.append(f"This page and its export have only {most:,} limits, the active ones first.")
+    outputs = sorted(outputs[:most])
     names = [*labels.objective_names, "status", *(labels.variable_names[j] for j in variables)]
-    names += [labels.output_names[j] for j in further]
+    names += [labels.output_names[j] for j in outputs]
     data = {
-        "objectives": [
-            {"name": printable(name), "values": _numbers(f), "maximized": bool(sign < 0)}
-            for name, f, sign in zip(labels.objective_names, shown.f.T, labels.signs, strict=True)
-        ],
-        "variables": [_variable(labels, j, X[:, j]) for j in variables.tolist()]
-        + [_output(labels, j, shown) for j in further],
-        "limits": [_output(labels, j, shown) for j in limited[: MOST_CELLS // len(rows)]],
+        "objectives": [_objective(labels, j, shown) for j in range(F.shape[1])],
+        "variables": [_variable(labels, j, X[:, j], bounded[:, j]) for j in variables.tolist()],
+        "outputs": [_output(labels, j, shown) for j in outputs],
         "numbers": (rows + 1).tolist(),
         "statuses": shown.status.tolist(),
         "corners": shown.corner.tolist(),
         "knee": knee(shown.f * labels.signs),
         "normals": [_numbers(normal) for normal in normals(rows.tolist())],
-        "band": band and _band(band, F),
+        "band": _band(band, F) if band and not band.exact else None,
         "heading": _csv_cells(distinct(names)),
     }
     scripts = map(Markup, (get_plotlyjs(), here.with_suffix(".js").read_text("utf-8")))
@@ -93,32 +93,54 @@ def facts_of(count: int, guarantee: Guarantee, run: Provenance, band: Band | Non
     if guarantee.complete:
         facts.append("It is proved complete: no non-dominated point is missing.")
     if band:
-        facts.append(f"The true front is proved to be within {band.bound:.1e} of the ranges.")
+        facts.append(band.claim)
     return [*map(printable, [*facts, *run.remarks])]
 
 
-def _variable(labels: Labels, j: int, values: Array) -> dict[str, Any]:
-    column: dict[str, Any] = {
-        "name": printable(labels.variable_names[j]),
-        "values": _numbers(values),
-    }
+def _objective(labels: Labels, j: int, points: Points) -> dict[str, Any]:
+    """One that is limited too has that limit beside it, and not as a second column."""
+    name = labels.objective_names[j]
+    column: dict[str, Any] = {"name": printable(name), "values": _numbers(points.f[:, j])}
+    if name in labels.output_names:
+        column["limit"] = _output(labels, labels.output_names.index(name), points)
+    return column | {"maximized": bool(labels.signs[j] < 0)}
+
+
+def _variable(labels: Labels, j: int, values: Array, bounded: NDArray[np.bool_]) -> dict[str, Any]:
+    name = printable(labels.variable_names[j])
     if options := labels.choices.get(j):
-        texts = [printable(str(label)) for label in options.shown]
-        return column | {"labels": texts, "cells": _csv_cells(options.shown)}
-    if (bounds := labels.bounds) is None:
+        return {"name": name} | _choice(options.shown, values)
+    column: dict[str, Any] = {"name": name, "values": _numbers(values)}
+    if labels.bounds is None or np.isinf(sides := labels.bounds[:, j]).all():
         return column
-    sides = bounds[:, j]
     if steps := labels.steps.get(j):
         sides = np.array([steps.value(count) for count in sides.tolist()])
-    binary = labels.is_integer(j) and np.ptp(sides) == 1
-    return column | {"sides": _numbers(sides), "binary": bool(binary)}
+    # That a fixed or a binary variable is on a bound says nothing.
+    if np.ptp(sides) > labels.is_integer(j):
+        column["active"] = np.flatnonzero(bounded).tolist()
+    return column | {"sides": _numbers(sides)}
+
+
+def _choice(options: list[Any], indices: Array) -> dict[str, Any]:
+    """Numbers go by their size, and other options keep their place in the user's list."""
+    numeric = [i for i, option in enumerate(options) if isinstance(option, int | float)]
+    order = np.arange(len(options))
+    order[numeric] = sorted(numeric, key=options.__getitem__)
+    places, ordered = np.argsort(order).tolist(), [options[i] for i in order]
+    return {
+        "values": [places[int(i)] if isfinite(i) else None for i in indices.tolist()],
+        "labels": [printable(str(option)) for option in ordered],
+        "cells": _csv_cells(ordered),
+    }
 
 
 def _output(labels: Labels, j: int, points: Points) -> dict[str, Any]:
+    name, sides = labels.output_names[j], labels.sides[:, j]
     return {
-        "name": printable(labels.output_names[j]),
+        "name": printable(name),
         "values": _numbers(points.constraints[:, j]),
-        "sides": _numbers(labels.sides[:, j]),
+        "sides": None if np.isinf(sides).all() else _numbers(sides),
+        "active": [row for row, names in enumerate(points.active) if name in names],
     }
 
 

@@ -39,7 +39,7 @@ def plot_front(
             ax.plot(*F[corners].T, "s", color=dots.get_color(), label="corner", **ring)
         if not members.solved.all():
             ax.plot(*F[~members.solved].T, "x", color="crimson", label="out of iterations")
-        if band is not None:
+        if band and not band.exact:
             _plot_band(F, band, ax, dots.get_color())
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False)

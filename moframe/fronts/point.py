@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import compress
 from typing import Any, Self, TypeVar, overload
 
 import numpy as np
@@ -14,6 +15,7 @@ from moframe.support.inputs import Array
 MOST_CONSTRAINTS = 1000  # of a larger model, points do not keep their values
 
 NO_DESIGN_YET = "it reached a limit before it had a feasible design"
+NONE_ACTIVE = np.array([frozenset()])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,6 +51,8 @@ class Point:
     """In a run, the last columns of `evaluate`. On a front, the outputs that those limit."""
     corner: bool = False
     """Whether a front of two objectives passes from one piece to the next here."""
+    active: frozenset[str] = field(default=frozenset(), repr=False)
+    """On a front, the limited outputs that are on a limit at this design."""
     _seal: object = field(default=None, init=False, repr=False)
     """That of the checker which it has passed. An altered copy does not inherit it."""
 
@@ -82,6 +86,7 @@ class Points(Sequence[Point]):
     message: NDArray[np.object_]
     constraints: Array
     corner: NDArray[np.bool_]
+    active: NDArray[np.object_]
     _seal: object = field(default=None, init=False, repr=False)
 
     @classmethod
@@ -113,6 +118,7 @@ class Points(Sequence[Point]):
             message=np.full(count, "", object),
             constraints=np.full((count, n_constraints), np.nan),
             corner=np.zeros(count, bool),
+            active=NONE_ACTIVE.repeat(count),
         )
 
     @classmethod
@@ -124,21 +130,25 @@ class Points(Sequence[Point]):
             return sealed(tables[0], None)
         return cls(*(np.concatenate([getattr(t, name) for t in tables]) for name in FIELDS))
 
-    def stored(self) -> dict[str, Any]:
+    def stored(self, output_names: Sequence[str]) -> dict[str, Any]:
         parts = {f"point_{name}": getattr(self, name) for name in _STORED_AS_ARRAYS}
         parts["messages"] = list(map(str, self.message))
-        parts["limit_values"] = self.constraints if self.constraints.shape[1] else None
+        if output_names:
+            parts["limit_values"] = self.constraints
+            marks = [[name in active for name in output_names] for active in self.active]
+            parts["limit_active"] = np.array(marks, bool).reshape(self.constraints.shape)
         parts["corner_points"] = np.flatnonzero(self.corner).tolist() or None
         return parts
 
     @classmethod
-    def restored(cls, parts: Parts, n_var: int, n_obj: int, n_outputs: int) -> Self:
+    def restored(cls, parts: Parts, n_var: int, n_obj: int, output_names: Sequence[str]) -> Self:
         messages = parts.texts("messages")
         count, corners = len(messages), parts.value("corner_points", list, [])
         require(set(corners) <= set(range(count)))
-        constraints = np.empty((count, 0))
+        n_outputs, constraints = len(output_names), np.empty((count, 0))
         if n_outputs:
             constraints = parts.array("limit_values", (count, n_outputs))
+        marks = parts.array("limit_active", constraints.shape, "b", default=np.zeros((count, 0)))
         if count == 0:  # its columns may be flat
             for name in _STORED_AS_ARRAYS:
                 require(parts.arrays.pop(f"point_{name}").size == 0)
@@ -155,6 +165,7 @@ class Points(Sequence[Point]):
             message=np.array(messages, dtype=object),
             constraints=constraints,
             corner=np.isin(np.arange(count), corners),
+            active=named_marks(marks, output_names),
         )
         require(set(points.status.tolist()) <= set(Status))
         require(np.isfinite([points.iterations, points.evaluations]).all())
@@ -203,8 +214,14 @@ class Points(Sequence[Point]):
             message=self.message[i],
             constraints=self.constraints[i],
             corner=bool(self.corner[i]),
+            active=self.active[i],
         )
         return sealed(point, self._seal)
+
+
+def named_marks(marks: NDArray[np.bool_], names: Sequence[str]) -> NDArray[np.object_]:
+    """For each row, the set of the names that it marks."""
+    return np.array([frozenset(compress(names, row)) for row in marks.tolist()], object)
 
 
 Checked = TypeVar("Checked", Point, Points)

@@ -92,9 +92,9 @@ class Labels:
         return whole and (j not in self.steps or isinstance(self.steps[j].step, int))
 
     @property
-    def unlimited(self) -> list[int]:
-        """The outputs that are only there to be shown."""
-        return [int(j) for j in np.flatnonzero(np.isinf(self.sides).all(axis=0))]
+    def tabled(self) -> list[int]:
+        """The outputs that a table shows: all but the objectives, which it has anyway."""
+        return [j for j, name in enumerate(self.output_names) if name not in self.objective_names]
 
     def stored(self) -> dict[str, Any]:
         return {

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moframe.support.inputs import Array
+from moframe.support.output import percentage
 
 
 class Facets(NamedTuple):
@@ -118,10 +119,22 @@ class Band(NamedTuple):
     """That share of each objective's range, towards the better side."""
     signs: Array
     convex: bool
+    exact: bool
+    """Whether the points are all the corners of a front of straight pieces."""
 
     @property
     def label(self) -> str:
-        return f"true front, within {self.bound:.1e} of the ranges"
+        return f"true front, within {percentage(self.bound)} of the ranges"
+
+    @property
+    def claim(self) -> str:
+        if self.exact:
+            return "The front is exact: it has every corner, and is straight between them."
+        match = "these points or a mix of them" if self.convex else "one of these points"
+        return (
+            f"Every point of the true front is proved to be matched by {match}, to within "
+            f"{percentage(self.bound)} of each objective's range."
+        )
 
     def outline(self, F: Array) -> Array:
         """For two objectives: the polygon from the points' hull or staircase to that shifted."""

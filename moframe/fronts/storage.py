@@ -15,7 +15,7 @@ import numpy as np
 from moframe.errors import InputError
 from moframe.support.formats import read_archive, reading, require_format
 
-FORMAT, VERSION = "moframe-front", 2
+FORMAT, VERSION = "moframe-front", 3
 RUN_RECORD, RUN_TRACE = "run.json", "trace.npy"  # the members that a study adds
 REQUIRED: Any = object()
 

@@ -18,6 +18,8 @@ ROUNDING = 32 * EPSILON
 """The share of itself by which a short sum may be off, as 0.1 + 0.2 is."""
 FEASIBILITY = 1e-9
 """The share of itself by which x, or a bound on an objective, may be off."""
+ACTIVE = 1e-4
+"""A design is on a limit that it would reach if x moved by this share of itself."""
 OPTIMALITY = 1e-8
 """The gap that counts as optimal, relative to the weighted objectives' sizes or ranges."""
 RESOLUTION = 1e-7

@@ -9,6 +9,7 @@ import numpy as np
 
 from moframe.errors import MoframeError
 from moframe.evaluation.budget import Ending
+from moframe.fronts.active import marked_in_run
 from moframe.fronts.front import Front
 from moframe.fronts.point import Point, Points
 from moframe.fronts.records import Guarantee, Labels, Provenance
@@ -84,6 +85,7 @@ class Record:
         partial = partial and not guarantee.complete
         remarks.on_attempts(run, points, selection, solver)
         provenance = Provenance(solver, run.spent, run.evaluator.failures.count, ending, partial)
+        points = marked_in_run(points, selection.members, run.problem, run.evaluator.history)
         front = self._in_users_terms(points, selection, guarantee, provenance)
         remarks.on_front(run, front)
         return replace(front, provenance=replace(provenance, remarks=tuple(regime.remarks)))

@@ -4,6 +4,7 @@ import errno
 import os
 import uuid
 from collections.abc import Collection, Iterable, Mapping
+from decimal import ROUND_CEILING, Context
 from pathlib import Path
 
 from moframe.errors import InputError
@@ -51,6 +52,11 @@ def readable(value: float, digits: int = 6) -> str:
     """A number to so many significant digits, with commas between thousands."""
     text = f"{value:.{digits}g}"
     return f"{float(text):,.15g}" if 1 <= abs(value) < 1e15 else text
+
+
+def percentage(bound: float) -> str:
+    """A share to two digits, rounded up so that a bound stays true."""
+    return f"{Context(2, ROUND_CEILING).create_decimal(repr(float(bound))).scaleb(2):f}%"
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:

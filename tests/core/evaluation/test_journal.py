@@ -250,7 +250,7 @@ def test_known_outputs_are_free(form):
 def test_designs_that_lack_an_output_are_evaluated_first():
     calls, earlier = [], solve(simulation(), seed=5)
     problem = simulation(logged(calls))
-    front = solve(problem, 40, known=earlier.to_frame())
+    front = solve(problem, 40, known=earlier.to_frame().drop(columns="stress"))
     assert calls[: len(earlier)] == list(map(problem.unpack, earlier.X))
     assert len(calls) == front.evaluations == 40
     front = mf.solve(simulation(), "nsga2", points=4, max_evaluations=9, known=[BEST])

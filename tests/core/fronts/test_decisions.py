@@ -32,7 +32,8 @@ def test_where_and_indexing_agree_with_pandas(bracket):
     assert 0 < len(narrowed) < len(bracket)
     assert narrowed.to_frame().equals(frame[mask].reset_index(drop=True))
     assert bracket[mask].F.tolist() == narrowed.F.tolist()
-    assert [point.to_dict() for point in bracket] == frame.drop(columns="status").to_dict("records")
+    records = frame.drop(columns=["status", "stress"]).to_dict("records")
+    assert [point.to_dict() for point in bracket] == records
     assert bracket[-1]["material"] == "steel"
     assert bracket[::2].F.tolist() == bracket.F[::2].tolist()
     assert bracket[[3, 1]].X.tolist() == bracket.X[[1, 3]].tolist()

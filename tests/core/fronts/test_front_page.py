@@ -1,5 +1,6 @@
-"""The page of a front, in Chromium, with real clicks."""
+"""The page of a front, in Chromium and in Firefox, with real clicks, keys and touches."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -9,36 +10,52 @@ import pytest
 
 import moframe as mf
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="it needs Chromium on the PATH")
+PROGRAMS = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
 HOSTILE = '<a href="x">=1</a></script><img src=x>'
+WIDE, PHONE = {"width": 1300, "height": 1500}, {"width": 390, "height": 800}
+DRAWN = "body[data-ready] #views:not([aria-busy])"
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="module", params=PROGRAMS)
+def browser(request):
     from playwright.sync_api import sync_playwright
 
+    program = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
+    if not program:
+        pytest.skip(f"it needs {request.param} on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        # That channel drives a stock Firefox, by WebDriver BiDi.
+        channel = "moz-firefox" if request.param == "firefox" else None
+        yield getattr(playwright, request.param).launch(executable_path=program, channel=channel)
 
 
 @pytest.fixture
 def show(browser, tmp_path):
     """It fails the test if the page has an error, or asks for anything but itself."""
-    page, complaints = browser.new_page(viewport={"width": 1300, "height": 1500}, offline=True), []
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
-    page.on("request", lambda r: r.url.startswith(("file", "blob")) or complaints.append(r.url))
+    pages, complaints = [], []
+    unemulated = dict.fromkeys(
+        ("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null"
+    )
 
-    def open_page(front):
+    def open_page(front, viewport=WIDE, **options):
+        page = browser.new_page(viewport=viewport, offline=True, **unemulated | options)
+        pages.append(page)
+        page.set_default_timeout(20_000)
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("console", lambda said: said.type == "error" and complaints.append(said.text))
+        page.on("request", lambda r: r.url.startswith(("file", "blob")) or complaints.append(r.url))
         (tmp_path / "front.html").write_bytes(front.report())
         page.goto((tmp_path / "front.html").as_uri())
-        page.wait_for_selector("body[data-ready]")
+        page.wait_for_selector(DRAWN)
         return page
 
     yield open_page
-    page.close()
+    for page in pages:
+        page.close()
     assert not complaints
+
+
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +81,44 @@ def drag(page, start, end):
     page.mouse.up()
 
 
+def column(page, place):
+    page.wait_for_selector(DRAWN)
+    return page.locator(f"#table tbody td:nth-child({place})").all_text_contents()
+
+
 def listed_points(page):
-    return [int(text) for text in page.locator("#table tbody td:first-child").all_inner_texts()]
+    return list(map(int, column(page, 1)))
+
+
+def enter(page, label, text):
+    """It leaves the focus in the field, and does not press Enter."""
+    page.get_by_label(label).click()
+    page.keyboard.press("Control+a")
+    page.keyboard.type(str(text))
+    page.wait_for_selector(DRAWN)
+
+
+def chosen_point(page):
+    return int(re.match(r"Point (\d+)", page.inner_text("#chosen"))[1])
+
+
+def marked(page):
+    return page.locator("#design tr.active td:first-child").all_text_contents()
+
+
+def given(F, X, objective_names, variable_names):
+    none = np.zeros(len(objective_names))
+    points = [
+        mf.Point(x, f, mf.Status.CONVERGED, none, none + np.inf, None, 0, 0, "")
+        for f, x in zip(F, X, strict=True)
+    ]
+    return mf.Front.of(points, objective_names, variable_names, "test")
+
+
+def axis(page, k):
+    """Where a parallel axis is: across, its top, and its height."""
+    area = page.locator("#parallel").bounding_box()
+    return centre(page.locator("#names span").nth(k))[0], area["y"], area["height"]
 
 
 def exported(page):
@@ -105,8 +158,7 @@ def test_a_box_narrows_every_view_and_the_export(show, front):
 
 def test_a_brush_on_an_axis_and_typed_limits_narrow_the_scatter_plot(show, front):
     page = show(front)
-    box = page.locator("#parallel").bounding_box()
-    x, top, height = box["x"] + 75, box["y"], box["height"]
+    x, top, height = axis(page, 0)
     drag(page, (x, top + 0.7 * height), (x, top + 0.3 * height))
     page.locator("#again").wait_for()
     sides = [float(page.get_by_label(f"mass {side}").input_value()) for side in ("from", "to")]
@@ -128,6 +180,7 @@ def test_the_table_sorts_and_names_stay_text(show, front):
         front["width"][np.array(listed_points(page)) - 1].tolist() == sorted(front["width"])[::-1]
     )
     page.select_option("#across", label="material")
+    page.wait_for_selector(DRAWN)
     assert page.locator("a[href=x], img, #scatter i, #table i").count() == 0
     assert HOSTILE in page.text_content("#scatter .ytitle")
     assert "<i>alu</i>" in page.text_content("#scatter")
@@ -142,23 +195,21 @@ def test_a_proved_front_has_its_error_band(show, n_obj):
     )  # fmt: skip
     proved = mf.solve(problem, points=6)
     page = show(proved)
-    assert f"within {proved.error_bound:.1e}" in page.text_content("#scatter .legend")
+    for place in ("#scatter .legend", ".lead"):
+        percent = float(re.search(r"within ([\d.]+)%", page.text_content(place))[1])
+        assert 1 <= percent / (100 * proved.error_bound) <= 1.1
     assert "1 of f1 trades against about 1 of f2" in page.inner_text("#design")
 
 
 def test_five_thousand_points_of_ten_objectives(show):
     F = np.abs(np.random.default_rng(0).normal(size=(5000, 10)))
     F /= np.linalg.norm(F, axis=1, keepdims=True)
-    nothing = np.zeros(10)
-    points = [
-        mf.Point(f[:3], f, mf.Status.CONVERGED, nothing, nothing + np.inf, None, 0, 0, "")
-        for f in F
-    ]
-    page = show(mf.Front.of(points, [f"f{i}" for i in range(10)], list("abc"), "test"))
+    F = F.round(4)  # as the page shows them
+    page = show(front := given(F, F[:, :3], [f"f{i}" for i in range(10)], list("abc")))
     page.get_by_label("f7 to").fill("0.25")
     page.keyboard.press("Enter")
     assert len(listed_points(page)) == 100
-    assert len(pd.read_csv(exported(page))) == (F[:, 7] <= 0.25).sum()
+    assert len(pd.read_csv(exported(page))) == (front.F[:, 7] <= 0.25).sum() > 2000
 
 
 def test_both_commands_write_the_page(moframe):
@@ -175,10 +226,200 @@ def test_both_commands_write_the_page(moframe):
 
 def test_a_limit_on_a_variable_shows_and_can_be_cleared(show, front):
     page = show(front)
-    box = page.locator("#parallel").bounding_box()
-    x, top, height = box["x"] + box["width"] - 75, box["y"], box["height"]
+    x, top, height = axis(page, -1)
     drag(page, (x, top + 0.6 * height), (x, top + 0.3 * height))
     page.locator("#filters button").wait_for()
     assert len(listed_points(page)) < 20
     page.click("#filters button")
     assert len(listed_points(page)) == 20
+
+
+def test_a_limit_that_a_design_is_on_is_marked_with_a_legend(show, tmp_path):
+    problem = mf.FunctionProblem(
+        [lambda x: x[0], lambda x: x[1]], 2, lower=0, upper=1e9, start=[100, 100], convex=True,
+        inequalities=[lambda x: 26**2 / x[0] - x[1], lambda x: x[0] - 100, lambda x: x[1] - 100],
+    )  # fmt: skip
+    mf.solve(problem, points=5).save(tmp_path / "front.npz")
+    page = show(mf.load(tmp_path / "front.npz"))
+    assert marked(page) == ["inequality 1"]  # and no variable, though 26 is little beside 1e9
+    assert "marks a limit or bound" in page.inner_text("#design")
+    page.click("#table tbody tr:first-child")
+    assert marked(page) == ["inequality 1", "inequality 3"]
+    assert page.locator("#table td.active").count() == 5 + 2
+
+
+def test_any_part_of_a_large_model_is_found_and_active_limits_come_first(show):
+    n, m = 2000, 600
+    limits = np.where(np.arange(m) < 550, 2.0, 0.5)  # only the last 50 can be reached
+    worth = np.array([-np.ones(n), np.linspace(1, 2, n)[::-1]])
+    model = mf.get_problem("linear", C=worth, A_ub=np.eye(m, n), b_ub=limits, lower=0, upper=1)
+    front = mf.solve(model, points=4)
+    page = show(front)
+    page.click("#table tbody tr:first-child")
+    names = page.locator("#design h3:text('Limits') + table td:first-child").all_text_contents()
+    assert names[:51] == [*(f"A_ub[{i}]" for i in range(550, 600)), "A_ub[0]"]
+    assert "A_ub[550]" in page.text_content("#table thead")
+    page.get_by_text("Show all 600").click()
+    assert "A_ub[549]" in page.text_content("#design")
+    page.click("#table tbody tr:last-child")  # where every variable is 0
+    enter(page, "Find a variable or a limit", last := front.variable_names[-1])
+    assert page.locator("#design td").all_text_contents() == [last, "0", "", "0 to 1"]
+    assert column(page, 4)[0] == "1"
+    page.select_option("#across", label=last)
+    assert pd.read_csv(exported(page)).shape == (4, 3 + n + m)
+
+
+def test_numbers_sort_by_value_and_other_options_as_they_were_listed(show):
+    sizes, grades = [0.5, 0.25, 0.125, 1.5, 1.25], ["low", "medium", "high"]
+
+    def run(size, grade):
+        return {"a": (a := sizes.index(size) + 5 * grades.index(grade)), "b": -a}
+
+    variables = {"size": mf.Choice(sizes), "grade": mf.Choice(grades, ordered=True)}
+    page = show(front := mf.solve(mf.Simulation(run, variables, minimize=["a", "b"])))
+    page.click("#table th >> text=size")
+    assert list(map(float, column(page, 4))) == sorted(3 * sizes)
+    assert pd.read_csv(exported(page))["size"].tolist() == sorted(3 * sizes)
+    assert front["size"][np.array(listed_points(page)) - 1].tolist() == sorted(3 * sizes)
+    page.click("#table th >> text=grade")
+    assert column(page, 5) == np.repeat(grades, 5).tolist()
+
+
+def test_absent_variables_are_blank_and_further_columns_are_shown(show):
+    def run(kind, level, gamma=0):
+        return {"a": (a := level + gamma + 10 * (kind == "rbf")), "b": -a}
+
+    variables = {
+        "kind": mf.Choice(["linear", "rbf"]),
+        "level": mf.Integer(1, 2),
+        "gamma": mf.Real(0.1, 0.2, step=0.1, when={"kind": ["rbf"]}),
+    }
+    front = mf.solve(mf.Simulation(run, variables, minimize=["a", "b"]))
+    page = show(front := front.with_columns({"score": [np.nan, 2, 3, 4, 5, 6]}))
+    assert exported(page).read_text().splitlines()[1] == "1,-1,converged,linear,1,,"
+    page.click("#table tbody tr:first-child")
+    assert "gamma" not in page.inner_text("#design")
+    page.click("#table th >> text=gamma")
+    assert column(page, 6) == ["0.1", "0.1", "0.2", "0.2", "", ""]
+    page.click("#table tbody tr:first-child")
+    assert re.search(r"score\s+3.*gamma\s+0.1\s+0.1 to 0.2", page.inner_text("#design"), re.S)
+    x, top, height = axis(page, 4)
+    drag(page, (x, top + 0.5 * height), (x, top + 0.99 * height))
+    assert listed_points(page) == [3, 5]
+
+
+def test_a_typed_limit_holds_through_boxes_and_costs_no_click(show, front):
+    page = show(front)
+    dots = [centre(dot) for dot in page.locator("#scatter .point").all()]
+    enter(page, "mass to", (front["mass"][8] + front["mass"][9]) / 2)
+    for first, last in [(5, 11), (2, 14)]:  # the second box replaces the first
+        drag(page, dots[first] + [-5, 5], dots[last] + [5, -5])
+        page.locator("#count", has_text=f"{9 - first} of 20").wait_for()
+        assert listed_points(page) == list(range(first + 1, 10))
+    enter(page, "mass from", (front["mass"][3] + front["mass"][4]) / 2)
+    page.mouse.click(*centre(page.locator("#table tbody tr").last), delay=50)
+    assert (chosen_point(page), listed_points(page)) == (9, [5, 6, 7, 8, 9])
+
+
+def test_a_limit_takes_in_the_value_that_is_shown(show):
+    F = np.array([[1 / 3, 3], [2 / 3, 2], [5 / 3, 1]])  # shown as 0.33333, 0.66667 and 1.6667
+    page = show(front := given(F, F, ["a", "b"], ["x", "y"]))
+    enter(page, "a to", "0.33333")
+    assert listed_points(page) == [1]
+    assert len(front.where(eval(page.inner_text("#within").removeprefix("within=")))) == 1
+    enter(page, "a from", "0.66667")
+    assert (listed_points(page), page.inner_text("#design")) == ([], "")
+    assert page.inner_text("#chosen") == "No design meets these limits"
+    assert page.evaluate("document.getElementById('scatter').data.at(-1).x") == []
+    enter(page, "a to", "0.66667")
+    assert (listed_points(page), chosen_point(page)) == ([2], 2)
+
+
+def test_the_keyboard_alone_chooses_a_row(show):
+    F = np.column_stack([np.arange(130.0), -np.arange(130.0)])
+    page = show(given(F, F, ["a", "b"], ["x", "y"]))
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.matches('#table tbody tr')"):
+            break
+    for key, point in [
+        ("Home", 1),
+        ("ArrowUp", 1),
+        ("ArrowDown", 2),
+        ("End", 100),
+        ("ArrowDown", 101),
+    ]:
+        page.keyboard.press(key)
+        assert chosen_point(page) == point
+        assert page.inner_text("tr[aria-current]:focus td") == str(point)
+
+
+@pytest.fixture(scope="module")
+def wordy():
+    F = np.column_stack([np.arange(30.0), (30 - np.arange(30.0)) ** 2])
+    names = [f"thickness_of_the_{part}_plate_in_millimetres" for part in ("upper", "lower", "side")]
+    return given(F, F[:, [0, 1, 0]], ["annual cost of operation", "emissions"], names)
+
+
+@pytest.mark.parametrize("viewport", [WIDE, PHONE], ids=["wide", "phone"])
+def test_long_names_are_read_in_full_and_in_whole_words(show, wordy, viewport):
+    page = show(wordy, viewport)
+    assert page.locator("#names span").all_text_contents()[2:] == list(wordy.variable_names)
+    broken_words = """[...document.querySelectorAll("#names span, #design td, #table th button")]
+        .flatMap((cell) => [...cell.childNodes])
+        .filter((part) => part.data && !part.data.includes(" "))
+        .filter((word) => {
+            const range = new Range();
+            range.selectNode(word);
+            return new Set([...range.getClientRects()].map((box) => box.top)).size > 1;
+        }).map((word) => word.data)"""
+    assert page.evaluate(broken_words) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
+
+
+@only_chromium  # no other can be made to swipe
+def test_on_a_phone_a_swipe_scrolls_and_a_tap_shows_its_design(show, wordy):
+    page = show(wordy, PHONE, has_touch=True, is_mobile=True)
+    screen = page.context.new_cdp_session(page)
+
+    def design_is_in_view():
+        box = page.locator("#design tr").first.bounding_box()
+        return 0 <= box["y"] <= PHONE["height"] - box["height"]
+
+    page.touchscreen.tap(*centre(page.locator("#scatter .point").nth(2)))
+    page.locator("#chosen", has_text="Point 3:").wait_for()
+    assert design_is_in_view()
+    for plot in ("#scatter", "#parallel"):
+        page.locator(plot).evaluate("(plot) => plot.scrollIntoView()")
+        before = page.evaluate("scrollY")
+        for kind, y in [("Start", 220), *(("Move", y) for y in range(200, 80, -20)), ("End", None)]:
+            fingers = [{"x": 100 + y / 5, "y": y}] if y else []
+            screen.send(
+                "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers}
+            )
+        page.wait_for_function("(before) => scrollY > before + 50", arg=before)
+        assert len(listed_points(page)) == 30
+    page.locator("#table tbody tr:nth-child(7) td:first-child").tap()
+    page.locator("#chosen", has_text="Point 7:").wait_for()
+    assert design_is_in_view()
+
+
+@only_chromium
+def test_the_page_follows_the_system_into_the_dark(show, front):
+    page = show(front)
+
+    def brightness(selector, style):
+        colour = page.locator(selector).first.evaluate(f"(node) => getComputedStyle(node).{style}")
+        return np.mean([float(part) for part in re.findall(r"\d+", colour)[:3]])
+
+    for scheme, sign in [("light", 1), ("dark", -1)]:
+        page.emulate_media(color_scheme=scheme)
+        page.evaluate("new Promise(requestAnimationFrame)")
+        page.wait_for_selector(DRAWN)
+        paper = brightness("body", "backgroundColor")
+        for text in [
+            ("h1", "color"),
+            ("#scatter .xtitle", "fill"),
+            ("#parallel .ytick text", "fill"),
+        ]:
+            assert sign * (paper - brightness(*text)) > 150
