@@ -16,7 +16,7 @@ from moframe.fronts.records import Guarantee, Labels, Provenance
 from moframe.problems.subproblem import Subproblems
 from moframe.runs import remarks
 from moframe.runs.archive import remark_on_pole
-from moframe.runs.regimes import Selection
+from moframe.runs.regimes import Selection, Unfinished
 from moframe.runs.run import Run
 from moframe.solvers.base import Status
 from moframe.solvers.population import Population
@@ -75,35 +75,37 @@ class Record:
 
     def front(self, solver: str, ending: Ending, *, stopped: bool, partial: bool) -> Front:
         """It evaluates nothing. A strategy was `stopped` if it did not return."""
-        run, regime = self._run, self._run.regime
-        ranges = None if self._ends.ranges is None else self._ends.ranges.copy()
-        candidates = regime.candidates(self._tables(), run.unfinished if stopped else None)
-        points = Points.join(candidates or [self._nothing(partial)])
-        selection = regime.select(points, ranges)
-        points, guarantee = regime.guarantee(points, selection, ranges)
-
+        run = self._run
+        points, selection, guarantee = self._judged(run.unfinished if stopped else None, partial)
         partial = partial and not guarantee.complete
         remarks.on_attempts(run, points, selection, solver)
         provenance = Provenance(solver, run.spent, run.evaluator.failures.count, ending, partial)
         points = marked_in_run(points, selection.members, run.problem, run.evaluator.history)
         front = self._in_users_terms(points, selection, guarantee, provenance)
         remarks.on_front(run, front)
-        return replace(front, provenance=replace(provenance, remarks=tuple(regime.remarks)))
+        return replace(front, provenance=replace(provenance, remarks=tuple(run.regime.remarks)))
 
     def so_far(self) -> tuple[int, float | None]:
         """The number of points and the error bound of the front that a stop would give now."""
-        run, regime, ranges = self._run, self._run.regime, self._ends.ranges
+        run = self._run
         if not (self._findings or run.unfinished.answers):
             return 0, None
-        remarks = list(regime.remarks)
-        candidates = regime.candidates(self._tables(), replace(run.unfinished, pending=None))
-        points = Points.join(candidates or [self._nothing(partial=True)])
+        remarks = list(run.regime.remarks)
+        judged = self._judged(replace(run.unfinished, pending=None), partial=True)
+        run.regime.remarks[:] = remarks  # they may not hold in the end
+        front = self._in_users_terms(*judged, Provenance(""))
+        return len(front), front.error_bound
+
+    def _judged(
+        self, unfinished: Unfinished | None, partial: bool
+    ) -> tuple[Points, Selection, Guarantee]:
+        regime = self._run.regime
+        ranges = None if self._ends.ranges is None else self._ends.ranges.copy()
+        candidates = regime.candidates(self._tables(), unfinished)
+        points = Points.join(candidates or [self._nothing(partial)])
         selection = regime.select(points, ranges)
         points, guarantee = regime.guarantee(points, selection, ranges)
-        regime.remarks[:] = remarks  # they may not hold in the end
-        provenance = Provenance("", run.spent, 0, Ending.INTERRUPT, partial=True)
-        front = self._in_users_terms(points, selection, guarantee, provenance)
-        return len(front), front.error_bound
+        return points, selection, guarantee
 
     def _parts_of(self, finding: object) -> Sequence[Point | Points]:
         if isinstance(finding, Population):  # its values are the solver's word, and not taken

@@ -161,12 +161,16 @@ class Regime:
         best = self._best_evaluated(unfinished.pending[:1], unfinished.position, cut_short=True)
         return [best] if best.feasible.all() else []
 
+    def _feasible(self, position: int = 0, *, probes: bool = False) -> Population:
+        """The designs since a position in the history, and those that the checker has passed."""
+        X, values = self.evaluator.history.since(position, probes)
+        rows = tolerances.strictly_feasible(self.problem, X, values)
+        return Population.join([Population(X[rows], values[rows]), *self.checker.forgiven])
+
     def _best_evaluated(self, batch: Subproblems, position: int, *, cut_short: bool) -> Points:
         """For each subproblem, of the designs since a position in the history."""
         problem, checker = self.problem, self.checker
-        X, values = self.evaluator.history.since(position, probes=True)
-        feasible = tolerances.strictly_feasible(problem, X, values)
-        X, values = Population.join([Population(X[feasible], values[feasible]), *checker.forgiven])
+        X, values = self._feasible(position, probes=True)
         F = values[:, : problem.n_obj]
         answers = Solutions(np.full((len(batch), problem.n_var), np.nan))
         found = np.full((len(batch), problem.n_values), np.nan)
@@ -300,9 +304,9 @@ class Searched(Regime):
         return points, Guarantee(self._enumerated and not selection.thinned, ranges)
 
     def beside_region(self, points: Points, selection: Selection) -> Array:
-        X, values = self.evaluator.history.since(0)
-        feasible = values[tolerances.strictly_feasible(self.problem, X, values)]
-        return np.vstack([feasible[:, : self.problem.n_obj], points.f[selection.outside]])
+        return np.vstack(
+            [self._feasible().values[:, : self.problem.n_obj], points.f[selection.outside]]
+        )
 
     def _non_dominated(self, points: Points, ranges: Array | None) -> NDArray[np.intp]:
         return exactly_non_dominated(points) if self._enumerated else non_dominated(points)
@@ -336,9 +340,7 @@ class Searched(Regime):
         """Each feasible design that no other one dominates, by however little."""
         from moocore import is_nondominated
 
-        X, values = self.evaluator.history.since(0)
-        rows = tolerances.strictly_feasible(self.problem, X, values)
-        X, values = Population.join([Population(X[rows], values[rows]), *self.checker.forgiven])
+        X, values = self._feasible()
         best = is_nondominated(values[:, : self.problem.n_obj]) if len(X) else slice(None)
         return Population(X[best], values[best])
 
