@@ -152,10 +152,12 @@ def of_bounded_trade_off(F: Array, least: float) -> NDArray[np.bool_]:
     return np.asarray(is_nondominated(F + least * F.sum(axis=1, keepdims=True)))
 
 
-def properly_non_dominated(F: Array, remote: NDArray[np.bool_]) -> NDArray[np.intp]:
+def properly_non_dominated(
+    F: Array, remote: NDArray[np.bool_], near_tie: float = NEAR_TIE
+) -> NDArray[np.intp]:
     """The non-dominated rows, without those that gain next to nothing for a great loss.
 
-    The `remote` rows have no say in the scale.
+    The `remote` rows have no say in the scale, of which `near_tie` is next to nothing.
     """
     from moocore import is_nondominated
 
@@ -168,6 +170,6 @@ def properly_non_dominated(F: Array, remote: NDArray[np.bool_]) -> NDArray[np.in
     # A long flat tail is no tie: some point must also be very nearly as good.
     improper = np.flatnonzero(~proper)
     if len(improper):
-        unmatched = is_nondominated(np.vstack([scaled[proper] - NEAR_TIE, scaled[improper]]))
+        unmatched = is_nondominated(np.vstack([scaled[proper] - near_tie, scaled[improper]]))
         proper[improper] = unmatched[-len(improper) :]
     return kept[proper]

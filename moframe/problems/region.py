@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from moframe.errors import InputError, index_of
 from moframe.problems.base import Problem
-from moframe.problems.tolerances import exceeds
+from moframe.problems.tolerances import exceeds, usual_values
 from moframe.support.inputs import Array, as_array
 from moframe.support.output import readable
 
@@ -36,7 +37,7 @@ class Region:
         floors, caps = np.sort(sides * problem.signs[:, None]).T
         if not np.isfinite(sides).any():
             return None
-        return cls(floors, caps, lambda: problem._first_values()[:, : problem.n_obj])
+        return cls(floors, caps, partial(usual_values, problem, slice(problem.n_obj)))
 
     @property
     def has_floors(self) -> bool:

@@ -6,6 +6,7 @@ it: a penalty of 1e14 elsewhere says nothing of the rounding here.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,16 +70,24 @@ def exceeds(
 
     A limit of 0 has no size to go by. But what is left of a sum that cancels, as 0.1 + 0.2 − 0.3
     does, is a few units in the last place of its terms. So it is at most five binary digits long,
-    and far below every other value of its column, in these rows and in the `usual` ones.
+    and far below every other value of its column: the `usual` ones, or else those of these rows.
     """
     beyond = excess > ROUNDING * np.abs(limits)
     doubtful = beyond & (excess < FEASIBILITY) & (limits == 0)
     if doubtful.any():
-        others = np.abs(np.vstack([excess, usual()]) if usual else excess)
+        others = np.abs(known if usual and len(known := usual()) else excess)
         is_value = np.isfinite(others) & ~_may_be_residue(others)
         least = others.min(axis=0, initial=np.inf, where=is_value)
         beyond &= ~(doubtful & _may_be_residue(excess) & (1e6 * excess < least) & (least < np.inf))
     return np.asarray(beyond)
+
+
+def usual_values(problem: Problem, columns: slice) -> Array:
+    """Of the first designs. Only the largest, if a continuous variable can bring them near 0."""
+    values = np.abs(problem._first_values()[:, columns])
+    if problem.integers.all() or len(values) == 0:
+        return values
+    return np.asarray(values.max(axis=0, initial=0, where=np.isfinite(values), keepdims=True))
 
 
 def _may_be_residue(values: Array) -> NDArray[np.bool_]:
@@ -90,11 +99,8 @@ def violations(problem: Problem, values: Array) -> Array:
     """By how much each constraint is broken, or 0 if it holds but for rounding."""
     excess = values[..., problem.n_obj :].copy()
     excess[..., problem.n_ieq_constr :] = np.abs(excess[..., problem.n_ieq_constr :])
-
-    def usual() -> Array:
-        return problem._first_values()[:, problem.n_obj :]
-
     if (excess > 0).any():
+        usual = partial(usual_values, problem, slice(problem.n_obj, None))
         excess[~exceeds(excess, problem._limit_levels, usual) & np.isfinite(excess)] = 0
     return np.asarray(np.maximum(excess, 0))
 

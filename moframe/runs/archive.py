@@ -21,7 +21,7 @@ from moframe.fronts.thinning import evenly, thin
 from moframe.problems.base import Problem
 from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblem
-from moframe.problems.tolerances import NEAR_TIE, TRADE_OFF, violations
+from moframe.problems.tolerances import NEAR_TIE, ROUNDING, TRADE_OFF, violations
 from moframe.solvers.population import Population
 from moframe.support.inputs import Array
 
@@ -204,7 +204,9 @@ class Archive:
             if self.pole is not None:
                 kept = np.flatnonzero(of_bounded_trade_off(F / self._sample.spread(F), TRADE_OFF))
             else:
-                kept = properly_non_dominated(F, self.remote(F))
+                # Only a continuous variable can be a little off the place where it would tie.
+                near_tie = ROUNDING if self.problem.integers.all() else NEAR_TIE
+                kept = properly_non_dominated(F, self.remote(F), near_tie)
         if len(kept) > 2 * self._capacity:
             remote, inside = self.remote(F[kept]), self._inside(F[kept])
             kinds = ~remote & inside, ~remote & ~inside, remote

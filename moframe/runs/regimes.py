@@ -221,7 +221,10 @@ class Global(Regime):
         if unfinished is None:
             return super().candidates(yielded, None)
         seen = {f.tobytes() for table in yielded for f in table.f[table.feasible]}
-        feasible = (point for table in self._answers for point in table if point.feasible)
+        # Those from before the caps were tightened would seem to refute the later proofs.
+        imposed = inf if self.proofs.imposed is None else self.proofs.imposed
+        answers = (point for table in self._answers for point in table if point.feasible)
+        feasible = (p for p in answers if (p.caps <= imposed).all() or (p.f <= imposed).all())
         # Of the answers to one subproblem, the last has had the most time.
         latest = {_question_of(point): point for point in feasible}
         incumbents = {
@@ -229,8 +232,8 @@ class Global(Regime):
             for point in sorted(latest.values(), key=_looseness, reverse=True)
             if point.f.tobytes() not in seen
         }
-        answers = [Points.of(list(incumbents.values()))] if incumbents else []
-        return super().candidates(yielded, replace(unfinished, answers=answers))
+        tables = [Points.of(list(incumbents.values()))] if incumbents else []
+        return super().candidates(yielded, replace(unfinished, answers=tables))
 
     def guarantee(
         self, points: Points, selection: Selection, ranges: Array | None

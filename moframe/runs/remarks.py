@@ -28,7 +28,11 @@ def on_attempts(run: Run, points: Points, selection: Selection, solver: str) -> 
         return
     # A region beside the front makes every subproblem infeasible, which is no failure of a solver.
     missed = bool(region and (points.status == Status.INFEASIBLE).all() and not _undefined(run))
-    unsolved = np.flatnonzero(~points.solved & (points.message != STOPPED))
+    routine = points.message == STOPPED
+    if run.problem.n_obj > 2 and run.plan.parameters is None and points.feasible.any():
+        # Such a front does not fill its box, so some of the caps that we place lie beside it.
+        routine |= (points.status == Status.INFEASIBLE) & (points.caps < np.inf).any(axis=1)
+    unsolved = np.flatnonzero(~points.solved & ~routine)
     if len(unsolved) and not missed:
         tally = Counter(points.status[unsolved].tolist())
         statuses = ", ".join(f"{number} {status}" for status, number in tally.items())

@@ -78,7 +78,10 @@ def _accurate(run: Run, ends: list[Point], rounding: float = 1e-13) -> Ends:
     if not all(end.feasible for end in ends):
         return Ends(tuple(ends))
     ranges = ranges_between(run, ends)
-    return _single(run, ends, ranges) if _agree(run, ends, rounding) else Ends(tuple(ends), ranges)
+    if not _agree(run, ends, rounding):
+        return Ends(tuple(ends), ranges)
+    # With more time, one that was cut short may yet part from the others.
+    return Ends(tuple(ends)) if any(end.cut_short for end in ends) else _single(run, ends, ranges)
 
 
 def _global_ends(run: Run) -> Ends:

@@ -138,7 +138,7 @@ class _Search:
         if run.plan.all_points and run.remaining == np.inf:
             yield from self._sweep(until)
         yield from self._spread()
-        if self.count == run.plan.points and not self.has_segments:
+        if self.count <= run.plan.points and not self.has_segments:
             self._try_to_close()
 
     def resume(self, points: Sequence[mf.Point]) -> Iterator[mf.Point]:
