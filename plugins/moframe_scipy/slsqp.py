@@ -66,9 +66,10 @@ class SLSQP(mf.Solver):
             before = form.merit(form.start)
             v, steps, settled = self._descend(form, self.max_iterations - iterations)
             iterations += steps
-            if violation <= FEASIBLE < form.merit(v)[0] < 1e-7:
+            after = form.merit(v)
+            if violation <= FEASIBLE and (FEASIBLE < after[0] < 1e-7 or after[1] > before[1]):
                 break  # this frame is so fine that it sees the rounding in the last answer
-            x, (violation, value) = form.point(v), form.merit(v)
+            x, (violation, value) = form.point(v), after
             distance = np.abs(x - problem.start) / np.maximum(problem.variable_scales, 1e-300)
             endless = np.isinf(np.where(x > problem.start, problem.upper, problem.lower))
             if violation <= FEASIBLE and (distance[endless] > FAR).any():

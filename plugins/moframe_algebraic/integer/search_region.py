@@ -54,10 +54,12 @@ class SearchRegion(mf.Strategy):
         patience = min(PATIENCE, PATIENT_SHARE * mf.seconds_left(run.problem))
         with run.time_share(patience):
             ends = mf.find_ends(run)
+        # Of more objectives, the rounds may leave open some zones beyond their ends.
+        rounds_reach_tol = run.plan.tol and run.problem.n_obj == 2
         is_hard, refined = any(end.cut_short for end in ends.points), list[mf.Point]()
         if is_hard or run.plan.gap:
             refined = Rounds(run, _minimized(run), []).solve(ends.points)
-            if run.plan.gap or run.plan.tol:
+            if run.plan.gap or rounds_reach_tol:
                 yield from _with_ends(refined)
                 return
             ends = mf.find_ends(run)
@@ -70,7 +72,7 @@ class SearchRegion(mf.Strategy):
                 yield from search.finish(until)
                 return
             refined = Rounds(run, _minimized(run), search.final).solve()
-            if run.plan.tol:
+            if rounds_reach_tol:
                 yield from refined
                 return
         yield from search.resume(refined)
