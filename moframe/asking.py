@@ -1,6 +1,7 @@
 """`Search`: ask and tell, for evaluations that happen elsewhere, as in a laboratory."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
@@ -11,13 +12,16 @@ import numpy as np
 from moframe.errors import MoframeError, MoframeWarning, Refusal
 from moframe.evaluation.budget import Budget, Ending
 from moframe.evaluation.evaluator import Evaluator
-from moframe.evaluation.journal import Journal, Lines
-from moframe.evaluation.known import read_known, read_told
-from moframe.evaluation.outcomes import key_of
+from moframe.evaluation.journal import EvaluationJournal, Kind
+from moframe.evaluation.known import gathered, source_of
+from moframe.evaluation.outcomes import Evaluation, Outcome, key_of
 from moframe.evaluation.replay import sized_by
+from moframe.evaluation.tables import tables_of
+from moframe.evaluation.told import Pending, read_told
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
 from moframe.problems.simulation import Simulation
+from moframe.registry.catalogue import read_table
 from moframe.registry.lookup import as_problem
 from moframe.runs.plan import Request, make_plan
 from moframe.runs.record import Record
@@ -31,7 +35,8 @@ class Search:
 
     `ask(n)` proposes designs, `tell(designs, outputs)` takes their results, and `front()` gives
     the front so far. For a Simulation both are lists of dictionaries, and otherwise arrays with a
-    row for each. With a `journal`, a new Search goes on where the last one stopped.
+    row for each. With a `journal`, a new Search goes on where the last one stopped, and knows
+    which designs are `pending`. `points`, `known` and `within` are as in `solve`.
     """
 
     def __init__(
@@ -42,9 +47,10 @@ class Search:
         *,
         points: int | None = None,
         known: object = None,
+        within: Mapping[str, tuple[float | None, float | None]] | None = None,
         strategy: str | Strategy = "search",
     ) -> None:
-        self._request = Request(points=points, seed=seed)
+        self._request = Request(points=points, seed=seed, within=within)
         self._strategy = strategy_of(strategy)
         posed = as_problem(problem)
         if posed.n_eq_constr:
@@ -54,14 +60,19 @@ class Search:
             )
         if not np.isfinite([posed.lower, posed.upper]).all():
             raise Refusal("Search needs finite bounds on every variable.")
-        earlier = read_known(known, posed)
-        self._waiting = list(earlier.waiting)
+        tables = tables_of(known, posed, read_table)
+        earlier = gathered([source_of(table, posed) for table in tables])
+        self._waiting = list(posed.nearest_designs(np.reshape(earlier.waiting, (-1, posed.n_var))))
         self._known = earlier.evaluated
+        self._told: list[Evaluation] = []
+        self._pending = Pending(posed)
         self._closed = False
-        self._journal = None if journal is None else Journal(journal, Lines(posed))
-        self._told = list(self._journal.stored) if self._journal else []
-        self._seen = {key_of(x) for x, _ in chain(self._known, self._told)}
+        self._journal = None if journal is None else EvaluationJournal(journal, posed)
         try:
+            if self._journal:
+                self._resume(self._journal)
+            for x, _ in self._known:
+                self._pending.settle(x)
             self._start(sized_by(posed, chain(self._known, self._told)) or posed)
             for remark in earlier.remarks:
                 warnings.warn(remark, MoframeWarning, stacklevel=2)
@@ -73,33 +84,39 @@ class Search:
         """Designs that are neither told nor asked for yet. Fewer only if there are no more."""
         require_count(n, "n")
         self._require_open()
-        designs: list[Array] = []
-        for _ in range(len(self._seen) + len(self._waiting) + 1):  # each may come up once more
+        seen, designs = self._pending.seen, dict[bytes, Array]()
+        for _ in range(len(seen) + len(self._waiting) + 1):  # each may come up once more
             lacking = n - len(designs)
             offered, self._waiting = self._waiting[:lacking], self._waiting[lacking:]
             offered = offered or list(np.array(self._propose(lacking), dtype=float))
-            for x in offered:
-                if key_of(x) not in self._seen:
-                    self._seen.add(key_of(x))
-                    designs.append(x)
+            designs |= {key_of(x): x for x in offered if key_of(x) not in seen}
             if not offered or len(designs) >= n:
                 break
-        if isinstance(self._problem, Simulation):
-            return list(map(self._problem.unpack, designs))
-        return np.array(designs).reshape(len(designs), self._problem.n_var)
+        if self._journal:
+            self._journal.add(Kind.PENDING, [Evaluation(x, Outcome({})) for x in designs.values()])
+        for x in designs.values():
+            self._pending.add(x)
+        return self._shown(list(designs.values()))
 
-    def tell(self, designs: Any, outputs: Any) -> None:
+    @property
+    def pending(self) -> Any:
+        """The designs that have been asked for and not told, in earlier processes too."""
+        return self._shown(list(self._pending.designs.values()))
+
+    def tell(self, designs: Any, outputs: Any = ...) -> None:
         """Any designs, in any order. None in place of a design's outputs is a failure.
 
+        Either may be a DataFrame, and one DataFrame may hold both.
         A row of outputs has the objectives in the user's own signs, and then the inequalities.
         """
         self._require_open()
         settled = any(outcome.error is None for _, outcome in chain(self._known, self._told))
         told = read_told(self._problem, designs, outputs, settled)
         if self._journal:
-            self._journal.append(told)
+            self._journal.add(Kind.PAID, told)
         self._told += told
-        self._seen.update(key_of(x) for x, _ in told)
+        for x, _ in told:
+            self._pending.settle(x)
         sized = None if settled else sized_by(self._problem, told)
         if sized is None or sized is self._problem:
             self._run.evaluator.adopt(told, paid=True)
@@ -140,6 +157,20 @@ class Search:
         if (propose := self._strategy.plugin.proposer(self._run)) is None:
             raise Refusal(f"The strategy {self._strategy.name!r} has no ask and tell.")
         self._propose = propose
+
+    def _resume(self, journal: EvaluationJournal) -> None:
+        self._told = journal.of(Kind.PAID)
+        for (x, _), kind, _ in journal.stored:
+            if kind is Kind.PENDING:
+                self._pending.add(x)
+            else:
+                self._pending.settle(x)
+        self._known = journal.keep(self._known)
+
+    def _shown(self, designs: list[Array]) -> Any:
+        if isinstance(self._problem, Simulation):
+            return list(map(self._problem.unpack, designs))
+        return np.array(designs).reshape(len(designs), self._problem.n_var)
 
     def _require_open(self) -> None:
         if self._closed:

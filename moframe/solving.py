@@ -5,7 +5,14 @@ solve → a plan, with its regime → a strategy asks → evaluator or solver �
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from functools import partial
 from math import inf
 from os import PathLike
@@ -14,13 +21,15 @@ from typing import Literal, TypeAlias
 from moframe.errors import InputError, MoframeWarning
 from moframe.evaluation.binding import current
 from moframe.evaluation.budget import Budget, Ending, Exhausted
-from moframe.evaluation.callers import opened_caller
+from moframe.evaluation.callers import Journalled, opened_caller
 from moframe.evaluation.evaluator import Evaluator
-from moframe.evaluation.journal import Journal
-from moframe.evaluation.known import Known, read_known
-from moframe.evaluation.replay import learn_lengths
+from moframe.evaluation.journal import EvaluationJournal, Journal
+from moframe.evaluation.known import Known, gathered, source_of
+from moframe.evaluation.replay import free_calls, learn_lengths, paid_calls
+from moframe.evaluation.tables import tables_of
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
+from moframe.registry.catalogue import read_table
 from moframe.registry.lookup import as_problem
 from moframe.registry.ranking import Named
 from moframe.runs.plan import Plan, Request, make_plan
@@ -85,7 +94,8 @@ def solve(
             on the timing.
         journal: A file that keeps every evaluation, or each solve of an algebraic model, and from
             which a later call goes on.
-        known: A table of earlier designs, with their outputs or without.
+        known: Earlier designs, with their outputs or without: a table, the path of one or of the
+            journal from before a change, or a list of these.
         within: `(low, high)` by an objective's name, as in `{"cost": (None, 100)}`. All points
             then go to the part of the front that lies in this region.
 
@@ -147,14 +157,24 @@ def _evaluation(problem: Problem, request: Request) -> Iterator[tuple[Evaluator,
         budget.cores = request.jobs or 1
         yield Evaluator(problem, budget), Known()
         return
-    known = read_known(request.known, problem)
-    with opened_caller(
-        problem,
-        jobs=request.jobs,
-        scheduler=request.scheduler,
-        timeout=request.timeout,
-        journal=request.journal,
-    ) as caller:
+    sources = [source_of(table, problem) for table in tables_of(request.known, problem, read_table)]
+    with ExitStack() as stack:
+        caller = stack.enter_context(
+            opened_caller(
+                problem, jobs=request.jobs, scheduler=request.scheduler, timeout=request.timeout
+            )
+        )
+        journal = None
+        if request.journal is not None:
+            journal = stack.enter_context(closing(EvaluationJournal(request.journal, problem)))
+            journal.drop_outage()
+            journal.require_to_hold(partial(free_calls, caller, budget))
+            caller = Journalled(caller, journal)
+        for source in sources:
+            source.check(partial(paid_calls, caller, budget))
+        known = gathered(sources)
+        if journal:
+            known = known._replace(evaluated=journal.keep(known.evaluated))
         yield Evaluator(learn_lengths(caller, known, budget, request.seed), budget, caller), known
 
 

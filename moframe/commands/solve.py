@@ -53,7 +53,9 @@ def solve(
         bool, Option("--asynchronous", help="Never let a worker wait for the others.")
     ] = False,
     journal: Annotated[Path | None, Option(help="Keeps the work, to resume.")] = None,
-    known: Annotated[Path | None, Option(help="Earlier designs: CSV, or a journal.")] = None,
+    known: Annotated[
+        list[Path] | None, Option(help="Earlier designs: a table or a journal; repeatable.")
+    ] = None,
     within: Annotated[
         list[str] | None, Option(help="OBJECTIVE=LOW:HIGH, as in cost=:100; repeatable.")
     ] = None,
@@ -71,7 +73,7 @@ def solve(
     }
     chosen |= {kind: specs.make(kind, spec, {}) for kind, spec in chosen.items() if in_file(spec)}
     outputs = [out / name for name in FILES]
-    check_outputs(outputs, [known] if known else [])
+    check_outputs(outputs, known or [])
     if journal and journal.resolve() in map(Path.resolve, outputs):
         raise InputError(f"The output would overwrite {journal}; choose another --out.")
     started = time.perf_counter()
@@ -81,7 +83,8 @@ def solve(
                 posed, **chosen, placement=placement, points=count, tol=tol, gap=gap,
                 max_evaluations=max_evaluations, time_limit=time_limit, seed=seed,
                 progress=progress, jobs=jobs, scheduler=scheduler, timeout=timeout, batch=batch,
-                asynchronous=asynchronous, journal=journal, known=known, within=_region(within),
+                asynchronous=asynchronous, journal=journal, known=known or None,
+                within=_region(within),
             )  # fmt: skip
     except BaseException as error:
         if len(so_far := getattr(error, "front", ())):

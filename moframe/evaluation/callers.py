@@ -3,27 +3,23 @@
 import pickle
 import re
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from math import isfinite
-from os import PathLike
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from moframe.errors import InputError, ModelError, MoframeError
-from moframe.evaluation.journal import Journal, Lines
+from moframe.evaluation.journal import EvaluationJournal, Kind
 from moframe.evaluation.outcomes import (
-    PATIENCE,
     Call,
     Evaluation,
     FailedEvaluation,
     Outcome,
     attempt,
+    call_at,
     from_worker,
 )
 from moframe.problems.base import Problem
-from moframe.problems.named_outputs import fitted, output_names, values_of
-from moframe.problems.tolerances import breaks_inequality
 from moframe.support.clock import clock
 from moframe.support.inputs import Array
 from moframe.support.signals import sigterm
@@ -56,6 +52,12 @@ class Caller:
                 return
             store(index, attempt(call, self.problem))
             yield index
+
+    def call(self, x: Array, seconds: float) -> Outcome | None:
+        """None if the time runs out."""
+        outcomes: dict[int, Outcome] = {}
+        list(self.run([(x, call_at(x))], outcomes.__setitem__, seconds))
+        return outcomes.get(0)
 
     def remarks(self) -> list[str]:
         """For the user, at the end of the run."""
@@ -143,12 +145,11 @@ class InWorkers(Caller):
 class Journalled(Caller):
     """Another caller, whose outcomes reach the disk as they end."""
 
-    def __init__(self, inner: Caller, journal: Journal[Evaluation]) -> None:
+    def __init__(self, inner: Caller, journal: EvaluationJournal) -> None:
         super().__init__(inner.problem)
         self._inner = inner
         self._journal = journal
-        journal.keep_first(self._trusted(journal.stored))
-        self.stored = list(journal.stored)
+        self.stored = journal.of(Kind.PAID)
 
     def run(self, orders: Iterable[Order], store: Store, seconds: float) -> Indices:
         designs: list[Array] = []
@@ -157,7 +158,7 @@ class Journalled(Caller):
             store(index, outcome)
             # An error that ends the run, or that its end brings about, says nothing of the design.
             if not (isinstance(outcome.error, ModelError) or (outcome.error and sigterm.received)):
-                self._journal.append([Evaluation(designs[index], outcome)])
+                self._journal.add(Kind.PAID, [Evaluation(designs[index], outcome)])
 
         def noted() -> Iterator[Order]:
             for x, call in orders:
@@ -170,40 +171,19 @@ class Journalled(Caller):
     def remarks(self) -> list[str]:
         return self._inner.remarks()
 
-    def _trusted(self, stored: Sequence[Evaluation]) -> int:
-        """How many to replay. Failures alone, or many at the end, were a bug that may be mended."""
-        problem = self.problem
-        objectives = output_names(problem)[: problem.n_obj]
-        worked = 0
-        for count, (_, (outputs, error, _)) in enumerate(stored, 1):
-            if error is None and (
-                all(isfinite(outputs[name]) for name in objectives)
-                or breaks_inequality(sized := fitted(problem, outputs), values_of(sized, outputs))
-            ):
-                worked = count
-        return len(stored) if worked and len(stored) - worked < PATIENCE else worked
-
 
 @contextmanager
 def opened_caller(
-    problem: Problem,
-    *,
-    jobs: int | None,
-    scheduler: str | None,
-    timeout: float | None,
-    journal: str | PathLike[str] | None,
+    problem: Problem, *, jobs: int | None, scheduler: str | None, timeout: float | None
 ) -> Iterator[Caller]:
     """The plainest that serves these arguments of `solve`."""
-    with ExitStack() as stack:
-        caller = Caller(problem)
-        if not (jobs is None and scheduler is None and timeout is None):
-            workers = InWorkers(problem, 1 if jobs is None else jobs, scheduler, timeout)
-            caller = stack.enter_context(closing(workers))
-        if journal is not None:
-            caller = Journalled(
-                caller, stack.enter_context(closing(Journal(journal, Lines(problem))))
-            )
-        yield caller
+    if jobs is None and scheduler is None and timeout is None:
+        yield Caller(problem)
+    else:
+        with closing(
+            InWorkers(problem, 1 if jobs is None else jobs, scheduler, timeout)
+        ) as workers:
+            yield workers
 
 
 def _traceback(trace: str) -> str:

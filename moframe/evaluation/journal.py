@@ -7,31 +7,43 @@ the file at a time, and only appends to it.
 import json
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from math import inf
+from enum import StrEnum
+from itertools import takewhile
+from math import inf, isfinite
 from os import PathLike
 from pathlib import Path
 from threading import Lock
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from moframe.errors import InputError
 from moframe.evaluation.outcomes import (
+    PATIENCE,
     Evaluation,
     FailedEvaluation,
     Outcome,
     describe,
     is_undefined_value,
+    key_of,
 )
+from moframe.evaluation.recheck import Calls, Doubts, fingerprint_of, first_discrepancy
 from moframe.problems.base import Problem
-from moframe.problems.named_outputs import CONSTRAINT, lengths_unknown, output_names
+from moframe.problems.named_outputs import (
+    CONSTRAINT,
+    fitted,
+    lengths_unknown,
+    output_names,
+    values_of,
+)
 from moframe.problems.simulation import Simulation
+from moframe.problems.tolerances import breaks_inequality
 from moframe.problems.variables import Designs
 from moframe.support.disk import locked, sync
 from moframe.support.formats import require_format
 from moframe.support.labels import distinct, plain
 
-FORMAT, VERSION = "moframe-journal", 1
+FORMAT, VERSION = "moframe-journal", 2
 OPENING = f'{{"format": "{FORMAT}"'.encode()
 OWN_KEYS = ("format", "version", "problem", "status", "failure", "evaluation_seconds")
 
@@ -54,55 +66,100 @@ class Codec(Protocol[Entry]):
         """Whether it is worth a sync of its own."""
 
 
+class Kind(StrEnum):
+    """Of a line. It is also the status, unless an evaluation has failed."""
+
+    PAID = "ok"
+    KNOWN = "known"
+    """It was paid for elsewhere."""
+    CHECKED = "checked"
+    """A stored design has given its outputs again, so all lines above hold for this one's code."""
+    PENDING = "pending"
+    """`Search` has handed the design out."""
+
+
+class Line(NamedTuple):
+    evaluation: Evaluation
+    kind: Kind
+    fingerprint: str
+    """Of the code and data that it was written under. Empty if that is not known."""
+
+
 class Lines:
     """Of one problem's evaluations."""
 
     def __init__(self, problem: Problem) -> None:
         self._designs, self._open = Designs(problem), lengths_unknown(problem)
         self.variables, self.outputs = columns(problem, before=OWN_KEYS)
+        self.fingerprint = fingerprint_of(problem)
         self._taken = [*OWN_KEYS, *self.variables, *self.outputs.values()]
         self._digests = {
             aspect: f"{zlib.crc32(json.dumps(plain(facts)).encode()):08x}"
             for aspect, facts in _identity(problem, self._designs).items()
         }
 
-    def encode(self, evaluation: Evaluation) -> bytes:
-        x, (outputs, error, seconds) = evaluation
-        status = "ok" if error is None else "undefined" if is_undefined_value(error) else "failed"
-        row = {"format": FORMAT, "version": VERSION, "problem": "-".join(self._digests.values())}
+    def encode(self, line: Line) -> bytes:
+        (x, (outputs, error, seconds)), kind, fingerprint = line
+        identity = "-".join(self._digests.values())
+        row = {"format": FORMAT, "version": VERSION, "problem": f"{identity}/{fingerprint}"}
         row |= dict(zip(self.variables, self._designs.cells(x), strict=True))
+        row["status"] = (
+            kind if error is None else "undefined" if is_undefined_value(error) else "failed"
+        )
         further = [name for name in outputs if name not in self.outputs]
         renamed = distinct([*self._taken, *further])[len(self._taken) :]
         names = self.outputs | dict(zip(further, renamed, strict=True))
         row |= {names[name]: plain(value) for name, value in outputs.items()}
-        row |= {"status": status, "failure": None if error is None else describe(error)}
+        row["failure"] = None if error is None else describe(error)
         row["evaluation_seconds"] = seconds and round(seconds, 6)
         return json.dumps(row).encode() + b"\n"
 
-    def decode(self, row: Mapping[str, Any], path: Path) -> Evaluation:
+    def decode(self, row: Mapping[str, Any], path: Path) -> Line:
         """Another problem's line is an InputError, and a damaged one any other error."""
-        for aspect, theirs in zip(self._digests, row["problem"].split("-"), strict=True):
+        identity = row["problem"].partition("/")[0].split("-")
+        for aspect, theirs in zip(self._digests, identity, strict=True):
             if theirs != self._digests[aspect]:
-                raise InputError(
-                    f"{path} is the journal of another problem, whose {aspect} differ; give "
-                    "another journal, and this one as `known` if its evaluations still hold."
-                )
+                raise of_another_problem(path, aspect)
         try:
             x = self._designs.read(row, self.variables, strict=False)
         except InputError:
             raise ValueError from None
-        if failure := failure_of(row):
-            return Evaluation(x, failure)
+        if failure := _FAILURES.get(row["status"]):
+            kind, outcome = Kind.PAID, Outcome({}, failure(row["failure"]))
+        else:
+            kind = Kind(row["status"])
+            outcome = Outcome({} if kind is Kind.PENDING else self._outputs_in(row))
+        return Line(Evaluation(x, outcome), kind, fingerprint_in(row))
+
+    def is_costly(self, line: Line) -> bool:
+        seconds = line.evaluation.outcome.seconds
+        return seconds is None or seconds > WORTH_A_SYNC
+
+    def has_same_variables(self, row: Mapping[str, Any]) -> bool:
+        return str(row.get("problem")).startswith(self._digests["variables"])
+
+    def _outputs_in(self, row: Mapping[str, Any]) -> dict[str, Any]:
         outputs = {name: cell for name, cell in row.items() if name not in self._taken}
         for name, column in self.outputs.items():
             # A constraint's vector may be empty.
             if column in row or not (self._open and CONSTRAINT.fullmatch(name)):
                 outputs[name] = float(row[column])
-        return Evaluation(x, Outcome(outputs))
+        return outputs
 
-    def is_costly(self, evaluation: Evaluation) -> bool:
-        _, outcome = evaluation
-        return outcome.seconds is None or outcome.seconds > WORTH_A_SYNC
+
+_FAILURES = {"failed": FailedEvaluation, "undefined": OverflowError}
+
+
+def fingerprint_in(row: Mapping[str, Any]) -> str:
+    """Version 1 has none."""
+    return str(row.get("problem")).partition("/")[2]
+
+
+def of_another_problem(path: Path, aspect: str, evidence: str = "") -> InputError:
+    return InputError(
+        f"{path} is the journal of another problem, whose {aspect} differ; give a new journal, and "
+        f"this one as `known` to go on with all of it that still holds. {evidence}".rstrip()
+    )
 
 
 def columns(problem: Problem, before: tuple[str, ...] = ()) -> tuple[list[str], dict[str, str]]:
@@ -112,13 +169,6 @@ def columns(problem: Problem, before: tuple[str, ...] = ()) -> tuple[list[str], 
     names = distinct([*own, *problem.variable_names, *outputs[k:]])
     variables, rest = names[len(own) :][: problem.n_var], names[len(own) + problem.n_var :]
     return variables, dict(zip(outputs, names[len(before) :][:k] + rest, strict=True))
-
-
-def failure_of(row: Mapping[str, Any]) -> Outcome | None:
-    if row["status"] == "ok":
-        return None
-    kind = {"failed": FailedEvaluation, "undefined": OverflowError}[row["status"]]
-    return Outcome({}, kind(row["failure"]))
 
 
 def rows_of(content: bytes, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -153,7 +203,7 @@ def damaged(path: Path, line: int) -> InputError:
 
 
 def _identity(problem: Problem, designs: Designs) -> dict[str, object]:
-    """What gives a line its meaning. The code is not part of it, so that a bug can be mended."""
+    """What gives a line its meaning. The code is not part of it, so that it can be mended."""
     limits: object = problem.n_ieq_constr, problem.n_eq_constr
     if isinstance(problem, Simulation):
         limits = limits, [(name, sign, at + 0.0) for name, sign, at in problem.columns]
@@ -247,3 +297,59 @@ class Journal(Generic[Entry]):
 
     def _cannot_write(self, error: OSError) -> InputError:
         return InputError(f"Cannot write {self.path}: {str(error.strerror).lower()}.")
+
+
+class EvaluationJournal(Journal[Line]):
+    def __init__(self, path: str | PathLike[str], problem: Problem) -> None:
+        self._problem, lines = problem, Lines(problem)
+        self._fingerprint = lines.fingerprint
+        super().__init__(path, lines)
+
+    def of(self, kind: Kind) -> list[Evaluation]:
+        """Among the lines that it had when it was opened."""
+        return [line.evaluation for line in self.stored if line.kind is kind]
+
+    def add(self, kind: Kind, evaluations: Iterable[Evaluation]) -> None:
+        if lines := [Line(evaluation, kind, self._fingerprint) for evaluation in evaluations]:
+            self.append(lines)
+
+    def keep(self, known: Iterable[Evaluation]) -> tuple[Evaluation, ...]:
+        """Store those that are new or corrected. Returns all that it keeps."""
+        kept = {key_of(evaluation.x): evaluation for evaluation in self.of(Kind.KNOWN)}
+        new = [e for e in known if _comparable(kept.get(key_of(e.x))) != _comparable(e)]
+        self.add(Kind.KNOWN, new)
+        return tuple((kept | {key_of(evaluation.x): evaluation for evaluation in new}).values())
+
+    def drop_outage(self) -> None:
+        """Failures alone, or many at the end, were a bug that may have been mended."""
+        paid = [i for i, line in enumerate(self.stored) if line.kind is Kind.PAID]
+        failed = list(
+            takewhile(lambda i: not self._has_worked(self.stored[i].evaluation), paid[::-1])
+        )
+        if failed and (len(failed) == len(paid) or len(failed) >= PATIENCE):
+            self.keep_first(failed[-1])
+
+    def require_to_hold(self, calls: Calls) -> None:
+        """Refuse it if it was written under other code or data, and a design's outputs differ."""
+        doubts = Doubts()
+        for evaluation, kind, fingerprint in self.stored:
+            if kind is Kind.PAID:
+                doubts.add(fingerprint, evaluation)
+            elif kind is Kind.CHECKED:
+                doubts.vouch(fingerprint)
+        witnesses = doubts.witnesses(self._problem, self._fingerprint)
+        if difference := first_discrepancy(self._problem, witnesses, calls):
+            raise of_another_problem(self.path, "code or data", difference)
+        self.add(Kind.CHECKED, witnesses)
+
+    def _has_worked(self, evaluation: Evaluation) -> bool:
+        problem, (outputs, error, _) = self._problem, evaluation.outcome
+        return error is None and bool(
+            all(isfinite(outputs[name]) for name in output_names(problem)[: problem.n_obj])
+            or breaks_inequality(sized := fitted(problem, outputs), values_of(sized, outputs))
+        )
+
+
+def _comparable(evaluation: Evaluation | None) -> object:
+    """Its outputs in a form in which NaN equals itself."""
+    return evaluation and plain(evaluation.outcome.outputs)

@@ -1,4 +1,4 @@
-"""Evaluations that are paid for before a run asks: a journal's, and those that size the problem.
+"""Evaluations that are paid for before a run asks: a journal's, and those that check or size.
 
 The run starts from its beginning all the same, and they are handed back to it.
 """
@@ -10,7 +10,7 @@ from threading import Lock
 
 import numpy as np
 
-from moframe.errors import ModelError
+from moframe.errors import InputError, ModelError
 from moframe.evaluation.budget import Budget
 from moframe.evaluation.callers import Caller
 from moframe.evaluation.known import Known
@@ -18,7 +18,6 @@ from moframe.evaluation.outcomes import (
     PATIENCE,
     Evaluation,
     Outcome,
-    call_at,
     is_undefined_value,
     key_of,
 )
@@ -69,6 +68,22 @@ class Replay:
         return passed
 
 
+def free_calls(caller: Caller, budget: Budget, x: Array) -> Iterator[Outcome]:
+    """At a design that has been paid for already, so that they count for nothing."""
+    while (outcome := caller.call(x, budget.seconds_left)) is not None:
+        yield outcome
+    raise InputError("time_limit has passed before the journal could be checked by one call.")
+
+
+def paid_calls(caller: Caller, budget: Budget, x: Array) -> Iterator[Outcome]:
+    """Those that are stored, and then new ones, which are stored and count."""
+    stored = caller.stored
+    yield from [outcome for design, outcome in stored if key_of(design) == key_of(x)]
+    while len(stored) < budget.limit and (outcome := caller.call(x, budget.seconds_left)):
+        stored.append(Evaluation(x, outcome))
+        yield outcome
+
+
 def sized_by(problem: Problem, evaluations: Iterable[Evaluation]) -> Problem | None:
     """With as many constraints as the first outputs have. None if all have failed."""
     outputs = (outcome.outputs for _, outcome in evaluations if outcome.error is None)
@@ -86,12 +101,9 @@ def learn_lengths(caller: Caller, known: Known, budget: Budget, seed: int) -> Pr
     if sized := sized_by(problem, [*known.evaluated, *stored]):
         return sized
     for x in islice(_trials(problem, known, seed), int(min(budget.limit, MOST_TRIALS))):
-
-        def store(_: int, outcome: Outcome, x: Array = x) -> None:
-            stored.append(Evaluation(x, outcome))
-
-        if not list(caller.run([(x, call_at(x))], store, budget.seconds_left)):
+        if (outcome := caller.call(x, budget.seconds_left)) is None:
             break
+        stored.append(Evaluation(x, outcome))
         if sized := sized_by(problem, stored[-1:]):
             return sized
         errors = [error for _, (_, error, _) in stored if error and not is_undefined_value(error)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from numbers import Real as Number
 from typing import Any, TypeAlias
 
@@ -164,6 +165,9 @@ def _require_range(variable: Real | Integer) -> None:
 class NoSuchValue(InputError):
     """A cell that can be read, but is none of its variable's options or steps."""
 
+    misspelt = False
+    """Whether it is much like an option that is a word."""
+
 
 class Designs:
     def __init__(self, problem: Problem) -> None:
@@ -172,18 +176,15 @@ class Designs:
 
     def cells(self, x: Array) -> list[Any]:
         """For JSON, with None for an absent variable. `read` gives x back exactly."""
-        problem = self._problem
-        cells = [
-            int(v) if whole and v.is_integer() else plain(v)
-            for v, whole in zip(x, problem.integers, strict=True)
-        ]
-        for j, options in self.options.items():
-            cells[j] = options.shown[int(np.clip(x[j].round(), 0, len(options.shown) - 1))]
-        for j, steps in problem.variable_steps.items():
-            cells[j] = steps.value(x[j]) if np.isfinite(x[j]) else cells[j]
-        for j in np.flatnonzero(absent(problem.variable_conditions, x)).tolist():
-            cells[j] = None
-        return cells
+        lacking = absent(self._problem.variable_conditions, x)
+        return [None if lacking[j] else self.cell(j, value) for j, value in enumerate(x.tolist())]
+
+    def cell(self, j: int, value: float) -> Any:
+        if options := self.options.get(j):
+            return options.shown[int(np.clip(np.round(value), 0, len(options.shown) - 1))]
+        if (steps := self._problem.variable_steps.get(j)) and math.isfinite(value):
+            return steps.value(value)
+        return int(value) if self._problem.integers[j] and value.is_integer() else plain(value)
 
     def read(self, row: Mapping[str, Any], columns: Sequence[str], *, strict: bool = True) -> Array:
         """x from a column for each variable that exists. Unless `strict`, any number will do."""
@@ -205,7 +206,10 @@ class Designs:
         if is_blank(cell):
             raise InputError(f"{name!r} is empty.")
         if options:
-            raise NoSuchValue(unknown_name(name, str(cell), map(str, options.shown)))
+            error = NoSuchValue(unknown_name(name, str(cell), map(str, options.shown)))
+            words = [shown for shown in options.shown if str(shown).isalpha()]
+            error.misspelt = bool(get_close_matches(str(cell), map(str, words), cutoff=0.8))
+            raise error
         value = number(cell, name)
         if strict and not math.isfinite(value):
             raise InputError(f"{name!r} must be finite, not {cell!r}.")
@@ -218,10 +222,24 @@ class Designs:
             raise InputError(f"{name!r} must be a whole number, not {cell!r}.")
         return value
 
-    def outside(self, x: Array, slack: Array | float = 0.0) -> str | None:
-        """Which bound x breaks by more than the slack, if any."""
+    def shares(self, X: Array) -> Array:
+        """Of each variable's range on its own scale: 0 at its lower bound, and 1 at its upper."""
+        rows = np.vstack([self._problem.lower, self._problem.upper, X])
+        logged = list(self._problem.log_scaled)
+        with np.errstate(all="ignore"):
+            rows[:, logged] = np.log(np.maximum(rows[:, logged], 0))
+            shares = np.where(rows[2:] == rows[0], 0, (rows[2:] - rows[0]) / (rows[1] - rows[0]))
+        return shares.reshape(X.shape)
+
+    def outside(self, x: Array, slack: float = 0.0) -> str | None:
+        """Which bound x breaks, if any, by more than this share of the variable's range."""
         problem = self._problem
-        for j in np.flatnonzero((x < problem.lower - slack) | (x > problem.upper + slack)):
+        broken = (x < problem.lower) | (x > problem.upper)
+        if slack and broken.any():
+            forgiven = np.abs(self.shares(x) - 0.5) <= 0.5 + slack
+            forgiven[list(self.options)] = False
+            broken &= ~forgiven
+        for j in np.flatnonzero(broken):
             steps = problem.variable_steps.get(int(j))
             shown = steps.value if steps else float
             bounds = f"{shown(problem.lower[j]):g} to {shown(problem.upper[j]):g}"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import pluggy
@@ -22,6 +23,7 @@ KINDS = (
     "penalty",
     "adapter",
     "reader",
+    "table_reader",
     "command",
     "example",
 )
@@ -83,6 +85,13 @@ def installed() -> Catalogue:
     for owner, reason in catalogue.broken.items():
         warnings.warn(f"The plugin {owner} is broken: {reason}", MoframeWarning, stacklevel=2)
     return catalogue
+
+
+def read_table(path: Path, numbers: list[str], labels: list[str]) -> Any:
+    """By the plugin that claims the file's ending."""
+    endings = [e for e in installed().claims("table_reader") if path.name.lower().endswith(e)]
+    reader = installed().find("table_reader", max(endings, key=len, default="*"))
+    return reader.factory(path, numbers, labels)
 
 
 def _entries(plugin: object, owner: str) -> list[Entry]:

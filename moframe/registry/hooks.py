@@ -67,6 +67,12 @@ def moframe_readers() -> Mapping[str, Callable[..., Any]]:
 
 
 @hookspec
+def moframe_table_readers() -> Mapping[str, Callable[..., Any]]:
+    """Endings of files' names, or "*" for any other, each with a function that reads `known`."""
+    raise NotImplementedError
+
+
+@hookspec
 def moframe_commands() -> Mapping[str, Callable[..., Any]]:
     """Subcommands of `moframe`, each with a function whose parameters typer can read."""
     raise NotImplementedError

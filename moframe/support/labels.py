@@ -10,6 +10,8 @@ import numpy as np
 
 from moframe.support.output import spreadsheet_text
 
+_PLAIN = str | int | float | np.generic | None
+
 
 def distinct(names: Iterable[str]) -> list[str]:
     """A name that is taken gets a trailing underscore."""
@@ -46,16 +48,16 @@ class Options:
 
     def __init__(self, labels: Sequence[object]) -> None:
         self.labels = labels
+        self.plain = all(isinstance(label, _PLAIN) for label in labels)
+        """Whether each is wholly what a table shows of it."""
         shown: list[Any] = [
-            plain(label)
-            if isinstance(label, str | int | float | np.generic | None)
-            else str(getattr(label, "__name__", label))
+            plain(label) if isinstance(label, _PLAIN) else str(getattr(label, "__name__", label))
             for label in labels
         ]
         texts = set(map(str, shown))
         # An address in memory is another in the next process.
-        usable = len(texts) == len(shown) and not any(" at 0x" in text for text in texts)
-        self.shown = shown if usable else [f"option {i}" for i in range(len(shown))]
+        self.anonymous = len(texts) < len(shown) or any(" at 0x" in text for text in texts)
+        self.shown = [f"option {i}" for i in range(len(shown))] if self.anonymous else shown
         """Each as a number or text that tells it from the others."""
 
     def index(self, cell: Any) -> int | None:
@@ -69,4 +71,6 @@ class Options:
                 return i
         with suppress(TypeError, ValueError):
             return self.shown.index(None if is_blank(cell) else float(cell))
-        return None
+        folded = [str(shown).casefold() for shown in self.shown]  # a spreadsheet writes TRUE
+        text = str(cell).strip().casefold()
+        return folded.index(text) if folded.count(text) == 1 else None

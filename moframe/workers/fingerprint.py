@@ -8,6 +8,7 @@ Code counts by where it lives, in the way that it also reaches a worker:
 - A library counts by name, as does moframe. A run records their stamps, once it has imported them.
 """
 
+import copyreg
 import dis
 import hashlib
 import sys
@@ -146,7 +147,8 @@ class Fingerprint:
         """What a pickle would hold of an instance, without its caches."""
         yield (kind := type(thing))
         try:
-            reduced = thing.__reduce_ex__(4)
+            reducer = copyreg.dispatch_table.get(kind)  # as for a ufunc, or a compiled pattern
+            reduced = reducer(thing) if reducer else thing.__reduce_ex__(4)
         except Exception:
             if kind.__name__ not in _STATELESS and not any(thing is s for s in _streams()):
                 self.doubt = f"refers to a {kind.__name__}, whose state cannot be read"

@@ -346,6 +346,14 @@ def jobs(case, rng):
     return True
 
 
+def asynchronous(case, rng):
+    if "jobs" not in case.twists or "searched" not in case.tags or case.model.n_equalities:
+        return False
+    case.options.pop("batch", None)
+    case.options["asynchronous"] = True
+    return True
+
+
 def stop(case, rng):
     if "jobs" in case.twists:
         return False
@@ -359,7 +367,7 @@ def stop(case, rng):
 
 
 def ask_and_tell(case, rng):
-    others = {"within", "jobs", "stop", "batch", "journal", "by_name"} & set(case.twists)
+    others = {"jobs", "stop", "batch", "journal", "by_name"} & set(case.twists)
     if "searched" not in case.tags or case.model.n_equalities or others:
         return False
     case.asks = int(rng.integers(1, 5))
@@ -391,6 +399,7 @@ TWISTS = {
     journal: 0.15,
     batch: 0.15,
     jobs: 0.1,
+    asynchronous: 0.5,
     stop: 0.25,
     ask_and_tell: 0.25,
 }

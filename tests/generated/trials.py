@@ -3,6 +3,7 @@
 import time
 import warnings
 from dataclasses import dataclass, field
+from functools import partial
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,6 +47,10 @@ class Watch:
         self.by_calls = by_calls and self.way != "error"  # in a call, an error is only a failure
         self.calls, self.skipped, self.running = [], 0.0, True
 
+    def __getstate__(self):
+        """What it has seen is no part of the problem's fingerprint, nor of a worker's copy."""
+        return {"running": False}
+
     def on_call(self, z):
         if self.running:
             if self.by_calls:
@@ -71,7 +76,8 @@ class Watch:
 def carry_out(case):
     with TemporaryDirectory() as folder:
         if case.earlier is None:
-            return run(case, {}, case.stop)
+            reopened = case.asks and case.seed % 2
+            return run(case, {"journal": Path(folder, "lab.jsonl")} if reopened else {}, case.stop)
         journal = {"journal": Path(folder, "journal.jsonl")}
         earlier = run(case, journal | case.earlier, stop=None)
         trial = run(case, journal, case.stop)
@@ -119,14 +125,19 @@ def run(case, changes, stop):
 def ask_and_tell(trial):
     """Each batch is told backwards, and its first design twice."""
     case, options = trial.case, trial.options
-    search = mf.Search(
-        trial.problem, options["seed"], points=options["points"], known=options.get("known")
-    )
+    names = "seed", "points", "known", "within", "journal"
+    opened = partial(mf.Search, trial.problem, **{n: options[n] for n in names if n in options})
+    search = opened()
     while len(trial.calls) < options.get("max_evaluations", 99) and (
         asked := search.ask(case.asks)
     ):
+        if "journal" in options:  # the results come on another day
+            search.close()
+            search = opened()
+        assert search.pending == asked
         designs = [*asked[::-1], asked[0]]
         Z = [undesign(case.model, case.units, cells) for cells in designs]
         search.tell(designs, [outputs(case.model, case.units, z) for z in Z])
         trial.calls += Z
+    search.close()
     return search.front()

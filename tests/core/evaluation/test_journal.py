@@ -1,4 +1,4 @@
-"""No evaluation is paid for twice: the journal on disk, and known designs."""
+"""No evaluation is paid for twice: the journal on disk."""
 
 import json
 import os
@@ -14,6 +14,7 @@ import pytest
 
 import moframe as mf
 from black_boxes import VARIABLES, assert_same, bracket, logged, simulation, solve
+from references import ROOT
 
 JOURNAL = Path("run.jsonl")
 
@@ -48,7 +49,7 @@ def test_pandas_reads_it_and_every_float_comes_back():
     for line in JOURNAL.read_text().splitlines():
         json.loads(line, parse_constant=pytest.fail)
     rows = table()
-    assert (len(rows), set(rows.format), set(rows.version)) == (40, {"moframe-journal"}, {1})
+    assert (len(rows), set(rows.format), set(rows.version)) == (40, {"moframe-journal"}, {2})
     assert (
         rows.failure[rows.status == "failed"].str.contains("mesh is broken").sum() == first.failures
     )
@@ -66,14 +67,17 @@ from black_boxes import bracket, simulation, solve
 def run(**design):
     with open("calls", "a") as log:
         print(design, file=log)
-    left[0] -= 1
-    if not left[0]:
+    if not os.read(fuse, 1):
         os.kill(os.getpid(), signal.SIGKILL)
     return bracket(**design)
 
+fuse = 99
 solve(simulation(), 1)  # so that the children have nothing left to import
 for turn in range(20):
-    left = [1 + turn % 5]
+    reader, writer = os.pipe()
+    os.write(writer, bytes(turn % 5))
+    os.close(writer)
+    os.dup2(reader, fuse)
     if not os.fork():
         solve(simulation(run), 60, journal="run.jsonl")
         os._exit(1)
@@ -85,7 +89,8 @@ def test_killed_twenty_times_it_repeats_only_the_calls_in_flight():
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     subprocess.run([sys.executable, "-c", KILLED], env=environment, check=True)
     front, calls = resume(60)
-    assert len(Path("calls").read_text().splitlines()) + calls == 60 + 20
+    checks = (table().status == "checked").sum()  # of the function, which is now another
+    assert (len(Path("calls").read_text().splitlines()) + calls, checks) == (60 + 20 + 1, 1)
     assert_same(front, solve(simulation(), 60))
 
 
@@ -109,7 +114,7 @@ def test_an_evaluation_is_stored_while_an_earlier_one_of_its_batch_runs():
     finally:
         signal.signal(signal.SIGTERM, before)
     front, calls = resume()
-    assert calls == 21
+    assert calls == 21 + 1  # one checks the journal, as the function is another
     assert_same(front, solve(simulation()))
 
 
@@ -141,7 +146,7 @@ def test_a_run_that_went_on_from_another_resumes_as_itself():
 def test_a_populations_front_has_the_stored_designs_too():
     resume(200, seed=1)
     front = mf.solve(simulation(), "nsga2", points=8, max_evaluations=216, journal=JOURNAL)
-    assert (len(table()), front.F[:, 1].max()) == (216, best_life())
+    assert (front.evaluations, front.F[:, 1].max()) == (216, best_life())
 
 
 def test_a_convex_solve_resumes():
@@ -152,7 +157,7 @@ def test_a_convex_solve_resumes():
     assert_same(mf.solve(problem, points=4, journal=JOURNAL), whole)
     JOURNAL.write_bytes(b"".join(JOURNAL.read_bytes().splitlines(keepends=True)[:-50]))
     assert_same(mf.solve(problem, points=4, journal=JOURNAL), whole)
-    assert len(calls) == 2 * whole.evaluations + 50
+    assert len(calls) == 2 * whole.evaluations + 50 + 1  # `calls` has grown, which takes a check
 
 
 def test_a_mended_bug_leaves_no_trace():
@@ -166,11 +171,17 @@ def test_a_mended_bug_leaves_no_trace():
 
 
 @pytest.mark.unrepeatable
-def test_nor_does_one_that_came_in_between_two_runs():
-    resume()
+def test_nor_does_an_outage_that_came_in_between_two_runs():
+    def run(**design):
+        assert not Path("outage").exists()
+        return bracket(**design)
+
+    resume(run=run)
+    Path("outage").touch()
     with pytest.warns(mf.MoframeWarning, match="36 of 60"):
-        resume(60, run=lambda **design: lacking)  # noqa: F821
-    front, calls = resume(60)
+        resume(60, run)
+    Path("outage").unlink()
+    front, calls = resume(60, run)
     assert (calls, len(table())) == (36, 60)
     assert_same(front, solve(simulation(), 60))
 
@@ -189,8 +200,10 @@ def test_a_torn_last_line_is_dropped(end, lost):
         (lambda text: text.replace('"ribs"', "ribs", 1), {}, "damaged at line 1"),
         (lambda text: text.replace('"mass"', '"mas"'), {}, "damaged at line 1"),
         (lambda text: text + "{\n", {}, "damaged at line 25"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), {}, "upgrade moframe"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), {}, "upgrade moframe"),
         (lambda text: "my notes", {}, "not a journal"),
+        (str, {"run": lambda **d: bracket(**d) | {"stress": 0}}, "stress was .* and is now 0"),
+        (str, {"run": lambda **d: 1 / 0}, "(?s)code or data differ.*now fails.*ZeroDivision"),
         (str, {"limits": {"stress": (None, 251)}}, "whose limits differ"),
         (str, {"minimize": ["mass", "life"], "maximize": []}, "whose objectives differ"),
         (str, {"variables": VARIABLES | {"ribs": mf.Integer(0, 7)}}, "whose bounds differ"),
@@ -230,52 +243,73 @@ def test_a_full_disk_ends_the_run_with_the_front_so_far():
     assert resume()[1] == 24 - stored
 
 
-BEST = {"width": 10, "ribs": 6, "material": "steel"}
+def test_a_journal_of_version_1_resumes_after_one_check():
+    JOURNAL.write_bytes((ROOT / "tests/data/journal-v1.jsonl").read_bytes())
+    with mf.Search(simulation(None), known=JOURNAL) as search:
+        assert search.front().F[:, 1].max() == best_life()
+    for expected in (1 + 16, 0):
+        front, calls = resume()
+        assert (calls, front.evaluations) == (expected, 24)
+    assert front.F[:, 1].max() == best_life()
 
 
-@pytest.mark.parametrize("form", ["frame", "records", "csv", "journal", "read journal"])
+def test_other_code_with_the_same_outputs_costs_one_call_once():
+    first, _ = resume()
+    for expected in (1, 0):
+        front, calls = resume(run=lambda **design: bracket(**design))
+        assert calls == expected
+        assert_same(front, first)
+
+
 @pytest.mark.unrepeatable
-def test_known_outputs_are_free(form):
-    earlier = solve(simulation(limits={}), 60, journal=JOURNAL, points=100)
-    Path("front.csv").write_bytes(earlier.to_csv())
-    known = {"frame": earlier.to_frame(), "records": earlier.to_frame().to_dict("records")}
-    known |= {"csv": "front.csv", "journal": JOURNAL, "read journal": table()}
-    calls = []
-    poor = logged(calls, lambda **_: {"mass": 100, "life": 0})
-    front = solve(simulation(poor, limits={}), 1, known=known[form], points=100)
-    assert len(calls) == front.evaluations == 1
-    assert front.X.tolist() == earlier.X.tolist()
+def test_noise_is_no_change_but_a_shift_beyond_it_is():
+    def noisy(seed, shift=0):
+        rng = np.random.default_rng(seed)
+        return lambda **d: bracket(**d) | {"mass": bracket(**d)["mass"] + rng.normal(shift, 0.01)}
+
+    resume(run=noisy(0))
+    assert 2 <= resume(run=noisy(1))[1] <= 5
+    with pytest.raises(mf.InputError, match="mass was"):
+        resume(run=noisy(2, shift=1))
 
 
-def test_designs_that_lack_an_output_are_evaluated_first():
-    calls, earlier = [], solve(simulation(), seed=5)
-    problem = simulation(logged(calls))
-    front = solve(problem, 40, known=earlier.to_frame().drop(columns="stress"))
-    assert calls[: len(earlier)] == list(map(problem.unpack, earlier.X))
-    assert len(calls) == front.evaluations == 40
-    front = mf.solve(simulation(), "nsga2", points=4, max_evaluations=9, known=[BEST])
-    assert problem.unpack(front.X[-1]) == BEST
+class Material:
+    def __init__(self, density):
+        self.density = density
 
 
-def test_known_designs_outside_the_bounds_do_not_reach_the_front():
-    known = [BEST | {"width": 11, "mass": 0, "life": 1e9, "stress": 0}, BEST | {"ribs": 9}]
-    with pytest.warns(mf.MoframeWarning, match="2 known designs.*row 0: 'width' is 11.0"):
-        assert_same(solve(simulation(), known=known), solve(simulation()))
+def of_materials(*densities):
+    variables = {"w": mf.Real(1, 2), "m": mf.Choice(list(map(Material, densities)))}
+    return mf.Simulation(
+        lambda w, m: {"a": w * m.density, "b": 1 / w}, variables, minimize=["a", "b"]
+    )
+
+
+def bowls(centre, *limits):
+    functions = [lambda x: x @ x, lambda x: (x - centre) @ (x - centre)]
+    return mf.FunctionProblem(
+        functions, 2, convex=True, inequalities=lambda x: x[0] - np.array([9, *limits])
+    )
+
+
+def ridge(shift):
+    A = np.random.default_rng(0).normal(size=(20, 3))
+    return mf.get_problem("ridge", A=A, b=A @ [1, 2, 3] + shift)
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    "pair",
     [
-        ("width,ribs,material\n2,1,alu\n\n2,1.5,alu", "row 4: 'ribs' must be a whole number"),
-        ("width,ribs,material\n2,1,stel", "row 2: There is no material 'stel'; did you mean"),
-        ("width,ribs,material\n,1,alu", "row 2: 'width' is empty"),
-        ('width,ribs,material,mass\n2,1,alu,"1,5"', "row 2: 'mass' must be a number, not '1,5'"),
-        ("width;ribs;material\n2;1;alu", "no column 'width', only 'width;ribs;material'"),
-        ("width,ribs,material\n2,5,1,alu", "Expected 3 fields in line 2"),
-        ("width,ribs,ribs\n2,5,1", "'ribs' twice"),
+        lambda: [mf.get_problem("pymoo", name=name, n_var=3) for name in ("zdt1", "zdt2")],
+        lambda: (ridge(1), ridge(4)),
+        lambda: (bowls(1), bowls(2)),
+        lambda: (bowls(1), bowls(1, 0.5)),
+        lambda: (of_materials(1, 2, 3), of_materials(1, 3, 2)),
     ],
 )
-def test_a_bad_table_is_named_by_row_and_column(text, message):
-    Path("known.csv").write_text(text)
-    with pytest.raises(mf.InputError, match=message):
-        solve(simulation(), known="known.csv")
+@pytest.mark.filterwarnings("ignore::moframe.MoframeWarning")
+def test_it_never_answers_for_another_problem(pair):
+    first, second = pair()
+    mf.solve(first, points=3, max_evaluations=40, journal=JOURNAL)
+    with pytest.raises(mf.InputError, match="whose code or data differ"):
+        mf.solve(second, points=3, max_evaluations=40, journal=JOURNAL)

@@ -56,7 +56,7 @@ def test_options_may_be_any_objects(tmp_path):
     assert set(map(id, seen)) == set(map(id, options))
     assert set(map(str, front.to_frame().way)) == {"sin", "(3, 4)", "None", "True", "1"}
     assert_same(solve(problem, 40, journal=tmp_path / "j"), front)
-    assert len(seen) == 40
+    assert len(seen) == 40 + 1  # and a check of the journal, as the list has changed
 
 
 def test_a_missing_output_is_named_and_is_one_failure():
@@ -162,7 +162,7 @@ def test_lengths_are_learnt_after_failures_and_from_a_journal(tmp_path):
     with pytest.warns(mf.MoframeWarning, match="^7 of 24 evaluations failed"):
         fronts = [solve(problem, journal=tmp_path / "j") for _ in range(2)]
     assert_same(*fronts)
-    assert len(calls) == 24
+    assert len(calls) == 24 + 1  # and a check of the journal, as the list has changed
 
 
 def test_a_design_that_is_no_design_costs_one_evaluation():

@@ -47,7 +47,7 @@ def test_run_the_tables_and_the_journal_have_the_users_values(tmp_path):
         assert design["share"] in (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
         assert json.loads(line).items() >= (dict.fromkeys(KERNELS) | design).items()
     assert_same(mf.solve(problem, max_evaluations=60, points="all", journal=journal), front)
-    assert len(calls) == 60
+    assert len(calls) == 60 + 1  # and a check of the journal, as the list has changed
 
     front.save(tmp_path / "front.npz")
     loaded = mf.load(tmp_path / "front.npz")
@@ -183,10 +183,10 @@ def test_a_call_that_reports_only_a_broken_limit_leads_the_way(skipped, tmp_path
     problem = pose(logged(calls, run), variables, limits={"excess": (None, 0)})
     for _ in range(2):
         front = mf.solve(problem, max_evaluations=80, journal=tmp_path / "j")
-    assert (len(calls), front.failures) == (80, 0)
+    assert (len(calls), front.failures) == (80 + 1, 0)  # one checks the journal
     assert front.F.min(axis=0) == pytest.approx([0.7, 0.2], abs=0.03)
     search = mf.Search(problem)
-    search.tell(calls, [run(**design) for design in calls])
+    search.tell(calls[:80], [run(**design) for design in calls[:80]])
     assert_same(search.front(), front)
 
 

@@ -66,7 +66,7 @@ def test_a_new_search_goes_on_from_the_journal(tmp_path):
     del new  # which frees the journal too
     with pytest.warns(mf.MoframeWarning, match="told as a failure"):
         assert solve(simulation(), 10, journal=journal).evaluations == 10
-    assert len(pd.read_json(journal, lines=True)) == 10
+    assert len(pd.read_json(journal, lines=True).query("status in ['ok', 'failed']")) == 10
 
 
 def test_arrays_in_the_users_signs_with_a_vector_of_inequalities():
@@ -103,3 +103,62 @@ def test_a_space_that_is_used_up_and_refusals():
         mf.Search(simulation(None, limits={"stress": (1, 1)}))
     with pytest.raises(mf.InputError, match="'uniform' has no ask and tell"):
         mf.Search(problem, strategy="uniform")
+
+
+def test_pending_designs_outlive_their_process_until_something_like_them_is_told(tmp_path):
+    def opened():
+        return mf.Search(simulation(None), journal=tmp_path / "j")
+
+    with opened() as search:
+        monday = search.ask(8)
+    with opened() as search:
+        tuesday = search.ask(8)
+        assert len({str(design) for design in monday + tuesday}) == 16
+        as_set = [design | {"width": round(design["width"], 2)} for design in monday[:5]]
+        search.tell([*as_set, monday[5]], [*outputs(as_set), None])
+        assert search.pending == monday[6:] + tuesday
+    with opened() as search:
+        assert search.pending == monday[6:] + tuesday
+        assert not [design for design in search.ask(20) if design in monday + tuesday]
+
+
+def test_frames_are_told_as_lists_are():
+    searches = [mf.Search(simulation(None)) for _ in range(3)]
+    designs, *_ = (search.ask(8) for search in searches)
+    frame, results = pd.DataFrame(designs).assign(batch="A"), pd.DataFrame(outputs(designs))
+    results.loc[1, "life"] = results.loc[7] = np.nan
+    searches[0].tell(
+        designs[:7], [None if i == 1 else o for i, o in enumerate(outputs(designs[:7]))]
+    )
+    searches[1].tell(frame[:7], results[:7][::-1])
+    searches[2].tell(frame.join(results).rename(columns=str.title))
+    for search in searches:
+        assert (search.pending, search.front().failures) == (designs[7:], 1)
+        assert search.front().F.tolist() == searches[0].front().F.tolist()
+    with pytest.raises(mf.InputError, match="Design 0: The output 'mass' is missing"):
+        searches[0].tell(frame)
+
+
+def test_a_measurement_just_outside_the_bounds_is_kept_but_is_no_point(tmp_path):
+    beside = BEST | {"width": 10.2}
+    with mf.Search(simulation(None), journal=tmp_path / "j", known=[BEST]) as search:
+        told = [*search.ask(6)[1:], beside]
+        search.tell(told, outputs(told))
+        with pytest.raises(mf.InputError, match="outside 1 to 10"):
+            search.tell(BEST | {"width": 12}, None)
+    with mf.Search(simulation(None), journal=tmp_path / "j") as search:
+        assert (search.pending, search.front().evaluations) == ([], 6)
+        assert max(search.front()["width"]) <= 10 >= max(d["width"] for d in search.ask(20))
+
+
+def test_within_steers_the_designs():
+    def light(**options):
+        search, masses = mf.Search(simulation(None), **options), []
+        for _ in range(12):
+            search.tell(designs := search.ask(4), outputs(designs))
+            masses += [output["mass"] for output in outputs(designs)]
+        return np.mean(np.array(masses[16:]) <= 10), search.front()
+
+    (share, front), (usual, _) = light(within={"mass": (None, 10)}), light()
+    assert share > usual
+    assert max(front["mass"]) <= 10
