@@ -14,22 +14,34 @@ class _Spent(Exception):
 
 
 def run(algorithm: Any, posed: Any, problem: mf.Problem, evaluations: int, seed: int) -> None:
+    from pymoo.algorithms.base.genetic import GeneticAlgorithm
+    from pymoo.core.algorithm import LoopwiseAlgorithm
     from pymoo.core.individual import Individual
     from pymoo.termination.max_eval import MaximumFunctionCallTermination
 
     evaluator, name = algorithm.evaluator, type(algorithm).__name__
     evaluate, last = evaluator.eval, evaluator.n_eval + evaluations
 
+    def room() -> int:
+        return int(min(last - evaluator.n_eval, mf.remaining(problem)))
+
     def within_budget(posed: Any, pop: Any, *arguments: Any, **options: Any) -> Any:
         members = [pop] if isinstance(pop, Individual) else pop
         new = sum("F" not in member.evaluated for member in members)
-        if new > min(last - evaluator.n_eval, mf.remaining(problem)):
+        if new > room():
             if algorithm.opt is None:
                 raise mf.InputError(f"A population of {new} needs a larger max_evaluations.")
             raise _Spent
         return evaluate(posed, pop, *arguments, **options)
 
+    def fitting_offspring() -> Any:
+        """The last generation is cut short, or a small budget would go partly unspent."""
+        offspring = breed()
+        return offspring[: room()] if offspring is not None and room() > 0 else offspring
+
     evaluator.eval = within_budget
+    if isinstance(algorithm, GeneticAlgorithm) and not isinstance(algorithm, LoopwiseAlgorithm):
+        breed, algorithm._infill = algorithm._infill, fitting_offspring
     # A trial point may overflow, and NSGA-III switches off all warnings for good.
     with np.errstate(all="ignore"), warnings.catch_warnings(), suppress(_Spent):
         try:
