@@ -2,6 +2,7 @@
 
     study.json           the Manifest
     runs/KEY.npz         a run's saved front, with its RunRecord as run.json and trace.npy
+    runs/KEY.outdated    one that is to be redone, and KEY.suspended one that may be out of date
     references/KEY.json  a GivenReference
     selections.json      the rows by which the runs were scored
 
@@ -193,18 +194,28 @@ class Folder:
     def outdated_path(self, key: str) -> Path:
         return self.run_path(key).with_suffix(".outdated")
 
-    def set_aside(self, key: str) -> None:
-        """It no longer counts, so an interrupted redo goes on. It stays until it is replaced."""
-        with suppress(FileNotFoundError):
-            self.run_path(key).replace(self.outdated_path(key))
+    def suspended_path(self, key: str) -> Path:
+        return self.run_path(key).with_suffix(".suspended")
+
+    def move(self, key: str, place: Path) -> None:
+        """Only at its `run_path` does a run count. Elsewhere it stays until it is replaced."""
+        for path in {self.suspended_path(key), self.run_path(key)} - {place}:
+            with suppress(FileNotFoundError):
+                path.replace(place)
 
     def store(self, key: str, content: bytes) -> None:
+        self.move(key, self.outdated_path(key))
         write_files({self.run_path(key): content})
         self.outdated_path(key).unlink(missing_ok=True)
 
     def record(self, key: str) -> RunRecord | None:
         """None if the run is not there, or is damaged and must be done again."""
-        path = self.run_path(key)
+        return self._record(self.run_path(key))
+
+    def suspended_record(self, key: str) -> RunRecord | None:
+        return self._record(self.suspended_path(key))
+
+    def _record(self, path: Path) -> RunRecord | None:
         try:
             members = read_archive(path)
             facts = json.loads(members[RUN_RECORD])

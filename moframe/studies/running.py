@@ -57,8 +57,8 @@ def run(
     with folder.taken(agenda.manifest, list(agenda.references.values())):
         lacking, total = backlog.lacking()
         assignments = [assignment for assignment, _ in lacking]
-        for assignment in assignments:  # or an interrupted study would mix old runs with new
-            folder.set_aside(assignment.key)
+        for key, place in backlog.places.items():
+            folder.move(key, place)
         progress(before := total - len(lacking), total)
         with closing(_perform(assignments, agenda.manifest, folder, jobs, scheduler)) as runs:
             for done, _ in enumerate(runs, before + 1):
@@ -93,6 +93,11 @@ class Backlog:
     def __init__(self, agenda: Agenda, folder: Folder, resumption: Resumption) -> None:
         self._agenda, self._folder, self._resumption = agenda, folder, resumption
         self.earlier = folder.earlier_manifest()
+        self.places: dict[str, Path] = {}
+        """Where each stored run belongs, so that an interrupted study mixes no old runs with new.
+
+        One that is only suspended is judged afresh each time, so a late `keep` still saves it.
+        """
         self._stamp, self._digest = cache(library_stamp), cache(file_digest)
         redo, manifest = resumption.redo, agenda.manifest
         self._redone = {redo} if isinstance(redo, str) else set(map(str, redo))
@@ -116,11 +121,22 @@ class Backlog:
     def _why(self, assignment: Assignment) -> str | None:
         """The reason to do a run, or None if it is done."""
         slot, key, work = assignment
-        if (record := self._folder.record(key)) is None:
-            if self._folder.outdated_path(key).exists():
+        folder = self._folder
+        if (record := folder.record(key) or folder.suspended_record(key)) is None:
+            if folder.outdated_path(key).exists():
                 return REDONE
-            damaged = self._folder.run_path(key).exists()
-            return "its file is damaged" if damaged else self._news(slot)
+            return "its file is damaged" if folder.run_path(key).exists() else self._news(slot)
+        if why := self._repetition(record, assignment):
+            self.places[key] = folder.outdated_path(key)
+        elif isinstance(work, Job) and (why := self._change(record, work)):
+            self.places[key] = folder.suspended_path(key)
+        else:
+            self.places[key] = folder.run_path(key)
+        return why
+
+    def _repetition(self, record: RunRecord, assignment: Assignment) -> str | None:
+        """The reason to do a run again even if nothing has changed."""
+        slot, _, work = assignment
         if self._redone & self._names(slot):
             return REDONE
         if not isinstance(work, Job):
@@ -131,7 +147,7 @@ class Backlog:
             return "it timed out, and now has longer"
         if self._resumption.retry and record.status != "finished":
             return f"it is to be retried ({record.status})"
-        return self._change(record, work)
+        return None
 
     def _names(self, slot: Slot) -> set[str]:
         """That of a suite or a grid stands for all of it."""

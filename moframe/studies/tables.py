@@ -153,6 +153,8 @@ def _table(
     caption = [_setting(manifest)]
     if MEASURES[measure].is_score:
         caption += [*_scoring(manifest), *_pooling(references)]
+    elif measure == "returned_hypervolume" and (outside := _outside(manifest)):
+        caption.append(f"For {outside} it is that of all rows of the files, however many.")
     caption += _limits(manifest)
     if ranks is not None and len(methods) > 1:
         caption.append(MARKS)
@@ -217,9 +219,13 @@ def _scoring(manifest: Manifest) -> list[str]:
         return [f"A run is scored by the points that it returned, at most {_by_problem(sizes)}."]
     count = _by_problem(sizes)
     sentences = [f"Of all the feasible designs that a run evaluated, the best {count} are scored."]
-    if outside := [name for name, method in manifest.methods.items() if method.fronts]:
-        sentences.append(f"For {listed(outside)} these are the rows of the files.")
+    if outside := _outside(manifest):
+        sentences.append(f"For {outside} they are chosen from the rows of the files.")
     return sentences
+
+
+def _outside(manifest: Manifest) -> str:
+    return listed(name for name, method in manifest.methods.items() if method.fronts)
 
 
 def _pooling(references: Mapping[str, Reference]) -> list[str]:

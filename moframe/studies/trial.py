@@ -153,7 +153,8 @@ def checkpoints(evaluations: int) -> NDArray[np.int_]:
 class Evaluated(NamedTuple):
     """What a trace keeps of some designs, with a row for each."""
 
-    evaluation: NDArray[np.int_]
+    spent: NDArray[np.int_]
+    """The evaluations that had been paid for when it was recorded."""
     identity: NDArray[np.int64]
     F: Array
     within_limits: NDArray[np.bool_]
@@ -206,7 +207,10 @@ class Trace:
         met = seen.within_limits & (np.abs(seen.H) <= self._rounding(front)).all(axis=1)
         met |= np.isin(seen.identity, _identities(points.x[passed]))
         met &= np.isfinite(seen.F).all(axis=1)
-        return np.vstack([np.column_stack([seen.evaluation[met], seen.F[met]]), at_end])
+        # A batch is paid for at once, so a design came at least one evaluation before the next.
+        order = np.arange(len(met))
+        evaluation = order + np.minimum.accumulate((seen.spent - order)[::-1])[::-1]
+        return np.vstack([np.column_stack([evaluation[met], seen.F[met]]), at_end])
 
     def _rounding(self, front: Front) -> Array:
         """How far each equality moves with x's last digits, in the middle of the front.
@@ -246,10 +250,9 @@ class Trace:
         self._digest.update(np.hstack([X, values])[asked].tobytes())
         k = self._problem.n_obj
         F, G, H = np.split(values, [k, k + self._problem.n_ieq_constr], axis=1)
-        evaluation = np.repeat(spent - sizes.cumsum(), sizes) + np.arange(1, len(X) + 1)
         within_limits = self._problem.are_designs(X) & ((G <= 0) & (-np.inf < G)).all(axis=1)
         self._judged.append(
-            Evaluated(evaluation, _identities(X), F.copy(), within_limits, H.copy())
+            Evaluated(np.repeat(spent, sizes), _identities(X), F.copy(), within_limits, H.copy())
         )
 
 

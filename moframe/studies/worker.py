@@ -27,7 +27,9 @@ from moframe.studies.trial import Settings, perform
 from moframe.support.clock import clock
 from moframe.workers.child import Parent
 from moframe.workers.sources import (
+    Home,
     file_digest,
+    home_of,
     libraries_in_use,
     library_stamp,
     plugin_packages,
@@ -83,7 +85,7 @@ def _answer(watchdog: "Watchdog", auditor: "Auditor", posed: bytes, request: Any
     return record.encode(front)
 
 
-_stamp = cache(library_stamp)
+_stamp, _home = cache(library_stamp), cache(home_of)
 
 
 @cache
@@ -97,6 +99,14 @@ def _require(sources: tuple[tuple[str, str], ...]) -> None:
 def _versions() -> dict[str, str]:
     names = dict.fromkeys([*LIBRARIES, *sorted(plugin_packages().values())])
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
+
+
+class AuditedEnvironment(os._Environ):  # type: ignore[type-arg]
+    """Python has no audit event of its own for reading a variable."""
+
+    def __getitem__(self, name: str) -> Any:
+        sys.audit("moframe.getenv", name)
+        return super().__getitem__(name)
 
 
 class Auditor:
@@ -115,6 +125,7 @@ class Auditor:
         self._listening = False
         self._started = 0.0
         sys.addaudithook(self._hear)
+        os.environ.__class__ = AuditedEnvironment
 
     @contextmanager
     def watching(self, problem: bytes, method: bytes) -> Iterator[None]:
@@ -153,11 +164,20 @@ class Auditor:
                 self._opened[self._owner()].add(path)
         elif name in UNSEEN and not clock.pauses:  # libraries look around as they are imported
             self._doubts[self._owner()] = UNSEEN[name]
+        elif name == "moframe.getenv":  # its value may be a secret, of which no trace is stored
+            reader = next(m for m in _callers() if m not in ("os", "collections.abc"))
+            if _home(reader) is not Home.LIBRARY:
+                self._doubts[self._owner()] = f"reads {arguments[0]} from the environment"
 
     def _owner(self) -> int:
-        modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
         problem, method = self._owners
-        return problem if any(m.startswith("moframe.evaluation.") for m in modules) else method
+        return problem if any(m.startswith("moframe.evaluation.") for m in _callers()) else method
+
+
+def _callers() -> Iterator[str]:
+    """The modules on the stack beside this one, from the innermost."""
+    frames = (frame for frame, _ in walk_stack(sys._getframe()) if frame.f_globals is not globals())
+    return (frame.f_globals.get("__name__", "") for frame in frames)
 
 
 class Watchdog(event.Listener):  # type: ignore[misc]

@@ -106,8 +106,16 @@ def test_what_a_method_returns_does_not_change_its_score():
     results = mf.Study({"p": problem}, methods, seeds=1, points=5, max_evaluations=80).run("out")
     one, two = results.runs.itertuples()
     assert one.hypervolume == two.hypervolume > one.returned_hypervolume != two.returned_hypervolume
-    evaluations = results.trace("p", "one", 0).evaluation
-    assert set(evaluations[evaluations <= 40]) == {i + 1 for i in range(40) if i % 3 != 2}
+    evaluations = results.trace("p", "one", 0).evaluation - 1  # that of the constraint's length
+    assert set(evaluations[evaluations.between(1, 40)]) == {i + 1 for i in range(40) if i % 3 != 2}
+
+
+@pytest.mark.parametrize("solver", ["nsga2", "nsga3", "sms-emoa", "moead"])
+def test_a_rival_spends_a_budget_that_is_no_whole_number_of_generations(solver):
+    problem = mf.FunctionProblem(
+        [lambda x: x @ x, lambda x: (x - 1) @ (x - 1)], 3, lower=-2, upper=2
+    )
+    assert mf.solve(problem, solver, points=40, max_evaluations=100).evaluations == 100
 
 
 def test_far_strays_take_no_place_from_designs_that_add_volume():

@@ -3,6 +3,7 @@
 import collections
 import functools
 import logging
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -133,6 +134,27 @@ def test_files_programs_and_upgrades():
         assert why()[0] == ["plain", f"{library} has changed"]
         assert record.libraries[library] == sources.library_stamp(library)
         assert why(keep=True) == []
+
+
+def test_a_variable_of_the_environment_leaves_a_doubt_and_a_late_keep_saves_the_runs(monkeypatch):
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    functions = [lambda x: float(os.getenv("PRICE")) * x[0], lambda x: -x[0]]
+    problem = mf.FunctionProblem(functions, 1, lower=0.5, upper=1)
+    study = mf.Study({"p": problem}, {"m": "nsga2"}, seeds=2, points=3, max_evaluations=6)
+    monkeypatch.setenv("PRICE", "1")
+    first = study.run("out").runs
+    monkeypatch.setenv("PRICE", "100")
+    with pytest.raises(KeyboardInterrupt):
+        study.run("out", progress=stop)
+    assert set(mf.load_study("out").runs.status) == {"missing"}
+    assert set(study.dry_run("out").why) == {
+        "it may have changed, as it reads PRICE from the environment"
+    }
+    pd.testing.assert_frame_equal(study.run("out", keep=True).runs, first)
+    assert study.run("out").front("p", "m", 1).F[:, 0].min() >= 50
+    assert {path.suffix for path in Path("out/runs").iterdir()} == {".npz"}
 
 
 def test_an_edit_of_a_bundled_method_changes_moframes_stamp(monkeypatch):

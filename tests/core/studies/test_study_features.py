@@ -254,7 +254,8 @@ def test_anytime_scores_equal_those_of_each_prefix():
     results = study({"p": case}, {"sampling": sampling(), "default": "auto"}).run("out")
     anytime, needed = pd.read_csv("out/anytime.csv"), []
     for seed in (0, 1):
-        X = np.random.default_rng(seed).random((120, 2))
+        # The start comes first, to show the constraint's length.
+        X = np.vstack([case.problem.start, np.random.default_rng(seed).random((119, 2))])
         F, feasible = np.column_stack([10 * X[:, 0], 2 * X[:, 0] - X[:, 1]]), X[:, 1] >= 0.05
         rows = anytime[(anytime.method == "sampling") & (anytime.seed == seed)]
         expected = np.array([share(F[:n][feasible[:n]]) for n in rows.evaluations])
