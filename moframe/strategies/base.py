@@ -17,6 +17,8 @@ from moframe.runs.record import Finding
 from moframe.runs.run import Run
 from moframe.support.inputs import Array
 
+REQUESTS = ("parameters", "placement", "tol", "all", "within", "asynchronous")
+
 
 class Strategy(ABC):
     """The base class of strategies, which decide what to solve or evaluate to get a front.
@@ -25,7 +27,7 @@ class Strategy(ABC):
     """
 
     takes: ClassVar[Collection[str]] = ()
-    """Which of "parameters", "placement", "tol", "all", "within" and "asynchronous" it follows."""
+    """Which of the `REQUESTS` it follows."""
     needs_solver: ClassVar[bool] = True
     """Whether it asks for solves. It then gets no plan without a solver of subproblems."""
 

@@ -116,6 +116,14 @@ def global_cases() -> Iterator[tuple[str, Problem]]:
     yield from _knapsack("a knapsack", items=12, integers=True).items()
 
 
+def whole_box(integers: bool) -> Problem:
+    """Every design is on the front, whose ends are two opposite corners of the box."""
+    lower, upper = np.array([1.0, 0.0, -4.0]), np.array([3.0, 1.0, 5.0])
+    values = [lambda x, c=c: np.abs(x - c) @ (1 / (upper - lower)) for c in (lower, upper)]
+    flags = [integers, integers, False]
+    return FunctionProblem(values, 3, lower=lower, upper=upper, integers=flags)
+
+
 def strategy_cases() -> dict[str, Problem]:
     bowls = smooth_cases()
     concave = [lambda x: x[0], lambda x: 1 - x[0] ** 2 + (x[1] - 0.3) ** 2]

@@ -1,11 +1,13 @@
 """Checks of a problem: each thing that it claims is tried at sample points."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cache, partial
+from itertools import chain
 
 import numpy as np
 
-from moframe.errors import InputError
+from moframe.errors import InputError, Refusal
 from moframe.fronts.indicators import spans
 from moframe.problems.base import Problem, ReferenceFront
 from moframe.registry.lookup import as_problem
@@ -27,6 +29,7 @@ CHECKS = (
     "reference front",
 )
 SAMPLES = 60
+SEARCH = 1000  # evaluations, for designs near the front
 TOLERANCE = 1e-7
 
 
@@ -194,21 +197,29 @@ def _bounds(report: Report, problem: Problem, X: Array, values: Array) -> None:
     for rows in (np.arange(len(members)), rng.permutation(len(members))):  # also for poor answers
         X, f = members.x[rows], members.f[rows] * problem.signs
         claims.append(problem.lower_bounds(members.weights, caps, X, f, None))
-    for *w, least in np.vstack([planes for planes in claims if planes is not None]):
+    for *w, least in chain.from_iterable(planes for planes in claims if planes is not None):
         reached = ((F + slack) @ w).min()
         evidence = f"it claims that {np.array(w)}·F >= {least:.9g}, but {reached:.9g} is feasible"
         report.require("lower bound", not least > reached, evidence)
 
 
 def _reference(report: Report, problem: Problem, X: Array, values: Array) -> None:
-    """No feasible sample may beat one of its points by far, as all do under a wrong sign."""
+    """No feasible design may beat one of its points by far. Random ones are seldom near enough."""
     if (given := problem.reference_front()) is None or isinstance(given, ReferenceFront):
         return
     k, front = problem.n_obj, np.asarray(given, float)
     F = values[(values[:, k:] <= 0).all(axis=1) & (problem.n_eq_constr == 0), :k]
-    beaten = (F[:, None] + 0.01 * spans(front) < front).all(axis=2).any(axis=0)
-    evidence = f"a sample beats its point {front[beaten.argmax()]}; negate a maximized objective"
-    report.require("reference front", not beaten.any(), evidence)
+    with suppress(Refusal):
+        F = np.vstack([F, solve(problem, points=20, max_evaluations=SEARCH).F * problem.signs])
+    if len(F) == 0:
+        return
+    leads = ((front - F[:, None]) / spans(front)).min(axis=2)
+    i, j = np.unravel_index(leads.argmax(), leads.shape)
+    evidence = (
+        f"the feasible {F[i]} beats its point {front[j]}; "
+        "keep the objectives' order, and negate one that is maximized"
+    )
+    report.require("reference front", leads[i, j] <= 0.01, evidence)
 
 
 def _agree(a: Array, b: Array) -> bool:

@@ -5,8 +5,11 @@ import threading
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import takewhile
 from math import inf
 from time import monotonic
+from traceback import walk_stack
+from types import FrameType
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +26,7 @@ class Pace(NamedTuple):
 
 
 UNHURRIED = Pace()
+FRAGILE = ("importlib", "numba", "llvmlite")  # an exception leaves their work half done
 
 
 class OutOfTime(BaseException):
@@ -55,7 +59,8 @@ class Report:
         One trial may take half of the time that is left, so that a hang costs only itself.
         """
         deadline = monotonic() + pace.seconds
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
+        one_line = np.printoptions(linewidth=1000, threshold=12)
+        with warnings.catch_warnings(), np.errstate(all="ignore"), one_line:
             warnings.simplefilter("ignore", MoframeWarning)
             for done, (where, trial) in enumerate(trials.items(), 1):
                 try:
@@ -94,8 +99,10 @@ class Report:
 def _limited(seconds: float) -> Iterator[None]:
     """Where there is no alarm signal, a trial that has begun goes on to its end."""
 
-    def ring(*_: object) -> None:
-        raise OutOfTime
+    def ring(_: int, frame: FrameType | None) -> None:
+        stack = (each.f_globals.get("__name__", "") for each, _ in walk_stack(frame))
+        if not any(module.startswith(FRAGILE) for module in takewhile(__name__.__ne__, stack)):
+            raise OutOfTime
 
     if seconds < 0.1:
         raise OutOfTime
@@ -104,7 +111,7 @@ def _limited(seconds: float) -> Iterator[None]:
         yield
         return
     before = signal.signal(signal.SIGALRM, ring)
-    signal.setitimer(signal.ITIMER_REAL, seconds, 1.0)  # and again, should it be swallowed
+    signal.setitimer(signal.ITIMER_REAL, seconds, 0.2)  # and again, until it is heard
     try:
         yield
     finally:

@@ -1,6 +1,6 @@
 """Checks of a solver. Its answers are judged by the core, and challenged by the other solvers."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -19,7 +19,7 @@ from moframe.support.inputs import Array
 from moframe.testing import harness
 from moframe.testing.cases import global_cases, grid, other_cases, smooth_cases
 from moframe.testing.populations import CHECKS as POPULATION_CHECKS
-from moframe.testing.populations import try_population
+from moframe.testing.populations import population_trials
 from moframe.testing.report import UNHURRIED, Pace, Report
 
 CHECKS = (
@@ -54,13 +54,15 @@ def examine_solver(
     own = {label: as_problem(problem) for label, problem in (problems or {}).items()}
     is_global = isinstance(made, Solver) and (made.exact or made.globally_optimal)
     cases = dict(global_cases() if is_global else ()) | smooth | dict(other_cases()) | own
-    trials: dict[str, Callable[[], None]] = {}
-    for label, problem in cases.items():
-        if isinstance(made, PopulationSolver):
-            trials[f"on {label}"] = partial(try_population, report, made, f"on {label}", problem)
-        else:
-            trial = Trial(report, made, label, problem, label in smooth, label not in own)
-            trials[f"on {label}"] = trial.run
+    if isinstance(made, PopulationSolver):
+        trials = population_trials(report, made, cases)
+    else:
+        trials = {
+            f"on {label}": Trial(
+                report, made, label, problem, label in smooth, label not in own
+            ).run
+            for label, problem in cases.items()
+        }
     report.run(trials, pace)
     if not ("constraints" in {*report.applied, *skip} or report.faults or report.unfinished):
         report.require("runs", False, "it solved no problem; pass some that it takes")

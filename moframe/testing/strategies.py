@@ -17,17 +17,17 @@ from moframe.problems.base import Problem
 from moframe.registry.lookup import as_problem
 from moframe.scalarizations.weighting import Weighting
 from moframe.solving import solve
-from moframe.strategies.base import Strategy
+from moframe.strategies.base import REQUESTS, Strategy
 from moframe.support.output import counted
 from moframe.testing.cases import strategy_cases
 from moframe.testing.harness import strategy_of
 from moframe.testing.report import UNHURRIED, Pace, Report
 
 CHECKS = ("runs", "points", "spread", "budget", "input", "seed", "takes")
-REQUESTS = ("parameters", "placement", "tol", "all", "within")
 POINTS, EVALUATIONS, SECONDS = 8, 3000, 60.0
 TOL = 0.05
 WIDEST_GAP = 0.35  # of the ranges, by which a front of two objectives may miss a true point
+MANY, WIDEST_HOLE = 24, 0.4  # points, and the share of the front's length between two of them
 
 
 def check_strategy(
@@ -97,15 +97,18 @@ def _try(
     report.require("points", len(front) > 0, f"{where} it found no feasible point: {_why(front)}")
     if len(front) and "scalarization" not in settings and not _cut_short(front):
         fault = _shortfall(problem, front, _solve(problem, points=settings["points"]))
+        fault = fault or _hole(problem, strategy, settings)
         report.require("spread", not fault, f"{where} {fault}")
 
-    # Stopped halfway, it must let the core end the run, and leave what it had.
+    def ends_openly(budget: int) -> bool:
+        short = _solve(problem, strategy, **settings, max_evaluations=budget)
+        return short.ending == "max_evaluations" or short.evaluations < budget
+
+    # Stopped halfway, it must let the core end the run. By chance one budget may just suffice.
     half = max(front.evaluations // 2, 2 * settings["points"] + problem.n_var)
     if half < front.evaluations:
-        short = _solve(problem, strategy, **settings, max_evaluations=half)
         evidence = f"{where} it hid that its budget ran out; let that exception pass"
-        honest = short.ending == "max_evaluations" or short.evaluations < half
-        report.require("budget", honest, evidence)
+        report.require("budget", ends_openly(half) or ends_openly(half - 1), evidence)
 
 
 def _cut_short(front: Front) -> bool:
@@ -128,6 +131,20 @@ def _shortfall(problem: Problem, front: Front, usual: Front) -> str:
     if curved and problem.n_obj == 2 and miss > WIDEST_GAP:
         return f"it misses a part of the front by {miss:.0%} of the ranges"
     return ""
+
+
+def _hole(problem: Problem, strategy: Strategy, settings: dict[str, Any]) -> str:
+    """With many points even a crude placement fills a curved convex front, which has no gaps."""
+    if not problem.convex or problem.algebraic or problem.n_obj != 2:
+        return ""
+    front = _solve(problem, strategy, **settings | {"points": MANY})
+    if front.partial or 2 * len(front) < MANY:
+        return ""
+    F = front.F[np.argsort(front.F[:, 0])]
+    steps = np.linalg.norm(np.diff(F, axis=0) / np.ptp(F, axis=0), axis=1)
+    if (share := steps.max() / steps.sum()) <= WIDEST_HOLE:
+        return ""
+    return f"its {len(F)} points leave a hole of {share:.0%} of the front after {F[steps.argmax()]}"
 
 
 def _follows_parameters(problem: Problem, strategy: Strategy) -> str:

@@ -1,6 +1,7 @@
 """`moframe.testing`: every bundled plugin passes, and each deliberate fault is caught."""
 
 import re
+import sys
 import time
 from copy import copy
 from dataclasses import dataclass, replace
@@ -53,6 +54,22 @@ def test_a_solver_that_hangs_is_left_unjudged():
     report = examine_solver(Asleep(), pace=Pace(seconds=1))
     assert (report.faults, report.unfinished[0]) == ({}, "on two quadratics")
     assert "is checked only in part" in str(report)
+
+
+def test_the_time_limit_lets_an_import_finish(monkeypatch, tmp_path):
+    (tmp_path / "slow_to_load.py").write_text("import time\ntime.sleep(0.5)")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    class Importing(mf.Solver):
+        def refusal(self, subproblem):
+            import slow_to_load
+
+            slow_to_load.time.sleep(1000)
+
+        solve = None
+
+    assert examine_solver(Importing(), pace=Pace(seconds=0.6)).unfinished
+    assert sys.modules.pop("slow_to_load")
 
 
 class Honest(mf.Solver):
@@ -345,6 +362,12 @@ def test_a_reference_front_in_the_users_signs_is_caught():
     for front, faults in ((true, []), (true * [1, -1], ["reference front"])):
         problem.reference_front = front.copy
         assert list(examine_problem(problem).faults) == faults
+
+
+def test_a_wrong_reference_front_is_caught_where_random_designs_are_far_from_it():
+    problem = mf.get_problem("pymoo", name="zdt3")
+    problem.reference_front = problem.reference_front()[:, ::-1].copy
+    assert list(examine_problem(problem).faults) == ["reference front"]
 
 
 def test_a_wrong_gradient_proves_nothing():

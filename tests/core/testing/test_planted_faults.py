@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -24,12 +25,27 @@ def bundled(kind, name, **members):
     return type(base.__name__, (base,), changed)
 
 
-def lbfgs(old, new):
-    """The example, with an edit."""
-    source = (ROOT / "examples/moframe-lbfgs/moframe_lbfgs.py").read_text("utf-8")
-    assert old in source
-    exec(source.replace(old, new), names := {"__name__": __name__})
-    return names["LBFGS"]
+def edited(file, name, old, new, /, **options):
+    """A function that makes the plugin from a copy of its source, with an edit."""
+
+    def make():
+        source = (ROOT / file).read_text("utf-8")
+        assert old in source
+        exec(source.replace(old, new), names := {"__name__": __name__})
+        return names[name](**options)
+
+    return make
+
+
+lbfgs = partial(edited, "examples/moframe-lbfgs/moframe_lbfgs.py", "LBFGS")
+
+
+def optuna(old, new):
+    def make():
+        pytest.importorskip("optuna")
+        return edited("examples/moframe-optuna/moframe_optuna.py", "Optuna", old, new)()
+
+    return make
 
 
 def blind(problem, columns):
@@ -194,11 +210,94 @@ PENALTIES = {
     "half the mix": (bundled("penalty", L2, mix=(0, 1)), "mix", "(0, 1)"),
     "no steepest slope": (bundled("penalty", L1, steepest=np.inf), "steepest", "too wide"),
 }
+# These ten were chosen without sight of the checks.
+SOLVERS["bounds that are not scaled"] = (
+    lbfgs("form.lower, form.upper", "subproblem.problem.lower, subproblem.problem.upper"),
+    "converged",
+    "active bounds",
+)
+SOLVERS["equalities as inequalities"] = (
+    edited("plugins/moframe_scipy/slsqp.py", "SLSQP", '"type": "eq"', '"type": "ineq"'),
+    "status",
+    "two planes",
+)
+SCALARIZATIONS = {
+    "ranges as weights": (
+        edited("moframe/scalarizations/chebyshev.py", "Chebyshev", "1 / np.ptp(gap", "np.ptp(gap"),
+        "aim",
+        "aimed between",
+    )
+}
+PROBLEMS = {
+    "a gradient without its first term": (
+        edited(
+            "examples/moframe-lbfgs/denoising.py",
+            "problem",
+            "prepend=0), append",
+            "prepend=x[0]), append",
+        ),
+        "subgradient",
+        "roughness",
+    )
+}
+LOSSES["a forgotten claim"] = (
+    edited(
+        "plugins/moframe_regression/losses/poisson.py",
+        "Poisson",
+        'link, is_attained = "log", False',
+        'link = "log"',
+    ),
+    "is_attained",
+    "the target 0",
+)
+PENALTIES["the slope at 0 as the steepest"] = (
+    edited(
+        "plugins/moframe_regression/penalties/elastic.py",
+        "Elastic",
+        "1.0 if self.l1_ratio == 1 else",
+        "self.l1_ratio or",
+    ),
+    "steepest",
+    "beyond steepest",
+)
+SOLVERS["one whole number too few"] = (
+    optuna("int(low), int(high), log", "int(low), int(high) - 1, log"),
+    "reach",
+    "only from 1 to 2",
+)
+SOLVERS["parents with each other's values"] = (
+    edited(
+        "plugins/moframe_pymoo/algorithms.py",
+        "NSGA2",
+        "X=task.parents.X",
+        "X=np.sort(task.parents.X, axis=0)",
+    ),
+    "values",
+    "task.parents",
+)
+STRATEGIES["the smallest box first"] = (
+    edited("moframe/strategies/largest_box.py", "LargestBox", "-side.prod()", "side.prod()"),
+    "spread",
+    "a hole",
+)
+PROBLEMS["a reference front in the other order"] = (
+    edited(
+        "plugins/moframe_pymoo/problems.py",
+        "catalogue",
+        "is None else F\n",
+        "is None else F[:, ::-1]\n",
+        name="wfg4",
+        n_var=8,
+        n_obj=2,
+    ),
+    "reference front",
+    "order",
+)
 FAULTS = {
     f"{kind}: {name}": (getattr(testing, f"examine_{kind}"), *fault)
     for kind, faults in zip(
-        ["solver", "strategy", "loss", "penalty"],
-        [SOLVERS, STRATEGIES, LOSSES, PENALTIES],
+        ["solver", "strategy", "scalarization", "problem", "loss", "penalty"],
+        [SOLVERS, STRATEGIES, SCALARIZATIONS, PROBLEMS, LOSSES, PENALTIES],
         strict=True,
     )
     for name, fault in faults.items()
