@@ -1,17 +1,13 @@
 """The default search on COCO's bbob-biobj beside its peers: the study in examples/moframe-optuna.
 
 Install that plugin first. The runs are kept in the folder that is named, so it can be resumed.
-A peer is credited with the best 40 of all designs that it has evaluated, and not only with its
-last population.
 """
 
 import sys
 from dataclasses import replace
 from pathlib import Path
 
-import moocore
 import numpy as np
-import pandas as pd
 
 import moframe as mf
 from timing import header, row
@@ -20,21 +16,9 @@ STUDY = mf.Study.read(Path(__file__).parents[1] / "moframe-optuna/study.toml")
 LEVEL = 0.005
 
 
-def best_of_all(results, run) -> float:
-    F = results.trace(run.problem, run.method, run.seed, run.max_evaluations).to_numpy()[:, 1:]
-    reference = results.references[run.problem]
-    F = moocore.filter_dominated(F)
-    F = F[(reference.point > F).all(axis=1)]
-    return reference.scores(F[mf.thin(F, STUDY.points)])["hypervolume"]
-
-
 def compare(results, problems: list[str]) -> None:
     runs = results.runs[results.runs.problem.isin(problems)]
-    peers = runs[runs.method != "default"]
-    peers = peers.assign(hypervolume=[best_of_all(results, run) for run in peers.itertuples()])
-    medians = pd.concat([runs[runs.method == "default"], peers]).pivot_table(
-        "hypervolume", ["problem", "max_evaluations"], "method", "median"
-    )
+    medians = runs.pivot_table("hypervolume", ["problem", "max_evaluations"], "method", "median")
     own = medians.pop("default").unstack().loc[problems]
     best = medians.max(axis=1).unstack().loc[problems]
     header("Problem", *(f"{budget:,}" for budget in own.columns))
@@ -47,11 +31,9 @@ def compare(results, problems: list[str]) -> None:
 if __name__ == "__main__":
     folder = Path(sys.argv[1] if sys.argv[1:] else "results")
     results = STUDY.run(folder / "peers", jobs=2)
-    tuned = [
-        name for name, case in results.manifest["problems"].items() if case["entry"] == "tuned"
-    ]
+    tuned = [name for name, case in results.manifest.problems.items() if case.entry == "tuned"]
     compare(results, tuned)
-    compare(results, sorted(results.manifest["problems"].keys() - set(tuned)))
+    compare(results, sorted(results.manifest.problems.keys() - set(tuned)))
 
     batches = replace(
         STUDY, problems={"tuned": STUDY.problems["tuned"]}, max_evaluations=300,
