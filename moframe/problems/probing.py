@@ -65,7 +65,8 @@ def natural_lengths(problem: Probed, guess: Array) -> Array:
 
     Along one axis from the start, sooner or later things happen: an objective stops falling, or a
     constraint or bound is crossed. Steps grow tenfold, and the length is the median event's step.
-    The bounds count only as a pair, as a start may lie just beside one, or 1e9 stand for none.
+    A start may lie just beside many constraints, so they count as one. The bounds count only as a
+    pair, for the same reason, and since 1e9 may stand for none.
     """
     at_start = _values(problem, problem.start[None])[0]
     events = [_events(problem, at_start, j, length) for j, length in enumerate(guess)]
@@ -95,17 +96,21 @@ def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[floa
     # Go down until nothing has happened that very short steps show to be ahead, and then up.
     short = [d for d in (-4, -10, -DECADES) if 10.0**d * guess > least_steps(problem.start[j])]
     ahead = np.any([p for d in short if (p := pending(d)) is not None], axis=0)
-    decade, events = 0, list[float]()
+    decade, k = 0, problem.n_obj
     while decade > -DECADES and ((before := pending(decade)) is None or (ahead & ~before).any()):
         decade -= 1
-    while decade < DECADES and (before := pending(decade)) is not None:
-        if not before[-1]:
-            nearer = min(problem.start[j] - problem.lower[j], problem.upper[j] - problem.start[j])
-            return [*events, nearer / guess] if events else []
-        if (events and not before[:-1].any()) or (after := pending(decade + 1)) is None:
+    factors = np.zeros(len(at_start) + 1)
+    while decade < DECADES and (before := pending(decade)) is not None and before[-1]:
+        if (factors.any() and not before[:-1].any()) or (after := pending(decade + 1)) is None:
             break
         decade += 1
-        events += [10.0**decade] * np.count_nonzero(before & ~after)
+        factors[before & ~after] = 10.0**decade
+    events: list[float] = factors[:k][factors[:k] > 0].tolist()
+    if crossings := [factor for factor in factors[k:-1].tolist() if factor]:
+        events.append(median_high(crossings))
+    if factors[-1]:
+        nearer = min(problem.start[j] - problem.lower[j], problem.upper[j] - problem.start[j])
+        events += [nearer / guess, factors[-1]]
     return events
 
 
