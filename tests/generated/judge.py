@@ -312,7 +312,7 @@ def ending(seen):
     may_be_whole = front.complete or (seen.searched and front.ending == "max_evaluations")
     if front.partial == (front.ending == "finished") and not (may_be_whole and not front.partial):
         yield f"ending: {front.ending}, but partial is {front.partial}"
-    if way == "interrupt" and front.partial and not trial.warnings:
+    if front.ending == "interrupt" and front.partial and not trial.warnings:
         yield "ending: Ctrl-C has given no warning"
 
 
