@@ -247,7 +247,7 @@ class WithKnownEnds(CheckedSession):
     def _among(self, batch: Subproblems) -> dict[int, Array]:
         """The answer to each subproblem that asks for an end."""
         caps, capped = batch.caps, batch.caps < inf
-        if self._exact and not capped.any():
+        if not capped.any() and (self._exact or batch.weights.all()):
             return {}
         alone = np.zeros_like(capped)
         if not self._exact:

@@ -6,8 +6,9 @@ pieces while the other pieces stay <= 0 and u stays behind the walls.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from math import isfinite
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -92,7 +93,9 @@ class Oracle:
 
     def point(self, u: Array) -> Array:
         """The design x that u stands for."""
-        x: Array = self.origin + self.basis.dot(u)
+        return self._clipped(self.origin + self.basis.dot(u))
+
+    def _clipped(self, x: Array) -> Array:
         return np.minimum(np.maximum(x, self.lower), self.upper) if self._bounded else x
 
     def __call__(self, u: Array) -> Sample:
@@ -101,12 +104,18 @@ class Oracle:
     def at(self, x: Array, growth: float = 1.0) -> Self:
         """The same task seen from x, with a ball `growth` times as large as a first guess."""
         basis, margin = self.basis * growth, self.margin / growth
-        return replace(self, origin=x, basis=basis, margin=margin, enclosed=False)
+        return self._moved(origin=x, basis=basis, margin=margin, enclosed=False)
 
     def within(self, region: Array) -> Self:
         """The same task in a unit ball that is proved to hold a minimizer."""
-        oracle = replace(self, basis=np.ascontiguousarray(region), enclosed=True)
-        vars(oracle)["_at_origin"] = self._at_origin
+        basis = np.ascontiguousarray(region)
+        return self._moved(basis=basis, enclosed=True, _at_origin=self._at_origin)
+
+    def _moved(self, **changes: object) -> Self:
+        """`replace`, which would take as long as several iterations, and forget `_bounded`."""
+        oracle, own = object.__new__(type(self)), vars(self)
+        kept = {name: own[name] for name in self.__dataclass_fields__}
+        vars(oracle).update(kept, _bounded=self._bounded, **changes)
         return oracle
 
     @cached_property
@@ -116,15 +125,16 @@ class Oracle:
 
     @property
     def defined(self) -> bool:
-        return all(np.isfinite(part).all() for part in self._at_origin)
+        values, jacobian = self._at_origin
+        return all(map(isfinite, values.tolist())) and bool(np.isfinite(jacobian).all())
 
     @cached_property
     def rounding(self) -> Array:
         """About how much rounding changes each piece near the origin. No less can be proved."""
         values, jacobian = self._at_origin
-        magnitudes = np.abs(values) + np.abs(jacobian) @ np.abs(self.origin)
+        magnitudes = np.abs(values) + np.abs(jacobian).dot(np.abs(self.origin))
         errors = EPSILON * magnitudes + self.noise
-        return np.asarray(np.abs(self.mix) @ errors + EPSILON * np.abs(self.offset))
+        return np.asarray(np.abs(self.mix).dot(errors) + EPSILON * np.abs(self.offset))
 
     @property
     def clearance(self) -> Array:
@@ -146,12 +156,12 @@ class Oracle:
     @cached_property
     def hessians(self) -> tuple[Array, Array]:
         """(shares, H): piece k minus ½ Σⱼ shares[k, j]·uᵀH[j]u is convex."""
-        used = [j for j in self.curvatures if self.mix[:, j].any()]
+        used = [j for j in self.curvatures if any(self.mix[:, j].tolist())]
         H = np.empty((len(used), self.n, self.n))
-        for hessian, j in zip(H, used, strict=True):
-            factor = self.curvatures[j] @ self.basis
-            hessian[:] = 2 * (factor.T @ factor)
-        return np.ascontiguousarray(self.mix[:, used]), H
+        for h, j in enumerate(used):
+            factor = self.curvatures[j].dot(self.basis)
+            H[h] = factor.T.dot(factor)
+        return self.mix.take(used, axis=1), 2 * H
 
     @property
     def pointer(self) -> Callable[..., None] | None:
@@ -164,7 +174,7 @@ class Oracle:
 
     @cached_property
     def _at_origin(self) -> tuple[Array, Array]:
-        return self._linearize(self.point(np.zeros(self.n)))
+        return self._linearize(self._clipped(self.origin.copy()))
 
     def _linearize(self, x: Array) -> tuple[Array, Array]:
         if not self.kernel.counted:

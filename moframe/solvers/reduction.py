@@ -6,6 +6,7 @@ to the region that the problem proves.
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import isfinite
 from typing import TypeAlias
 
 import numpy as np
@@ -36,16 +37,19 @@ def reduce(subproblem: Subproblem, frame: Frame) -> Oracle:
     """The subproblem on the null space of its equalities, seen in a frame."""
     problem = subproblem.problem
     n_obj, n_unequal = problem.n_obj, problem.n_obj + problem.n_ieq_constr
-    limits = np.concatenate([subproblem.caps, np.zeros(problem.n_ieq_constr)])
-    limited = np.flatnonzero(np.isfinite(limits))
+    limits = subproblem.caps.tolist() + [0.0] * problem.n_ieq_constr
+    limited = [j for j, limit in enumerate(limits) if isfinite(limit)]
     n_rows = len(subproblem.W)
     mix = np.zeros((n_rows + len(limited), problem.n_values))
     mix[:n_rows, :n_obj] = subproblem.W
-    mix[n_rows + np.arange(len(limited)), limited] = 1
-    offset = np.concatenate([subproblem.c, -limits[limited]])
+    for row, j in enumerate(limited, n_rows):
+        mix[row, j] = 1
+    offset = np.array(subproblem.c.tolist() + [-limits[j] for j in limited], float)
 
     origin = frame.centre
-    basis = np.diag(frame.zoom * problem.variable_scales)[:, problem.lower < problem.upper]
+    basis = np.diag(frame.zoom * problem.variable_scales)
+    if problem.bounded:
+        basis = basis[:, problem.lower < problem.upper]
     if problem.n_eq_constr:
         slopes = problem.jacobian(origin.copy())[n_unequal:]
         scales = np.linalg.norm(slopes @ basis, axis=1)
@@ -130,13 +134,9 @@ def narrow(anchor: Oracle, subproblem: Subproblem) -> Oracle:
 
 
 def _is_better(warm: Oracle, anchor: Oracle) -> bool:
-    rows, constraints = slice(anchor.n_rows), slice(anchor.n_rows, None)
-    new, old = warm.first.values, anchor.first.values
-    return bool(
-        warm.defined
-        and new[rows].max() < old[rows].max()
-        and (new[constraints] < old[constraints] / 20).all()
-    )
+    rows, new, old = anchor.n_rows, warm.first.values.tolist(), anchor.first.values.tolist()
+    is_inside = all(a < b / 20 for a, b in zip(new[rows:], old[rows:], strict=True))
+    return warm.defined and max(new[:rows]) < max(old[:rows]) and is_inside
 
 
 def _along(basis: Array, normals: Array) -> Array:

@@ -7,6 +7,7 @@ Pedersen and Ruzika (Operations Research Letters 35, 2007), with any scalarizati
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import prod
 
 import numpy as np
 
@@ -61,12 +62,13 @@ class LargestBox(Strategy):
             if not point.feasible:
                 continue
             halves = [(box.left, point), (point, box.right)]
-            sides = [(right.f - left.f) * [1, -1] / ranges for left, right in halves]
+            steps = np.array([point.f - box.left.f, box.right.f - point.f]) / ranges
+            sides = [(width, -fall) for width, fall in steps.tolist()]
             # An answer outside the box, or at a corner, closes the gap: asking again is no use.
-            if all(side.min() >= 0 and side.max() > RESOLUTION for side in sides):
+            if all(min(side) >= 0 and max(side) > RESOLUTION for side in sides):
                 for (left, right), side in zip(halves, sides, strict=True):
-                    if side.min() > 0:
-                        heapq.heappush(boxes, Box(-side.prod(), left, right, flat, certificate))
+                    if min(side) > 0:
+                        heapq.heappush(boxes, Box(-prod(side), left, right, flat, certificate))
 
 
 def _inside(run: Run, box: Box, ranges: Array) -> tuple[Point, bool, Array | None]:

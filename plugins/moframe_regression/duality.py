@@ -37,6 +37,8 @@ class Duality:
         ignored[system.free] = True
         self._slack[ignored] = np.inf
         self._inverse_scales = 1 / np.maximum(system.units * system.factors, 1e-200)
+        self._is_plain_ridge = system.q == 2 and system.limits is None
+        self._inverse_ridge_scales = 1 / np.maximum(system.scales, 1e-200)
 
     def planes(
         self, lambdas: mf.Array, caps: mf.Array, Y: mf.Array, sizes: mf.Array,
@@ -124,7 +126,12 @@ class Duality:
         least = system.dual_values(thetas if shrink.min() == 1 else thetas * shrink)
         if system.q == 1 and system.limits is None:  # the conjugate of a norm is 0
             return least
-        G, prices = np.copysign(np.maximum(np.abs(G) - self._slack, 0), G) * shrink, prices[:, None]
+        pulls = np.maximum(np.abs(G) - self._slack, 0) * shrink
+        if self._is_plain_ridge:  # the conjugate of λ·(scale·y)² is (g/scale)²/4λ
+            pulls *= self._inverse_ridge_scales
+            squares = np.vecdot(pulls, pulls)
+            return np.where(squares == 0, least, least - squares / (4 * prices))
+        G, prices = np.copysign(pulls, G), prices[:, None]
         if system.limits is not None:
             # What exceeds the penalty's slope at a limit is that limit's Lagrange multiplier.
             finite, slopes = self._slopes_at_limits

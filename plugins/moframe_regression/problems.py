@@ -181,7 +181,7 @@ class Regression(mf.Problem):
         reach[0] += np.abs(self.design.shift) @ reach
         return self.start - reach, self.start + reach
 
-    @property
+    @cached_property
     def value_sizes(self) -> mf.Array:
         """The null model's loss, unless the free columns fit so well that it is only rounding."""
         system = self.system
@@ -198,7 +198,7 @@ class Regression(mf.Problem):
     def curvature(self, objective: int) -> mf.Array | None:
         if (self.system.p, self.system.q)[objective] != 2:
             return None
-        return np.diag(self.system.scales) if objective else self._factor
+        return self._penalty_factor if objective else self._factor
 
     def region(self, subproblem: mf.Subproblem, x: mf.Array) -> mf.Array | None:
         """No minimizer is worse than x, which limits its loss, and its penalty too.
@@ -208,15 +208,17 @@ class Regression(mf.Problem):
         """
         if not self._knows_best_fit:
             return None
-        f = self.evaluate(x[None])[0]
-        W, room = subproblem.W, subproblem.scalarize(f) - subproblem.c[:, None]
-        limits = np.divide(room, W, out=np.full(W.shape, np.inf), where=W > 0).min(axis=0)
-        limits = np.minimum.reduce([limits, subproblem.caps, self._nadir])
-        roots = 1 / np.array(self._terms[-2:])
-        distances = np.maximum(limits, 0) ** roots + f**roots
-        if not distances.all() or len(self.system.free_span) < len(self.system.free):
+        f = np.empty(2)
+        linearize(tuple(self._terms), np.ascontiguousarray(x, float), f, np.empty((2, len(x))))
+        rooms, distances = (subproblem.scalarize(f) - subproblem.c).tolist(), []
+        for i, power in enumerate(self._terms[-2:]):
+            weights = subproblem.W[:, i].tolist()
+            limits = (room / w for room, w in zip(rooms, weights, strict=True) if w > 0)
+            limit = min(subproblem.caps[i], self._nadir[i], *limits)
+            distances.append(max(limit, 0) ** (1 / power) + f[i] ** (1 / power))
+        if not all(distances) or len(self.system.free_span) < len(self.system.free):
             return None
-        cylinders = np.diag(self.system.scales / distances[1]), self._factor / distances[0]
+        cylinders = self._penalty_factor / distances[1], self._factor / distances[0]
         with mf.single_threaded(self.n_var >= 24):
             R = lapack.dtpqrt(0, min(self.n_var, 16), *cylinders, overwrite_a=1, overwrite_b=1)[0]
             inverse, singular = lapack.dtrtri(R, overwrite_c=1)
@@ -243,7 +245,7 @@ class Regression(mf.Problem):
             rows = slice(first, first + step)
             yield rows, self.design.to_system(np.asarray(X[rows], dtype=float))
 
-    @property
+    @cached_property
     def _of_powers(self) -> bool:
         """Whether the objectives are Σ|r|^p and Σ|scales·y|^q."""
         return self.system.p is not None and self.system.q is not None
@@ -280,6 +282,10 @@ class Regression(mf.Problem):
         """C such that a step s in x moves the fitted values by ‖Cs‖."""
         R = np.asarray(np.linalg.qr(self._terms.columns.T, mode="r"))
         return np.asarray(R + np.outer(R[:, 0], self.design.shift))
+
+    @cached_property
+    def _penalty_factor(self) -> mf.Array:
+        return np.diag(self.system.scales)
 
 
 _OPTIONS = list(inspect.signature(Regression).parameters)[:-1]
