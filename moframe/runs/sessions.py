@@ -101,8 +101,10 @@ class SolverSession(CheckedSession):
                 done += len(answers.X)
                 if done > len(batch) or answers.X.shape[1:] != (n_var,) or len(answers.X) == 0:
                     raise MoframeError("A solver must return one x for each subproblem.")
-                if each := (budget.spent - spent) // len(answers.X):
-                    answers = replace(answers, evaluations=np.maximum(answers.evaluations, each))
+                if cost := budget.spent - spent:
+                    own = np.broadcast_to(answers.evaluations, len(answers.X))
+                    unreported = max(cost - int(own.sum()), 0)
+                    answers = replace(answers, evaluations=own + unreported // len(own))
                 yield answers
                 if done < len(batch):
                     budget.spend(0)

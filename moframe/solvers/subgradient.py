@@ -6,22 +6,25 @@ tolerance into an absolute one, so that the units of the problem change nothing.
 """
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from moframe.errors import InputError
+from moframe.evaluation.binding import budget_of
 from moframe.problems.base import Problem
-from moframe.problems.subproblem import Subproblem
-from moframe.solvers.base import Solution, Solver, Status
+from moframe.problems.subproblem import Subproblem, Subproblems
+from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
 from moframe.solvers.oracle import ConvexFunction, Oracle
 from moframe.solvers.reduction import Unsolved, enter, narrow, reduce
 from moframe.solvers.zoom import Frame, closer
 from moframe.support.inputs import Array, require_count, require_positive
 
 WARM_START = 1e-3  # of the range: about how far from the front a point between two others is
+TABLE_WORK = 2**21  # iterations times the size of a kernel's data: some milliseconds
 DIFFERENCES = (
     1e-7  # the error of a cut from finite differences, relative to its change over a frame
 )
@@ -99,6 +102,20 @@ class SubgradientSolver(Solver):
             status, message = unsolved.args
             return Solution(None, status, descent.iterations, descent.calls, message)
         return Solution(result.x, result.status, result.iterations, descent.calls, result.message)
+
+    def session(self, problem: Problem) -> Session:
+        """A small compiled problem is solved sooner than checked, so its answers come in tables."""
+        in_turn, (_, data, counted) = super().session(problem), problem.kernel()
+        if counted or not (problem.has_lower_bounds and isinstance(data, tuple)):
+            return in_turn
+        size = problem.n_var**2 + sum(getattr(part, "size", 0) for part in data)
+
+        def in_tables(batch: Subproblems) -> Iterator[Solutions]:
+            # A limit that strikes within a table would cost all of its answers.
+            most = TABLE_WORK // size if budget_of(problem).remaining == np.inf else 0
+            return _tables(cast(Iterator[Solution], in_turn(batch)), most, problem.n_var)
+
+        return in_tables
 
     def minimize(
         self,
@@ -207,6 +224,23 @@ class _Descent:
             if not tolerance / 100 < oracle.rounding.max() > 100 * near.rounding.max():
                 return result
             oracle, start = near, near.origin
+
+
+def _tables(solutions: Iterator[Solution], iterations: int, n_var: int) -> Iterator[Solutions]:
+    """Each ends once it has taken that many iterations, or before an error."""
+    rows, trouble = list[Solution](), None
+    try:
+        for solution in solutions:
+            rows.append(solution)
+            if sum(row.iterations for row in rows) >= iterations:
+                yield Solutions.of(rows, n_var)
+                rows = []
+    except Exception as error:
+        trouble = error
+    if rows:
+        yield Solutions.of(rows, n_var)
+    if trouble:
+        raise trouble
 
 
 def _has_region(subproblem: Subproblem) -> bool:

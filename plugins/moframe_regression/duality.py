@@ -37,7 +37,7 @@ class Duality:
         ignored[system.free] = True
         self._slack[ignored] = np.inf
         self._inverse_scales = 1 / np.maximum(system.units * system.factors, 1e-200)
-        self._is_plain_ridge = system.q == 2 and system.limits is None
+        self._is_plain_ridge = type(system.penalty) is L2 and system.limits is None
         self._inverse_ridge_scales = 1 / np.maximum(system.scales, 1e-200)
 
     def planes(

@@ -208,8 +208,8 @@ class Regression(mf.Problem):
         """
         if not self._knows_best_fit:
             return None
-        f = np.empty(2)
-        linearize(tuple(self._terms), np.ascontiguousarray(x, float), f, np.empty((2, len(x))))
+        f, kernel = np.empty(2), self.kernel()
+        kernel.function(kernel.data, np.array(x, float), f, np.empty((2, len(x))))
         rooms, distances = (subproblem.scalarize(f) - subproblem.c).tolist(), []
         for i, power in enumerate(self._terms[-2:]):
             weights = subproblem.W[:, i].tolist()

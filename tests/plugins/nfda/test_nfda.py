@@ -1,5 +1,7 @@
 """NFDA against the published values of Freire (2024) and the standard nonsmooth test set."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -69,3 +71,38 @@ def test_the_compiled_loop_matches_the_interpreted_one(n):
     for function in (mf.Subproblem.weighted(problem, [1, 3]), in_python):
         result = moframe_nfda.minimize(function, np.zeros(n), tol=1e-6)
         assert (result.status, result.value) == ("converged", pytest.approx(least, abs=1e-6))
+
+
+def small_lasso() -> mf.Problem:
+    rng = np.random.default_rng(0)
+    return mf.get_problem("lasso", A=rng.random((20, 6)), b=rng.random(20))
+
+
+def test_rounds_of_subproblems_give_the_front_that_single_ones_give():
+    in_rounds, singly = (mf.solve(small_lasso(), name, points=30) for name in ("nfda", "path"))
+    assert in_rounds.hypervolume() == pytest.approx(singly.hypervolume(), rel=1e-4)
+    inner = in_rounds.points[2:]
+    assert len(in_rounds) == 30
+    assert (inner.evaluations > inner.iterations).all()
+    assert (inner.evaluations < inner.iterations + 10).all()
+
+
+def test_trouble_within_a_table_costs_only_its_own_answer():
+    class Troubled(moframe_nfda.NFDA):
+        def solve(self, subproblem):
+            if subproblem.W[0, 1] == 0.3 * subproblem.W[0, 0]:
+                raise ArithmeticError("lost")
+            return super().solve(subproblem)
+
+    weights = mf.Weighting([[1, 0.1], [1, 0.2], [1, 0.3], [1, 0.4]])
+    with pytest.warns(mf.MoframeWarning, match="lost"):
+        front = mf.solve(small_lasso(), Troubled(), weights)
+    assert front.points.solved.tolist() == [True, True, False, True]
+
+
+def test_a_budget_keeps_every_answer_that_it_has_paid_for():
+    weights = mf.Weighting([[1, lam] for lam in np.geomspace(1, 0.01, 20)])
+    costs = mf.solve(small_lasso(), "nfda", weights).points.evaluations
+    with warnings.catch_warnings(action="ignore"):
+        front = mf.solve(small_lasso(), "nfda", weights, max_evaluations=int(costs[:11].sum()))
+    assert front.points.solved[:10].all()
