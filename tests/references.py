@@ -9,7 +9,7 @@ import pandas as pd
 ROOT = Path(__file__).parents[1]
 DIABETES = ROOT / "examples/data/diabetes.csv"
 STACKLOSS = ROOT / "examples/data/stackloss.csv"
-HARD_CASES = sorted((ROOT / "tests/data").glob("*.csv"))
+HARD_CASES = sorted(p for p in (ROOT / "tests/data").glob("*.csv") if "-v" not in p.stem)
 
 
 def arrays(path):

@@ -22,7 +22,7 @@ from moframe_models.selection import Selection
 from moframe_models.validation import Validation, Validator
 from moframe_paths import is_small, sparing_the_compiler
 from moframe_regression import Loss, Penalty, Sparse, by_term
-from moframe_tables import TABLE_OPTIONS, Table, as_table
+from moframe_tables import TABLE_OPTIONS, as_table
 
 
 class Choice(Selection):
@@ -117,16 +117,16 @@ def choose(
         raise mf.InputError(
             "An exposure multiplies the mean, so it needs the poisson loss or a log target."
         )
-    if positive is not None and first.link != "logit":
-        raise mf.InputError(
-            "A positive class belongs to a target of two values, and the logistic loss."
-        )
 
     with _parallel_map(jobs) as each, ExitStack() as stack:
         if b is None:
             given = data_of_table(table, split, first, positive, log_target)
         else:
             given = data_of_arrays(A, b, roles, split, first, positive, log_target, each)
+        if positive is not None and given.classes is None:
+            raise mf.InputError(
+                "A positive class belongs to a target of two values, and the logistic loss."
+            )
         shape = len(given.folds.parts), len(given.terms)
         small = all(is_small(recipe.loss, recipe.penalty, *shape) for recipe in tried)
         small &= first.degree != 1 or (lower is None and upper is None)  # or it is left to NFDA
@@ -162,26 +162,21 @@ def choose(
             best.by_power.update(
                 zip((choice.problem.p or 0 for choice in chosen), least, strict=True)
             )
-        if b is None and split.is_random and _has_unnamed_groups(table):
-            grouped = data_of_table(table, split, first, positive, log_target, by_identifier=True)
-            return _with_new_groups(best, grouped, str(table.identifier))
+        if b is None and split.is_random and not table.roles.keys() & {"groups", "time"}:
+            for name in (name for name, keys in table.keys.items() if np.ptp(keys)):
+                grouped = data_of_table(table, split, first, positive, log_target, name)
+                _validate_on_new_groups(best, grouped, name)
         return best
 
 
-def _has_unnamed_groups(table: Table) -> bool:
-    named = table.roles.keys() & {"groups", "time"}
-    return not named and table.keys is not None and bool(np.ptp(table.keys))
-
-
-def _with_new_groups(choice: Choice, grouped: Data, name: str) -> Choice:
+def _validate_on_new_groups(choice: Choice, grouped: Data, name: str) -> None:
     """Random folds hold out rows of known groups, which says little about new groups."""
     choice.notes.append(
         f"{name!r} repeats, so the rows seem to come in groups; to choose a model for new ones, "
         f"give --groups {name}."
     )
     lambdas = choice.candidates.lambdas[[choice.index]]
-    validation = Validator(choice.recipe, grouped, choice.problem).extend(lambdas)
-    return replace(choice, on_new_groups=(name, validation))
+    choice.on_new_groups[name] = Validator(choice.recipe, grouped, choice.problem).extend(lambdas)
 
 
 def _validated(

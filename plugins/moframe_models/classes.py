@@ -10,7 +10,7 @@ from moframe_regression import inverse_link
 
 HeldOut = list[tuple[Rows, mf.Array]]
 BINS = 10
-FEWEST_APART = 5  # rows; a rare level holds one class by chance
+FALSE_ALARMS = 0.01  # the chance that some column of pure noise is said to separate
 
 
 class Calibration(NamedTuple):
@@ -43,13 +43,18 @@ def calibration(held_out: HeldOut) -> Calibration:
 
 
 def separating_terms(_: int, rows: Rows) -> list[int]:
-    """The columns in which one class is never above the other, and several rows are beyond that."""
+    """The columns in which one class is never above the other, if that is unlikely to be chance.
+
+    k rows are all of a class of the share p with the chance p^k, which is not small in a rare level
+    if the other class is rare too.
+    """
     (low0, high0), (low1, high1) = (_ends(rows.A[rows.b == c]) for c in (0, 1))
-    found = []
+    log_shares, found = np.log(np.where(rows.b == 1, rows.b.mean(), 1 - rows.b.mean())), []
     for j in np.flatnonzero((high0 <= low1) | (high1 <= low0)).tolist():
         column = rows.A[:, [j]]
-        column = column if isinstance(column, np.ndarray) else column.toarray()
-        if np.count_nonzero(column != min(high0[j], high1[j])) >= FEWEST_APART:
+        values = np.ravel(column if isinstance(column, np.ndarray) else column.toarray())
+        apart = (values < max(low0[j], low1[j])) | (values > min(high0[j], high1[j]))
+        if log_shares[apart].sum() < np.log(FALSE_ALARMS / len(low0)):
             found.append(j)
     return found
 

@@ -126,7 +126,7 @@ def regress(
             mf.png(overview(choice, front)),
             choice.to_frame().to_csv(index=False).encode(),
             _saved(choice.front),
-            choice.front.report(title(choice)),
+            choice.front.report(f"{title(choice)}: point {choice.point_number} was chosen"),
         )
     mf.write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
     print_summary(choice, front)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import accumulate, pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -50,8 +51,8 @@ class Data:
         """
         if not self.has_gaps:
             return self.sample
-        starts = np.cumsum([0, *(len(predictor.terms) for predictor in self.predictors)])
-        gappy = {j: p.mean for j, p in zip(starts, self.predictors, strict=False) if p.has_gaps}
+        places = zip(self._starts, self.predictors, strict=False)
+        gappy = {j: p.mean for j, p in places if p.has_gaps}
         columns, means = np.array(list(gappy)), self.sample.means(train)
         known = 1 - means[columns + 1]  # the indicator of the gaps
         shifts = (means[columns] - list(gappy.values())) / np.where(known > 1e-12, known, np.inf)
@@ -62,6 +63,28 @@ class Data:
             return filled
 
         return self.sample.mixed(refill)
+
+    def with_unseen_levels(self, train: Mask, X: mf.Array) -> mf.Array:
+        """A fold's models, in which a level that it lacks has the mean effect, as in `predict`."""
+        if not self._categories:
+            return X
+        X, shares = X.copy(), self.sample.means(train)
+        coefficients = X[:, -len(shares) :]
+        for span in self._categories:
+            effects = coefficients[:, span]
+            effects[:, shares[span] == 0] = (effects @ shares[span])[:, None]
+        return X
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Each predictor's first column, and the end of the last."""
+        return list(accumulate((len(predictor.terms) for predictor in self.predictors), initial=0))
+
+    @cached_property
+    def _categories(self) -> list[slice]:
+        """The columns of those that have an indicator for every level."""
+        spans = zip(self.predictors, pairwise(self._starts), strict=True)
+        return [slice(*span) for predictor, span in spans if len(predictor.levels or ()) > 2]
 
     def gather(self, work: Callable[[int, Rows], T], merge: Callable[[T, T], T]) -> T:
         """Merge `work(first, rows)` over all rows. A compressed table is read again."""
@@ -117,17 +140,19 @@ class Splitter:
 
 def data_of_table(
     table: Table, split: Splitter, loss: Loss, positive: object, logarithm: bool,
-    by_identifier: bool = False,
+    identifier: str | None = None,
 ) -> Data:  # fmt: skip
-    """`by_identifier` keeps the groups of the table's identifier whole."""
+    """The folds keep the groups of an `identifier` whole, if one is given."""
     classifies, notes = loss.link == "logit" and not table.holds_shares, list(table.notes)
     if classifies or table.target_is_text:
         table = table.as_classes(positive)
         notes.append(_note_on_classes(table.target, table.classes))
+    elif loss.link == "logit":
+        notes.append(_note_on_shares(table.target))
     _require_positive(logarithm, table.target_range[0])
-    groups, times = (table.keys if role in table.roles else None for role in ("groups", "time"))
-    name = repr(table.roles.get("groups", table.roles.get("time", table.identifier)))
-    groups = table.keys if by_identifier else groups
+    columns = table.roles.get("groups", identifier), table.roles.get("time")
+    groups, times = (table.keys[column] if column else None for column in columns)
+    name = repr(columns[0] or columns[1])
     rows = None if isinstance(loss, Squared) else samples.rows_of(table.whole(), logarithm)
     folds = split(table.n_rows, groups, times, name, rows.b if rows and classifies else None)
     if rows is None and samples.shrinks(table.n_rows, len(table.terms), folds.train.shape[1]):
@@ -174,6 +199,7 @@ def data_of_arrays(
     sample = samples.compressed(rows, each) if isinstance(loss, Squared) else rows
     predictors = list(map(Predictor, names or (f"x{j + 1}" for j in range(A.shape[1]))))
     notes = [_note_on_classes("y", classes)] if classes else []
+    notes += [_note_on_shares("y")] * (loss.link == "logit" and not classes)
     return Data(
         sample, _usable(folds, rows, loss, notes), rows, "y", predictors, notes, classes, logarithm
     )
@@ -209,6 +235,10 @@ def _usable(folds: Folds, rows: Rows, loss: Loss, notes: list[str]) -> Folds:
 
 def _note_on_classes(target: str, classes: Any) -> str:
     return f"In {target!r}, {classes[1]!r} counts as 1 and {classes[0]!r} as 0; see --positive."
+
+
+def _note_on_shares(target: str) -> str:
+    return f"{target!r} is read as each row's share of successes, and any weights as its trials."
 
 
 def _require_positive(logarithm: bool, least: float) -> None:

@@ -19,7 +19,7 @@ from moframe_models.predictions import Predictions
 
 FORMAT, VERSION = "moframe-model", 3
 FIGURES = ("lambda", "error", "se", "explained")
-"""A candidate's facts. As columns of a front, its size follows them, and then any `factor`."""
+"""A candidate's facts, which its front has as columns beside its size and any `factor`."""
 
 
 class Model(Formula):
@@ -60,20 +60,31 @@ class Model(Formula):
         has_intercept = len(names) == len(terms) + 1
         # A name that repeats has gained underscores.
         theirs, own = ([n.rstrip("_") for n in each] for each in (names[has_intercept:], terms))
-        if theirs != own or len(point.constraints) <= len(FIGURES):
+        if theirs != own or not self._shares_validation(point):
             raise mf.InputError(
                 "This is no point of the front that the model was chosen from: "
                 "`choice.front`, or the front.npz beside its model.json."
             )
-        figures, factor = point.constraints[: len(FIGURES)], point.constraints[len(FIGURES) + 1 :]
+        smears = self.facts["log_target"] and len(point.constraints) > len(FIGURES) + 1
         fills = any(column.fill is not None for column in self.columns)
         return replace(
             self,
             intercept=float(point.x[0]) if has_intercept else 0.0,
             columns=columns_of(predictors, point.x[has_intercept:], fills),
-            facts=self.facts | as_facts(figures) | {"rule": None},
-            factor=float(factor[0]) if len(factor) and self.facts["log_target"] else 1.0,
+            facts=self.facts | as_facts(point[name] for name in FIGURES) | {"rule": None},
+            factor=float(point["factor"]) if smears else 1.0,
         )
+
+    def _shares_validation(self, point: mf.Member) -> bool:
+        """All candidates of one choice are compared with the same null model, in the same folds."""
+        if len(point.constraints) <= len(FIGURES):
+            return False
+        error, explained = self.facts["error"], self.facts["explained"]
+        if explained is None:
+            return math.isnan(point["explained"])
+        difference = point["error"] * (1 - explained) - error * (1 - point["explained"])
+        sizes = point["error"] * (1 + abs(explained)) + error
+        return not abs(difference) > 1e-9 * sizes
 
     def to_json(self) -> bytes:
         """The content of the file that `save` writes."""

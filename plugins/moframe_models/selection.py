@@ -1,6 +1,6 @@
 """Validated candidates, and the model that a rule selects from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import add
 from typing import Any
@@ -32,8 +32,8 @@ class Selection:
     data: Data
     by_power: dict[float, float]
     """The least held-out error at each p that was tried."""
-    on_new_groups: tuple[str, Validation] | None = None
-    """An identifier that repeats, and the chosen model's errors in folds of its whole groups."""
+    on_new_groups: dict[str, Validation] = field(default_factory=dict)
+    """For each identifier that repeats, the chosen model's errors in folds of whole groups."""
 
     @property
     def problem(self) -> Regression:
@@ -46,6 +46,8 @@ class Selection:
         columns = self._figures | {"variables": self.candidates.variables}
         if self._smears:
             columns["factor"] = self._smearing(self.candidates.models)
+        names = tuple(f"{name}_" if name in columns else name for name in front.variable_names)
+        front = replace(front, labels=replace(front.labels, variable_names=names))
         return front.with_columns({name: values[front.order] for name, values in columns.items()})
 
     @property
@@ -64,6 +66,11 @@ class Selection:
     @property
     def index(self) -> int:
         return self.picks[self.rule]
+
+    @property
+    def point_number(self) -> int:
+        """The chosen model's on the page of `front`."""
+        return int(self.front.order.tolist().index(self.index)) + 1
 
     @cached_property
     def model(self) -> Model:
@@ -105,6 +112,7 @@ class Selection:
             sample = self.data.learnt(train)
             with sparing_the_compiler(small):
                 X = fold_path(self.recipe, sample, train)(lambdas)
+            X = self.data.with_unseen_levels(train, X)
             assert isinstance(sample, Rows)
             rows = sample.take(np.flatnonzero(test[sample.parts]))
             results.append((rows, rows.fits(*split_intercepts(self.problem, X))[0]))

@@ -12,16 +12,16 @@ SHOWN = 20  # coefficients, and notes
 def print_summary(choice: Choice, front: mf.Front) -> None:
     problem, terms = choice.problem, wording.terms(choice)
     statuses = ", ".join(f"{n} {s}" for s, n in Counter(front.members.status.tolist()).items())
-    number = choice.front.order.tolist().index(choice.index) + 1
     lines = [
         f"{wording.title(choice)}: {mf.counted(problem.n_rows, 'row')}, "
         f"{mf.counted(problem.n_predictors, 'predictor')}",
         *(f"  {note}" for note in choice.notes[:SHOWN]),
         *["  The report has more notes."] * (len(choice.notes) > SHOWN),
-        f"The front has {mf.counted(len(front), 'model')} by {front.solver} ({statuses}).",
+        f"front.csv has {mf.counted(len(front), 'model')} by {front.solver} ({statuses}).",
         "",
         *wording.verdict(choice),
-        f"The model is point {number} of front.html; `moframe predict --point` takes any other.",
+        f"Among the {len(choice.front)} candidates, the model is point {choice.point_number} of "
+        "front.html; `moframe predict --point` takes any other.",
         "",
     ]
     print("\n".join(map(mf.printable, lines)))

@@ -83,7 +83,8 @@ class Validation:
         return self._standard_error(self.errors - self.errors[:, [best]])
 
     def _standard_error(self, errors: mf.Array) -> mf.Array:
-        variance = self._average((errors - self._average(errors)) ** 2)
+        with np.errstate(over="ignore"):  # one typo can make a count's predicted mean astronomical
+            variance = self._average((errors - self._average(errors)) ** 2)
         return np.sqrt(variance / (len(errors) - 1 if len(errors) > 1 else np.nan))
 
     def _average(self, values: mf.Array) -> mf.Array:
@@ -111,7 +112,9 @@ class Validator:
         self._errors = np.empty((len(data.folds.test), 0))
         self.lambdas = np.empty(0)
         self.size = 0
-        """The number of nonzero coefficients in the first fold's last model."""
+        """The number of nonzero coefficients in the last model of the largest fold."""
+        sizes = data.folds.train @ data.sample.part_weights
+        self._largest = int(sizes.argmax()) if len(sizes) else 0
         matrix = problem.system.matrix
         entries = matrix.entries.nnz if isinstance(matrix, Sparse) else matrix.array.size
         self._keeps = entries * len(data.folds.test) <= MOST_KEPT
@@ -165,7 +168,8 @@ class Validator:
             if self._keeps:
                 self._kept[k] = trace
             X[lacking] = trace(lambdas[lacking])
-        self.size = int(np.count_nonzero(X[-1])) if k == 0 else self.size
+        self.size = int(np.count_nonzero(X[-1])) if k == self._largest else self.size
+        X = self.data.with_unseen_levels(folds.train[k], X)
         return sample.errors(folds.test[k], *split_intercepts(problem, X), problem.loss)
 
     @cached_property

@@ -8,6 +8,7 @@ import numpy as np
 import moframe as mf
 from moframe_models.classes import auc, separating_terms
 from moframe_models.rules import RULES
+from moframe_models.samples import Rows
 from moframe_models.selection import Selection
 from moframe_models.validation import Validation
 from moframe_regression import Squared
@@ -50,16 +51,17 @@ def verdict(choice: Selection) -> list[str]:
         f"{mf.counted(len(choice.data.predictors), 'variable')}, "
         f"at λ = {mf.readable(choice.candidates.lambdas[i], 4)}.",
     ]
-    sentences += _on_classes(choice) if choice.data.classes else []
+    sentences += _on_classes(choice) if choice.recipe.loss.link == "logit" else []
     if len(validation.errors) == 0:
         return [*sentences, "There are too few rows to hold any out."]
-    sentences += _accuracy(validation, i, f"in {choice.data.folds.description}")
+    sentences += _accuracy(choice, validation, i, f"in {choice.data.folds.description}")
     if choice.data.classes and not np.isnan(area := auc(choice.held_out)):
         sentences.append(f"Held-out AUC: {area:.3f}.")
-    if choice.on_new_groups and len(choice.on_new_groups[1].errors):
-        name, grouped = choice.on_new_groups
-        sentences.append(f"That holds for groups of {name!r} that the model knows.")
-        sentences += _accuracy(grouped, 0, "for new groups")
+    if groups := {name: v for name, v in choice.on_new_groups.items() if len(v.errors)}:
+        known = mf.listed(map(repr, groups))
+        sentences.append(f"That holds for groups of {known} that the model knows.")
+    for name, grouped in groups.items():
+        sentences += _accuracy(choice, grouped, 0, f"for new groups of {name!r}")
     if choice.by_power:
         tried = ", ".join(f"{mf.readable(e, 5)} at {p:g}" for p, e in choice.by_power.items())
         sentences.append(f"p = {choice.problem.p:g} has the least held-out error: {tried}.")
@@ -68,25 +70,34 @@ def verdict(choice: Selection) -> list[str]:
 
 def _on_classes(choice: Selection) -> list[str]:
     data, used = choice.data, len(terms(choice))
-    assert data.classes is not None
-    counts = data.gather(lambda _, rows: np.bincount(rows.b.astype(int), minlength=2), add)
-    (first, second), rarer = data.classes, int(counts.argmin())
-    sentences = [f"There are {counts[1]:,} rows of {second!r} and {counts[0]:,} of {first!r}."]
-    if counts[rarer] < (needed := EVENTS_PER_TERM * max(used, 2)):
+    counts, are_repeated = data.gather(_outcomes, add)
+    names = [
+        f"row{'s' * (n != 1)} of {c!r}" for n, c in zip(counts, data.classes or (), strict=False)
+    ]
+    names = names or ["failures", "successes"]
+    start = "Counted by their weights, the data has" if are_repeated else "The data has"
+    sentences = [f"{start} {counts[1]:,} {names[1]} and {counts[0]:,} {names[0]}."]
+    if min(counts) < (needed := EVENTS_PER_TERM * max(used, 2)):
         sentences.append(
-            f"Those of {data.classes[rarer]!r} are too few: with under {needed:,}, expect other "
-            "data to give another model and another error."
+            f"The rarer are too few: with under {needed:,}, expect other data to give another "
+            "model and another error."
         )
-    if apart := data.gather(separating_terms, list.__add__):
-        names = mf.listed(repr(data.terms[j]) for j in apart)
+    if data.classes and (apart := data.gather(separating_terms, list.__add__)):
         sentences.append(
-            f"The classes are separated by {names}: beyond some value, all rows are of one class. "
-            "Check that this is known before the outcome is."
+            f"The classes are separated by {mf.listed(repr(data.terms[j]) for j in apart)}: beyond "
+            "some value, all rows are of one class. Check that this is known before the outcome is."
         )
-    return sentences
+    return sentences if data.classes or are_repeated else []
 
 
-def _accuracy(validation: Validation, i: int, where: str) -> list[str]:
+def _outcomes(_: int, rows: Rows) -> tuple[list[int], bool]:
+    """How many are 0 and 1, and whether that goes by the weights. Whole ones repeat their rows."""
+    weights = rows.weights
+    repeats = np.ones(len(rows.b)) if weights is None or (weights % 1).any() else weights
+    return [round(float(repeats @ b)) for b in (1 - rows.b, rows.b)], repeats is weights
+
+
+def _accuracy(choice: Selection, validation: Validation, i: int, where: str) -> list[str]:
     error, explained = validation.mean[i], validation.explained[i]
     squares = isinstance(validation.loss, Squared)
     root = f" (root {mf.readable(error**0.5, 4)})" if squares else ""
@@ -94,10 +105,15 @@ def _accuracy(validation: Validation, i: int, where: str) -> list[str]:
         f"Held-out {validation.score}: {mf.readable(error, 5)} ± "
         f"{_rough(validation.standard_error[i])}{root}, {where}."
     ]
-    if not np.isnan(explained):
+    if explained < -9:
+        sentences.append(
+            "That is over ten times the error without predictors; look for a wrong value in one."
+        )
+    elif squares and not np.isnan(explained):
+        sentences.append(f"Held-out R²: {explained:.3f}.")
+    elif choice.candidates.variables[choice.index] and not np.isnan(explained):
         change = f"{abs(explained):.1%} {'less' if explained >= 0 else 'more'}"
-        less = f"That is {change} than without predictors."
-        sentences.append(f"Held-out R²: {explained:.3f}." if squares else less)
+        sentences.append(f"That is {change} than without predictors.")
     return sentences
 
 

@@ -63,7 +63,8 @@ class JointPath:
         self._Y = np.tile(np.clip(0, lower[:n], upper[:n]), (count, 1))
         self._Y[:, 0] = system.null_model[0] if system.loss.degree is None else 0.0
         self._earlier: list[tuple[float, mf.Array]] = []
-        self._alive, self._least_losses = np.ones(count, bool), np.full(count, np.inf)
+        self._alive = _keep_rank(columns[system.factors[:n] == 0], weights)
+        self._least_losses = np.full(count, np.inf)
         self._errors = np.where(np.arange(count) == 0, WHOLE_ERROR, FOLD_ERROR)
         self._rates, self._is_stale, self._age = np.full(count, SLOW), True, 0
         self._thetas = np.empty(weights.shape)
@@ -231,6 +232,16 @@ class JointPath:
         lower, upper = self._all_facts[[LOWER, UPPER]]
         is_open = np.where(self._pulls > 0, upper > self._Y, lower < self._Y)
         return np.where(is_open, np.abs(self._pulls), 0.0)
+
+
+def _keep_rank(unpenalized: mf.Array, weights: mf.Array) -> NDArray[np.bool_]:
+    """Which lanes tell those columns apart as the first does. In others a step would wander."""
+    if len(unpenalized) == 1:
+        return np.ones(len(weights), bool)
+    grams = np.array([weighted_gram(unpenalized, roots) for roots in np.sqrt(weights)])
+    lengths = np.sqrt(grams[0].diagonal()) + 1e-150
+    ranks = np.linalg.matrix_rank(grams / np.outer(lengths, lengths), 1e-9, hermitian=True)
+    return np.asarray(ranks == ranks[0])
 
 
 @mf.compiled

@@ -17,6 +17,7 @@ from moframe_tables.numerals import CLOCKS, Notation, numbers, units_of, usual_u
 FEW = 12  # distinct values, which may be levels whatever they look like
 BOUND = r"^\s*[<>≤≥~]=?\s*[-+]?[.,]?\d"
 _MEASURED = r"^\s*[-+]?\d+[.,]\d+[^\d.,]"  # and then something, such as ± 0.3
+_TAG = r"^\d[A-Z]+$"  # like 4WD or 5G, whose letters are no unit
 _LETTERED = re.compile(r"([^\d ]+) [\d.,]+|([^\d ]+)\d+[.,][\d.,]+")
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]\d\d"
 
@@ -35,7 +36,7 @@ def kind_of(cells: Cells, notation: Notation) -> Kind:
     if not (is_category or stray.any() or _are_codes(cells, notation)):
         return Kind("number")
     levels = texts(cells, BLANKS + notation.markers)
-    if stray.any() and not is_category:
+    if stray.any() and not (is_category or matches(levels.dictionary, _TAG).all()):
         words, count = as_written(cells).filter(stray), int(np.sum(~np.isnan(values)))
         distinct, unit = words.unique(), usual_unit(levels.dictionary)
         may_be_dates = count < len(words) and unit not in CLOCKS

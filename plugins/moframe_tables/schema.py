@@ -19,11 +19,12 @@ from moframe_tables.sources import Piece, Source
 
 LABELS = {"id", "rownames", "row.names", "row_names", "__index_level_0__", "...1"}
 COUNTERS = {"index", "row", "level_0", "obs", "no", "no.", "nr", "#"}  # labels if they count up
-_IDENTIFIER = re.compile(r"(?i:.*[ _.]id|id|id[ _.].*)|.*[a-z]I[Dd]")
+_PERSON, _NUMBERED = "patient|subj|subject|participant|respondent", "[ _.]?(id|n[or]|number|code)"
+_GROUP = rf"{_PERSON}|({_PERSON}|customer|user|student|household|school|site|store){_NUMBERED}"
+_IDENTIFIER = re.compile(rf"(?i:.*[ _.]id|id|id[ _.].*|{_GROUP})|.*[a-z]I[Dd]")
 MOST_LEVELS = 2000
 SUMS = "(?:sub-?|gesamt|zwischen)?(?:totals?|totale|sum|summe|gesamt|ergebnis)"
 TOTAL = rf"(?i)^\s*{SUMS}\b|\b{SUMS}\W*$|^\s*(?:average|mean)\b"
-
 
 Faults = dict[object, str]
 """A sentence for each column or row that is in the way."""
@@ -33,8 +34,8 @@ class Reading(NamedTuple):
     values: mf.Array
     """A row for each column of numbers, in the order of the schema's `units`."""
     words: dict[int, Cells]
-    keys: mf.Array | None
-    """Each row's group or time."""
+    keys: dict[int, mf.Array]
+    """Each row's group or time, or else its identifiers."""
     gaps: dict[int, Mask]
     complete: Mask
     used: Mask
@@ -63,7 +64,7 @@ class Schema:
     dayfirst: dict[int, bool] = field(default_factory=dict)
     """For a time that is a date."""
     identifiers: list[int] = field(default_factory=list)
-    """Columns like `patient_id` whose values repeat. Without groups or time, the first has keys."""
+    """Columns like `patient_id` whose values repeat."""
 
     def read(self, piece: Piece) -> Reading:
         values, markers = np.zeros((len(self.units), len(piece.places))), self.notation.markers
@@ -89,19 +90,18 @@ class Schema:
         }
         gaps |= {j: np.asarray(column.is_null()) for j, column in words.items()}
 
-        keys = None
+        keys, grouping = {}, [self.roles["groups"]] if "groups" in self.roles else self.identifiers
         if (j := self.roles.get("time", -1)) in self.dayfirst:
-            keys, stray = instants(piece.columns[j], self.notation, self.dayfirst[j])
+            keys[j], stray = instants(piece.columns[j], self.notation, self.dayfirst[j])
             note(j, stray, "a date like the others; write all like 2024-12-31")
         elif j >= 0:
-            keys = values[list(self.units).index(j)]
-        elif (j := self.roles.get("groups", next(iter(self.identifiers), -1))) >= 0:
+            keys[j] = values[list(self.units).index(j)]
+        for j in () if keys else grouping:
             groups = texts(piece.columns[j], ("", *markers))  # hashed, so a row costs 8 bytes
             hashes = pd.util.hash_array(np.asarray(groups.dictionary, object)) >> 11
             blank = np.nan if "groups" in self.roles else -1.0
-            keys = np.append(hashes, blank)[np.asarray(groups.indices.fill_null(-1))]
-        if keys is not None:
-            gaps[j] = np.isnan(keys) | gaps.get(j, False)
+            keys[j] = np.append(hashes, blank)[np.asarray(groups.indices.fill_null(-1))]
+        gaps |= {j: np.isnan(column) | gaps.get(j, False) for j, column in keys.items()}
         gaps = {j: rows for j in sorted(gaps) if (rows := gaps[j] & sound).any()}
         fatal = [rows for j, rows in gaps.items() if not self.fills or j in self.roles.values()]
         used = complete = ~np.any([np.zeros(len(piece.places), bool), *fatal], axis=0)
@@ -134,7 +134,9 @@ def _fault(
     elif re.match(BOUND, row[j]):
         advice = "put a number in place of each limit"
     elif re.search(r"\d", row[j]):
-        advice = "write all its cells in one way" + (f", with {unit}" if unit else "")
+        advice = "write all its cells in one way" + (f", with {unit}" if unit else "").replace(
+            ":mm", ":m:s"
+        )
     else:
         advice = "if it stands for a missing value, name it in --missing-values"
     if isinstance(table, Schema) and j in table.predictors and not is_note:
@@ -216,7 +218,7 @@ def judge(
         if j not in forced and kind.name != "number" and (word := lettered_numbers(head[j])):
             message = f"{names[j]!r} is read as text; if it holds numbers, remove the {word!r}."
             warnings.warn(message, mf.MoframeWarning, stacklevel=3)
-    units = {j: "seconds" if unit in CLOCKS else unit for j, unit in schema.units.items() if unit}
+    units = {j: f"seconds, as {u}" if u in CLOCKS else u for j, u in schema.units.items() if u}
     units |= {j: "seconds" for j in schema.units if pa.types.is_duration(head[j].type)}
     notes += [f"{names[j]!r} is read in {unit}." for j, unit in units.items()]
     return schema, ["Numbers have decimal commas.", *notes] if decimal == "," else notes, faults
@@ -231,7 +233,7 @@ def _distinct_share(name: str, cells: Cells) -> float:
     """Of the values of an identifier, such as `patient_id`. For another column it is 0."""
     if not _IDENTIFIER.fullmatch(name) or np.any(numbers(cells, Notation())[0] % 1 > 0):
         return 0.0
-    return len(cells.unique()) / len(cells) if len(cells) > 5 else 0.0
+    return len(cells.unique()) / len(cells) if len(cells) > 5 and len(cells.unique()) > 2 else 0.0
 
 
 def _is_label(source: Source, j: int, distinct_share: float) -> bool:

@@ -237,8 +237,7 @@ def _unpacked(path: Path) -> Any:
                 raise mf.InputError(f"{path} does not hold just one text file; unpack it first.")
             return archive.open(files[0])
     openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-    if path.suffix.lower() == ".zst":
-        return io.BufferedReader(pa.input_stream(path, "zstd"))
+    openers[".zst"] = lambda path, _: io.BufferedReader(pa.input_stream(path, "zstd"))
     return openers.get(path.suffix.lower(), open)(path, "rb")
 
 
@@ -279,9 +278,9 @@ def _is_filled(record: Record) -> bool:
 
 
 def _are_rows(lines: list[str], cells: list[str], separator: str) -> bool:
-    """Whether each line of a record could be a row: as wide, and with numbers where it has them."""
-    rows = [line.split(separator) for line in lines if line.strip()]
-    if len(rows) < 2 or min(map(len, rows)) < max(len(cells), 2):
+    """Whether most lines of a record could be rows: as wide, and with numbers where it has them."""
+    rows = [row for line in lines if len(row := line.split(separator)) >= max(len(cells), 2)]
+    if 2 * len(rows) <= max(sum(not line.isspace() for line in lines), 2):
         return False
     under = [row[j].strip() for j, c in enumerate(cells) if _NUMBER.fullmatch(c) for row in rows]
     return not under or 2 * sum(c in BLANKS or bool(_NUMBER.match(c)) for c in under) > len(under)

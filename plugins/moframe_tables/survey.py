@@ -114,8 +114,8 @@ class Extremes(NamedTuple):
         return min([float(self.low[c]), *nines]), max([float(self.high[c]), *nines])
 
 
-def added(a: dict[Any, Tally], b: dict[Any, Tally]) -> dict[Any, Tally]:
-    return {key: a.get(key, Tally()) + b.get(key, Tally()) for key in a | b}
+def added(a: dict[Any, Any], b: dict[Any, Any]) -> dict[Any, Any]:
+    return a | b | {key: a[key] + b[key] for key in a.keys() & b.keys()}
 
 
 def copies_of_target(values: mf.Array) -> list[int]:
@@ -137,7 +137,7 @@ class Survey(NamedTuple):
     """How many rows are incomplete, and how many have no weight."""
     gaps: dict[int, Tally]
     levels: dict[int, Counter[str]]
-    keys: list[mf.Array]
+    keys: dict[int, list[mf.Array]]
     sums: mf.Array
     """For each column of numbers, the weighted sum of its values and the sum of their weights."""
     targets: mf.Array
@@ -165,7 +165,7 @@ def survey_piece(schema: Schema, piece: Piece, _: None) -> Survey:
     return Survey(
         [int(used.sum())], np.array([np.sum(~complete), np.sum(complete & ~used)]),
         {j: Tally.of(rows, piece) for j, rows in gaps.items()}, levels,
-        [] if keys is None else [keys[used]], sums, targets[:3], Extremes.of(piece, values, used),
+        {j: [keys[j][used]] for j in keys}, sums, targets[:3], Extremes.of(piece, values, used),
         Totals.of(piece, values, schema.units if schema.is_sheet else range(len(schema.names))),
         copies_of_target(values), faults,
     )  # fmt: skip
@@ -175,7 +175,7 @@ def merge_surveys(a: Survey, b: Survey) -> Survey:
     levels = {j: n if len(n) > MOST_LEVELS else n + b.levels[j] for j, n in a.levels.items()}
     faults = a.faults | b.faults | a.faults  # the first of each, in their order
     return Survey(
-        a.counts + b.counts, a.unused + b.unused, added(a.gaps, b.gaps), levels, a.keys + b.keys,
-        a.sums + b.sums, np.union1d(a.targets, b.targets)[:3],
+        a.counts + b.counts, a.unused + b.unused, added(a.gaps, b.gaps), levels,
+        added(a.keys, b.keys), a.sums + b.sums, np.union1d(a.targets, b.targets)[:3],
         a.extremes.joined(b.extremes), a.totals.joined(b.totals), a.copies, faults,
     )  # fmt: skip

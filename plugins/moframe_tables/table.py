@@ -117,10 +117,8 @@ class Table:
         self.target = self.roles["target"]
         self.units = {role: schema.units.get(j, "") for role, j in schema.roles.items()}
         self.notation, self.separator, self.fills = schema.notation, source.separator, fills
-        self.keys = np.concatenate(survey.keys) if survey.keys else None
-        """A number for each row's group or time, or else for its `identifier`."""
-        self.identifier = next((schema.names[j] for j in schema.identifiers), None)
-        """A column like `patient_id`, whose values repeat."""
+        self.keys = {schema.names[j]: np.concatenate(parts) for j, parts in survey.keys.items()}
+        """A number for each row's group or time, or else for each identifier like `patient_id`."""
         self.notes = [*source.notes, *notes]
         self.target_is_text = schema.roles["target"] in schema.categories
         self._levels = {j: self._merged_levels(survey, j) for j in survey.levels}
@@ -162,7 +160,7 @@ class Table:
             found = "only one value" if low == high else "more than two values"
             raise mf.InputError(
                 f"The target {self.target!r} has {found}, and the logistic loss needs two classes, "
-                "or shares from 0 to 1."
+                "or shares from 0 to 1, not percentages."
             )
         spellings = [level_key(spelt(value)) for value in self.classes]
         wanted = spellings[1] if positive is None else level_key(spelt(positive))

@@ -18,7 +18,7 @@ class Poisson(Loss):
         # With u = η − log b it is b·(eᵘ − 1 − u), in which large counts cancel nothing.
         size = b + (b == 0)
         u = np.minimum(fit - np.log(size), 500)
-        return np.asarray(size * np.expm1(u) - b * u + (b == 0))
+        return np.asarray(np.where(b == 0, np.exp(u), b * (np.expm1(u) - u)))
 
     def slope(self, fit: mf.Array, b: mf.Array) -> mf.Array:
         return inverse_link(self.link, fit) - b
@@ -27,6 +27,7 @@ class Poisson(Loss):
         # μ·log μ − μ − b·log b + b at the mean μ = b + slope, again with nothing large to cancel.
         size = b + (b == 0)
         growth = np.log1p(np.maximum((slope + (b - size)) / size, mf.EPSILON - 1))
+        growth = np.where(b == 0, np.log(np.maximum(slope, 1e-300)), growth)
         return np.asarray((b + slope) * growth + slope * (np.log(size) - 1))
 
     def slope_range(self, b: mf.Array) -> tuple[mf.Array, float]:

@@ -23,7 +23,7 @@ from moframe_models import (
     load_model,
 )
 from moframe_tables import sources
-from references import DIABETES, ROOT, arrays, splits_of
+from references import DIABETES, HARD_CASES, arrays, splits_of
 
 PEERS = {  # for λ per unit of weight, and the training rows' weight
     "lasso": lambda lam, _: Lasso(lam / 2, tol=1e-13, max_iter=10**6),
@@ -171,7 +171,7 @@ def test_groups_stay_whole_and_time_runs_forwards():
 
 
 @pytest.mark.parametrize("model", PEERS)
-@pytest.mark.parametrize("path", sorted((ROOT / "tests/data").glob("*.csv")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", HARD_CASES, ids=lambda p: p.stem)
 def test_awkward_tables_get_a_model_no_worse_than_a_constant(model, path):
     table = pd.read_csv(path)
     choice = choose(

@@ -19,6 +19,7 @@ import moframe as mf
 from moframe_models import LassoFront, LogisticFront, RidgeFront, choose, load_model
 from moframe_models.classes import auc
 from moframe_models.residuals import shown_rows
+from moframe_models.wording import verdict
 from moframe_regression import by_term
 from moframe_tables import Table
 from references import splits_of
@@ -338,8 +339,68 @@ def test_the_summary_counts_the_classes_and_names_what_separates_them(moframe):
     rare = np.arange(200) % 17 == 0
     TABLE.assign(y=SICK).to_csv("data.csv", index=False)
     out = moframe("regress", "data.csv", "--target", "y", "--max-variables", 2).out
-    assert f"{SICK.sum()} rows of 'true' and {200 - SICK.sum()} of 'false'" in out
+    assert f"{SICK.sum()} rows of 'true' and {200 - SICK.sum()} rows of 'false'" in out
     assert not re.search("too few|are separated", out)
     TABLE.assign(treated=rare & (np.arange(200) < 100), y=1 * rare).to_csv("data.csv", index=False)
     out = moframe("regress", "data.csv", "--target", "y").out
-    assert re.search(r"12 rows of 1 and 188 of 0.\n.* too few.*\n.*separated by 'treated'", out)
+    assert re.search(
+        r"12 rows of 1 and 188 rows of 0.\n.* too few.*\n.*separated by 'treated'", out
+    )
+
+
+def test_a_rare_level_without_events_separates_nothing():
+    level = np.minimum(np.arange(200) // 8, 3)
+    table = TABLE.assign(region=np.array(list("ABCD"))[level], y=(level == 3) & (A[:, 3] > 1.2))
+    assert "separated" not in " ".join(verdict(choose(data=table, target="y", lambdas=[1.0])))
+
+
+def test_whole_weights_count_as_rows_and_as_trials():
+    table = TABLE[:20].assign(y=np.arange(20) % 2, n=50)
+    for y, words in ((table.y, "500 rows of 1"), (np.arange(20) % 3 / 50, "19 successes")):
+        options = {"target": "y", "weights": "n", "loss": "logistic", "lambdas": [1e3]}
+        summary = " ".join(verdict(choose(data=table.assign(y=y), **options)))
+        assert words in summary
+        assert ("too few" in summary) == ("19" in words)
+    with pytest.raises(mf.InputError, match="A positive class belongs"):
+        choose(data=table.assign(y=y), positive=0, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"loss": "poisson"}, {"model": "elastic-net", "unpenalized": "site"}],
+    ids=["compressed", "together", "unpenalized"],
+)
+def test_a_fold_predicts_a_new_level_as_its_model_would(options):
+    site = np.arange(200) // 40
+    table = TABLE.assign(site=np.array(list("vwxyz"))[site], y=CLAIMS + 9 * (site % 3 == 1))
+    folds = [(np.flatnonzero(site != k), np.flatnonzero(site == k)) for k in range(5)]
+    choice = choose(data=table, target="y", folds=folds, **options)
+    lam, link = choice.candidates.lambdas[30], np.log if options.get("loss") else np.asarray
+    for (train, test), error in zip(folds, choice.validation.errors[:, 30], strict=True):
+        model = choose(data=table.iloc[train], target="y", lambdas=[0.8 * lam], **options).model
+        with pytest.warns(mf.MoframeWarning, match="site"):
+            fits = link(model.predict(table.iloc[test]))
+        expected = choice.problem.loss.deviance(fits, table.y[test].to_numpy()).mean()
+        assert error == pytest.approx(expected, rel=1e-3)
+
+
+def test_an_unpenalized_column_that_a_fold_lacks_has_no_effect_there():
+    options = {"A": np.c_[A, np.arange(200) == 7], "b": AMOUNTS, "unpenalized": [4]}
+    together = choose("elastic-net", **options)
+    alone = choose("elastic-net", lambdas=together.candidates.lambdas[[30]], **options)
+    assert together.validation.errors[:, [30]] == pytest.approx(alone.validation.errors, rel=1e-4)
+
+
+def test_each_identifier_gets_its_error_for_new_groups():
+    site = np.arange(200) // 8
+    table = TABLE.assign(visit_id=np.arange(200) % 8, site_id=site, y=AMOUNTS + 9 * (site % 3))
+    groups = choose(data=table, target="y").on_new_groups
+    assert groups["visit_id"].explained[0] > 0.9 > 0.1 > groups["site_id"].explained[0]
+
+
+def test_tiny_rates_keep_their_digits():
+    loss = mf.get_part("loss", "poisson")
+    assert loss.value(np.array([-40.0]), np.zeros(1)) == pytest.approx(
+        np.exp(-40), rel=1e-12, abs=0
+    )
+    assert choose(A=A, b=1e-12 * CLAIMS, loss="poisson").front.points.solved.all()

@@ -224,9 +224,9 @@ def test_any_point_of_the_stored_front_is_the_model_of_its_lambda(moframe, optio
     reading = given.get(options, {"missing": "fill"} if options else {})
     alone = moframe_models.choose(data=table, target="y", lambdas=[point["lambda"]], **reading)
     assert point["variables"] == alone.to_frame().variables[0]
-    assert point["error_"] == pytest.approx(alone.model.facts["error"], rel=1e-4)
+    assert point["error"] == pytest.approx(alone.model.facts["error"], rel=1e-4)
     model = chosen.at(point)
-    assert model.facts["error"] == point["error_"]
+    assert model.facts["error"] == point["error"]
     assert model.coefficients.to_dict() == pytest.approx(alone.model.coefficients.to_dict())
     moframe("predict", "results/model.json", "data.csv", "--point", point.row + 1)
     predictions = pd.read_csv("predictions.csv").prediction
@@ -239,6 +239,9 @@ def test_a_point_of_another_front_gives_no_model(moframe, fitted):
     moframe_models.choose("ridge", data="data.csv", target="y").front.save("results/front.npz")
     assert "not chosen from the front" in moframe(*predict, 1).err
     other = moframe_models.choose(data=STACKLOSS, target="stack_loss")
+    logarithms = moframe_models.choose(data=STACKLOSS, target="stack_loss", log_target=True)
+    with pytest.raises(mf.InputError, match="no point of the front"):
+        other.model.at(logarithms.front[0])
     for point in (other.front[0], other.front.points[0], 3):
         with pytest.raises(mf.InputError, match="no point of the front"):
             moframe_models.load_model("results/model.json").at(point)

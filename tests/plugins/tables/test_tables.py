@@ -167,7 +167,7 @@ def test_typed_cells_keep_their_meaning(read, tmp_path):
     frame = pd.DataFrame({"t": hours, "code": [12345678901, 5] * 2, "y": [1, 2, 3, 5]})
     frame.to_excel(tmp_path / "data.xlsx")
     table = Table(tmp_path / "data.xlsx", "y", time="t", categories="code")
-    assert np.diff(table.keys).tolist() == [3600] * 3
+    assert np.diff(*table.keys.values()).tolist() == [3600] * 3
     assert list(table.predictors[0].levels) == ["12345678901", "5"]
 
     frame = frame.assign(

@@ -235,7 +235,7 @@ def test_a_repeated_name_can_be_excluded(read):
 def test_times_are_what_a_date_parser_takes(read, form):
     days = pd.date_range("2001-01-01", periods=60, freq="95D")
     cells = days.to_period("Q").strftime("%Y Q%q") if form == "quarters" else days.strftime(form)
-    assert (np.diff(read(BASE.assign(t=cells), time="t").keys) > 0).all()
+    assert (np.diff(read(BASE.assign(t=cells), time="t").keys["t"]) > 0).all()
     assert contents(read(BASE.assign(t=cells))) == CLEAN
 
 
@@ -299,6 +299,8 @@ def test_a_quoted_line_break_may_fall_between_pieces(read, monkeypatch):
         ["1. class", "2. class", "3. class"],
         ["1 star", "2 stars", "3 stars"],
         ["2WD", "4WD", "AWD"],
+        ["3G", "4G", "5G"],
+        [f"{grade}{form}" for grade in range(1, 8) for form in "AB"],
         ["1", "2", "3+"],
         ["0", "1-5", "6 or more"],
         [f"{i}. Trade{chr(97 + i)}" for i in range(10, 25)],
@@ -335,10 +337,19 @@ def test_long_quoted_cells_after_an_inch_mark(read, monkeypatch, note):
     assert table.whole().b.tolist() == list(range(900))
 
 
-def test_an_identifier_that_repeats_is_no_quantity(read):
-    table = read(BASE.assign(patient_id=np.arange(60) // 6 + 100))
-    assert (table.identifier, len(table.predictors[-1].levels)) == ("patient_id", 10)
-    assert pd.factorize(table.keys)[0].tolist() == (np.arange(60) // 6).tolist()
+def test_a_short_row_does_not_hide_stray_quotes(read):
+    rows = with_cells("g", {9: '"Big one', 14: 'pipe 5"'}).astype(str)
+    lines = list(map(",".join, [rows.columns, *rows.to_numpy()]))
+    lines[12] = "1,2"
+    with pytest.raises(mf.InputError, match=r"Line 11 .* quotation mark"):
+        read("\n".join(lines))
+
+
+@pytest.mark.parametrize("name", ["patient_id", "PATIENTID", "subject", "Store Number"])
+def test_an_identifier_that_repeats_is_no_quantity(read, name):
+    table = read(BASE.assign(**{name: np.arange(60) // 6 + 100}))
+    assert len(table.predictors[-1].levels) == 10
+    assert pd.factorize(table.keys[name])[0].tolist() == (np.arange(60) // 6).tolist()
     assert contents(read(BASE.assign(patient_id=[0, *range(59)]))) == CLEAN
 
 
