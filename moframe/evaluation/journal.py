@@ -27,7 +27,8 @@ from moframe.evaluation.outcomes import (
     is_undefined_value,
     key_of,
 )
-from moframe.evaluation.recheck import Calls, Doubts, fingerprint_of, first_discrepancy
+from moframe.evaluation.recheck import Calls, Doubts, first_discrepancy
+from moframe.evaluation.stamps import Stamp
 from moframe.problems.base import Problem
 from moframe.problems.named_outputs import (
     CONSTRAINT,
@@ -81,7 +82,7 @@ class Kind(StrEnum):
 class Line(NamedTuple):
     evaluation: Evaluation
     kind: Kind
-    fingerprint: str
+    stamp: str
     """Of the code and data that it was written under. Empty if that is not known."""
 
 
@@ -91,7 +92,7 @@ class Lines:
     def __init__(self, problem: Problem) -> None:
         self._designs, self._open = Designs(problem), lengths_unknown(problem)
         self.variables, self.outputs = columns(problem, before=OWN_KEYS)
-        self.fingerprint = fingerprint_of(problem)
+        self.stamp = Stamp(problem)
         self._taken = [*OWN_KEYS, *self.variables, *self.outputs.values()]
         self._digests = {
             aspect: f"{zlib.crc32(json.dumps(plain(facts)).encode()):08x}"
@@ -99,9 +100,9 @@ class Lines:
         }
 
     def encode(self, line: Line) -> bytes:
-        (x, (outputs, error, seconds)), kind, fingerprint = line
+        (x, (outputs, error, seconds)), kind, stamp = line
         identity = "-".join(self._digests.values())
-        row = {"format": FORMAT, "version": VERSION, "problem": f"{identity}/{fingerprint}"}
+        row = {"format": FORMAT, "version": VERSION, "problem": f"{identity}/{stamp}"}
         row |= dict(zip(self.variables, self._designs.cells(x), strict=True))
         row["status"] = (
             kind if error is None else "undefined" if is_undefined_value(error) else "failed"
@@ -129,7 +130,7 @@ class Lines:
         else:
             kind = Kind(row["status"])
             outcome = Outcome({} if kind is Kind.PENDING else self._outputs_in(row))
-        return Line(Evaluation(x, outcome), kind, fingerprint_in(row))
+        return Line(Evaluation(x, outcome), kind, stamp_in(row))
 
     def is_costly(self, line: Line) -> bool:
         seconds = line.evaluation.outcome.seconds
@@ -150,7 +151,7 @@ class Lines:
 _FAILURES = {"failed": FailedEvaluation, "undefined": OverflowError}
 
 
-def fingerprint_in(row: Mapping[str, Any]) -> str:
+def stamp_in(row: Mapping[str, Any]) -> str:
     """Version 1 has none."""
     return str(row.get("problem")).partition("/")[2]
 
@@ -302,7 +303,7 @@ class Journal(Generic[Entry]):
 class EvaluationJournal(Journal[Line]):
     def __init__(self, path: str | PathLike[str], problem: Problem) -> None:
         self._problem, lines = problem, Lines(problem)
-        self._fingerprint = lines.fingerprint
+        self._stamp = lines.stamp
         super().__init__(path, lines)
 
     def of(self, kind: Kind) -> list[Evaluation]:
@@ -310,7 +311,8 @@ class EvaluationJournal(Journal[Line]):
         return [line.evaluation for line in self.stored if line.kind is kind]
 
     def add(self, kind: Kind, evaluations: Iterable[Evaluation]) -> None:
-        if lines := [Line(evaluation, kind, self._fingerprint) for evaluation in evaluations]:
+        stamp = str(self._stamp)
+        if lines := [Line(evaluation, kind, stamp) for evaluation in evaluations]:
             self.append(lines)
 
     def keep(self, known: Iterable[Evaluation]) -> tuple[Evaluation, ...]:
@@ -332,12 +334,12 @@ class EvaluationJournal(Journal[Line]):
     def require_to_hold(self, calls: Calls) -> None:
         """Refuse it if it was written under other code or data, and a design's outputs differ."""
         doubts = Doubts()
-        for evaluation, kind, fingerprint in self.stored:
+        for evaluation, kind, stamp in self.stored:
             if kind is Kind.PAID:
-                doubts.add(fingerprint, evaluation)
+                doubts.add(stamp, evaluation)
             elif kind is Kind.CHECKED:
-                doubts.vouch(fingerprint)
-        witnesses = doubts.witnesses(self._problem, self._fingerprint)
+                doubts.vouch(stamp)
+        witnesses = doubts.witnesses(self._problem, self._stamp.covers)
         if difference := first_discrepancy(self._problem, witnesses, calls):
             raise of_another_problem(self.path, "code or data", difference)
         self.add(Kind.CHECKED, witnesses)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from moframe.errors import InputError
-from moframe.evaluation.journal import FORMAT, OWN_KEYS, Kind, Lines, columns, fingerprint_in
+from moframe.evaluation.journal import FORMAT, OWN_KEYS, Kind, Lines, columns, stamp_in
 from moframe.evaluation.outcomes import Evaluation, Outcome, key_of
 from moframe.evaluation.recheck import Calls, Doubts, first_discrepancy
 from moframe.evaluation.tables import Row, Table, respelt
@@ -161,8 +161,10 @@ class EarlierJournal(Source):
             )
 
     def check(self, calls: Calls) -> None:
-        fingerprint = "" if self._assumed else self._lines.fingerprint
-        witnesses = self._doubts.witnesses(self.problem, fingerprint) if self.evaluated else []
+        def is_covered(stamp: str) -> bool:
+            return not self._assumed and self._lines.stamp.covers(stamp)
+
+        witnesses = self._doubts.witnesses(self.problem, is_covered) if self.evaluated else []
         if difference := first_discrepancy(self.problem, witnesses, calls):
             self._give_up(
                 f"The outputs in {self.title} no longer hold, so its best designs are evaluated "
@@ -179,9 +181,9 @@ class EarlierJournal(Source):
         self.remarks.append(remark)
 
     def _take(self, given: Row, place: str) -> None:
-        status, fingerprint = given.get("status"), fingerprint_in(given)
+        status, stamp = given.get("status"), stamp_in(given)
         if status == Kind.CHECKED:
-            self._doubts.vouch(fingerprint)
+            self._doubts.vouch(stamp)
         if status not in (Kind.PAID, Kind.KNOWN):  # a failure is not worth a second call
             return
         problem, row = self.problem, dict(given)
@@ -206,7 +208,7 @@ class EarlierJournal(Source):
         if evaluation and _was_skipped(problem, evaluation.outcome.outputs):
             self.evaluated.pop()
         elif evaluation and status == Kind.PAID:
-            self._doubts.add(fingerprint, evaluation)
+            self._doubts.add(stamp, evaluation)
 
     def _is_settled_by(self, outputs: Mapping[str, float]) -> bool:
         return False  # that would take a check, for nothing but infeasible designs

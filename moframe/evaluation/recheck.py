@@ -1,6 +1,6 @@
-"""Whether stored evaluations still hold: by a fingerprint, and where that differs, by a call.
+"""Whether stored evaluations still hold: by a stamp, and where that differs, by a call.
 
-Most changes of code leave the outputs as they were. So another fingerprint only casts doubt, which
+Most changes of code leave the outputs as they were. So another stamp only casts doubt, which
 one design settles by giving its stored outputs again.
 """
 
@@ -13,7 +13,6 @@ import numpy as np
 from moframe.evaluation.outcomes import Evaluation, Outcome, describe, place_of
 from moframe.problems.base import Problem
 from moframe.problems.named_outputs import fitted, output_names, values_of
-from moframe.problems.simulation import Simulation
 from moframe.problems.variables import Designs
 from moframe.support.inputs import Array
 
@@ -25,37 +24,22 @@ Calls: TypeAlias = Callable[[Array], Iterator[Outcome]]
 """One call after another at a design, for as long as they can be afforded."""
 
 
-def fingerprint_of(problem: Problem) -> str:
-    """Of the code and the data that give its outputs. Empty if some of them cannot be read."""
-    from moframe.workers.fingerprint import Fingerprint
-
-    essence: object = problem
-    if type(problem) is Simulation:  # whose bounds and limits leave the outputs as they are
-        options = Designs(problem).options.values()
-        essence = problem.run, [choice.labels for choice in options if not choice.plain]
-    try:
-        fingerprint = Fingerprint(essence)
-    except Exception:  # the user's objects may do anything when they are looked at
-        return ""
-    return "" if fingerprint.doubt else fingerprint.digest[:12]
-
-
 class Doubts:
-    """A journal's evaluations, by the fingerprint under which they are known to hold."""
+    """A journal's evaluations, by the stamp under which they are known to hold."""
 
     def __init__(self) -> None:
         self._groups: dict[str, list[Evaluation]] = {}
 
-    def add(self, fingerprint: str, evaluation: Evaluation) -> None:
-        self._groups.setdefault(fingerprint, []).append(evaluation)
+    def add(self, stamp: str, evaluation: Evaluation) -> None:
+        self._groups.setdefault(stamp, []).append(evaluation)
 
-    def vouch(self, fingerprint: str) -> None:
+    def vouch(self, stamp: str) -> None:
         """A check under this one has confirmed all so far."""
-        self._groups = {fingerprint: [e for group in self._groups.values() for e in group]}
+        self._groups = {stamp: [e for group in self._groups.values() for e in group]}
 
-    def witnesses(self, problem: Problem, fingerprint: str) -> list[Evaluation]:
-        """Those to evaluate again, before the others may count under this fingerprint."""
-        doubtful = (g for f, g in self._groups.items() if not fingerprint or f != fingerprint)
+    def witnesses(self, problem: Problem, is_covered: Callable[[str], bool]) -> list[Evaluation]:
+        """Those to evaluate again, before the others may count."""
+        doubtful = (group for stamp, group in self._groups.items() if not is_covered(stamp))
         return [witness for group in doubtful for witness in _telling(problem, group)]
 
 

@@ -58,10 +58,12 @@ class Fingerprint:
             thing = waiting.pop()
             if type(thing) in _ATOMS or isinstance(thing, np.generic | np.dtype):
                 digest.update(thing if isinstance(thing, bytes) else ascii(thing).encode())
+                if type(thing) is str:
+                    self._meet_text(thing)
             elif type(thing) is np.ndarray and not thing.dtype.hasobject:
                 digest.update(f"{thing.dtype}{thing.shape}".encode() + thing.tobytes())
-            elif isinstance(thing, Path) and thing.is_file():
-                digest.update(file_digest(thing).encode())
+            elif isinstance(thing, Path) and (stamp := self._stamp(thing)):
+                digest.update(stamp.encode())
             elif id(thing) in seen:
                 digest.update(b"again %d" % seen[id(thing)][0])
             else:
@@ -83,6 +85,12 @@ class Fingerprint:
             for imported in imports_of(package):
                 if home_of(imported) is not Home.LIBRARY:
                     self.add_source(imported)
+
+    def _meet_text(self, text: str) -> None:
+        """For a subclass that looks into them."""
+
+    def _stamp(self, path: Path) -> str:
+        return file_digest(path) if path.is_file() else ""
 
     def _is_loose(self, module: str | None) -> bool:
         home = home_of(name := module or "")

@@ -273,6 +273,21 @@ def test_noise_is_no_change_but_a_shift_beyond_it_is():
         resume(run=noisy(2, shift=1))
 
 
+@pytest.mark.parametrize("name", ["load.txt", Path("load.txt")])
+@pytest.mark.unrepeatable
+def test_a_file_that_it_reads_is_data_and_one_that_it_writes_is_not(name):
+    def run(**design):
+        with Path("log").open("a") as log:
+            print(design, file=log)
+        return bracket(**design) | {"stress": float(Path(name).read_text())}
+
+    Path(name).write_text("100")
+    assert [resume(budget, run)[1] for budget in (8, 16, 24)] == [8, 8, 8]
+    Path(name).write_text("200")
+    with pytest.raises(mf.InputError, match="stress was 100 and is now 200"):
+        resume(28, run)
+
+
 class Material:
     def __init__(self, density):
         self.density = density
