@@ -47,6 +47,7 @@ LINEAR = _accuracy(1e-10, 1e-9) | {
     "tol_gap_rel": 1e-10,
     "iterative_refinement_enable": False,
     "static_regularization_constant": 1e-11,
+    "max_iter": 600,  # a year with seasonal storage may take 150 short steps
 }
 """A linear program's first attempt. It needs no refinement, which takes half the time."""
 FACE_PENALTY = 1e4  # typical costs
