@@ -62,7 +62,8 @@ class HighsModel:
         """The user's `options` prevail over all of ours."""
         self.program, self.highs, self._integral = program, highspy.Highs(), integral
         self._options = options
-        self.set_options(COMMON if integral else COMMON | SIMPLEX)
+        self._presolve = {"presolve": "off" if integral and program.huge_ms.nnz else "choose"}
+        self.set_options((COMMON if integral else COMMON | SIMPLEX) | self._presolve)
         steps, k, n = program.objective_steps, len(program.C), program.n
         self._units = np.where(steps > 0, steps, program.objective_sizes / LARGEST_COEFFICIENT)
         self._stepped, self.indices = steps > 0, np.arange(n + 1, dtype=np.int32)
@@ -200,7 +201,7 @@ class HighsModel:
         self.set_options({"presolve": "off"})
         self.highs.clearSolver()
         status = self._run()
-        self.set_options({"presolve": "choose"})
+        self.set_options(self._presolve)
         return status
 
     def _unbounded_if_feasible(self) -> mf.Status:

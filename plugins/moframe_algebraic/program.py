@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 import moframe as mf
 from moframe_algebraic.cones import Cones
@@ -22,6 +23,7 @@ SMALL_VARIABLE = 0.1  # of a scaled one: tolerances do not shrink further with i
 CONSTANT_ROW = 1e-9  # it has no terms to go by, so this tolerance is absolute
 INFINITE = 1e20  # a limit from here on is none, as in the solvers and in MPS files
 BIG_M = 1e3  # times the least coefficient of the constraints
+HUGE_M = 1e5  # times the least coefficient of its own row
 Box = tuple[mf.Array, mf.Array]
 """Lower and upper bounds."""
 
@@ -177,6 +179,18 @@ class Program:
     def has_big_m(self) -> bool:
         entries = np.abs(self.A.data[self.A.data != 0])
         return bool(entries.max(initial=0) >= BIG_M * entries.min(initial=np.inf))
+
+    @cached_property
+    def huge_ms(self) -> Any:
+        """The entries of A by which a fraction that an engine takes for 0 could switch a row on.
+
+        Its presolve may round such a switch off, and so lose the designs that need it.
+        """
+        A = self.A.tocoo()
+        sizes, least = np.abs(A.data), np.full(self.m, np.inf)
+        np.minimum.at(least, A.row[sizes > 0], sizes[sizes > 0])
+        huge = self.integers[A.col] & (sizes >= HUGE_M * least[A.row])
+        return sparse.csr_array((A.data[huge], (A.row[huge], A.col[huge])), A.shape)
 
     @cached_property
     def objective_sizes(self) -> mf.Array:

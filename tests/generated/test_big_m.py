@@ -1,6 +1,6 @@
 """Fixed-charge models with a big M from 10 to 1e10, against all choices of the open plants.
 
-Run this file as a script for a long campaign: `python test_big_m.py FIRST_SEED COUNT`.
+For a long campaign, run `python -m generated.test_big_m FIRST_SEED COUNT` in `tests`.
 """
 
 import itertools
@@ -15,8 +15,9 @@ import numpy as np
 import pytest
 
 import moframe as mf
+from modelling_tools import gurobi_model
 
-KINDS = [("linear", "highs"), ("linear", "scip"), ("squares", "scip"), ("norm", "scip")]
+KINDS = [("linear", "highs"), *itertools.product(["linear", "squares", "norm"], ["scip", "gurobi"])]
 ACCURACY = 2e-4  # of the ranges and sizes; a tie-break slides along a curve by its tolerance's root
 
 
@@ -34,7 +35,7 @@ class Plants(NamedTuple):
     """Whether the capacities are bounds or rows, and the binaries say open or shut."""
 
     @classmethod
-    def drawn(cls, seed):
+    def drawn(cls, seed, kind):
         rng = np.random.default_rng(seed)
         n, unit = rng.integers(2, 5), rng.choice([0.01, 1, 1, 50])
         capacities = rng.integers(4, 15, n).astype(float)
@@ -43,7 +44,7 @@ class Plants(NamedTuple):
             capacities[:] = np.inf
         variable = rng.uniform(0.1, 9, (2, n)).round(2) * [[1], [rng.random() < 0.7]]
         return cls(
-            kind=KINDS[seed % 4][0],
+            kind=kind,
             big=max(10.0 ** rng.integers(1, 11), 60 * unit),
             fixed=rng.integers(0, 60, (2, n)),
             variable=variable / unit,
@@ -113,14 +114,64 @@ class Plants(NamedTuple):
         return np.clip(np.array(levels)[:, None] - starts, 0, upper)
 
 
-def faults(seed):
+class Sites(NamedTuple):
+    """No row limits the flows, and only the first objective can, so the big M stays as it is.
+
+    Curved flows may be negative too. The second objective counts the open sites alone.
+    """
+
+    kind: str
+    big: float
+    fixed: np.ndarray
+    slopes: np.ndarray
+    demand: float
+
+    @classmethod
+    def drawn(cls, seed, kind):
+        rng = np.random.default_rng(seed)
+        n, demand = rng.integers(2, 5), rng.integers(3, 20) * rng.choice([0.01, 1, 30])
+        slopes = rng.uniform(0.2, 3, n) * (kind != "linear" or rng.random() < 0.7)
+        big = max(10.0 ** rng.integers(1, 11), 2 * demand)
+        return cls(kind, big, rng.integers(1, 50, (2, n)), slopes, demand)
+
+    def problem(self):
+        x, y = cp.Variable(len(self.slopes)), cp.Variable(len(self.slopes), boolean=True)
+        limits, terms = [x <= self.big * y], cp.multiply(self.slopes, x)
+        if self.kind == "linear":
+            limits, cost = [*limits, x >= 0, cp.sum(x) >= self.demand], cp.sum(terms)
+        elif self.kind == "squares":
+            limits += [x >= -self.big * y, cp.sum(x) == self.demand]
+            cost = cp.sum_squares(terms) / self.demand
+        else:
+            limits, cost = [cp.abs(x) <= self.big * y, cp.sum(x) == self.demand], cp.norm(terms)
+        objectives = [self.fixed[0] @ y + cost, self.fixed[1] @ y]
+        return mf.get_problem("cvxpy", objectives=objectives, constraints=limits)
+
+    def sampled_front(self):
+        """All of it. Curved flows go by the inverse squares of their slopes."""
+        Y = np.array(list(itertools.product([0, 1], repeat=len(self.slopes))))[1:]
+        F = 1.0 * Y @ self.fixed.T
+        if self.kind == "linear":
+            F[:, 0] += self.demand * np.where(Y, self.slopes, np.inf).min(axis=1)
+        else:
+            F[:, 0] += self.demand / (Y @ self.slopes**-2) ** (0.5 if self.kind == "norm" else 1)
+        return F[moocore.is_nondominated(F)]
+
+
+def case(seed):
+    """The model, the solver and the number of points."""
+    turn, place = divmod(seed, len(KINDS))
+    kind, solver = KINDS[place]
+    return (Sites if turn % 3 == 1 else Plants).drawn(seed, kind), solver, 3 + turn % 4
+
+
+def faults(model, solver, points):
     """The false claims of a front, and in which ways it is merely short of the right one."""
-    plants, points = Plants.drawn(seed), 3 + seed // 4 % 4
     with warnings.catch_warnings(action="ignore"):
-        front = mf.solve(plants.problem(), KINDS[seed % 4][1], points=points)
+        front = mf.solve(model.problem(), solver, points=points)
     if len(front) == 0:
         return [], ["no point"]
-    truth = plants.sampled_front()
+    truth = model.sampled_front()
     sizes = np.ptp(truth, axis=0) + 0.05 * np.abs(truth).max(axis=0) + 1e-6
     tolerance = ACCURACY * sizes
     ahead = front.F[:, None] - truth  # by how much a true point is better than one of ours
@@ -145,20 +196,38 @@ def faults(seed):
     return [name for name in false if false[name]], [name for name in short if short[name]]
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(2 * len(KINDS)))
 def test_a_big_m_changes_no_front(seed):
-    assert faults(seed) == ([], [])
+    model, solver, points = case(seed)
+    if solver == "gurobi":
+        gurobi_model()
+    assert faults(model, solver, points) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "solver", "big", "slopes", "demand"),
+    [
+        ("linear", "highs", 1e9, [2, 2, 2, 5], 0.14),
+        ("linear", "highs", 1e9, [0, 0, 0, 0], 0.06),
+        ("norm", "scip", 1e9, [0.37, 1.18, 0.3, 0.91], 1000),
+        ("squares", "scip", 1e10, [0.87, 1.18, 0.28, 0.46], 12),
+    ],
+)
+def test_a_big_m_that_nothing_reduces_loses_no_design(kind, solver, big, slopes, demand):
+    fixed = np.array([[16, 48, 47, 7], [11, 14, 7, 28]])
+    assert faults(Sites(kind, big, fixed, np.array(slopes), demand), solver, 8) == ([], [])
 
 
 if __name__ == "__main__":
     first, count = map(int, sys.argv[1:])
     tally = Counter()
     for seed in range(first, first + count):
-        false, short = faults(seed)
+        model, solver, points = case(seed)
+        false, short = faults(model, solver, points)
         tally.update(false=bool(false), short=bool(short))
         if false or short:
-            plants = Plants.drawn(seed)
-            print(seed, *KINDS[seed % 4], f"M={plants.big:g}", false, short, flush=True)
+            name = type(model).__name__
+            print(seed, name, model.kind, solver, f"M={model.big:g}", false, short, flush=True)
     print(
         f"Of {count} fronts, {tally['false']} make a false claim and {tally['short']} fall short."
     )

@@ -35,20 +35,21 @@ def implied_box(program: Program) -> Box:
 
 def simplified(program: Program, subproblem: mf.Subproblem, value: float) -> Program:
     """A program with all the subproblem's designs up to this value, or else the same object."""
-    # Rows of weights·F <= limits. A quadratic part only adds, so they hold without it.
+    # Rows of weights·F <= levels. A quadratic part only adds, so they hold without it.
     weights = np.vstack([np.eye(len(subproblem.caps)), subproblem.W])
-    limits = np.r_[subproblem.caps, value - subproblem.c] - weights @ program.constants
-    weights, limits = weights[limits < np.inf], limits[limits < np.inf]
-    if len(limits) and program.has_big_m:
+    levels = np.r_[subproblem.caps, value - subproblem.c]
+    weights, levels = weights[levels < np.inf], levels[levels < np.inf]
+    if len(levels) and program.has_big_m:
         A, b = _inequalities(program)
+        limits = levels - weights @ program.constants
         A = sparse.vstack([A, sparse.csr_array(weights @ program.C)], format="csr")
         lower, upper = _implied_box(program, A, np.r_[b, limits + 1e-6 * np.abs(limits)])
         # Widened to powers of 16, so that many subproblems share one program.
         box = np.clip([-_widened(-lower), _widened(upper)], program.lower, program.upper)
         program = _with_less_big_m(program, (box[0], box[1]), factor=PROHIBITIVE)
-    for row, limit in zip(weights, limits, strict=True):
+    for row, level in zip(weights, levels, strict=True):
         if np.count_nonzero(row) == 1:
-            program = _without_prohibitive_costs(program, row.argmax(), limit / row.max())
+            program = _without_prohibitive_costs(program, row.argmax(), level / row.max())
     return program
 
 
@@ -56,10 +57,10 @@ def _widened(upper: mf.Array) -> mf.Array:
     return np.where(upper > 0, 16 ** np.ceil(np.log2(np.maximum(upper, 1)) / 4), 0)
 
 
-def _without_prohibitive_costs(program: Program, objective: np.intp, limit: float) -> Program:
+def _without_prohibitive_costs(program: Program, objective: np.intp, cap: float) -> Program:
     costs = program.C[objective]
     cheapest = np.select([costs > 0, costs < 0], [program.lower, program.upper])
-    room = limit - costs @ cheapest
+    room = cap - program.constants[objective] - costs @ cheapest
     huge: NDArray[np.bool_] = program.integers & (np.abs(costs) > PROHIBITIVE * abs(room))
     if not 0 < PROHIBITIVE * np.abs(costs[~huge]).max(initial=0) < np.abs(costs).max():
         return program

@@ -36,6 +36,9 @@ OPTIONS = {
     "separating/maxrounds": 1,
     "propagating/obbt/freq": -1,
 }
+NO_REDUCTIONS = dict.fromkeys(
+    ["misc/allowstrongdualreds", "misc/allowweakdualreds", "lp/presolving"], False
+)
 LINEAR_CUTS = (
     "aggregation", "cmir", "flowcover", "gomory", "gomorymi", "knapsackcover", "minor", "mixing",
     "rlt", "strongcg", "zerohalf",
@@ -62,20 +65,19 @@ class ScipEngine(ConicEngine):
         model.hideOutput()
         cuts = {f"separating/{name}/freq": -1 for name in LINEAR_CUTS}
         model.setParams(OPTIONS | {name: cuts[name] for name in cuts.keys() & model.getParams()})
+        if program.huge_ms.nnz:
+            model.setPresolve(scip.SCIP_PARAMSETTING.OFF)
+            model.setParams(NO_REDUCTIONS)
         self._variables = [
             model.addVar(vtype="I" if whole else "C", lb=lower, ub=upper)
             for whole, lower, upper in zip(
                 program.integers, program.lower, program.upper, strict=True
             )
         ]
-        limits = zip(self._sums(program.A), program.row_lower, program.row_upper, strict=True)
-        for row, lower, upper in limits:
-            model.addCons(scip.ExprCons(row, max(lower, -1e20), min(upper, 1e20)))
+        self._add_rows()
         for switch, value, column in program.gates:
-            binary = model.addVar(vtype="B")
-            model.addCons(binary == self._variables[switch])
             for side in (self._variables[column], -self._variables[column]):
-                model.addConsIndicator(side <= 0, binary, activeone=bool(value))
+                self._add_indicator(side <= 0, switch, value)
         cones = program.cones
         sides = self._defined(-cones.G, cones.h)
         for cone in range(len(cones)):
@@ -122,7 +124,10 @@ class ScipEngine(ConicEngine):
         model.setParams(dict(self.options))
         if self.cancelled:
             return Outcome(mf.Status.LIMIT)
-        model.optimizeNogil()
+        try:
+            model.optimizeNogil()
+        except Exception as error:  # PySCIPOpt has no class of its own for an LP's troubles
+            return Outcome(mf.Status.FAILED, message=str(error))
         word = model.getStatus()
         status, message = STATUSES.get(word, mf.Status.FAILED), f"SCIP ended with {word}"
         if word == "inforunbd":
@@ -138,6 +143,28 @@ class ScipEngine(ConicEngine):
         best = model.getBestSol()
         z = np.array([best[variable] for variable in self._variables])
         return Outcome(status, z, bound, message=message)
+
+    def _add_rows(self) -> None:
+        """Of a row with one huge M on a binary, the loose case always holds."""
+        program, model, huge = self.program, self._model, self.program.huge_ms
+        on_others = abs(huge) @ ((program.lower != 0) | (program.upper != 1))
+        switched = (np.diff(huge.indptr) == 1) & (on_others == 0)
+        for i, row in enumerate(self._sums(program.A - huge.multiply(switched[:, None]))):
+            lower, upper = program.row_lower[i], program.row_upper[i]
+            if not switched[i]:
+                model.addCons(scip.ExprCons(row, max(lower, -1e20), min(upper, 1e20)))
+                continue
+            switch, big = huge.indices[huge.indptr[i]], huge.data[huge.indptr[i]]
+            for sign, limit in ((1.0, upper), (-1.0, -lower)):
+                if limit < np.inf:
+                    cases = np.array([limit, limit - sign * big])
+                    model.addCons(sign * row <= cases.max())
+                    self._add_indicator(sign * row <= cases.min(), switch, int(cases.argmin()))
+
+    def _add_indicator(self, inequality: Any, switch: int, value: int) -> None:
+        binary = self._model.addVar(vtype="B")
+        self._model.addCons(binary == self._variables[switch])
+        self._model.addConsIndicator(inequality, binary, activeone=bool(value))
 
     def _pose(self, subproblem: mf.Subproblem) -> tuple[float, float]:
         """The subproblem's value is offset + unit × SCIP's."""

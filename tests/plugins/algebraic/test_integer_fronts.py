@@ -137,6 +137,17 @@ def test_a_prohibitive_cost_hides_no_cent(cost):
     assert front.complete
 
 
+def test_a_huge_reward_in_both_objectives_hides_no_point():
+    C = np.array([[4, -9, 4, -1, 8, -9, -8, -1], [4, -8, 8, 4, 0, -8, -3, 3]])
+    C[:, 0] -= 10**6
+    C[1, 1:3] += 10**6
+    A = np.array([[0, -1, -1, 0, 0, 0, 0, 0], [4, 4, 4, 1, 5, 1, 2, 4]])
+    options = {"C": C, "A_ub": A, "b_ub": [-1, 16], "lower": 0, "upper": 1, "integers": True}
+    front = solve(options, points="all")
+    assert np.array_equal(front.F, non_dominated(designs(options) @ C.T))
+    assert front.complete
+
+
 @pytest.mark.parametrize(("seed", "big"), [(148, 1e6), (304, 1e7), (877, 1e5), (23, 1e3)])
 def test_a_schedule_with_a_big_m_equals_the_best_orders(seed, big):
     rng, n = np.random.default_rng(seed), 4 + seed % 2
