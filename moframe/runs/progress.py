@@ -7,6 +7,7 @@ from math import inf
 from moframe.runs.plan import Plan
 from moframe.support.clock import clock
 
+FIRST_STANDING = 0.5  # seconds, within which an easy model has points of its own to report
 STANDING_PAUSE = 30  # times as long as the last look at the front took
 
 
@@ -32,7 +33,9 @@ class Progress:
         self._evaluator = plan.evaluator
         self._started = clock()
         self._done = 0
-        self._next_standing = -inf
+        self._final = 0
+        """Of the points, those that the strategy has yielded."""
+        self._next_standing = -inf if self._display else self._started + FIRST_STANDING
         self._total = plan.points if plan.parameters is None else len(plan.parameters)
         self._evaluations = (plan.max_evaluations or plan.usual_budget) if open_ended else 0
         self._endless = plan.all_points
@@ -47,17 +50,23 @@ class Progress:
             self._display.tally(ended, evaluator.failures.count, max(left, 0))
 
     def on_solve(self, so_far: Callable[[], tuple[int, float | None]]) -> None:
-        if self._display and (started := clock()) >= self._next_standing:
-            points, error_bound = so_far()
+        """A hard model's points are final only at its end, so those that it has so far count."""
+        if (started := clock()) < self._next_standing:
+            return
+        points, error_bound = so_far()
+        if self._display:
             self._display.standing(points, error_bound, max(self._evaluator.budget.seconds_left, 0))
-            self._next_standing = clock() + STANDING_PAUSE * (clock() - started)
+        else:
+            self._reach(min(points, self._total - 1))
+        self._next_standing = clock() + STANDING_PAUSE * (clock() - started)
 
     def on_points(self, count: int) -> None:
         if self._evaluations:
             return
+        self._final += count
         if self._endless:  # the total keeps ahead of those that are done
-            self._total = max(self._total, 2 * (self._done + count))
-        self._reach(self._done + count)
+            self._total = max(self._total, 2 * self._final)
+        self._reach(self._final)
 
     def _estimate(self, ended: int, replayed: int) -> float:
         """Of the seconds left. Stored evaluations took no time, and say nothing of the pace."""

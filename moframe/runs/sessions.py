@@ -87,7 +87,7 @@ class SolverSession(CheckedSession):
     @cached_property
     def _session(self) -> Session:
         session = self.solver.session(self._regime.problem)
-        return JournalledSession(session, self._journal) if self._journal else session
+        return JournalledSession(session, self.solver, self._journal) if self._journal else session
 
     def _until_trouble(self, batch: Subproblems) -> Iterator[Solutions]:
         budget, n_var, session = self._budget, batch.problem.n_var, self._session

@@ -1,7 +1,8 @@
 """The journal of an algebraic model: a line for each solve, with its design and its bound.
 
 A later run asks the same subproblems in the same order, as it gets the same answers. Those come
-from the journal until it is used up. They pass the checker as any answer does.
+from the journal until it is used up. They pass the checker as any answer does. But nothing can
+check an engine's bound on an integer model, so another solver's lines give only their designs.
 """
 
 import json
@@ -9,6 +10,7 @@ from base64 import b64decode, b64encode
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from hashlib import sha256
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,12 +21,13 @@ from moframe.errors import InputError
 from moframe.evaluation.journal import FORMAT, VERSION, Journal
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
-from moframe.solvers.base import Session, Solution, Solutions, Status
+from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
 
 
 class Solve(NamedTuple):
     subproblem: Subproblem
     solution: Solution
+    solver: str
 
 
 class SolveLines:
@@ -36,12 +39,13 @@ class SolveLines:
         self._problem, self._digest = problem, problem.digest
 
     def encode(self, solve: Solve) -> bytes:
-        subproblem, solution = solve
+        subproblem, solution, solver = solve
         certificate = solution.certificate
         row = {
             "format": FORMAT,
             "version": VERSION,
             "problem": self._digest,
+            "solver": solver,
             "weights": subproblem.W.tolist(),
             "offsets": subproblem.c.tolist(),
             "caps": [None if cap == inf else cap for cap in subproblem.caps.tolist()],
@@ -82,7 +86,7 @@ class SolveLines:
             else np.frombuffer(b64decode(certificate), "<f8"),
             bound=None if row["bound"] is None else float(row["bound"]),
         )
-        return Solve(subproblem, solution)
+        return Solve(subproblem, solution, str(row.get("solver")))
 
     def is_costly(self, solve: Solve) -> bool:
         """An easy model has a solve each millisecond, and a hard one is synced by the second."""
@@ -92,13 +96,14 @@ class SolveLines:
 class JournalledSession:
     """Around a solver's session. One that has a method `recall` is told of all stored solves."""
 
-    def __init__(self, inner: Session, journal: Journal[Solve]) -> None:
-        self._inner, self._journal = inner, journal
+    def __init__(self, inner: Session, solver: Solver, journal: Journal[Solve]) -> None:
+        self._inner, self._solver, self._journal = inner, _signature(solver), journal
         self._stored = defaultdict[bytes, deque[Solution]](deque)
-        for subproblem, solution in journal.stored:
-            self._stored[_key(subproblem)].append(solution)
+        for subproblem, solution, author in journal.stored:
+            if is_own := author == self._solver:
+                self._stored[_key(subproblem)].append(solution)
             if recall := getattr(inner, "recall", None):
-                recall(subproblem, solution)
+                recall(subproblem, solution if is_own else replace(solution, bound=None))
 
     def __call__(self, batch: Subproblems) -> Iterator[Solution]:
         answers = deque(map(self._replayed, batch))
@@ -106,7 +111,7 @@ class JournalledSession:
         yield from _up_to_missing(answers)
         for i, solution in enumerate(_singly(self._inner(new)) if new else ()):
             if solution.status != Status.FAILED:
-                self._journal.append([Solve(new[i], solution)])
+                self._journal.append([Solve(new[i], solution, self._solver)])
             answers[0] = solution
             yield from _up_to_missing(answers)
 
@@ -118,6 +123,14 @@ class JournalledSession:
             if solution.status != Status.LIMIT or subproblem.seconds < inf:
                 return solution
         return None
+
+
+def _signature(solver: Solver) -> str:
+    """Its class, and a digest of any options, as those may hold the key of a licence."""
+    name, options = type(solver).__name__, getattr(solver, "options", None)
+    if not (options and isinstance(options, Mapping)):
+        return name
+    return f"{name} {sha256(repr(sorted(options.items())).encode()).hexdigest()[:16]}"
 
 
 def _key(subproblem: Subproblem) -> bytes:

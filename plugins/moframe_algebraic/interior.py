@@ -17,7 +17,7 @@ from scipy import sparse
 import moframe as mf
 from moframe_algebraic.cones import Cone
 from moframe_algebraic.duality import Certificate, breaks_tie
-from moframe_algebraic.outcomes import no_answer
+from moframe_algebraic.outcomes import end_if_overdue, no_answer
 from moframe_algebraic.problem import Compiled
 from moframe_algebraic.program import row_kinds
 from moframe_algebraic.quadratic.roots import Root, root_of
@@ -217,7 +217,7 @@ class InteriorPoint:
         """The status, with Clarabel's solution or else its word for the failure."""
         scaled = self._program.linear or (subproblem.ranges is not None and subproblem.W.all())
         for options in self._attempts:
-            mf.spend(0, subproblem.problem)
+            end_if_overdue(subproblem.problem)
             settings = self._settings(options, mf.seconds_left(subproblem.problem))
             keep = rows is self._own and scaled and options is self._attempts[0]
             try:

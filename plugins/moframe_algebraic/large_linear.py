@@ -9,7 +9,7 @@ make the later solves far cheaper than any cold one.
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from time import process_time
+from time import process_time, thread_time
 
 import moframe as mf
 from moframe_algebraic.interior import InteriorPoint
@@ -57,10 +57,10 @@ class LargeLinearSession:
 
     def _timer(self) -> Callable[[], bool]:
         """Whether a solve that starts now is overdue. The fill is found only in doubt."""
-        started, without_fill = process_time(), self._seconds(self._compiled.program.A.nnz)
+        started, without_fill = _workers_time(), self._seconds(self._compiled.program.A.nnz)
 
         def overdue() -> bool:
-            used = (process_time() - started) / PATIENCE
+            used = (_workers_time() - started) / PATIENCE
             return used > without_fill and used > self._seconds_with_fill
 
         return overdue
@@ -75,3 +75,8 @@ class LargeLinearSession:
         order = 2 * program.n + program.m
         products = entries**2 / order
         return ITERATIONS * (SECONDS_PER_ENTRY * (entries + order) + SECONDS_PER_PRODUCT * products)
+
+
+def _workers_time() -> float:
+    """Processor time but for that of this thread, which only waits for them and finds the fill."""
+    return process_time() - thread_time()

@@ -15,9 +15,14 @@ def reason_for(subproblem: mf.Subproblem, status: mf.Status) -> str | None:
     return None
 
 
+def end_if_overdue(problem: mf.Problem) -> None:
+    """An engine that has stopped for the run's time limit has not failed. The run ends here."""
+    mf.spend(0, problem)
+
+
 def no_answer(subproblem: mf.Subproblem, status: mf.Status, failure: str) -> mf.Solution:
     """`failure` is the engine's own word, for when nothing is wrong with the model."""
     if reason := reason_for(subproblem, status):
         return mf.Solution(None, status, message=reason)
-    mf.spend(0, subproblem.problem)  # if it was the time that ran out, that ends the run
+    end_if_overdue(subproblem.problem)
     return mf.Solution(None, mf.Status.FAILED, message=failure)

@@ -27,6 +27,15 @@ def common_step(coefficients: mf.Array) -> float:
     return float(sizes[-1] / count) if shares[0] * count > 0.5 else 0.0
 
 
+def between_steps(caps: mf.Array, known: mf.Array, steps: mf.Array) -> mf.Array:
+    """Half a step from the values that objectives can take, no rounding decides what a cap admits.
+
+    `known` are some such values. An objective without a step keeps its cap.
+    """
+    counts = np.floor((caps - known) / np.where(steps > 0, steps, 1) - 1e-9)
+    return np.where(steps > 0, known + (counts + 0.5) * steps, caps)
+
+
 def grain(coefficients: mf.Array) -> float:
     """A least move of the sum that the coefficients show, also where it is too fine for a step."""
     sizes = np.unique(np.abs(np.append(coefficients, 0)))

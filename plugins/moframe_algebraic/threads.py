@@ -9,6 +9,7 @@ from time import monotonic
 from typing import Any, Generic, Protocol, TypeVar
 
 import moframe as mf
+from moframe_algebraic.outcomes import end_if_overdue
 from moframe_algebraic.problem import compiled_of
 
 POLL = 0.02  # seconds
@@ -114,4 +115,4 @@ class ContinuousSession:
             [methodcaller("solve", subproblem) for subproblem in batch],
             lambda: mf.seconds_left(self._problem) < 0 or overdue(),
         )
-        mf.spend(0, self._problem)  # if it was the time that ran out, that ends the run
+        end_if_overdue(self._problem)

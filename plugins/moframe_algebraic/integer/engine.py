@@ -72,17 +72,23 @@ class Engine(ABC):
     def minimize(self, subproblem: mf.Subproblem, starts: Sequence[mf.Array]) -> Outcome:
         """`starts` are feasible, but need not meet the caps."""
         found = self.completions(subproblem, starts)
-        if (plainer := self._plainer_for(subproblem, found)) is None:
+        best = min(found, key=partial(self.value, subproblem), default=None)
+        plainer = self._plainer_for(subproblem, best)
+        if plainer is None:
             outcome = self._search(subproblem, found)
-            if outcome.status == mf.Status.LIMIT or not (
-                plainer := self._plainer_for(subproblem, found)
-            ):
+            if outcome.status == mf.Status.LIMIT or outcome.z is None:
+                return outcome
+            # The answer may show that a huge number is needless, and then the proof is redone.
+            found, plainer = [outcome.z], self._plainer_for(subproblem, outcome.z)
+            if plainer is None:
                 return outcome
         return plainer.minimize(subproblem, [z for z in found if plainer.program.admits(z)])
 
-    def _plainer_for(self, subproblem: mf.Subproblem, found: list[mf.Array]) -> "Engine | None":
-        best = min((self.value(subproblem, z) for z in found), default=np.inf)
-        if (program := simplified(self.program, subproblem, best)) is self.program:
+    def _plainer_for(self, subproblem: mf.Subproblem, best: mf.Array | None) -> "Engine | None":
+        """A program that has lost the very design that it was made from is not trusted."""
+        value = np.inf if best is None else self.value(subproblem, best)
+        program = simplified(self.program, subproblem, value)
+        if program is self.program or not (best is None or program.admits(best)):
             return None
         if self._plainer is None or self._plainer.program.digest != program.digest:
             self._plainer = type(self)(program, self.options)
@@ -104,9 +110,8 @@ class Engine(ABC):
         value = self.value(subproblem, z)
         return value - bound <= subproblem.gap * abs(value) + leeway * self.slack(subproblem, z)
 
-    def _search(self, subproblem: mf.Subproblem, found: list[mf.Array]) -> Outcome:
-        """It adds to the designs that are `found`."""
-        program, value = self.program, partial(self.value, subproblem)
+    def _search(self, subproblem: mf.Subproblem, starts: list[mf.Array]) -> Outcome:
+        program, value, found = self.program, partial(self.value, subproblem), list(starts)
         boxes = [((program.lower, program.upper), -np.inf)]
         """Each with the bound of the box that it came from."""
         deadline = monotonic() + subproblem.seconds
@@ -141,9 +146,10 @@ class Engine(ABC):
                 status, message = outcome.status, outcome.message
                 break
             if not boxes:
-                status = (
-                    mf.Status.CONVERGED if found else status if bounds else mf.Status.INFEASIBLE
-                )
+                if found:
+                    status = mf.Status.CONVERGED
+                elif not bounds:  # every box has been proved empty
+                    status = mf.Status.INFEASIBLE
                 break
         best = min(found, key=value, default=None)
         bounds += [bound for _, bound in boxes] + ([] if best is None else [value(best)])

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 import moframe as mf
 from moframe_algebraic.program import Box
+from moframe_algebraic.steps import between_steps
 
 DIVE_SECONDS = 0.02  # for each solve of the first round
 SEARCH_SECONDS = 0.3  # of a round for the heuristics alone. A run with a gap wants its proofs
@@ -29,7 +30,7 @@ SHIFTS = -0.25, -0.1, 0.1, 0.25  # of a box's side
 NEAR = 0.15  # of a box's side: an earlier cap so near its middle is kept, and with it its bound
 
 
-class _Aim(NamedTuple):
+class _Cut(NamedTuple):
     weights: mf.Array
     caps: mf.Array
     box: Box | None = None
@@ -37,7 +38,7 @@ class _Aim(NamedTuple):
 
 
 class _Solve(NamedTuple):
-    aim: _Aim
+    aim: _Cut
     answer: mf.Point
 
     @property
@@ -76,7 +77,7 @@ class Rounds:
         surprise = next((end for end in ends if end.cut_short and not plan.gap), None)
         for end in ends:
             if end is not surprise:
-                self._solves.append(_Solve(_Aim(end.weights, np.full(len(end.f), np.inf)), end))
+                self._solves.append(_Solve(_Cut(end.weights, np.full(len(end.f), np.inf)), end))
         most = len(self._final) + FIRST_POINTS if plan.all_points else plan.points
         wanted = min(len(self._final) + max(FIRST_POINTS, plan.problem.n_obj), most)
         self._round(wanted, DIVE_SECONDS)
@@ -98,13 +99,13 @@ class Rounds:
         k = self._run.problem.n_obj
         asked = [aim.weights.argmax() for aim, _ in self._solves if aim.box is None]
         ends = [] if self._final else [np.eye(k)[i] for i in range(k) if i not in asked]
-        self._ask([_Aim(weights, np.full(k, np.inf)) for weights in ends], seconds, wanted)
+        self._ask([_Cut(weights, np.full(k, np.inf)) for weights in ends], seconds, wanted)
         while len(self._solves) < TRIES_PER_POINT * wanted:
             if not (aims := self._next_aims(wanted - self._count())):
                 return
             self._ask(aims, seconds, wanted)
 
-    def _ask(self, aims: list[_Aim], seconds: float, wanted: int) -> None:
+    def _ask(self, aims: list[_Cut], seconds: float, wanted: int) -> None:
         """Under a time limit, a round shares all that is left unless that would do for another."""
         run, problem = self._run, self._run.problem
         turns = ceil(max(wanted - self._count(), 1) / mf.cores(problem))
@@ -124,7 +125,7 @@ class Rounds:
             if solve.is_open:
                 self._collect(solve.aim)
 
-    def _collect(self, aim: _Aim) -> None:
+    def _collect(self, aim: _Cut) -> None:
         """A search leaves fine designs on both sides of its caps, which a stopped run should have.
 
         The solver answers a subproblem without time from the designs that it knows.
@@ -151,7 +152,7 @@ class Rounds:
         finished = [solve for solve in self._solves if not solve.is_open]
         return len(self._points(finished)) + len(self._solves) - len(finished)
 
-    def _next_aims(self, missing: int) -> list[_Aim]:
+    def _next_aims(self, missing: int) -> list[_Cut]:
         """One for each core, towards so many more points."""
         count = min(missing, mf.cores(self._run.problem))
         estimates = [solve.estimate for solve in self._solves]
@@ -165,11 +166,9 @@ class Rounds:
         sides, steps = (upper - lower) / ranges, self._run.problem.objective_steps
         sizes = sides.min(axis=1) - tol / 2 if tol else sides.prod(axis=1)
         parts = _parts(sizes, missing) if len(ranges) == 2 and not tol else np.full(len(sizes), 2)
-        # Half a step from the values that an objective can take, no rounding decides a cap.
-        origin, middles = self._points()[0].f, lower + self._shares(lower, parts) * (upper - lower)
-        counts = np.floor((middles - origin) / np.where(steps > 0, steps, 1) - 1e-9)
-        middles = np.where(steps > 0, origin + (counts + 0.5) * steps, middles)
-        chosen, capped = list[_Aim](), ~self._minimized
+        middles = lower + self._shares(lower, parts) * (upper - lower)
+        middles = between_steps(middles, self._points()[0].f, steps)
+        chosen, capped = list[_Cut](), ~self._minimized
         for i in np.argsort(-sizes, kind="stable"):
             if sizes[i] <= 0 or len(chosen) == count:
                 break
@@ -180,7 +179,7 @@ class Rounds:
             caps = next(earlier, caps)
             asked = [*chosen, *(solve.aim for solve in self._solves)]
             if not any(np.array_equal(caps, other.caps) for other in asked):
-                chosen.append(_Aim(self._minimized.astype(float), caps, (lower[i], upper[i])))
+                chosen.append(_Cut(self._minimized.astype(float), caps, (lower[i], upper[i])))
         return chosen
 
     def _shares(self, lower: mf.Array, parts: NDArray[np.intp]) -> mf.Array:

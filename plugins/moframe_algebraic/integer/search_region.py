@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 import moframe as mf
 from moframe_algebraic.integer.rounds import Rounds
 from moframe_algebraic.problem import program_of
+from moframe_algebraic.steps import between_steps
 
 PATIENCE = 0.4  # seconds: a model with a longer solve is hard
 PATIENT_SHARE = 0.03  # of a time limit, if that is less
@@ -242,12 +243,10 @@ class _Search:
 
     def _halving(self, lower: mf.Array, zone: mf.Array) -> _Aim:
         """A zone in whose half nothing was found is likely to be empty, and so is taken whole."""
-        whole, steps = self._closing(zone), self._steps
+        whole = self._closing(zone)
         if zone.tobytes() in self._missed and whole.caps.tobytes() not in self._tried:
             return whole
-        middle = (lower + self._finite(zone, lower)) / 2
-        counts = np.floor((middle - self._ideal) / np.where(steps > 0, steps, 1))
-        middle = np.where(steps > 0, self._ideal + (counts + 0.5) * steps, middle)
+        middle = between_steps((lower + self._finite(zone, lower)) / 2, self._ideal, self._steps)
         halved = ~self._minimized
         if zone.tobytes() in self._missed:  # a segment may run along the zone's side
             sides = np.where(halved, (self._finite(zone, lower) - lower) / self._ranges, -1)

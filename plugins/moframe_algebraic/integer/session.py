@@ -16,7 +16,7 @@ from moframe_algebraic.integer.engine import Engine, Outcome
 from moframe_algebraic.integer.heuristic import Heuristic
 from moframe_algebraic.integer.pool import Pool
 from moframe_algebraic.integer.presolve import tightened
-from moframe_algebraic.outcomes import reason_for
+from moframe_algebraic.outcomes import end_if_overdue, reason_for
 from moframe_algebraic.problem import compiled_of
 from moframe_algebraic.program import Program
 from moframe_algebraic.threads import Threads
@@ -49,7 +49,7 @@ class IntegerSession:
                 self._learn(subproblems[i], outcome)
                 yield self._solution(subproblems[i], outcome)
             if self._is_hard or self._is_overdue():
-                mf.spend(0, self._problem)  # if it was the time that ran out, that ends the run
+                end_if_overdue(self._problem)
 
     def recall(self, subproblem: mf.Subproblem, solution: mf.Solution) -> None:
         """An answer of an earlier run."""

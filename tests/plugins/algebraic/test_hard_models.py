@@ -20,6 +20,7 @@ from moframe_algebraic.integer import search_region
 from moframe_algebraic.integer.engine import Engine, Outcome
 from moframe_algebraic.integer.heuristic import Heuristic
 from moframe_algebraic.integer.highs import HighsEngine
+from moframe_algebraic.integer.session import IntegerSession
 from moframe_algebraic.simplex import Simplex
 from planning_instances import lot_sizing, network_flow, single_sourcing, thermal_commitment
 from references import ROOT
@@ -217,6 +218,28 @@ def test_a_hard_run_goes_on_from_its_journal(hard, tmp_path):
     assert mf.solve(problem, points="all", journal=file, max_evaluations=6).partial
     front = mf.solve(problem, points="all", journal=file)
     assert (front.F.tolist(), front.complete) == (pareto(F).tolist(), True)
+
+
+@pytest.mark.parametrize("other", ["scip", mf.get_solver("highs", options={"presolve": "off"})])
+def test_another_solver_takes_no_proof_from_a_journal(other, tmp_path):
+    (problem, F), file = conflicting(), tmp_path / "plan.jsonl"
+    mf.solve(problem, points="all", journal=file)
+    rows = [json.loads(line) for line in file.read_text().splitlines()]
+    false = [row | {"status": "infeasible", "x": None, "bound": 1e9} for row in rows]
+    file.write_text("".join(json.dumps(row) + "\n" for row in false))
+    front = mf.solve(problem, other, points="all", journal=file)
+    assert (front.F.tolist(), front.complete) == (pareto(F).tolist(), True)
+
+
+def test_progress_hears_of_points_before_they_are_final(hard, monkeypatch):
+    monkeypatch.setattr("moframe.runs.progress.FIRST_STANDING", 0)
+    monkeypatch.setattr("moframe.runs.progress.STANDING_PAUSE", 0)
+    solves, heard = counting(monkeypatch, IntegerSession, "_task"), {}
+    front = mf.solve(
+        conflicting()[0], points=6, gap=0.01, progress=lambda n, _: heard.update({n: len(solves)})
+    )
+    assert list(heard) == sorted(heard)
+    assert heard[min(heard)] < heard[len(front)] == len(solves)
 
 
 def test_another_models_journal_is_refused_and_kept(tmp_path):
