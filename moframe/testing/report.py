@@ -89,7 +89,7 @@ class Report:
         for check in self.checks:
             outcome = "ok" if check in self.applied else unapplied
             fault = self.faults.get(check)
-            lines.append(f"  {check:<16} {outcome if fault is None else f'FAILED: {fault}'}")
+            lines.append(f"  {check:<17} {outcome if fault is None else f'FAILED: {fault}'}")
         if self.unfinished:
             lines.append(f"  The time ran out {listed(self.unfinished, 3)}.")
         return "\n".join(lines)
