@@ -28,7 +28,7 @@ from moframe.workers.fingerprint import Fingerprint
 from references import ROOT
 
 MINE = '''
-import os, time
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,7 +56,7 @@ class Random(mf.PopulationSolver):
     pause: float = 0.0
 
     def evolve(self, problem, task):
-        with open(os.environ["RUN_LOG"], "a") as log:
+        with open("log", "a") as log:
             print(self.reach, self.fault, task.seed, file=log)
         time.sleep(self.pause)
         if task.seed == 1:
@@ -89,7 +89,6 @@ SCORES = [
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("RUN_LOG", str(tmp_path / "log"))
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("mine.py").write_text(MINE, "utf-8")
     Path("log").touch()
@@ -233,7 +232,7 @@ def test_one_best_point_is_scaled_by_all_points():
 
 
 def test_failures_are_rows_and_the_study_goes_on():
-    faults = {"crash": "1 / 0", "hang": "sum(range(10**12))", "die": "os._exit(7)"}
+    faults = {"crash": "1 / 0", "hang": "sum(range(10**12))", "die": "__import__('os')._exit(7)"}
     text = "timeout = 1\n" + STUDY.replace("seeds = 4", "seeds = 3") + 'nfda = "nfda"\n'
     for name, fault in faults.items():
         text += f'{name} = {{ solver = "mine.py:Random", options.fault = "{fault}" }}\n'
@@ -248,7 +247,7 @@ def test_failures_are_rows_and_the_study_goes_on():
     assert (failed.igd_plus == np.inf).all()
     started()
     run(text)
-    assert {line.split()[1] for line in started()} == {"os._exit(7)"}
+    assert {line.split()[1] for line in started()} == {faults["die"]}
 
 
 def test_importing_and_compiling_are_not_timed():
