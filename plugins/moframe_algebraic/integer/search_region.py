@@ -149,7 +149,6 @@ class _Search:
         self._is_hard = True
         self._tried.clear()
         self._take_empty_zones()
-        yield from (point for point in points if point.cut_short)
         yield from self._accepted(points)
 
     def _sweep(self, until: float) -> Iterator[mf.Point]:

@@ -132,9 +132,12 @@ class _Worker:
         if outcome.z is not None and engine.is_within_gap(subproblem, outcome.z, outcome.bound):
             return outcome._replace(status=mf.Status.CONVERGED)
         seconds = deadline - monotonic()
-        if engine.cancelled or (seconds < SHORTEST_PROOF and (starts or outcome.others)):
+        if not (starts or outcome.others):  # only branch and bound can give a first design
+            seconds = max(seconds, SHORTEST_PROOF)
+        # A heuristic that ends early has exhausted a small model, whose proof will be quick too.
+        if engine.cancelled or seconds < min(SHORTEST_PROOF, subproblem.seconds / 2):
             return outcome._replace(message="its time was up")
-        rest = replace(subproblem, seconds=max(seconds, SHORTEST_PROOF))
+        rest = replace(subproblem, seconds=seconds)
         found = [] if outcome.z is None else [outcome.z]
         proof = self._proved(rest, found)
         z, bound = proof.z, max(proof.bound, outcome.bound)

@@ -119,6 +119,12 @@ def test_the_gap_counts_an_objectives_constant(solver):
     )
 
 
+def test_rounds_that_are_too_short_for_a_hard_proof_still_make_a_quick_one(hard, monkeypatch):
+    monkeypatch.setattr("moframe_algebraic.integer.session.SHORTEST_PROOF", np.inf)
+    front = mf.solve(conflicting()[0], points=4, gap=1e-6)
+    assert all(point.status.solved for point in front.points)
+
+
 def test_a_gap_between_two_steps_proves_no_more_than_is_true():
     problem = mf.get_problem(
         "linear", C=[[108, 109, 110], [3, 2, 1]], A_eq=[[1, 1, 1]], b_eq=[1], lower=0, integers=True
