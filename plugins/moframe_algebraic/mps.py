@@ -139,6 +139,8 @@ class _Reader:
                 raise _BadLine(f"the marker {fields[2]} is neither 'INTORG' nor 'INTEND'")
             self.marked = fields[2] == "'INTORG'"
             return
+        if fields[3:4] == ["$"]:  # a comment, as GLPK writes beside an unused variable
+            fields = fields[:3]
         column = self.columns.setdefault(fields[0], len(self.columns))
         if self.marked:
             self.integers.add(column)

@@ -52,6 +52,11 @@ def test_senses(tmp_path, old, new, senses):
     assert read(tmp_path, old, new, maximize=False).signs.tolist() == [1, 1]
 
 
+def test_an_unused_variable_from_glpk_has_a_comment(tmp_path):
+    problem = read(tmp_path, "COLUMNS\n", "COLUMNS\n IDLE LOSS 0 $ empty column\n")
+    assert problem.variable_names == ("IDLE", *read(tmp_path).variable_names)
+
+
 def test_a_file_from_glpk_needs_its_senses(tmp_path):
     heading = "NAME", "* Format:     Free MPS\n*\nNAME"
     with pytest.raises(mf.InputError, match=r"GLPK .* without the senses of LOSS and CO2"):
