@@ -169,6 +169,8 @@ def properly_non_dominated(
     proper = of_bounded_trade_off(scaled, TRADE_OFF)
     # A long flat tail is no tie: some point must also be very nearly as good.
     improper = np.flatnonzero(~proper)
+    if len(improper) and not remote[kept].any() and (beyond := outliers(ordinary)).any():
+        return kept[properly_non_dominated(ordinary, beyond, near_tie)]
     if len(improper):
         unmatched = is_nondominated(np.vstack([scaled[proper] - near_tie, scaled[improper]]))
         proper[improper] = unmatched[-len(improper) :]

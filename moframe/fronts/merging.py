@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moframe.errors import InputError
 from moframe.fronts.dominance import exactly_non_dominated, non_dominated
@@ -36,7 +37,8 @@ def merge(*fronts: Front) -> Front:
     if any(front.complete for front in fronts):  # every difference is then real
         order = exactly_non_dominated(minimized)
     else:
-        order = non_dominated(minimized)
+        rows = np.flatnonzero(_are_distinct(minimized, list(map(len, filled))))
+        order = rows[exactly_non_dominated(minimized[rows])]
     guarantee = Guarantee(
         planes=_unrefuted_planes(fronts, minimized.f[order]),
         weights_are_normals=all(front.guarantee.weights_are_normals for front in filled),
@@ -50,6 +52,15 @@ def merge(*fronts: Front) -> Front:
         partial=fullest.partial,
     )
     return Front(points, order[:: int(labels.signs[0])], labels, guarantee, provenance)
+
+
+def _are_distinct(points: Points, counts: list[int]) -> NDArray[np.bool_]:
+    """A near-copy of another front's point goes. Those that one front has told apart stay."""
+    kept = np.zeros(len(points), bool)
+    for rows in np.split(np.arange(len(points)), np.cumsum(counts)[:-1]):
+        kept[np.delete(rows, non_dominated(points[rows]))] = True
+    kept[non_dominated(points)] = True
+    return kept
 
 
 def _unrefuted_planes(fronts: tuple[Front, ...], F: Array) -> Array | None:

@@ -12,6 +12,7 @@ from moframe.support.inputs import EPSILON, Array
 
 Value = TypeVar("Value")
 
+BESIDE = 1e-4
 DECADES = 16  # on either side of a first guess at a length
 
 
@@ -108,9 +109,13 @@ def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[floa
     events: list[float] = factors[:k][factors[:k] > 0].tolist()
     if crossings := [factor for factor in factors[k:-1].tolist() if factor]:
         events.append(median_high(crossings))
+    # One event that is tiny beside both x and its room only shows how near to it the start lies.
+    rooms = [problem.start[j] - problem.lower[j], problem.upper[j] - problem.start[j]]
+    size = min(abs(problem.start[j]), sum(room for room in rooms if room < np.inf)) / guess
+    if len(events) == 1 and events[0] < BESIDE * size:
+        events = [size]
     if factors[-1]:
-        nearer = min(problem.start[j] - problem.lower[j], problem.upper[j] - problem.start[j])
-        events += [nearer / guess, factors[-1]]
+        events += [min(rooms) / guess, factors[-1]]
     return events
 
 

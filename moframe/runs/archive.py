@@ -232,7 +232,7 @@ class Archive:
         near, far = F[~remote], F[remote]
         with np.errstate(over="ignore"):
             jump = ((far - near.max(axis=0)) / spans(near)).max(axis=1).min()
-        return remote & bool(jump > 1e3 and _gain(near, far) < NEAR_TIE * jump)
+        return remote & bool(jump > 1e3 and _gain(near, far) < min(NEAR_TIE * jump, 1))
 
 
 def _gain(near: Array, far: Array) -> float:

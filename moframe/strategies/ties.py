@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Point
 from moframe.problems.subproblem import Subproblem
-from moframe.problems.tolerances import FEASIBILITY
+from moframe.problems.tolerances import FEASIBILITY, ROUNDING
 from moframe.runs.run import Run
 from moframe.solvers.base import Solver
 from moframe.solvers.subgradient import SubgradientSolver
@@ -63,7 +63,7 @@ def without_ties(
     sizes = ranges_between(run, [point]) if ranges is None else ranges
     if solver.globally_optimal and at_end and problem.convex:
         # Free to move along its whole face, lest two ends share one of its corners.
-        caps = np.where(free, point.caps, point.f)
+        caps = np.where(free, point.caps, point.f + ROUNDING * np.abs(point.f))
         shares = np.where(free, favour / sizes, 0)
         second = Subproblem.weighted(
             problem, shares / shares.max(), caps, hint=point.x, ranges=ranges
@@ -94,20 +94,27 @@ class _Tie:
             caps = np.where(self.free, point.caps, point.f)
             capped = self._ask(np.where(self.free, favour, 0.0), caps, hint, at_end)
             solved = capped is not None and capped.status.solved
-            if at_end and not (solved and (self._gains(capped) or not self._may_stall)):
+            if at_end and (self._may_stall or not solved):
                 self._augment(hint, solved)
         except _TooCostly:
             at_end = False  # a budget is better spent on the rest of the front
         good = [
             answer for answer in self.answers if answer.status.solved and not self._slid(answer)
         ]
-        if self.answers and self._gains(last := (good or self.answers)[-1]):
-            point = checker.move(point, last, self.ranges)
+        if self.answers and self._gains(best := self._best(good or self.answers[-1:])):
+            point = checker.move(point, best, self.ranges)
         for answer in self.answers:
             point = checker.amend(point, cost_of=answer)
         if at_end and not any(answer.status.solved for answer in self.answers):
             return checker.amend(point, shortcoming="the tie at this end was not broken")
         return point
+
+    def _best(self, answers: list[Point]) -> Point:
+        """The last, unless the cap has done about as well. That one has not slid at all."""
+        first, last = answers[0], answers[-1]
+        lead = (self._change(first) - self._change(last))[self.free].max()
+        was_capped = (first.caps < self.point.caps).any()
+        return first if was_capped and self._gains(first) and lead < 100 * WEIGHT else last
 
     @property
     def _may_stall(self) -> bool:
@@ -164,7 +171,8 @@ def break_ties(
     """
     subproblems = []
     for point in points:
-        free, caps = point.weights == 0, point.f + run.problem.objective_steps / 2
+        free = point.weights == 0
+        caps = point.f + np.maximum(run.problem.objective_steps / 2, ROUNDING * np.abs(point.f))
         shares = np.where(free, weights / weights[free].max(), 0)
         caps = np.where(free & (np.count_nonzero(free) == 1), point.caps, caps)
         subproblems.append(

@@ -96,6 +96,13 @@ class InteriorPoint:
         )
         entries = self._pattern.tocoo().coords
         self._triangles = {i: H[entries] for i, H in program.hessians.items()}
+        # A quadratic under a cap is written around the point of the box that is nearest to 0. Far
+        # from 0 its square and its linear part would cancel.
+        centre = self._centre = np.clip(0, program.lower, program.upper)
+        self._slopes, self._constants = program.C.copy(), program.constants.copy()
+        for i, H in program.H.items():
+            self._slopes[i] += H @ centre
+            self._constants[i] -= centre @ (H @ centre) / 2
         self._attempts = (LINEAR, *ATTEMPTS) if program.linear else ATTEMPTS
         self._kept: Any = None
         self._cancelled = False
@@ -164,7 +171,8 @@ class InteriorPoint:
                 root = self._roots[i]
                 multiplier, squares = np.split(squares, [2 + root.L.shape[0]])
                 slope = multiplier[2:] * np.sqrt(2 / self._levels(subproblem, ranges)[i])
-                tangents[-1] = (own[i] * z + root.inverse @ slope) / weights[i]
+                away = own[i] * (z - self._centre) + root.inverse @ slope
+                tangents[-1] = self._centre + away / weights[i]
         certificate = Certificate(weights, z, y.astype(float), conic, np.ravel(tangents))
         if program.linear and np.count_nonzero(W) == 1 and not subproblem.capped:
             self._least = certificate, np.greater(answer.z, answer.s).astype(float)
@@ -187,27 +195,27 @@ class InteriorPoint:
 
     def _levels(self, subproblem: mf.Subproblem, ranges: mf.Array) -> mf.Array:
         """About how large each objective's quadratic part is at the answer."""
-        room = np.abs(subproblem.caps - self._program.constants)
+        room = np.abs(subproblem.caps - self._constants - self._slopes @ self._centre)
         return np.where(room < np.inf, np.maximum(room, 1e-3 * ranges), ranges)
 
     def _extended(
         self, mixes: mf.Array, limits: mf.Array, n_caps: int, curved: list[int], levels: mf.Array
     ) -> Rows:
-        program, own = self._program, self._own
+        own = self._own
         ceiling = -1.0 * (np.arange(len(mixes)) >= n_caps)[:, None]
         columns = np.hstack([mixes[:, curved] * levels[curved], ceiling[:, : int(ceiling.any())]])
         blocks: list[list[Any]] = [
             [own.A, None],
-            [sparse.csr_array(mixes @ program.C), sparse.csr_array(columns)],
+            [sparse.csr_array(mixes @ self._slopes), sparse.csr_array(columns)],
         ]
-        b = [own.b, limits - mixes @ program.constants]
+        b = [own.b, limits - mixes @ self._constants]
         cones = [*own.cones, clarabel.NonnegativeConeT(len(mixes))]
         for column, i in enumerate(curved):
-            # ½‖Lz‖² <= level·φ is the cone ‖(φ − 1, √(2/level)·Lz)‖ <= φ + 1.
+            # With y = z − centre, ½‖Ly‖² <= level·φ is the cone ‖(φ − 1, √(2/level)·Ly)‖ <= φ + 1.
             L = self._roots[i].L * np.sqrt(2 / levels[i])
             phi = np.outer([-1.0, -1.0], np.arange(columns.shape[1]) == column)
             blocks += [[None, sparse.csr_array(phi)], [L, None]]
-            b.append(np.r_[1.0, -1.0, np.zeros(L.shape[0])])
+            b.append(np.r_[1.0, -1.0, L @ self._centre])
             cones.append(clarabel.SecondOrderConeT(2 + L.shape[0]))
         return Rows(sparse.block_array(blocks, format="csc"), np.concatenate(b), cones)
 

@@ -42,7 +42,7 @@ class Restoration:
         spreads, stalled = ledger.spreads[ledger.n_inequalities :], 0
         for step in range(MOST_STEPS if len(axes) else 0):
             residuals = values[:, self._first :]
-            errors = np.abs(residuals / spreads).max(axis=1)
+            errors = np.nan_to_num(np.abs(residuals / spreads).max(axis=1), posinf=0)
             going = np.flatnonzero((errors > MET) & (step < ROUGH_STEPS or self._hopeful(values)))
             if len(going) == 0:
                 break
@@ -53,7 +53,8 @@ class Restoration:
                 (moved - U[going])[:, axes],
                 new_values[:, self._first :] - residuals[going],
             )
-            surprise = np.nan_to_num(changes - np.vecdot(slopes[going], steps[:, None]))
+            surprise = changes - np.vecdot(slopes[going], steps[:, None])
+            surprise = np.nan_to_num(surprise, posinf=0, neginf=0)
             slopes[going] += (
                 surprise[..., None] * (steps / (np.vecdot(steps, steps)[:, None] + 1e-300))[:, None]
             )

@@ -6,7 +6,8 @@ from .cases import make_case
 from .judge import faults_of
 
 SEEDS = [*range(300), 363, 461, 690, 936, 1085, 1092, 1222, 1228, 1244]
-SEEDS += [1054, 1440, 1547, 1723, 1788, 2100, 2189, 2272, 2604, 2891]
+SEEDS += [1054, 1440, 1547, 1723, 1788, 2100, 2189, 2272, 2604, 2891, 4828, 5040, 5206, 5428, 5454]
+SEEDS += [5552, 5999, 6132, 6961, 7790, 8471, 8484, 10750]
 
 
 @pytest.mark.unrepeatable  # the judge has evaluated its fronts already

@@ -55,8 +55,9 @@ class SearchRegion(mf.Strategy):
         patience = min(PATIENCE, PATIENT_SHARE * mf.seconds_left(run.problem))
         with run.time_share(patience):
             ends = mf.find_ends(run)
-        # Of more objectives, the rounds may leave open some zones beyond their ends.
-        rounds_reach_tol = run.plan.tol and run.problem.n_obj == 2
+        # With floors or more objectives, the rounds may leave open some zones beyond their ends.
+        has_floors = run.plan.region is not None and run.plan.region.has_floors
+        rounds_reach_tol = run.plan.tol and run.problem.n_obj == 2 and not has_floors
         is_hard, refined = any(end.cut_short for end in ends.points), list[mf.Point]()
         if is_hard or run.plan.gap:
             refined = Rounds(run, _minimized(run), []).solve(ends.points)
