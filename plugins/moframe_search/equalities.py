@@ -87,7 +87,8 @@ class Restoration:
     def _newton(self, V: mf.Array, slopes: mf.Array, residuals: mf.Array) -> mf.Array:
         """Variables that a step would take beyond a bound stay there, and the others make up."""
         lower, upper = self.space.lower[self.space.smooth], self.space.upper[self.space.smooth]
-        sizes = np.linalg.norm(slopes, axis=2, keepdims=True) + 1e-300
+        sizes = np.linalg.norm(slopes, axis=2, keepdims=True)
+        sizes[sizes == 0] = np.inf  # no step helps, as within a penalty
         moved, loose = V, np.ones(V.shape, bool)
         for _ in range(4):
             left = (residuals + np.vecdot(slopes, (moved - V)[:, None]))[..., None] / sizes
