@@ -1,9 +1,10 @@
 """Real experiments: a mixture, catalogue values, tuning jobs, and calls of uneven length.
 
-python experiments.py [mixture] [catalogue] [tuning] [workers]
+python experiments.py [mixture] [catalogue] [tuning] [workers] [kills]
 """
 
 import json
+import multiprocessing
 import sys
 import time
 import warnings
@@ -17,6 +18,7 @@ import moframe as mf
 from tuning_jobs import JOBS, by_tpe
 
 SEEDS = range(9)
+TEN = {f"x{i}": mf.Real(-1, 2) for i in range(10)}
 
 
 def share(F, best):
@@ -109,8 +111,7 @@ def slow_bowls(**design):
 
 def workers(budget=400, jobs=8):
     """The time includes the workers' start, and the wait for the last call."""
-    variables = {f"x{i}": mf.Real(-1, 2) for i in range(10)}
-    slow, quick = (mf.Simulation(f, variables, minimize=["a", "b"]) for f in (slow_bowls, bowls))
+    slow, quick = (mf.Simulation(f, TEN, minimize=["a", "b"]) for f in (slow_bowls, bowls))
     line = np.linspace(0, 1, 1000)[:, None] * np.linspace(0.4, 1, 10)
     true = quick.evaluate(line)
     for seed in range(3):
@@ -125,8 +126,49 @@ def workers(budget=400, jobs=8):
         print(f"{seconds:.0f} s, busy {busy:.1%}; {share(front.F, true):.3f} for {serial:.3f}")
 
 
+def kills(budget=400, jobs=8):
+    """Each call notes its start and its end, so what the journal lacks can be counted."""
+    with TemporaryDirectory() as folder:
+        journal, log = Path(folder, "journal"), Path(folder, "log")
+
+        def note(*words):
+            with log.open("a") as file:
+                file.write(json.dumps(words) + "\n")
+
+        def run(**design):
+            note("started", design)
+            outputs = slow_bowls(**design)
+            note("ended", design)
+            return outputs
+
+        def count(word):
+            return log.read_text().count(word) if log.exists() else 0
+
+        problem = mf.Simulation(run, TEN, minimize=["a", "b"])
+        options = {"max_evaluations": budget, "jobs": jobs, "asynchronous": True}
+        options["journal"] = journal
+        mf.solve(mf.Simulation(bowls, TEN, minimize=["a", "b"]), max_evaluations=30)  # imports
+        for pause in np.random.default_rng(0).uniform(0, 1.5, 20):
+            before = count("ended")
+            process = multiprocessing.get_context("fork").Process(
+                target=mf.solve, args=[problem], kwargs=options
+            )
+            process.start()
+            while count("ended") == before and process.is_alive():
+                time.sleep(0.05)
+            time.sleep(pause)
+            process.kill()
+            process.join()
+        front = mf.solve(problem, **options)
+        statuses = [json.loads(line)["status"] for line in journal.read_text().splitlines()]
+        print(
+            f"{count('started')} calls started, {count('ended')} ended, {len(statuses)} lines, "
+            f"{statuses.count('ok')} ok; {front.evaluations} evaluations, {front.failures} failures"
+        )
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (mixture, catalogue, tuning, workers)}
+    parts = {part.__name__: part for part in (mixture, catalogue, tuning, workers, kills)}
     for name in sys.argv[1:] or parts:
         parts[name]()

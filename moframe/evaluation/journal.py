@@ -318,7 +318,8 @@ class EvaluationJournal(Journal[Line]):
     def keep(self, known: Iterable[Evaluation]) -> tuple[Evaluation, ...]:
         """Store those that are new or corrected. Returns all that it keeps."""
         kept = {key_of(evaluation.x): evaluation for evaluation in self.of(Kind.KNOWN)}
-        new = [e for e in known if _comparable(kept.get(key_of(e.x))) != _comparable(e)]
+        stored = {key_of(evaluation.x): evaluation for evaluation in self.of(Kind.PAID)} | kept
+        new = [e for e in known if not _repeats(e, stored.get(key_of(e.x)))]
         self.add(Kind.KNOWN, new)
         return tuple((kept | {key_of(evaluation.x): evaluation for evaluation in new}).values())
 
@@ -352,6 +353,9 @@ class EvaluationJournal(Journal[Line]):
         )
 
 
-def _comparable(evaluation: Evaluation | None) -> object:
-    """Its outputs in a form in which NaN equals itself."""
-    return evaluation and plain(evaluation.outcome.outputs)
+def _repeats(evaluation: Evaluation, stored: Evaluation | None) -> bool:
+    """They are compared as they are written, where NaN equals itself."""
+    return stored is not None and all(
+        plain(value) == plain(stored.outcome.outputs.get(name))
+        for name, value in evaluation.outcome.outputs.items()
+    )

@@ -129,18 +129,20 @@ class Source:
     def _remark(self) -> None:
         for first in self._outside[:1]:
             count = counted(len(self._outside), "known design")
-            self.remarks.append(f"Left out {count} outside the bounds. The first is {first}")
+            self.remarks.append(
+                f"Left out {count} outside the variables' ranges. The first is {first}"
+            )
         if self._gone:
             self.remarks.append(
                 f"{self.title} has other values of {listed(map(repr, self._gone))} than the "
-                "problem has now. So the best of those designs are evaluated again."
+                "problem has now, so the best of those designs are evaluated again."
             )
         taken = {*OWN_KEYS, *self._variables, *self._outputs.values(), *self._outputs}
         unused = [h for h, cell in self._headings.items() if h not in taken and _is_number(cell)]
         for i, (name, column) in enumerate(self._outputs.items()):
             if self.unfinished and not {name, column} & self._headings.keys():
                 near = get_close_matches(name, unused, n=1)
-                if near or (unused and i < self.problem.n_obj):
+                if near or (unused and i < self.problem.n_obj and "format" not in self._headings):
                     likely = " or ".join(map(repr, near or unused[:5]))
                     self.remarks.append(
                         f"{self.title} has no {name!r}, so its designs are evaluated again. If "
@@ -189,7 +191,7 @@ class EarlierJournal(Source):
         problem, row = self.problem, dict(given)
         self._headings |= given
         holds = self._are_as_now(row, self._variables_gone(row))
-        new = [j for j, column in enumerate(self._variables) if column not in row]
+        new = [j for j, column in enumerate(self._variables) if self._lacks(row, j, column)]
         before = self._values_before() if new else {}
         for j in new:
             row[self._variables[j]] = before.get(problem.variable_names[j], self._cell_at_start(j))
@@ -221,9 +223,15 @@ class EarlierJournal(Source):
         varied = takewhile(lambda key: key not in ends, row)
         return [key for key in varied if key not in OWN_KEYS and key not in self._variables]
 
+    def _lacks(self, row: Row, j: int, column: str) -> bool:
+        """A variable that is new, or that did not exist in that design."""
+        options = self._designs.options.get(j)
+        return row.get(column) is None and not (column in row and options and None in options.shown)
+
     def _values_before(self) -> Mapping[str, Any]:
         """What a variable presumably was, before it became one."""
-        return {**getattr(self.problem, "given_start", {}), **self._defaults}
+        defaults = {name: value for name, value in self._defaults.items() if value is not None}
+        return {**getattr(self.problem, "given_start", {}), **defaults}
 
     def _cell_at_start(self, j: int) -> Any:
         return self._designs.cell(j, self.problem.start[j])

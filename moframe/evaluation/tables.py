@@ -65,6 +65,8 @@ def _folded(name: str) -> str:
 
 
 def _table(given: Any, title: str, problem: Problem, read_file: FileReader) -> Table:
+    if hasattr(given, "F") and hasattr(given, "to_frame"):  # a Front
+        given = given.to_frame()
     if isinstance(given, str | PathLike):
         title, rows = str(given), _file_rows(Path(given), problem, read_file)
     elif (labelled := frame_rows(given)) is not None:
@@ -73,8 +75,8 @@ def _table(given: Any, title: str, problem: Problem, read_file: FileReader) -> T
         rows = [(f"row {i}", dict(row)) for i, row in enumerate(given)]
     else:
         raise InputError(
-            f"{title} must be a DataFrame, a list of dictionaries, the path of a table or of a "
-            f"journal, or a list of these, not a {type(given).__name__}."
+            f"{title} must be a DataFrame, a Front, a list of dictionaries, the path of a table or "
+            f"of a journal, or a list of these, not a {type(given).__name__}."
         )
     return Table(
         title, [(place, row) for place, row in rows if not all(map(is_blank, row.values()))]

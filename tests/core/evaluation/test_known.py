@@ -29,7 +29,7 @@ def test_known_outputs_are_free(form):
     Path("csv").write_bytes(earlier.to_csv())
     untidy = frame.rename(columns={"mass": " Mass", "width": "WIDTH"}).assign(note="größer")
     Path("german").write_text("Versuche\n" + untidy.to_csv(sep=";", decimal=","), "cp1252")
-    known = {"frame": frame, "records": frame.to_dict("records"), "two": [frame[:3], "csv"]}
+    known = {"frame": frame, "records": frame.to_dict("records"), "two": [earlier[:3], frame[3:]]}
     if form in ("xlsx", "parquet"):
         known[form] = f"lab.{form}"
         untidy = untidy.replace("=oak", "'=oak")
@@ -100,6 +100,7 @@ def test_wider_bounds_keep_all_work_through_any_number_of_journals():
     assert rows.status.value_counts().to_dict() == {"known": 60, "ok": 4}
     again = [solve(wider(7), 4, journal="new.jsonl", known=known) for known in (JOURNAL, None)]
     assert_same(*again)
+    solve(wider(7), 4, journal="new.jsonl", known="new.jsonl")
     assert len(table("new.jsonl")) == 64
     solve(wider(8), 4, known="new.jsonl", journal="third.jsonl")
     assert (table("third.jsonl").status == "known").sum() == 64
