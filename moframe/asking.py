@@ -11,15 +11,17 @@ import numpy as np
 
 from moframe.errors import MoframeError, MoframeWarning, Refusal
 from moframe.evaluation.budget import Budget, Ending
+from moframe.evaluation.evaluation_journal import EvaluationJournal
 from moframe.evaluation.evaluator import Evaluator
-from moframe.evaluation.journal import EvaluationJournal, Kind
-from moframe.evaluation.known import gathered, source_of
+from moframe.evaluation.journal import Kind, Line
+from moframe.evaluation.known import gathered, lines_of, source_of
 from moframe.evaluation.outcomes import Evaluation, Outcome, key_of
 from moframe.evaluation.replay import sized_by
 from moframe.evaluation.tables import tables_of
 from moframe.evaluation.told import Pending, read_told
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
+from moframe.problems.named_outputs import output_names
 from moframe.problems.simulation import Simulation
 from moframe.registry.catalogue import read_table
 from moframe.registry.lookup import as_problem
@@ -28,6 +30,7 @@ from moframe.runs.record import Record
 from moframe.runs.run import Run
 from moframe.strategies.base import Strategy, strategy_of
 from moframe.support.inputs import Array, require_count
+from moframe.support.output import counted
 
 
 class Search:
@@ -61,16 +64,18 @@ class Search:
         if not np.isfinite([posed.lower, posed.upper]).all():
             raise Refusal("Search needs finite bounds on every variable.")
         tables = tables_of(known, posed, read_table)
-        earlier = gathered([source_of(table, posed) for table in tables])
+        sources = [source_of(table, posed) for table in tables]
+        earlier = gathered(sources)
         self._waiting = list(posed.nearest_designs(np.reshape(earlier.waiting, (-1, posed.n_var))))
         self._known = earlier.evaluated
+        self._presumed = earlier.presumed
         self._told: list[Evaluation] = []
         self._pending = Pending(posed)
         self._closed = False
         self._journal = None if journal is None else EvaluationJournal(journal, posed)
         try:
             if self._journal:
-                self._resume(self._journal)
+                self._resume(self._journal, lines_of(sources))
             for x, _ in self._known:
                 self._pending.settle(x)
             self._start(sized_by(posed, chain(self._known, self._told)) or posed)
@@ -85,11 +90,17 @@ class Search:
         require_count(n, "n")
         self._require_open()
         seen, designs = self._pending.seen, dict[bytes, Array]()
-        for _ in range(len(seen) + len(self._waiting) + 1):  # each may come up once more
+        doubts = 2 * (len(self._pending.designs) + n)  # near copies of pending ones to pass over
+        for _ in range(len(seen) + len(self._waiting) + doubts + 1):  # each may come up once more
             lacking = n - len(designs)
             offered, self._waiting = self._waiting[:lacking], self._waiting[lacking:]
+            proposed = not offered
             offered = offered or list(np.array(self._propose(lacking), dtype=float))
-            designs |= {key_of(x): x for x in offered if key_of(x) not in seen}
+            for x in (x for x in offered if key_of(x) not in seen):
+                if proposed and doubts and self._pending.much_like(x):
+                    doubts -= 1
+                else:
+                    designs[key_of(x)] = x
             if not offered or len(designs) >= n:
                 break
         if self._journal:
@@ -112,6 +123,9 @@ class Search:
         self._require_open()
         settled = any(outcome.error is None for _, outcome in chain(self._known, self._told))
         told = read_told(self._problem, designs, outputs, settled)
+        if outputs is ...:  # a sheet is told again as it grows
+            before = {self._gist(evaluation) for evaluation in self._told}
+            told = [evaluation for evaluation in told if self._gist(evaluation) not in before]
         if self._journal:
             self._journal.add(Kind.PAID, told)
         self._told += told
@@ -122,6 +136,13 @@ class Search:
             self._run.evaluator.adopt(told, paid=True)
         else:  # the first outputs have shown that the inequalities are vectors
             self._start(sized)
+        measured = [x for x, outcome in told if outcome.error is None]
+        if count := sum(not self._problem.are_designs(x[None])[0] for x in measured):
+            remark = (
+                f"The bounds or constraints rule out {counted(count, 'told design')}. Such a one "
+                "is stored and teaches the search, but is no point of the front."
+            )
+            warnings.warn(remark, MoframeWarning, stacklevel=2)
 
     def front(self) -> Front:
         """Of all that is known and told so far."""
@@ -150,6 +171,7 @@ class Search:
     def _start(self, problem: Problem) -> None:
         evaluator = Evaluator(problem, Budget())
         evaluator.budget.closed = True  # so nothing can call the problem
+        evaluator.presumed = self._presumed
         self._problem = problem
         self._run = Run(make_plan(evaluator, self._request))
         evaluator.adopt(self._known, paid=False)
@@ -158,14 +180,18 @@ class Search:
             raise Refusal(f"The strategy {self._strategy.name!r} has no ask and tell.")
         self._propose = propose
 
-    def _resume(self, journal: EvaluationJournal) -> None:
+    def _resume(self, journal: EvaluationJournal, known: list[Line]) -> None:
         self._told = journal.of(Kind.PAID)
         for (x, _), kind, _ in journal.stored:
             if kind is Kind.PENDING:
                 self._pending.add(x)
             else:
                 self._pending.settle(x)
-        self._known = journal.keep(self._known)
+        self._known = journal.keep(known)
+
+    def _gist(self, evaluation: Evaluation) -> tuple[bytes, str]:
+        x, (outputs, _, _) = evaluation
+        return key_of(x), str([outputs.get(name) for name in output_names(self._problem)])
 
     def _shown(self, designs: list[Array]) -> Any:
         if isinstance(self._problem, Simulation):

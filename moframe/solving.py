@@ -22,9 +22,10 @@ from moframe.errors import InputError, MoframeWarning
 from moframe.evaluation.binding import current
 from moframe.evaluation.budget import Budget, Ending, Exhausted
 from moframe.evaluation.callers import Journalled, opened_caller
+from moframe.evaluation.evaluation_journal import EvaluationJournal
 from moframe.evaluation.evaluator import Evaluator
-from moframe.evaluation.journal import EvaluationJournal, Journal
-from moframe.evaluation.known import Known, gathered, source_of
+from moframe.evaluation.journal import Journal
+from moframe.evaluation.known import EarlierJournal, Known, gathered, lines_of, source_of
 from moframe.evaluation.replay import free_calls, learn_lengths, paid_calls
 from moframe.evaluation.tables import tables_of
 from moframe.fronts.front import Front
@@ -170,11 +171,14 @@ def _evaluation(problem: Problem, request: Request) -> Iterator[tuple[Evaluator,
             journal.drop_outage()
             journal.require_to_hold(partial(free_calls, caller, budget))
             caller = Journalled(caller, journal)
-        for source in sources:
-            source.check(partial(paid_calls, caller, budget))
+        calls = partial(paid_calls, caller, budget)
+        witnesses = [w for s in sources if isinstance(s, EarlierJournal) for w in s.check(calls)]
         known = gathered(sources)
         if journal:
-            known = known._replace(evaluated=journal.keep(known.evaluated))
+            known = known._replace(
+                evaluated=journal.keep(lines_of(sources), witnesses),
+                presumed=known.presumed or journal.presumed,
+            )
         yield Evaluator(learn_lengths(caller, known, budget, request.seed), budget, caller), known
 
 

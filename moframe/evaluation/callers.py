@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from moframe.errors import InputError, ModelError, MoframeError
-from moframe.evaluation.journal import EvaluationJournal, Kind
+from moframe.evaluation.evaluation_journal import EvaluationJournal
+from moframe.evaluation.journal import Kind
 from moframe.evaluation.outcomes import (
     Call,
     Evaluation,

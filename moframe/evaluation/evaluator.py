@@ -69,6 +69,8 @@ class Evaluator:
         self.in_flight = 0
         self.replayed = 0
         """Of the evaluations that are spent: those that have not ended, and the stored ones."""
+        self.presumed = False
+        """Whether some outputs are of other code, and only a sample of them was checked."""
         self.starved = False
         """Whether stored evaluations that the run did not ask for have left it none of its own."""
 
@@ -115,6 +117,7 @@ class Evaluator:
     def begin(self, known: Known) -> None:
         """Before the strategy asks."""
         self._remarks += known.remarks
+        self.presumed = known.presumed
         if known.evaluated or known.waiting:
             self._may_be_direct = self._direct = False  # any later request may be for one of these
             self.adopt(known.evaluated, paid=False)

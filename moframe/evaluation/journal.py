@@ -7,11 +7,10 @@ the file at a time, and only appends to it.
 import json
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from enum import StrEnum
-from itertools import takewhile
-from math import inf, isfinite
+from math import inf
 from os import PathLike
 from pathlib import Path
 from threading import Lock
@@ -19,26 +18,20 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from moframe.errors import InputError
 from moframe.evaluation.outcomes import (
-    PATIENCE,
     Evaluation,
     FailedEvaluation,
     Outcome,
     describe,
     is_undefined_value,
-    key_of,
 )
-from moframe.evaluation.recheck import Calls, Doubts, first_discrepancy
 from moframe.evaluation.stamps import Stamp
 from moframe.problems.base import Problem
 from moframe.problems.named_outputs import (
     CONSTRAINT,
-    fitted,
     lengths_unknown,
     output_names,
-    values_of,
 )
 from moframe.problems.simulation import Simulation
-from moframe.problems.tolerances import breaks_inequality
 from moframe.problems.variables import Designs
 from moframe.support.disk import locked, sync
 from moframe.support.formats import require_format
@@ -248,22 +241,25 @@ class Journal(Generic[Entry]):
             self._numbers, self.stored = self._decode(self._content)
             self._size, self._lacks_line_end = len(self._content), self._content[-1:] not in b"\n"
             self._has_waste = self._size < len(content)
+            self._moved = b""
+            """Lines behind dropped ones, which are to be written again."""
             self._resources = stack.pop_all()
 
-    def keep_first(self, count: int) -> None:
-        """Of those stored. The others go when the next evaluation comes."""
-        if count < len(self.stored):
-            lines = self._content.split(b"\n")[: self._numbers[count] - 1]
-            self.stored, self._size = self.stored[:count], sum(len(line) + 1 for line in lines)
-            self._lacks_line_end, self._has_waste = False, True
+    def drop(self, indices: Collection[int]) -> None:
+        """Of those stored. They leave the file when the next entry comes."""
+        lines, first = self._content.split(b"\n"), min(indices)
+        kept = [i for i in range(len(self.stored)) if i not in indices]
+        self._size = sum(len(line) + 1 for line in lines[: self._numbers[first] - 1])
+        self._moved = b"".join(lines[self._numbers[i] - 1] + b"\n" for i in kept[first:])
+        self.stored = [self.stored[i] for i in kept]
+        self._lacks_line_end, self._has_waste = False, True
 
     def append(self, entries: Sequence[Entry]) -> None:
         """All of them, or none."""
         lines = b"".join(map(self._lines.encode, entries))
         costly = any(map(self._lines.is_costly, entries))
         with self._writing:
-            if self._lacks_line_end:
-                lines = b"\n" + lines
+            lines = (b"\n" if self._lacks_line_end else self._moved) + lines
             try:
                 if self._has_waste:
                     self._file.truncate(self._size)
@@ -278,6 +274,7 @@ class Journal(Generic[Entry]):
                     self._file.truncate(self._size)
                 raise self._cannot_write(error) from None
             self._size, self._lacks_line_end, self._has_waste = self._size + written, False, False
+            self._moved = b""
 
     def close(self) -> None:
         with self._writing, self._resources, suppress(OSError, ValueError):
@@ -298,64 +295,3 @@ class Journal(Generic[Entry]):
 
     def _cannot_write(self, error: OSError) -> InputError:
         return InputError(f"Cannot write {self.path}: {str(error.strerror).lower()}.")
-
-
-class EvaluationJournal(Journal[Line]):
-    def __init__(self, path: str | PathLike[str], problem: Problem) -> None:
-        self._problem, lines = problem, Lines(problem)
-        self._stamp = lines.stamp
-        super().__init__(path, lines)
-
-    def of(self, kind: Kind) -> list[Evaluation]:
-        """Among the lines that it had when it was opened."""
-        return [line.evaluation for line in self.stored if line.kind is kind]
-
-    def add(self, kind: Kind, evaluations: Iterable[Evaluation]) -> None:
-        stamp = str(self._stamp)
-        if lines := [Line(evaluation, kind, stamp) for evaluation in evaluations]:
-            self.append(lines)
-
-    def keep(self, known: Iterable[Evaluation]) -> tuple[Evaluation, ...]:
-        """Store those that are new or corrected. Returns all that it keeps."""
-        kept = {key_of(evaluation.x): evaluation for evaluation in self.of(Kind.KNOWN)}
-        stored = {key_of(evaluation.x): evaluation for evaluation in self.of(Kind.PAID)} | kept
-        new = [e for e in known if not _repeats(e, stored.get(key_of(e.x)))]
-        self.add(Kind.KNOWN, new)
-        return tuple((kept | {key_of(evaluation.x): evaluation for evaluation in new}).values())
-
-    def drop_outage(self) -> None:
-        """Failures alone, or many at the end, were a bug that may have been mended."""
-        paid = [i for i, line in enumerate(self.stored) if line.kind is Kind.PAID]
-        failed = list(
-            takewhile(lambda i: not self._has_worked(self.stored[i].evaluation), paid[::-1])
-        )
-        if failed and (len(failed) == len(paid) or len(failed) >= PATIENCE):
-            self.keep_first(failed[-1])
-
-    def require_to_hold(self, calls: Calls) -> None:
-        """Refuse it if it was written under other code or data, and a design's outputs differ."""
-        doubts = Doubts()
-        for evaluation, kind, stamp in self.stored:
-            if kind is Kind.PAID:
-                doubts.add(stamp, evaluation)
-            elif kind is Kind.CHECKED:
-                doubts.vouch(stamp)
-        witnesses = doubts.witnesses(self._problem, self._stamp.covers)
-        if difference := first_discrepancy(self._problem, witnesses, calls):
-            raise of_another_problem(self.path, "code or data", difference)
-        self.add(Kind.CHECKED, witnesses)
-
-    def _has_worked(self, evaluation: Evaluation) -> bool:
-        problem, (outputs, error, _) = self._problem, evaluation.outcome
-        return error is None and bool(
-            all(isfinite(outputs[name]) for name in output_names(problem)[: problem.n_obj])
-            or breaks_inequality(sized := fitted(problem, outputs), values_of(sized, outputs))
-        )
-
-
-def _repeats(evaluation: Evaluation, stored: Evaluation | None) -> bool:
-    """They are compared as they are written, where NaN equals itself."""
-    return stored is not None and all(
-        plain(value) == plain(stored.outcome.outputs.get(name))
-        for name, value in evaluation.outcome.outputs.items()
-    )

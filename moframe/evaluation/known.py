@@ -6,7 +6,7 @@ is the same or passes a check. Of the other lines, the old front is evaluated ag
 """
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import takewhile
@@ -16,21 +16,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from moframe.errors import InputError
-from moframe.evaluation.journal import FORMAT, OWN_KEYS, Kind, Lines, columns, stamp_in
+from moframe.evaluation.journal import FORMAT, OWN_KEYS, Kind, Line, Lines, columns, stamp_in
+from moframe.evaluation.old_front import front_of
 from moframe.evaluation.outcomes import Evaluation, Outcome, key_of
-from moframe.evaluation.recheck import Calls, Doubts, first_discrepancy
+from moframe.evaluation.recheck import Calls, Refuted, Unchecked, recheck
+from moframe.evaluation.stamps import ON_TRUST
 from moframe.evaluation.tables import Row, Table, respelt
 from moframe.problems.base import Problem
-from moframe.problems.named_outputs import CONSTRAINT, lengths_unknown, output_names, values_of
+from moframe.problems.named_outputs import CONSTRAINT, lengths_unknown, output_names
 from moframe.problems.simulation import Simulation
-from moframe.problems.tolerances import violations
 from moframe.problems.variables import Designs, NoSuchValue, number
 from moframe.support.inputs import Array
-from moframe.support.labels import Options, is_blank
+from moframe.support.labels import Options, is_blank, plain
 from moframe.support.output import counted, listed
 
 MOST_REVISITED = 50  # designs of a journal's old front, so that a budget is left for the new one
-NEARLY_MET = 1e-6  # of an equality's largest error
+ROUNDED = 1e-3  # of a variable's range, by which a table's digits may miss a constraint
 
 
 class Known(NamedTuple):
@@ -38,186 +39,207 @@ class Known(NamedTuple):
     waiting: tuple[Array, ...] = ()
     """Designs to evaluate before any other, the most promising first."""
     remarks: tuple[str, ...] = ()
+    presumed: bool = False
+    """Whether some stored outputs are of other code, and only a sample of them was checked."""
 
 
 class Source:
-    """The designs of one table. Bad cells are found here, before anything is paid for."""
+    """The designs of one table or journal. Bad cells are found before anything is paid for."""
 
-    def __init__(self, table: Table, problem: Problem, before: tuple[str, ...] = ()) -> None:
-        self.problem, self.title, self._designs = problem, table.title, Designs(problem)
+    def __init__(self, problem: Problem, title: str, before: tuple[str, ...] = ()) -> None:
+        self.problem, self.title, self._designs = problem, title, Designs(problem)
         self._variables, self._outputs = columns(problem, before)
-        self.evaluated: list[Evaluation] = []
+        self._defaults = _defaults(problem)
+        self._taken = {*OWN_KEYS, *self._variables, *self._outputs.values(), *self._outputs}
+        self.lines: list[Line] = []
+        """Those that hold, as a new journal is to keep them."""
         self.unfinished: list[Evaluation] = []
         """With those outputs that they have, if only to rank them by."""
         self.remarks: list[str] = []
-        self._outside: list[str] = []
+        self._left_out: list[str] = []
         self._gone: dict[str, None] = {}
         """Columns that differ from what the function now has in their place."""
-        self._defaults = _defaults(problem)
-        self._headings: dict[str, Any] = {}
-        for place, row in table.rows:
-            try:
-                self._take(row, f"{table.title}, {place}")
-            except InputError as error:
-                raise InputError(f"{table.title}, {place}: {error}") from None
-        self._remark()
 
-    def check(self, calls: Calls) -> None:
-        """Give up the outputs that a call shows to be out of date."""
-
-    def waiting(self) -> list[Array]:
-        """Those without objectives, as the user has suggested them, and then the best."""
-        objectives = output_names(self.problem)[: self.problem.n_obj]
-        tried = [e for e in self.unfinished if e.outcome.outputs.keys() & objectives]
-        untried = [e for e in self.unfinished if not e.outcome.outputs.keys() & objectives]
-        return [x for x, _ in (*untried, *_front_of(self.problem, tried), *tried)]
-
-    def _take(self, given: Row, place: str) -> None:
-        problem = self.problem
-        ours = dict(zip(self._variables, problem.variable_names, strict=True))
-        ours |= {column: name for name, column in self._outputs.items()}
-        row = respelt(given, dict.fromkeys([*ours, *ours.values()]))
-        self._headings |= {heading: cell for heading, cell in row.items() if not is_blank(cell)}
-        row |= {
-            column: row[name] for column, name in ours.items() if column not in row and name in row
-        }
-        for j, column in enumerate(self._variables):
-            if column not in row and j not in problem.variable_conditions:
-                raise InputError(f"There is no column {column!r}, only {listed(map(repr, given))}.")
-        try:
-            x = self._designs.read(row, self._variables)
-        except NoSuchValue as error:
-            if error.misspelt:
-                raise
-            self._outside.append(f"{place}: {error}")
-            return
-        gone = [name for name in self._defaults if name in row and name not in ours]
-        self._enter(x, row, place, holds=self._are_as_now(row, gone))
-
-    def _are_as_now(self, row: Row, gone: Sequence[str]) -> bool:
+    def _are_as_now(self, row: Row, gone: Iterable[str]) -> bool:
         """Whether each column that is no variable has the value that the function takes for it."""
         others = [
             name
             for name in gone
             if not is_blank(row.get(name))
-            if name not in self._defaults
-            or Options([self._defaults[name]]).index(row[name]) is None
+            if name not in self._defaults or not _is_same(self._defaults[name], row[name])
         ]
         self._gone |= dict.fromkeys(others)
         return not others
 
-    def _enter(self, x: Array, row: Row, place: str, *, holds: bool) -> Evaluation | None:
-        """Returns the evaluation if it is whole."""
-        problem, needed = self.problem, self._outputs
-        if lengths_unknown(problem):
+    def _needed(self, row: Row) -> dict[str, float]:
+        """Of the needed outputs, those that the row has."""
+        needed = self._outputs
+        if lengths_unknown(self.problem):
             needed = {**{name: name for name in row if CONSTRAINT.fullmatch(name)}, **needed}
         cells = {name: row.get(column) for name, column in needed.items()}
-        outputs = {name: number(cell, name) for name, cell in cells.items() if not is_blank(cell)}
-        if fault := self._designs.outside(x):
-            self._outside.append(f"{place}: {fault}")
-        elif holds and (len(outputs) == len(needed) or self._is_settled_by(outputs)):
-            self.evaluated.append(Evaluation(x, Outcome(dict.fromkeys(needed, nan) | outputs)))
-            return self.evaluated[-1]
-        else:
-            self.unfinished.append(Evaluation(x, Outcome(outputs)))
-        return None
+        return {name: number(cell, name) for name, cell in cells.items() if not is_blank(cell)}
 
-    def _is_settled_by(self, outputs: Mapping[str, float]) -> bool:
-        """Whether the other outputs are not worth a call."""
-        return _breaks_limit(self.problem, outputs)
+    def _hold(self, x: Array, outputs: dict[str, float], row: Row, stamp: str) -> None:
+        """With its further outputs, which a later change may need."""
+        whole: dict[str, Any] = dict.fromkeys(self._outputs, nan) | outputs
+        if isinstance(self.problem, Simulation):
+            further = (name for name in row if name not in self._taken and not is_blank(row[name]))
+            whole |= {name: plain(row[name]) for name in further}
+        self.lines.append(Line(Evaluation(x, Outcome(whole)), Kind.KNOWN, stamp))
 
-    def _remark(self) -> None:
-        for first in self._outside[:1]:
-            count = counted(len(self._outside), "known design")
+    def _remark(self, cells: Row, suspect: Sequence[str]) -> None:
+        """`cells` has one of each column. A lacking `suspect` output may be any that is unused."""
+        for first in self._left_out[:1]:
+            count = counted(len(self._left_out), "known design")
             self.remarks.append(
-                f"Left out {count} outside the variables' ranges. The first is {first}"
+                f"Left out {count} that the problem does not allow. The first is {first}"
             )
         if self._gone:
             self.remarks.append(
                 f"{self.title} has other values of {listed(map(repr, self._gone))} than the "
                 "problem has now, so the best of those designs are evaluated again."
             )
-        taken = {*OWN_KEYS, *self._variables, *self._outputs.values(), *self._outputs}
-        unused = [h for h, cell in self._headings.items() if h not in taken and _is_number(cell)]
-        for i, (name, column) in enumerate(self._outputs.items()):
-            if self.unfinished and not {name, column} & self._headings.keys():
-                near = get_close_matches(name, unused, n=1)
-                if near or (unused and i < self.problem.n_obj and "format" not in self._headings):
-                    likely = " or ".join(map(repr, near or unused[:5]))
-                    self.remarks.append(
-                        f"{self.title} has no {name!r}, so its designs are evaluated again. If "
-                        f"that is its column {likely}, rename it."
-                    )
+        unused = [h for h, cell in cells.items() if h not in self._taken and _is_number(cell)]
+        for name, column in self._outputs.items():
+            likely = get_close_matches(name, unused, n=1) or unused[: 5 * (name in suspect)]
+            if likely and self.unfinished and not {name, column} & cells.keys():
+                self.remarks.append(
+                    f"{self.title} has no {name!r}, so its designs are evaluated again. If "
+                    f"that is its column {' or '.join(map(repr, likely))}, rename it."
+                )
+
+    def waiting(self) -> list[Array]:
+        """Those without objectives, as the user has suggested them, and then the best."""
+        objectives = output_names(self.problem)[: self.problem.n_obj]
+        tried = [e for e in self.unfinished if e.outcome.outputs.keys() & objectives]
+        untried = [e for e in self.unfinished if not e.outcome.outputs.keys() & objectives]
+        return [x for x, _ in (*untried, *front_of(self.problem, tried), *tried)]
+
+
+class PlainTable(Source):
+    def __init__(self, table: Table, problem: Problem) -> None:
+        super().__init__(problem, table.title)
+        ours = dict(zip(self._variables, problem.variable_names, strict=True))
+        ours |= {column: name for name, column in self._outputs.items()}
+        settings = [n for n, value in self._defaults.items() if n not in ours and value is not None]
+        cells: Row = {}
+        for place, given in table.rows:
+            row = respelt(given, dict.fromkeys([*ours, *ours.values()]))
+            cells |= {heading: cell for heading, cell in row.items() if not is_blank(cell)}
+            row |= {c: row[name] for c, name in ours.items() if c not in row and name in row}
+            try:
+                self._take(row, f"{self.title}, {place}", self._are_as_now(row, settings))
+            except InputError as error:
+                raise InputError(f"{self.title}, {place}: {error}") from None
+        self._remark(cells, suspect=output_names(problem)[: problem.n_obj])
+
+    def _take(self, row: Row, place: str, holds: bool) -> None:
+        problem, designs = self.problem, self._designs
+        for j, column in enumerate(self._variables):
+            if column not in row and j not in problem.variable_conditions:
+                raise InputError(f"There is no column {column!r}, only {listed(map(repr, row))}.")
+        try:
+            x = designs.read(row, self._variables)
+        except NoSuchValue as error:
+            if error.misspelt:
+                raise
+            self._left_out.append(f"{place}: {error}")
+            return
+        outputs = self._needed(row)
+        is_whole = outputs.keys() >= self._outputs.keys() or _breaks_limit(problem, outputs)
+        if fault := designs.outside(x):
+            self._left_out.append(f"{place}: {fault}")
+        elif not (holds and is_whole):
+            self.unfinished.append(Evaluation(x, Outcome(outputs)))
+        elif (meant := designs.meant_by(x, ROUNDED)) is None:
+            self._left_out.append(f"{place}: It breaks a constraint on the design.")
+        else:
+            self._hold(meant, outputs, row, ON_TRUST)
 
 
 class EarlierJournal(Source):
     def __init__(self, table: Table, problem: Problem) -> None:
-        self._lines, self._doubts = Lines(problem), Doubts()
-        self._assumed: dict[str, None] = {}
-        """The new variables."""
-        super().__init__(table, problem, before=OWN_KEYS)
-        if unknown := [name for name in self._assumed if name not in self._values_before()]:
-            self._give_up(
+        super().__init__(problem, table.title, before=OWN_KEYS)
+        self._codec = Lines(problem)
+        self._before = dict(problem.given_start if isinstance(problem, Simulation) else {})
+        """What a variable presumably was, before it became one."""
+        self._before |= {name: value for name, value in self._defaults.items() if value is not None}
+        self._new: dict[str, None] = {}
+        """The variables that some line lacks."""
+        self._vouched: list[tuple[int, str]] = []
+        """For each of its own checks: how many of the `lines` were above it, and its stamp."""
+        cells: Row = {}
+        for place, row in table.rows:
+            status = row.get("status")
+            if status == Kind.CHECKED:
+                self._vouched.append((len(self.lines), stamp_in(row)))
+            elif status in (Kind.PAID, Kind.KNOWN):  # a failure is not worth a second call
+                cells |= row
+                try:
+                    self._take(dict(row))
+                except InputError as error:  # it was a design once
+                    self._left_out.append(f"{self.title}, {place}: {error}")
+        self._remark(cells, suspect=())
+        if unknown := [name for name in self._new if name not in self._before]:
+            self.remarks.append(
                 f"{self.title} does not say what {listed(map(repr, unknown))} was, so its best "
                 "designs are evaluated again. To keep its outputs, give that value in start."
             )
 
-    def check(self, calls: Calls) -> None:
-        def is_covered(stamp: str) -> bool:
-            return not self._assumed and self._lines.stamp.covers(stamp)
+    @property
+    def presumed(self) -> bool:
+        return not all(self._codec.stamp.covers(line.stamp) for line in self.lines)
 
-        witnesses = self._doubts.witnesses(self.problem, is_covered) if self.evaluated else []
-        if difference := first_discrepancy(self.problem, witnesses, calls):
-            self._give_up(
-                f"The outputs in {self.title} no longer hold, so its best designs are evaluated "
-                f"again. {difference}"
-            )
+    def check(self, calls: Calls) -> list[Evaluation]:
+        """Give up the outputs that are out of date. Returns those that confirm the others."""
+        lines = list(self.lines)
+        for count, stamp in [] if self._new else self._vouched[::-1]:
+            lines.insert(count, Line(Evaluation(np.empty(0), Outcome({})), Kind.CHECKED, stamp))
+        try:
+            return recheck(self.problem, lines, self._codec.stamp, calls)
+        except Refuted as evidence:
+            self.unfinished += [line.evaluation for line in self.lines]
+            remark = f"no longer hold, so its best designs are evaluated again. {evidence}"
+        except Unchecked as cause:
+            remark = f"could not be checked against the present code, and are left out. {cause}"
+        self.remarks.append(f"The outputs in {self.title} {remark}")
+        self.lines = []
+        return []
 
     def waiting(self) -> list[Array]:
         """Only the old front is worth new calls."""
-        front = _front_of(self.problem, self.unfinished)
-        return [x for x, _ in front[:MOST_REVISITED]]
+        return [x for x, _ in front_of(self.problem, self.unfinished)[:MOST_REVISITED]]
 
-    def _give_up(self, remark: str) -> None:
-        self.unfinished, self.evaluated = self.unfinished + self.evaluated, []
-        self.remarks.append(remark)
-
-    def _take(self, given: Row, place: str) -> None:
-        status, stamp = given.get("status"), stamp_in(given)
-        if status == Kind.CHECKED:
-            self._doubts.vouch(stamp)
-        if status not in (Kind.PAID, Kind.KNOWN):  # a failure is not worth a second call
-            return
-        problem, row = self.problem, dict(given)
-        self._headings |= given
-        holds = self._are_as_now(row, self._variables_gone(row))
+    def _take(self, row: Row) -> None:
+        problem, designs, names = self.problem, self._designs, self.problem.variable_names
+        holds, given = self._are_as_now(row, self._variables_gone(row)), dict(row)
         new = [j for j, column in enumerate(self._variables) if self._lacks(row, j, column)]
-        before = self._values_before() if new else {}
         for j in new:
-            row[self._variables[j]] = before.get(problem.variable_names[j], self._cell_at_start(j))
+            row[self._variables[j]] = self._before.get(names[j], designs.cell(j, problem.start[j]))
         for j in np.flatnonzero(problem.lower == problem.upper).tolist():
-            column, fixed = self._variables[j], self._cell_at_start(j)
-            if not is_blank(row[column]) and Options([fixed]).index(row[column]) is None:
+            column, fixed = self._variables[j], designs.cell(j, problem.start[j])
+            if j not in new and not _is_same(fixed, row[column]):
                 row[column], self._gone[column], holds = fixed, None, False
-        try:
-            x = self._designs.read(row, self._variables)
-        except InputError as error:  # it was a design once
-            self._outside.append(f"{place}: {error}")
-            return
-        cells = self._designs.cells(x) if new else []
-        self._assumed |= {problem.variable_names[j]: None for j in new if cells[j] is not None}
-        evaluation = self._enter(x, row, place, holds=holds)
-        if evaluation and _was_skipped(problem, evaluation.outcome.outputs):
-            self.evaluated.pop()
-        elif evaluation and status == Kind.PAID:
-            self._doubts.add(stamp, evaluation)
-
-    def _is_settled_by(self, outputs: Mapping[str, float]) -> bool:
-        return False  # that would take a check, for nothing but infeasible designs
+        x = designs.read(row, self._variables)
+        if fault := designs.outside(x):
+            raise InputError(fault)
+        cells = designs.cells(x) if new or problem.variable_conditions else []
+        absent = [j for j in problem.variable_conditions if cells[j] is None and j not in new]
+        holds &= self._are_as_now(given, (self._variables[j] for j in absent))
+        presumed = [names[j] for j in new if cells[j] is not None]
+        self._new |= dict.fromkeys(presumed)
+        outputs = self._needed(row)
+        if not (
+            holds and outputs.keys() >= self._outputs.keys() and self._before.keys() >= {*presumed}
+        ):
+            self.unfinished.append(Evaluation(x, Outcome(outputs)))
+        elif all(map(isfinite, outputs.values())) or _breaks_limit(problem, outputs):
+            self._hold(x, outputs, row, "" if presumed else stamp_in(row))
+        # Any other may have skipped its objectives for a limit that has since been widened.
 
     def _variables_gone(self, row: Row) -> list[str]:
         """A line has its variables first, and then its status, or in version 1 its outputs."""
-        if self._lines.has_same_variables(row):
+        if self._codec.has_same_variables(row):
             return []
         ends = {"status", *self._outputs.values()} if row["version"] == 1 else {"status"}
         varied = takewhile(lambda key: key not in ends, row)
@@ -228,55 +250,27 @@ class EarlierJournal(Source):
         options = self._designs.options.get(j)
         return row.get(column) is None and not (column in row and options and None in options.shown)
 
-    def _values_before(self) -> Mapping[str, Any]:
-        """What a variable presumably was, before it became one."""
-        defaults = {name: value for name, value in self._defaults.items() if value is not None}
-        return {**getattr(self.problem, "given_start", {}), **defaults}
-
-    def _cell_at_start(self, j: int) -> Any:
-        return self._designs.cell(j, self.problem.start[j])
-
 
 def source_of(table: Table, problem: Problem) -> Source:
     marks = (row.get("format") for _, row in table.rows)
     is_journal = table.rows and all(isinstance(mark, str) and mark == FORMAT for mark in marks)
-    return EarlierJournal(table, problem) if is_journal else Source(table, problem)
+    return EarlierJournal(table, problem) if is_journal else PlainTable(table, problem)
+
+
+def lines_of(sources: Sequence[Source]) -> list[Line]:
+    """Where several have a design, the last one counts."""
+    return list({key_of(line.evaluation.x): line for s in sources for line in s.lines}.values())
 
 
 def gathered(sources: Sequence[Source]) -> Known:
-    """Where several have a design, the last one counts."""
-    evaluated = {key_of(e.x): e for source in sources for e in source.evaluated}
+    evaluated = {key_of(line.evaluation.x): line.evaluation for line in lines_of(sources)}
     waiting = {key_of(x): x for source in sources for x in source.waiting()}
     return Known(
         tuple(evaluated.values()),
         tuple(x for key, x in waiting.items() if key not in evaluated),
         tuple(remark for source in sources for remark in source.remarks),
+        presumed=any(isinstance(s, EarlierJournal) and s.presumed for s in sources),
     )
-
-
-def _front_of(problem: Problem, evaluations: Sequence[Evaluation]) -> list[Evaluation]:
-    """By the outputs that they have. The ends come first, and each next one is the farthest."""
-    from moocore import is_nondominated
-
-    if not evaluations:
-        return []
-    lacking, k = dict.fromkeys(output_names(problem), nan), problem.n_obj
-    values = np.array([values_of(problem, lacking | dict(o.outputs)) for _, o in evaluations])
-    F = values[:, :k][:, np.isfinite(values[:, :k]).any(axis=0)]
-    excess = np.nan_to_num(violations(problem, values))
-    errors = excess[:, problem.n_ieq_constr :]
-    errors[errors <= NEARLY_MET * errors.max(axis=0)] = 0
-    rows = np.flatnonzero(np.isfinite(F).all(axis=1) & ~excess.any(axis=1))
-    if F[rows].size == 0:
-        return [evaluations[i] for i in rows[::-1]]
-    rows = rows[is_nondominated(np.tile(F[rows], 2 if F.shape[1] == 1 else 1))]
-    F = F[rows] / (np.ptp(F[rows], axis=0) + 1e-300)
-    order = list(dict.fromkeys(F.argmin(axis=0).tolist()))
-    distances = np.linalg.norm(F[:, None] - F[order], axis=2).min(axis=1)
-    while distances.max() > 0:
-        order.append(int(distances.argmax()))
-        distances = np.minimum(distances, np.linalg.norm(F - F[order[-1]], axis=1))
-    return [evaluations[i] for i in rows[order]]
 
 
 def _defaults(problem: Problem) -> dict[str, Any]:
@@ -292,9 +286,8 @@ def _breaks_limit(problem: Problem, outputs: Mapping[str, float]) -> bool:
     return isinstance(problem, Simulation) and problem.breaks_limit(outputs)
 
 
-def _was_skipped(problem: Problem, outputs: Mapping[str, float]) -> bool:
-    """Whether it may lack a value for a limit that has since been widened."""
-    return not (all(map(isfinite, outputs.values())) or _breaks_limit(problem, outputs))
+def _is_same(value: object, cell: object) -> bool:
+    return Options([value]).index(cell) is not None
 
 
 def _is_number(cell: Any) -> bool:

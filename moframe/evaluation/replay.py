@@ -10,7 +10,7 @@ from threading import Lock
 
 import numpy as np
 
-from moframe.errors import InputError, ModelError
+from moframe.errors import ModelError
 from moframe.evaluation.budget import Budget
 from moframe.evaluation.callers import Caller
 from moframe.evaluation.known import Known
@@ -72,13 +72,12 @@ def free_calls(caller: Caller, budget: Budget, x: Array) -> Iterator[Outcome]:
     """At a design that has been paid for already, so that they count for nothing."""
     while (outcome := caller.call(x, budget.seconds_left)) is not None:
         yield outcome
-    raise InputError("time_limit has passed before the journal could be checked by one call.")
 
 
 def paid_calls(caller: Caller, budget: Budget, x: Array) -> Iterator[Outcome]:
     """Those that are stored, and then new ones, which are stored and count."""
     stored = caller.stored
-    yield from [outcome for design, outcome in stored if key_of(design) == key_of(x)]
+    yield from [o for design, o in stored if key_of(design) == key_of(x) and o.error is None]
     while len(stored) < budget.limit and (outcome := caller.call(x, budget.seconds_left)):
         stored.append(Evaluation(x, outcome))
         yield outcome

@@ -9,6 +9,8 @@ from moframe.problems.variables import Designs
 from moframe.workers.fingerprint import Fingerprint
 from moframe.workers.sources import file_digest
 
+ON_TRUST = "table"
+"""In place of a stamp, for outputs that the user has given."""
 MOST_WORDS, MOST_FOLDERS, MOST_FILES = 2000, 5, 50  # a table of names is no list of files
 
 
@@ -42,7 +44,8 @@ class Stamp:
         """Whether a line with that stamp surely holds. One of version 1 has an empty stamp."""
         code, *digests = earlier.split("+")
         present = {digest for _, digest in self._inputs.values()}
-        return bool(code) and code == self._code and present.issuperset(digests)
+        same = bool(code) and code == self._code and present.issuperset(digests)
+        return same or earlier == ON_TRUST
 
 
 class _WithFileNames(Fingerprint):

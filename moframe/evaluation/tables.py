@@ -69,6 +69,8 @@ def _table(given: Any, title: str, problem: Problem, read_file: FileReader) -> T
         given = given.to_frame()
     if isinstance(given, str | PathLike):
         title, rows = str(given), _file_rows(Path(given), problem, read_file)
+        if not rows:
+            raise InputError(f"There are no rows of data in {title}.")
     elif (labelled := frame_rows(given)) is not None:
         rows = [(f"row {label}", row) for label, row in labelled]
     elif isinstance(given, list | tuple) and all(isinstance(row, Mapping) for row in given):
@@ -85,7 +87,7 @@ def _table(given: Any, title: str, problem: Problem, read_file: FileReader) -> T
 
 def _file_rows(path: Path, problem: Problem, read_file: FileReader) -> list[tuple[str, Row]]:
     with reading(path, "a table"), path.open("rb") as file:
-        if OPENING.startswith(opening := file.read(len(OPENING))):
+        if (opening := file.read(len(OPENING))) == OPENING:
             return [(f"line {i}", row) for i, row in rows_of(opening + file.read(), path)]
     labels = [problem.variable_names[j] for j in problem.choice_labels]
     numbers = [n for n in (*problem.variable_names, *output_names(problem)) if n not in labels]

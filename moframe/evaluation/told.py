@@ -13,9 +13,9 @@ from moframe.problems.functions import FunctionProblem
 from moframe.problems.named_outputs import CONSTRAINT, output_names
 from moframe.problems.outputs import truth_values
 from moframe.problems.simulation import Simulation
-from moframe.problems.variables import Designs, number
+from moframe.problems.variables import Designs, NoSuchValue, number
 from moframe.support.inputs import Array, as_array
-from moframe.support.labels import is_blank
+from moframe.support.labels import is_blank, plain
 
 # An apparatus is never set exactly. Both are shares of a variable's range.
 BESIDE_BOUNDS = 0.05
@@ -38,14 +38,17 @@ class Pending:
     def settle(self, x: Array) -> None:
         """An outcome answers its own design, or if that is new, the nearest one much like it."""
         key = key_of(x)
-        if key not in self.seen and self.designs:
-            shares = self._reader.shares(np.array([x, *self.designs.values()])).clip(0, 1)
-            gaps = np.abs(shares[1:] - shares[0])
-            distances = np.where(gaps[:, self._whole].any(axis=1), np.inf, gaps.max(axis=1))
-            if distances.min() <= AS_ASKED:
-                del self.designs[list(self.designs)[distances.argmin()]]
-        self.designs.pop(key, None)
+        self.designs.pop(key if key in self.seen else self.much_like(x) or key, None)
         self.seen.add(key)
+
+    def much_like(self, x: Array) -> bytes | None:
+        """The key of the nearest, if an apparatus could set the one for the other."""
+        if not self.designs:
+            return None
+        shares = self._reader.shares(np.array([x, *self.designs.values()])).clip(0, 1)
+        gaps = np.abs(shares[1:] - shares[0])
+        distances = np.where(gaps[:, self._whole].any(axis=1), np.inf, gaps.max(axis=1))
+        return list(self.designs)[distances.argmin()] if distances.min() <= AS_ASKED else None
 
 
 def read_told(problem: Problem, designs: Any, outputs: Any, settled: bool) -> list[Evaluation]:
@@ -56,7 +59,7 @@ def read_told(problem: Problem, designs: Any, outputs: Any, settled: bool) -> li
     reader, told = Designs(problem), []
     for label, design, result in _paired(problem, designs, outputs):
         try:
-            x = _design(problem, reader, design)
+            as_set = _design(problem, reader, design)
             if _has_failed(problem, result):
                 outcome = Outcome({}, FailedEvaluation("It was told as a failure."))
             elif isinstance(problem, Simulation):
@@ -68,7 +71,11 @@ def read_told(problem: Problem, designs: Any, outputs: Any, settled: bool) -> li
                 outcome = Outcome(_named(problem, result, values))
         except InputError as error:
             raise InputError(f"Design {label}: {error}") from None
-        told.append(Evaluation(x, outcome))
+        x = reader.meant_by(as_set, AS_ASKED)
+        if x is not None and x is not as_set and outcome.error is None:
+            cells = design if isinstance(design, Mapping) else as_set
+            outcome = Outcome({**outcome.outputs, "as_set": plain(cells)})
+        told.append(Evaluation(as_set if x is None else x, outcome))
     return told
 
 
@@ -82,8 +89,7 @@ def _paired(problem: Problem, designs: Any, outputs: Any) -> list[tuple[Any, Any
         if table is None:
             raise InputError("Give the outputs too, or one DataFrame of variables and outputs.")
         rows = [(label, respelt(row, [*variables, *needed])) for label, row in table]
-        # A row whose outputs are all empty has not been measured yet.
-        table = [(i, row) for i, row in rows if not all(is_blank(row.get(n, 0)) for n in needed)]
+        table = [(i, row) for i, row in rows if not _is_unfinished(problem, row)]
         results = [
             (i, {name: row[name] for name in row if name in needed or name not in variables})
             for i, row in table
@@ -102,6 +108,14 @@ def _paired(problem: Problem, designs: Any, outputs: Any) -> list[tuple[Any, Any
     if len(labelled) != len(outputs):
         raise InputError(f"There are {len(labelled)} designs, but outputs for {len(outputs)}.")
     return [(*design, result) for design, result in zip(labelled, outputs, strict=True)]
+
+
+def _is_unfinished(problem: Problem, row: Row) -> bool:
+    """Whether a sheet's row still waits for a measurement that matters."""
+    cells = {name: row[name] for name in output_names(problem) if name in row}
+    measured = {name: number(cell, name) for name, cell in cells.items() if not is_blank(cell)}
+    infeasible = isinstance(problem, Simulation) and problem.breaks_limit(measured)
+    return len(measured) < len(cells) and not infeasible
 
 
 def _result(problem: Problem, row: Row) -> Any:
@@ -126,7 +140,12 @@ def _design(problem: Problem, reader: Designs, design: Any) -> Array:
     if isinstance(design, Mapping):
         if unknown := [name for name in design if name not in names]:
             raise InputError(unknown_name("variable", str(unknown[0]), names))
-        x = reader.read(design, names)
+        try:
+            x = reader.read(design, names)
+        except NoSuchValue:  # it may be just beside a step
+            x = reader.read(design, names, strict=False)
+            if not np.isfinite(x).all() or reader.meant_by(x, AS_ASKED) is None:
+                raise
     elif isinstance(problem, Simulation):
         raise InputError(f"It must be a dictionary of the variables, not {design!r}.")
     else:

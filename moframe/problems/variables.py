@@ -231,6 +231,17 @@ class Designs:
             shares = np.where(rows[2:] == rows[0], 0, (rows[2:] - rows[0]) / (rows[1] - rows[0]))
         return shares.reshape(X.shape)
 
+    def meant_by(self, x: Array, slack: float) -> Array | None:
+        """The allowed design that x misses by at most this share of each range, if any."""
+        problem = self._problem
+        if problem.are_designs(x[None])[0]:
+            return x
+        inside = np.clip(np.where(problem.integers, x.round(), x), problem.lower, problem.upper)
+        meant: Array = problem.nearest_designs(inside[None])[0]
+        gaps = np.abs(self.shares(meant) - self.shares(x))
+        same_options = (meant == x)[list(self.options)].all()
+        return meant if gaps.max() <= slack and same_options else None
+
     def outside(self, x: Array, slack: float = 0.0) -> str | None:
         """Which bound x breaks, if any, by more than this share of the variable's range."""
         problem = self._problem

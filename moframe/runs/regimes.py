@@ -328,7 +328,7 @@ class Searched(Regime):
     def _enumeration(self) -> Population | None:
         """The true front, if each design of a discrete problem has one outcome, and no failure."""
         problem, history = self.problem, self.evaluator.history
-        if not problem.bounded or self.evaluator.failures.count:
+        if not problem.bounded or self.evaluator.failures.count or self.evaluator.presumed:
             return None
         if (size := problem.count_designs()) > history.length:
             return None

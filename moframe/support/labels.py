@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -43,6 +44,10 @@ def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
+def _folded(label: object) -> str:
+    return unicodedata.normalize("NFC", str(label)).strip().casefold()
+
+
 class Options:
     """The options of a choice, which may be any objects."""
 
@@ -71,6 +76,6 @@ class Options:
                 return i
         with suppress(TypeError, ValueError):
             return self.shown.index(None if is_blank(cell) else float(cell))
-        folded = [str(shown).casefold() for shown in self.shown]  # a spreadsheet writes TRUE
-        text = str(cell).strip().casefold()
+        folded = [_folded(shown) for shown in self.shown]  # a spreadsheet writes TRUE
+        text = _folded(cell)
         return folded.index(text) if folded.count(text) == 1 else None

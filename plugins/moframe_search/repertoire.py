@@ -40,7 +40,7 @@ class Account:
 
 def accounts(board: Leaderboard, scatter: Scatter, solves: bool) -> list[Account]:
     """The first evaluations, about ten for each variable, are the models' alone."""
-    n, horizon = len(board.space.free), board.horizon
+    n, horizon = max(len(board.space.free), 2), board.horizon  # one alone still has two ends
     taking_part = [
         Account(FrontSteps(board), exploration_bonus=0.04, closes=True),
         Account(EndSteps(board), exploration_bonus=0.015),

@@ -34,7 +34,7 @@ def _rows(
         columns: dict[str, list[Any]] = {}
         for j, (name, cells) in enumerate(zip(source.names, piece.columns, strict=True)):
             texts = tables.as_written(cells).to_pylist()
-            values, stray = tables.numbers(cells, notation, tables.usual_unit(cells))
+            values, stray = tables.numbers(cells, notation, tables.usual_unit(cells).strip("%"))
             read = [
                 text if odd else None if v != v else v
                 for text, v, odd in zip(texts, values.tolist(), stray, strict=True)

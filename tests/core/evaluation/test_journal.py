@@ -90,7 +90,7 @@ def test_killed_twenty_times_it_repeats_only_the_calls_in_flight():
     subprocess.run([sys.executable, "-c", KILLED], env=environment, check=True)
     front, calls = resume(60)
     checks = (table().status == "checked").sum()  # of the function, which is now another
-    assert (len(Path("calls").read_text().splitlines()) + calls, checks) == (60 + 20 + 1, 1)
+    assert (len(Path("calls").read_text().splitlines()) + calls, checks) == (60 + 20 + 3, 1)
     assert_same(front, solve(simulation(), 60))
 
 
@@ -114,7 +114,9 @@ def test_an_evaluation_is_stored_while_an_earlier_one_of_its_batch_runs():
     finally:
         signal.signal(signal.SIGTERM, before)
     front, calls = resume()
-    assert calls == 21 + 1  # one checks the journal, as the function is another
+    assert (
+        calls == 21 + table().material[:3].nunique()
+    )  # to check the journal, as the function is another
     assert_same(front, solve(simulation()))
 
 
@@ -203,7 +205,7 @@ def test_a_torn_last_line_is_dropped(end, lost):
         (lambda text: text.replace('"version": 2', '"version": 3'), {}, "upgrade moframe"),
         (lambda text: "my notes", {}, "not a journal"),
         (str, {"run": lambda **d: bracket(**d) | {"stress": 0}}, "stress was .* and is now 0"),
-        (str, {"run": lambda **d: 1 / 0}, "(?s)code or data differ.*now fails.*ZeroDivision"),
+        (str, {"run": lambda **d: 1 / 0}, "(?s)cannot be checked.*now fails.*ZeroDivision"),
         (str, {"limits": {"stress": (None, 251)}}, "whose limits differ"),
         (str, {"minimize": ["mass", "life"], "maximize": []}, "whose objectives differ"),
         (str, {"variables": VARIABLES | {"ribs": mf.Integer(0, 7)}}, "whose bounds differ"),
@@ -243,19 +245,19 @@ def test_a_full_disk_ends_the_run_with_the_front_so_far():
     assert resume()[1] == 24 - stored
 
 
-def test_a_journal_of_version_1_resumes_after_one_check():
+def test_a_journal_of_version_1_resumes_after_a_check():
     JOURNAL.write_bytes((ROOT / "tests/data/journal-v1.jsonl").read_bytes())
     with mf.Search(simulation(None), known=JOURNAL) as search:
         assert search.front().F[:, 1].max() == best_life()
-    for expected in (1 + 16, 0):
+    for expected in (table().material.nunique() + 16, 0):
         front, calls = resume()
         assert (calls, front.evaluations) == (expected, 24)
     assert front.F[:, 1].max() == best_life()
 
 
-def test_other_code_with_the_same_outputs_costs_one_call_once():
+def test_other_code_with_the_same_outputs_costs_a_call_for_each_option_once():
     first, _ = resume()
-    for expected in (1, 0):
+    for expected in (3, 0):
         front, calls = resume(run=lambda **design: bracket(**design))
         assert calls == expected
         assert_same(front, first)
@@ -268,7 +270,7 @@ def test_noise_is_no_change_but_a_shift_beyond_it_is():
         return lambda **d: bracket(**d) | {"mass": bracket(**d)["mass"] + rng.normal(shift, 0.01)}
 
     resume(run=noisy(0))
-    assert 2 <= resume(run=noisy(1))[1] <= 5
+    assert 6 <= resume(run=noisy(1))[1] <= 15
     with pytest.raises(mf.InputError, match="mass was"):
         resume(run=noisy(2, shift=1))
 
@@ -286,6 +288,32 @@ def test_a_file_that_it_reads_is_data_and_one_that_it_writes_is_not(name):
     Path(name).write_text("200")
     with pytest.raises(mf.InputError, match="stress was 100 and is now 200"):
         resume(28, run)
+
+
+def test_the_data_of_any_option_counts_and_a_check_proves_no_front_complete():
+    def posed(strengths, note=""):
+        def run(ribs, material):
+            return {"mass": ribs, "life": strengths[material] * ribs, "note": note}
+
+        return simulation(
+            run, {"ribs": mf.Integer(1, 3), "material": mf.Choice(["a", "b", "c"])}, limits={}
+        )
+
+    strengths = {"a": 1, "b": 2, "c": 3}
+    assert mf.solve(posed(strengths), journal=JOURNAL).complete
+    for material in strengths:
+        with pytest.raises(mf.InputError, match="life was"):
+            mf.solve(posed(strengths | {material: 9}), journal=JOURNAL)
+    for source in ("journal", "known", "journal"):
+        assert not mf.solve(posed(strengths, "edited"), **{source: JOURNAL}).complete
+
+
+def test_dropped_failures_take_no_other_line_along():
+    with mf.Search(simulation(None), journal=JOURNAL) as search:
+        search.tell(search.ask(1), [None])
+        search.ask(5)
+    resume(4)
+    assert table().status.value_counts().to_dict() == {"pending": 6, "ok": 4}
 
 
 class Material:

@@ -131,7 +131,7 @@ def coated(width, ribs, material, coat=0.5):
     }
 
 
-def test_a_new_variable_had_its_default_which_one_call_confirms():
+def test_a_new_variable_had_its_default_which_a_check_confirms():
     rows, _ = after(simulation(coated, VARIABLES | {"coat": mf.Real(0, 2)}))
     assert rows.query("status == 'known'").coat.tolist() == [0.5] * 60
     assert (rows.status == "ok").sum() == 4
@@ -150,7 +150,7 @@ def test_outputs_that_do_not_hold_give_way_to_new_calls_on_the_old_front(changes
     with pytest.warns(mf.MoframeWarning, match=message):
         rows, front = after(simulation(**(changes if "run" in changes else posed | changes)), 8)
     assert set(rows.status) == {"ok"}
-    assert all(design in front for design in designs_in(rows)[2:])
+    assert all(design in front for design in designs_in(rows)[5:])
 
 
 def test_a_new_output_is_measured_on_the_old_front_from_its_ends():
@@ -159,3 +159,38 @@ def test_a_new_output_is_measured_on_the_old_front_from_its_ends():
     paid = designs_in(rows.query("status == 'ok'"))
     assert paid[:2] == [front[0], front[-1]]
     assert all(design in front for design in paid)
+
+
+def test_outputs_that_are_kept_are_doubted_as_any_other():
+    solve(simulation(), journal=JOURNAL)
+    mf.Search(simulation(None), known=JOURNAL, journal="new.jsonl").close()
+    assert table("new.jsonl").mesh.tolist() == table().mesh.tolist()
+    with pytest.raises(mf.InputError, match="mass was"):
+        solve(simulation(lambda **design: coated(**design, coat=1)), journal="new.jsonl")
+
+
+def test_a_variable_that_no_longer_exists_in_a_design_is_fixed_there():
+    def posed(**when):
+        return simulation(coated, VARIABLES | {"coat": mf.Real(1, 2, **when)})
+
+    solve(posed(), journal=JOURNAL)
+    with pytest.warns(mf.MoframeWarning, match="other values of 'coat'"):
+        solve(posed(when={"material": "steel"}), 4, known=JOURNAL, journal="new.jsonl")
+    assert set(table("new.jsonl").query("status == 'known'").material) == {"steel"}
+
+
+@pytest.mark.unrepeatable
+def test_a_check_that_fails_is_no_verdict():
+    def run(**design):
+        if failures:
+            raise failures.pop()
+        return bracket(**design)
+
+    failures, options = [OSError("no licence")] * 2, {"known": JOURNAL, "journal": "new.jsonl"}
+    solve(simulation(), journal=JOURNAL)
+    with pytest.warns(mf.MoframeWarning) as caught:
+        solve(simulation(run), 6, **options)
+    assert "could not be checked" in str(caught[0].message)
+    with pytest.warns(mf.MoframeWarning, match="2 of 16 evaluations failed"):
+        solve(simulation(run), 16, **options)
+    assert (table("new.jsonl").status == "known").sum() >= 20

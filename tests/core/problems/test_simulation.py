@@ -56,7 +56,7 @@ def test_options_may_be_any_objects(tmp_path):
     assert set(map(id, seen)) == set(map(id, options))
     assert set(map(str, front.to_frame().way)) == {"sin", "(3, 4)", "None", "True", "1"}
     assert_same(solve(problem, 40, journal=tmp_path / "j"), front)
-    assert len(seen) == 40 + 1  # and a check of the journal, as the list has changed
+    assert len(seen) == 40 + 5  # the list has changed, so each option is checked
 
 
 def test_a_missing_output_is_named_and_is_one_failure():

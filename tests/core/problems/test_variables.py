@@ -47,7 +47,7 @@ def test_run_the_tables_and_the_journal_have_the_users_values(tmp_path):
         assert design["share"] in (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
         assert json.loads(line).items() >= (dict.fromkeys(KERNELS) | design).items()
     assert_same(mf.solve(problem, max_evaluations=60, points="all", journal=journal), front)
-    assert len(calls) == 60 + 1  # and a check of the journal, as the list has changed
+    assert len(calls) == 60 + 4  # the list has changed, so each option is checked
 
     front.save(tmp_path / "front.npz")
     loaded = mf.load(tmp_path / "front.npz")

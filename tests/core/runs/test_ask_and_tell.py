@@ -126,12 +126,16 @@ def test_frames_are_told_as_lists_are():
     searches = [mf.Search(simulation(None)) for _ in range(3)]
     designs, *_ = (search.ask(8) for search in searches)
     frame, results = pd.DataFrame(designs).assign(batch="A"), pd.DataFrame(outputs(designs))
+    results.loc[1, "stress"] = 1
     results.loc[1, "life"] = results.loc[7] = np.nan
     searches[0].tell(
         designs[:7], [None if i == 1 else o for i, o in enumerate(outputs(designs[:7]))]
     )
     searches[1].tell(frame[:7], results[:7][::-1])
-    searches[2].tell(frame.join(results).rename(columns=str.title))
+    for rows in (4, 8):
+        searches[2].tell(frame.join(results).rename(columns=str.title)[:rows])
+    assert (searches[2].pending, searches[2].front().evaluations) == (designs[1::6], 6)
+    searches[2].tell(designs[1], None)
     for search in searches:
         assert (search.pending, search.front().failures) == (designs[7:], 1)
         assert search.front().F.tolist() == searches[0].front().F.tolist()
@@ -140,10 +144,11 @@ def test_frames_are_told_as_lists_are():
 
 
 def test_a_measurement_just_outside_the_bounds_is_kept_but_is_no_point(tmp_path):
-    beside = BEST | {"width": 10.2}
+    beside = BEST | {"width": 11}
     with mf.Search(simulation(None), journal=tmp_path / "j", known=[BEST]) as search:
         told = [*search.ask(6)[1:], beside]
-        search.tell(told, outputs(told))
+        with pytest.warns(mf.MoframeWarning, match="rule out 1 told design"):
+            search.tell(told, outputs(told))
         with pytest.raises(mf.InputError, match="outside 1 to 10"):
             search.tell(BEST | {"width": 12}, None)
     with mf.Search(simulation(None), journal=tmp_path / "j") as search:
@@ -162,3 +167,28 @@ def test_within_steers_the_designs():
     (share, front), (usual, _) = light(within={"mass": (None, 10)}), light()
     assert share > usual
     assert max(front["mass"]) <= 10
+
+
+def test_a_recipe_as_it_was_weighed_counts_as_the_one_that_was_meant(tmp_path):
+    variables = dict.fromkeys("pqr", mf.Real(0, 1)) | {"heat": mf.Real(40, 90, step=5)}
+    whole = [lambda d: d["p"] + d["q"] + d["r"] - 1]
+    problem = mf.Simulation(None, variables, minimize=["a", "b"], equalities=whole)
+    with mf.Search(problem, journal=tmp_path / "j") as search:
+        weighed = [{k: v + 0.002 for k, v in design.items()} for design in search.ask(6)]
+        search.tell(weighed, [{"a": i, "b": -i} for i in range(6)])
+        assert (len(search.front()), search.pending) == (6, [])
+    rows = pd.read_json(tmp_path / "j", lines=True, precise_float=True)
+    assert rows.as_set.dropna().tolist() == weighed
+
+
+def test_a_new_search_keeps_away_from_pending_designs(tmp_path):
+    problem = mf.Simulation(None, dict.fromkeys("xy", mf.Real(0, 1)), minimize=["a", "b"])
+    for day in range(13):
+        with mf.Search(problem, journal=tmp_path / "j") as search:
+            asked = search.ask(1 if day else 12)
+            if not day:
+                search.tell(
+                    asked, [{"a": d["x"] + d["y"], "b": d["y"] ** 2 - d["x"]} for d in asked]
+                )
+    X = pd.DataFrame(search.pending).to_numpy()
+    assert (np.abs(X[:, None] - X).max(axis=2) + np.eye(12)).min() > 0.02

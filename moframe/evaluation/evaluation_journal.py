@@ -1,0 +1,88 @@
+"""A journal of evaluations: which of its lines a run may use, and which it adds."""
+
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from math import isfinite
+from os import PathLike
+
+from moframe.errors import InputError
+from moframe.evaluation.journal import Journal, Kind, Line, Lines, of_another_problem
+from moframe.evaluation.outcomes import PATIENCE, Evaluation, key_of
+from moframe.evaluation.recheck import Calls, Refuted, Unchecked, recheck
+from moframe.problems.base import Problem
+from moframe.problems.named_outputs import fitted, output_names, values_of
+from moframe.problems.tolerances import breaks_inequality
+from moframe.support.labels import plain
+
+
+class EvaluationJournal(Journal[Line]):
+    def __init__(self, path: str | PathLike[str], problem: Problem) -> None:
+        self._problem, lines = problem, Lines(problem)
+        self._stamp = lines.stamp
+        super().__init__(path, lines)
+
+    def of(self, kind: Kind) -> list[Evaluation]:
+        """Among the lines that it had when it was opened."""
+        return [line.evaluation for line in self.stored if line.kind is kind]
+
+    def add(self, kind: Kind, evaluations: Iterable[Evaluation]) -> None:
+        stamp = str(self._stamp)
+        if lines := [Line(evaluation, kind, stamp) for evaluation in evaluations]:
+            self.append(lines)
+
+    @property
+    def presumed(self) -> bool:
+        """Whether it has outputs of other code, of which a check covers only a sample."""
+        lines = (line for line in self.stored if line.evaluation.outcome.outputs)
+        return not all(self._stamp.covers(line.stamp) for line in lines)
+
+    def keep(
+        self, known: Sequence[Line], witnesses: Sequence[Evaluation] = ()
+    ) -> tuple[Evaluation, ...]:
+        """Store the new or corrected ones, and what has confirmed them. Returns all it keeps."""
+        kept = {key_of(evaluation.x): evaluation for evaluation in self.of(Kind.KNOWN)}
+        stored = {key_of(evaluation.x): evaluation for evaluation in self.of(Kind.PAID)} | kept
+        if new := [
+            line
+            for line in known
+            if not _repeats(line.evaluation, stored.get(key_of(line.evaluation.x)))
+        ]:
+            self.append(new)
+            self.add(Kind.CHECKED, witnesses[:1])
+        return tuple((kept | {key_of(line.evaluation.x): line.evaluation for line in new}).values())
+
+    def drop_outage(self) -> None:
+        """Failures alone, or many at the end, were a bug that may have been mended."""
+        paid = [i for i, line in enumerate(self.stored) if line.kind is Kind.PAID]
+        failed = list(
+            takewhile(lambda i: not self._has_worked(self.stored[i].evaluation), paid[::-1])
+        )
+        if failed and (len(failed) == len(paid) or len(failed) >= PATIENCE):
+            self.drop(set(failed))
+
+    def require_to_hold(self, calls: Calls) -> None:
+        """Refuse it if it was written under other code or data, and a design's outputs differ."""
+        try:
+            witnesses = recheck(self._problem, self.stored, self._stamp, calls)
+        except Refuted as evidence:
+            raise of_another_problem(self.path, "code or data", str(evidence)) from None
+        except Unchecked as cause:
+            raise InputError(
+                f"{self.path} was written under other code or data, and cannot be checked. {cause}"
+            ) from None
+        self.add(Kind.CHECKED, witnesses[:1])
+
+    def _has_worked(self, evaluation: Evaluation) -> bool:
+        problem, (outputs, error, _) = self._problem, evaluation.outcome
+        return error is None and bool(
+            all(isfinite(outputs[name]) for name in output_names(problem)[: problem.n_obj])
+            or breaks_inequality(sized := fitted(problem, outputs), values_of(sized, outputs))
+        )
+
+
+def _repeats(evaluation: Evaluation, stored: Evaluation | None) -> bool:
+    """They are compared as they are written, where NaN equals itself."""
+    return stored is not None and all(
+        plain(value) == plain(stored.outcome.outputs.get(name))
+        for name, value in evaluation.outcome.outputs.items()
+    )
