@@ -477,6 +477,11 @@ class Member(Point):
     """Its place in the front's `F` and `X`."""
 
     @property
+    def variable_names(self) -> tuple[str, ...]:
+        """Of the entries of `x`."""
+        return self._front.variable_names
+
+    @property
     def design(self) -> dict[str, Any]:
         """The variables that exist, by name, as a Simulation's `run` gets them.
 

@@ -239,6 +239,8 @@ class Global(Regime):
         self, points: Points, selection: Selection, ranges: Array | None
     ) -> tuple[Points, Guarantee]:
         F = points.f[np.append(selection.members, selection.outside)]
+        if (imposed := self.proofs.imposed) is not None:  # no proof speaks of points beyond those
+            F = F[(imposed >= F).all(axis=1) | (np.arange(len(F)) < len(selection.members))]
         if len(F) == 0 or self.problem.n_obj > Enclosure.MOST_OBJECTIVES:
             return points, Guarantee(ranges=ranges)
         if ranges is None and len(F) > 1:  # the ends are not proved yet

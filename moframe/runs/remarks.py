@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from moframe.evaluation.binding import current
 from moframe.evaluation.budget import Ending
 from moframe.evaluation.outcomes import place_of
 from moframe.fronts.front import Front
@@ -39,11 +40,11 @@ def on_attempts(run: Run, points: Points, selection: Selection, solver: str) -> 
         cause = next((f": {message}" for message in points.message[unsolved] if message), "")
         run.warn(
             f"{solver} did not solve {len(unsolved)} of {len(points)} subproblems "
-            f"({statuses}){cause}.{_on_conflict(run.problem, points)}"
+            f"({statuses}){cause}.{_on_conflict(run, points)}"
         )
     if region and len(points) and not len(selection.members) and (missed or len(selection.outside)):
         beside = run.regime.beside_region(points, selection)
-        run.warn(_on_empty_region(run.problem, region, beside) + _on_conflict(run.problem, points))
+        run.warn(_on_empty_region(run.problem, region, beside) + _on_conflict(run, points))
 
 
 def on_front(run: Run, front: Front) -> None:
@@ -104,10 +105,11 @@ def _undefined(run: Run) -> str | None:
     return run.problem.value_names[defined.any(axis=0).argmin()]
 
 
-def _on_conflict(problem: Problem, points: Points) -> str:
+def _on_conflict(run: Run, points: Points) -> str:
     if points.feasible.any() or not (points.status == Status.INFEASIBLE).any():
         return ""
-    names = problem.conflict()
+    with current(run.evaluator.budget):
+        names = run.evaluator.problem.conflict()
     return f" The conflict lies in {listed(names, MOST_NAMED)}." if names else ""
 
 

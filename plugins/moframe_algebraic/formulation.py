@@ -94,6 +94,8 @@ class Formulation:
                 if (j := self.row_names.index(name)) in self.logic.conditions:
                     raise mf.InputError(f"{name} is an indicator constraint, and no objective.")
                 C[i], constants[i], kept[j] = program.A[[j]].toarray()[0], row_constants[j], False
+                if (slack := f"Rg{name}") in (self.variable_names or ()):  # Gurobi's, of a range
+                    C[i, list(self.variable_names or ()).index(slack)] = 0
                 floor, cap = program.row_lower[j] > -INFINITE, program.row_upper[j] < INFINITE
                 senses.append(None if floor and cap else bool(floor))
             elif name in (variables := self.variable_names or ()):
@@ -101,6 +103,8 @@ class Formulation:
                 senses.append(False)
             else:
                 known = [*own, *self.row_names, *variables]
+                if entry := next((n for n in known if n.startswith(f"{name}[")), None):
+                    raise mf.InputError(f"{name} is indexed; choose one entry, such as {entry}.")
                 raise mf.InputError(mf.unknown_name("objective or constraint", name, known))
         stated = replace(
             self,

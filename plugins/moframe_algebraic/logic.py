@@ -1,9 +1,9 @@
 """Special ordered sets and indicator constraints, and how they reach the engines.
 
-Both come down to *gates*: a variable is 0 whenever a binary has a certain value. An indicator's row
-gets a slack with a gate. A set gets a binary for each window of neighbours that may be nonzero, of
-which one is open. A gate on a bounded variable is two rows, which any engine takes. Only the others
-are left to an engine's own indicator constraints.
+A set gets a binary for each window of neighbours that may be nonzero, of which one is open. On
+bounded variables both rules are then rows with a big M, which any engine takes. What is left are
+*gates*, for an engine's own indicator constraints: a variable is 0 whenever a binary has a certain
+value.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,8 @@ import moframe as mf
 from moframe_algebraic.cones import Cones
 from moframe_algebraic.integer.presolve import implied_box
 from moframe_algebraic.program import Gate, Program
+
+LARGEST_M = 1e10  # a bound beyond it would round a row's limit away, and counts as none
 
 
 class OrderedSet(NamedTuple):
@@ -70,30 +72,26 @@ class Logic:
         return holds
 
     def imposed_on(self, program: Program) -> Program:
-        """The program keeps its columns and rows, and further ones follow them."""
+        """Further columns and rows follow the program's own, whose indicators lose their limits."""
         if not self:
             return program
         from scipy import sparse
 
-        n, conditional = program.n, np.array(list(self.conditions), int)
-        lower, upper = implied_box(program.with_rows(~np.isin(np.arange(program.m), conditional)))
-        A = program.A[conditional]
-        rising, falling = A.multiply(A > 0).tocsr(), A.multiply(A < 0).tocsr()
-        rising.eliminate_zeros()
-        falling.eliminate_zeros()
-        with np.errstate(invalid="ignore"):  # a side without a limit needs no slack
-            below = np.fmin(rising @ lower + falling @ upper - program.row_lower[conditional], 0)
-            above = np.fmax(rising @ upper + falling @ lower - program.row_upper[conditional], 0)
-
-        more = _Additions([*lower, *below], [*upper, *above])
-        for slack, (switch, value) in enumerate(self.conditions.values(), n):
-            more.gate(Gate(switch, value, slack))
+        n, conditional = program.n, np.isin(np.arange(program.m), list(self.conditions))
+        lower, upper = implied_box(program.with_rows(~conditional))
+        more = _Additions(
+            np.where(lower < -LARGEST_M, -np.inf, lower).tolist(),
+            np.where(upper > LARGEST_M, np.inf, upper).tolist(),
+        )
+        A = program.A
+        for i, (switch, value) in self.conditions.items():
+            part = slice(*A.indptr[i : i + 2])
+            terms = dict(zip(A.indices[part].tolist(), A.data[part].tolist(), strict=True))
+            more.indicator(switch, value, terms, program.row_lower[i], program.row_upper[i])
         for members in self.sets:
             more.ordered_set(members)
 
-        size, first_binary = len(more.lower), n + len(conditional)
-        slacks = -np.ones(len(conditional)), (conditional, np.arange(n, first_binary))
-        own = _widened(program.A, program.m, size) + sparse.csr_array(slacks, (program.m, size))
+        size = len(more.lower)
         rows, columns, entries = np.reshape(more.entries, (-1, 3)).T
         places = rows.astype(int), columns.astype(int)
         added = sparse.csr_array((entries, places), (len(more.limits), size))
@@ -103,12 +101,12 @@ class Logic:
             C=np.pad(program.C, ((0, 0), (0, size - n))),
             constants=program.constants,
             H={i: _widened(H, size, size) for i, H in program.H.items()},
-            A=sparse.vstack([own, added], format="csr"),
-            row_lower=np.r_[program.row_lower, row_lower],
-            row_upper=np.r_[program.row_upper, row_upper],
+            A=sparse.vstack([_widened(A, program.m, size), added], format="csr"),
+            row_lower=np.r_[np.where(conditional, -np.inf, program.row_lower), row_lower],
+            row_upper=np.r_[np.where(conditional, np.inf, program.row_upper), row_upper],
             lower=np.r_[program.lower, more.lower[n:]],
             upper=np.r_[program.upper, more.upper[n:]],
-            integers=np.r_[program.integers, np.arange(n, size) >= first_binary],
+            integers=np.r_[program.integers, np.isin(np.arange(n, size), more.binaries)],
             cones=Cones(
                 _widened(program.cones.G, len(program.cones.h), size),
                 program.cones.h,
@@ -126,6 +124,25 @@ class _Additions:
         self.entries: list[tuple[int, int, float]] = []
         self.limits: list[tuple[float, float]] = []
         self.gates: list[Gate] = []
+        self.binaries: list[int] = []
+
+    def indicator(
+        self, switch: int, value: int, terms: Mapping[int, float], floor: float, cap: float
+    ) -> None:
+        """Each side is ±terms <= limit + M·opening, or else has a slack behind a gate."""
+        slope, offset = (-1, 1) if value else (1, 0)
+        for sign, limit in ((1, cap), (-1, -floor)):
+            row = {j: sign * entry for j, entry in terms.items() if entry}
+            most = sum(e * (self.upper[j] if e > 0 else self.lower[j]) for j, e in row.items())
+            if most <= limit:
+                continue
+            if most < np.inf:
+                big_m = most - limit
+                row[switch] = row.get(switch, 0) - slope * big_m
+                self._row(row, -np.inf, limit + offset * big_m)
+            else:
+                self._row(row | {(slack := self._column(0, np.inf)): -1.0}, -np.inf, limit)
+                self.gates.append(Gate(switch, value, slack))
 
     def ordered_set(self, members: OrderedSet) -> None:
         if len(windows := members.windows) == 1:
@@ -151,8 +168,12 @@ class _Additions:
             self.gates.append(gate)
 
     def _binary(self) -> int:
-        self.lower.append(0)
-        self.upper.append(1)
+        self.binaries.append(self._column(0, 1))
+        return self.binaries[-1]
+
+    def _column(self, lower: float, upper: float) -> int:
+        self.lower.append(lower)
+        self.upper.append(upper)
         return len(self.lower) - 1
 
     def _row(self, entries: Mapping[int, float], lower: float, upper: float) -> None:

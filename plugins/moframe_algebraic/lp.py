@@ -33,6 +33,7 @@ UNREAD = {
     "an indicator constraint": r"=\s*[01]\s*->",
 }
 """By HiGHS. An MPS file can have them."""
+REFUSED = r"^\s*(lazy constraints|user cuts|general constraints|pwlobj)\s*$"
 _Kind = highspy.HighsVarType
 
 
@@ -93,6 +94,8 @@ def _parsed(text: str, path: Path) -> Any:
         if found := re.search(pattern, text, re.IGNORECASE | re.MULTILINE):
             line = text.count("\n", 0, found.end()) + 1
             raise mf.InputError(f"{path}, line {line}: for {what}, write an MPS file.")
+    if failed and (found := re.search(REFUSED, text, re.IGNORECASE | re.MULTILINE)):
+        raise mf.InputError(f"{path} has the section {found[1]}, which cannot be taken.")
     faults = [m for m in log if m.startswith("ERROR") or re.match("WARNING.*constant.*ignored", m)]
     if failed or faults:
         cause, _, rest = (faults or ["HiGHS cannot read it"])[0].partition("\n")

@@ -114,6 +114,13 @@ class StatedProblem(ModelProblem):
     def _multipliers(self, x: mf.Array, objective: int) -> tuple[mf.Array, mf.Array]:
         """Of the other objectives' caps, and of the rows: positive at an upper limit."""
 
+    def conflict(self) -> list[str]:
+        self.refresh()  # the user may have mended the last one
+        return self._conflict()
+
+    @abstractmethod
+    def _conflict(self) -> list[str]: ...
+
     def _linear_conflict(self) -> list[str]:
         """Among the bounds and the rows that always hold, with any nonlinear terms left free."""
         always = ~np.isin(np.arange(self.program.m), list(self.logic.conditions))
@@ -227,7 +234,7 @@ class MatrixProblem(StatedProblem, AlgebraicProblem):
 
         return multipliers(self, self._held_at(x), x, objective)
 
-    def conflict(self) -> list[str]:
+    def _conflict(self) -> list[str]:
         m, sets = self.program.m, self.logic.sets
 
         def program_of(kept: NDArray[np.bool_]) -> Program:

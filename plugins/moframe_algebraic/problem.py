@@ -134,7 +134,12 @@ class ModelProblem(mf.Problem):
             )
         if not point.feasible:
             raise mf.InputError(f"The point has no design, as its status is {point.status}.")
-        return np.array(point.x, float)
+        if not isinstance(point, mf.Member) or point.variable_names == self.variable_names:
+            return np.array(point.x, float)
+        values = dict(zip(point.variable_names, point.x.tolist(), strict=True))
+        for name in (name for name in self.variable_names if name not in values):
+            raise mf.InputError(f"The point is another model's, as it has no variable {name}.")
+        return np.array([values[name] for name in self.variable_names])
 
 
 class AlgebraicProblem(ModelProblem):

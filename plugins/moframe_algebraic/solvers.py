@@ -34,6 +34,8 @@ OUR_OPTIONS = {
     "objective_target": "within",
 }
 """The engines' options that would mean something else in each subproblem, and those of `solve`."""
+GATED = {"misc/allowstrongdualreds": False, "misc/allowweakdualreds": False}
+"""For SCIP, whose dual reductions lose optima behind indicators on unbounded variables."""
 
 
 class AlgebraicSolver(mf.Solver):
@@ -147,7 +149,8 @@ class Scip(EngineSolver):
 
         if isinstance(problem, NonlinearProblem):
             return SpatialSession(problem, self.options)
-        return IntegerSession(problem, partial(ScipEngine, options=self.options))
+        own = GATED if compiled_of(problem).program.gates else {}
+        return IntegerSession(problem, partial(ScipEngine, options={**own, **self.options}))
 
     def _refusal(self, program: Program, subproblem: mf.Subproblem) -> str | None:
         if not program.integers.any():

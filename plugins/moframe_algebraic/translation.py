@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 import moframe as mf
 from moframe_algebraic.formulation import Formulation, named_objectives, numbered
 from moframe_algebraic.matrix_problem import MatrixProblem, StatedProblem
@@ -35,16 +37,38 @@ class Translation(ABC):
 
     def problem(self) -> StatedProblem:
         wanted = self.wanted or {}
-        expressions = {name: o for name, o in wanted.items() if not isinstance(o, str)}
-        names = self.wanted and {n: n if n in expressions else o for n, o in wanted.items()}
+        own = {given for given in wanted.values() if isinstance(given, str)}
+        names, expressions = dict(wanted), dict[str, Any]()
+        for name, given in wanted.items():
+            if not isinstance(given, str):  # it must not hide a part of the model that is wanted
+                names[name] = f"the expression {name}" if name in own else name
+                expressions[names[name]] = given
         stated = self.read(expressions)
-        stated = replace(stated, variable_names=numbered(stated.variable_names or ()))
-        problem = problem_of(stated.chosen(names, self._maximize))
+        stated = replace(
+            stated,
+            maximize=_with_senses_of_copies(stated, len(expressions)),
+            variable_names=numbered(stated.variable_names or ()),
+        )
+        problem = problem_of(stated.chosen(self.wanted and names, self._maximize))
         problem.origin, self._state = self, self.state()
         return problem
 
     def retranslated(self) -> StatedProblem | None:
         return None if self.state() == self._state else self.problem()
+
+
+def _with_senses_of_copies(stated: Formulation, count: int) -> list[bool]:
+    """Of the first objectives, which are expressions: a copy of a maximized one is maximized."""
+    C, H, senses = stated.program.C, stated.program.H, list(stated.maximize)
+
+    def is_copy(i: int, j: int) -> bool:
+        same_squares = (H[i] != H[j]).nnz == 0 if {i, j} <= H.keys() else not {i, j} & H.keys()
+        return same_squares and np.array_equal(C[i], C[j])
+
+    maximized = [j for j, sense in enumerate(senses) if sense]
+    return [
+        senses[i] or (i < count and any(is_copy(i, j) for j in maximized)) for i in range(len(C))
+    ]
 
 
 def problem_of(stated: Formulation) -> StatedProblem:

@@ -93,7 +93,7 @@ class GurobipyTranslation(Translation):
         for attribute, what in UNREAD.items():
             if getattr(model, attribute, 0):
                 raise mf.InputError(f"The model has {what}, which cannot be taken.")
-        if getattr(model, "IsNLP", 0):
+        if getattr(model, "IsNLP", 0) and not model.IsQP:
             raise mf.InputError("The model's objective is nonlinear; write such a model in Pyomo.")
         if model.Params.LazyConstraints:
             raise mf.InputError(
@@ -121,10 +121,15 @@ class GurobipyTranslation(Translation):
             raise mf.InputError(f"{name} is a {type(given).__name__}, and no gurobipy expression.")
         given = gp.LinExpr(given) if isinstance(given, gp.Var) else given
         linear = given.getLinExpr() if isinstance(given, gp.QuadExpr) else given
-        for variable in (linear.getVar(i) for i in range(min(linear.size(), 1))):
+        used = list(map(linear.getVar, range(linear.size())))
+        if linear is not given:
+            used += [get(i) for get in (given.getVar1, given.getVar2) for i in range(given.size())]
+        for variable in used:
             known = 0 <= variable.index < len(self._variables)
             if not (known and variable.sameAs(self._variables[variable.index])):
-                raise mf.InputError(f"{name} is an expression of another model.")
+                raise mf.InputError(
+                    f"{name} is an expression of another model, or of a removed variable."
+                )
         return given
 
     def _parts(self, goal: Any) -> tuple[mf.Array, float, Any]:

@@ -81,6 +81,7 @@ class PulpTranslation(Translation):
             objective_names=list(goals),
             variable_names=[indexed.get(id(v)) or v.name for v in variables],
             row_names=names,
+            row_constants=np.array([c.expr.constant for c in constraints], float),
             logic=Logic(ordered),
         )
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyomo.environ as pyo
 from pyomo.common.errors import PyomoException
+from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
 from pyomo.core.expr import numeric_expr as nodes
 
 import moframe as mf
@@ -65,6 +66,8 @@ class Expressions:
         if isinstance(node, nodes.DivisionExpression):
             return self._quotient(*parts)
         if isinstance(node, nodes.PowExpression):
+            if parts[1].coefficients:
+                self._require_sign(node.args[0])
             return self._power(*parts)
         if isinstance(node, nodes.UnaryFunctionExpression):
             return self._function(node.getname(), parts[0])
@@ -92,6 +95,13 @@ class Expressions:
         if exponent.constant in (0, 1):
             return base if exponent.constant else ONE
         return self._term(Term("power", base, exponent))
+
+    def _require_sign(self, base: Any) -> None:
+        if (least := compute_bounds_on_expr(base)[0]) is None or least < 0:
+            raise mf.InputError(
+                f"{self._name} has a power whose exponent varies, so the bounds must keep its "
+                f"base, {base}, from being negative."
+            )
 
     def _function(self, name: str, argument: Affine) -> Affine:
         if name == "sqrt":

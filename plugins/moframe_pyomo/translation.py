@@ -10,7 +10,7 @@ from pyomo.common.errors import PyomoException
 from pyomo.core.base.block import BlockData
 from pyomo.core.base.component import ComponentData
 from pyomo.core.expr.visitor import identify_variables
-from pyomo.repn import generate_standard_repn
+from pyomo.repn import StandardRepn, generate_standard_repn
 from scipy import sparse
 
 import moframe as mf
@@ -153,10 +153,15 @@ def _names(parts: list[Any]) -> list[str]:
 
 
 def _terms(name: str, expression: Any, quadratic: bool = False) -> Any:
+    """A nonlinear expression stays as it is written: multiplied out, its relaxations are weaker."""
     try:
-        return generate_standard_repn(expression, quadratic=quadratic)
+        terms = generate_standard_repn(expression, quadratic=quadratic)
     except (ValueError, TypeError, AttributeError, ArithmeticError, PyomoException) as error:
         raise mf.InputError(f"Pyomo cannot evaluate {name}: {error}") from None
+    if terms.nonlinear_expr is not None:
+        terms = StandardRepn()
+        terms.nonlinear_expr = expression
+    return terms
 
 
 def _variables(model: Any, expressions: list[Any], sets: list[Any]) -> list[Any]:

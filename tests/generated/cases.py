@@ -14,6 +14,7 @@ import moframe as mf
 from .kinds import KINDS, one_of
 from .models import Model
 from .posing import Units, design, is_allowed, outputs, present
+from .tools import gurobi_environment
 
 
 @dataclass
@@ -323,6 +324,30 @@ def hard(case, rng):
     return case.tags == {"algebraic"}
 
 
+def is_linear(case):
+    shapes = {term.shape for terms in case.model.formulas for term in terms}
+    return "arrays" in case.kind and shapes == {"linear"}
+
+
+def tool(case, rng):
+    """The model as a modelling tool or a file has it."""
+    name = one_of(rng, "mps", "lp", "pyomo", "pulp", "linopy", "gurobipy")
+    if not is_linear(case) or (name in ("mps", "gurobipy") and not gurobi_environment()):
+        return False
+    case.model.traits["tool"] = name
+    return True
+
+
+def engine(case, rng):
+    name = one_of(rng, "gurobi", "scip" if case.model.whole.any() else "clarabel")
+    if not is_linear(case) or (name == "gurobi" and not gurobi_environment()):
+        return False
+    if name == "clarabel" and "corners" in case.twists:
+        return False
+    case.options["solver"] = name
+    return True
+
+
 def journal(case, rng):
     if not {"called", "algebraic"} & case.tags:
         return False
@@ -395,6 +420,8 @@ TWISTS = {
     corners: 0.3,
     gap: 0.2,
     hard: 0.2,
+    tool: 0.6,
+    engine: 0.4,
     known: 0.2,
     journal: 0.15,
     batch: 0.15,

@@ -1,10 +1,13 @@
 """From a model in plain form to a problem as a user would pose it, in the user's own units."""
 
 from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import moframe as mf
+
+from .tools import WAYS, Plain
 
 
 @dataclass
@@ -194,6 +197,12 @@ def arrays(model, units, on_call):
     slopes = factors[:, None] * model.slopes(origin) / units.scales
     constants = units.shown(model.values(origin)[:k])
     sides = -(factors * model.values(origin))[k:]
+    if tool := model.traits.get("tool"):
+        bounds = units.x(model.lower), units.x(model.upper)
+        rows = slopes[k:], sides, model.n_equalities
+        plain = Plain(slopes[:k], constants, units.signs[:k] < 0, *rows, *bounds, model.whole)
+        with TemporaryDirectory() as folder:
+            return WAYS[tool](plain, folder)
     size = n + constants.any()
     slopes = np.column_stack([slopes, np.append(constants, np.zeros(m - k))])[:, :size]
     Q = [None] * k

@@ -10,6 +10,7 @@ instead, local solves spread from that one, and the facets are laid anew.
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import ceil, log2
 from time import monotonic
 
 import numpy as np
@@ -23,6 +24,7 @@ END_SECONDS = 0.1  # for the first designs, which local solves then improve
 END_GAP = 1e-3
 FIRST_SECONDS = 2.0  # for each facet
 GROWTH = 4  # of the time, from round to round
+LONGEST = 1e5  # seconds: a solve that stops short of that has met a limit of the engine's own
 USUAL_FACETS = 12  # which share what is left of a time limit
 USUAL_SECONDS = 30.0  # for all, if neither a tolerance nor a time is given
 SPACING = 0.5  # of the bound: what is left to the gaps between the points
@@ -30,6 +32,7 @@ MARGIN = 0.3  # of the bound: what is left to SCIP, at least
 OVERSAMPLING = 3  # times the points that are wanted, from which those are chosen
 LEAST_BOUND = 1e-3  # that is sought for a number of points
 MOST_TRIES = 3  # for a zone in one round
+NEWS = 0.1  # of the bound: a solve whose design gains so much is no vain try
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class _Search:
         self._deadline = np.inf if is_bounded else monotonic() + USUAL_SECONDS
         self._floors = plan.region.floors if plan.region else np.full(problem.n_obj, -np.inf)
         self._has_searched = False
+        self._known: mf.Array | None = None
+        self._latest: tuple[list[mf.Point], float, mf.Enclosure] | None = None
         self._answers: list[mf.Point] = []
         """The feasible ones of SCIP, be they dominated or not."""
 
@@ -69,11 +74,16 @@ class _Search:
             return
         points = self._within_gap() if self._run.plan.gap else self._enclosed()
         F = np.array([point.f for point in points]).reshape(-1, self._problem.n_obj)
-        if len(points) < 2:
-            yield mf.Ends(tuple(points or self._best.points))
+        if not points:
+            yield mf.Ends(tuple(self._best.points))
             return
         ends = dict.fromkeys(F.argmin(axis=0).tolist())
-        yield mf.Ends(tuple(points[i] for i in ends), mf.spans(F))
+        for j in self._poles():
+            self._run.warn(
+                f"{self._problem.objective_names[j]} has a pole at an end of the front, which is "
+                "therefore not worked out; give that objective a limit by within."
+            )
+        yield mf.Ends(tuple(points[i] for i in ends), self._ranges(F))
         yield from (point for i, point in enumerate(points) if i not in ends)
 
     def _begin(self) -> list[mf.Point]:
@@ -96,7 +106,7 @@ class _Search:
                 self._search_once()
             if self._best.points:
                 return []
-            if monotonic() > self._deadline:
+            if monotonic() > self._deadline or seconds > LONGEST:
                 return ends[:1]
             seconds *= GROWTH
 
@@ -111,6 +121,8 @@ class _Search:
         rows = np.flatnonzero((self._floors <= best.F).all(axis=1))
         if len(rows) == 0:
             return [], np.inf
+        if len(best.F) == 1:  # a front may yet hide within a share of the objectives' sizes
+            return best.points, min(LEAST_BOUND, 0.99 * (plan.tol or 1))
         kept = rows[mf.thin(best.F[rows], plan.points)]
         missed = ((best.F[kept, None] - best.F[rows]) / best.ranges).max(axis=2).min(axis=0).max()
         reachable = missed / (1 - MARGIN)
@@ -119,38 +131,65 @@ class _Search:
         return [best.points[i] for i in kept], max(reachable, 0.99 * (plan.tol or 0))
 
     def _enclosed(self) -> list[mf.Point]:
-        """In rounds, of which each tries to prove every zone, with ever more time."""
-        run, seconds, tries, known = self._run, FIRST_SECONDS, Counter[bytes](), None
-        is_cut_short = False
+        """In rounds, of which each tries to prove every zone, with ever more time.
+
+        From the first solve that is cut short, the bound comes down by halves, so that a stop
+        finds all zones equally far proved.
+        """
+        patience, tries, is_cut_short = 1, Counter[tuple[float, bytes]](), False
         while True:
-            if known is not self._best.F:
-                points, bound = self._chosen()
-                F = np.array([point.f for point in points]).reshape(-1, self._problem.n_obj)
-                known, ranges = self._best.F, mf.spans(F) if len(F) > 1 else self._best.ranges
-                enclosure = enclosure_of(self._problem, F, ranges)
-            enclosure.add_empty_zones(run.empty_zones[len(enclosure.empty_zones) :])
-            enclosure.add_facets(run.facets[len(enclosure.facets) :])
+            points, bound, enclosure = self._state()
             zones, depths = enclosure.zones, enclosure.depths()
-            is_tried = np.array([tries[zone.tobytes()] >= MOST_TRIES for zone in zones], bool)
-            wanted = (depths > bound) & ~is_tried & (zones > self._floors).all(axis=1)
-            if monotonic() > self._deadline or enclosure.refuted:
-                return points
-            if not wanted.any():
-                if not is_cut_short:
-                    return points
-                seconds, tries, is_cut_short = GROWTH * seconds, Counter(), False
-                continue
+            depths[~(zones > self._floors).all(axis=1)] = 0
+            if (is_cut_short or patience > 1) and (
+                deepest := min(depths.max(initial=0), 1)
+            ) > bound:
+                bound *= 2 ** (ceil(log2(deepest / bound)) - 1)
+            is_tried = [tries[bound, zone.tobytes()] >= MOST_TRIES for zone in zones]
+            depths[(depths <= bound) | np.array(is_tried, bool)] = 0
             left = min(mf.seconds_left(self._problem), self._deadline - monotonic())
-            share = min(seconds, max(left / USUAL_FACETS, END_SECONDS))
-            facets = list(self._facets(zones, np.where(wanted, depths, 0), 0.99 * bound, ranges))
+            is_done = enclosure.refuted or self._poles() or not (depths.any() or is_cut_short)
+            if is_done or monotonic() > self._deadline or patience * FIRST_SECONDS > LONGEST:
+                return points
+            if not depths.any():
+                patience, tries, is_cut_short = GROWTH * patience, Counter(), False
+                continue
+            share = min(patience * np.clip(left / USUAL_FACETS, END_SECONDS, FIRST_SECONDS), left)
+            facets = list(self._facets(zones, depths, 0.99 * bound, enclosure.ranges))
             answers = self._solve([replace(facet, seconds=share) for facet, _ in facets])
             for (_, rows), answer in zip(facets, answers, strict=True):
-                for zone in zones[rows]:
-                    tries[zone.tobytes()] += 1 if answer.status.solved else MOST_TRIES
+                keys = [(bound, zone.tobytes()) for zone in zones[rows]]
+                if answer.cut_short or answer.status == mf.Status.FAILED:
+                    tries.update(keys * MOST_TRIES)
+                elif not (answer.feasible and self._best.gain(answer.f) > NEWS * bound):
+                    tries.update(keys)
                 self._best.adopt(answer)
                 if answer.cut_short:
                     is_cut_short = True
                     self._search_once()
+
+    def _state(self) -> tuple[list[mf.Point], float, mf.Enclosure]:
+        """`_chosen`, anew only if the incumbents have changed, with all proofs so far."""
+        run, best = self._run, self._best
+        if self._latest is None or self._known is not best.F:
+            points, bound = self._chosen()
+            F = np.array([point.f for point in points]).reshape(-1, self._problem.n_obj)
+            earlier = self._latest[2] if self._latest else None
+            enclosure = enclosure_of(self._problem, F, self._ranges(F), earlier)
+            self._known, self._latest = best.F, (points, bound, enclosure)
+        enclosure = self._latest[2]
+        enclosure.add_empty_zones(run.empty_zones[len(enclosure.empty_zones) :])
+        enclosure.add_facets(run.facets[len(enclosure.facets) :])
+        return self._latest
+
+    def _poles(self) -> list[int]:
+        """The objectives that have no limit along the front."""
+        ends = (self._best.points[i] for i in self._best.F.argmin(axis=0))
+        return np.flatnonzero(np.any([self._problem.poles(end.x) for end in ends], axis=0)).tolist()
+
+    def _ranges(self, F: mf.Array) -> mf.Array:
+        """Those of a single point are the objectives' sizes there."""
+        return mf.spans(F) if len(F) > 1 else self._best.ranges.copy()
 
     def _facets(
         self, zones: mf.Array, depths: mf.Array, bound: float, ranges: mf.Array
@@ -193,14 +232,11 @@ class _Search:
                 mf.Subproblem.weighted(self._problem, weights, caps, ranges=self._best.ranges)
             )
         seconds, rows = FIRST_SECONDS / GROWTH, list(range(len(points)))
-        while rows:
+        while rows and seconds < LONGEST:
             share = min(seconds, max(mf.seconds_left(self._problem) / len(rows), END_SECONDS))
             batch = [replace(subproblems[i], hint=points[i].x, seconds=share) for i in rows]
-            started = monotonic()
             for i, answer in zip(rows, self._solve(batch), strict=True):
                 points[i] = answer if answer.feasible else points[i]
-            if monotonic() - started < share:  # more time would not help
-                break
             seconds, rows = GROWTH * seconds, [i for i in rows if points[i].cut_short]
         return points
 

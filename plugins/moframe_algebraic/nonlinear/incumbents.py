@@ -31,14 +31,15 @@ class Incumbents:
         self.points: list[mf.Point] = []
         """The non-dominated ones."""
         self.F = np.empty((0, problem.n_obj))
-        self.ranges = problem.spreads[: problem.n_obj]
+        self.ranges = problem.sizes(problem.least_design)[: problem.n_obj]
         self._probed = set[bytes]()
+        self._enclosure: mf.Enclosure | None = None
 
     def adopt(self, point: mf.Point) -> None:
         """A solve's answer, which may be neither locally optimal nor the best of its ties."""
-        if point.feasible and self._gain(point.f) > SAME:
+        if point.feasible and self.gain(point.f) > SAME:
             better = self._below(point.f, point.x) if self._local else None
-            if better is None or not self._add_design(better) or self._gain(point.f) > 1e3 * SAME:
+            if better is None or not self._add_design(better) or self.gain(point.f) > 1e3 * SAME:
                 self._add(point)
 
     def extend_ends(self) -> None:
@@ -53,7 +54,8 @@ class Incumbents:
         """Until the front is nowhere so far below the points, by their ranges, or they are many."""
         while len(self.points) < most:
             points, F, ranges = list(self.points), self.F, self.ranges
-            zones = enclosure_of(self._problem, F, ranges).zones
+            self._enclosure = enclosure_of(self._problem, F, ranges, self._enclosure)
+            zones = self._enclosure.zones
             depths, corners = _expected_depths(zones / ranges, F / ranges)
             depths[[zone.tobytes() in self._probed for zone in zones]] = 0
             if (deepest := depths.max(initial=0)) <= depth:
@@ -88,7 +90,7 @@ class Incumbents:
             if (x := self._below(zone, start.x)) is None:
                 continue
             f = self._problem.values(x[None])[0, : len(zone)]
-            if (gain := self._gain(f)) > expected / 20:
+            if (gain := self.gain(f)) > expected / 20:
                 self._add_design(x)
             if gain > expected / 3 or not self._local:
                 return
@@ -97,7 +99,7 @@ class Incumbents:
         finite, ranges = zone < np.inf, self.ranges
         W, c = np.diag(1 / ranges)[finite], -(zone / ranges)[finite]
         subproblem = mf.Subproblem(self._problem, W, c, self._caps, start, ranges)
-        subproblem = augmented(subproblem, ranges)
+        subproblem = augmented(subproblem)
         mf.spend(0, self._problem)
         if self._local:
             return self._local.descend(subproblem, start)
@@ -105,7 +107,7 @@ class Incumbents:
         answer = self._run.solve(replace(subproblem, c=c + shift, gap=1e-3, seconds=SHORT_SOLVE))
         return answer.x if answer.feasible else None
 
-    def _gain(self, f: mf.Array) -> float:
+    def gain(self, f: mf.Array) -> float:
         """The share of the ranges by which the known points fall short of f."""
         return float(((self.F - f) / self.ranges).max(axis=1).min(initial=np.inf))
 
@@ -117,21 +119,28 @@ class Incumbents:
         return (point := self._checked(x)).feasible and self._add(point)
 
     def _add(self, point: mf.Point) -> bool:
-        if self._gain(point.f) <= SAME:
+        if self.gain(point.f) <= SAME:
             return False
         points, F = [*self.points, point], np.vstack([self.F, point.f])
         scaled = F / self.ranges
         kept = moocore.is_nondominated(scaled + STEEPEST * scaled.sum(axis=1, keepdims=True))
         self.points, self.F = [points[i] for i in np.flatnonzero(kept)], F[kept]
         widths = np.ptp(self.F, axis=0)
-        usual = self._problem.spreads[: len(widths)]
+        usual = self._problem.sizes(self.points[0].x)[: len(widths)]
         self.ranges = np.where(widths > SAME * usual, widths, usual)
         return bool(kept[-1])
 
 
-def enclosure_of(problem: mf.Problem, F: mf.Array, ranges: mf.Array) -> mf.Enclosure:
+def enclosure_of(
+    problem: mf.Problem, F: mf.Array, ranges: mf.Array, earlier: mf.Enclosure | None
+) -> mf.Enclosure:
+    """An earlier one is carried on, if the points match or dominate all of its own."""
     enclosure = mf.Enclosure(problem, ranges)
-    for f in F:
+    if earlier and np.array_equal(earlier.ranges, ranges):
+        covers = (F[:, None] <= earlier.points).all(axis=2)
+        enclosure = earlier if covers.any(axis=0).all() else enclosure
+    known = {f.tobytes() for f in enclosure.points}
+    for f in (f for f in F if f.tobytes() not in known):
         enclosure.add_point(f)
     return enclosure
 

@@ -19,17 +19,17 @@ MOST_ITERATIONS = 60
 ACCURACY = 1e-10  # of the objectives' ranges
 EXACT = 1e-2  # of the problem's tolerances
 FAINT = 1e-3  # the weight that breaks a tie, by the ranges
+FARTHEST = 1e3  # times a variable's size: a wider box says nothing of its scale
 OUTSIDE = 1e6  # in the ranges: what stands for a value outside a function's domain
 
 
 class LocalSolver:
+    """Its subproblems must have their `ranges`."""
+
     def __init__(self, problem: NonlinearProblem) -> None:
-        self._problem, program, k = problem, problem.program, problem.n_obj
-        self._C, self._A = (
-            program.C,
-            quick(program.A.multiply(1 / problem.spreads[k:, None]).tocsr()),
-        )
-        self._limits = np.array([program.row_lower, program.row_upper]) / problem.spreads[k:]
+        self._problem, program = problem, problem.program
+        self._C, self._A = program.C, quick(program.A)
+        self._limits = np.array([program.row_lower, program.row_upper])
 
     @staticmethod
     def takes(problem: NonlinearProblem) -> bool:
@@ -39,7 +39,7 @@ class LocalSolver:
         """With any tie broken in favour of the objectives that have no weight."""
         if subproblem.W.any(axis=0).all():
             return self.descend(subproblem, x)
-        untied = self.descend(augmented(subproblem, self._ranges(subproblem)), x)
+        untied = self.descend(augmented(subproblem), x)
         last = self.descend(subproblem, x if untied is None else untied)
         return untied if last is None else last
 
@@ -56,22 +56,21 @@ class LocalSolver:
                 x = self._solved(subproblem, x, free)
         return x if problem.admits(x, subproblem.caps, EXACT) else None
 
-    def _ranges(self, subproblem: mf.Subproblem) -> mf.Array:
-        given = subproblem.ranges
-        return self._problem.spreads[: len(subproblem.caps)] if given is None else given
-
     def _solved(self, subproblem: mf.Subproblem, x: mf.Array, free: NDArray[np.bool_]) -> mf.Array:
         """Minimize a ceiling t over (u, t), where the free variables are x + scales·u."""
         from scipy.optimize import Bounds, minimize
 
-        problem, ranges, (lower, upper) = self._problem, self._ranges(subproblem), self._limits
+        problem, ranges = self._problem, subproblem.ranges
+        assert ranges is not None
+        factors = 1 / problem.sizes(x)[problem.n_obj :]
+        lower, upper = factors * self._limits
         capped, constants = subproblem.caps < np.inf, problem.program.constants
         unit, equal = (subproblem.W @ ranges).max(), lower == upper
         mixes = np.vstack([subproblem.W / unit, np.diag(1 / ranges)[capped]])
         offsets = (
             np.r_[subproblem.c / unit, -(subproblem.caps / ranges)[capped]] + mixes @ constants
         )
-        form = _Form(problem, x, free, mixes @ self._C, self._A)
+        form = _Form(problem, x, free, mixes @ self._C, self._A * factors[:, None])
         n, count = len(form.scales), len(subproblem.W)
         start = np.zeros(n + 1)
         offsets[:count] -= (form.values(start)[:count] + offsets[:count]).max()
@@ -126,7 +125,7 @@ class _Form:
             C,
             A,
         )
-        self.scales = problem.variable_scales[free]
+        self.scales = np.minimum(problem.variable_scales, FARTHEST * (np.abs(x) + 1))[free]
         self._at, self._lifted = b"", np.empty(0)
         self._values, self._slopes = np.empty(0), np.empty(0)
 
@@ -154,8 +153,10 @@ class _Form:
         return self._slopes
 
 
-def augmented(subproblem: mf.Subproblem, ranges: mf.Array) -> mf.Subproblem:
+def augmented(subproblem: mf.Subproblem) -> mf.Subproblem:
     """With a faint weight on every objective, so that no answer is only weakly Pareto-optimal."""
+    ranges = subproblem.ranges
+    assert ranges is not None
     return replace(subproblem, W=subproblem.W + FAINT * (subproblem.W @ ranges).max() / ranges)
 
 

@@ -18,6 +18,7 @@ from moframe_algebraic.program import SMALL_VARIABLE, Program
 
 FEASIBILITY = 1e-6  # of the variables' sizes; SCIP's answers are no more exact
 SAMPLES = 32  # designs, from which the usual size of each row is told
+NEAR_POLE = 100  # times the precision of x, where the bounds let it go on
 ACTIVE = 10  # tolerances: a limit that is so near may have a price
 
 
@@ -48,27 +49,53 @@ class NonlinearProblem(StatedProblem):
 
     def tolerances(self, x: mf.Array) -> mf.Array:
         """What moving the continuous variables by their precision can do, term by term."""
-        sizes = np.abs(x) + SMALL_VARIABLE * np.minimum(self.variable_scales, 1)
         with np.errstate(all="ignore"):
             v = self.terms.lifted(x[None])[:, 0]
-            errors = self.terms.errors(v, np.where(self.integers, 0, FEASIBILITY * sizes))
-            errors += 1e-14 * np.abs(v)
+            errors = self.terms.errors(v, self._precision(x))
+            errors += 1e-14 * np.abs(np.nan_to_num(v))
         rows = self._tolerances(abs(self._A) @ errors, self.variable_scales)
         return np.append(np.abs(self.program.C) @ errors, rows)
+
+    def sizes(self, x: mf.Array) -> mf.Array:
+        """Of each objective and then each row near x. Loose bounds would say nothing of those."""
+        steps = np.minimum(np.abs(x) + 1, self.variable_scales)
+        with np.errstate(all="ignore"):
+            moves = self.terms.errors(self.terms.lifted(x[None])[:, 0], steps)
+        near = np.r_[np.abs(self.program.C) @ moves, abs(self._A) @ moves]
+        return np.asarray(np.minimum(np.where(near > 0, near, 1), self._spreads))
+
+    def poles(self, x: mf.Array) -> NDArray[np.bool_]:
+        """Whether each objective is infinite within the precision of x, as 1/x is at 1e-9."""
+        reach = NEAR_POLE * self._precision(x)
+        lower, upper = np.clip([x - reach, x + reach], *self._box)
+        with np.errstate(all="ignore"):
+            v = self.terms.lifted((lower + upper)[None] / 2)[:, 0]
+            if not self.terms.is_singular(v, self.terms.errors(v, (upper - lower) / 2)):
+                return np.zeros(self.n_obj, bool)
+        return self.tolerances(x)[: self.n_obj] > self._spreads[: self.n_obj] / 2
+
+    def _precision(self, x: mf.Array) -> mf.Array:
+        sizes = np.abs(x) + SMALL_VARIABLE * np.minimum(self.variable_scales, 1)
+        return np.where(self.integers, 0, FEASIBILITY * sizes)
 
     def admits(self, x: mf.Array, caps: mf.Array, share: float = 1) -> bool:
         """Whether x meets the constraints and the caps, to a share of their tolerances."""
         values = self.values(x[None])[0]
-        excess = values - np.pad(caps, (0, len(values) - len(caps)))
-        excess[self.n_obj + self.n_ieq_constr :] = np.abs(values[self.n_obj + self.n_ieq_constr :])
         if not np.isfinite(values).all():
             return False
+        excess = values - np.pad(caps, (0, len(values) - len(caps)))
+        excess[self.n_obj + self.n_ieq_constr :] = np.abs(values[self.n_obj + self.n_ieq_constr :])
         return bool((excess <= 0).all() or (excess <= share * self.tolerances(x)).all())
 
     @property
     def digest(self) -> str:
         sets = [(members.order, members.columns.tolist()) for members in self.logic.sets]
         return sha256(repr((self.program.digest, list(self.terms), sets)).encode()).hexdigest()[:16]
+
+    @property
+    def least_design(self) -> mf.Array:
+        """Nearest to 0 within the bounds, which stands in until a feasible one is known."""
+        return np.zeros(self.n_var).clip(self.lower, self.upper)
 
     @cached_property
     def variable_scales(self) -> mf.Array:
@@ -79,7 +106,7 @@ class NonlinearProblem(StatedProblem):
         return np.asarray(np.where(widths > 1e-9 * sizes, widths, np.where(sizes > 0, sizes, 1)))
 
     @cached_property
-    def spreads(self) -> mf.Array:
+    def _spreads(self) -> mf.Array:
         """By how much each objective, and then each row, usually differs between designs."""
         (lower, upper), scales = self._box, self.variable_scales
         least = np.where(lower > -np.inf, lower, np.minimum(upper - scales, -scales / 2))
@@ -92,13 +119,13 @@ class NonlinearProblem(StatedProblem):
         usual = ordered[np.arange(len(ordered)), middles]
         return np.where(usual > 0, usual, 1.0)
 
-    def conflict(self) -> list[str]:
+    def _conflict(self) -> list[str]:
         if (linear := self._linear_conflict()) or not find_spec("pyscipopt"):
             return linear
         from moframe_algebraic.nonlinear.scip_model import SpatialModel
 
         def refutes(kept: NDArray[np.bool_], probe: mf.Subproblem) -> bool:
-            model = SpatialModel(self, self.terms, self.spreads, {}, kept)
+            model = SpatialModel(self, self.terms, self.sizes(self.least_design), {}, kept)
             return model.is_infeasible(probe.seconds)
 
         names = [*self.row_names, *(members.name for members in self.logic.sets)]
@@ -113,7 +140,7 @@ class NonlinearProblem(StatedProblem):
             v = self.terms.lifted(x[None])[:, 0]
             J, errors = (
                 self.terms.slopes(v),
-                self.terms.errors(v, FEASIBILITY * self.variable_scales),
+                self.terms.errors(v, self._precision(x)),
             )
         goals, rows = held.C @ J, self._A @ J
         values, near = np.r_[self._A @ v, x], ACTIVE * np.r_[abs(self._A) @ errors, errors[:n]]

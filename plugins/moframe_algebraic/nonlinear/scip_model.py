@@ -1,9 +1,11 @@
 """A nonlinear model inside SCIP, which stays there for a whole front."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from operator import mul, truediv
-from typing import Any
+from os import getpid
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyscipopt as scip
@@ -27,6 +29,22 @@ OPTIONS: dict[str, Any] = {
 }
 
 
+class _Result(NamedTuple):
+    status: str
+    bound: float
+    z: mf.Array | None
+
+
+@cache
+def _nlp_thread(process: int) -> ThreadPoolExecutor:
+    """The one thread of a process in which SCIP's heuristics may call Ipopt.
+
+    Ipopt cannot run in two at once. CppAD, which gives it derivatives, crashes in the 65th thread
+    that has ever used it.
+    """
+    return ThreadPoolExecutor(1)
+
+
 class SpatialModel:
     def __init__(
         self,
@@ -43,7 +61,9 @@ class SpatialModel:
         model.hideOutput()
         model.setParams(OPTIONS)
         self._constants = program.constants
-        self._scales = np.where(problem.integers, 1, _excess_size(problem.variable_scales))
+        self._scales = np.where(
+            problem.integers, 1, _excess_size(problem.variable_scales).clip(max=1)
+        )
         self._variables = [
             model.addVar(vtype="I" if whole else "C", lb=lower, ub=upper)
             for whole, lower, upper in zip(
@@ -77,8 +97,7 @@ class SpatialModel:
 
     def is_infeasible(self, seconds: float) -> bool:
         self.model.setParam("limits/time", max(seconds, 0))
-        self.model.optimizeNogil()
-        return bool(self.model.getStatus() == "infeasible")
+        return self._optimize().status == "infeasible"
 
     def minimize(self, subproblem: mf.Subproblem, cutoff: float, least_gap: float) -> Outcome:
         """Among the designs below a cutoff. Its `z` is the problem's x, to SCIP's tolerances."""
@@ -91,10 +110,9 @@ class SpatialModel:
         model.setParam("limits/absgap", least_gap / unit)
         model.setParams(dict(self._options))
         try:
-            model.optimizeNogil()
+            word, bound, z = self._optimize()
         except Exception as error:  # PySCIPOpt raises nothing narrower
             return Outcome(mf.Status.FAILED, message=str(error))
-        word = model.getStatus()
         status, message = STATUSES.get(word, mf.Status.FAILED), f"SCIP ended with {word}"
         if word == "inforunbd":
             message = "the model is infeasible or unbounded"
@@ -102,17 +120,26 @@ class SpatialModel:
             return Outcome(mf.Status.CONVERGED, bound=cutoff)
         if status not in (mf.Status.CONVERGED, mf.Status.LIMIT):
             return Outcome(status, message=message)
-        bound, x = model.getDualbound(), None
         bound = -np.inf if model.isInfinity(abs(bound)) else min(unit * bound, cutoff)
-        if model.getNSols():
-            best = model.getBestSol()
-            x = self._scales * [best[variable] for variable in self._variables]
-        return Outcome(status, x, bound, message=message)
+        return Outcome(status, None if z is None else self._scales * z, bound, message=message)
+
+    def _optimize(self) -> _Result:
+        def solved() -> _Result:
+            try:
+                model.optimizeNogil()
+                best = model.getBestSol() if model.getNSols() else None
+                z = None if best is None else np.array([best[v] for v in self._variables])
+                return _Result(model.getStatus(), model.getDualbound(), z)
+            finally:
+                model.freeTransform()
+
+        if (model := self.model).getParam("nlp/disable"):
+            return solved()
+        return _nlp_thread(getpid()).submit(solved).result()
 
     def _pose(self, subproblem: mf.Subproblem) -> float:
         """Returns the unit of SCIP's value."""
         model, levels = self.model, self._levels
-        model.freeTransform()
         for row in self._posed:
             model.delCons(row)
         caps = np.clip((subproblem.caps - self._constants) / self.units, -1e20, 1e20)

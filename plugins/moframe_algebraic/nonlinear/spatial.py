@@ -5,6 +5,7 @@ only whether anything is better by more than the gap, and needs no heuristics fo
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from operator import methodcaller
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import moframe as mf
+from moframe_algebraic.integer.engine import Outcome
 from moframe_algebraic.integer.session import OVERTIME
 from moframe_algebraic.nonlinear.local import LocalSolver
 from moframe_algebraic.nonlinear.problem import NonlinearProblem
@@ -20,6 +22,7 @@ from moframe_algebraic.outcomes import reason_for
 from moframe_algebraic.threads import Threads
 
 LEAST_GAP = 1e-6  # of the objectives' ranges. Half of it is kept back for SCIP's own errors
+ENDLESS = 1e15  # for a variable without bounds
 RESCALED = 30  # an objective's unit may be off by this factor before the model is made anew
 
 
@@ -27,7 +30,7 @@ class SpatialSession:
     """Subproblems on as many threads as the run has cores. A hint is the incumbent."""
 
     def __init__(self, problem: NonlinearProblem, options: Mapping[str, Any]) -> None:
-        if mf.cores(problem) > 1:  # Ipopt, which SCIP's heuristics call, cannot run in two threads
+        if mf.cores(problem) > 1:  # solves that may call Ipopt would have to take turns
             options = {"nlp/disable": True, **options}
         self._problem = problem
         self._threads = Threads(mf.cores(problem), partial(_Worker, problem, options))
@@ -55,11 +58,11 @@ class _Worker:
 
     def solve(self, subproblem: mf.Subproblem) -> mf.Solution:
         problem, hint = self._problem, subproblem.hint
-        ranges = (
-            problem.spreads[: problem.n_obj] if subproblem.ranges is None else subproblem.ranges
-        )
+        sizes = problem.sizes(problem.least_design if hint is None else hint)
+        if subproblem.ranges is not None:
+            sizes[: problem.n_obj] = subproblem.ranges
+        subproblem = replace(subproblem, ranges=(ranges := sizes[: problem.n_obj]))
         if not self._model or np.abs(np.log(self._model.units / ranges)).max() > np.log(RESCALED):
-            sizes = np.r_[ranges, problem.spreads[problem.n_obj :]]
             self._model = SpatialModel(problem, problem.terms, sizes, self._options)
 
         def value(x: mf.Array) -> float:
@@ -74,6 +77,8 @@ class _Worker:
         if outcome.z is not None and (exact := self._polished(subproblem, outcome.z)) is not None:
             found.append(exact)
         status, x = outcome.status, min(found, key=value, default=None)
+        if any(self._has_run_off(subproblem, z) for z in (x, outcome.z) if z is not None):
+            status, outcome = mf.Status.UNBOUNDED, Outcome(mf.Status.UNBOUNDED)
         bound, message = outcome.bound - margin, reason_for(subproblem, status) or outcome.message
         if status == mf.Status.UNBOUNDED:
             x = None
@@ -89,6 +94,12 @@ class _Worker:
             message="" if status.solved else message,
             bound=bound if bound > -np.inf else None,
         )
+
+    def _has_run_off(self, subproblem: mf.Subproblem, x: mf.Array) -> bool:
+        """SCIP stops just short of a pole or of infinity, and calls that a minimum."""
+        problem, weighed = self._problem, subproblem.W.any(axis=0)
+        is_far = (np.abs(x) > ENDLESS) & (problem.upper - problem.lower == np.inf)
+        return bool(is_far.any() or (weighed.sum() == 1 and problem.poles(x)[weighed].any()))
 
     def _polished(self, subproblem: mf.Subproblem, near: mf.Array) -> mf.Array | None:
         problem = self._problem

@@ -108,6 +108,16 @@ class Terms(Sequence[Term]):
             errors[columns] = np.nan_to_num(sum(changes), posinf=0)
         return errors
 
+    def is_singular(self, v: mf.Array, errors: mf.Array) -> bool:
+        """Whether a divisor or a logarithm's argument is 0, to within these errors."""
+        for operation, _, arguments, constants in self._layers:
+            both = (arguments @ v + constants).reshape(2, -1)
+            zero_a, zero_b = np.abs(both) <= (abs(arguments) @ errors).reshape(2, -1)
+            poles = {"quotient": zero_b, "log": zero_a, "power": zero_a & (both[1] < 0)}
+            if np.any(poles.get(operation, False)):
+                return True
+        return False
+
     @cached_property
     def _layers(self) -> list[_Layer]:
         depths = [0] * self.n

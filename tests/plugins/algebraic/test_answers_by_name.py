@@ -13,7 +13,7 @@ import pytest
 from scipy.optimize import linprog
 
 import moframe as mf
-from modelling_tools import WAYS, drawn, gurobipy_model, pulp_model
+from generated.tools import WAYS, drawn, gurobipy_model, pulp_model
 from references import ROOT
 
 
@@ -78,6 +78,21 @@ def test_assign_gives_each_tool_the_points_values():
     assert model.getAttr("Start") == point.x.tolist()
 
 
+def test_a_point_goes_by_its_names_into_a_model_in_another_order():
+    def plants(*names):
+        model = pyo.ConcreteModel()
+        make = model.make = pyo.Var(names, bounds=(0, 1))
+        goals = [make["coal"] - sum(make.values()), make["coal"]]
+        return model, mf.get_problem("pyomo", model=model, objectives=goals)
+
+    (point,) = mf.solve(plants("coal", "wind")[1])
+    model, problem = plants("wind", "coal")
+    problem.assign(point)
+    assert model.make.extract_values() == {"coal": 0, "wind": 1}
+    with pytest.raises(mf.InputError, match=r"has no variable make\[gas\]"):
+        plants("coal", "gas")[1].assign(point)
+
+
 @pytest.mark.parametrize("way", [way for way in WAYS if way != "cvxpy"])
 def test_a_dual_is_the_slope_of_the_objective_by_the_limit(way, tmp_path):
     plain = drawn(2 * len(way), whole=False)
@@ -140,6 +155,13 @@ def test_a_conflict_has_bounds_and_a_feasible_model_has_none():
     problem = mf.get_problem("linear", b_ub=[-3], **options)
     assert problem.conflict() == ["demand", "the upper bound of x1", "the upper bound of x2"]
     assert mf.get_problem("linear", b_ub=[-1], **options).conflict() == []
+
+
+def test_a_conflict_follows_the_model():
+    model, x, goals = pulp_model(drawn(0))
+    problem = mf.get_problem("pulp", model=model, objectives=goals)
+    model += x[0] >= 2, "late"
+    assert problem.conflict() == ["late", "the upper bound of x0"]
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -15,7 +15,7 @@ from moocore import filter_dominated
 from scipy.optimize import linprog
 
 import moframe as mf
-from modelling_tools import WAYS, drawn, gurobi_model, gurobipy_model
+from generated.tools import WAYS, drawn, gurobi_model, gurobipy_model
 
 
 def enumerated(plain):
@@ -73,6 +73,21 @@ def test_sets_and_indicators_by_enumeration(way, seed, tmp_path):
         plain.indicators = [(0, seed % 2, np.r_[0.0, rng.integers(1, 4, 4)], 2.0)]
     solver = engine(["highs", "scip", "gurobi"][seed])
     front = mf.solve(WAYS[way](plain, tmp_path), solver, points="all")
+    assert (sorted(front.F.tolist()), front.complete) == (enumerated(plain), True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("solver", ["auto", "gurobi"])
+@pytest.mark.parametrize("bound", [1e9, np.inf])
+def test_loose_bounds_loosen_no_indicator(bound, solver, seed):
+    """Only indicators keep the variables small."""
+    rng, plain = np.random.default_rng(seed), drawn(2 * seed + 4)
+    plain = replace(plain, A=plain.A[:0], b=plain.b[:0], equalities=0)
+    plain.indicators = [(0, on, a, 1.0 + on) for a in np.eye(5)[1:] for on in (0, 1)]
+    plain.indicators.append((0, seed % 2, np.r_[0.0, rng.integers(-3, 4, 4)], 1.0))
+    plain.sets = [(1 + seed // 2, (1 + rng.permutation(4)).tolist())]
+    loose = replace(plain, upper=np.r_[1, [bound] * 4])
+    front = mf.solve(WAYS["gurobipy"](loose), engine(solver), points="all")
     assert (sorted(front.F.tolist()), front.complete) == (enumerated(plain), True)
 
 
@@ -160,6 +175,12 @@ def test_a_quadratic_objective_of_an_lp_file(tmp_path):
             "line 12: for a special ordered set, write an MPS",
         ),
         (" mix:", " mix: b = 1 ->", {}, "line 8: for an indicator constraint"),
+        (
+            "Generals",
+            "Lazy Constraints\n late: spare <= 1\nGenerals",
+            {},
+            "section Lazy Constraints",
+        ),
         ("Maximize", "Maximize multi-objectives", {}, "line 2: for several objectives"),
         ("End", "Bounds\n spare <= 4\nSemi-continuous\n spare\nEnd", {}, "spare is semicontinuous"),
         ("", "", {"objectives": None}, "two or more objectives, and this has profit. The option"),
@@ -238,6 +259,14 @@ def test_what_gurobipy_can_say_and_we_cannot_is_refused(change, message):
         mf.get_problem("gurobipy", model=model, objectives=goals)
 
 
+def test_gurobipys_own_objective_may_be_quadratic():
+    model = gurobi_model()
+    x = model.addVar(ub=2, vtype="I", name="x")
+    model.setObjective(x * x)
+    problem = mf.get_problem("gurobipy", model=model, objectives=["objective", "x"], maximize="x")
+    assert mf.solve(problem).F.tolist() == [[0, 0], [1, 1], [4, 2]]
+
+
 def test_an_expression_of_another_model_is_refused():
     (model, _), (other, goals) = gurobipy_model(drawn(0)), gurobipy_model(drawn(0))
     other.update()
@@ -276,3 +305,28 @@ def test_auto_never_picks_gurobi(monkeypatch):
     problem = mf.get_problem("linear", C=np.eye(2), Q=[np.eye(2), None], lower=0, integers=True)
     with pytest.raises(mf.InputError, match="Not 'gurobi', since it runs only when it is named"):
         mf.solve(problem)
+
+
+def test_a_pulp_row_keeps_its_constant_and_an_expression_hides_no_name():
+    model = pulp.LpProblem()
+    x = model.add_variable("x", 0, 1, "Integer")
+    model += -x, "cost"
+    model += 9 * x + 100 <= 130, "co2"
+    objectives = {"cost": 2 * x, "old": "cost", "co2": "co2"}
+    front = mf.solve(mf.get_problem("pulp", model=model, objectives=objectives))
+    assert front.F.tolist() == [[0, 0, 100], [2, -1, 109]]
+
+
+def test_gurobis_range_has_no_slack_and_a_copy_of_its_objective_keeps_the_sense():
+    model = gurobi_model()
+    x, y = model.addVars(2, ub=1, vtype="I").values()
+    model.setObjective(3 * x, -1)
+    model.addRange(2 * x, 1, 10, "jobs")
+    model.update()
+    objectives = {"profit": model.getObjective(), "jobs": "jobs"}
+    problem = mf.get_problem("gurobipy", model=model, objectives=objectives, maximize=[])
+    assert mf.solve(problem, points=2).F.tolist() == [[0, 0], [3, 2]]
+    objectives["jobs"] = x + y
+    model.remove(y)
+    with pytest.raises(mf.InputError, match="of a removed variable"):
+        mf.get_problem("gurobipy", model=model, objectives=objectives)
