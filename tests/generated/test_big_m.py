@@ -218,6 +218,11 @@ def test_a_big_m_that_nothing_reduces_loses_no_design(kind, solver, big, slopes,
     assert faults(Sites(kind, big, fixed, np.array(slopes), demand), solver, 8) == ([], [])
 
 
+def test_gurobi_loses_no_end_to_a_huge_m():
+    gurobi_model()
+    assert faults(*case(300689)) == ([], [])
+
+
 if __name__ == "__main__":
     first, count = map(int, sys.argv[1:])
     tally = Counter()

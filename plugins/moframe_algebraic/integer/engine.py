@@ -124,7 +124,7 @@ class Engine(ABC):
             box, inherited = boxes.pop()
             inside = [z for z in found if ((box[0] <= z) & (z <= box[1]))[program.integers].all()]
             rest = replace(subproblem, seconds=deadline - monotonic())
-            outcome = self.branch_and_bound(rest, box, min(inside, key=value, default=None))
+            outcome = self._solve_box(rest, box, min(inside, key=value, default=None))
             others += outcome.others if program.integers.all() else []
             exact = outcome if outcome.z is None else self._completed(subproblem, outcome.z)
             if exact.z is not None:
@@ -154,6 +154,12 @@ class Engine(ABC):
         best = min(found, key=value, default=None)
         bounds += [bound for _, bound in boxes] + ([] if best is None else [value(best)])
         return Outcome(status, best, min(bounds, default=np.inf), others, message)
+
+    def _solve_box(
+        self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array | None
+    ) -> Outcome:
+        """Branch and bound whose bound is to be trusted."""
+        return self.branch_and_bound(subproblem, box, incumbent)
 
     def _meets_bound(
         self, subproblem: mf.Subproblem, box: Box, outcome: Outcome, z: mf.Array | None

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 import moframe as mf
-from moframe_algebraic.program import Box, Program
+from moframe_algebraic.cones import Cones
+from moframe_algebraic.program import Box, Gate, Program
 
 PROHIBITIVE = 1e3  # times the room that is left in an objective or a row
 PROPAGATIONS = 8  # rounds, each of which carries a bound one row further
@@ -51,6 +52,43 @@ def simplified(program: Program, subproblem: mf.Subproblem, value: float) -> Pro
         if np.count_nonzero(row) == 1:
             program = _without_prohibitive_costs(program, row.argmax(), level / row.max())
     return program
+
+
+def with_gates(program: Program) -> Program:
+    """Each row with one huge M on a binary gets a slack of at most M, which that binary gates.
+
+    The slacks are the last variables. Without such a row, it is the same object.
+    """
+    huge, has_upper = program.huge_ms, program.row_upper < np.inf
+    is_binary = (program.lower == 0) & (program.upper == 1)
+    single = (np.diff(huge.indptr) == 1) & (abs(huge) @ ~is_binary == 0)
+    gated = single & (has_upper != (program.row_lower > -np.inf))
+    if not gated.any():
+        return program
+    rows, count = np.flatnonzero(gated), int(gated.sum())
+    switches, bigs = huge.indices[huge.indptr[rows]], huge.data[huge.indptr[rows]]
+    signs = np.where(has_upper[rows], 1.0, -1.0)
+    tight = signs * bigs > 0  # the switch's value at which the row binds
+    shifts = np.bincount(rows, bigs * tight, program.m)
+    slacks = sparse.csr_array((-signs, (rows, np.arange(count))), (program.m, count))
+    A = sparse.hstack([program.A - huge.multiply(gated[:, None]), slacks], format="csr")
+    A.eliminate_zeros()
+    G, none = program.cones.G, sparse.csr_array((count, count))
+    G = sparse.hstack([G, sparse.csr_array((G.shape[0], count))], format="csr")
+    columns = range(program.n, program.n + count)
+    return replace(
+        program,
+        C=np.pad(program.C, [(0, 0), (0, count)]),
+        H={i: sparse.block_diag([H, none], format="csr") for i, H in program.H.items()},
+        A=A,
+        row_lower=program.row_lower - shifts,
+        row_upper=program.row_upper - shifts,
+        lower=np.pad(program.lower, (0, count)),
+        upper=np.r_[program.upper, np.abs(bigs)],
+        integers=np.pad(program.integers, (0, count)),
+        cones=Cones(G, program.cones.h, program.cones.cones),
+        gates=(*program.gates, *map(Gate, switches.tolist(), map(int, tight), columns)),
+    )
 
 
 def _widened(upper: mf.Array) -> mf.Array:

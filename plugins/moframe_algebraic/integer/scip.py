@@ -65,7 +65,7 @@ class ScipEngine(ConicEngine):
         model.hideOutput()
         cuts = {f"separating/{name}/freq": -1 for name in LINEAR_CUTS}
         model.setParams(OPTIONS | {name: cuts[name] for name in cuts.keys() & model.getParams()})
-        if program.huge_ms.nnz:
+        if program.huge_ms.nnz or program.gates:  # with either, its reductions have lost designs
             model.setPresolve(scip.SCIP_PARAMSETTING.OFF)
             model.setParams(NO_REDUCTIONS)
         self._variables = [
@@ -74,10 +74,14 @@ class ScipEngine(ConicEngine):
                 program.integers, program.lower, program.upper, strict=True
             )
         ]
-        self._add_rows()
+        limits = zip(self._sums(program.A), program.row_lower, program.row_upper, strict=True)
+        for row, lower, upper in limits:
+            model.addCons(scip.ExprCons(row, max(lower, -1e20), min(upper, 1e20)))
         for switch, value, column in program.gates:
+            binary = model.addVar(vtype="B")
+            model.addCons(binary == self._variables[switch])
             for side in (self._variables[column], -self._variables[column]):
-                self._add_indicator(side <= 0, switch, value)
+                model.addConsIndicator(side <= 0, binary, activeone=bool(value))
         cones = program.cones
         sides = self._defined(-cones.G, cones.h)
         for cone in range(len(cones)):
@@ -104,9 +108,6 @@ class ScipEngine(ConicEngine):
         self, subproblem: mf.Subproblem, box: Box, incumbent: mf.Array | None
     ) -> Outcome:
         model = self._model
-        is_open = not (subproblem.capped or self.program.gates)
-        if is_open and self.relaxation(subproblem, box).status == mf.Status.UNBOUNDED:
-            return Outcome(mf.Status.UNBOUNDED)  # SCIP would branch without end
         model.freeTransform()
         for variable, lower, upper in zip(self._variables, *np.clip(box, -1e20, 1e20), strict=True):
             model.chgVarLb(variable, -1e20)
@@ -143,28 +144,6 @@ class ScipEngine(ConicEngine):
         best = model.getBestSol()
         z = np.array([best[variable] for variable in self._variables])
         return Outcome(status, z, bound, message=message)
-
-    def _add_rows(self) -> None:
-        """Of a row with one huge M on a binary, the loose case always holds."""
-        program, model, huge = self.program, self._model, self.program.huge_ms
-        on_others = abs(huge) @ ((program.lower != 0) | (program.upper != 1))
-        switched = (np.diff(huge.indptr) == 1) & (on_others == 0)
-        for i, row in enumerate(self._sums(program.A - huge.multiply(switched[:, None]))):
-            lower, upper = program.row_lower[i], program.row_upper[i]
-            if not switched[i]:
-                model.addCons(scip.ExprCons(row, max(lower, -1e20), min(upper, 1e20)))
-                continue
-            switch, big = huge.indices[huge.indptr[i]], huge.data[huge.indptr[i]]
-            for sign, limit in ((1.0, upper), (-1.0, -lower)):
-                if limit < np.inf:
-                    cases = np.array([limit, limit - sign * big])
-                    model.addCons(sign * row <= cases.max())
-                    self._add_indicator(sign * row <= cases.min(), switch, int(cases.argmin()))
-
-    def _add_indicator(self, inequality: Any, switch: int, value: int) -> None:
-        binary = self._model.addVar(vtype="B")
-        self._model.addCons(binary == self._variables[switch])
-        self._model.addConsIndicator(inequality, binary, activeone=bool(value))
 
     def _pose(self, subproblem: mf.Subproblem) -> tuple[float, float]:
         """The subproblem's value is offset + unit × SCIP's."""
