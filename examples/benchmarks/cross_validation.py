@@ -132,9 +132,8 @@ def report(ratios: Iterator[float]) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with mf.single_threaded():
-        for size, loss in product(
-            ("sparse", "small", "wide"), ("squared", "poisson")
-        ):  # to compile
-            ours("lasso", loss, *draw(size, loss))
+        compiled = [("lasso", "squared"), ("elastic-net", "squared"), ("lasso", "poisson")]
+        for size, (model, loss) in product(("sparse", "small", "wide"), compiled):
+            ours(model, loss, *draw(size, loss))
         for part in sys.argv[1:] or ["simulated", "real"]:
             report({"simulated": simulated, "real": real}[part]())

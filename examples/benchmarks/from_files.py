@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from exact_paths import make
 from moframe_models import choose
-from timing import duration, header, race, row
+from timing import AS_A_USER, duration, header, race, row
 
 HERE = Path(__file__).resolve().parent
 DIABETES = HERE.parent / "data/diabetes.csv"
@@ -25,8 +25,7 @@ IMPORTS = (
 
 def run(*command: object, **environment: str) -> None:
     arguments = list(map(str, command))
-    environment = os.environ | {"NUMBA_DISABLE_JIT": ""} | environment  # as a user has it
-    subprocess.run(arguments, check=True, capture_output=True, env=environment)
+    subprocess.run(arguments, check=True, capture_output=True, env=AS_A_USER | environment)
 
 
 def moframe(*arguments: object, **environment: str) -> None:

@@ -59,7 +59,7 @@ def reference(A: mf.Array, b: mf.Array, q: int, lam: float) -> mf.Array:
 
 
 def compare(model: str, m: int, n: int, simplex: Callable = nelder_mead) -> None:
-    rng, q = np.random.default_rng([m, n]), 2 if model == "ridge" else 1
+    rng, q = np.random.default_rng([m, n, 7]), 2 if model == "ridge" else 1
     A, b = rng.random((m, n)), rng.random(m)
     inner = nfda(model, A, b).members[-2:0:-1]  # the peers are spared the two ends
     lams = [point.weights[1] / point.weights[0] for point in inner]

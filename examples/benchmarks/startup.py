@@ -1,11 +1,10 @@
 """The time of `import moframe`, and the time that compiling adds to a solver's first use."""
 
-import os
 import subprocess
 import sys
 import tempfile
 
-from timing import duration, header, row
+from timing import AS_A_USER, duration, header, row
 
 DATA = """
 import numpy as np
@@ -30,7 +29,7 @@ USES = [
 
 def seconds(code: str, cache: str) -> float:
     timed = f"import time\nt = time.perf_counter()\n{code}\nprint(time.perf_counter() - t)"
-    environment = os.environ | {"NUMBA_CACHE_DIR": cache, "NUMBA_DISABLE_JIT": ""}
+    environment = AS_A_USER | {"NUMBA_CACHE_DIR": cache}
     return float(subprocess.check_output([sys.executable, "-c", timed], env=environment))
 
 

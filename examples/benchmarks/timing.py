@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+AS_A_USER = dict(os.environ)
+"""The environment for the processes whose start is timed."""
 os.environ.setdefault("NUMBA_DISABLE_JIT", "0")  # warm times: small jobs are compiled at once too
 
 

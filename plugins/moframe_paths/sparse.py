@@ -7,12 +7,13 @@ columns then either hold, or enlarge the set.
 import numpy as np
 
 import moframe as mf
-from moframe_paths.coordinates import SLOPE_ERROR, columns_of, descend, screen
+from moframe_paths.coordinates import SLOPE_ERROR, columns_of, descend, screen, times
 from moframe_paths.method import History, Lagrangian
 from moframe_regression import Indices, Sparse, System
 
 ROUNDING = 16 * mf.EPSILON
 MOST_PASSES, SLICE = 20_000, 1000  # over the working set, for one λ
+FIRST_REDUCTION = 1e-3  # of the error. A rough answer shows which columns the exact one needs
 
 
 class SparsePath(Lagrangian):
@@ -45,12 +46,13 @@ class SparsePath(Lagrangian):
     def _descend(self, lam: float) -> mf.Solution:
         system, mu = self.system, lam / 2
         _, y = self._history.predict(lam)
-        passes, chosen = 0, self._screen(mu, y, self._residuals)[0]
+        used = np.flatnonzero(y)
+        passes, chosen = 0, self._screen(mu, y, system.target - times(self._A, used, y[used]))[0]
         while True:
             mf.spend(0)  # heed the time limit
             more, holds, r = descend(
                 self._A, chosen, system.target, mu, system.scales, self._no_ridge,
-                self._slack_at(mu), y, SLICE, 0.0,
+                self._slack_at(mu), y, SLICE, 0.0 if passes else FIRST_REDUCTION,
             )  # fmt: skip
             passes += more
             chosen, missed = self._screen(mu, y, r)
@@ -62,7 +64,7 @@ class SparsePath(Lagrangian):
                 return mf.Solution(y, mf.Status.LIMIT, passes, message=message)
 
     def _screen(self, mu: float, y: mf.Array, r: mf.Array) -> tuple[Indices, bool]:
-        moved = 0.0 if r is self._residuals else float(np.square(r - self._residuals).sum()) ** 0.5
+        moved = float(np.square(r - self._residuals).sum()) ** 0.5
         self._residuals = r
         return screen(self._A, r, moved, mu, self.system.scales, self._slack_at(mu), y, self._pulls)
 
