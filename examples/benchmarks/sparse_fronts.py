@@ -1,4 +1,4 @@
-"""The default front of a sparse 20,000 × 50,000 matrix, on one thread.
+"""The default front of a sparse 20,000 × 50,000 matrix, in CPU time on one thread.
 
 It is 0.1% full, with 20 true coefficients. The gap is the largest on the front, as a share of F(0).
 """
@@ -26,9 +26,9 @@ def measure(loss: str, shape: tuple[int, int] = (20_000, 50_000)) -> None:
     corner = mf.get_problem("lasso", A=A[:1500, :3000], b=b[:1500], loss=loss)
     mf.solve(corner, scalarization=mf.Weighting([[1, 0.5]]))  # to compile
 
-    started = time.perf_counter()
+    started = time.process_time()
     front = mf.solve(mf.get_problem("lasso", A=A, b=b, loss=loss))
-    seconds, points = time.perf_counter() - started, front.points
+    seconds, points = time.process_time() - started, front.points
     gap = (points.gap / np.maximum(points.weights[:, 0], 1e-300)).max() / front.F[-1, 0]
     row(loss, len(front), f"{np.count_nonzero(front.X[0]):,}", duration(seconds), f"{gap:.0e}")
 
