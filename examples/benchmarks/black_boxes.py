@@ -1,6 +1,6 @@
-"""The default search on COCO's bbob-biobj beside its peers: the study in examples/moframe-optuna.
+"""The default search on COCO's bbob-biobj beside its peers.
 
-Install that plugin first. The runs are kept in the folder that is named, so it can be resumed.
+The runs are kept in the folder that is named, so it can be resumed.
 """
 
 import sys
@@ -12,7 +12,7 @@ import numpy as np
 import moframe as mf
 from timing import header, row
 
-STUDY = mf.Study.read(Path(__file__).parents[1] / "moframe-optuna/study.toml")
+STUDY = mf.Study.read(Path(__file__).parents[1] / "studies/search_against_optuna.toml")
 LEVEL = 0.005
 
 

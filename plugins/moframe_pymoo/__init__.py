@@ -1,13 +1,21 @@
-"""pymoo's evolutionary algorithms as solvers, and its catalogue of problems."""
+"""pymoo's evolutionary algorithms as solvers, its catalogue of problems, and our search for it."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import moframe as mf
 from moframe_pymoo.algorithms import MOEAD, NSGA2, NSGA3, SMSEMOA, Algorithm
 from moframe_pymoo.problems import SUITES, catalogue
 
-__all__ = ["MOEAD", "NSGA2", "NSGA3", "SMSEMOA", "Algorithm"]
+__all__ = ["MOEAD", "NSGA2", "NSGA3", "SMSEMOA", "Algorithm", "SurrogateSearch"]
+
+
+def __getattr__(name: str) -> Any:
+    """Every plugin is loaded for every run, so pymoo waits until it is needed."""
+    if name != "SurrogateSearch":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.surrogate").SurrogateSearch
 
 
 @mf.hookimpl

@@ -22,7 +22,6 @@ from moframe.registry.lookup import make
 from moframe.studies import report
 from moframe.studies.front_files import read_front
 from moframe.studies.tables import MEASURES, Cell, Summary, with_spread
-from references import ROOT
 
 LINE = np.column_stack([np.linspace(0, 10, 41), np.linspace(0, 2, 41)])  # the front of `trade`
 
@@ -394,25 +393,6 @@ def test_ten_objectives_are_scored_without_an_exact_hypervolume():
     results = study({"p": case}, seeds=1, points=12).run("out")
     exact = HV(ref_point=np.full(10, 1.1))(results.scored("p", "sampling", 0).to_numpy())
     assert results.runs.volume[0] == pytest.approx(exact, 0.02)
-
-
-@pytest.mark.filterwarnings("ignore:Some tests cannot be significant")
-def test_the_optuna_example_conforms_and_its_study_is_valid():
-    home = ROOT / "examples/moframe-optuna"
-    sys.path.insert(0, str(home))
-    from moframe_optuna import Optuna
-
-    from moframe.testing import check_solver
-
-    check_solver(Optuna("nsga2", {"population_size": 12}))
-    front = mf.solve(trade(inequalities=[lambda x: x[0] - 0.5]), Optuna(), max_evaluations=40)
-    assert front.evaluations == 40
-    assert 0 < front.F[:, 0].max() <= 5
-    text = (
-        (home / "study.toml").read_text().replace('"optuna"', f'"{home}/moframe_optuna.py:Optuna"')
-    )
-    Path("s.toml").write_text(text)
-    assert mf.Study.read("s.toml").dry_run("out").problem.nunique() == 30
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="it needs pdflatex")

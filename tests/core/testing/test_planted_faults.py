@@ -43,7 +43,7 @@ lbfgs = partial(edited, "examples/moframe-lbfgs/moframe_lbfgs.py", "LBFGS")
 def optuna(old, new):
     def make():
         pytest.importorskip("optuna")
-        return edited("examples/moframe-optuna/moframe_optuna.py", "Optuna", old, new)()
+        return edited("plugins/moframe_optuna/solver.py", "Optuna", old, new)()
 
     return make
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ class Optuna(mf.PopulationSolver):
             raise mf.InputError(mf.unknown_name("sampler", self.sampler, SAMPLERS))
 
     def refusal(self, problem: mf.Problem) -> str | None:
+        if find_spec("optuna") is None:
+            return "it needs the extra moframe[optuna]"
         return "sampling cannot meet an equality exactly" if problem.n_eq_constr else None
 
     def evolve(self, problem: mf.Problem, task: mf.Task) -> mf.Population:
@@ -78,8 +81,3 @@ def _best(problem: mf.Problem, X: mf.Array, values: mf.Array, size: int) -> mf.P
         rows = rows[NonDominatedSorting().do(F[rows], only_non_dominated_front=True)]
         rows = rows[mf.thin(F[rows], size)]
     return mf.Population(X[rows], values[rows])
-
-
-@mf.hookimpl
-def moframe_solvers() -> dict[str, type[mf.PopulationSolver]]:
-    return {"optuna": Optuna}
