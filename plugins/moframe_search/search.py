@@ -28,6 +28,8 @@ class BlackBoxSearch(mf.Strategy):
             listable and (plan.problem.integers.all() or needs_search(plan))
         ):
             return "it takes points='all' only where it leads a search"
+        if plan.parameters is not None and plan.problem.algebraic:
+            return "it takes given weights or bounds only for functions, and not for a model"
         return None
 
     def suitability(self, plan: mf.Plan) -> float:
