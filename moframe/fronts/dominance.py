@@ -35,7 +35,7 @@ def non_dominated(points: Points, least_ranges: Array | None = None) -> NDArray[
     is_end = (F.min(axis=0) == F).any(axis=1)
     preferred = np.lexsort((F[:, 0], ~is_end, ~proved))
     kept = np.sort(preferred[_distinct(F[preferred], RESOLUTION * ranges)])
-    kept = kept[_undominated(F[kept])]
+    kept = kept[undominated(F[kept])]
 
     # A subproblem that minimizes a single objective may return any of its ties, such as a
     # least-squares fit with a needlessly large penalty. Such a point also yields to one that is
@@ -63,7 +63,7 @@ def exactly_non_dominated(points: Points, resolution: Array | None = None) -> ND
     ranks = np.zeros(F.shape)
     np.put_along_axis(ranks, order[1:], rises.cumsum(axis=0), axis=0)
     ranks, first = np.unique(ranks, axis=0, return_index=True)
-    kept = first[_undominated(ranks)]
+    kept = first[undominated(ranks)]
     return feasible[kept[np.lexsort(F[kept].T[::-1])]]
 
 
@@ -129,8 +129,8 @@ def _pairs(keys: Array, low: Array, high: Array) -> tuple[NDArray[np.intp], NDAr
     return np.repeat(np.arange(len(keys)), counts), order[places]
 
 
-def _undominated(F: Array) -> NDArray[np.bool_]:
-    """Of distinct rows in lexical order."""
+def undominated(F: Array) -> NDArray[np.bool_]:
+    """Of rows in lexical order. Of copies, the first stays."""
     if F.shape[1] == 2:
         return np.append(True, F[1:, 1] < np.minimum.accumulate(F[:-1, 1]))
     from moocore import is_nondominated

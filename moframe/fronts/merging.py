@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moframe.errors import InputError
-from moframe.fronts.dominance import exactly_non_dominated, non_dominated
+from moframe.fronts.dominance import exactly_non_dominated, non_dominated, undominated
 from moframe.fronts.front import Front
 from moframe.fronts.indicators import spans
 from moframe.fronts.point import Points
@@ -38,7 +38,8 @@ def merge(*fronts: Front) -> Front:
         order = exactly_non_dominated(minimized)
     else:
         rows = np.flatnonzero(_are_distinct(minimized, list(map(len, filled))))
-        order = rows[exactly_non_dominated(minimized[rows])]
+        rows = rows[np.lexsort(minimized.f[rows].T[::-1])]
+        order = rows[undominated(minimized.f[rows])] if len(rows) else rows
     guarantee = Guarantee(
         planes=_unrefuted_planes(fronts, minimized.f[order]),
         weights_are_normals=all(front.guarantee.weights_are_normals for front in filled),

@@ -87,7 +87,8 @@ def usual_values(problem: Problem, columns: slice) -> Array:
     values = np.abs(problem._first_values()[:, columns])
     if problem.integers.all() or len(values) == 0:
         return values
-    return np.asarray(values.max(axis=0, initial=0, where=np.isfinite(values), keepdims=True))
+    largest = values.max(axis=0, initial=0, where=np.isfinite(values), keepdims=True)
+    return np.where(_may_be_residue(largest), 1, largest)  # a repair may leave nothing but residues
 
 
 def _may_be_residue(values: Array) -> NDArray[np.bool_]:

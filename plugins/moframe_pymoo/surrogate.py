@@ -46,9 +46,8 @@ class SurrogateSearch(Algorithm):  # type: ignore[misc]
 
     def _infill(self) -> Any:
         if self._search is None:
-            self._search = mf.Search(
-                self._posed, int(self.random_state.integers(2**31)), points=self.pop_size
-            )
+            seed = int(self.random_state.integers(2**31)) if self.seed is None else self.seed
+            self._search = mf.Search(self._posed, seed, points=self.pop_size)
             self._search.tell(self._X, self._values)
         if len(X := self._search.ask(self.n_offsprings)) == 0:  # a discrete space is used up
             self.termination.force_termination = True
