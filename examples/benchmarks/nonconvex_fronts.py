@@ -5,13 +5,13 @@ The grid proves as much as we do: its caps are `tol` of the ranges apart, and ea
 """
 
 import sys
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pyscipopt as scip
 
 import moframe as mf
-from nonconvex_instances import INSTANCES
+from nonconvex_instances import INSTANCES, Instance
 from timing import duration, header, race, row
 
 TOLS = {2: 0.01, 3: 0.05}  # by the number of objectives
@@ -58,8 +58,31 @@ def compare(name, instance):
     row(name, *sizes, f"{front.error_bound:.2%}", f"{error:.2%}", duration(ours), grid)
 
 
+def against_search(seconds=10):
+    """Kursawe's problem in 20 variables, on which SCIP cannot close the gap."""
+
+    def formulas(x, m):
+        first = sum(-10 * m.exp(-0.2 * m.sqrt(a**2 + b**2)) for a, b in pairwise(x))
+        return [first, sum(abs(v) ** 0.8 + 5 * m.sin(v**3) for v in x)], [], []
+
+    model = Instance(formulas, [(-5, 5)] * 20, None).in_pyomo()
+    black_box = mf.FunctionProblem(lambda x: formulas(x, np)[0], 20, n_obj=2, lower=-5, upper=5)
+    fronts = {
+        f"A model, for {seconds} s": mf.solve(model, time_limit=seconds),
+        "A black box, by default": mf.solve(black_box),
+        "A black box, for as long": mf.solve(black_box, time_limit=seconds, max_evaluations=10**6),
+    }
+    F = np.vstack([front.F for front in fronts.values()])
+    ref = F.max(axis=0) + 0.1 * np.ptp(F, axis=0)
+    header("Solved as", "Share of their joint hypervolume", "Bound")
+    for name, front in fronts.items():
+        row(name, f"{front.hypervolume(ref) / mf.hypervolume(F, ref):.3f}", front.error_bound)
+
+
 if __name__ == "__main__":
     mf.solve(INSTANCES["Pooling"].in_pyomo(), points=3)  # loads the libraries
     header("Problem", "Objectives", "Variables", "Points", "Bound", "True error", "Ours", "Grid")
     for name in sys.argv[1:] or INSTANCES:
         compare(name, INSTANCES[name])
+    if not sys.argv[1:]:
+        against_search()

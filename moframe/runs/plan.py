@@ -340,8 +340,8 @@ def _require_provable(plan: Plan) -> None:
     provable = problem.n_obj <= 3 if problem.convex else plan.solves_globally
     if not provable or plan.placement != "adaptive":
         raise InputError(
-            "tol needs a convex problem of two or three objectives, or an integer model, "
-            "placed adaptively."
+            "tol needs a convex problem of two or three objectives, or an integer or nonlinear "
+            "model with a global solver such as scip, placed adaptively."
         )
     if problem.convex and not (problem.has_lower_bounds or problem.proves_by_cuts):
         raise InputError("tol needs a proof, so give gradients and inequality_gradients.")

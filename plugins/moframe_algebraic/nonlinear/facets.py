@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_algebraic.nonlinear.incumbents import Incumbents, enclosure_of
+from moframe_algebraic.nonlinear.incumbents import SAME, Incumbents, enclosure_of
 from moframe_algebraic.nonlinear.problem import NonlinearProblem
 
 END_SECONDS = 0.1  # for the first designs, which local solves then improve
@@ -188,8 +188,9 @@ class _Search:
         return np.flatnonzero(np.any([self._problem.poles(end.x) for end in ends], axis=0)).tolist()
 
     def _ranges(self, F: mf.Array) -> mf.Array:
-        """Those of a single point are the objectives' sizes there."""
-        return mf.spans(F) if len(F) > 1 else self._best.ranges.copy()
+        """An objective in which the points do not differ goes by its size there."""
+        widths, usual = np.ptp(F, axis=0) if len(F) else 0, self._best.ranges
+        return np.where(widths > SAME * usual, widths, usual)
 
     def _facets(
         self, zones: mf.Array, depths: mf.Array, bound: float, ranges: mf.Array

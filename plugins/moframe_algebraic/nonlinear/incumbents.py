@@ -40,7 +40,7 @@ class Incumbents:
         if point.feasible and self.gain(point.f) > SAME:
             better = self._below(point.f, point.x) if self._local else None
             if better is None or not self._add_design(better) or self.gain(point.f) > 1e3 * SAME:
-                self._add(point)
+                self._add(self._checked(point.x) if point.cut_short else point)
 
     def extend_ends(self) -> None:
         """Each objective's minimum, from the point that is best in it."""
@@ -85,9 +85,12 @@ class Incumbents:
             self.adopt(point)
 
     def _probe(self, zone: mf.Array, around: list[mf.Point], expected: float) -> None:
-        """A hole in the front, or other integers, may stop a solve from one side."""
-        for start in around:
-            if (x := self._below(zone, start.x)) is None:
+        """From between the points, and then from each, as a hole in the front may stop a solve."""
+        starts = [point.x for point in around]
+        if self._local and len(starts) > 1:
+            starts.insert(0, np.mean(starts, axis=0))
+        for start in starts:
+            if (x := self._below(zone, start)) is None:
                 continue
             f = self._problem.values(x[None])[0, : len(zone)]
             if (gain := self.gain(f)) > expected / 20:

@@ -58,7 +58,7 @@ class NonlinearProblem(StatedProblem):
 
     def sizes(self, x: mf.Array) -> mf.Array:
         """Of each objective and then each row near x. Loose bounds would say nothing of those."""
-        steps = np.minimum(np.abs(x) + 1, self.variable_scales)
+        steps = np.minimum(np.abs(x) + 1, self.variable_scales) / np.sqrt(2)  # no sine's period
         with np.errstate(all="ignore"):
             moves = self.terms.errors(self.terms.lifted(x[None])[:, 0], steps)
         near = np.r_[np.abs(self.program.C) @ moves, abs(self._A) @ moves]

@@ -73,10 +73,10 @@ class SpatialModel:
         ]  # fmt: skip
         self._columns = list(map(mul, self._scales.tolist(), self._variables))
         for operation, first, second in terms:
-            argument = buildGenExprObj(self._sum(first))  # a polynomial would be multiplied out
             if operation in OPERATORS:
-                term = OPERATORS[operation](argument, buildGenExprObj(self._sum(second)))
+                term = OPERATORS[operation](self._factor(first), self._factor(second))
             else:
+                argument = buildGenExprObj(self._sum(first))  # no polynomial is multiplied out
                 term = FUNCTIONS.get(operation, partial(pow, exp=second.constant))(argument)
             self._columns.append(term)
 
@@ -154,6 +154,14 @@ class SpatialModel:
         self._posed = [model.addCons(row <= self._ceiling) for row in rows] if len(W) > 1 else []
         model.setObjective(self._ceiling if self._posed else rows[0])
         return unit
+
+    def _factor(self, affine: Affine) -> Any:
+        """A sum of terms gets a variable. SCIP would multiply it out, and lose its interval."""
+        total, columns = self._sum(affine), affine.coefficients
+        if len(columns) + (affine.constant != 0) > 1 and max(columns) >= len(self._variables):
+            self.model.addCons(total - (own := self.model.addVar(lb=None)) == 0)
+            return buildGenExprObj(own)
+        return buildGenExprObj(total)
 
     def _sum(self, affine: Affine) -> Any:
         terms = (entry * self._columns[j] for j, entry in affine.coefficients.items())

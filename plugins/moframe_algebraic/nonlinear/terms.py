@@ -105,7 +105,8 @@ class Terms(Sequence[Term]):
             changes = [
                 np.abs(function(*moved) - v[columns]) for moved in ((a + da, b), (a, b + db))
             ]
-            errors[columns] = np.nan_to_num(sum(changes), posinf=0)
+            both = da * db if operation == "product" else 0
+            errors[columns] = np.nan_to_num(sum(changes) + both, posinf=0)
         return errors
 
     def is_singular(self, v: mf.Array, errors: mf.Array) -> bool:
