@@ -130,21 +130,23 @@ def solve(
 
 
 def carry_out(problem: Problem, request: Request, observer: Observer | None = None) -> Front:
-    problem.refresh()
-    with (
-        sigterm.ends_program(),
-        _evaluation(problem, request) as (evaluator, known),
-        _journal_of_solves(problem, request) as journal,
-    ):
-        plan, strategy = _planned(evaluator, request)
-        run = Run(plan, journal)
+    with sigterm.ends_program(), ExitStack() as stack:
+        try:
+            problem.refresh()
+            evaluator, known = stack.enter_context(_evaluation(problem, request))
+            journal = stack.enter_context(_journal_of_solves(problem, request))
+            plan, strategy = _planned(evaluator, request)
+            run = Run(plan, journal)
+        except KeyboardInterrupt:
+            return _delivered(Record.before_any_run(problem), [])
         record = Record(run)
         if observer:
             observer(run, strategy.plugin)
         stop = _drive(strategy.plugin, run, record, request, known)
         with sigterm.postponed():
             evaluator.adopt_stored()
-            return _concluded(strategy, run, record, request, stop)
+            front = _concluded(strategy, run, record, request, stop)
+            return _delivered(front, evaluator.warnings())
 
 
 @contextmanager
@@ -242,7 +244,7 @@ def _concluded(
     request: Request,
     stop: BaseException | None,
 ) -> Front:
-    """The front with its warnings, or the error that has ended the run, with the front so far."""
+    """The front, or else the error that has ended the run, with the front so far."""
     error: BaseException | None = run.evaluator.bug()
     if error is None and not isinstance(stop, Exhausted | KeyboardInterrupt):
         error = stop
@@ -262,20 +264,23 @@ def _concluded(
             _attach(error, front())
         raise error
     try:
-        result = front()
+        return front()
     except KeyboardInterrupt:  # the work is done, and only a second Ctrl-C throws it away
         ending = Ending.INTERRUPT
-        result = front()
-    if sigterm.received:
-        _attach(terminated := SystemExit(TERMINATED), result)
-        raise terminated
+        return front()
+
+
+def _delivered(front: Front, remarks: list[str]) -> Front:
+    """With its warnings. After SIGTERM it goes with the exception that ends the program."""
     try:
-        for remark in [*run.evaluator.warnings(), *result.remarks]:
+        if sigterm.received:
+            raise SystemExit(TERMINATED)
+        for remark in [*remarks, *front.remarks]:
             warnings.warn(remark, MoframeWarning, stacklevel=4)
-    except MoframeWarning as warning:  # the user has made warnings errors
-        _attach(warning, result)
+    except (SystemExit, MoframeWarning) as stop:  # the user may have made warnings errors
+        _attach(stop, front)
         raise
-    return result
+    return front
 
 
 def _ending(

@@ -13,6 +13,7 @@ from moframe.fronts.active import marked_in_run
 from moframe.fronts.front import Front
 from moframe.fronts.point import Point, Points
 from moframe.fronts.records import Guarantee, Labels, Provenance
+from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblems
 from moframe.runs import remarks
 from moframe.runs.archive import remark_on_pole
@@ -65,6 +66,13 @@ class Record:
         self._ends = Ends(())
         self._corners: set[bytes] = set()
         """Their objectives."""
+
+    @staticmethod
+    def before_any_run(problem: Problem) -> Front:
+        """The front of a call that is interrupted while it is planned."""
+        front = Front.of([], problem.objective_names, problem.variable_names, "", problem.signs)
+        stopped = Provenance("no solver", 0, 0, Ending.INTERRUPT, True, (remarks.NO_POINT_YET,))
+        return replace(front, provenance=stopped)
 
     def add(self, finding: object) -> int:
         """Returns the number of its points that are new."""

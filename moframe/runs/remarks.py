@@ -19,6 +19,7 @@ from moframe.solvers.population import Population
 from moframe.support.inputs import Array
 from moframe.support.output import listed, readable
 
+NO_POINT_YET = "The run was stopped before it had a point to show."
 MOST_NAMED = 12  # of the constraints in a conflict
 
 
@@ -49,7 +50,7 @@ def on_attempts(run: Run, points: Points, selection: Selection, solver: str) -> 
 
 def on_front(run: Run, front: Front) -> None:
     if len(front.points) == 0:
-        run.warn("The run was stopped before it had a point to show.")
+        run.warn(NO_POINT_YET)
     elif front.ending is Ending.INTERRUPT and front.partial:
         run.warn("The run was interrupted, so its front is partial.")
     if (tol := run.plan.tol) and not front.partial and len(front) > 1:

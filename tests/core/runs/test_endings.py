@@ -146,3 +146,13 @@ def test_a_signal_while_the_front_is_made_loses_nothing(act, monkeypatch, defaul
     except SystemExit as stop:
         front = stop.front
     assert len(front) == 5
+
+
+def test_a_signal_in_the_call_that_shows_the_lengths_gives_an_empty_front(default_sigterm):
+    options = {"inequalities": [lambda x: x - 2], "convex": True}
+    with pytest.warns(mf.MoframeWarning, match="before it had a point"):
+        front = mf.solve(bowls(1, interrupt, **options))
+    with pytest.raises(SystemExit) as stop:
+        mf.solve(bowls(1, terminate, **options))
+    for empty in (front, stop.value.front):
+        assert (len(empty), empty.ending, empty.partial) == (0, "interrupt", True)
