@@ -17,6 +17,8 @@ from moframe.support.inputs import EPSILON, Array
 
 ROUNDING = 32 * EPSILON
 """The share of itself by which a short sum may be off, as 0.1 + 0.2 is."""
+LONG_SUM = 1e-13
+"""The share of its level by which an equality may be off, where no probe can be afforded."""
 FEASIBILITY = 1e-9
 """The share of itself by which x, or a bound on an objective, may be off."""
 ACTIVE = 1e-4
@@ -152,6 +154,9 @@ def sensitivity(
     together[0, axes] = steps[axes] * (0.6 + 0.4 * np.cos(2 * axes))  # unequal, lest they cancel
     if ((part := changes(together)) >= needed).all():
         return part
+    equalities = slice(len(values) - problem.n_eq_constr, None)
+    levels = np.append(np.zeros(problem.n_obj), problem._limit_levels)
+    part[equalities] = np.maximum(part, LONG_SUM * np.abs(levels))[equalities]
     total = np.zeros(len(values))
     for block in np.array_split(axes, 1 + len(axes) * len(x) // BLOCK):
         moves = np.zeros((len(block), len(x)))
