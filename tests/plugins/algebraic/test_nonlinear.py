@@ -64,7 +64,8 @@ def test_a_stopped_run_has_its_local_optima_and_a_true_bound(solves, monkeypatch
     assert error_of(front, INSTANCES["ZDT3"].reference()) <= front.error_bound
 
 
-def test_where_scip_gets_nowhere_the_search_finds_the_front():
+def test_where_scip_gets_nowhere_the_search_finds_the_front(monkeypatch):
+    monkeypatch.setattr("moframe_algebraic.nonlinear.facets.LONGEST", 10)  # two rounds
     solver = mf.get_solver("scip", options={"limits/nodes": 1})
     with pytest.warns(mf.MoframeWarning, match="above tol"):
         front = mf.solve(INSTANCES["Kursawe"].in_pyomo(), solver, tol=0.08)
