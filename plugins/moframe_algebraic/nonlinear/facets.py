@@ -56,6 +56,10 @@ class FacetSearch(mf.Strategy):
         return _Search(run, run.problem).findings()
 
 
+class _NoFront(Exception):
+    """With the answers that say why."""
+
+
 class _Search:
     def __init__(self, run: mf.Run, problem: NonlinearProblem) -> None:
         self._run, self._problem, plan = run, problem, run.plan
@@ -69,10 +73,13 @@ class _Search:
         """The feasible ones of SCIP, be they dominated or not."""
 
     def findings(self) -> Iterator[mf.Finding]:
-        if failures := self._begin():
-            yield mf.Ends(tuple(failures))
+        try:
+            if failures := self._begin():
+                raise _NoFront(*failures)
+            points = self._within_gap() if self._run.plan.gap else self._enclosed()
+        except _NoFront as found:
+            yield mf.Ends(found.args)
             return
-        points = self._within_gap() if self._run.plan.gap else self._enclosed()
         F = np.array([point.f for point in points]).reshape(-1, self._problem.n_obj)
         if not points:
             yield mf.Ends(tuple(self._best.points))
@@ -248,6 +255,8 @@ class _Search:
 
     def _solve(self, subproblems: list[mf.Subproblem]) -> list[mf.Point]:
         answers = [answer for table in self._run.solve_each(subproblems) for answer in table]
+        if unbounded := [answer for answer in answers if answer.status == mf.Status.UNBOUNDED]:
+            raise _NoFront(unbounded[0])
         self._answers += [answer for answer in answers if answer.feasible]
         return answers
 
