@@ -13,9 +13,10 @@ import cvxpy as cp
 import moocore
 import numpy as np
 import pytest
-from modelling_tools import gurobi_model
 
 import moframe as mf
+
+from .tools import gurobi_model
 
 KINDS = [("linear", "highs"), *itertools.product(["linear", "squares", "norm"], ["scip", "gurobi"])]
 ACCURACY = 2e-4  # of the ranges and sizes; a tie-break slides along a curve by its tolerance's root
