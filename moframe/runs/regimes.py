@@ -393,8 +393,9 @@ class Given(Regime):
     def guarantee(
         self, points: Points, selection: Selection, ranges: Array | None
     ) -> tuple[Points, Guarantee]:
-        """One answer may refute another's proof."""
-        planes, F = self.proofs.planes, points.f[points.feasible]
+        """A proof by cuts rests on the user's word, which another answer may refute."""
+        planes = self.proofs.planes
+        F = points.f[points.feasible] if self.problem.proves_by_cuts else points.f[:0]
         if len(F) > 1 and refuted(planes, F, spans(F)).any():
             return points.unproved(), Guarantee()
         return points, Guarantee(planes=planes)
