@@ -316,8 +316,13 @@ def test_killed_twenty_times_it_ends_with_the_same_scores():
     def finished():
         return {path.name: path.stat().st_ino for path in Path("out/runs").glob("*.npz")}
 
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+    def hear_ctrl_c():  # which a background job would ignore
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     for turn in range(20):
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(command, **quiet, preexec_fn=hear_ctrl_c)
         while turn % 3 and finished() == stored and process.poll() is None:
             time.sleep(0.005)
         time.sleep(rng.uniform(0, 0.03 if turn % 3 else 1.5))
