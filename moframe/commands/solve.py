@@ -209,7 +209,7 @@ class ProgressLine(Display):
         self._describe(f"{evaluations:,} evaluations, {failures:,} failed", seconds_left)
 
     def standing(self, points: int, error_bound: float | None, seconds_left: float) -> None:
-        bound = "no bound yet" if error_bound is None else f"within {percentage(error_bound)}"
+        bound = "no bound yet" if error_bound is None else f"error bound {percentage(error_bound)}"
         self._describe(f"{counted(points, 'point')}, {bound}", seconds_left)
 
     def _describe(self, text: str, seconds_left: float) -> None:

@@ -1,7 +1,7 @@
 """Breaking ties. An answer that leaves an objective free need not be Pareto-optimal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from moframe.fronts.point import Point
 from moframe.problems.subproblem import Subproblem
 from moframe.problems.tolerances import FEASIBILITY, ROUNDING
 from moframe.runs.run import Run
-from moframe.solvers.base import Solver
+from moframe.solvers.base import Solver, Status
 from moframe.solvers.subgradient import SubgradientSolver
 from moframe.support.inputs import Array
 
@@ -63,12 +63,12 @@ def without_ties(
     sizes = ranges_between(run, [point]) if ranges is None else ranges
     if solver.globally_optimal and at_end and problem.convex:
         # Free to move along its whole face, lest two ends share one of its corners.
-        caps = np.where(free, point.caps, point.f + ROUNDING * np.abs(point.f))
+        caps = np.where(free, point.caps, point.f)
         shares = np.where(free, favour / sizes, 0)
         second = Subproblem.weighted(
             problem, shares / shares.max(), caps, hint=point.x, ranges=ranges
         )
-        return _better(run, point, run.solve(second), ranges)
+        return _better(run, point, second, run.solve(second))
     if solver.globally_optimal:
         return break_ties(run, [point], favour / sizes, ranges)[0]
     hint = point.x if hint is None and problem.convex else hint
@@ -171,20 +171,21 @@ def break_ties(
     """
     subproblems = []
     for point in points:
-        free = point.weights == 0
-        caps = point.f + np.maximum(run.problem.objective_steps / 2, ROUNDING * np.abs(point.f))
+        free, caps = point.weights == 0, point.f + run.problem.objective_steps / 2
         shares = np.where(free, weights / weights[free].max(), 0)
         caps = np.where(free & (np.count_nonzero(free) == 1), point.caps, caps)
         subproblems.append(
             Subproblem.weighted(run.problem, shares, caps, hint=point.x, ranges=ranges)
         )
     answers = [answer for table in run.solve_each(subproblems) for answer in table]
-    return [_better(run, *pair, ranges) for pair in zip(points, answers, strict=True)]
+    return [_better(run, *each) for each in zip(points, subproblems, answers, strict=True)]
 
 
-def _better(run: Run, point: Point, answer: Point, ranges: Array | None) -> Point:
+def _better(run: Run, point: Point, second: Subproblem, answer: Point) -> Point:
+    if answer.status is Status.INFEASIBLE:  # the point itself meets its caps, but for rounding
+        answer = run.solve(replace(second, caps=second.caps + ROUNDING * np.abs(second.caps)))
     if answer.feasible and answer.weights @ (answer.f - point.f) < 0:
-        point = run.checker.move(point, answer, ranges)
+        point = run.checker.move(point, answer, second.ranges)
     point = run.checker.amend(point, cost_of=answer)
     if answer.status.solved:
         return point

@@ -276,7 +276,7 @@ SOLVERS["parents with each other's values"] = (
     "task.parents",
 )
 STRATEGIES["the smallest box first"] = (
-    edited("moframe/strategies/largest_box.py", "LargestBox", "-side.prod()", "side.prod()"),
+    edited("moframe/strategies/largest_box.py", "LargestBox", "Box(-area,", "Box(area,"),
     "spread",
     "a hole",
 )

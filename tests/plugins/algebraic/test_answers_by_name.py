@@ -30,7 +30,7 @@ def test_an_indexed_variable_keeps_its_keys_and_axes_in_a_file(tmp_path):
     mf.solve(problem, points=2).save(tmp_path / "front.npz")
     front = mf.load(tmp_path / "front.npz")
     wanted = pd.Series(np.arange(8.0), pd.MultiIndex.from_product([sites, hours]), name="make")
-    assert front[-1]["make"].to_dict() == pytest.approx(wanted.to_dict(), abs=1e-7)
+    assert front[-1]["make"].to_dict() == wanted.to_dict()
     assert front["make"].columns.names == ["site", "hour"]
     assert front["size"].to_dict("list") == {site: [0, 3] for site in sites}
     assert front[-1]["size"].dtype == int
