@@ -1,0 +1,163 @@
+"""What the true values of a noisy problem probably are, by a Gaussian process for each."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moframe.problems.base import Problem
+from moframe.problems.tolerances import violations
+from moframe.runs.replicates import Replicates
+from moframe.support.gaussian_process import GaussianProcess, Kernel, Sample
+from moframe.support.inputs import Array
+from moframe.support.threads import single_threaded
+
+CONFIDENCE, MARGIN = 0.95, 2.0
+"""A limit is kept by so many standard errors. 1.64 would do for a design that was not picked."""
+FEWEST_MODELLED = 8  # designs; fewer have their plain means
+FENCE = 3.0  # interquartile ranges above the upper quartile, from where a value is compressed
+FIRST = 100  # designs, whose extent stands in for a missing bound
+
+
+class Estimates:
+    """The distinct designs `X` of a run, with their estimated `values` and standard `errors`.
+
+    A value that repeats exactly is taken as it is. One that a design has never given is NaN.
+    `earlier` ones of the same run lend their kernels, which saves most of the time.
+    """
+
+    margin = MARGIN
+
+    def __init__(
+        self, problem: Problem, replicates: Replicates, earlier: "Estimates | None" = None
+    ) -> None:
+        self.problem, self.replicates, self.X = problem, replicates, replicates.X
+        self._lent: dict[int, _Value] = dict(earlier._values) if earlier else {}
+        self._values: dict[int, _Value] = {}
+        self._U = self._inputs(self.X)
+
+    @property
+    def values(self) -> Array:
+        return self._at_designs[0]
+
+    @property
+    def errors(self) -> Array:
+        return self._at_designs[1]
+
+    @cached_property
+    def feasible(self) -> NDArray[np.bool_]:
+        """Whether each is a design that has given all values, and keeps its limits by `margin`."""
+        whole = np.isfinite(self.values).all(axis=1) & self.problem.are_designs(self.X)
+        cautious = self.values + MARGIN * self.errors
+        return np.asarray(whole & ~violations(self.problem, cautious).any(axis=1))
+
+    def predict(self, X: Array) -> tuple[Array, Array]:
+        """The values at new designs, and their standard errors."""
+        U = self._inputs(X)
+        return _columns([self._value(j).predict(U) for j in range(self.problem.n_values)])
+
+    def chance_to_work(self, X: Array) -> Array:
+        """That a call at each of these designs gives all values."""
+        if self._failures is None:
+            return np.ones(len(X))
+        return np.asarray(np.clip(1 - self._failures.predict(self._inputs(X))[0], 0, 1))
+
+    def misfits(self, column: int) -> Array:
+        """The error with which the other designs predict a value of each."""
+        return self._value(column).misfits
+
+    @cached_property
+    def _at_designs(self) -> tuple[Array, Array]:
+        values = map(self._value, range(self.problem.n_values))
+        return _columns([(value.means, value.errors) for value in values])
+
+    @cached_property
+    def _failures(self) -> "_Value | None":
+        calls = self.replicates.calls
+        rates = 1 - self.replicates.counts.min(axis=1) / calls
+        sample = Sample(self._U, rates, 1.0 * calls, calls * rates * (1 - rates))
+        return self._modelled(-1, sample, exact=False) if rates.any() else None
+
+    def _value(self, j: int) -> "_Value":
+        if j not in self._values:
+            told = self.replicates
+            sample = Sample(self._U, told.means[:, j], told.counts[:, j], told.squares[:, j])
+            self._modelled(j, sample, bool(told.exact[j]))
+        return self._values[j]
+
+    def _modelled(self, j: int, sample: Sample, exact: bool) -> "_Value":
+        with np.errstate(all="ignore"), single_threaded():
+            self._values[j] = _Value(sample, exact, self._lent.pop(j, None))
+        return self._values[j]
+
+    def _inputs(self, X: Array) -> Array:
+        """Each spans about 0 to 1. A choice without an order has one for each option."""
+        problem = self.problem
+        rows = np.vstack([problem.lower, problem.upper, self.X[:FIRST], X])
+        with np.errstate(all="ignore"):
+            rows[:, list(problem.log_scaled)] = np.log(rows[:, list(problem.log_scaled)])
+        for j, order in problem.choice_orders.items():
+            rows[2:, j] = np.argsort(order).take(rows[2:, j].astype(int), mode="clip")
+        first, own = np.split(rows[2:], [len(rows) - 2 - len(X)])
+        low = np.where(np.isfinite(rows[0]), rows[0], first.min(axis=0, initial=np.inf))
+        high = np.where(np.isfinite(rows[1]), rows[1], first.max(axis=0, initial=-np.inf))
+        U = np.clip(np.nan_to_num((own - low) / np.where(high > low, high - low, 1)), -1e3, 1e3)
+        unordered = sorted(problem.choice_labels.keys() - problem.choice_orders.keys())
+        options = (X[:, [j]] == np.arange(len(problem.choice_labels[j])) for j in unordered)
+        return np.hstack([np.delete(U, unordered, axis=1), *(0.25 + 0.5 * o for o in options)])
+
+
+class _Value:
+    """One column. A penalty or a pole would flatten all the rest, so the model has its logarithm."""
+
+    def __init__(self, sample: Sample, exact: bool, earlier: "_Value | None") -> None:
+        measured = np.isfinite(sample.means)
+        self.means, self.misfits = sample.means.copy(), np.full(len(measured), np.inf)
+        self.errors = np.where(measured, 0.0, np.nan)
+        self._process: GaussianProcess | None = None
+        sample, self._exact = sample.rows(measured), exact
+        self._level = float(np.mean(sample.means)) if measured.any() else 0.0
+        self._deviation = float(np.std(sample.means)) if measured.any() else 1.0
+        if len(sample.U) < FEWEST_MODELLED or not self._deviation:
+            # Without repeats, all that sets the designs apart may be noise.
+            repeats = (sample.counts - 1).sum()
+            noise = np.sqrt(sample.squares.sum() / repeats) if repeats else self._deviation
+            self.errors[measured], self._deviation = noise / np.sqrt(sample.counts), max(
+                noise, self._deviation
+            )
+            self.misfits[measured] = sample.means - self._level
+            return
+        lent = earlier if earlier and earlier._process and earlier._exact == exact else None
+        self._fence, self._unit = (lent._fence, lent._unit) if lent else _fence(sample.means)
+        excess = np.maximum(sample.means - self._fence, 0) / self._unit
+        compressed = np.minimum(sample.means, self._fence) + self._unit * np.log1p(excess)
+        sample = sample._replace(means=compressed, squares=sample.squares / (1 + excess) ** 2)
+        self._kernel: Kernel = lent._kernel if lent else Kernel.fitted(sample, exact)
+        self._process = process = GaussianProcess(sample, self._kernel)
+        self.misfits[measured] = process.left_out
+        if not exact:
+            self.means[measured], self.errors[measured] = self._expanded(
+                process.means, process.errors
+            )
+
+    def predict(self, U: Array) -> tuple[Array, Array]:
+        if self._process is None:
+            return np.full(len(U), self._level), np.full(len(U), self._deviation)
+        return self._expanded(*self._process.predict(U))
+
+    def _expanded(self, means: Array, errors: Array) -> tuple[Array, Array]:
+        slopes = np.exp(np.clip((means - self._fence) / self._unit, 0, 200))
+        return np.minimum(means, self._fence) + self._unit * (slopes - 1), errors * slopes
+
+
+def _fence(values: Array) -> tuple[float, float]:
+    """From where values are compressed, and the unit of their logarithm."""
+    low, high = np.quantile(values, [0.25, 0.75])
+    unit = float(high - low) or float(np.ptp(values))
+    return float(high + FENCE * unit), unit
+
+
+def _columns(pairs: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
+    means, errors = zip(*pairs, strict=True)
+    return np.column_stack(means), np.column_stack(errors)
