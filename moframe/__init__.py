@@ -31,8 +31,10 @@ from moframe.registry.lookup import (
     options_of,
 )
 from moframe.runs.archive import Archive
+from moframe.runs.estimates import Estimates
 from moframe.runs.plan import Plan
 from moframe.runs.record import Corners, Ends, Finding
+from moframe.runs.replicates import Afresh, Replicates
 from moframe.runs.run import Run
 from moframe.scalarizations.base import Scalarization
 from moframe.scalarizations.chebyshev import Chebyshev
@@ -70,6 +72,7 @@ from moframe.support.threads import single_threaded
 
 __all__ = [
     "EPSILON",
+    "Afresh",
     "Archive",
     "Array",
     "AugmentedEpsilonConstraint",
@@ -82,6 +85,7 @@ __all__ = [
     "Enclosure",
     "Ends",
     "EpsilonConstraint",
+    "Estimates",
     "Finding",
     "FromPymoo",
     "Front",
@@ -106,6 +110,7 @@ __all__ = [
     "Problem",
     "Real",
     "ReferenceFront",
+    "Replicates",
     "Run",
     "Sample",
     "Scalarization",

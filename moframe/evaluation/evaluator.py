@@ -47,6 +47,8 @@ class _Batch:
     values: Array
     rows: Rows | None
     probe: bool
+    afresh: bool = False
+    """Whether those that are earlier work are called again."""
 
     def answer(self, i: int, values: Array, outcome: Outcome) -> None:
         self.values[i] = values
@@ -66,6 +68,8 @@ class Evaluator:
         self.after_call: Callable[[], None] | None = None
         self.earlier: dict[bytes, tuple[Array, Outcome]] = {}
         """Designs that have reached the history unasked. A request for one costs nothing."""
+        self.given: set[bytes] = set()
+        """Those of them that were paid for elsewhere."""
         self.in_flight = 0
         self.replayed = 0
         """Of the evaluations that are spent: those that have not ended, and the stored ones."""
@@ -113,6 +117,8 @@ class Evaluator:
         if paid:
             self.budget.adjust(len(evaluations))
             self.replayed += len(evaluations)
+        else:
+            self.given.update(key_of(x) for x, _ in evaluations)
 
     def begin(self, known: Known) -> None:
         """Before the strategy asks."""
@@ -159,22 +165,27 @@ class Evaluator:
                 values[places] = row
         return values
 
-    def stream(self, designs: Iterable[Array]) -> None:
+    def repeat(self, X: Array) -> None:
+        """Pay for each row, whatever is known of it. The values go to the history."""
+        self._evaluate(self.problem.nearest_designs(X), None, probe=False, timed=True, afresh=True)
+
+    def stream(self, designs: Iterable[tuple[Array, bool]]) -> None:
         """Draw a design whenever a worker is free, and record each outcome as it ends.
 
-        The designs may depend on the history so far. One that is in it is passed over.
+        The designs may depend on the history so far. One that is in it is passed over, unless it
+        comes with True, for a repeat.
         """
-        budget, started, flying = self.budget, list[Array](), set[bytes]()
+        budget, started, flying = self.budget, list[Array](), list[bytes]()
         ended: dict[int, Outcome] = {}
         stops: list[Exhausted] = []
 
         def orders() -> Iterator[Order]:
             try:
-                for x in designs:
-                    if key_of(x) not in flying and self.history.find(x) is None:
+                for x, afresh in designs:
+                    if afresh or (key_of(x) not in flying and self.history.find(x) is None):
                         budget.take(1)
                         started.append(x)
-                        flying.add(key_of(x))
+                        flying.append(key_of(x))
                         yield x, call_at(x)
             except Exhausted as stop:
                 if stop.budget is not budget or stop.ending is not Ending.MAX_EVALUATIONS:
@@ -256,10 +267,12 @@ class Evaluator:
             remarks.append(self.gradient_failures.warning("the calls for gradients"))
         return remarks
 
-    def _evaluate(self, X: Array, rows: Rows | None, probe: bool, timed: bool) -> Array:
+    def _evaluate(
+        self, X: Array, rows: Rows | None, probe: bool, timed: bool, afresh: bool = False
+    ) -> Array:
         values = np.empty((len(X), self._n_values))
         if not self._direct:
-            self._through_caller(_Batch(X, values, rows, probe), timed)
+            self._through_caller(_Batch(X, values, rows, probe, afresh), timed)
         elif len(X) == 1:  # most calls are, and cheap functions would feel any more work here
             self.budget.take(1, timed=timed)
             self._attempt(X, rows, _FIRST, values)
@@ -273,7 +286,7 @@ class Evaluator:
     def _through_caller(self, batch: _Batch, timed: bool) -> None:
         waiting = []
         for i, x in enumerate(batch.X):
-            if earlier := self.earlier.get(key_of(x)):
+            if not batch.afresh and (earlier := self.earlier.get(key_of(x))):
                 batch.answer(i, *earlier)
             else:
                 waiting.append(i)

@@ -147,6 +147,17 @@ class Front:
         return self.members.f
 
     @property
+    def standard_errors(self) -> Array | None:
+        """Of each entry of F, where noise has made them estimates, and otherwise None."""
+        errors = self.guarantee.standard_errors
+        return None if errors is None else errors[self.order]
+
+    @property
+    def confidence(self) -> float | None:
+        """With which each point keeps each limit, under noise, and otherwise None."""
+        return self.guarantee.confidence
+
+    @property
     def corners(self) -> NDArray[np.bool_]:
         """Whether each row of X is a corner, on the exact front of a linear or quadratic model."""
         return self.members.corner
@@ -221,7 +232,9 @@ class Front:
         from moframe.fronts.page import facts_of, page
 
         facts = facts_of(len(self), self.guarantee, self.provenance, self._band)
-        return page(self.members, self.labels, title, facts, self._band, self._normals)
+        return page(
+            self.members, self.labels, title, facts, self._band, self._normals, self.standard_errors
+        )
 
     def _repr_html_(self) -> str:
         from moframe.fronts.plots import notebook_view
@@ -230,7 +243,8 @@ class Front:
 
     def __repr__(self) -> str:
         kind = "Partial front" if self.partial else "Complete front" if self.complete else "Front"
-        return f"<{kind}: {len(self)} points from {len(self.points)} attempts by {self.solver}>"
+        points = "points" if self.confidence is None else "estimated points"
+        return f"<{kind}: {len(self)} {points} from {len(self.points)} attempts by {self.solver}>"
 
     @cached_property
     def error_bound(self) -> float | None:
@@ -300,7 +314,10 @@ class Front:
         return self[selection.knee(F)]
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each point: the objectives, the status, the variables, the outputs."""
+        """A row for each point: the objectives, the status, the variables, the outputs.
+
+        Under noise, the objectives' standard errors come last.
+        """
         import pandas as pd
 
         labels, further = self.labels, self.labels.tabled
@@ -313,6 +330,9 @@ class Front:
         frame.insert(self.F.shape[1], "status", self.members.status)
         names = [*self.objective_names, "status", *self.variable_names]
         names += [labels.output_names[j] for j in further]
+        if (errors := self.standard_errors) is not None:
+            frame = pd.concat([frame, pd.DataFrame(errors)], axis="columns")
+            names += labels.error_names
         return frame.set_axis(distinct(names), axis="columns")
 
     def to_csv(self) -> bytes:
@@ -327,7 +347,8 @@ class Front:
         """Draw the front. Pass the same `ax` again to overlay fronts."""
         from moframe.fronts.plots import plot_front
 
-        return plot_front(self.members, self.corners, self.objective_names, self._band, ax, label)
+        names, errors = self.objective_names, self.standard_errors
+        return plot_front(self.members, self.corners, names, self._band, errors, ax, label)
 
     def plot_variables(
         self, ax: Axes | None = None, *, scales: ArrayLike = 1.0, along: Array | None = None
@@ -548,5 +569,5 @@ def load(path: str | PathLike[str]) -> Front:
             storage.require(np.isin(points.x[order, j], range(len(options.shown))).all())
         if parts.header["version"] < 3:
             points = marked_by_itself(points, order, labels)
-        guarantee = Guarantee.restored(parts, labels)
+        guarantee = Guarantee.restored(parts, labels, len(points))
         return Front(points, order, labels, guarantee, Provenance.restored(parts))

@@ -44,6 +44,9 @@ def merge(*fronts: Front) -> Front:
         planes=_unrefuted_planes(fronts, minimized.f[order]),
         weights_are_normals=all(front.guarantee.weights_are_normals for front in filled),
     )
+    if confidences := [front.confidence for front in filled if front.confidence is not None]:
+        errors = [0 * f.F if f.standard_errors is None else f.standard_errors for f in filled]
+        guarantee = Guarantee(standard_errors=np.vstack(errors), confidence=min(confidences))
     fullest = min(fronts, key=lambda front: front.partial)
     provenance = Provenance(
         solver=listed(dict.fromkeys(front.solver for front in fronts)),

@@ -3,9 +3,9 @@
 (() => {
   const $ = (id) => document.getElementById(id);
   const front = JSON.parse($("front").textContent);
-  const { objectives, variables, outputs, band } = front;
+  const { objectives, variables, outputs, errors, band } = front;
   const everyRow = front.numbers.map((_, row) => row);
-  const details = [...variables, ...outputs];
+  const details = [...variables, ...outputs, ...errors];
   const ownLimits = objectives.flatMap((column) => column.limit ?? []); // which are no further columns
 
   const MOST_AXES = 12, MOST_COLUMNS = 20, PAGE = 100;
@@ -19,7 +19,7 @@
     column.high = column.values.reduce((a, b) => Math.max(a, b ?? a), -Infinity);
     column.active = new Set(column.active);
   }
-  const plottable = [...objectives, ...details.filter((column) => column.low < column.high)];
+  const plottable = [...objectives, ...details.filter((column) => column.low < column.high && !errors.includes(column))];
   const axes = plottable.length <= MOST_AXES ? plottable : objectives;
 
   const typed = new Map(), dragged = new Map(); // [low, high] by column. Both hold.
@@ -60,6 +60,7 @@
   }
 
   const cell = (column, row) => column.labels?.[column.values[row]] ?? number(column.values[row], column);
+  const plusMinus = (error, row) => (error ? ` ± ${Number(error.values[row].toPrecision(2))}` : "");
   const goal = (column) => ("maximized" in column ? (column.maximized ? " (max)" : " (min)") : "");
 
   function ticks(column) {
@@ -202,6 +203,19 @@
     return [{ x: whiskers(x, i), y: whiskers(y, j), line: { width: 3, color }, ...look }];
   }
 
+  /** Bars through the selected estimates. */
+  function errorTrace(x, y) {
+    const [across, up] = [x, y].map((column) => errors[objectives.indexOf(column)]?.values);
+    if (!across && !up) return [];
+    const bar = (column, row, error = 0) => [column.values[row] - 2 * error, column.values[row] + 2 * error, null];
+    return [{
+      x: selection.flatMap((row) => [...bar(x, row, across?.[row]), ...bar(x, row)]),
+      y: selection.flatMap((row) => [...bar(y, row), ...bar(y, row, up?.[row])]),
+      name: "± 2 standard errors", mode: "lines", hoverinfo: "skip", showlegend: true,
+      line: { width: 1, color: colour("accent") }, opacity: 0.5,
+    }];
+  }
+
   function dots(x, y, rows, marker) {
     return {
       type: everyRow.length > MOST_IN_SVG ? "scattergl" : "scatter", mode: "markers", showlegend: false,
@@ -221,6 +235,7 @@
     const [x, y] = plotted(), [others, selected, own] = layers(), plot = $("scatter");
     const traces = [
       ...bandTrace(x, y),
+      ...errorTrace(x, y),
       dots(x, y, others, { color: colour("faded") }),
       dots(x, y, selected, { color: colour("accent") }),
       dots(x, y, own, { color: colour("chosen"), size: 13, symbol: "diamond" }),
@@ -349,7 +364,7 @@
     const sides = "maximized" in column ? [column.low, column.high] : column.sides ?? [null, null];
     return element("tr", [
       element("td", wrappable(column.name + goal(column)), { className: "words" }),
-      element("td", cell(column, chosen)),
+      element("td", cell(column, chosen) + plusMinus(errors[objectives.indexOf(column)], chosen)),
       element("td", gauge(column.values[chosen], sides)),
       element("td", sidesInWords(sides, column)),
     ], { className: isActive(column) ? "active" : "" });

@@ -33,8 +33,9 @@ def page(
     facts: list[str],
     band: Band | None,
     normals: Callable[[list[int]], Array],
+    errors: Array | None,
 ) -> bytes:
-    """`normals` gives those at some rows of the front."""
+    """`normals` gives those at some rows of the front. `errors` are those of estimates."""
     from markupsafe import Markup
     from plotly.offline import get_plotlyjs
 
@@ -56,10 +57,18 @@ def page(
     outputs = sorted(outputs[:most])
     names = [*labels.objective_names, "status", *(labels.variable_names[j] for j in variables)]
     names += [labels.output_names[j] for j in outputs]
+    uncertainties = []
+    if errors is not None:
+        names += labels.error_names
+        uncertainties = [
+            {"name": printable(name), "values": _numbers(column)}
+            for name, column in zip(labels.error_names, errors[rows].T, strict=True)
+        ]
     data = {
         "objectives": [_objective(labels, j, shown) for j in range(F.shape[1])],
         "variables": [_variable(labels, j, X[:, j], bounded[:, j]) for j in variables.tolist()],
         "outputs": [_output(labels, j, shown) for j in outputs],
+        "errors": uncertainties,
         "numbers": (rows + 1).tolist(),
         "statuses": shown.status.tolist(),
         "corners": shown.corner.tolist(),
@@ -92,6 +101,11 @@ def facts_of(count: int, guarantee: Guarantee, run: Provenance, band: Band | Non
         facts.append(f"It is partial: {run.why_partial}.")
     if guarantee.complete:
         facts.append("It is proved complete: no non-dominated point is missing.")
+    if guarantee.confidence is not None:
+        facts.append(
+            "The function is noisy, so the values are estimates, and each limit holds with a "
+            f"confidence of {guarantee.confidence:.0%}."
+        )
     if band:
         facts.append(band.claim)
     return [*map(printable, [*facts, *run.remarks])]

@@ -20,17 +20,20 @@ from moframe.support.pages import html_page, new_figure, plot_text, style
 NAMED_PATHS = 10  # the number of distinct colours
 MOST_ROWS, MOST_COLUMNS = 10, 14  # of a notebook's table
 MOST_IN_SVG = 500  # points
+ESTIMATES = "± 2 standard errors"
 _SCALES: WeakKeyDictionary[Axes, tuple[Array, Array]] = WeakKeyDictionary()
 
 
 def plot_front(
     members: Points, corners: NDArray[np.bool_], names: Sequence[str], band: Band | None,
-    ax: Axes | None, label: str | None,
+    errors: Array | None, ax: Axes | None, label: str | None,
 ) -> Axes:  # fmt: skip
     """A plane for two objectives, a space for three, and parallel axes for more."""
     F, label = members.f, label and plot_text(label)
     if len(names) > 3:
         ax = _plot_parallel(F, names, ax, label)
+        if errors is not None and len(F):
+            _plot_parallel_errors(F, errors, ax)
     else:
         ax = _axes(ax, *names) if len(names) == 2 else _space(ax, names)
         (dots,) = ax.plot(*F.T, "o", markersize=4, label=label)
@@ -41,6 +44,8 @@ def plot_front(
             ax.plot(*F[~members.solved].T, "x", color="crimson", label="out of iterations")
         if band and not band.exact:
             _plot_band(F, band, ax, dots.get_color())
+        if errors is not None and len(F):
+            _plot_errors(F, errors, ax, dots.get_color())
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False)
     return ax
@@ -52,6 +57,27 @@ def _plot_band(F: Array, band: Band, ax: Axes, colour: ColorType) -> None:
     else:  # a whisker from each point to the limit
         whiskers = np.stack([F, F + band.shift, np.full_like(F, np.nan)], axis=1).reshape(-1, 3)
         ax.plot(*whiskers.T, color=colour, alpha=0.4, linewidth=3, label=band.label)
+
+
+def _plot_errors(F: Array, errors: Array, ax: Axes, colour: ColorType) -> None:
+    """A bar through each point along each objective."""
+    steps = 2 * errors[:, None] * np.eye(F.shape[1])
+    bars = np.stack([F[:, None] - steps, F[:, None] + steps, np.nan * steps], axis=2)
+    ax.plot(*bars.reshape(-1, F.shape[1]).T, color=colour, alpha=0.4, linewidth=1, label=ESTIMATES)
+
+
+def _plot_parallel_errors(F: Array, errors: Array, ax: Axes) -> None:
+    """Beside each axis one bar of the usual length, as those of all points would merge."""
+    lengths, places = 2 * np.median(errors, axis=0) / _SCALES[ax][1], np.arange(F.shape[1])
+    ax.errorbar(
+        places,
+        0 * places + 0.5,
+        lengths,
+        fmt="none",
+        color="black",
+        capsize=4,
+        label=f"{ESTIMATES} (median)",
+    )
 
 
 def _space(ax: Axes | None, names: Sequence[str]) -> Axes:

@@ -96,6 +96,11 @@ class Labels:
         """The outputs that a table shows: all but the objectives, which it has anyway."""
         return [j for j, name in enumerate(self.output_names) if name not in self.objective_names]
 
+    @property
+    def error_names(self) -> list[str]:
+        """Of the objectives' standard errors in a table."""
+        return [f"{name} standard error" for name in self.objective_names]
+
     def stored(self) -> dict[str, Any]:
         return {
             "objective_names": self.objective_names,
@@ -166,6 +171,10 @@ class Guarantee:
     """Whether the points minimize weighted sums on a convex problem."""
     within: Mapping[str, Interval] = field(default_factory=dict)
     """The region to which the claims refer."""
+    standard_errors: Array | None = None
+    """Under noise: those of the estimated objectives, with a row for each attempt."""
+    confidence: float | None = None
+    """Under noise: with which each point keeps each limit."""
 
     def error_bound(self, F: Array) -> float | None:
         """Of these minimized objectives, which must be the whole front's."""
@@ -190,10 +199,12 @@ class Guarantee:
             "enclosure_width": self.enclosure_width,
             "weights_are_normals": bool(self.weights_are_normals),
             "within": dict(self.within) or None,
+            "standard_errors": self.standard_errors,
+            "confidence": self.confidence,
         }
 
     @classmethod
-    def restored(cls, parts: Parts, labels: Labels) -> Self:
+    def restored(cls, parts: Parts, labels: Labels, attempts: int) -> Self:
         k, within = len(labels.signs), parts.value("within", dict, {})
         guarantee = cls(
             complete=parts.value("complete", bool, False),
@@ -202,7 +213,10 @@ class Guarantee:
             enclosure_width=parts.value("enclosure_width", float, None),
             weights_are_normals=parts.value("weights_are_normals", bool, False),
             within={name: (low, high) for name, (low, high) in within.items()},
+            standard_errors=parts.array("standard_errors", (attempts, k), default=None),
+            confidence=parts.value("confidence", float, None),
         )
+        require((guarantee.standard_errors is None) == (guarantee.confidence is None))
         require(guarantee.ranges is None or (guarantee.ranges >= 0).all())
         require(0 <= (guarantee.enclosure_width or 0) < np.inf)
         for name, sides in within.items():

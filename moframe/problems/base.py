@@ -86,6 +86,9 @@ class Problem(ABC):
     algebraic = False
     """Whether solvers read its formulas. `jobs` are then their threads, and not evaluations."""
 
+    noisy: bool | None = None
+    """Whether two calls at one design may differ. None leaves it to the run to find out."""
+
     _elementwise = False
     """Whether `evaluate` only loops over its rows, so that they may as well come one by one."""
 
@@ -104,6 +107,7 @@ class Problem(ABC):
         maximize: ArrayLike = False,
         objective_names: Sequence[str] | None = None,
         variable_names: Sequence[str] | None = None,
+        noisy: bool | None = None,
     ) -> None:
         """`convex` promises that F and G are convex and H is affine.
 
@@ -113,6 +117,10 @@ class Problem(ABC):
         require_count(n_obj, "The number of objectives", least=2)
         require_at_most(n_var, MOST_VARIABLES, "n_var")
         require_at_most(n_obj, MOST_OBJECTIVES, "The number of objectives")
+        if noisy is not None:
+            if not isinstance(noisy, bool | np.bool_):
+                raise InputError(f"noisy must be True, False or None, not {noisy!r}.")
+            self.noisy = bool(noisy)
         self.n_var, self.n_obj = n_var, n_obj
         self.n_ieq_constr, self.n_eq_constr = n_ieq_constr, n_eq_constr
         self.integers = _flags(integers, n_var, "integers")

@@ -38,6 +38,7 @@ class FunctionProblem(Problem):
         convex: A promise that the problem is convex. It is then solved, and not searched.
         integers, maximize: True or False for each variable, and for each objective.
         objective_names, variable_names: For tables, plots and `Front.where`.
+        noisy: Whether two calls at one design may differ. None spends one call to find out.
     """
 
     _elementwise = True
@@ -61,6 +62,7 @@ class FunctionProblem(Problem):
         maximize: ArrayLike = False,
         objective_names: Sequence[str] | None = None,
         variable_names: Sequence[str] | None = None,
+        noisy: bool | None = None,
     ) -> None:
         goals = _listed(objectives, "objectives")
         if n_obj is None and callable(objectives):
@@ -86,6 +88,7 @@ class FunctionProblem(Problem):
             maximize=maximize,
             objective_names=objective_names,
             variable_names=variable_names,
+            noisy=noisy,
         )
         self._signs = np.append(self.signs, np.ones(len(below) + len(zero)))
         self._gradients: list[Guarded] = []

@@ -36,6 +36,7 @@ class Simulation(Problem):
         inequalities, equalities: Cheap functions of a design's dictionary, which must be at most 0
             and exactly 0. `run` never gets a design that breaks one.
         start: Values at which some variables begin.
+        noisy: Whether two calls at one design may differ. None spends one call to find out.
     """
 
     _elementwise = True
@@ -51,6 +52,7 @@ class Simulation(Problem):
         inequalities: Sequence[Rule] = (),
         equalities: Sequence[Rule] = (),
         start: Mapping[str, object] | None = None,
+        noisy: bool | None = None,
     ) -> None:
         if not (run is None or callable(run)):
             raise InputError(f"run must be a function, not {run!r}.")
@@ -73,6 +75,7 @@ class Simulation(Problem):
             maximize=[goal.sign < 0 for goal in goals],
             objective_names=names,
             variable_names=list(self.variables),
+            noisy=noisy,
         )
         self.columns = goals + sides + levels
         self.output_names = list(dict.fromkeys(column.output for column in self.columns))

@@ -46,11 +46,24 @@ class Estimates:
         return self._at_designs[1]
 
     @cached_property
+    def cautious(self) -> Array:
+        """`values`, with each constraint's worse by `margin` standard errors."""
+        is_constraint = np.arange(self.problem.n_values) >= self.problem.n_obj
+        return np.asarray(self.values + MARGIN * self.errors * is_constraint)
+
+    @cached_property
     def feasible(self) -> NDArray[np.bool_]:
         """Whether each is a design that has given all values, and keeps its limits by `margin`."""
         whole = np.isfinite(self.values).all(axis=1) & self.problem.are_designs(self.X)
-        cautious = self.values + MARGIN * self.errors
-        return np.asarray(whole & ~violations(self.problem, cautious).any(axis=1))
+        return np.asarray(whole & ~violations(self.problem, self.cautious).any(axis=1))
+
+    @cached_property
+    def leaders(self) -> NDArray[np.intp]:
+        """The feasible rows that no other one dominates."""
+        from moocore import is_nondominated
+
+        rows = np.flatnonzero(self.feasible)
+        return rows[is_nondominated(self.values[rows, : self.problem.n_obj])] if len(rows) else rows
 
     def predict(self, X: Array) -> tuple[Array, Array]:
         """The values at new designs, and their standard errors."""
@@ -123,8 +136,9 @@ class _Value:
             # Without repeats, all that sets the designs apart may be noise.
             repeats = (sample.counts - 1).sum()
             noise = np.sqrt(sample.squares.sum() / repeats) if repeats else self._deviation
-            self.errors[measured], self._deviation = noise / np.sqrt(sample.counts), max(
-                noise, self._deviation
+            self.errors[measured], self._deviation = (
+                noise / np.sqrt(sample.counts),
+                max(noise, self._deviation),
             )
             self.misfits[measured] = sample.means - self._level
             return

@@ -176,6 +176,13 @@ class Plan:
         return self.solver is not None and self.solver.globally_optimal
 
     @property
+    def bears_noise(self) -> bool:
+        """Whether a front could be made of estimates."""
+        problem = self.problem
+        solved = problem.convex or problem.algebraic or not self.searched
+        return problem.noisy is not False and not (solved or problem.n_eq_constr)
+
+    @property
     def linear(self) -> bool:
         """Whether the subproblems are plain weighted sums."""
         return len(self.example.W) == 1 and not self.example.capped
@@ -257,6 +264,8 @@ def make_plan(evaluator: Evaluator, request: Request) -> Plan:
         fallback=fallback,
         solver_alone=request.solver_alone and request.solver != "auto",
     )
+    if problem.noisy:
+        _require_estimable(plan, request)
     if region:
         _require_narrowable(plan, region)
     if plan.tol is not None:
@@ -333,6 +342,21 @@ def _require_streamable(plan: Plan, request: Request) -> None:
     }
     for obstacle in filter(obstacles.__getitem__, obstacles):
         raise InputError(f"asynchronous is for a search, and cannot go with {obstacle}.")
+
+
+def _require_estimable(plan: Plan, request: Request) -> None:
+    obstacles = {
+        "an equality on an output; give a floor and a ceiling that differ": plan.problem.n_eq_constr,
+        "a convex problem, which is solved; leave out convex=True": plan.problem.convex,
+        "a solver of subproblems, which takes each value for exact; name none, or one like 'nsga2'": (
+            not plan.bears_noise or (request.solver != "auto" and plan.solver is not None)
+        ),
+        "tol, or another scalarization or placement; give its weights or bounds, or none": (
+            not plan.automatic and plan.parameters is None
+        ),
+    }
+    for obstacle in filter(obstacles.__getitem__, obstacles):
+        raise InputError(f"noisy=True cannot go with {obstacle}.")
 
 
 def _require_provable(plan: Plan) -> None:

@@ -84,6 +84,7 @@ class Record:
     def front(self, solver: str, ending: Ending, *, stopped: bool, partial: bool) -> Front:
         """It evaluates nothing. A strategy was `stopped` if it did not return."""
         run = self._run
+        run.heed_noise()
         points, selection, guarantee = self._judged(run.unfinished if stopped else None, partial)
         partial = partial and not guarantee.complete
         remarks.on_attempts(run, points, selection, solver)

@@ -6,6 +6,7 @@ front, which of those are kept, and what is guaranteed of them.
     Searched    nothing is proved, unless every design has been evaluated
     Unthinned   the same, with every non-dominated design
     Given       the user's own subproblems, each with the proof that its problem allows
+    Noisy       a model's estimates stand for the values, and limits hold with a confidence
 
 Where a step of a proof cannot be finished, the claim gets weaker.
 """
@@ -36,6 +37,8 @@ from moframe.problems.base import Problem
 from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblems
 from moframe.runs.archive import Archive
+from moframe.runs.estimates import CONFIDENCE, MARGIN, Estimates
+from moframe.runs.replicates import Replicates
 from moframe.solvers.base import Solutions, Status
 from moframe.solvers.population import Population
 from moframe.support.inputs import Array
@@ -119,6 +122,10 @@ class Regime:
         """The points, less any claim that the front as a whole refutes, and the front's claims."""
         return points, Guarantee(ranges=ranges, planes=self.proofs.planes)
 
+    def judged_designs(self) -> Population:
+        """All designs with the values by which they are judged, to tell why none is feasible."""
+        return Population(*self.evaluator.history.since(0))
+
     def beside_region(self, points: Points, selection: Selection) -> Array:
         """The objectives of feasible designs, to tell the user why the region has none."""
         return points.f[selection.outside]
@@ -169,13 +176,23 @@ class Regime:
 
     def _best_evaluated(self, batch: Subproblems, position: int, *, cut_short: bool) -> Points:
         """For each subproblem, of the designs since a position in the history."""
-        problem, checker = self.problem, self.checker
-        X, values = self._feasible(position, probes=True)
+        return self._best_among(batch, self._feasible(position, probes=True), cut_short=cut_short)
+
+    def _best_among(
+        self,
+        batch: Subproblems,
+        designs: Population,
+        margins: Array | float = 0.0,
+        *,
+        cut_short: bool,
+    ) -> Points:
+        """For each subproblem, of the designs that are under its caps by their margins."""
+        problem, checker, (X, values) = self.problem, self.checker, designs
         F = values[:, : problem.n_obj]
         answers = Solutions(np.full((len(batch), problem.n_var), np.nan))
         found = np.full((len(batch), problem.n_values), np.nan)
         for i, subproblem in enumerate(batch):
-            over_caps = tolerances.exceeds(F - subproblem.caps, subproblem.caps)
+            over_caps = tolerances.exceeds(F + margins - subproblem.caps, subproblem.caps)
             if len(rows := np.flatnonzero(~over_caps.any(axis=1))) == 0:
                 reason = f"none of {self.evaluator.budget.spent:,} evaluations met all limits"
                 answers.unsolved[i] = Status.INFEASIBLE, reason
@@ -399,3 +416,53 @@ class Given(Regime):
         if len(F) > 1 and refuted(planes, F, spans(F)).any():
             return points.unproved(), Guarantee()
         return points, Guarantee(planes=planes)
+
+
+class Noisy(Regime):
+    """It takes over from the regime that the run would have without noise, at any moment.
+
+    No single call is believed, and so no point that a strategy has yielded.
+    """
+
+    def __init__(self, exact: Regime) -> None:
+        super().__init__(
+            exact.problem, exact.evaluator, exact.proofs, exact.region, exact.most_points
+        )
+        self.checker, self.remarks, self._exact = exact.checker, exact.remarks, exact
+        self._latest: tuple[int, Estimates] | None = None
+
+    @property
+    def estimates(self) -> Estimates:
+        history = self.evaluator.history
+        if self._latest is None or self._latest[0] < history.length:
+            self._latest = history.length, Estimates(self.problem, Replicates(*history.since(0)))
+        return self._latest[1]
+
+    def candidates(self, yielded: list[Points], unfinished: Unfinished | None) -> list[Points]:
+        if self.evaluator.history.length == 0:
+            return []
+        estimates = self.estimates
+        if isinstance(self._exact, Given):
+            rows = estimates.feasible
+            designs = Population(estimates.X[rows], estimates.values[rows])
+            margins = MARGIN * estimates.errors[rows, : self.problem.n_obj]
+            return [self._best_among(self._exact.subproblems, designs, margins, cut_short=False)]
+        if len(rows := estimates.leaders) == 0:
+            return []
+        return [self.checker.check_designs(estimates.X[rows], estimates.values[rows])]
+
+    def guarantee(
+        self, points: Points, selection: Selection, ranges: Array | None
+    ) -> tuple[Points, Guarantee]:
+        errors = np.full(points.f.shape, np.nan)
+        if len(found := np.flatnonzero(points.feasible)):
+            rows = {key_of(x): i for i, x in enumerate(self.estimates.X)}
+            own = [rows[key_of(x)] for x in points.x[found]]
+            errors[found] = self.estimates.errors[own, : self.problem.n_obj]
+        return points, Guarantee(standard_errors=errors, confidence=CONFIDENCE)
+
+    def judged_designs(self) -> Population:
+        """Each limited value with the margin by which it must be kept."""
+        if self.evaluator.history.length == 0:
+            return super().judged_designs()
+        return Population(self.estimates.X, self.estimates.cautious)

@@ -12,6 +12,7 @@ from moframe.fronts.point import Points
 from moframe.problems.base import Problem
 from moframe.problems.region import Region
 from moframe.problems.tolerances import breaks_inequality, violations
+from moframe.runs.estimates import MARGIN
 from moframe.runs.regimes import STOPPED, Selection
 from moframe.runs.run import Run
 from moframe.solvers.base import Status
@@ -66,7 +67,8 @@ def on_front(run: Run, front: Front) -> None:
 def why_nothing(run: Run) -> tuple[str, Population | None]:
     """With the design that came nearest to the limits, if they are the reason."""
     if miss := _nearest_miss(run):
-        return f"none of {run.spent:,} evaluations was feasible; {miss[0]}", miss[1]
+        surely = f" by {MARGIN:g} standard errors" if run.noisy else ""
+        return f"none of {run.spent:,} evaluations was feasible{surely}; {miss[0]}", miss[1]
     if name := _undefined(run):
         return f"{name} was unset, NaN or infinite in all {run.spent:,} evaluations", None
     wanted = "on the front within the region" if run.plan.region else "feasible"
@@ -75,7 +77,7 @@ def why_nothing(run: Run) -> tuple[str, Population | None]:
 
 def _nearest_miss(run: Run) -> tuple[str, Population] | None:
     """The design whose worst breach is least, as a share of that limit's usual breach."""
-    problem, (X, values) = run.problem, run.history()[0]
+    problem, (X, values) = run.problem, run.regime.judged_designs()
     excess, allowed = violations(problem, values), problem.are_designs(X)
     broken = np.isfinite(excess) & (excess > 0)
     if problem.algebraic or (allowed & (excess == 0).all(axis=1)).any():

@@ -1,6 +1,7 @@
 """A run's evaluations by design, and what the repeats among them say of noise."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,13 @@ from moframe.support.inputs import Array
 
 SAME = 1e-9  # of a value's size, by which another processor may round it otherwise
 NEGLIGIBLE = 1e-3  # of a value's spread: less noise, or a table's rounding, misleads no search
+FIRST = 30  # designs
+
+
+class Afresh(NamedTuple):
+    """Designs that are to be evaluated, even those that have been before."""
+
+    X: Array
 
 
 class Replicates:
@@ -49,9 +57,9 @@ class Replicates:
 
     @cached_property
     def spreads(self) -> Array:
-        """Of each value among the better designs, which no penalty affects."""
+        """Of each value. A search may close in on one place, so its first designs count apart."""
         columns = (column[np.isfinite(column)] for column in self.means.T)
-        return np.array([np.ptp(np.quantile(c, [0.05, 0.5])) if len(c) else 0 for c in columns])
+        return np.array([max(_spread(column), _spread(column[:FIRST])) for column in columns])
 
     @property
     def exact(self) -> NDArray[np.bool_]:
@@ -61,3 +69,8 @@ class Replicates:
     @property
     def show_noise(self) -> bool:
         return bool(self.scatter.any() and (self.scatter > NEGLIGIBLE * self.spreads).any())
+
+
+def _spread(values: Array) -> float:
+    """Of the better half, which no penalty affects."""
+    return float(np.ptp(np.quantile(values, [0.05, 0.5]))) if len(values) else 0.0

@@ -6,17 +6,19 @@ from dataclasses import replace
 from math import inf
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from moframe.errors import InputError, MoframeError
 from moframe.evaluation.budget import Ending
 from moframe.evaluation.journal import Journal
+from moframe.evaluation.outcomes import key_of
 from moframe.fronts.point import Point, Points
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.catalogue import installed
 from moframe.runs.archive import Archive
 from moframe.runs.plan import Plan
-from moframe.runs.regimes import Unfinished
+from moframe.runs.regimes import Noisy, Unfinished
+from moframe.runs.replicates import Afresh, Replicates
 from moframe.runs.sessions import Answers
 from moframe.runs.solve_journal import Solve
 from moframe.solvers.base import Solution, Solutions
@@ -83,6 +85,26 @@ class Run:
         if self._has_evolved and self.plan.named and self.plan.solver is None:
             return self.plan.named.name
         return installed().name_of(type(self.plan.population_solver)) if self._has_evolved else None
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the front will be of estimates, by the problem's word or by the repeats so far."""
+        self.heed_noise()
+        return isinstance(self.regime, Noisy)
+
+    def heed_noise(self) -> None:
+        """Pass to the regime of noise, if there is cause."""
+        may_pass = self.plan.bears_noise and not isinstance(self.regime, Noisy)
+        if may_pass and (self.problem.noisy or self.replicates().show_noise):
+            self.regime = Noisy(self.regime)
+
+    def replicates(self) -> Replicates:
+        """The history, with the evaluations of each design taken together."""
+        return Replicates(*self.evaluator.history.since(0))
+
+    def are_known(self, X: Array) -> NDArray[np.bool_]:
+        """Whether each design came with its outputs in `known`."""
+        return np.array([key_of(x) in self.evaluator.given for x in X], bool)
 
     def archive_of(self, view: Callable[[Array], Array]) -> Archive:
         """Another archive, which judges rows of values as `view` alters them. It is no result."""
@@ -151,18 +173,20 @@ class Run:
             raise self._budget.exhausted(Ending.FINISHED)
         return Population(designs, values)
 
-    def evaluate_each(self, batches: Iterable[ArrayLike]) -> None:
+    def evaluate_each(self, batches: Iterable[ArrayLike | Afresh]) -> None:
         """`evaluate` for batches that may depend on the `history`, where their values go.
 
         In an asynchronous run the next is drawn as soon as a worker is free, and so before the
-        last ones have ended.
+        last ones have ended. One that is `Afresh` is paid for in full, as repeats must be.
         """
         if self.plan.asynchronous:
-            nearest = self.problem.nearest_designs
-            self.evaluator.stream(x for X in batches for x in nearest(self._designs(X)))
-        else:
-            for X in batches:
-                self.evaluate(X)
+            self.evaluator.stream(self._one_by_one(batches))
+            return
+        for batch in batches:
+            if isinstance(batch, Afresh):
+                self.evaluator.repeat(self._designs(batch.X))
+            else:
+                self.evaluate(batch)
 
     def evolve(self, task: Task) -> Population:
         """The last population of `plan.population_solver`, unchecked."""
@@ -209,6 +233,11 @@ class Run:
         self.evaluator.history.searched = True
         designs = np.where(problem.integers, designs.round(), designs)
         return np.clip(designs, problem.lower, problem.upper)
+
+    def _one_by_one(self, batches: Iterable[ArrayLike | Afresh]) -> Iterator[tuple[Array, bool]]:
+        for batch in batches:
+            X = self._designs(batch.X if isinstance(batch, Afresh) else batch)
+            yield from ((x, isinstance(batch, Afresh)) for x in self.problem.nearest_designs(X))
 
     def _posed(self, batch: Subproblems) -> Subproblems:
         if batch.problem is not self.problem:

@@ -14,10 +14,11 @@ from moframe.registry.ranking import Named, Ranking, all_installed, rank
 from moframe.runs.choice import rank_solvers
 from moframe.runs.plan import Plan
 from moframe.runs.record import Finding
+from moframe.runs.replicates import Afresh
 from moframe.runs.run import Run
 from moframe.support.inputs import Array
 
-REQUESTS = ("parameters", "placement", "tol", "all", "within", "asynchronous")
+REQUESTS = ("parameters", "placement", "tol", "all", "within", "asynchronous", "noise")
 
 
 class Strategy(ABC):
@@ -38,10 +39,11 @@ class Strategy(ABC):
         If it yields none, the front is the best of all designs that it has evaluated.
         """
 
-    def proposer(self, run: Run) -> Callable[[int], Array] | None:
+    def proposer(self, run: Run) -> Callable[[int], Array | Afresh] | None:
         """For ask and tell: a function that gives up to so many designs that it has not given yet.
 
         It must not evaluate. Their outcomes reach `run.history` in any order, or never.
+        Designs that are `Afresh` may be repeats.
         """
         return None
 
@@ -106,6 +108,8 @@ def refusal(strategy: Strategy, plan: Plan) -> str | None:
         return "it takes no points='all'"
     if plan.asynchronous and "asynchronous" not in takes:
         return "it waits for whole batches, and so is not asynchronous"
+    if plan.problem.noisy and "noise" not in takes:
+        return "it takes no noisy problem"
     if plan.region and not plan.searched and "within" not in takes:  # else the archive sees to it
         return "it takes no within"
     if strategy.needs_solver and plan.solver is None:

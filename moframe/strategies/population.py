@@ -17,6 +17,7 @@ from moframe.strategies.base import Strategy
 class WholePopulation(Strategy):
     """One run of a population solver, for the whole budget."""
 
+    takes = ("noise",)
     needs_solver = False
 
     def refusal(self, plan: Plan) -> str | None:

@@ -19,6 +19,10 @@ from moframe.support.inputs import Array
 PRECISION = 4e-9  # of a variable's size: the documented 1e-9, and room for a secant's error
 ROUNDING = 1e-13  # of a sum's terms
 CLEAR = 1e-6  # of a range: a difference that is well beyond any tolerance of a run
+CALLS, UNLIKELY = (
+    8,
+    8.0,
+)  # at each design of a noisy front, and the standard errors that are a fault
 MOST_ROWS, MOST_COLUMNS = 300, 30  # beyond these, an even sample is evaluated or compared
 
 
@@ -27,6 +31,7 @@ def check_front(problem: object, front: Front, *, evaluate: bool = True) -> None
 
     It checks bounds, whole numbers, order, dominance, values, limits, the region, and that no claim
     contradicts another or the run's own points. Passing does not show that the points are optimal.
+    The estimates of a noisy front are compared with the means of several calls.
 
     Args:
         problem: What was given to `solve` or `Search`.
@@ -54,9 +59,10 @@ def _faults(problem: Problem, front: Front, evaluate: bool) -> Iterator[str]:
     if front.ranges is not None:
         ranges = np.fmax(ranges, front.ranges)
     yield from _dominance(front, F)
+    exact = front.standard_errors is None
     if evaluate:
-        yield from _values_and_limits(problem, front)
-    yield from _region_and_caps(problem, front, ranges, evaluate)
+        yield from (_values_and_limits if exact else _estimates)(problem, front)
+    yield from _region_and_caps(problem, front, ranges, evaluate and exact)
     yield from _refutations(problem, front, attempts, ranges)
 
 
@@ -68,6 +74,11 @@ def _contradictions(front: Front) -> Iterator[str]:
         yield f"claims: the error bound is {bound} of the ranges {front.ranges}"
     if bound is not None and front.complete and bound > CLEAR:
         yield f"claims: the front is complete, but its error bound is {bound:.3g}"
+    if (errors := front.standard_errors) is not None:
+        if front.complete or bound is not None:
+            yield "claims: the front is of estimates, but complete or with an error bound"
+        if errors.shape != front.F.shape or not ((errors >= 0) & (errors < np.inf)).all():
+            yield f"claims: the standard errors are {errors}"
     if front.failures > front.evaluations:
         yield f"claims: {front.failures} of {front.evaluations} evaluations have failed"
     if front.ending == "error" and not (front.partial or front.complete):
@@ -155,6 +166,35 @@ def _values_and_limits(problem: Problem, front: Front) -> Iterator[str]:
     excess[:, last] = np.abs(fresh[:, last]) - ROUNDING * np.abs(offsets[last])
     for i, j in _unexplained(problem, X, excess):
         yield f"limits: point {rows[i]} has {names[j]} = {outputs[i, j]}, for {offsets[j]}"
+
+
+def _estimates(problem: Problem, front: Front) -> Iterator[str]:
+    """A call may fail by chance, or skip its outputs at a limit that it breaks by chance."""
+    assert front.standard_errors is not None
+    rows, k = _sample(len(front), MOST_COLUMNS), problem.n_obj
+    draws: list[list[Array]] = [[] for _ in rows]
+    for own, x in zip(draws, front.X[rows], strict=True):
+        for _ in range(CALLS):
+            with suppress(Exception):
+                own.append(np.asarray(problem.evaluate(x[None].copy()), dtype=float)[0])
+    for i in (i for i, own in zip(rows, draws, strict=True) if not own):
+        yield f"values: every call at point {i} fails"
+    tables = [np.ma.masked_invalid(own) for own in draws]
+    means, counts = (
+        np.ma.vstack([t.mean(axis=0) for t in tables]),
+        [t.count(axis=0) for t in tables],
+    )
+    variances = np.ma.vstack([table.var(axis=0) for table in tables])
+    doubts = np.maximum(variances, variances.mean(axis=0)) / np.maximum(np.array(counts) - 1, 1)
+    F, slack = front.F[rows] * problem.signs, 1e-9 * np.abs(means).max(axis=0)
+    allowed = UNLIKELY * np.sqrt(doubts[:, :k] + front.standard_errors[rows] ** 2) + slack[:k]
+    for i, j in np.argwhere((np.abs(F - means[:, :k]) > allowed).filled(False)):
+        yield (
+            f"values: point {rows[i]} has {problem.objective_names[j]} = {front.F[rows[i], j]}, "
+            f"but its calls average {means[i, j] * problem.signs[j]}"
+        )
+    for i, j in np.argwhere((means > UNLIKELY * np.sqrt(doubts) + slack).filled(False)[:, k:]):
+        yield f"limits: the calls at point {rows[i]} break constraint {j + 1} by {means[i, k + j]}"
 
 
 def _constraints(problem: Problem, front: Front, count: int) -> tuple[Sequence[Column], int]:

@@ -6,6 +6,7 @@ estimates, and by its chance to keep the limits. The evaluated designs are candi
 repeated while its own uncertainty is what may gain most.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -14,7 +15,6 @@ import moframe as mf
 from moframe_search.goals import spread_directions
 from moframe_search.space import Space
 
-import os
 E = lambda k, d: float(os.environ.get(k, d))
 HOPE = E("HOPE", 1.0)  # standard errors
 REFERENCE = E("REF", 1.2)  # ranges from the ideal point

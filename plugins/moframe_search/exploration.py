@@ -1,12 +1,15 @@
 """Spending a budget on the schedule's designs."""
 
 from collections.abc import Generator, Iterator
+from math import inf
 
 import numpy as np
 
 import moframe as mf
 from moframe_search.equalities import Restoration
+from moframe_search.expected_gain import ExpectedGain
 from moframe_search.leaderboard import Leaderboard
+from moframe_search.noise import NoiseWatch
 from moframe_search.schedule import Schedule
 
 # The last share of a budget, which goes to the chosen points, by the number of objectives.
@@ -32,7 +35,8 @@ class Exploration:
         # A solve evaluates one design after another, which would leave workers idle.
         serial = plan.batch == 1 and not plan.asynchronous
         solves = plan.solver is not None and (serial or problem.n_eq_constr > 0)
-        self._schedule = Schedule(self.board, solves=solves and given is None)
+        self._schedule = Schedule(self.board, solves=solves and given is None and not problem.noisy)
+        self._given, self._watch = given, NoiseWatch(run, horizon)
         self._restoration = Restoration(self.board) if problem.n_eq_constr else None
         self._next_look = 0.0
         self._settled = False
@@ -46,17 +50,25 @@ class Exploration:
         run, board = self.run, self.board
         self._settled, self._halfway = False, None
         board.open_up()
+        last = run.spent + budget
         with np.errstate(all="ignore"), mf.single_threaded(), run.allowance(budget):
             run.evaluate_each(self._batches(budget, open_ended))
+            while run.spent < last and len(witness := self._watch.witness(inf)):
+                run.evaluate_each([mf.Afresh(witness)])
+            if run.spent < last and run.noisy:
+                self._settled = True
+                run.evaluate_each(ExpectedGain(run, self._given).batches(last))
         if self._settled or self._halfway is None or len(self._halfway) == 0:
             return self._settled or board.unbounded
         return board.volume(board.chosen()) - board.volume(self._halfway) < SETTLED
 
-    def _batches(self, budget: int, open_ended: bool) -> Iterator[mf.Array]:
+    def _batches(self, budget: int, open_ended: bool) -> Iterator[mf.Array | mf.Afresh]:
         run, board = self.run, self.board
         last, lone_since = run.spent + budget, run.spent
         closing_from = last - budget * CLOSING[min(run.problem.n_obj, 5)]
         while run.spent < last and not (board.unbounded or self._settled):
+            if self._watch.hands_over(board.ledger.count):
+                return
             if open_ended and self._halfway is None and last - run.spent < budget / 2:
                 self._halfway = board.chosen()
             if run.spent > closing_from and not board.closing:
@@ -70,9 +82,13 @@ class Exploration:
             elif open_ended and run.spent > lone_since + LONE * budget:
                 self._settled = True
 
-    def _step(self, most: int) -> Generator[mf.Array, None, bool]:
+    def _step(self, most: int) -> Generator[mf.Array | mf.Afresh, None, bool]:
         """It yields what is to be evaluated, and returns False if there is no design left."""
         run, spent = self.run, self.run.spent
+        if len(witness := self._watch.witness(self.board.ledger.count)):
+            others = self._schedule.propose(run.plan.batch, min(run.plan.batch, most) - 1)
+            yield mf.Afresh(np.vstack([witness, others]))
+            return True
         X = self._schedule.propose(run.plan.batch, most)
         proposed = run.spent
         # The first sample only teaches the models, for which any place will do.

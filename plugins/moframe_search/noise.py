@@ -1,5 +1,7 @@
 """Whether a problem is noisy, by one repeated call, and from when the estimates lead its search."""
 
+from math import inf
+
 import numpy as np
 
 import moframe as mf
@@ -13,25 +15,28 @@ USUAL_SHARES = 0.7, 0.25  # of a budget, which they have under less noise and un
 
 
 class NoiseWatch:
-    def __init__(self, run: mf.Run, horizon: int) -> None:
+    def __init__(self, run: mf.Run, horizon: int, enumerates: bool = True) -> None:
+        """`horizon` is the budget to plan for."""
         self._run, self._horizon = run, horizon
-        self._open = run.may_be_noisy and horizon >= FEWEST
-        self._due = min(SAMPLE, horizon // 2)
+        self._open = run.plan.bears_noise and not run.problem.noisy and horizon >= FEWEST
+        # A repeat must not cost an enumeration its last design.
+        is_listed = enumerates and run.problem.count_designs() <= horizon
+        self._due = inf if is_listed else min(SAMPLE, horizon // 2)
         self._asked = 0
         self._awaited: float | None = None
         """The count of repeats, while the last is under way."""
         self._handover: float | None = None
         self._next_look = 0.0
 
-    def witness(self, last_chance: bool = False) -> mf.Array:
-        """A row for the design that is to be repeated now, if there is one."""
+    def witness(self, count: float) -> mf.Array:
+        """A row for the design that is to be repeated after so many evaluations, if any."""
         run = self._run
         none = np.empty((0, run.problem.n_var))
-        if not self._open or (run.spent < self._due and not last_chance):
+        if not self._open or count < self._due:
             return none
         told = run.replicates()
         if self._awaited == (repeats := (told.calls - 1).sum()):
-            self._due = run.spent + 1 + run.spent // 20
+            self._due = 1.05 * count
             return none
         is_settled = told.show_noise or (told.repeats.all() and not told.scatter.any())
         if is_settled or self._asked >= MOST_REPEATS:
@@ -41,7 +46,7 @@ class NoiseWatch:
         eligible = np.isfinite(told.means).all(axis=1) & run.problem.are_designs(told.X)
         rows = np.flatnonzero(eligible & ~run.are_known(told.X))[:SAMPLE]
         if len(rows) == 0:
-            self._due = run.spent + 1 + run.spent // 4
+            self._due = 1.25 * count
             return none
         if not (self._asked or self._is_suspect(told)):
             self._open = False
@@ -49,17 +54,16 @@ class NoiseWatch:
         self._asked, self._awaited = self._asked + 1, repeats
         return told.X[rows[-1:]]
 
-    @property
-    def hands_over(self) -> bool:
+    def hands_over(self, count: int) -> bool:
         """Whether the usual moves have had their share."""
         run = self._run
-        if self._handover is None and not self._open and run.spent >= self._next_look:
-            self._next_look = 2 * run.spent + 1
+        if self._handover is None and count >= self._next_look:
+            self._next_look = 2 * count + 1
             if run.noisy:
                 told = run.replicates()
                 is_loud = not told.scatter.any() or (told.scatter > LOUD * told.spreads).any()
                 self._handover = USUAL_SHARES[int(is_loud)] * self._horizon
-        return self._handover is not None and run.spent >= self._handover
+        return self._handover is not None and count >= self._handover
 
     def _is_suspect(self, told: mf.Replicates) -> bool:
         """A model cannot predict noise, so its errors on designs that it has not seen bound that."""

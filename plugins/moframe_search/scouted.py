@@ -35,8 +35,13 @@ class Scouted(mf.Strategy):
         if plan.parameters is not None:
             # A small budget has no room for many solves, and the models make more of it.
             budget = max(budget, int(min(whole - cost_of_solves(plan), 500)))
-        Exploration(run, budget).spend(budget)
+        (exploration := Exploration(run, budget)).spend(budget)
         placed = plan.parameters is None
+        if run.noisy:  # a solve would follow single calls
+            if placed:
+                run.warn("The function is noisy, so a search has placed the points, and no solves.")
+            exploration.spend(int(whole) - run.spent)
+            return
         many = placed and plan.problem.n_obj > 2 and plan.placement == "adaptive"
         if many and not plan.linear and len(archive.F):
             yield from _through_archive(run)

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 import moframe as mf
+from moframe_search.expected_gain import ExpectedGain
 from moframe_search.exploration import Exploration
 from moframe_search.leaderboard import Leaderboard
+from moframe_search.noise import NoiseWatch
 from moframe_search.repertoire import COSTLY
 from moframe_search.schedule import Schedule
 
 SOLVE = 12  # the usual steps of a solve, each about as many evaluations as there are variables
+LABORATORY = 100  # the evaluations that ask and tell presumes, where noise needs a budget
 ROUNDS = 5  # of the usual budget, at most, while the front keeps moving
 
 
@@ -19,7 +22,7 @@ ROUNDS = 5  # of the usual budget, at most, while the front keeps moving
 class BlackBoxSearch(mf.Strategy):
     """Local models, and then global moves and local solves, for any black box."""
 
-    takes = ("all", "parameters", "asynchronous")
+    takes = ("all", "parameters", "asynchronous", "noise")
     needs_solver = False
 
     def refusal(self, plan: mf.Plan) -> str | None:
@@ -58,12 +61,20 @@ class BlackBoxSearch(mf.Strategy):
                 "give a larger max_evaluations."
             )
 
-    def proposer(self, run: mf.Run) -> Callable[[int], mf.Array]:
+    def proposer(self, run: mf.Run) -> Callable[[int], mf.Array | mf.Afresh]:
         schedule = Schedule(Leaderboard(run, COSTLY), solves=False, enumerates=False)
+        watch, under_noise = NoiseWatch(run, LABORATORY, enumerates=False), ExpectedGain(run)
 
-        def propose(count: int) -> mf.Array:
+        def propose(count: int) -> mf.Array | mf.Afresh:
             with np.errstate(all="ignore"), mf.single_threaded():
-                return schedule.propose(count, count)
+                schedule.ledger.read()
+                if len(witness := watch.witness(told := schedule.ledger.count)):
+                    return mf.Afresh(witness)
+                if not watch.hands_over(told) and (
+                    len(X := schedule.propose(count, count)) or not (told and run.noisy)
+                ):
+                    return X
+                return mf.Afresh(under_noise.propose(count))
 
         return propose
 
