@@ -443,7 +443,7 @@
 
   function drawHeadings() {
     const limits = found(outputs).toSorted((a, b) => b.active.size - a.active.size).slice(0, MOST_COLUMNS);
-    const shown = [...found(variables).slice(0, 2 * MOST_COLUMNS), ...outputs.filter((column) => limits.includes(column))];
+    const shown = [...found(variables).slice(0, 2 * MOST_COLUMNS), ...outputs.filter((column) => limits.includes(column)), ...found(errors)];
     tabled = [numbering, ...objectives, ...shown];
     $("table").tHead.replaceChildren(element("tr", tabled.map((column) =>
       element("th", element("button", wrappable(column.name), { onclick: () => sortBy(column) })))));

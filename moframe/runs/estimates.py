@@ -122,7 +122,7 @@ class Estimates:
 
 
 class _Value:
-    """One column. A penalty or a pole would flatten all the rest, so the model has its logarithm."""
+    """One column. A penalty or a pole would flatten the rest, so the model has its logarithm."""
 
     def __init__(self, sample: Sample, exact: bool, earlier: "_Value | None") -> None:
         measured = np.isfinite(sample.means)

@@ -346,9 +346,9 @@ def _require_streamable(plan: Plan, request: Request) -> None:
 
 def _require_estimable(plan: Plan, request: Request) -> None:
     obstacles = {
-        "an equality on an output; give a floor and a ceiling that differ": plan.problem.n_eq_constr,
+        "an equality on an output; give two limits that differ": plan.problem.n_eq_constr,
         "a convex problem, which is solved; leave out convex=True": plan.problem.convex,
-        "a solver of subproblems, which takes each value for exact; name none, or one like 'nsga2'": (
+        "a solver of subproblems, which trusts each call; name none, or one like 'nsga2'": (
             not plan.bears_noise or (request.solver != "auto" and plan.solver is not None)
         ),
         "tol, or another scalarization or placement; give its weights or bounds, or none": (

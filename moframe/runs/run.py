@@ -88,7 +88,7 @@ class Run:
 
     @property
     def noisy(self) -> bool:
-        """Whether the front will be of estimates, by the problem's word or by the repeats so far."""
+        """Whether the front will be of estimates, by the problem's word or by the repeats."""
         self.heed_noise()
         return isinstance(self.regime, Noisy)
 

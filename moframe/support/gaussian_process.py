@@ -1,8 +1,8 @@
-"""Regression by a Gaussian process (Rasmussen and Williams, 2006), on means of repeated measurements.
+"""Regression by a Gaussian process (Rasmussen and Williams, 2006), on means of measurements.
 
-The function is a sum of three parts: a polynomial of each input alone, which few points suffice to
-learn; Matérn's kernel of order 5/2, with a length for each input; and a part that is each point's
-own. Only repeats tell that last one from the noise, so their scatter is in the likelihood.
+The function is a sum of four parts: a polynomial of each input alone, which few points suffice to
+learn; the products of two inputs; Matérn's kernel of order 5/2, with a length for each input; and a
+part that is each point's own. Only repeats tell that from the noise, so their scatter counts too.
 
 Many points are summed up at a few inducing ones (Snelson and Ghahramani, 2006), which keeps the
 cost linear in their number. While all points are inducing, that is exact.
@@ -18,7 +18,7 @@ from moframe.support.inputs import Array
 MOST_INDUCING = 140
 DEGREES = 0.5, 0.3, 0.03, 0.01
 """The usual variances of the polynomials' terms, by degree, where the values have 1."""
-JOINT, OWN, NOISE = 0.2, 1e-3, 0.02  # likewise
+PAIRS, JOINT, OWN, NOISE = 0.03, 0.1, 1e-3, 0.02  # likewise
 WIDTH = 1.5  # of the priors around those, in logarithms
 JITTER = 1e-8
 
@@ -43,7 +43,7 @@ class Kernel(NamedTuple):
     scale: float
     logs: Array
     """Of each input's inverse squared length, each input's weight in the polynomials, the variances
-    of their degrees, and those of the joint part, the own part and the noise."""
+    of their degrees, and those of the pairs, the joint part, the own part and the noise."""
 
     @classmethod
     def fitted(cls, sample: Sample, exact: bool = False) -> "Kernel":
@@ -55,7 +55,7 @@ class Kernel(NamedTuple):
         sample = sample._replace(
             means=(sample.means - centre) / scale, squares=sample.squares / scale**2
         )
-        prior = np.log([*[4 / n] * n, *[1 / n] * n, *DEGREES, JOINT, OWN, NOISE])
+        prior = np.log([*[4 / n] * n, *[1 / n] * n, *DEGREES, PAIRS, JOINT, OWN, NOISE])
         if exact:
             prior[-1], sample = np.log(JITTER), sample._replace(counts=np.ones(len(sample.U)))
         found = minimize(
@@ -66,13 +66,14 @@ class Kernel(NamedTuple):
 
     def between(self, U: Array, V: Array) -> Array:
         """Covariances, without the points' own parts."""
-        weights, terms, (joint, _, _) = _parameters(self.logs)
+        weights, terms, (pairs, joint, _, _) = _parameters(self.logs)
         separate = _polynomials(U) @ (_polynomials(V) * terms.ravel()).T
-        return np.asarray(1 + separate + joint * _matern(U, V, weights)[0])
+        return np.asarray(1 + separate + pairs * _pairs(U, V) + joint * _matern(U, V, weights)[0])
 
     def variances(self, U: Array) -> Array:
-        _, terms, (joint, own, _) = _parameters(self.logs)
-        return np.asarray(1 + _polynomials(U) ** 2 @ terms.ravel() + joint + own)
+        _, terms, (pairs, joint, own, _) = _parameters(self.logs)
+        products = pairs * np.vecdot(_centred(U), _centred(U)) ** 2
+        return np.asarray(1 + _polynomials(U) ** 2 @ terms.ravel() + products + joint + own)
 
 
 class GaussianProcess:
@@ -123,14 +124,23 @@ def _inducing(sample: Sample) -> NDArray[np.intp]:
 
 def _parameters(logs: Array) -> tuple[Array, Array, Array]:
     """The inputs' weights in a distance, the terms' variances by input and degree, and the rest."""
-    values, n = np.exp(logs), (len(logs) - len(DEGREES) - 3) // 2
-    return values[:n], np.outer(values[n : 2 * n], values[2 * n : -3]), values[-3:]
+    values, n = np.exp(logs), (len(logs) - len(DEGREES) - 4) // 2
+    return values[:n], np.outer(values[n : 2 * n], values[2 * n : -4]), values[-4:]
 
 
 def _polynomials(U: Array) -> Array:
     """Legendre's, each with a mean square of 1."""
     terms = np.polynomial.legendre.legvander(np.clip(2 * U - 1, -1.5, 1.5), len(DEGREES))[..., 1:]
     return np.reshape(terms * np.sqrt(2 * np.arange(len(DEGREES)) + 3), (len(U), -1))
+
+
+def _centred(U: Array) -> Array:
+    """With a mean squared length of 1."""
+    return np.asarray(np.clip(2 * U - 1, -1.5, 1.5) * np.sqrt(3 / U.shape[1]))
+
+
+def _pairs(U: Array, V: Array) -> Array:
+    return np.asarray((_centred(U) @ _centred(V).T) ** 2)
 
 
 def _matern(U: Array, V: Array, weights: Array) -> tuple[Array, Array]:
@@ -150,9 +160,11 @@ def _inverse_root(K: Array) -> Array:
 
 def _surprise(logs: Array, sample: Sample, P: Array, prior: Array) -> tuple[float, Array]:
     """The negative log posterior, and its gradient (Rasmussen and Williams, equation 5.9)."""
-    (U, y, counts, squares), (weights, terms, (joint, own, noise)) = sample, _parameters(logs)
+    U, y, counts, squares = sample
+    weights, terms, (pairs, joint, own, noise) = _parameters(logs)
+    products = pairs * _pairs(U, U)
     correlations, slopes = _matern(U, U, weights)
-    K = 1 + (P * terms.ravel()) @ P.T + joint * correlations
+    K = 1 + (P * terms.ravel()) @ P.T + products + joint * correlations
     root = _inverse_root(K + np.diag(own + noise / counts + JITTER * K.diagonal()))
     inverse = root.T @ root
     alpha, repeats, scatter = inverse @ y, (counts - 1).sum(), squares.sum() / noise
@@ -163,7 +175,7 @@ def _surprise(logs: Array, sample: Sample, P: Array, prior: Array) -> tuple[floa
     by_length = 2 * weights * (M.sum(axis=1) @ (U * U) - (U * (M @ U)).sum(axis=0))
     by_term = terms * (P * (W @ P)).sum(axis=0).reshape(terms.shape)
     by_noise = noise * (W.diagonal() / counts).sum() + (repeats - scatter) / 2
-    by_variance = joint * (W * correlations).sum(), own * W.trace(), by_noise
+    by_variance = (W * products).sum(), joint * (W * correlations).sum(), own * W.trace(), by_noise
     gradient = np.r_[by_length, by_term.sum(axis=1), by_term.sum(axis=0), by_variance]
     offsets = (logs - prior) / WIDTH
     return value + offsets @ offsets / 2, gradient + offsets / WIDTH

@@ -22,7 +22,7 @@ CLEAR = 1e-6  # of a range: a difference that is well beyond any tolerance of a 
 CALLS, UNLIKELY = (
     8,
     8.0,
-)  # at each design of a noisy front, and the standard errors that are a fault
+)  # at each design of a noisy front; standard errors that are a fault
 MOST_ROWS, MOST_COLUMNS = 300, 30  # beyond these, an even sample is evaluated or compared
 
 

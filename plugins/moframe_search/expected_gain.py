@@ -16,7 +16,7 @@ from moframe_search.goals import spread_directions
 from moframe_search.space import Space
 
 E = lambda k, d: float(os.environ.get(k, d))
-HOPE = E("HOPE", 1.0)  # standard errors
+HOPE = E("HOPE", 0.4)  # standard errors
 REFERENCE = E("REF", 1.2)  # ranges from the ideal point
 DIRECTIONS = 150
 CANDIDATES, ROUNDS = 150, 3  # each later round varies the best so far

@@ -11,7 +11,10 @@ FEWEST = 10  # of a budget that can spare one
 SUSPECT = 5e-3  # of a value's spread: a model that errs by less leaves no room for noise
 MOST_REPEATS = 3  # where they differ, but by so little that it may be luck
 LOUD = 0.03  # of a value's spread: from such noise on, the usual moves learn next to nothing
-USUAL_SHARES = 0.7, 0.25  # of a budget, which they have under less noise and under more
+USUAL_SHARES = (
+    0.7,
+    float(__import__("os").environ.get("SH", 0.4)),
+)  # of a budget, which they have under less noise and under more
 
 
 class NoiseWatch:
@@ -66,7 +69,7 @@ class NoiseWatch:
         return self._handover is not None and count >= self._handover
 
     def _is_suspect(self, told: mf.Replicates) -> bool:
-        """A model cannot predict noise, so its errors on designs that it has not seen bound that."""
+        """A model cannot predict noise, so that is within its errors on unseen designs."""
         first = mf.Replicates(told.X[: 2 * SAMPLE], told.means[: 2 * SAMPLE])
         estimates = mf.Estimates(self._run.problem, first)
         return any(
