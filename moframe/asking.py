@@ -1,7 +1,7 @@
 """`Search`: ask and tell, for evaluations that happen elsewhere, as in a laboratory."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
@@ -27,6 +27,7 @@ from moframe.registry.catalogue import read_table
 from moframe.registry.lookup import as_problem
 from moframe.runs.plan import Request, make_plan
 from moframe.runs.record import Record
+from moframe.runs.replicates import Afresh
 from moframe.runs.run import Run
 from moframe.strategies.base import Strategy, strategy_of
 from moframe.support.inputs import Array, require_count
@@ -86,7 +87,7 @@ class Search:
             raise
 
     def ask(self, n: int = 1) -> Any:
-        """Designs that are neither told nor asked for yet. Fewer only if there are no more."""
+        """New designs, or told ones that noise makes worth a repeat. Fewer if none are left."""
         require_count(n, "n")
         self._require_open()
         seen, designs = self._pending.seen, dict[bytes, Array]()
@@ -95,8 +96,12 @@ class Search:
             lacking = n - len(designs)
             offered, self._waiting = self._waiting[:lacking], self._waiting[lacking:]
             proposed = not offered
-            offered = offered or list(np.array(self._propose(lacking), dtype=float))
-            for x in (x for x in offered if key_of(x) not in seen):
+            proposal = offered or self._propose(lacking)
+            barred: Container[bytes] = seen
+            if isinstance(proposal, Afresh):
+                proposal, barred = proposal.X, self._pending.designs
+            offered = list(np.array(proposal, dtype=float))
+            for x in (x for x in offered if key_of(x) not in barred):
                 if proposed and doubts and self._pending.much_like(x):
                     doubts -= 1
                 else:

@@ -6,7 +6,15 @@ from math import isfinite
 from os import PathLike
 
 from moframe.errors import InputError
-from moframe.evaluation.journal import Journal, Kind, Line, Lines, of_another_problem
+from moframe.evaluation.journal import (
+    REPEAT,
+    Journal,
+    Kind,
+    Line,
+    Lines,
+    by_design,
+    of_another_problem,
+)
 from moframe.evaluation.outcomes import PATIENCE, Evaluation, key_of
 from moframe.evaluation.recheck import Calls, Refuted, Unchecked, recheck
 from moframe.problems.base import Problem
@@ -40,16 +48,20 @@ class EvaluationJournal(Journal[Line]):
         self, known: Sequence[Line], witnesses: Sequence[Evaluation] = ()
     ) -> tuple[Evaluation, ...]:
         """Store the new or corrected ones, and what has confirmed them. Returns all it keeps."""
-        kept = {key_of(evaluation.x): evaluation for evaluation in self.of(Kind.KNOWN)}
-        stored = {key_of(evaluation.x): evaluation for evaluation in self.of(Kind.PAID)} | kept
-        if new := [
-            line
-            for line in known
-            if not _repeats(line.evaluation, stored.get(key_of(line.evaluation.x)))
-        ]:
-            self.append(new)
+        kept = by_design(line for line in self.stored if line.kind is Kind.KNOWN)
+        paid: dict[bytes, list[Line]] = {}
+        for line in (line for line in self.stored if line.kind is Kind.PAID):
+            paid.setdefault(key_of(line.evaluation.x), []).append(line)
+        new = {
+            key: lines
+            for key, lines in by_design(known).items()
+            if not _are_among(lines, kept.get(key) or paid.get(key, []))
+            or len(lines) < len(kept.get(key, []))
+        }
+        if new:
+            self.append([line for lines in new.values() for line in lines])
             self.add(Kind.CHECKED, witnesses[:1])
-        return tuple((kept | {key_of(line.evaluation.x): line.evaluation for line in new}).values())
+        return tuple(line.evaluation for lines in (kept | new).values() for line in lines)
 
     def drop_outage(self) -> None:
         """Failures alone, or many at the end, were a bug that may have been mended."""
@@ -80,9 +92,15 @@ class EvaluationJournal(Journal[Line]):
         )
 
 
-def _repeats(evaluation: Evaluation, stored: Evaluation | None) -> bool:
+def _are_among(lines: Sequence[Line], stored: Sequence[Line]) -> bool:
+    return len(lines) <= len(stored) and all(
+        any(_is_copy(line.evaluation, other.evaluation) for other in stored) for line in lines
+    )
+
+
+def _is_copy(evaluation: Evaluation, stored: Evaluation) -> bool:
     """They are compared as they are written, where NaN equals itself."""
-    return stored is not None and all(
-        plain(value) == plain(stored.outcome.outputs.get(name))
+    return all(
+        name == REPEAT or plain(value) == plain(stored.outcome.outputs.get(name))
         for name, value in evaluation.outcome.outputs.items()
     )

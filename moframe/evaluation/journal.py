@@ -7,7 +7,7 @@ the file at a time, and only appends to it.
 import json
 import time
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from enum import StrEnum
 from math import inf
@@ -23,6 +23,7 @@ from moframe.evaluation.outcomes import (
     Outcome,
     describe,
     is_undefined_value,
+    key_of,
 )
 from moframe.evaluation.stamps import Stamp
 from moframe.problems.base import Problem
@@ -40,6 +41,8 @@ from moframe.support.labels import distinct, plain
 FORMAT, VERSION = "moframe-journal", 2
 OPENING = f'{{"format": "{FORMAT}"'.encode()
 OWN_KEYS = ("format", "version", "problem", "status", "failure", "evaluation_seconds")
+REPEAT = "known_repeat"
+"""Marks a known line that repeats its design. One without it corrects those before it."""
 
 # A write outlives its process at once, but a power cut only after a sync, which takes milliseconds.
 WORTH_A_SYNC = 0.01  # seconds of an evaluation
@@ -77,6 +80,15 @@ class Line(NamedTuple):
     kind: Kind
     stamp: str
     """Of the code and data that it was written under. Empty if that is not known."""
+
+
+def by_design(known: Iterable[Line]) -> dict[bytes, list[Line]]:
+    """The lines of each design that have not been corrected."""
+    groups: dict[bytes, list[Line]] = {}
+    for line in known:
+        key, outputs = key_of(line.evaluation.x), line.evaluation.outcome.outputs
+        groups[key] = [*(groups.get(key, []) if REPEAT in outputs else []), line]
+    return groups
 
 
 class Lines:

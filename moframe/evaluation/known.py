@@ -16,7 +16,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from moframe.errors import InputError
-from moframe.evaluation.journal import FORMAT, OWN_KEYS, Kind, Line, Lines, columns, stamp_in
+from moframe.evaluation.journal import (
+    FORMAT,
+    OWN_KEYS,
+    REPEAT,
+    Kind,
+    Line,
+    Lines,
+    by_design,
+    columns,
+    stamp_in,
+)
 from moframe.evaluation.old_front import front_of
 from moframe.evaluation.outcomes import Evaluation, Outcome, key_of
 from moframe.evaluation.recheck import Calls, Refuted, Unchecked, recheck
@@ -50,13 +60,14 @@ class Source:
         self.problem, self.title, self._designs = problem, title, Designs(problem)
         self._variables, self._outputs = columns(problem, before)
         self._defaults = _defaults(problem)
-        self._taken = {*OWN_KEYS, *self._variables, *self._outputs.values(), *self._outputs}
+        self._taken = {*OWN_KEYS, REPEAT, *self._variables, *self._outputs.values(), *self._outputs}
         self.lines: list[Line] = []
         """Those that hold, as a new journal is to keep them."""
         self.unfinished: list[Evaluation] = []
         """With those outputs that they have, if only to rank them by."""
         self.remarks: list[str] = []
         self._left_out: list[str] = []
+        self._held: set[bytes] = set()
         self._gone: dict[str, None] = {}
         """Columns that differ from what the function now has in their place."""
 
@@ -85,6 +96,10 @@ class Source:
         if isinstance(self.problem, Simulation):
             further = (name for name in row if name not in self._taken and not is_blank(row[name]))
             whole |= {name: plain(row[name]) for name in further}
+        corrects = row.get("status") == Kind.KNOWN and REPEAT not in row
+        if key_of(x) in self._held and not corrects:
+            whole[REPEAT] = True
+        self._held.add(key_of(x))
         self.lines.append(Line(Evaluation(x, Outcome(whole)), Kind.KNOWN, stamp))
 
     def _remark(self, cells: Row, suspect: Sequence[str]) -> None:
@@ -258,16 +273,22 @@ def source_of(table: Table, problem: Problem) -> Source:
 
 
 def lines_of(sources: Sequence[Source]) -> list[Line]:
-    """Where several have a design, the last one counts."""
-    return list({key_of(line.evaluation.x): line for s in sources for line in s.lines}.values())
+    """Where several have a design, the last one counts, with its repeats unless all are copies."""
+    lines: list[Line] = []
+    for first, *others in by_design(line for s in sources for line in s.lines).values():
+        copy = plain({**first.evaluation.outcome.outputs, REPEAT: True})
+        are_copies = all(plain(line.evaluation.outcome.outputs) == copy for line in others)
+        lines += [first] if are_copies else [first, *others]
+    return lines
 
 
 def gathered(sources: Sequence[Source]) -> Known:
-    evaluated = {key_of(line.evaluation.x): line.evaluation for line in lines_of(sources)}
+    evaluated = tuple(line.evaluation for line in lines_of(sources))
+    done = {key_of(x) for x, _ in evaluated}
     waiting = {key_of(x): x for source in sources for x in source.waiting()}
     return Known(
-        tuple(evaluated.values()),
-        tuple(x for key, x in waiting.items() if key not in evaluated),
+        evaluated,
+        tuple(x for key, x in waiting.items() if key not in done),
         tuple(remark for source in sources for remark in source.remarks),
         presumed=any(isinstance(s, EarlierJournal) and s.presumed for s in sources),
     )

@@ -6,7 +6,7 @@ A failure loses one design, unless the function has never worked.
 import time
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from threading import Lock
@@ -75,13 +75,6 @@ def attempt(call: Call, problem: Problem) -> Outcome:
 def key_of(x: Array) -> bytes:
     """The sum makes −0 and 0 one design."""
     return (x + 0.0).tobytes()
-
-
-def by_design(evaluations: Iterable[Evaluation]) -> dict[bytes, list[Evaluation]]:
-    groups: dict[bytes, list[Evaluation]] = {}
-    for evaluation in evaluations:
-        groups.setdefault(key_of(evaluation.x), []).append(evaluation)
-    return groups
 
 
 class FailedEvaluation(MoframeError):

@@ -67,7 +67,7 @@ def on_front(run: Run, front: Front) -> None:
 def why_nothing(run: Run) -> tuple[str, Population | None]:
     """With the design that came nearest to the limits, if they are the reason."""
     if miss := _nearest_miss(run):
-        surely = f" by {MARGIN:g} standard errors" if run.noisy else ""
+        surely = f" with {MARGIN:g} standard errors added" if run.noisy else ""
         return f"none of {run.spent:,} evaluations was feasible{surely}; {miss[0]}", miss[1]
     if name := _undefined(run):
         return f"{name} was unset, NaN or infinite in all {run.spent:,} evaluations", None
