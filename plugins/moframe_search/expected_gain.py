@@ -16,8 +16,12 @@ from moframe_search.goals import spread_directions
 from moframe_search.space import Space
 
 E = lambda k, d: float(os.environ.get(k, d))
-HOPE = E("HOPE", 0.4)  # standard errors
-REFERENCE = E("REF", 1.2)  # ranges from the ideal point
+HOPE = 0.4  # standard errors
+REFERENCE = 1.3  # ranges from the ideal point
+CAUTION, SHARPNESS = 0.75, 1.5
+"""The share of a limit's margin that a design needs now, and the factor by which its error is
+expected to shrink."""
+DREAD = 3  # the power of the chance that a call works, as a failure also teaches nothing
 DIRECTIONS = 150
 CANDIDATES, ROUNDS = 150, 3  # each later round varies the best so far
 TURNS = 30  # in each growth of the evaluations by the factor e; each turn updates the estimates
@@ -56,16 +60,15 @@ class ExpectedGain:
             """For each design and goal its hopeful worth, and the log of its chance to count."""
             errors = errors + 1e-300
             room = np.minimum(caps - values[:, None], values[:, None] - floors) / errors[:, None]
-            room[..., 0 if self._given else k :] -= E("MARG", 0.75) * estimates.margin
-            chances = log_ndtr(np.clip(E("SHARP", 1.5) * room, -1e6, 1e6)).sum(axis=2)
-            chances += E("FAIL", 3) * np.log(estimates.chance_to_work(X) + 1e-9)[:, None]
+            room[..., 0 if self._given else k :] -= CAUTION * estimates.margin
+            chances = log_ndtr(np.clip(SHARPNESS * room, -1e6, 1e6)).sum(axis=2)
+            chances += DREAD * np.log(estimates.chance_to_work(X) + 1e-9)[:, None]
             return self._worth(values[:, :k] - HOPE * errors[:, :k]), chances
 
-        counted = (estimates.values + estimates.margin * estimates.errors * bool(self._given))[
-            self._leaders
-        ]
-        meets = (counted[:, None, :k] <= caps[:, :k]).all(axis=2)
-        reached = (self._worth(estimates.values[self._leaders, :k]) * meets).max(axis=0, initial=0)
+        F, errors = estimates.values[self._leaders, :k], estimates.errors[self._leaders, :k]
+        margins = estimates.margin * errors if self._given else 0
+        meets = ((F + margins)[:, None] <= caps[:, :k]).all(axis=2)
+        reached = (self._worth(F) * meets).max(axis=0, initial=0)
         if self._under_way:
             X = np.array([x for x, _ in self._under_way.values()])
             worth, chances = prospects(X, *estimates.predict(X))

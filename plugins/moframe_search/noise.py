@@ -11,10 +11,7 @@ FEWEST = 10  # of a budget that can spare one
 SUSPECT = 5e-3  # of a value's spread: a model that errs by less leaves no room for noise
 MOST_REPEATS = 3  # where they differ, but by so little that it may be luck
 LOUD = 0.03  # of a value's spread: from such noise on, the usual moves learn next to nothing
-USUAL_SHARES = (
-    0.7,
-    float(__import__("os").environ.get("SH", 0.4)),
-)  # of a budget, which they have under less noise and under more
+USUAL_SHARES = 0.7, 0.4  # of a budget, which they have under less noise and under more
 
 
 class NoiseWatch:

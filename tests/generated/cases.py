@@ -399,6 +399,22 @@ def ask_and_tell(case, rng):
     return True
 
 
+def noise(case, rng):
+    """On every output. The user says so, unless a search has the budget to find out."""
+    if "searched" not in case.tags or case.model.n_equalities:
+        return False
+    if case.options.keys() & {"scalarization", "placement", "tol", "strategy"}:
+        return False
+    if case.options.get("solver", "nsga2") != "nsga2":
+        return False
+    case.options["max_evaluations"] = int(rng.integers(30, 45))
+    case.model.traits["noise"] = rng
+    plain = not (case.stop or case.asks or case.earlier or case.given or "solver" in case.options)
+    if not (plain and not case.model.whole.all() and rng.random() < 0.7):
+        case.model.traits["noisy"] = True
+    return True
+
+
 TWISTS = {
     steps: 0.25,
     conditional: 0.25,
@@ -429,5 +445,6 @@ TWISTS = {
     asynchronous: 0.5,
     stop: 0.25,
     ask_and_tell: 0.25,
+    noise: 0.15,
 }
 """Each with the share of the cases that it is tried on, in this order."""

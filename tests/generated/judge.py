@@ -14,7 +14,7 @@ import moframe as mf
 from moframe.testing import check_front
 
 from .models import Table
-from .posing import is_allowed
+from .posing import NOISE, is_allowed
 from .trials import carry_out
 
 PROVED = 2e-7  # by which a witness must beat a proof; a solver's duals are good to 1e-7
@@ -34,7 +34,8 @@ def faults_of(case):
         return None, [f"crash: {error!r} in {place.name}"]
     with np.errstate(all="ignore"):
         seen = Evidence(trial)
-        return trial, [fault for judgement in JUDGEMENTS for fault in judgement(seen)]
+        judgements = UNDER_NOISE if "noise" in case.twists else JUDGEMENTS
+        return trial, [fault for judgement in judgements for fault in judgement(seen)]
 
 
 class Evidence:
@@ -354,6 +355,27 @@ def deserved(seen, text):
     return False
 
 
+def estimates(seen):
+    """A few calls leave the errors themselves in doubt, so only gross faults count."""
+    front, k = seen.front, seen.model.n_obj
+    if len(front) == 0:
+        return
+    if front.standard_errors is None:
+        yield "noise: the front has no standard errors"
+        return
+    try:
+        check_front(seen.trial.problem, front, evaluate=False)
+    except AssertionError as fault:
+        yield str(fault)
+    errors = front.standard_errors / seen.units.units[:k]
+    if (np.abs(seen.units.unshown(front.F) - seen.F) > 5 * np.hypot(errors, NOISE)).any():
+        yield f"noise: {seen.units.unshown(front.F)} ± {errors} for {seen.F}"
+    for z, values in zip(seen.Z, seen.values, strict=True):
+        if values is None or (values[k:] > 4 * NOISE).any():
+            yield f"noise: {z} gives {values}"
+
+
+UNDER_NOISE = [estimates, possible_calls]
 JUDGEMENTS = [
     by_itself,
     designs,

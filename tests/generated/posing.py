@@ -98,6 +98,7 @@ def functions(model, units, on_call):
     )
 
 
+NOISE = 0.05
 ORIGIN, STEP = 0.1, 0.25  # of a whole variable that is posed in steps
 
 
@@ -142,6 +143,8 @@ def outputs(model, units, z):
     """By name, or None where the call fails."""
     if (values := model.values(z)) is None:
         return None
+    if "noise" in model.traits:
+        values = values + NOISE * model.traits["noise"].normal(size=len(values))
     named = list(zip(column_names(model), units.shown(values).tolist(), strict=True))
     inequalities = values[model.n_obj : len(values) - model.n_equalities]
     skipped = model.traits.get("skips") and (inequalities > 1e-6).any()
@@ -185,6 +188,7 @@ def simulation(model, units, on_call):
         maximize=[name for name, sign in zip(names[:k], units.signs, strict=False) if sign < 0],
         limits=limits,
         **rules,
+        noisy=model.traits.get("noisy"),
         start=None if units.start is None else design(model, units, units.start),
     )
 

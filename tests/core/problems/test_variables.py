@@ -39,7 +39,7 @@ def test_run_the_tables_and_the_journal_have_the_users_values(tmp_path):
     calls, journal = [], tmp_path / "j"
     problem = pose(logged(calls, tuned), KERNELS)
     front = mf.solve(problem, max_evaluations=60, points="all", journal=journal)
-    assert len(set(map(str, calls))) == len(calls) == 60
+    assert len(set(map(str, calls))) + 1 == len(calls) == 60  # one repeat rules out noise
     for design, line in zip(calls, journal.read_text().splitlines(), strict=True):
         assert ("gamma" in design) == (design["kernel"] != "linear")
         assert design.get("degree") in ([2, 4, 6] if design["kernel"] == "poly" else [None])
@@ -147,7 +147,7 @@ def test_no_design_breaks_a_constraint(name, way):
         front = mf.solve(problem, way, points=8, max_evaluations=24)
     assert len(front) > 0
     assert len(calls) == front.evaluations == 24
-    assert way == "nsga2" or len(set(map(str, calls))) == 24
+    assert way == "nsga2" or len(set(map(str, calls))) >= 23  # one may be a test for noise
     inequalities = np.atleast_1d(rules.get("inequalities", []))
     for design in calls:
         assert all(rule(design) <= 1e-15 for rule in inequalities)
@@ -163,7 +163,8 @@ def test_a_small_restricted_space_is_enumerated_once():
     designs = [{"x": x, "y": y} for x, y in product(range(2, 6), range(6))]
     designs += [{"x": x, "y": y, "z": z} for x, y, z in product(range(2), range(6), (1, 2, 3))]
     designs = [design for design in designs if sum(design.values()) == 5]
-    assert sorted(map(str, calls)) == sorted(map(str, designs))
+    assert sorted(map(str, calls[:-1])) == sorted(map(str, designs))
+    assert calls[-1] in designs  # a repeat, as a noisy front would not be complete
     F = {tuple(sums(**design).values()) for design in designs}
     best = {f for f in F if not any(g != f and g[0] <= f[0] and g[1] <= f[1] for g in F)}
     assert front.complete

@@ -1,0 +1,176 @@
+"""Fronts of noisy functions, against the true values that the noise hides."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy.optimize import approx_fprime
+
+import moframe as mf
+from moframe.support import gaussian_process as gp
+from moframe.testing import check_front
+
+NOISE = 0.05
+
+
+def truth(X):
+    return np.stack([(X**2).mean(axis=-1), ((X - 1) ** 2).mean(axis=-1), X[..., 0] - 0.6], axis=-1)
+
+
+def bowls(seed=0, deviations=NOISE, calls=None, limited=False, **options):
+    rng = np.random.default_rng(seed)
+
+    def run(**design):
+        x = np.array([*design.values()])
+        if calls is not None:
+            calls.append(tuple(x))
+        return dict(zip("abg", truth(x) + deviations * rng.normal(size=3), strict=True))
+
+    variables = {name: mf.Real(0, 1) for name in "xyz"}
+    limits = {"g": (None, 0)} if limited else None
+    return mf.Simulation(run, variables, minimize=["a", "b"], limits=limits, **options)
+
+
+def lab(**options):
+    variables = {"t": mf.Real(100, 200)}
+    return mf.Simulation(None, variables, minimize=["cost"], maximize=["strength"], **options)
+
+
+def test_noise_is_found_and_the_estimates_are_honest():
+    fronts = [mf.solve(bowls(seed), max_evaluations=80, seed=seed) for seed in range(4)]
+    true = [truth(front.X)[:, :2] for front in fronts]
+    shares = np.array([mf.hypervolume(F, [1, 1]) for F in true]) / (5 / 6)
+    reported = np.array([front.hypervolume([1, 1]) for front in fronts]) / (5 / 6)
+    assert np.median(shares) > 0.94 and np.median(np.abs(reported - shares)) < 0.03
+    errors = np.vstack([front.standard_errors for front in fronts])
+    misses = np.abs(np.vstack([front.F for front in fronts]) - np.vstack(true))
+    assert (misses < 2 * errors).mean() > 0.8 and np.median(errors) < NOISE / 2
+
+
+@pytest.mark.parametrize(("noisy", "lost"), [(None, 1), (False, 0)])
+def test_an_exact_function_loses_one_call_at_most(noisy, lost):
+    front = mf.solve(bowls(0, 0, calls := [], noisy=noisy), max_evaluations=60)
+    assert len(calls) == 60 and len(set(calls)) >= 60 - lost
+    assert front.standard_errors is None and front.confidence is None
+
+
+def test_limits_hold_and_an_exact_output_stays_exact():
+    front = mf.solve(bowls(1, np.array([0, NOISE, NOISE]), limited=True), max_evaluations=80)
+    true = truth(front.X)
+    assert (front.F[:, 0] == true[:, 0]).all() and not front.standard_errors[:, 0].any()
+    assert front.confidence == 0.95 and (true[:, 2] > 0).mean() < 0.15 and true[:, 2].max() > -0.1
+
+
+def test_a_region_and_a_given_bound():
+    front = mf.solve(bowls(), max_evaluations=70, within={"a": (0.1, 0.4)})
+    assert len(front) > 4 and truth(front.X)[:, 0] == pytest.approx(0.25, abs=0.22)
+    for budget in (70, 300):  # the second would afford solves
+        bound = mf.EpsilonConstraint({"b": 0.25})
+        (point,) = mf.solve(bowls(), scalarization=bound, max_evaluations=budget)
+        assert truth(point.x)[1] < 0.27 and truth(point.x)[0] < 0.36  # the least is 0.25
+
+
+@pytest.mark.parametrize(
+    "options", [{"batch": 4}, {"jobs": 2, "asynchronous": True}, {"solver": "nsga2"}]
+)
+def test_other_ways_to_spend_the_budget(options):
+    problem = bowls(noisy=True if "solver" in options else None)
+    front = mf.solve(problem, max_evaluations=60, points=20, **options)
+    assert front.evaluations <= 60 and 3 < len(front) <= 20 and (front.standard_errors > 0).all()
+
+
+def test_a_noisy_enumeration_is_not_complete():
+    rng = np.random.default_rng(0)
+    goals = [lambda x: x[0] + rng.normal(0, 0.3), lambda x: (x[0] - 3) ** 2 + rng.normal(0, 0.3)]
+    problem = mf.FunctionProblem(goals, 1, lower=0, upper=5, integers=True)
+    front = mf.solve(problem, max_evaluations=80, points="all")
+    assert front.X[:, 0].tolist() == [0, 1, 2, 3] and not front.complete
+
+
+def test_a_journal_repeats_the_run(tmp_path):
+    problem, options = bowls(noisy=True), {"max_evaluations": 40, "journal": tmp_path / "j"}
+    first, second = mf.solve(problem, **options), mf.solve(problem, **options)
+    assert np.array_equal(first.F, second.F) and second.evaluations == 40
+
+
+def test_ask_and_tell_finds_the_noise():
+    search = mf.Search(problem := bowls())
+    for _ in range(15):
+        search.tell(designs := search.ask(4), [problem.run(**design) for design in designs])
+        assert len(designs) == 4
+    check_front(problem, front := search.front())
+    assert front.standard_errors.max() < NOISE
+
+
+def test_repeats_are_averaged_from_any_source(tmp_path):
+    table = pd.DataFrame({"t": [150.0] * 3 + [140], "cost": 5, "strength": [50, 90, 52, 60]})
+    told, kept = tmp_path / "told", tmp_path / "kept"
+    with mf.Search(lab(), journal=told) as search:
+        search.tell(table)
+    sources = [{"journal": told}, {"known": told}, {"known": table, "journal": kept}]
+    sources += [{"known": table, "journal": kept}, {"journal": kept}, {"known": kept}]
+    for source in sources:
+        with mf.Search(lab(), **source) as search:
+            front = search.front()
+        assert front.F.tolist() == [[5, 64]]
+        assert front.standard_errors[0] == pytest.approx([0, table.strength[:3].sem()])
+    with mf.Search(lab(), journal=kept, known=table[:1]) as search:  # a correction
+        assert search.front().F.tolist() == [[5, 60]]
+    assert mf.Search(lab(), known=kept).front().standard_errors is None
+
+
+def test_a_limit_that_held_by_luck_is_broken():
+    search = mf.Search(lab(limits={"crack": (None, 1)}))
+    search.tell([{"t": 150}] * 3, [{"cost": 5, "strength": 60, "crack": c} for c in (3, 0.9, 4)])
+    with pytest.warns(mf.MoframeWarning, match="standard errors"):
+        assert len(search.front()) == 0
+
+
+def test_the_errors_go_wherever_the_front_goes(tmp_path):
+    front = mf.solve(problem := bowls(), max_evaluations=40)
+    front.save(tmp_path / "front.npz")
+    for other in (mf.load(tmp_path / "front.npz"), mf.merge(front, front)):
+        assert np.array_equal(other.standard_errors, front.standard_errors)
+    assert np.array_equal(front[1:].to_frame()["b standard error"], front.standard_errors[1:, 1])
+    assert "estimated" in repr(front) and b"confidence of 95%" in front.report()
+    assert "standard errors" in front.plot(Figure().add_subplot()).get_legend_handles_labels()[1][0]
+    shifted = mf.FunctionProblem(lambda x: problem.evaluate(x[None])[0] + 1, 3, n_obj=2)
+    with pytest.raises(AssertionError, match="calls average"):
+        check_front(shifted, front)
+
+
+@pytest.mark.parametrize(
+    ("posed", "asked", "words"),
+    [
+        ({"convex": True}, {}, "convex"),
+        ({"equalities": lambda x: x[0]}, {}, "equality"),
+        ({}, {"solver": "slsqp"}, "solver of subproblems"),
+        ({}, {"scalarization": "weighting"}, "scalarization"),
+    ],
+)
+def test_what_cannot_bear_noise_is_refused(posed, asked, words):
+    problem = mf.FunctionProblem([np.sum, np.prod], 2, lower=0, upper=1, noisy=True, **posed)
+    with pytest.raises(mf.InputError, match=words):
+        mf.solve(problem, **asked)
+
+
+def test_the_process_against_the_textbooks_formulas():
+    rng = np.random.default_rng(0)
+    U, counts = rng.random((25, 3)), 1.0 * rng.integers(1, 4, 25)
+    sample = gp.Sample(
+        U, np.sin(4 * U).sum(axis=1) + rng.normal(0, 0.1, 25), counts, 0.01 * (counts - 1)
+    )
+    kernel = gp.Kernel.fitted(sample)
+    K = kernel.between(U, U) + np.exp(kernel.logs[-2]) * np.eye(25)
+    gain = K @ np.linalg.inv(K + np.diag(np.exp(kernel.logs[-1]) / counts))
+    process = gp.GaussianProcess(sample, kernel)
+    assert process.means == pytest.approx(
+        kernel.centre + gain @ (sample.means - kernel.centre), abs=1e-4
+    )
+    assert process.errors == pytest.approx(kernel.scale * np.sqrt(np.diag(K - gain @ K)), rel=1e-3)
+
+    def surprise(logs):
+        return gp._surprise(logs, sample, gp._polynomials(U), 0 * logs)
+
+    slopes = approx_fprime(kernel.logs, lambda logs: surprise(logs)[0], 1e-6)
+    assert surprise(kernel.logs)[1] == pytest.approx(slopes, abs=1e-3)
