@@ -89,7 +89,7 @@ class Estimates:
     def _failures(self) -> "_Value | None":
         calls = self.replicates.calls
         rates = 1 - self.replicates.counts.min(axis=1) / calls
-        sample = Sample(self._U, rates, 1.0 * calls, calls * rates * (1 - rates))
+        sample = Sample(self._U, rates, calls.astype(float), calls * rates * (1 - rates))
         return self._modelled(-1, sample, exact=False) if rates.any() else None
 
     def _value(self, j: int) -> "_Value":
@@ -123,6 +123,9 @@ class Estimates:
 
 class _Value:
     """One column. A penalty or a pole would flatten the rest, so the model has its logarithm."""
+
+    _fence: float
+    _unit: float
 
     def __init__(self, sample: Sample, exact: bool, earlier: "_Value | None") -> None:
         measured = np.isfinite(sample.means)

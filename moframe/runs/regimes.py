@@ -447,9 +447,9 @@ class Noisy(Regime):
             designs = Population(estimates.X[rows], estimates.values[rows])
             margins = MARGIN * estimates.errors[rows, : self.problem.n_obj]
             return [self._best_among(self._exact.subproblems, designs, margins, cut_short=False)]
-        if len(rows := estimates.leaders) == 0:
+        if len(best := estimates.leaders) == 0:
             return []
-        return [self.checker.check_designs(estimates.X[rows], estimates.values[rows])]
+        return [self.checker.check_designs(estimates.X[best], estimates.values[best])]
 
     def guarantee(
         self, points: Points, selection: Selection, ranges: Array | None

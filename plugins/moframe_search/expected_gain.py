@@ -6,7 +6,6 @@ estimates, and by its chance to keep the limits. The evaluated designs are candi
 repeated while its own uncertainty is what may gain most.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,7 +14,6 @@ import moframe as mf
 from moframe_search.goals import spread_directions
 from moframe_search.space import Space
 
-E = lambda k, d: float(os.environ.get(k, d))
 HOPE = 0.4  # standard errors
 REFERENCE = 1.3  # ranges from the ideal point
 CAUTION, SHARPNESS = 0.75, 1.5
@@ -91,7 +89,7 @@ class ExpectedGain:
 
         told = estimates.replicates
         wanted = max(REPEATS[0], REPEATS[1] * told.calls.sum()) - (told.calls - 1).sum()
-        old = min(max(int(wanted), 0), (count + self._rng.integers(3)) // 3, len(rows))
+        old = min(max(int(wanted), 0), (count + int(self._rng.integers(3))) // 3, len(rows))
         chosen = _greedy(worth, chances, reached, count, first_among=(old, len(rows)))
         calls = dict(zip(rows.tolist(), told.calls[rows].tolist(), strict=True))
         for i in chosen:
@@ -147,7 +145,7 @@ class ExpectedGain:
                 / (s.W @ self._ranges).max()
                 for s in self._given
             ]
-            return np.maximum(np.transpose(gains), 0)
+            return np.asarray(np.maximum(np.transpose(gains), 0))
         room = np.clip((self._reference - F) / self._ranges, 0, 10)
         return np.asarray((room[:, None] / self._directions).min(axis=2) ** F.shape[1])
 

@@ -41,33 +41,42 @@ def test_noise_is_found_and_the_estimates_are_honest():
     true = [truth(front.X)[:, :2] for front in fronts]
     shares = np.array([mf.hypervolume(F, [1, 1]) for F in true]) / (5 / 6)
     reported = np.array([front.hypervolume([1, 1]) for front in fronts]) / (5 / 6)
-    assert np.median(shares) > 0.94 and np.median(np.abs(reported - shares)) < 0.03
+    assert np.median(shares) > 0.94
+    assert np.median(np.abs(reported - shares)) < 0.03
     errors = np.vstack([front.standard_errors for front in fronts])
     misses = np.abs(np.vstack([front.F for front in fronts]) - np.vstack(true))
-    assert (misses < 2 * errors).mean() > 0.8 and np.median(errors) < NOISE / 2
+    assert (misses < 2 * errors).mean() > 0.8
+    assert np.median(errors) < NOISE / 2
 
 
 @pytest.mark.parametrize(("noisy", "lost"), [(None, 1), (False, 0)])
 def test_an_exact_function_loses_one_call_at_most(noisy, lost):
     front = mf.solve(bowls(0, 0, calls := [], noisy=noisy), max_evaluations=60)
-    assert len(calls) == 60 and len(set(calls)) >= 60 - lost
-    assert front.standard_errors is None and front.confidence is None
+    assert len(calls) == 60
+    assert len(set(calls)) >= 60 - lost
+    assert front.standard_errors is None
+    assert front.confidence is None
 
 
 def test_limits_hold_and_an_exact_output_stays_exact():
     front = mf.solve(bowls(1, np.array([0, NOISE, NOISE]), limited=True), max_evaluations=80)
     true = truth(front.X)
-    assert (front.F[:, 0] == true[:, 0]).all() and not front.standard_errors[:, 0].any()
-    assert front.confidence == 0.95 and (true[:, 2] > 0).mean() < 0.15 and true[:, 2].max() > -0.1
+    assert (front.F[:, 0] == true[:, 0]).all()
+    assert not front.standard_errors[:, 0].any()
+    assert front.confidence == 0.95
+    assert (true[:, 2] > 0).mean() < 0.15
+    assert true[:, 2].max() > -0.1
 
 
 def test_a_region_and_a_given_bound():
     front = mf.solve(bowls(), max_evaluations=70, within={"a": (0.1, 0.4)})
-    assert len(front) > 4 and truth(front.X)[:, 0] == pytest.approx(0.25, abs=0.22)
+    assert len(front) > 4
+    assert truth(front.X)[:, 0] == pytest.approx(0.25, abs=0.22)
     for budget in (70, 300):  # the second would afford solves
         bound = mf.EpsilonConstraint({"b": 0.25})
         (point,) = mf.solve(bowls(), scalarization=bound, max_evaluations=budget)
-        assert truth(point.x)[1] < 0.27 and truth(point.x)[0] < 0.36  # the least is 0.25
+        assert truth(point.x)[1] < 0.27
+        assert truth(point.x)[0] < 0.36
 
 
 @pytest.mark.parametrize(
@@ -76,7 +85,9 @@ def test_a_region_and_a_given_bound():
 def test_other_ways_to_spend_the_budget(options):
     problem = bowls(noisy=True if "solver" in options else None)
     front = mf.solve(problem, max_evaluations=60, points=20, **options)
-    assert front.evaluations <= 60 and 3 < len(front) <= 20 and (front.standard_errors > 0).all()
+    assert front.evaluations <= 60
+    assert 3 < len(front) <= 20
+    assert (front.standard_errors > 0).all()
 
 
 def test_a_noisy_enumeration_is_not_complete():
@@ -84,13 +95,15 @@ def test_a_noisy_enumeration_is_not_complete():
     goals = [lambda x: x[0] + rng.normal(0, 0.3), lambda x: (x[0] - 3) ** 2 + rng.normal(0, 0.3)]
     problem = mf.FunctionProblem(goals, 1, lower=0, upper=5, integers=True)
     front = mf.solve(problem, max_evaluations=80, points="all")
-    assert front.X[:, 0].tolist() == [0, 1, 2, 3] and not front.complete
+    assert front.X[:, 0].tolist() == [0, 1, 2, 3]
+    assert not front.complete
 
 
 def test_a_journal_repeats_the_run(tmp_path):
     problem, options = bowls(noisy=True), {"max_evaluations": 40, "journal": tmp_path / "j"}
     first, second = mf.solve(problem, **options), mf.solve(problem, **options)
-    assert np.array_equal(first.F, second.F) and second.evaluations == 40
+    assert np.array_equal(first.F, second.F)
+    assert second.evaluations == 40
 
 
 def test_ask_and_tell_finds_the_noise():
@@ -132,7 +145,8 @@ def test_the_errors_go_wherever_the_front_goes(tmp_path):
     for other in (mf.load(tmp_path / "front.npz"), mf.merge(front, front)):
         assert np.array_equal(other.standard_errors, front.standard_errors)
     assert np.array_equal(front[1:].to_frame()["b standard error"], front.standard_errors[1:, 1])
-    assert "estimated" in repr(front) and b"confidence of 95%" in front.report()
+    assert "estimated" in repr(front)
+    assert b"confidence of 95%" in front.report()
     assert "standard errors" in front.plot(Figure().add_subplot()).get_legend_handles_labels()[1][0]
     shifted = mf.FunctionProblem(lambda x: problem.evaluate(x[None])[0] + 1, 3, n_obj=2)
     with pytest.raises(AssertionError, match="calls average"):
