@@ -20,8 +20,8 @@ from moframe.problems.named_outputs import fitted, output_names, values_of
 from moframe.support.inputs import Array
 
 SAME = 1e-9  # of an output's usual size, by which another processor may round it otherwise
-MOST_CALLS = 5  # of a function that does not repeat itself
-NOISE = 4  # ranges of those calls; a stored value lies further out once in a thousand times
+MOST_CALLS = 9  # of a function that does not repeat itself
+NOISE = 4  # ranges of those calls; by chance, a stored value hardly ever lies further out
 MOST_WITNESSES = 10  # for one stamp
 
 Calls: TypeAlias = Callable[[Array], Iterator[Outcome]]

@@ -17,6 +17,8 @@ CONFIDENCE, MARGIN = 0.95, 2.0
 """A limit is kept by so many standard errors. 1.64 would do for a design that was not picked."""
 FEWEST_MODELLED = 8  # designs; fewer have their plain means
 FENCE = 3.0  # interquartile ranges above the upper quartile, from where a value is compressed
+FARTHEST = 50.0  # such ranges beyond that, from where a model only knows that a value is bad
+JUMP = 1e3  # times the extent of all lower values, which sets a penalty apart
 FIRST = 100  # designs, whose extent stands in for a missing bound
 
 
@@ -147,16 +149,17 @@ class _Value:
             return
         lent = earlier if earlier and earlier._process and earlier._exact == exact else None
         self._fence, self._unit = (lent._fence, lent._unit) if lent else _fence(sample.means)
-        excess = np.maximum(sample.means - self._fence, 0) / self._unit
+        excess = np.clip((sample.means - self._fence) / self._unit, 0, FARTHEST)
         compressed = np.minimum(sample.means, self._fence) + self._unit * np.log1p(excess)
-        sample = sample._replace(means=compressed, squares=sample.squares / (1 + excess) ** 2)
+        plain, squares = sample, sample.squares / (1 + excess) ** 2
+        sample = sample._replace(means=compressed, squares=squares * (excess < FARTHEST))
         self._kernel: Kernel = lent._kernel if lent else Kernel.fitted(sample, exact)
         self._process = process = GaussianProcess(sample, self._kernel)
         self.misfits[measured] = process.left_out
         if not exact:
-            self.means[measured], self.errors[measured] = self._expanded(
-                process.means, process.errors
-            )
+            means, errors = self._expanded(process.means, process.errors)
+            means = np.where(excess < FARTHEST, means, plain.means)
+            self.means[measured], self.errors[measured] = _unless_refuted(means, errors, plain)
 
     def predict(self, U: Array) -> tuple[Array, Array]:
         if self._process is None:
@@ -168,8 +171,22 @@ class _Value:
         return np.minimum(means, self._fence) + self._unit * (slopes - 1), errors * slopes
 
 
+def _unless_refuted(means: Array, errors: Array, plain: Sample) -> tuple[Array, Array]:
+    """A model's estimates, but a design's own mean where the model is clearly no help."""
+    if (repeats := (plain.counts - 1).sum()) < 3:
+        return means, errors
+    own = np.sqrt(plain.squares.sum() / repeats / plain.counts)
+    most = own * (1 + 4 / np.sqrt(repeats))  # a scatter from a few repeats may be far too low
+    refuted = (own > 0) & ((errors > most) | (np.abs(means - plain.means) > 3 * most))
+    return np.where(refuted, plain.means, means), np.where(refuted, most, errors)
+
+
 def _fence(values: Array) -> tuple[float, float]:
     """From where values are compressed, and the unit of their logarithm."""
+    values = np.sort(values)
+    extents = (values - values[0])[:-1]
+    jumps = (np.diff(values) > JUMP * extents) & (extents > 0) & (np.arange(len(extents)) >= 3)
+    values = values[: jumps.argmax() + 1] if jumps.any() else values
     low, high = np.quantile(values, [0.25, 0.75])
     unit = float(high - low) or float(np.ptp(values))
     return float(high + FENCE * unit), unit
