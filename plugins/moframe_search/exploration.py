@@ -9,6 +9,7 @@ import moframe as mf
 from moframe_search.equalities import Restoration
 from moframe_search.expected_gain import ExpectedGain
 from moframe_search.leaderboard import Leaderboard
+from moframe_search.ledger import keys
 from moframe_search.noise import NoiseWatch
 from moframe_search.schedule import Schedule
 
@@ -71,7 +72,7 @@ class Exploration:
                 return
             if open_ended and self._halfway is None and last - run.spent < budget / 2:
                 self._halfway = board.chosen()
-            if run.spent > closing_from and not board.closing:
+            if run.spent - len(board.ledger.witnesses) > closing_from and not board.closing:
                 board.close_in()
                 closing_from += budget / 50
             gain = self._schedule.gain
@@ -86,6 +87,8 @@ class Exploration:
         """It yields what is to be evaluated, and returns False if there is no design left."""
         run, spent = self.run, self.run.spent
         if len(witness := self._watch.witness(self.board.ledger.count)):
+            self.board.ledger.read()
+            self.board.ledger.witnesses.update(keys(witness))
             others = self._schedule.propose(run.plan.batch, min(run.plan.batch, most) - 1)
             yield mf.Afresh(np.vstack([witness, others]))
             return True

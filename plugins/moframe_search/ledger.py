@@ -40,6 +40,8 @@ class Ledger:
         self.spreads = np.ones(len(self.limited))
         self.rows: dict[bytes, int] = {}
         """By a design's bytes. One that was moved onto the equalities stands for where it went."""
+        self.witnesses: set[bytes] = set()
+        """Designs that are repeated to test for noise. No move learns from that."""
 
     @property
     def F(self) -> mf.Array:
@@ -48,6 +50,9 @@ class Ledger:
     def read(self) -> None:
         """Take in what has been evaluated since the last call, at whoever's request."""
         (X, values), self._position = self._run.history(self._position)
+        if self.witnesses and len(X):
+            new = [key not in self.witnesses for key in keys(X)]
+            X, values = X[new], values[new]
         first, last = self.count, self.count + len(X)
         if last > len(self.U):
             self._grow(2 * last)
