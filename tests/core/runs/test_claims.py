@@ -128,14 +128,14 @@ def test_a_complete_front_keeps_its_points_over_many_decades():
     assert mf.merge(front, front[:4], front).F.tolist() == front.F.tolist()
 
 
-def test_a_design_told_twice_keeps_each_outcome_and_proves_nothing():
+def test_a_design_told_twice_has_its_mean_and_proves_nothing():
     problem = mf.Simulation(
         None, {"n": mf.Integer(0, 1)}, minimize=["a", "b"], limits={"heat": (None, 99)}
     )
     search = mf.Search(problem)
     outputs = [{"a": a, "b": -a, "heat": 10 * a} for a in (1, 2, 3)]
     search.tell([{"n": 0}, {"n": 0}, {"n": 1}], outputs)
-    assert (search.front()["heat"].tolist(), search.front().complete) == ([10, 20, 30], False)
+    assert (search.front()["heat"].tolist(), search.front().complete) == ([15, 30], False)
 
 
 @pytest.mark.parametrize("writable", [False, True])
