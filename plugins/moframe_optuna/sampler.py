@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Lock
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from optuna.distributions import BaseDistribution
@@ -13,7 +14,7 @@ from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 import moframe as mf
-from moframe_optuna.space import Space, nearest
+from moframe_optuna.space import Space, is_within, nearest
 
 FINISHED = TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL
 Constraints = Callable[[FrozenTrial], Sequence[float]]
@@ -32,13 +33,13 @@ class Sampler(BaseSampler):
         self._constraints_func = constraints_func
         self._random = RandomSampler(self._seed)
         self._lock = Lock()
-        self._studies: dict[str, _Proposer] = {}
+        self._studies = WeakKeyDictionary[Study, _Proposer]()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_lock": None, "_studies": {}}
+        return vars(self) | {"_lock": None, "_studies": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=Lock())
+        vars(self).update(state, _lock=Lock(), _studies=WeakKeyDictionary())
 
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
@@ -62,10 +63,11 @@ class Sampler(BaseSampler):
         if len(study.directions) < 2:
             raise mf.InputError("moframe's Sampler needs a study of two or more objectives.")
         with self._lock:
-            proposer = self._studies.setdefault(study.study_name, _Proposer(self._seed))
-            design = proposer.design_of(study, trial.number)
-            if param_name in design:
-                return nearest(design[param_name], param_distribution)
+            proposer = self._studies.setdefault(study, _Proposer(self._seed))
+            value = proposer.design_of(study, trial.number).get(param_name)
+            # Were every value beyond the range clipped, the same corner would come again and again.
+            if value is not None and (trial.number % 2 or is_within(value, param_distribution)):
+                return nearest(value, param_distribution)
             return self._random.sample_independent(study, trial, param_name, param_distribution)
 
     def after_trial(
@@ -97,17 +99,22 @@ class _Proposer:
         new = [trial for trial in finished if trial.number not in self._told]
         self._told |= {trial.number: trial for trial in new}
         if self._space.learn(new) and self._space.variables:
+            problem, new = self._problem(study, None), list(self._told.values())
+            with suppress(mf.InputError):  # so that no further trial goes to the box's middle
+                problem = self._problem(study, self._design(new[-1]))
             # With its first seed, it would propose again what the running trials have.
-            self._search = mf.Search(self._problem(study), self._seed + len(self._proposed))
-            new = list(self._told.values())
+            self._search = mf.Search(problem, self._seed + len(self._proposed))
         if self._search is None:
             return
         for trial in new:
-            design = self._space.design(trial.params, self._proposed.get(trial.number, {}))
-            with suppress(mf.InputError):  # an enqueued trial may lie outside its own ranges
-                self._search.tell([design], [self._outputs(trial, len(study.directions))])
+            outputs = self._outputs(trial, len(study.directions))
+            with suppress(mf.InputError):  # it was enqueued, or its range has since been narrowed
+                self._search.tell([self._design(trial)], [outputs])
 
-    def _problem(self, study: Study) -> mf.Simulation:
+    def _design(self, trial: FrozenTrial) -> dict[str, Any]:
+        return self._space.design(trial, self._proposed.get(trial.number, {}))
+
+    def _problem(self, study: Study, start: dict[str, Any] | None) -> mf.Simulation:
         senses = {_objective(i): sense for i, sense in enumerate(study.directions)}
         return mf.Simulation(
             None,
@@ -115,6 +122,7 @@ class _Proposer:
             minimize=[name for name in senses if senses[name] == StudyDirection.MINIMIZE],
             maximize=[name for name in senses if senses[name] == StudyDirection.MAXIMIZE],
             limits={_constraint(name): (None, 0) for name in self._space.constraints},
+            start=start,
         )
 
     def _outputs(self, trial: FrozenTrial, n_obj: int) -> dict[str, float | None] | None:
@@ -122,7 +130,9 @@ class _Proposer:
         if trial.state == TrialState.FAIL:
             return None
         values = trial.values if trial.state == TrialState.COMPLETE else [None] * n_obj
-        limited = {_constraint(n): trial.constraints.get(n) for n in self._space.constraints}
+        # For Optuna, a constraint holds where a trial has not set it.
+        excesses = {name: trial.constraints.get(name, 0.0) for name in self._space.constraints}
+        limited = {_constraint(name): 0.0 if e == -np.inf else e for name, e in excesses.items()}
         return {_objective(i): value for i, value in enumerate(values)} | limited
 
 

@@ -1,5 +1,6 @@
 """Our search as one of pymoo's algorithms, for a script that calls pymoo's `minimize`."""
 
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,11 @@ class SurrogateSearch(Algorithm):  # type: ignore[misc]
     def __init__(self, pop_size: int = 50, n_offsprings: int = 1, **options: Any) -> None:
         mf.require_count(pop_size, "pop_size")
         mf.require_count(n_offsprings, "n_offsprings")
+        known = [*signature(Algorithm.__init__).parameters][1:-1]
+        for name in options.keys() - known:  # pymoo would ignore it, as it does a misspelt one
+            raise mf.InputError(
+                mf.unknown_name("option", name, ["pop_size", "n_offsprings", *known])
+            )
         super().__init__(**{"output": MultiObjectiveOutput()} | options)
         self.pop_size = pop_size
         self.n_offsprings = n_offsprings
@@ -63,7 +69,8 @@ class SurrogateSearch(Algorithm):  # type: ignore[misc]
         self._values += values
         if self._search:
             self._search.tell(X, values)
-        defined = infills[np.isfinite(values).all(axis=1)]
-        if len(rivals := Population.merge(self._best, defined)):
+        defined = np.isfinite(values).all(axis=1)
+        infills[~defined].set("CV", np.full(((~defined).sum(), 1), 1e300))  # never the optimum
+        if len(rivals := Population.merge(self._best, infills[defined])):
             self._best = filter_optimum(rivals, least_infeasible=True)
             self.pop = self._best[mf.thin(self._best.get("F"), self.pop_size)]

@@ -24,9 +24,8 @@ MOST_IDLE_SAMPLES = 3  # of a hundred designs each, after those; constraints may
 
 class Schedule:
     def __init__(self, board: Leaderboard, solves: bool, enumerates: bool = True) -> None:
-        """It begins with the start and a Latin hypercube, less the designs that are known."""
-        self.board, self.ledger, space = board, board.ledger, board.space
-        n, horizon, equalities = len(space.free), board.horizon, board.problem.n_eq_constr
+        self.board, self.ledger = board, board.ledger
+        horizon, equalities = board.horizon, board.problem.n_eq_constr
         self._scatter = Scatter(board)
         self._accounts = accounts(board, self._scatter, solves)
         self._owners: dict[bytes, Account | None] = {}
@@ -39,11 +38,8 @@ class Schedule:
         self._enumerates = board.problem.count_designs() <= (horizon if enumerates else 1)
         self.gain = 0.0
         """Of all moves so far."""
+        self._has_begun = False
         self.ledger.read()
-        first = min(2 * n + 1, max(horizon // 4, 1)) - self.ledger.count
-        self._enqueue(board.problem.start[None], None)
-        if first > 1:
-            self._enqueue(space.decode(self._scatter.propose(first - 1)), None)
 
     @property
     def turn(self) -> int:
@@ -53,6 +49,8 @@ class Schedule:
 
     def propose(self, batch: int, most: int) -> mf.Array:
         """At most so many new designs, in whole batches. None only if a solve has used them up."""
+        if not self._has_begun:
+            self._begin()
         self._catch_up()
         board, first, idle = self.board, self.ledger.count, 0
         halftime = mf.seconds_left(board.problem) / 2
@@ -78,6 +76,15 @@ class Schedule:
     def surcharge(self, evaluations: float) -> None:
         """What each of the last designs has really cost."""
         self._price += (max(evaluations, 1) - self._price) / 4
+
+    def _begin(self) -> None:
+        """With the start and a Latin hypercube, less the designs that are known by now."""
+        board, self._has_begun = self.board, True
+        self.ledger.read()
+        first = min(2 * len(board.space.free) + 1, max(board.horizon // 4, 1)) - self.ledger.count
+        self._enqueue(board.problem.start[None], None)
+        if first > 1:
+            self._enqueue(board.space.decode(self._scatter.propose(first - 1)), None)
 
     def _take_turn(self) -> None:
         ledger, board = self.ledger, self.board

@@ -62,24 +62,35 @@ def test_a_space_that_is_defined_as_it_runs():
     assert all(t.params["y"] <= t.params["x"] + 1e-3 for t in study.trials)
 
 
-@pytest.mark.parametrize("way", ["set_constraint", "constraints_func", "pruned", "failed"])
-def test_it_keeps_away_from_where_trials_are_no_good(way):
+@pytest.mark.parametrize("way", ["set_constraint", "constraints_func", "pruned"])
+def test_it_finds_the_edge_of_a_constraint(way):
     def run(trial):
         values, excess = objective(trial), 0.5 - trial.params["x"]
         if way in ("set_constraint", "pruned"):
             trial.set_constraint("left", excess)
         if way == "pruned" and excess > 0:
             raise optuna.TrialPruned
-        if way == "failed" and excess > 0:
-            raise ArithmeticError
         return values
 
     constraints = (lambda trial: [0.5 - trial.params["x"]]) if way == "constraints_func" else None
     study = study_of(Sampler(0, constraints_func=constraints))
-    study.optimize(run, n_trials=60, catch=ArithmeticError)
+    study.optimize(run, n_trials=60)
     x = np.array([trial.params["x"] for trial in study.best_trials])
     assert len(x) > 15
     assert 0.5 <= x.min() < 0.56
+
+
+def test_it_keeps_away_from_where_trials_fail():
+    def run(trial):
+        values = objective(trial)
+        if trial.params["x"] < 0.5:  # half of the box
+            raise ArithmeticError
+        return values
+
+    study = study_of()
+    study.optimize(run, n_trials=60, catch=ArithmeticError)
+    assert sum(trial.values is None for trial in study.trials[20:]) < 12
+    assert len(study.best_trials) > 15
 
 
 def test_a_stored_study_goes_on_from_its_trials():
@@ -127,3 +138,50 @@ def test_optunas_sampler_solves_our_problem():
 def test_the_study_against_optuna_is_valid(tmp_path):
     study = mf.Study.read(ROOT / "examples/studies/search_against_optuna.toml")
     assert study.dry_run(tmp_path).problem.nunique() == 30
+
+
+def test_a_new_sampler_for_each_trial_still_searches():
+    study = study_of()
+    for seed in range(40):
+        study.sampler = Sampler(seed)
+        study.optimize(objective, n_trials=1)
+    assert share(study) > 0.93
+
+
+def test_a_constraint_that_is_set_only_where_it_is_broken():
+    def run(trial):
+        values = objective(trial)
+        if trial.params["x"] > 2:
+            trial.set_constraint("right", trial.params["x"] - 2)
+        return values
+
+    study = study_of()
+    study.enqueue_trial({"x": 2.5, "y": 0.0})
+    study.optimize(run, n_trials=50)
+    assert share(study) > 0.95
+
+
+def test_one_sampler_keeps_two_studies_of_one_name_apart():
+    sampler = Sampler(0)
+    study_of(sampler, study_name="s").optimize(lambda t: (t.suggest_int("n", 0, 99), 0), 30)
+    (study := study_of(sampler, study_name="s")).optimize(objective, n_trials=30)
+    assert share(study) > 0.9
+
+
+def test_a_range_that_is_narrowed_later():
+    study = study_of()
+    study.optimize(objective, n_trials=15)
+    study.optimize(lambda t: bowls(*(t.suggest_float(name, 2, 3) for name in "xy")), n_trials=20)
+    assert len({str(trial.params) for trial in study.trials[15:]}) >= 17
+
+
+@pytest.mark.filterwarnings("ignore:Choices for a categorical")
+def test_options_that_are_lists_or_unsorted_numbers():
+    def run(trial):
+        layers = trial.suggest_categorical("layers", [[64], [64, 64]])
+        size = sum(layers) * trial.suggest_categorical("width", [4, 1, 2])
+        return size, -size
+
+    study = study_of()
+    study.optimize(run, n_trials=6)
+    assert len({str(trial.params) for trial in study.trials}) == 6

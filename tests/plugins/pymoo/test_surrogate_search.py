@@ -57,3 +57,19 @@ def test_mixed_variables_and_failures_until_the_space_is_used_up():
     result = minimize(Bolts(), SurrogateSearch(), ("n_eval", 100), seed=0)
     assert result.algorithm.evaluator.n_eval == 10
     assert sorted(result.F.tolist()) == [[1, -1], [2, -2], [4, -4], [5, -5]]
+
+
+@pytest.mark.parametrize("edge", [0.3, -1])
+def test_an_undefined_design_is_never_the_optimum(edge):
+    class Ledge(ElementwiseProblem):
+        def _evaluate(self, x, out, *_, **__):
+            out["F"] = [np.nan] * 2 if x[0] > edge else [x[0], 1 - x[0]]
+
+    problem = Ledge(n_var=1, n_obj=2, xl=0, xu=1)
+    F = minimize(problem, SurrogateSearch(), ("n_eval", 15), seed=0, verbose=True).F
+    assert F is None if edge < 0 else F[:, 0].max() <= edge
+
+
+def test_an_option_of_a_genetic_algorithm_is_refused():
+    with pytest.raises(mf.InputError, match="sampling"):
+        SurrogateSearch(sampling=np.zeros((3, 2)))
