@@ -60,7 +60,7 @@
   }
 
   const cell = (column, row) => column.labels?.[column.values[row]] ?? number(column.values[row], column);
-  const plusMinus = (error, row) => (error ? ` ± ${Number(error.values[row].toPrecision(2))}` : "");
+  const plusMinus = (error, row) => (error?.values[row] ? ` ± ${Number(error.values[row].toPrecision(2))}` : "");
   const goal = (column) => ("maximized" in column ? (column.maximized ? " (max)" : " (min)") : "");
 
   function ticks(column) {

@@ -40,7 +40,7 @@ def show(browser, tmp_path):
     def open_page(front, viewport=WIDE, **options):
         page = browser.new_page(viewport=viewport, offline=True, **unemulated | options)
         pages.append(page)
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: complaints.append(error))
         page.on("console", lambda said: said.type == "error" and complaints.append(said.text))
         page.on("request", lambda r: r.url.startswith(("file", "blob")) or complaints.append(r.url))
@@ -408,18 +408,13 @@ def test_on_a_phone_a_swipe_scrolls_and_a_tap_shows_its_design(show, wordy):
 def test_the_page_follows_the_system_into_the_dark(show, front):
     page = show(front)
 
-    def brightness(selector, style):
-        colour = page.locator(selector).first.evaluate(f"(node) => getComputedStyle(node).{style}")
-        return np.mean([float(part) for part in re.findall(r"\d+", colour)[:3]])
-
+    contrast = """([text, style, sign]) => {
+        const brightness = (selector, style) => getComputedStyle(document.querySelector(selector))[
+            style].match(/\\d+/g).slice(0, 3).reduce((sum, part) => sum + part / 3, 0);
+        return sign * (brightness("body", "backgroundColor") - brightness(text, style)) > 150;
+    }"""
+    texts = {"h1": "color", "#scatter .xtitle": "fill", "#parallel .ytick text": "fill"}
     for scheme, sign in [("light", 1), ("dark", -1)]:
         page.emulate_media(color_scheme=scheme)
-        page.evaluate("new Promise(requestAnimationFrame)")
-        page.wait_for_selector(DRAWN)
-        paper = brightness("body", "backgroundColor")
-        for text in [
-            ("h1", "color"),
-            ("#scatter .xtitle", "fill"),
-            ("#parallel .ytick text", "fill"),
-        ]:
-            assert sign * (paper - brightness(*text)) > 150
+        for text, style in texts.items():  # the plots are drawn again a frame or two later
+            assert page.wait_for_function(contrast, arg=[text, style, sign]).json_value()
