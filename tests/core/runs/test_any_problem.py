@@ -357,7 +357,8 @@ def test_a_pole_on_a_bound_is_cut_off_and_the_rest_is_kept(convex, seed):
 @pytest.mark.unrepeatable
 def test_without_a_budget_the_search_goes_on_until_the_front_settles():
     calls = count()
-    problem = corners(2, lower=-1, upper=2, inequalities=[lambda _: 11_000 - next(calls)])
+    limits = [lambda _: 11_000 - next(calls)]
+    problem = corners(2, lower=-1, upper=2, inequalities=limits, noisy=False)
     front = mf.solve(problem, points=10)  # nothing is feasible within the usual budget
     assert 11_000 < front.evaluations < 50_000
     assert np.sqrt(front.F).sum(axis=1) == pytest.approx([2**0.5] * 10, abs=0.01)
