@@ -1,6 +1,7 @@
 """`Search`: ask and tell, for evaluations that happen elsewhere, as in a laboratory."""
 
 import warnings
+from collections import Counter
 from collections.abc import Container, Mapping
 from dataclasses import replace
 from itertools import chain
@@ -129,8 +130,12 @@ class Search:
         settled = any(outcome.error is None for _, outcome in chain(self._known, self._told))
         told = read_told(self._problem, designs, outputs, settled)
         if outputs is ...:  # a sheet is told again as it grows
-            before = {self._gist(evaluation) for evaluation in self._told}
-            told = [evaluation for evaluation in told if self._gist(evaluation) not in before]
+            before = Counter(map(self._gist, self._told))
+            rows, told = told, []
+            for evaluation in rows:
+                before[gist := self._gist(evaluation)] -= 1
+                if before[gist] < 0:
+                    told.append(evaluation)
         if self._journal:
             self._journal.add(Kind.PAID, told)
         self._told += told

@@ -17,6 +17,7 @@ from moframe.evaluation.stamps import Stamp
 from moframe.problems.base import Problem
 from moframe.problems.coding import absent
 from moframe.problems.named_outputs import fitted, output_names, values_of
+from moframe.problems.tolerances import breaks_inequality
 from moframe.support.inputs import Array
 
 SAME = 1e-9  # of an output's usual size, by which another processor may round it otherwise
@@ -112,7 +113,11 @@ def _confirm(
             continue
         if output_names(fitted(problem, fresh)) != names:
             raise Refuted(f"At {place} the constraints now give another number of values.")
-        samples.append([fresh[name] for name in names])
+        sample = np.array([fresh[name] for name in names], float)
+        sized = fitted(problem, fresh)
+        if breaks_inequality(sized, values_of(sized, fresh)):  # as noise may make it do this time
+            sample = np.where(np.isnan(sample), old, sample)
+        samples.append(sample.tolist())
         new = np.array(samples, float)
         with np.errstate(all="ignore"):
             scatter = np.nan_to_num(np.ptp(new, axis=0), posinf=0)

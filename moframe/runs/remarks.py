@@ -1,11 +1,13 @@
 """What the user is told about a front that holds less than was asked for."""
 
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from moframe.evaluation.binding import current
-from moframe.evaluation.budget import Ending
+from moframe.evaluation.budget import Budget, Ending, Exhausted
 from moframe.evaluation.outcomes import place_of
 from moframe.fronts.front import Front
 from moframe.fronts.point import Points
@@ -111,7 +113,10 @@ def _undefined(run: Run) -> str | None:
 def _on_conflict(run: Run, points: Points) -> str:
     if points.feasible.any() or not (points.status == Status.INFEASIBLE).any():
         return ""
-    with current(run.evaluator.budget):
+    names: Sequence[str] = ()
+    time_left = Budget()  # the run's own is closed by now
+    time_left.start(run.evaluator.budget.seconds_left)
+    with current(time_left), suppress(Exhausted):
         names = run.evaluator.problem.conflict()
     return f" The conflict lies in {listed(names, MOST_NAMED)}." if names else ""
 

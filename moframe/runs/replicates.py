@@ -41,6 +41,9 @@ class Replicates:
         with np.errstate(all="ignore"):
             # From the first value, so that equal ones have just that mean.
             origins = np.where(measured[first], values[first], 0)
+            again = np.flatnonzero(first[rows] != np.arange(len(rows)))
+            values = values.copy()
+            values[again] = _unless_rounded(values[again], origins[rows[again]])
             self.means = origins + sums(values - origins[rows]) / self.counts
             self.squares = sums((values - self.means[rows]) ** 2)
             self.squares[self.squares <= self.counts * (SAME * self.means) ** 2] = 0
@@ -69,6 +72,14 @@ class Replicates:
     @property
     def show_noise(self) -> bool:
         return bool(self.scatter.any() and (self.scatter > NEGLIGIBLE * self.spreads).any())
+
+
+def _unless_rounded(values: Array, originals: Array) -> Array:
+    """The original in place of a value, where one is just the other with fewer digits."""
+    for decimals in range(1, 16) if len(values) else ():
+        alike = (values.round(decimals) == originals) | (originals.round(decimals) == values)
+        values = np.where(alike, originals, values)
+    return values
 
 
 def _spread(values: Array) -> float:

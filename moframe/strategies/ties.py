@@ -19,7 +19,7 @@ WEIGHT = 1e-5
 """The weight, relative to the ranges, that breaks ties for a solver that takes no caps."""
 COARSE_WEIGHT = 1e-2  # it leads a smooth method to the right side of a tie
 FINE_WEIGHT = 1e-8  # with exact gradients, it takes back most of the slide along the front
-SOLVER_ERROR = 1e3  # times a model's tolerances: an interior-point method may stop so far off
+SOLVER_ERROR = 100  # times a model's tolerances: an interior-point method may stop so far off
 
 
 class _TooCostly(Exception):

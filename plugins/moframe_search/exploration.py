@@ -18,6 +18,7 @@ CLOSING = {2: 0.12, 3: 0.2, 4: 0.35, 5: 0.6}
 SETTLED = 5e-3  # of hypervolume, gained in the second half of a budget
 LONE = 0.2  # of a budget: a single point that lasts so long is the whole front
 FAR_OUT = 1e3  # boxes from the start, from where an end may be running off
+CALLS_PER_DESIGN = 25  # of a small noisy space, unless the user gives a budget
 MOST_GIVEN = 400  # subproblems that are goals of their own
 LOOKS = 1.1  # the factor by which the evaluations grow between looks at the ends
 
@@ -58,6 +59,8 @@ class Exploration:
                 run.evaluate_each([mf.Afresh(witness)])
             if run.spent < last and run.noisy:
                 self._settled = True
+                if open_ended:
+                    last = int(min(last, CALLS_PER_DESIGN * run.problem.count_designs()))
                 run.evaluate_each(ExpectedGain(run, self._given).batches(last))
         if self._settled or self._halfway is None or len(self._halfway) == 0:
             return self._settled or board.unbounded

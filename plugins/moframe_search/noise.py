@@ -18,9 +18,10 @@ class NoiseWatch:
     def __init__(self, run: mf.Run, horizon: int, enumerates: bool = True) -> None:
         """`horizon` is the budget to plan for."""
         self._run, self._horizon = run, horizon
-        self._open = run.plan.bears_noise and not run.problem.noisy and horizon >= FEWEST
         # A repeat must not cost an enumeration its last design.
         is_listed = enumerates and run.problem.count_designs() <= horizon
+        can_spare = is_listed or horizon >= FEWEST
+        self._open = run.plan.bears_noise and not run.problem.noisy and can_spare
         self._due = inf if is_listed else min(SAMPLE, horizon // 2)
         self._asked = 0
         self._awaited: float | None = None
@@ -39,7 +40,8 @@ class NoiseWatch:
             self._due = 1.05 * count
             return none
         is_settled = told.show_noise or (told.repeats.all() and not told.scatter.any())
-        if is_settled or self._asked >= MOST_REPEATS:
+        has_failed = self._asked and not told.repeats.any()  # it may take no design twice
+        if is_settled or has_failed or self._asked >= MOST_REPEATS:
             self._open, self._next_look = False, 0
             return none
         # A known design may have been measured in another way.

@@ -118,3 +118,11 @@ def test_infeasible_and_unbounded_models():
 def test_refusals(objective, message):
     with pytest.raises(mf.InputError, match=message):
         mf.get_problem("cvxpy", objectives=[cp.Variable(), objective()])
+
+
+def test_an_infeasible_conic_model_names_its_conflict():
+    x = cp.Variable(2)
+    rules = {"ball": cp.norm(x) <= 1, "far": x[0] >= 2, "harmless": x[1] <= 5}
+    goals = [cp.Minimize(x[0]), cp.Minimize(x[1])]
+    with pytest.warns(mf.MoframeWarning, match="conflict lies in (ball and far|far and ball)"):
+        assert len(mf.solve(mf.get_problem("cvxpy", objectives=goals, constraints=rules))) == 0

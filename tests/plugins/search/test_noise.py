@@ -188,3 +188,36 @@ def test_the_process_against_the_textbooks_formulas():
 
     slopes = approx_fprime(kernel.logs, lambda logs: surprise(logs)[0], 1e-6)
     assert surprise(kernel.logs)[1] == pytest.approx(slopes, abs=1e-3)
+
+
+def grid(scatter, size):
+    rng = np.random.default_rng(0)
+
+    def run(a, b):
+        return {"f": a / 7 + scatter * rng.normal(), "g": np.sin(9 * b) ** 2 - a / 3}
+
+    return mf.Simulation(run, dict.fromkeys("ab", mf.Integer(0, size - 1)), minimize=["f", "g"])
+
+
+@pytest.mark.unrepeatable  # known rows are taken on trust
+def test_a_rounded_copy_of_a_result_is_no_noise(tmp_path):
+    first = mf.solve(grid(0, 6), max_evaluations=15, journal=tmp_path / "j")
+    front = mf.solve(grid(0, 6), journal=tmp_path / "j", known=first.to_frame().round(2))
+    assert front.standard_errors is None
+    assert front.evaluations < 40
+
+
+@pytest.mark.parametrize("budget", [9, None])
+def test_a_tiny_noisy_space_is_not_complete_and_costs_little(budget):
+    front = mf.solve(grid(0.05, 2), max_evaluations=budget)
+    assert not front.complete
+    assert front.evaluations <= 100
+
+
+def test_an_equal_repeat_in_a_growing_sheet_is_told():
+    problem = grid(0, 9)
+    search, rows = mf.Search(problem), []
+    for _ in range(7):
+        rows += [design | problem.run(**design) for design in search.ask(5)]
+        search.tell(pd.DataFrame(rows))
+    assert (search.pending, search.front().evaluations) == ([], len(rows))
