@@ -81,10 +81,10 @@ class Schedule:
         """With the start and a Latin hypercube, less the designs that are known by now."""
         board, self._has_begun = self.board, True
         self.ledger.read()
-        first = min(2 * len(board.space.free) + 1, max(board.horizon // 4, 1)) - self.ledger.count
+        size = min(2 * len(board.space.free), board.horizon // 4 - 1)
         self._enqueue(board.problem.start[None], None)
-        if first > 1:
-            self._enqueue(board.space.decode(self._scatter.propose(first - 1)), None)
+        if (lacking := size - max(self.ledger.count, 1)) > 0:
+            self._enqueue(board.space.decode(self._scatter.propose(lacking)), None)
 
     def _take_turn(self) -> None:
         ledger, board = self.ledger, self.board

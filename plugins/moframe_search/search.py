@@ -9,6 +9,7 @@ import moframe as mf
 from moframe_search.expected_gain import ExpectedGain
 from moframe_search.exploration import Exploration
 from moframe_search.leaderboard import Leaderboard
+from moframe_search.ledger import keys
 from moframe_search.noise import NoiseWatch
 from moframe_search.repertoire import COSTLY
 from moframe_search.schedule import Schedule
@@ -69,6 +70,7 @@ class BlackBoxSearch(mf.Strategy):
             with np.errstate(all="ignore"), mf.single_threaded():
                 schedule.ledger.read()
                 if len(witness := watch.witness(told := schedule.ledger.count)):
+                    schedule.ledger.witnesses.update(keys(witness))
                     return mf.Afresh(witness)
                 if not watch.hands_over(told) and (
                     len(X := schedule.propose(count, count)) or not (told and run.noisy)
