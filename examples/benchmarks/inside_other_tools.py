@@ -14,7 +14,7 @@ PROBLEMS = {
     "srn": {}, "osy": {}, "truss2d": {}, "welded_beam": {}, "carside": {}, "kursawe": {},
     "zdt3": {"n_var": 6}, "dtlz2": {"n_var": 6},
 }  # fmt: skip
-EVALUATIONS, POINTS, SEEDS = 100, 40, range(15)
+EVALUATIONS, POINTS, SEEDS = 100, 50, range(15)
 
 
 def by_solve(problem, seed: int):

@@ -14,7 +14,7 @@ from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 import moframe as mf
-from moframe_optuna.space import Space, is_within, nearest
+from moframe_optuna.space import Space, is_within, middle, nearest
 
 FINISHED = TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL
 Constraints = Callable[[FrozenTrial], Sequence[float]]
@@ -62,6 +62,8 @@ class Sampler(BaseSampler):
         """From the trial's design. A parameter that is new to the search is drawn at random."""
         if len(study.directions) < 2:
             raise mf.InputError("moframe's Sampler needs a study of two or more objectives.")
+        if trial.number == 0:  # where every search begins
+            return middle(param_distribution)
         with self._lock:
             proposer = self._studies.setdefault(study, _Proposer(self._seed))
             value = proposer.design_of(study, trial.number).get(param_name)
@@ -102,8 +104,8 @@ class _Proposer:
             problem, new = self._problem(study, None), list(self._told.values())
             with suppress(mf.InputError):  # so that no further trial goes to the box's middle
                 problem = self._problem(study, self._design(new[-1]))
-            # With its first seed, it would propose again what the running trials have.
-            self._search = mf.Search(problem, self._seed + len(self._proposed))
+            self._search = mf.Search(problem, self._seed)
+            self._seed += 1  # or it would propose again what the running trials have
         if self._search is None:
             return
         for trial in new:

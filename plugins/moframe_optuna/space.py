@@ -76,6 +76,10 @@ def nearest(value: Any, distribution: Any) -> Any:
     return _on_grid(value, distribution.low, distribution.high, distribution.step)
 
 
+def middle(distribution: Any) -> Any:
+    return nearest(_middle(_variable([distribution], None)), distribution)
+
+
 def is_within(value: Any, distribution: Any) -> bool:
     is_option = isinstance(distribution, CategoricalDistribution)
     return is_option or bool(distribution.low <= value <= distribution.high)

@@ -83,13 +83,13 @@ def test_it_finds_the_edge_of_a_constraint(way):
 def test_it_keeps_away_from_where_trials_fail():
     def run(trial):
         values = objective(trial)
-        if trial.params["x"] < 0.5:  # half of the box
+        if max(abs(value - 0.5) for value in trial.params.values()) > 1.5:  # 64% of the box
             raise ArithmeticError
         return values
 
     study = study_of()
     study.optimize(run, n_trials=60, catch=ArithmeticError)
-    assert sum(trial.values is None for trial in study.trials[20:]) < 12
+    assert sum(trial.values is None for trial in study.trials[20:]) < 13
     assert len(study.best_trials) > 15
 
 
