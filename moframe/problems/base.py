@@ -89,6 +89,9 @@ class Problem(ABC):
     noisy: bool | None = None
     """Whether two calls at one design may differ. None leaves it to the run to find out."""
 
+    costly = False
+    """Whether a call outweighs milliseconds of a search's own work, which then takes its time."""
+
     _elementwise = False
     """Whether `evaluate` only loops over its rows, so that they may as well come one by one."""
 

@@ -39,6 +39,7 @@ class Simulation(Problem):
         noisy: Whether two calls at one design may differ. None spends one call to find out.
     """
 
+    costly = True
     _elementwise = True
 
     def __init__(

@@ -33,7 +33,7 @@ class Exploration:
             given = list(plan.scalarization.subproblems(problem, rows))
         if not plan.asynchronous:  # where the schedule's first design must not hold up the others
             run.evaluate(problem.start[None])
-        self.board = Leaderboard(run, horizon, given)
+        self.board = Leaderboard(run, horizon, problem.costly, given)
         # A solve evaluates one design after another, which would leave workers idle.
         serial = plan.batch == 1 and not plan.asynchronous
         solves = plan.solver is not None and (serial or problem.n_eq_constr > 0)

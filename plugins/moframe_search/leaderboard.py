@@ -9,13 +9,20 @@ from moframe_search.ledger import Ledger, Rows, keys
 from moframe_search.space import Space
 
 DIRECTIONS_PER_POINT, FEWEST_DIRECTIONS, MOST_DIRECTIONS = 3, 100, 400
+COSTLY = 1000
+"""A budget up to which a costly problem has a model for each design, and no population matures."""
+SMALL = 300  # a budget up to which any problem is taken to be costly
 FEW_OBJECTIVES = 4
 FARTHEST = 1e12  # ranges; a scaled objective is clipped there, or its powers would overflow
 
 
 class Leaderboard:
-    def __init__(self, run: mf.Run, horizon: int, given: list[mf.Subproblem] | None = None) -> None:
+    def __init__(
+        self, run: mf.Run, horizon: int, costly: bool, given: list[mf.Subproblem] | None = None
+    ) -> None:
         self.run, self.problem, self.horizon, self._given = run, run.problem, horizon, given
+        self.unhurried = horizon <= (COSTLY if costly else SMALL)
+        """Whether each design is worth milliseconds of thought, such as a model of its own."""
         self.space, self.floors = Space(run.problem), Floors(run)
         self.ledger = Ledger(run, self.space)
         self.rng = np.random.default_rng([run.plan.seed, 2])

@@ -5,7 +5,7 @@ The bonuses were set on some of COCO's and pymoo's problems.
 
 from dataclasses import dataclass
 
-from moframe_search.leaderboard import FEW_OBJECTIVES, Leaderboard
+from moframe_search.leaderboard import COSTLY, FEW_OBJECTIVES, Leaderboard
 from moframe_search.moves.base import Move
 from moframe_search.moves.basins import Basins
 from moframe_search.moves.blends import Blends
@@ -16,8 +16,6 @@ from moframe_search.moves.model_steps import EndSteps, FrontSteps
 from moframe_search.moves.scatter import Scatter
 from moframe_search.moves.solves import EndSolves, FrontSolves
 
-COSTLY = 1000
-"""A budget up to which every design may have a model of its own, and no population could mature."""
 MATURE = 5000  # the budget from which populations have their whole bonus
 MODELLED = 15  # variables, up to which a model can learn a whole quadratic, and beats differences
 LEAD_OF_SOLVES = 15  # with equalities, which every other move pays several evaluations to meet

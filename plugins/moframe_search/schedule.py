@@ -10,10 +10,10 @@ most behind goes next.
 import numpy as np
 
 import moframe as mf
-from moframe_search.leaderboard import Leaderboard
+from moframe_search.leaderboard import COSTLY, Leaderboard
 from moframe_search.ledger import keys
 from moframe_search.moves.scatter import Scatter
-from moframe_search.repertoire import COSTLY, Account, accounts
+from moframe_search.repertoire import Account, accounts
 
 MOST_TURNS_PER_DOUBLING = 30  # of a large budget, which keeps our own time small beside it
 FADING = 4  # a gain counts half once the evaluations have grown by the fourth root of 2

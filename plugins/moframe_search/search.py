@@ -8,10 +8,9 @@ import numpy as np
 import moframe as mf
 from moframe_search.expected_gain import ExpectedGain
 from moframe_search.exploration import Exploration
-from moframe_search.leaderboard import Leaderboard
+from moframe_search.leaderboard import COSTLY, Leaderboard
 from moframe_search.ledger import keys
 from moframe_search.noise import NoiseWatch
-from moframe_search.repertoire import COSTLY
 from moframe_search.schedule import Schedule
 
 SOLVE = 12  # the usual steps of a solve, each about as many evaluations as there are variables
@@ -63,7 +62,8 @@ class BlackBoxSearch(mf.Strategy):
             )
 
     def proposer(self, run: mf.Run) -> Callable[[int], mf.Array | mf.Afresh]:
-        schedule = Schedule(Leaderboard(run, COSTLY), solves=False, enumerates=False)
+        board = Leaderboard(run, COSTLY, costly=True)
+        schedule = Schedule(board, solves=False, enumerates=False)
         watch, under_noise = NoiseWatch(run, LABORATORY, enumerates=False), ExpectedGain(run)
 
         def propose(count: int) -> mf.Array | mf.Afresh:
