@@ -227,13 +227,22 @@ class Front:
         """
         return self._trade_offs(of, per, list(range(len(self))))
 
-    def report(self, title: str = "Pareto front") -> bytes:
-        """An interactive HTML page that needs no other file and no network."""
+    def report(self, title: str = "Pareto front", *, chosen: Member | None = None) -> bytes:
+        """An interactive HTML page that needs no other file and no network.
+
+        It opens on the point `chosen`, or else on the knee.
+        """
         from moframe.fronts.page import facts_of, page
 
-        facts = facts_of(len(self), self.guarantee, self.provenance, self._band)
         return page(
-            self.members, self.labels, title, facts, self._band, self._normals, self.standard_errors
+            self.members,
+            self.labels,
+            title=title,
+            facts=facts_of(len(self), self.guarantee, self.provenance, self._band),
+            chosen=None if chosen is None else self._row_of(chosen),
+            band=self._band,
+            normals=self._normals,
+            errors=self.standard_errors,
         )
 
     def _repr_html_(self) -> str:
@@ -385,6 +394,16 @@ class Front:
     def _member(self, row: int) -> Member:
         point = self.members[row]
         return Member(*(getattr(point, name) for name in FIELDS), _front=self, row=row)
+
+    def _row_of(self, point: Member) -> int:
+        """The point may come from a part of this front, where its row is another."""
+        if isinstance(point, Member) and point.f.shape == self.signs.shape:
+            for row in np.flatnonzero((point.f == self.F).all(axis=1)).tolist():
+                if self[row] == point:
+                    return int(row)
+        raise InputError(
+            "chosen must be a point of this front, such as front[3] or front.select()."
+        )
 
     @cached_property
     def _names(self) -> list[str]:

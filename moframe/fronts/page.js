@@ -6,6 +6,7 @@
   const { objectives, variables, outputs, errors, band } = front;
   const everyRow = front.numbers.map((_, row) => row);
   const details = [...variables, ...outputs, ...errors];
+  const limits = outputs.filter((column) => column.sides), further = outputs.filter((column) => !column.sides);
   const ownLimits = objectives.flatMap((column) => column.limit ?? []); // which are no further columns
 
   const MOST_AXES = 12, MOST_COLUMNS = 20, PAGE = 100;
@@ -19,12 +20,14 @@
     column.high = column.values.reduce((a, b) => Math.max(a, b ?? a), -Infinity);
     column.active = new Set(column.active);
   }
-  const plottable = [...objectives, ...details.filter((column) => column.low < column.high && !errors.includes(column))];
-  const axes = plottable.length <= MOST_AXES ? plottable : objectives;
+  const varying = (columns) => columns.filter((column) => column.low < column.high);
+  const criteria = [...objectives, ...varying(further)]; // by which a design is judged
+  const plottable = [...criteria, ...varying([...variables, ...limits])];
+  const axes = [plottable, criteria].find((columns) => columns.length <= MOST_AXES) ?? objectives;
 
   const typed = new Map(), dragged = new Map(); // [low, high] by column. Both hold.
   let selection = everyRow, order = { column: null, sign: 1 }, shownRows = PAGE;
-  let picked = front.knee; // by the reader. It is chosen whenever it is in the selection.
+  let picked = front.chosen; // at first by the author, and then by the reader. It is chosen whenever it is in the selection.
   let chosen = picked; // null if nothing is selected
 
   // Text
@@ -133,7 +136,7 @@
 
   // Limits, typed and dragged
 
-  const inputs = new Map(objectives.map((column) => [column, ["from", "to"].map((side, k) =>
+  const inputs = new Map(criteria.map((column) => [column, ["from", "to"].map((side, k) =>
     element("input", [], {
       type: "number", step: "any", ariaLabel: `${column.name} ${side}`,
       placeholder: number(k ? column.high : column.low, column), oninput: () => type(column, k),
@@ -179,7 +182,7 @@
   function drawSummary() {
     $("count").textContent = `${counted(selection.length)} of ${counted(everyRow.length)} selected`;
     $("export").disabled = !selection.length;
-    $("filters").replaceChildren(...details.filter(isNarrowed).map((column) =>
+    $("filters").replaceChildren(...details.filter((column) => isNarrowed(column) && !inputs.has(column)).map((column) =>
       element("button", `Clear the limits on ${column.name}`, { onclick: () => clear([column]) })));
     const narrowed = objectives.filter(isNarrowed);
     $("within").textContent = `within={${narrowed.map(pythonInterval).join(", ")}}`;
@@ -379,13 +382,7 @@
     return [element("h3", title), element("table", shown.map(line)), shown.length < columns.length ? rest : ""];
   }
 
-  function outputLists(columns) {
-    const limits = columns.filter((column) => column.sides);
-    return [
-      ...list("Limits", activeFirst(limits), Math.max(limits.filter(isActive).length, PAGE)),
-      ...list("Further values", columns.filter((column) => !column.sides)),
-    ];
-  }
+  const limitList = (columns) => list("Limits", activeFirst(columns), Math.max(columns.filter(isActive).length, PAGE));
 
   /** Of many variables, most tend to be 0. */
   function variableLists(columns) {
@@ -421,7 +418,11 @@
     if (chosen === null) return $("design").replaceChildren();
     const present = (columns) => found(columns).filter((column) => column.values[chosen] !== null);
     const legend = note([element("span", "Orange", { className: "legend" }), " marks a limit or bound that this design is on."]);
-    const lists = [...outputLists(present([...ownLimits, ...outputs])), ...variableLists(present(variables))];
+    const lists = [
+      ...list("Further values", present(further)),
+      ...limitList(present([...ownLimits, ...limits])),
+      ...variableLists(present(variables)),
+    ];
     $("design").replaceChildren(
       ...($("find").value ? [] : [...list("Objectives, and their range on the front", objectives), tradeOff()]),
       present([...ownLimits, ...details]).some(isActive) ? legend : "",
@@ -442,8 +443,11 @@
   }
 
   function drawHeadings() {
-    const limits = found(outputs).toSorted((a, b) => b.active.size - a.active.size).slice(0, MOST_COLUMNS);
-    const shown = [...found(variables).slice(0, 2 * MOST_COLUMNS), ...outputs.filter((column) => limits.includes(column)), ...found(errors)];
+    const mostActive = found(limits).toSorted((a, b) => b.active.size - a.active.size).slice(0, MOST_COLUMNS);
+    const shown = [
+      ...found(further), ...found(variables).slice(0, 2 * MOST_COLUMNS),
+      ...limits.filter((column) => mostActive.includes(column)), ...found(errors),
+    ];
     tabled = [numbering, ...objectives, ...shown];
     $("table").tHead.replaceChildren(element("tr", tabled.map((column) =>
       element("th", element("button", wrappable(column.name), { onclick: () => sortBy(column) })))));

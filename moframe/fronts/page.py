@@ -29,21 +29,25 @@ MOST_COLUMNS = 5000  # of variables, and of outputs
 def page(
     members: Points,
     labels: Labels,
+    *,
     title: str,
     facts: list[str],
+    chosen: int | None,
     band: Band | None,
     normals: Callable[[list[int]], Array],
     errors: Array | None,
 ) -> bytes:
-    """`normals` gives those at some rows of the front. `errors` are those of estimates."""
+    """It opens on the row `chosen`. `normals` gives those at some rows of the front."""
     from markupsafe import Markup
     from plotly.offline import get_plotlyjs
 
     here, F, rows, notes = Path(__file__), members.f, np.arange(len(members)), []
     if len(members) == 0:
         return html_page(here.with_name("front.html"), title=title, facts=facts, front=None)
+    knee_row = knee(F * labels.signs)
+    chosen = knee_row if chosen is None else chosen
     if len(rows) > MOST_POINTS:
-        rows = evenly(F, MOST_POINTS)
+        rows = np.union1d(evenly(F, MOST_POINTS - 2), [knee_row, chosen])
         notes.append(f"This page has only {len(rows):,} evenly spread points.")
     shown, most = members[rows], min(MOST_CELLS // len(rows), MOST_COLUMNS)
     X, bounded = labels.numbers(shown.x), on_bounds(shown.x, labels)
@@ -72,7 +76,8 @@ def page(
         "numbers": (rows + 1).tolist(),
         "statuses": shown.status.tolist(),
         "corners": shown.corner.tolist(),
-        "knee": knee(shown.f * labels.signs),
+        "knee": int(np.searchsorted(rows, knee_row)),
+        "chosen": int(np.searchsorted(rows, chosen)),
         "normals": [_numbers(normal) for normal in normals(rows.tolist())],
         "band": _band(band, F) if band and not band.exact else None,
         "heading": _csv_cells(distinct(names)),

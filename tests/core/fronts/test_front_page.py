@@ -37,14 +37,14 @@ def show(browser, tmp_path):
         ("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null"
     )
 
-    def open_page(front, viewport=WIDE, **options):
+    def open_page(front, viewport=WIDE, chosen=None, **options):
         page = browser.new_page(viewport=viewport, offline=True, **unemulated | options)
         pages.append(page)
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: complaints.append(error))
         page.on("console", lambda said: said.type == "error" and complaints.append(said.text))
         page.on("request", lambda r: r.url.startswith(("file", "blob")) or complaints.append(r.url))
-        (tmp_path / "front.html").write_bytes(front.report())
+        (tmp_path / "front.html").write_bytes(front.report(chosen=chosen))
         page.goto((tmp_path / "front.html").as_uri())
         page.wait_for_selector(DRAWN)
         return page
@@ -300,12 +300,27 @@ def test_absent_variables_are_blank_and_further_columns_are_shown(show):
     page.click("#table tbody tr:first-child")
     assert "gamma" not in page.inner_text("#design")
     page.click("#table th >> text=gamma")
-    assert column(page, 6) == ["0.1", "0.1", "0.2", "0.2", "", ""]
+    assert column(page, 7) == ["0.1", "0.1", "0.2", "0.2", "", ""]
     page.click("#table tbody tr:first-child")
     assert re.search(r"score\s+3.*gamma\s+0.1\s+0.1 to 0.2", page.inner_text("#design"), re.S)
-    x, top, height = axis(page, 4)
+    x, top, height = axis(page, 5)
     drag(page, (x, top + 0.5 * height), (x, top + 0.99 * height))
     assert listed_points(page) == [3, 5]
+
+
+def test_it_opens_on_a_given_point_and_further_columns_come_before_the_variables(show):
+    F = np.column_stack([np.arange(9.0), (9 - np.arange(9.0)) ** 2])
+    front = given(F, np.tile(F, 25), ["a", "b"], [f"x{j}" for j in range(50)])
+    front = front.with_columns({"error": [9, 8, 7, 6, 5, 4, 3, 1, 2]})
+    page = show(front, chosen=front.where(error=1)[0])
+    assert chosen_point(page) == 8
+    assert re.search(r"Further values\s+error\s+1\s", page.inner_text("#design"))
+    assert page.locator("#names span").all_text_contents() == ["a (min)", "b (min)", "error"]
+    enter(page, "error to", 3)
+    assert (listed_points(page), column(page, 4)) == ([7, 8, 9], ["3", "1", "2"])
+    for stranger in (front[0], 3):
+        with pytest.raises(mf.InputError, match="a point of this front"):
+            front[1:].report(chosen=stranger)
 
 
 def test_a_typed_limit_holds_through_boxes_and_costs_no_click(show, front):
