@@ -74,10 +74,10 @@ class Candidates:
             gap = points.gap + np.maximum(np.vecdot(points.weights, f - points.f), 0)
             status = np.where(cleared & points.solved, mf.Status.CONVERGED.value, points.status)
             points = replace(points, x=self.models, f=f, gap=gap, status=status)
-        order, F = front.order.copy(), points.f[front.order]
-        distances = np.abs(F - points.f[index]) @ (1 / (np.ptp(F, axis=0) + 1e-300))
-        order[distances.argmin()] = index
-        return replace(front, points=points, order=order)
+        front = replace(front, points=points)
+        order = front.order.copy()
+        order[place_on(front, index)] = index
+        return replace(front, order=order)
 
     @property
     def coefficients(self) -> mf.Array:
@@ -123,6 +123,14 @@ class Candidates:
             above, below = bracket.lambdas[within[-1] :][:2]
             bracket = Candidates(self.problem, np.linspace(above, below, 20), self.widths)
         return Candidates(self.problem, np.union1d(self.lambdas, above)[::-1], self.widths)
+
+
+def place_on(front: mf.Front, index: int) -> int:
+    """That of the member which is the candidate `front.points[index]`, or has the same values."""
+    values, F = front.points.f[index], front.points.f[front.order]
+    if np.isnan(values).any():
+        raise mf.InputError(f"Candidate {index} was not solved, so it is not on the front.")
+    return int((np.abs(F - values) @ (1 / (np.ptp(F, axis=0) + 1e-300))).argmin())
 
 
 def largest_lambda(problem: Regression) -> tuple[float, mf.Array]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # or help() spells out every ArrayLike
 
+import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -95,7 +96,7 @@ def choose(
     roles = {"weights": weights, "groups": groups, "time": time}
     roles |= {"offset": offset, "exposure": exposure}
     reading = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
-    recipes(model, loss, p, options)  # a slip must not cost the reading of a long table
+    recipes(model, loss, p, options, _OPTIONS)  # a slip must not cost the reading of a long table
 
     if data is not None and A is None and b is None:
         reading |= {role: name for role, name in roles.items() if name is not None}
@@ -107,7 +108,7 @@ def choose(
     has_exposure = exposure is not None or (b is None and "exposure" in table.roles)
     classes = table.classes if b is None else two_classes(b)
     loss = loss or default_loss(model, classes, log_target, has_exposure)
-    tried, chosen = recipes(model, loss, p, options), list[Choice]()
+    tried, chosen = recipes(model, loss, p, options, _OPTIONS), list[Choice]()
     first = tried[0].loss
     if log_target and first.link != "identity":
         raise mf.InputError(
@@ -167,6 +168,9 @@ def choose(
                 grouped = data_of_table(table, split, first, positive, log_target, name)
                 _validate_on_new_groups(best, grouped, name)
         return best
+
+
+_OPTIONS = list(dict.fromkeys([*list(inspect.signature(choose).parameters)[:-1], *TABLE_OPTIONS]))
 
 
 def _validate_on_new_groups(choice: Choice, grouped: Data, name: str) -> None:

@@ -93,7 +93,7 @@ def regress(
     options: dict[str, Any] = mf.parsed_options(option) | {
         k: v for k, v in given.items() if v is not None
     }
-    recipes(model, loss, power, options)
+    recipes(model, loss, power, options, others=())
 
     table = Table(
         data, target, features=features or None, exclude=exclude or (), categories=categories or (),
@@ -119,6 +119,7 @@ def regress(
         raise KeyboardInterrupt
 
     with mf.interpreted(small):
+        chosen = choice.point(choice.index)
         contents = (
             choice.model.to_json(),
             choice.report(),
@@ -126,7 +127,9 @@ def regress(
             mf.png(overview(choice, front)),
             choice.to_frame().to_csv(index=False).encode(),
             _saved(choice.front),
-            choice.front.report(f"{title(choice)}: point {choice.point_number} was chosen"),
+            choice.front.report(
+                f"{title(choice)}: point {chosen.row + 1} was chosen", chosen=chosen
+            ),
         )
     mf.write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
     print_summary(choice, front)

@@ -146,7 +146,7 @@ def data_of_table(
     classifies, notes = loss.link == "logit" and not table.holds_shares, list(table.notes)
     if classifies or table.target_is_text:
         table = table.as_classes(positive)
-        notes.append(_note_on_classes(table.target, table.classes))
+        notes += _notes_on_classes(table.target, table.classes)
     elif loss.link == "logit":
         notes.append(_note_on_shares(table.target))
     _require_positive(logarithm, table.target_range[0])
@@ -170,6 +170,9 @@ def data_of_arrays(
 ) -> Data:  # fmt: skip
     """`roles` has the weights, groups, time, offset and exposure. `each` is a parallel `map`."""
     names = list(map(str, getattr(A, "column_names", getattr(A, "columns", []))))
+    target = name if isinstance(name := getattr(b, "name", None), str) and name else "y"
+    if isinstance(A, pd.DataFrame):
+        _refuse_text(A)
     classes = two_classes(b, positive) if loss.link == "logit" else None
     if classes and roles["weights"] is not None and all(isinstance(v, float) for v in classes):
         are_shares = min(classes) >= 0 and max(classes) <= 1 and {*classes} != {0, 1}
@@ -198,10 +201,17 @@ def data_of_arrays(
         mf.as_array(rows.A, "A")  # which names the cell
     sample = samples.compressed(rows, each) if isinstance(loss, Squared) else rows
     predictors = list(map(Predictor, names or (f"x{j + 1}" for j in range(A.shape[1]))))
-    notes = [_note_on_classes("y", classes)] if classes else []
-    notes += [_note_on_shares("y")] * (loss.link == "logit" and not classes)
+    notes = _notes_on_classes(target, classes) if classes else []
+    notes += [_note_on_shares(target)] * (loss.link == "logit" and not classes)
     return Data(
-        sample, _usable(folds, rows, loss, notes), rows, "y", predictors, notes, classes, logarithm
+        sample,
+        _usable(folds, rows, loss, notes),
+        rows,
+        target,
+        predictors,
+        notes,
+        classes,
+        logarithm,
     )
 
 
@@ -233,8 +243,20 @@ def _usable(folds: Folds, rows: Rows, loss: Loss, notes: list[str]) -> Folds:
     return kept
 
 
-def _note_on_classes(target: str, classes: Any) -> str:
-    return f"In {target!r}, {classes[1]!r} counts as 1 and {classes[0]!r} as 0; see --positive."
+def _refuse_text(A: pd.DataFrame) -> None:
+    for name, column in A.select_dtypes(exclude=["number", "bool"]).items():
+        if pd.to_numeric(column.astype(object), errors="coerce").count() < column.count():
+            raise mf.InputError(
+                f"A must hold numbers, and its column {name!r} does not; give the frame as data, "
+                "with the name of its target, and text becomes categories."
+            )
+
+
+def _notes_on_classes(target: str, classes: Any) -> list[str]:
+    zero, one = classes
+    if (zero, one) == (0, 1):
+        return []
+    return [f"In {target!r}, {one!r} counts as 1 and {zero!r} as 0; see --positive."]
 
 
 def _note_on_shares(target: str) -> str:

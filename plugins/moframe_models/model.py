@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -31,10 +31,12 @@ class Model(Formula):
     ) -> mf.Array:  # fmt: skip
         """For a table, whose columns are matched by name, or a matrix with them in order.
 
-        A row that lacks a needed value gets NaN, with a warning, unless the model fills gaps. An
-        `offset` or an `exposure` stands in for the table's own column.
+        A table may also be one row as a dictionary or a Series, a list of those, or a dictionary of
+        columns. A row that lacks a needed value gets NaN, with a warning, unless the model fills
+        gaps. An `offset` or an `exposure` stands in for the table's own column.
         """
         model = self
+        data = _framed(data)
         if not (isinstance(data, str | PathLike) or hasattr(data, "columns")):
             bare = (replace(c, unit="") if isinstance(c, Number) else c for c in self.columns)
             model = replace(self, columns=tuple(bare))
@@ -54,9 +56,14 @@ class Model(Formula):
 
     def at(self, point: mf.Member) -> "Model":
         """The model of another point, on the front that this one was chosen from."""
+        if not isinstance(point, mf.Member):
+            raise mf.InputError(
+                "at takes a point such as choice.front[3], or choice.point(row) for a row of the "
+                f"candidates, not a {type(point).__name__}."
+            )
         predictors = list(map(predictor_of, self.columns))
         terms = [term for predictor in predictors for term in predictor.terms]
-        names = list(point.design) if isinstance(point, mf.Member) else []
+        names = list(point.design)
         has_intercept = len(names) == len(terms) + 1
         # A name that repeats has gained underscores.
         theirs, own = ([n.rstrip("_") for n in each] for each in (names[has_intercept:], terms))
@@ -112,6 +119,25 @@ class Model(Formula):
         needed = [j for j, column in enumerate(self.columns) if column.matters] or [0]
         rows = matrix[:, needed].toarray() if sparse else matrix[:, needed]
         return pd.DataFrame(rows, columns=[self.columns[j].name for j in needed], copy=False)
+
+
+def _framed(data: Any) -> Any:
+    """Rows or columns that go by name become a DataFrame. Other data stays as it is."""
+    if isinstance(data, Mapping) and any(map(pd.api.types.is_list_like, data.values())):
+        try:
+            return pd.DataFrame(dict(data))
+        except ValueError:
+            raise mf.InputError("The columns of data must be flat, and of one length.") from None
+    rows = data if isinstance(data, list) else [data]
+    if rows and all(_has_names(row) for row in rows):
+        return pd.DataFrame([dict(row) for row in rows])
+    return data
+
+
+def _has_names(row: object) -> bool:
+    if isinstance(row, pd.Series):
+        return not isinstance(row.index, pd.RangeIndex)
+    return isinstance(row, Mapping)
 
 
 def as_facts(figures: Iterable[float]) -> dict[str, float | None]:

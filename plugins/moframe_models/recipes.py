@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_regression import Loss, Penalty, Power, Regression, loss_and_penalty
-from moframe_tables import TABLE_OPTIONS, Predictor
+from moframe_tables import Predictor
 
 PENALTIES = {"ridge": "l2", "lasso": "l1", "elastic-net": "elastic-net", "lmp-l1": "l1"}
 POWERS = (1.0, 1.25, 1.5, 1.75, 2.0)
@@ -31,11 +31,12 @@ class Recipe:
 
 
 def recipes(
-    model: str | Penalty, loss: str | Loss | None, p: float | str | None, options: dict[str, Any]
-) -> list[Recipe]:
-    """One, or for p = "auto" one for each power."""
-    others = [name for name in mf.names_of("penalty") if name not in PENALTIES.values()]
-    if not isinstance(model, Penalty) and model not in (known := [*PENALTIES, *others]):
+    model: str | Penalty, loss: str | Loss | None, p: float | str | None, options: dict[str, Any],
+    others: Sequence[str],
+) -> list[Recipe]:  # fmt: skip
+    """One, or for p = "auto" one for each power. An unknown option may be a slip for `others`."""
+    plugins = [name for name in mf.names_of("penalty") if name not in PENALTIES.values()]
+    if not isinstance(model, Penalty) and model not in (known := [*PENALTIES, *plugins]):
         if model in mf.names_of("loss"):
             raise mf.InputError(f"{model!r} is a loss, and no model; give it as the loss.")
         raise mf.InputError(mf.unknown_name("model", str(model), known))
@@ -53,7 +54,7 @@ def recipes(
         Recipe(
             _name(model),
             _name(each),
-            *loss_and_penalty(each, penalty, options, TABLE_OPTIONS),
+            *loss_and_penalty(each, penalty, options, others),
             options,
         )
         for each in losses

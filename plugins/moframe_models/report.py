@@ -25,6 +25,7 @@ def report(choice: Selection) -> bytes:
         choice=choice,
         verdict=wording.verdict(choice),
         terms=wording.terms(choice),
+        formula=wording.formula(choice),
         unused=[column.name for column in choice.model.columns if not column.matters],
         alternatives=wording.alternatives(choice),
         rules=RULES,

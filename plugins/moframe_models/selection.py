@@ -10,7 +10,7 @@ import pandas as pd
 
 import moframe as mf
 from moframe_models import rules
-from moframe_models.candidates import Candidates
+from moframe_models.candidates import Candidates, place_on
 from moframe_models.columns import Offset, columns_of
 from moframe_models.data import Data
 from moframe_models.model import FIGURES, Model, as_facts
@@ -67,10 +67,9 @@ class Selection:
     def index(self) -> int:
         return self.picks[self.rule]
 
-    @property
-    def point_number(self) -> int:
-        """The chosen model's on the page of `front`."""
-        return int(self.front.order.tolist().index(self.index)) + 1
+    def point(self, row: int) -> mf.Member:
+        """The point of `front` for a row of `to_frame`. Equal candidates share one."""
+        return self.front[place_on(self.front, row)]
 
     @cached_property
     def model(self) -> Model:

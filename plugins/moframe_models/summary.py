@@ -20,8 +20,9 @@ def print_summary(choice: Choice, front: mf.Front) -> None:
         f"front.csv has {mf.counted(len(front), 'model')} by {front.solver} ({statuses}).",
         "",
         *wording.verdict(choice),
-        f"Among the {len(choice.front)} candidates, the model is point {choice.point_number} of "
-        "front.html; `moframe predict --point` takes any other.",
+        f"Among the {len(choice.front)} candidates, the model is point "
+        f"{choice.point(choice.index).row + 1} of front.html; `moframe predict --point` takes any "
+        "other.",
         "",
     ]
     print("\n".join(map(mf.printable, lines)))
@@ -31,6 +32,7 @@ def print_summary(choice: Choice, front: mf.Front) -> None:
     rows.insert(0, ["(intercept)", mf.readable(choice.model.intercept), ""])
     rows += [[f"and {len(terms) - SHOWN} more", "", ""]] * (len(terms) > SHOWN)
     mf.print_table(["term", "coefficient", "per standard deviation"], rows, words=[0])
+    print(mf.printable(wording.formula(choice)))
     print()
     heading, *picks = wording.alternatives(choice)
     mf.print_table(heading, picks, words=[0])

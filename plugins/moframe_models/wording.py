@@ -137,16 +137,33 @@ def _rough(value: float) -> str:
     return "unknown" if np.isnan(value) else mf.readable(value, 2)
 
 
+def formula(choice: Selection) -> str:
+    """How the terms make a prediction."""
+    model = choice.model
+    parts = "The terms"
+    if offset := model.offset:
+        parts += f" and {'the logarithm of ' if offset.is_exposure else ''}{offset.name!r}"
+    if model.link == "logit":
+        return f"{parts} add up to the log-odds."
+    if model.link == "identity":
+        return f"{parts} add up to the prediction."
+    if model.factor == 1:
+        return f"{parts} add up to the logarithm of the prediction."
+    factor = mf.readable(model.factor, 6)
+    return f"{parts} add up to a logarithm; its exponential times {factor} predicts the mean."
+
+
 def alternatives(choice: Selection) -> list[list[str]]:
     """A heading, and a row for what each rule would choose."""
-    rows = choice.to_frame().iloc[list(choice.picks.values())]
-    return [["rule", "λ", "variables", "held-out error", "±"]] + [
+    candidates, validation = choice.candidates, choice.validation
+    return [["rule", "point", "λ", "variables", "held-out error", "±"]] + [
         [
             rule,
-            mf.readable(row["lambda"], 4),
-            f"{row.variables:.0f}",
-            mf.readable(row.error, 5),
-            _rough(row.se),
+            str(choice.point(i).row + 1),
+            mf.readable(candidates.lambdas[i], 4),
+            str(candidates.variables[i]),
+            mf.readable(validation.mean[i], 5),
+            _rough(validation.standard_error[i]),
         ]
-        for rule, (_, row) in zip(choice.picks, rows.iterrows(), strict=True)
+        for rule, i in choice.picks.items()
     ]

@@ -21,7 +21,8 @@ LABELS = {"id", "rownames", "row.names", "row_names", "__index_level_0__", "...1
 COUNTERS = {"index", "row", "level_0", "obs", "no", "no.", "nr", "#"}  # labels if they count up
 _PERSON, _NUMBERED = "patient|subj|subject|participant|respondent", "[ _.]?(id|n[or]|number|code)"
 _GROUP = rf"{_PERSON}|({_PERSON}|customer|user|student|household|school|site|store){_NUMBERED}"
-_IDENTIFIER = re.compile(rf"(?i:.*[ _.]id|id|id[ _.].*|{_GROUP})|.*[a-z]I[Dd]")
+_POSTAL = r"(.*[ _.])?((zip|post|postal)[ _.]?code|plz)|zip5?"
+_IDENTIFIER = re.compile(rf"(?i:.*[ _.]id|id|id[ _.].*|{_GROUP}|{_POSTAL})|.*[a-z]I[Dd]")
 MOST_LEVELS = 2000
 SUMS = "(?:sub-?|gesamt|zwischen)?(?:totals?|totale|sum|summe|gesamt|ergebnis)"
 TOTAL = rf"(?i)^\s*{SUMS}\b|\b{SUMS}\W*$|^\s*(?:average|mean)\b"
@@ -134,9 +135,9 @@ def _fault(
     elif re.match(BOUND, row[j]):
         advice = "put a number in place of each limit"
     elif re.search(r"\d", row[j]):
-        advice = "write all its cells in one way" + (f", with {unit}" if unit else "").replace(
-            ":mm", ":m:s"
-        )
+        advice = "write all its cells in one way"
+        if unit:
+            advice += f", with {'h:m:s' if unit in CLOCKS else unit}"
     else:
         advice = "if it stands for a missing value, name it in --missing-values"
     if isinstance(table, Schema) and j in table.predictors and not is_note:

@@ -18,7 +18,7 @@ import psutil
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_tables.cells import level_codes, level_key, spelt, texts
+from moframe_tables.cells import BLANKS, level_codes, level_key, spelt, texts
 from moframe_tables.schema import MOST_LEVELS, Schema, judge
 from moframe_tables.sheets import listed_items, open_source
 from moframe_tables.sources import Piece, Tally
@@ -295,17 +295,30 @@ class Table:
             fatal = {name: tally for name, tally in gaps.items() if name not in filled}
             rows = f"{incomplete:,} of {self.n_rows + incomplete + weightless:,} rows"
             facts = f"{rows} of {self.title}: {Tally.gaps(fatal, schema.place)}"
+            doubts = self._words_taken_for_gaps(survey)
             advice = ["--missing drop to leave those rows out"] * (self.n_rows > 0)
             if fatal.keys() - self.roles.values():
                 advice += ["--missing fill to fill the gaps", "--exclude for the columns"]
             if missing == "refuse" or self.n_rows == 0:
                 use = f"; use {', or '.join(advice)}" * bool(advice)
-                yield f"Values are missing in {facts}{use}."
+                yield " ".join([f"Values are missing in {facts}{use}.", *doubts])
             else:
-                self._warn(f"Dropped for missing values, {facts}.")
+                self._warn(" ".join([f"Dropped for missing values, {facts}.", *doubts]))
         if "weights" in self.roles:
             unused = f", which is 0 in {mf.counted(weightless, 'row')}" if weightless else ""
             notes.append(f"Rows are weighted by {self.roles['weights']!r}{unused}.")
+
+    def _words_taken_for_gaps(self, survey: Survey) -> Iterator[str]:
+        """In a category, NA may as well be North America, or an answer."""
+        schema, head = self._schema, self._source.head.columns
+        for j in survey.gaps:
+            if self.fills or j not in schema.predictors or schema.categories.get(j, True):
+                continue
+            if words := sorted(set(texts(head[j]).dictionary.to_pylist()) & set(BLANKS)):
+                yield (
+                    f"In {schema.names[j]!r}, {mf.listed(map(repr, words))} stands for a missing "
+                    "value; if it is a level, name the column in --categories."
+                )
 
     def _warn(self, note: str) -> None:
         self.notes.append(note)

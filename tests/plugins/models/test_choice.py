@@ -326,3 +326,28 @@ def test_wide_candidates_cross_a_plateau():
     A += 1e-8 * rng.normal(size=A.shape)
     choice = choose(A=A, b=scores[:, 4] + 0.1 * rng.normal(size=60), folds=5)
     assert choice.model.facts["error"] < 0.05
+
+
+def test_rows_and_columns_by_name_are_predicted_like_a_frame():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=40), "town": rng.choice(["Oslo", "Rome"], 40)})
+    model = choose(data=table.assign(y=table.x + (table.town == "Oslo")), target="y").model
+    expected = model.predict(table[:3])
+    for row in (table.iloc[0], table.iloc[0].to_dict()):
+        assert model.predict(row) == pytest.approx(expected[:1])
+    for rows in (table[:3].to_dict("records"), table[:3].to_dict("list")):
+        assert model.predict(rows) == pytest.approx(expected)
+    with pytest.raises(mf.InputError, match="of one length"):
+        model.predict({"x": [1, 2], "town": ["Oslo"]})
+
+
+def test_slips_in_a_call_are_named():
+    A = pd.DataFrame({"x": [1.0, 2, 4, 8], "town": ["Oslo", "Rome"] * 2})
+    b = pd.Series([1.0, 2, 3, 5], name="price")
+    with pytest.raises(mf.InputError, match="did you mean 'max_variables'"):
+        choose(A=A[["x"]], b=b, max_variable=1)
+    with pytest.raises(mf.InputError, match="'data', 'target', 'A', 'b'"):
+        choose(X=A[["x"]], y=b)
+    with pytest.raises(mf.InputError, match="'town' does not; give the frame as data"):
+        choose(A=A, b=b)
+    assert choose(A=A[["x"]], b=b).model.target == "price"

@@ -78,7 +78,8 @@ def test_a_class_of_one_row_costs_only_its_fold():
 def test_a_target_of_two_values_gets_the_logistic_loss(moframe, no, yes):
     TABLE.assign(y=[yes if sick else no for sick in SICK]).to_csv("data.csv", index=False)
     out = moframe("regress", "data.csv", "--target", "y").out
-    assert re.search(rf"(?i)'?{yes}'? counts as 1", out)
+    assert re.search(rf"(?i)for y = {yes}:", out)
+    assert bool(re.search(rf"(?i)'?{yes}'? counts as 1", out)) == (str(yes) != "1")
     assert re.search(r"Held-out AUC: 0\.[89]", out)
     assert "Calibration" in Path("results/report.html").read_text("utf-8")
     out = moframe("predict", "results/model.json", "data.csv").out

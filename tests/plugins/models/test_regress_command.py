@@ -217,7 +217,11 @@ def test_any_point_of_the_stored_front_is_the_model_of_its_lambda(moframe, optio
     front, chosen = mf.load("results/front.npz"), moframe_models.load_model("results/model.json")
     number = int(re.search(r"is point (\d+) of front.html", out)[1])
     assert chosen.at(front[number - 1]).predict(table) == pytest.approx(chosen.predict(table))
-    assert "explained" in Path("results/front.html").read_text("utf-8")
+    page = Path("results/front.html").read_text("utf-8")
+    assert "explained" in page
+    assert int(re.search(r'"chosen": ?(\d+)', page)[1]) == number - 1
+    least = int(re.search(r"(?m)^min +(\d+)", out)[1])
+    assert front[least - 1]["error"] == pytest.approx(front["error"].min())
 
     point = front[len(front) // 3]
     given = {"--log-target": {"log_target": True}, "--loss quantile": {"loss": "quantile"}}
@@ -242,6 +246,30 @@ def test_a_point_of_another_front_gives_no_model(moframe, fitted):
     logarithms = moframe_models.choose(data=STACKLOSS, target="stack_loss", log_target=True)
     with pytest.raises(mf.InputError, match="no point of the front"):
         other.model.at(logarithms.front[0])
-    for point in (other.front[0], other.front.points[0], 3):
-        with pytest.raises(mf.InputError, match="no point of the front"):
-            moframe_models.load_model("results/model.json").at(point)
+    with pytest.raises(mf.InputError, match="no point of the front"):
+        moframe_models.load_model("results/model.json").at(other.front[0])
+    for row in (other.front.points[0], 3):
+        with pytest.raises(mf.InputError, match=r"choice\.point\(row\)"):
+            other.model.at(row)
+
+
+@pytest.mark.parametrize("model", ["lasso", "lmp-l1"])
+def test_each_row_of_the_candidates_has_its_point(model):
+    """Many λ of least moduli give the same model."""
+    choice = moframe_models.choose(model, data=STACKLOSS, target="stack_loss")
+    for row, candidate in choice.to_frame().iterrows():
+        assert choice.point(row).f == pytest.approx([candidate.loss, candidate.penalty])
+    least = moframe_models.choose(model, data=STACKLOSS, target="stack_loss", rule="min").model
+    assert choice.model.at(choice.point(choice.picks["min"])).columns == least.columns
+
+
+def test_the_printed_formula_gives_the_predictions(moframe):
+    options = "--target stack_loss --log-target --rule min --offset shift"
+    table = pd.read_csv(STACKLOSS).assign(shift=np.resize([0.1, 0, 0.2], 21))
+    table.to_csv("data.csv", index=False)
+    out = moframe("regress", "data.csv", *options.split()).out
+    sentence = re.search(r"The terms and 'shift' add up .* times ([\d.]+) predicts the mean", out)
+    assert sentence[1] in Path("results/report.html").read_text("utf-8")
+    model = moframe_models.load_model("results/model.json")
+    terms = model.intercept + table[model.coefficients.index] @ model.coefficients + table["shift"]
+    assert model.predict(table) == pytest.approx(float(sentence[1]) * np.exp(terms), rel=1e-5)

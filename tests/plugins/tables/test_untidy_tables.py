@@ -362,3 +362,20 @@ def test_all_faults_are_reported_at_once(read):
         assert words in fault
     with pytest.raises(mf.InputError, match=r"--skip-rows 62,63\.$"):
         read(CSV + "1,2\n3,4\n")
+
+
+@pytest.mark.parametrize("name", ["ZIP", "zipcode", "Postal Code", "home_postcode", "PLZ"])
+def test_a_postal_code_is_no_quantity(read, name):
+    table = read(BASE.assign(**{name: np.resize([98103, 10115, 60311], 60)}))
+    assert table.terms[-3:] == [f"{name}={code}" for code in (10115, 60311, 98103)]
+
+
+def test_a_level_that_passes_for_a_gap_is_named(read):
+    regions, doubt = BASE.replace("north", "NA"), "In 'g', 'NA' stands for a missing value"
+    with pytest.raises(mf.InputError, match=f"{doubt}.*--categories"):
+        read(regions)
+    with pytest.warns(mf.MoframeWarning, match=doubt):
+        read(regions, missing="drop")
+    assert "g=NA" in read(regions, categories="g").terms
+    with pytest.raises(mf.InputError, match=r"--exclude for the columns\.$"):
+        read(BASE.replace("north", ""))
