@@ -14,12 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import moframe as mf
-from moframe_models import rules
 from moframe_models.candidates import RUNGS, Candidates, is_costly, ladder, largest_lambda, stretch
-from moframe_models.data import Data, Splitter, data_of_arrays, data_of_table, two_classes
-from moframe_models.folds import Splits
+from moframe_models.data import Data, data_of_arrays, data_of_table, two_classes
+from moframe_models.folds import Splits, Splitter
 from moframe_models.recipes import default_loss, factors_of, recipes
-from moframe_models.selection import Selection
+from moframe_models.selection import RULES, Selection
 from moframe_models.validation import Validation, Validator
 from moframe_paths import is_small, sparing_the_compiler
 from moframe_regression import Loss, Penalty, Sparse, by_term
@@ -82,8 +81,8 @@ def choose(
     `offset` and `exposure` name columns of a table, or are arrays beside A. Other options are those
     of a table, of the loss, such as `tau`, or of the penalty, such as `l1_ratio`.
     """
-    if rule not in rules.RULES:
-        raise mf.InputError(mf.unknown_name("rule", str(rule), rules.RULES))
+    if rule not in RULES:
+        raise mf.InputError(mf.unknown_name("rule", str(rule), RULES))
     if max_variables is not None:
         mf.require_count(max_variables, "max_variables", least=0)
         if model == "ridge":

@@ -73,10 +73,9 @@ def regress(
 ) -> None:
     """Fit a front of regression models to a table, and choose one."""
     from moframe_models.choice import choose
-    from moframe_models.figures import overview
     from moframe_models.recipes import recipes
-    from moframe_models.summary import print_summary
-    from moframe_models.wording import title
+    from moframe_models.report import overview
+    from moframe_models.wording import print_summary, title
     from moframe_paths import is_small
     from moframe_tables import Table
 
@@ -157,10 +156,9 @@ def predict(
     skip_rows: SkipRows = None,
 ) -> None:
     """Write the rows of a table, each with the model's prediction."""
-    from moframe_models.export import csv_with_predictions
+    from moframe_models.export import Score, csv_with_predictions
     from moframe_models.model import load_model
     from moframe_models.predictions import Predictions
-    from moframe_models.scoring import Score
 
     mf.check_outputs([out], [model, data])
     if out.suffix.lower() not in (".csv", ".tsv", ".txt"):

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,8 +12,8 @@ import pandas as pd
 
 import moframe as mf
 from moframe_models import samples
-from moframe_models.columns import offset_of
-from moframe_models.folds import Folds, Mask, Splits
+from moframe_models.folds import Folds, Mask, Splitter
+from moframe_models.formula import offset_of
 from moframe_models.samples import Parts, Rows
 from moframe_regression import Loss, Squared, checked_rows
 from moframe_tables import Block, Predictor, Table
@@ -97,45 +96,6 @@ class Data:
 
 def _on_rows(work: Callable[[int, Rows], T], logarithm: bool, block: Block) -> T:
     return work(block.first, samples.rows_of(block, logarithm))
-
-
-@dataclass(frozen=True)
-class Splitter:
-    folds: int | Splits
-    seed: int
-    ordered: bool
-
-    def __post_init__(self) -> None:
-        mf.require_count(self.seed, "seed", least=0)
-        if isinstance(self.folds, Integral | float | str):
-            mf.require_count(self.folds, "folds", least=2)
-
-    @property
-    def is_random(self) -> bool:
-        """Unless there are groups or times."""
-        return isinstance(self.folds, Integral) and not self.ordered
-
-    def __call__(
-        self, n_rows: int, groups: Any, times: Any, name: str, classes: Any = None
-    ) -> Folds:
-        """`name` is what the groups or the times are called."""
-        folds, seed = self.folds, self.seed
-        ways = self.ordered, not isinstance(folds, Integral), groups is not None, times is not None
-        if sum(ways) > 1:
-            raise mf.InputError(
-                "Split the rows in one way: by groups, by time, in order, or as given."
-            )
-        if not isinstance(folds, Integral):
-            return Folds.given(folds, n_rows)  # type: ignore[arg-type]
-        if groups is not None:
-            return Folds.grouped(groups, int(folds), seed, name)
-        if times is not None:
-            return Folds.ordered(times, int(folds), name)
-        if self.ordered:
-            return Folds.ordered(np.arange(n_rows), int(folds), "the rows")
-        if classes is not None:
-            return Folds.stratified(classes, int(folds), seed)
-        return Folds.random(n_rows, int(folds), seed)
 
 
 def data_of_table(

@@ -3,7 +3,8 @@
 import heapq
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from numbers import Integral
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -115,3 +116,44 @@ class Folds:
         """Without the folds that have nothing to test on, or not enough in their training parts."""
         kept = np.logical_and(self.test.any(axis=1), [t.any() and can_train(t) for t in self.train])
         return Folds(self.parts, self.train[kept], self.test[kept], self.description)
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """The user's wishes, from which the folds are made once the rows are known."""
+
+    folds: int | Splits
+    seed: int
+    ordered: bool
+
+    def __post_init__(self) -> None:
+        mf.require_count(self.seed, "seed", least=0)
+        if isinstance(self.folds, Integral | float | str):
+            mf.require_count(self.folds, "folds", least=2)
+
+    @property
+    def is_random(self) -> bool:
+        """Unless there are groups or times."""
+        return isinstance(self.folds, Integral) and not self.ordered
+
+    def __call__(
+        self, n_rows: int, groups: Any, times: Any, name: str, classes: Any = None
+    ) -> Folds:
+        """`name` is what the groups or the times are called."""
+        folds, seed = self.folds, self.seed
+        ways = self.ordered, not isinstance(folds, Integral), groups is not None, times is not None
+        if sum(ways) > 1:
+            raise mf.InputError(
+                "Split the rows in one way: by groups, by time, in order, or as given."
+            )
+        if not isinstance(folds, Integral):
+            return Folds.given(folds, n_rows)  # type: ignore[arg-type]
+        if groups is not None:
+            return Folds.grouped(groups, int(folds), seed, name)
+        if times is not None:
+            return Folds.ordered(times, int(folds), name)
+        if self.ordered:
+            return Folds.ordered(np.arange(n_rows), int(folds), "the rows")
+        if classes is not None:
+            return Folds.stratified(classes, int(folds), seed)
+        return Folds.random(n_rows, int(folds), seed)

@@ -13,8 +13,15 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 import moframe as mf
-from moframe_models.columns import Category, Number, Offset, columns_of, offset_of, predictor_of
-from moframe_models.formula import Formula
+from moframe_models.formula import (
+    Category,
+    Formula,
+    Number,
+    Offset,
+    columns_of,
+    offset_of,
+    predictor_of,
+)
 from moframe_models.predictions import Predictions
 
 FORMAT, VERSION = "moframe-model", 3

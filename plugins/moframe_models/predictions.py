@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import moframe as mf
-from moframe_models.columns import Category, Number, offset_of
-from moframe_models.formula import Formula
+from moframe_models.formula import Category, Formula, Number, offset_of
 from moframe_tables import (
     BLANKS,
     Notation,

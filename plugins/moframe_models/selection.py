@@ -1,4 +1,4 @@
-"""Validated candidates, and the model that a rule selects from them."""
+"""Validated candidates, the rules that select one, and its model."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 import moframe as mf
-from moframe_models import rules
 from moframe_models.candidates import Candidates, place_on
-from moframe_models.columns import Offset, columns_of
 from moframe_models.data import Data
+from moframe_models.folds import Mask
+from moframe_models.formula import Offset, columns_of
 from moframe_models.model import FIGURES, Model, as_facts
 from moframe_models.recipes import Recipe
 from moframe_models.samples import Rows
@@ -20,6 +20,17 @@ from moframe_models.validation import Validation, fold_path, split_intercepts
 from moframe_paths import is_small, sparing_the_compiler
 from moframe_regression import Regression, Squared
 from moframe_tables import Table
+
+CLEARLY = 2  # standard errors of a model's differences from the best, fold by fold
+RULES = {
+    "paired": "the simplest model within one standard error of the best, and not clearly worse "
+    "fold by fold",
+    "one-se": "the simplest model within one standard error of the least held-out error",
+    "min": "the least held-out error",
+    "aic": "the least Akaike information criterion",
+    "bic": "the least Bayesian information criterion",
+    "knee": "the knee of the front",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +72,7 @@ class Selection:
         most = np.inf if self.max_variables is None else self.max_variables
         solved = np.isfinite(self.candidates.front.points.f[:, 0])
         allowed = (self.candidates.variables <= most) & solved
-        return rules.picks(self._scores, self.validation, allowed)
+        return _picks(self._scores, self.validation, allowed)
 
     @property
     def index(self) -> int:
@@ -150,7 +161,7 @@ class Selection:
 
     @cached_property
     def _scores(self) -> dict[str, mf.Array]:
-        return rules.scores(self.candidates, self.validation)
+        return _scores(self.candidates, self.validation)
 
 
 def _exponential_sums(intercepts: mf.Array, X: mf.Array, _: int, rows: Rows) -> mf.Array:
@@ -158,3 +169,36 @@ def _exponential_sums(intercepts: mf.Array, X: mf.Array, _: int, rows: Rows) -> 
     weights = np.ones(len(rows.b)) if rows.weights is None else rows.weights
     fits = (rows.fits(intercepts[[i]], X[[i]])[0] for i in range(len(X)))
     return np.array([weights.sum(), *(weights @ np.exp(rows.b - fit) for fit in fits)])
+
+
+def _scores(candidates: Candidates, validation: Validation) -> dict[str, mf.Array]:
+    """What each rule but "paired" and "one-se" minimizes."""
+    F = candidates.front.points.f
+    ranges = np.nanmax(F, axis=0) - np.nanmin(F, axis=0)
+    return {
+        "min": validation.mean,
+        "aic": candidates.criterion(2),
+        "bic": candidates.criterion(np.log(candidates.problem.n_rows)),
+        "knee": (F - np.nanmin(F, axis=0)) @ (1 / np.where(ranges > 0, ranges, 1)),
+    }
+
+
+def _picks(scores: dict[str, mf.Array], validation: Validation, allowed: Mask) -> dict[str, int]:
+    """The candidate of each rule that can be applied. Ties go to the first, which is simplest."""
+    chosen = {}
+    for rule, values in scores.items():
+        usable = allowed & np.isfinite(values)
+        if usable.any():
+            least = values[usable].min()
+            chosen[rule] = int((usable & (values <= least + 1e-12 * abs(least))).argmax())
+    if len(allowed) == 1 and allowed[0]:
+        return dict.fromkeys(RULES, 0)
+    if len(validation.errors) == 0 and allowed[0]:  # nothing speaks for more than the simplest
+        chosen |= dict.fromkeys(("paired", "one-se", "min"), 0)
+    elif (best := chosen.get("min")) is not None:
+        near = validation.mean <= validation.mean[best] + validation.margin(best)
+        near[best] = True  # one fold gives no standard error
+        chosen["one-se"] = int((allowed & near).argmax())
+        worse = validation.mean > validation.mean[best] + CLEARLY * validation.paired_error(best)
+        chosen["paired"] = int((allowed & near & ~worse).argmax())
+    return {rule: chosen[rule] for rule in RULES if rule in chosen}

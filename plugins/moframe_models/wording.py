@@ -1,19 +1,20 @@
-"""What the terminal and the report both say of a choice."""
+"""What the terminal and the report say of a choice."""
 
+from collections import Counter
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 import moframe as mf
-from moframe_models.classes import auc, separating_terms
-from moframe_models.rules import RULES
+from moframe_models.diagnostics import auc, separating_terms
 from moframe_models.samples import Rows
-from moframe_models.selection import Selection
+from moframe_models.selection import RULES, Selection
 from moframe_models.validation import Validation
 from moframe_regression import Squared
 
 EVENTS_PER_TERM = 10  # Peduzzi et al., Journal of Clinical Epidemiology 49, 1996
+SHOWN = 20  # coefficients, and notes
 
 
 class Term(NamedTuple):
@@ -167,3 +168,35 @@ def alternatives(choice: Selection) -> list[list[str]]:
         ]
         for rule, i in choice.picks.items()
     ]
+
+
+def print_summary(choice: Selection, front: mf.Front) -> None:
+    """For the terminal. `front` is that of front.csv."""
+    problem = choice.problem
+    used = terms(choice)
+    statuses = ", ".join(f"{n} {s}" for s, n in Counter(front.members.status.tolist()).items())
+    lines = [
+        f"{title(choice)}: {mf.counted(problem.n_rows, 'row')}, "
+        f"{mf.counted(problem.n_predictors, 'predictor')}",
+        *(f"  {note}" for note in choice.notes[:SHOWN]),
+        *["  The report has more notes."] * (len(choice.notes) > SHOWN),
+        f"front.csv has {mf.counted(len(front), 'model')} by {front.solver} ({statuses}).",
+        "",
+        *verdict(choice),
+        f"Among the {len(choice.front)} candidates, the model is point "
+        f"{choice.point(choice.index).row + 1} of front.html; `moframe predict --point` takes any "
+        "other.",
+        "",
+    ]
+    print("\n".join(map(mf.printable, lines)))
+    rows = [
+        [t.name, mf.readable(t.coefficient), mf.readable(t.standardized, 4)] for t in used[:SHOWN]
+    ]
+    rows.insert(0, ["(intercept)", mf.readable(choice.model.intercept), ""])
+    rows += [[f"and {len(used) - SHOWN} more", "", ""]] * (len(used) > SHOWN)
+    mf.print_table(["term", "coefficient", "per standard deviation"], rows, words=[0])
+    print(mf.printable(formula(choice)))
+    print()
+    heading, *picks = alternatives(choice)
+    mf.print_table(heading, picks, words=[0])
+    print()

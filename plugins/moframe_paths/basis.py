@@ -7,10 +7,13 @@ on the columns themselves, never on their Gram matrix, keeps the condition numbe
 from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 import moframe as mf
 from moframe_paths.products import add_multiple, dot, project_out, rotate, scale, solve_coefficients
 from moframe_regression import Indices
+
+Signs = NDArray[np.int8]
 
 ZERO = cast(int, np.intp(0))
 """For a count. numba would compile every kernel that gets a literal 0 once more, for that value."""

@@ -16,8 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_paths.basis import Basis, append, remove
-from moframe_paths.block import Signs
+from moframe_paths.basis import Basis, Signs, append, remove
 from moframe_paths.products import add_multiple, dot, solve_coefficients
 from moframe_regression import Indices
 

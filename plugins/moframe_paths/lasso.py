@@ -16,9 +16,8 @@ import numpy as np
 import moframe as mf
 from moframe_paths.basis import empty_basis
 from moframe_paths.homotopy import ROUNDING, follow
-from moframe_paths.method import batches
+from moframe_paths.method import Screen, batches
 from moframe_paths.products import add_multiple
-from moframe_paths.screening import Screen
 from moframe_paths.tableau import Tableau
 from moframe_regression import Dense, Indices, System
 

@@ -16,10 +16,8 @@ import moframe as mf
 from moframe_paths.active_set import L1, L2, LOWER, PLAIN_LENGTH, UPPER
 from moframe_paths.coordinates import columns_of, times
 from moframe_paths.expansions import Smooth, SmoothedPower
-from moframe_paths.method import History, Lagrangian
-from moframe_paths.quadratic import DenseModel, SparseModel
-from moframe_paths.screening import Screen
-from moframe_paths.wide import WideModel
+from moframe_paths.method import History, Lagrangian, Screen
+from moframe_paths.quadratic import DenseModel, SparseModel, WideModel
 from moframe_regression import Indices, Sparse, System
 
 MOST_STEPS = 500

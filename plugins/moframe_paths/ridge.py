@@ -14,14 +14,100 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack, qr, solve_triangular
 
 import moframe as mf
-from moframe_paths.graded import Graded
+from moframe_paths.basis import append, empty_basis
 from moframe_paths.method import Lagrangian, batches
-from moframe_paths.tridiagonal import Tridiagonal
 from moframe_regression import Sparse, System
 
 LARGEST_FACTORED = 10**6  # entries of a sparse matrix
+SAFE = 1e-6  # the least λ + eigenvalue, relative to the largest
+THREADS_PAY_FROM = 1500
+
+
+class Tridiagonal:
+    """Ridge solutions from the smaller Gram matrix of B, as H·T·Hᵀ with T tridiagonal.
+
+    That is the cheap first half of an eigendecomposition, and already makes each λ a banded solve.
+    """
+
+    def __init__(self, B: mf.Array, b: mf.Array, system: System) -> None:
+        self._B = B if len(B) < B.shape[1] else None
+        gram, side = (B.T @ B, b @ B) if self._B is None else (B @ B.T, b.copy())
+        # Fill the null directions that projecting made. The right side has no part in them.
+        filler, span = gram.diagonal().max(), system.free_span
+        if self._B is None:
+            gram[system.free, system.free] = filler
+        elif len(span):
+            gram += filler * span.T @ span
+        if len(gram) == 1:  # SciPy's wrappers need an entry beside the diagonal
+            self.safe_from = np.inf
+            return
+
+        with mf.single_threaded(len(gram) < THREADS_PAY_FROM):
+            packed, self._diagonal, self._beside, tau, _ = lapack.dsytrd(
+                gram.T, lower=1, lwork=16 * len(gram), overwrite_a=1
+            )
+            self._H = lapack.dorgqr(packed[1:, :-1], tau, lwork=32 * len(gram))[0]
+        """Without its first row and column, which are the identity's."""
+        side[1:] = side[1:] @ self._H
+        self._side = side
+        least = SAFE * (self._diagonal.max() + 2 * np.abs(self._beside).max())
+        definite = lapack.dpttrf(self._diagonal - least, self._beside)[2] == 0
+        self.safe_from = 0.0 if definite else least or np.inf
+
+    def solve(self, lambdas: mf.Array) -> mf.Array:
+        """v for each λ. The systems T + λI go to LAPACK as the blocks of one long matrix."""
+        diagonal, beside, side = np.zeros((3, len(lambdas), len(self._side)))
+        diagonal[:], beside[:, :-1], side[:] = (
+            self._diagonal + lambdas[:, None],
+            self._beside,
+            self._side,
+        )
+        solution = lapack.dptsv(diagonal.ravel(), beside.ravel()[:-1], side.ravel())[2]
+        rows: mf.Array = solution.reshape(side.shape)
+        rows[:, 1:] = rows[:, 1:] @ self._H.T
+        return rows if self._B is None else rows @ self._B
+
+
+class Graded:
+    """Ridge solutions that stay accurate for ill-conditioned columns of any scales.
+
+    No SVD does: its vectors are accurate only beside their largest entries. Householder QR is
+    accurate column by column. So B is reduced once to a triangle R of its independent columns, and
+    each λ is a QR of [R; √λ·P]. The other columns are R·S, and they only make a fit u cheaper: its
+    least penalty is ‖Pu‖² with (PᵀP)⁻¹ = I + SSᵀ.
+    """
+
+    def __init__(self, B: mf.Array, b: mf.Array, noise: mf.Array) -> None:
+        basis, k = empty_basis(*B.shape), 0
+        T, order = np.zeros((B.shape[1], min(B.shape))), qr(B, mode="r", pivoting=True)[1]
+        for j in order.tolist():
+            joined = append(basis, k, j, B[:, j].copy(), noise[j])
+            T[j, : k + joined] = basis.R[k, : k + joined]
+            k += joined
+        self._kept = basis.members[:k]
+        self._others = np.setdiff1d(order, self._kept)
+        # What rounding leaves of a long column must not pass for a part in a far shorter one.
+        dependent = T[self._others, :k]
+        tails = np.sqrt(np.cumsum(dependent[:, ::-1] ** 2, axis=1))[:, ::-1]
+        dependent[tails <= noise[self._others, None]] = 0
+
+        self._b, self._Q, self._R = b, basis.Q[:k], T[self._kept, :k].T
+        self._S = solve_triangular(self._R, dependent.T)
+        root = np.linalg.qr(np.vstack([np.eye(k), self._S.T]), mode="r")
+        self._P = solve_triangular(root, np.eye(k), trans="T")
+
+    def solve(self, lam: float) -> tuple[mf.Array, mf.Array]:
+        """v, and the residuals without the digits that b − Bv would lose."""
+        k = len(self._R)
+        Q, U = np.linalg.qr(np.vstack([self._R, lam**0.5 * self._P]))
+        coordinates = self._Q @ self._b @ Q[:k]
+        u, v = solve_triangular(U, coordinates), np.empty(k + len(self._others))
+        v[self._others] = self._P @ u @ self._P @ self._S
+        v[self._kept] = u - self._S @ v[self._others]
+        return v, self._b - Q[:k] @ coordinates @ self._Q
 
 
 class RidgePath(Lagrangian):

@@ -8,14 +8,25 @@ released, and y moves until another residual or coefficient reaches 0.
 
 The columns of A have absolute sums near 1. A quantile's loss adds κ·Σ(b − Ay), which only adds κ to
 every θ.
+
+The k equations that fix a vertex are kept as a QR basis, the `block`, in the k columns `axes`. Its
+member i < m says that the fit passes through row i. Member m + j says that yⱼ = 0, for a column
+that is among the axes but not active.
 """
 
 import numpy as np
 
 import moframe as mf
-from moframe_paths.basis import ZERO, Basis, remove
-from moframe_paths.block import Signs, duals, factor, hold, solve, widen
-from moframe_paths.products import add_multiple, add_rows, chosen_dots, dot
+from moframe_paths.basis import ZERO, Basis, Signs, append, remove
+from moframe_paths.products import (
+    add_multiple,
+    add_rows,
+    chosen_dots,
+    dot,
+    dots,
+    solve_coefficients,
+    solve_coordinates,
+)
 from moframe_regression import Indices
 
 ROUNDING = 2e-15  # of the loss's slope along an edge, relative to the edge's length
@@ -36,7 +47,7 @@ def walk(
     rows off the fit. Returns the number of pivots, and why they ended.
     """
     (m, n), count = A.shape, len(watched)
-    block, axes, k = factor(A, signs, watched, spare)
+    block, axes, k = _factor(A, signs, watched, spare)
     _locate(A, b, block, axes, k, y)
     r, travelled, d = chosen_dots(A, watched, y), np.zeros(n), np.empty(n)
     for c in range(count):
@@ -54,14 +65,14 @@ def walk(
         if slot == k:
             if k + 2 == len(block.Q):  # no room is left for another axis
                 break
-            widen(A, block, axes, k, freed - m)
+            _widen(A, block, axes, k, freed - m)
             slot, k = 0, k + 1
 
         # The edge: the freed row's residual, or the freed coefficient, grows towards its side.
         moves = np.zeros(k)
         moves[slot] = -side if freed < m else side
         d.fill(0.0)
-        solve(block, axes, k, moves, d)
+        _solve(block, axes, k, moves, d)
         length = rounding_error = 0.0
         for j in range(n):
             d[j] *= signs[m + j] != 0 or m + j == freed
@@ -93,7 +104,7 @@ def walk(
             y[blocker - m] = 0.0
         signs[freed], signs[blocker] = side, 0
         remove(block, k, slot)
-        hold(A, block, axes, k, k - 1, blocker)
+        _hold(A, block, axes, k, k - 1, blocker)
 
         lam, penalty = when, 0.0
         for j in range(n):
@@ -136,10 +147,10 @@ def vertex(
     y: mf.Array, theta: mf.Array,
 ) -> None:  # fmt: skip
     """Fill in y, and add the multipliers to θ on the `rows` of the fit."""
-    block, axes, k = factor(A, signs, rows, ZERO)
+    block, axes, k = _factor(A, signs, rows, ZERO)
     pull = np.zeros(len(y))
     add_rows(pull, 1.0, theta, A, len(theta))
-    at_zero, rates = duals(w, signs, block, axes, k, pull)
+    at_zero, rates = _duals(w, signs, block, axes, k, pull)
     for i in range(k):
         theta[block.members[i]] += at_zero[i] + lam * rates[i]
     _locate(A, b, block, axes, k, y)
@@ -155,7 +166,7 @@ def _next_event(
     Each dual value is `at_zero + λ·rate`, and an event happens if it is out of bounds at λ = 0.
     """
     m, n = A.shape
-    at_zero, rates = duals(w, signs, block, axes, k, pull)
+    at_zero, rates = _duals(w, signs, block, axes, k, pull)
     column_at_zero, column_rates = np.zeros(n), np.zeros(n)
     add_multiple(column_at_zero, 1.0, pull, n)
     event, side, when, gain = -1, 0.0, 0.0, 0.0
@@ -187,4 +198,75 @@ def _locate(A: mf.Array, b: mf.Array, block: Basis, axes: Indices, k: int, y: mf
         residuals = chosen_dots(A, block.members[:k], y)
         for i in range(k):
             residuals[i] = b[block.members[i]] - residuals[i]
-        solve(block, axes, k, residuals, y)
+        _solve(block, axes, k, residuals, y)
+
+
+@mf.compiled
+def _factor(A: mf.Array, signs: Signs, rows: Indices, spare: int) -> tuple[Basis, Indices, int]:
+    """The block of a vertex, with room for `spare` more axes; the axes; and k.
+
+    `rows` must include those on the fit.
+    """
+    m, n = A.shape
+    axes, k = np.empty(n + 1, np.intp), ZERO
+    for j in range(n):
+        axes[k] = j
+        k += signs[m + j] != 0
+    room = min(k + spare, n) + 2
+    block = Basis(
+        np.zeros((room, room)), np.zeros((room, room)), np.empty(room, np.intp), np.empty(room)
+    )
+    size = ZERO
+    for i in rows:
+        if signs[i] == 0:
+            _hold(A, block, axes, k, size, i)
+            size += 1
+    return block, axes, k
+
+
+@mf.compiled
+def _hold(A: mf.Array, block: Basis, axes: Indices, k: int, size: int, member: int) -> None:
+    """Add an equation to the `size` that the block has."""
+    equation = np.empty(k)
+    for c in range(k):
+        equation[c] = A[member, axes[c]] if member < len(A) else 1.0 * (axes[c] == member - len(A))
+    if not append(block, size, member, equation, 0.0):
+        raise ArithmeticError("rounding made a vertex of the simplex method singular")
+
+
+@mf.compiled
+def _widen(A: mf.Array, block: Basis, axes: Indices, k: int, j: int) -> None:
+    """Add column j as an axis. Its equation yⱼ = 0 goes first, where it needs no rotations."""
+    Q, R, members = block.Q, block.R, block.members
+    for i in range(k, 0, -1):
+        members[i] = members[i - 1]
+        R[i, 0], Q[i, k] = A[members[i], j] if members[i] < len(A) else 0.0, 0.0
+        for c in range(k):
+            Q[i, c], R[i, c + 1] = Q[i - 1, c], R[i - 1, c]
+    Q[0].fill(0.0)
+    Q[0, k], R[0, 0], members[0], axes[k] = 1.0, 1.0, len(A) + j, j
+
+
+@mf.compiled
+def _solve(block: Basis, axes: Indices, k: int, values: mf.Array, y: mf.Array) -> None:
+    """Add to y the step that changes the equations' left sides by `values`, which are used up."""
+    step = np.zeros(k)
+    solve_coordinates(block.R, k, values)
+    add_rows(step, 1.0, values, block.Q, k)
+    for c in range(k):
+        y[axes[c]] += step[c]
+
+
+@mf.compiled
+def _duals(
+    w: mf.Array, signs: Signs, block: Basis, axes: Indices, k: int, pull: mf.Array
+) -> tuple[mf.Array, mf.Array]:
+    """The members' multipliers, which make Aᵀθ = λ·w·sign on the axes: at λ = 0, and per unit λ."""
+    pulls, costs = np.empty(k), np.empty(k)
+    for c in range(k):
+        j = axes[c]
+        pulls[c], costs[c] = -pull[j], w[j] * signs[len(signs) - len(w) + j]
+    at_zero, rates = dots(block.Q, k, pulls), dots(block.Q, k, costs)
+    solve_coefficients(block.R, k, at_zero)
+    solve_coefficients(block.R, k, rates)
+    return at_zero, rates

@@ -16,15 +16,13 @@ from moframe_regression.losses.power import Power
 from moframe_regression.losses.quantile import Quantile
 from moframe_regression.losses.squared import Squared
 from moframe_regression.matrices import Dense, Indices, Sparse
-from moframe_regression.named import LMPL1, ElasticNet, Lasso, Ridge
-from moframe_regression.parts import loss_and_penalty
 from moframe_regression.penalties.base import Penalty
 from moframe_regression.penalties.elastic import Elastic
 from moframe_regression.penalties.l1 import L1
 from moframe_regression.penalties.l2 import L2
-from moframe_regression.problems import Regression
+from moframe_regression.problems import LMPL1, ElasticNet, Lasso, Regression, Ridge
 from moframe_regression.system import System
-from moframe_regression.validation import by_term, checked_rows
+from moframe_regression.validation import by_term, checked_rows, loss_and_penalty
 
 __all__ = [
     "L1", "L2", "LMPL1", "Compressed", "Dense", "Design", "Elastic", "ElasticNet", "Indices",

@@ -13,8 +13,7 @@ from moframe_regression.compression import Compressed, triangular_factor
 from moframe_regression.losses.base import Loss
 from moframe_regression.losses.power import Power
 from moframe_regression.losses.squared import Squared
-from moframe_regression.matrices import Dense, Matrix, Sparse
-from moframe_regression.moments import column_moments
+from moframe_regression.matrices import Dense, Matrix, Sparse, column_moments
 from moframe_regression.penalties.base import Penalty
 from moframe_regression.system import System
 from moframe_regression.validation import (

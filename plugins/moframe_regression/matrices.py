@@ -1,4 +1,4 @@
-"""The few products that regressions need, for a dense matrix and for a sparse, centred one.
+"""The products and moments that regressions need of a dense matrix or a sparse, centred one.
 
 Batches are rows throughout: `times` maps rows of coefficients to rows of fitted values.
 """
@@ -8,13 +8,12 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_regression.moments import sparse_squares
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
@@ -124,7 +123,8 @@ class Sparse:
         return columns
 
     def lengths(self) -> mf.Array:
-        return np.sqrt(sparse_squares(self.entries, self.ones, self.means, np.ones(len(self.ones))))
+        shares = np.ones(len(self.ones))
+        return np.sqrt(_sparse_squares(self.entries, self.ones, self.means, shares))
 
     def rows(self, chosen: slice) -> mf.Array:
         return np.asarray(self.entries[chosen].toarray() - np.outer(self.ones[chosen], self.means))
@@ -156,3 +156,33 @@ def _correlate_lanes(
         sums = a, b, c, d, e, f, g, h
         for k in range(len(products)):
             products[k, j] = sums[k]
+
+
+def column_moments(A: Any, weights: mf.Array | None) -> tuple[mf.Array, mf.Array]:
+    """Each column's mean and population standard deviation, exact for a constant column."""
+    shares = np.full(A.shape[0], 1 / A.shape[0]) if weights is None else weights / weights.sum()
+    if not isinstance(A, np.ndarray):
+        first, counts = A[[0]].toarray()[0], np.diff(A.indptr)
+        full = counts == A.shape[0]
+        shifted = A.copy()
+        shifted.data -= np.repeat(first * full, counts)
+        means = first * full + shares @ shifted
+        return means, np.sqrt(_sparse_squares(A, np.ones(len(shares)), means, shares))
+    centred = A - A[0]
+    means = shares @ centred
+    centred -= means
+    return A[0] + means, np.sqrt(np.einsum("i,ij,ij->j", shares, centred, centred))
+
+
+def _sparse_squares(entries: Any, ones: mf.Array, means: mf.Array, shares: mf.Array) -> mf.Array:
+    """Σᵢ sharesᵢ·(entriesᵢⱼ − onesᵢ·meansⱼ)² for each column j, with no cancellation."""
+    counts, cells = np.diff(entries.indptr), entries.copy()
+    if not means.any():
+        cells.data **= 2
+        return np.asarray(shares @ cells)
+    stored = ones[entries.indices]
+    cells.data = (entries.data - stored * np.repeat(means, counts)) ** 2
+    squares = shares @ cells
+    cells.data = stored**2
+    absent = np.where(counts < len(ones), np.maximum(shares @ ones**2 - shares @ cells, 0), 0)
+    return np.asarray(squares + absent * means**2)

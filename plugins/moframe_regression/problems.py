@@ -1,4 +1,4 @@
-"""A regression as a problem of two objectives: a loss and a penalty."""
+"""A regression as a problem of two objectives, a loss and a penalty, and those with a name."""
 
 from __future__ import annotations
 
@@ -17,9 +17,13 @@ from moframe_regression.design import Design, Form
 from moframe_regression.duality import Duality
 from moframe_regression.kernel import Terms, linearize
 from moframe_regression.losses.base import Loss
-from moframe_regression.parts import loss_and_penalty
+from moframe_regression.losses.power import Power
 from moframe_regression.penalties.base import Penalty
+from moframe_regression.penalties.elastic import Elastic
+from moframe_regression.penalties.l1 import L1
+from moframe_regression.penalties.l2 import L2
 from moframe_regression.saturation import may_saturate, saturation
+from moframe_regression.validation import loss_and_penalty
 
 BATCH = 2**20  # residuals that are held at a time
 
@@ -323,3 +327,37 @@ def _from_table(
             raise mf.InputError(f"The table has a column of {name}, so it takes no others.")
     weights = row_weights if whole.weights is None else whole.weights
     return whole.A, whole.b, weights, offset if whole.offset is None else whole.offset, table.terms
+
+
+class Ridge(Regression):
+    """A loss, by default least squares, against the sum of squared coefficients."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**_with(options, penalty=L2()))
+
+
+class Lasso(Regression):
+    """A loss, by default least squares, against the sum of absolute coefficients."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**_with(options, penalty=L1()))
+
+
+class ElasticNet(Regression):
+    """A loss, by default least squares, against a mix of absolute and squared coefficients."""
+
+    def __init__(self, *, l1_ratio: float = 0.5, **options: Any) -> None:
+        super().__init__(**_with(options, penalty=Elastic(l1_ratio)))
+
+
+class LMPL1(Regression):
+    """Least moduli to the power p, 1 <= p <= 2, against the sum of absolute coefficients."""
+
+    def __init__(self, *, p: float = 1.0, **options: Any) -> None:
+        super().__init__(**_with(options, loss=Power(p), penalty=L1()))
+
+
+def _with(options: dict[str, Any], **fixed: Any) -> dict[str, Any]:
+    for name in options.keys() & fixed.keys():
+        raise mf.InputError(f"This model has its own {name}; the problem 'regression' takes any.")
+    return options | fixed

@@ -17,8 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 import moframe as mf
 from moframe_models import LassoFront, LogisticFront, RidgeFront, choose, load_model
-from moframe_models.classes import auc
-from moframe_models.residuals import shown_rows
+from moframe_models.diagnostics import auc, shown_rows
 from moframe_models.wording import verdict
 from moframe_regression import by_term
 from moframe_tables import Table
