@@ -143,9 +143,9 @@ def largest_lambda(problem: Regression) -> tuple[float, mf.Array]:
 
 def is_costly(problem: Regression) -> bool:
     """Whether models far beyond the best on held-out rows would take most of the time."""
-    (m, n), has_kink = problem.design.shape, (problem.penalty.mix or (0,))[0] > 0
+    m, n = problem.design.shape
     is_sparse = isinstance(problem.system.matrix, Sparse)
-    return has_kink and m * n >= COSTLY and (is_sparse or 10 * n >= m)
+    return problem.system.has_kink and m * n >= COSTLY and (is_sparse or 10 * n >= m)
 
 
 def ladder(problem: Regression, notes: list[str]) -> mf.Array:
@@ -154,10 +154,11 @@ def ladder(problem: Regression, notes: list[str]) -> mf.Array:
     A fixed ratio of λ would stop far short of the best model on nearly dependent columns, so a
     pilot solve at each half decade finds the two ends. Where the fit saturates, `notes` say so.
     """
-    system, (top, null) = problem.system, largest_lambda(problem)
+    system = problem.system
+    top, null = largest_lambda(problem)
     if top == 0:
         return np.zeros(1)
-    has_kink = (system.penalty.mix or (0,))[0] > 0
+    has_kink = system.has_kink
     if isinstance(system.matrix, Sparse):  # its best fit may be out of reach
         m, n = system.matrix.shape
         return np.geomspace(top, top * (1e-10 if not has_kink else 1e-2 if n > m else 1e-4), RUNGS)
@@ -166,7 +167,8 @@ def ladder(problem: Regression, notes: list[str]) -> mf.Array:
     trace = unproved(problem, ERROR if len(system.free) <= problem.intercept else 0.0)
     at = cache(lambda lam: trace(np.array([lam]))[0])
     least, remark = problem.saturation(at) or (0.0, "")
-    notes += [remark] if remark else []
+    if remark:
+        notes.append(remark)
     decades = np.array([top * 0.1 ** (k / 2) for k in range(DECADES if has_kink else 2 * DECADES)])
     decades = decades[decades > least]
     if problem.may_saturate:  # the search has solved the first ones, and few of the rest are needed
@@ -189,8 +191,9 @@ def ladder(problem: Regression, notes: list[str]) -> mf.Array:
     span = np.log10(decades[first] / pilot[last])
     count = np.clip(round(1 + RUNGS_PER_DECADE * span), RUNGS // 2, RUNGS - 2)
     rungs = np.geomspace(decades[first], pilot[last], count)
+    knee = gain / penalty[-1]
     # Without a penalty, the classes of some fold might be separable.
-    return np.union1d(rungs, [gain / penalty[-1], *[0] * (not problem.may_saturate)])[::-1]
+    return np.union1d(rungs, [knee] if problem.may_saturate else [knee, 0])[::-1]
 
 
 def _is_reached(F: mf.Array, null_loss: float) -> NDArray[np.bool_]:

@@ -6,7 +6,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -15,21 +15,21 @@ from numpy.typing import ArrayLike
 
 import moframe as mf
 from moframe_models.candidates import RUNGS, Candidates, is_costly, ladder, largest_lambda, stretch
-from moframe_models.data import Data, data_of_arrays, data_of_table, two_classes
+from moframe_models.data import Data, Response, data_of_arrays, data_of_table, two_classes
 from moframe_models.folds import Splits, Splitter
-from moframe_models.recipes import default_loss, factors_of, recipes
+from moframe_models.recipes import Recipe, default_loss, factors_of, recipes
 from moframe_models.selection import RULES, Selection
 from moframe_models.validation import Validation, Validator
-from moframe_paths import is_small, sparing_the_compiler
+from moframe_paths import sparing_the_compiler
 from moframe_regression import Loss, Penalty, Sparse, by_term
-from moframe_tables import TABLE_OPTIONS, as_table
+from moframe_tables import TABLE_OPTIONS, Table, as_table
 
 
 class Choice(Selection):
     """The result of `choose`: the chosen `model`, all candidates, and their validation.
 
     `to_frame()` has a row for each candidate, and `index` is the chosen row there and in
-    `front.points`. `report()` is an HTML page.
+    `front.points`. `point(row)` is any row's point, for `model.at`. `report()` is an HTML page.
     """
 
     def report(self) -> bytes:
@@ -81,56 +81,31 @@ def choose(
     `offset` and `exposure` name columns of a table, or are arrays beside A. Other options are those
     of a table, of the loss, such as `tau`, or of the penalty, such as `l1_ratio`.
     """
-    if rule not in RULES:
-        raise mf.InputError(mf.unknown_name("rule", str(rule), RULES))
-    if max_variables is not None:
-        mf.require_count(max_variables, "max_variables", least=0)
-        if model == "ridge":
-            raise mf.InputError("Ridge keeps every variable; use the Lasso to limit their number.")
-    if lambdas is not None:
-        lambdas = np.unique(mf.as_array(lambdas, "lambdas"))[::-1]
-        if len(lambdas) == 0 or lambdas[-1] < 0:
-            raise mf.InputError("lambdas must be one or more numbers, none of them negative.")
+    _check_rule(model, rule, max_variables)
+    lambdas = None if lambdas is None else _falling(lambdas)
     split = Splitter(folds, seed, ordered)
     roles = {"weights": weights, "groups": groups, "time": time}
     roles |= {"offset": offset, "exposure": exposure}
     reading = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
     recipes(model, loss, p, options, _OPTIONS)  # a slip must not cost the reading of a long table
 
-    if data is not None and A is None and b is None:
-        reading |= {role: name for role, name in roles.items() if name is not None}
-        table = as_table(data, target, **reading)
-    elif A is None or b is None or data is not None or target is not None:
-        raise mf.InputError("choose needs either A and b, or data and target.")
-    elif reading:
-        raise mf.InputError(f"Arrays take no option {min(reading)!r}.")
-    has_exposure = exposure is not None or (b is None and "exposure" in table.roles)
-    classes = table.classes if b is None else two_classes(b)
+    table = _table_if_given(data, target, A, b, roles, reading)
+    has_exposure = exposure is not None if table is None else "exposure" in table.roles
+    classes = two_classes(b) if table is None else table.classes
     loss = loss or default_loss(model, classes, log_target, has_exposure)
-    tried, chosen = recipes(model, loss, p, options, _OPTIONS), list[Choice]()
-    first = tried[0].loss
-    if log_target and first.link != "identity":
-        raise mf.InputError(
-            f"The {tried[0].loss_name} loss takes the target as it is, not its log."
-        )
-    if has_exposure and not (log_target or first.link == "log"):
-        raise mf.InputError(
-            "An exposure multiplies the mean, so it needs the poisson loss or a log target."
-        )
+    tried = recipes(model, loss, p, options, _OPTIONS)
+    tried[0].check_link(log_target, has_exposure)
+    response = Response(tried[0].loss, positive, log_target)
 
-    with _parallel_map(jobs) as each, ExitStack() as stack:
-        if b is None:
-            given = data_of_table(table, split, first, positive, log_target)
+    with _parallel_map(jobs) as each:
+        if table is None:
+            given = data_of_arrays(A, b, roles, split, response, each)
         else:
-            given = data_of_arrays(A, b, roles, split, first, positive, log_target, each)
+            given = data_of_table(table, split, response)
         if positive is not None and given.classes is None:
             raise mf.InputError(
                 "A positive class belongs to a target of two values, and the logistic loss."
             )
-        shape = len(given.folds.parts), len(given.terms)
-        small = all(is_small(recipe.loss, recipe.penalty, *shape) for recipe in tried)
-        small &= first.degree != 1 or (lower is None and upper is None)  # or it is left to NFDA
-        stack.enter_context(sparing_the_compiler(small))
         factors = by_term(penalty_factors, "penalty_factors", given.terms, 1.0)
         form = {
             "intercept": bool(intercept),
@@ -139,47 +114,94 @@ def choose(
             "upper": by_term(upper, "upper", given.terms, np.inf),
             "penalty_factors": factors_of(given.predictors, unpenalized, factors),
         }
-        everything, count = np.ones(given.folds.train.shape[1], bool), len(given.folds.test)
-        rows, shown = given.learnt(everything).arguments(everything), [0]
-
-        def advance(share: float) -> None:
-            if progress and (done := int((len(chosen) + share) * count)) > shown[-1]:
-                shown.append(done)
-                progress(done, len(tried) * count)
-
-        for recipe in (replace(recipe, form=form) for recipe in tried):
-            problem = recipe.pose(**rows, names=given.terms)
-            validator = Validator(recipe, given, problem, map if small else each, advance)
-            candidates, validation = _validated(validator, lambdas, rule, max_variables)
-            chosen.append(Choice(recipe, rule, max_variables, candidates, validation, given, {}))
-            if rule not in chosen[-1].picks:
-                raise mf.InputError(_why_no_model(rule, candidates, max_variables))
-
-        best = chosen[0]
-        if len(chosen) > 1:
-            least = [float(choice.validation.mean[choice.picks["min"]]) for choice in chosen]
-            best = chosen[int(np.argmin(least))]
-            best.by_power.update(
-                zip((choice.problem.p or 0 for choice in chosen), least, strict=True)
+        tried = [replace(recipe, form=form) for recipe in tried]
+        small = all(recipe.is_small(len(given.folds.parts), len(given.terms)) for recipe in tried)
+        with sparing_the_compiler(small):
+            choice = _best_of(
+                tried, given, lambdas, rule, max_variables, map if small else each, progress
             )
-        if b is None and split.is_random and not table.roles.keys() & {"groups", "time"}:
-            for name in (name for name, keys in table.keys.items() if np.ptp(keys)):
-                grouped = data_of_table(table, split, first, positive, log_target, name)
-                _validate_on_new_groups(best, grouped, name)
-        return best
+            if table and split.is_random and not table.roles.keys() & {"groups", "time"}:
+                _validate_on_new_groups(choice, table, split, response)
+    return choice
 
 
 _OPTIONS = list(dict.fromkeys([*list(inspect.signature(choose).parameters)[:-1], *TABLE_OPTIONS]))
 
 
-def _validate_on_new_groups(choice: Choice, grouped: Data, name: str) -> None:
+def _check_rule(model: str | Penalty, rule: str, max_variables: int | None) -> None:
+    if rule not in RULES:
+        raise mf.InputError(mf.unknown_name("rule", str(rule), RULES))
+    if max_variables is not None:
+        mf.require_count(max_variables, "max_variables", least=0)
+        if model == "ridge":
+            raise mf.InputError("Ridge keeps every variable; use the Lasso to limit their number.")
+
+
+def _falling(given: ArrayLike) -> mf.Array:
+    lambdas = np.unique(mf.as_array(given, "lambdas"))[::-1]
+    if len(lambdas) == 0 or lambdas[-1] < 0:
+        raise mf.InputError("lambdas must be one or more numbers, none of them negative.")
+    return lambdas
+
+
+def _table_if_given(
+    data: object, target: str | None, A: Any, b: Any, roles: dict[str, Any], reading: dict[str, Any]
+) -> Table | None:
+    if data is not None and A is None and b is None:
+        columns = {role: name for role, name in roles.items() if name is not None}
+        return as_table(data, target, **reading, **columns)
+    if A is None or b is None or data is not None or target is not None:
+        raise mf.InputError("choose needs either A and b, or data and target.")
+    if reading:
+        raise mf.InputError(f"Arrays take no option {min(reading)!r}.")
+    return None
+
+
+def _best_of(
+    tried: list[Recipe], data: Data, lambdas: mf.Array | None, rule: str, most: int | None,
+    each: Callable[..., Iterator[Any]], progress: Callable[[int, int], None] | None,
+) -> Choice:  # fmt: skip
+    """The choice under the recipe whose least held-out error is least. Recipes differ in p."""
+    choices: list[Choice] = []
+    rows = data.learnt(data.folds.everything).arguments(data.folds.everything)
+    count, shown = len(data.folds.test), 0
+
+    def advance(share: float) -> None:
+        nonlocal shown
+        if progress and (done := int((len(choices) + share) * count)) > shown:
+            shown = done
+            progress(done, len(tried) * count)
+
+    for recipe in tried:
+        problem = recipe.pose(**rows, names=data.terms)
+        validator = Validator(recipe, data, problem, each, advance)
+        candidates, validation = _validated(validator, lambdas, rule, most)
+        choices.append(Choice(recipe, rule, most, candidates, validation, data))
+        if rule not in choices[-1].picks:
+            raise mf.InputError(_why_no_model(rule, candidates, most))
+    if len(choices) == 1:
+        return choices[0]
+    least = [float(choice.validation.mean[choice.picks["min"]]) for choice in choices]
+    best = choices[int(np.argmin(least))]
+    best.by_power.update(zip((choice.problem.p or 0 for choice in choices), least, strict=True))
+    return best
+
+
+def _validate_on_new_groups(
+    choice: Choice, table: Table, split: Splitter, response: Response
+) -> None:
     """Random folds hold out rows of known groups, which says little about new groups."""
-    choice.notes.append(
-        f"{name!r} repeats, so the rows seem to come in groups; to choose a model for new ones, "
-        f"give --groups {name}."
-    )
     lambdas = choice.candidates.lambdas[[choice.index]]
-    choice.on_new_groups[name] = Validator(choice.recipe, grouped, choice.problem).extend(lambdas)
+    for name, keys in table.keys.items():
+        if not np.ptp(keys):
+            continue
+        choice.notes.append(
+            f"{name!r} repeats, so the rows seem to come in groups; to choose a model for new "
+            f"ones, give --groups {name}."
+        )
+        grouped = data_of_table(table, split, response, name)
+        validator = Validator(choice.recipe, grouped, choice.problem)
+        choice.on_new_groups[name] = validator.extend(lambdas)
 
 
 def _validated(

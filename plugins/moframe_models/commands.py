@@ -12,6 +12,7 @@ from typer import Argument, Option
 import moframe as mf
 
 if TYPE_CHECKING:
+    from moframe_models.choice import Choice
     from moframe_models.model import Model
 
 FILES = (
@@ -74,9 +75,7 @@ def regress(
     """Fit a front of regression models to a table, and choose one."""
     from moframe_models.choice import choose
     from moframe_models.recipes import recipes
-    from moframe_models.report import overview
-    from moframe_models.wording import print_summary, title
-    from moframe_paths import is_small
+    from moframe_models.wording import print_summary
     from moframe_tables import Table
 
     mf.check_outputs([out / name for name in FILES], [data])
@@ -89,9 +88,8 @@ def regress(
         power = float(str(p))
 
     given = {"tau": tau, "l1_ratio": l1_ratio}
-    options: dict[str, Any] = mf.parsed_options(option) | {
-        k: v for k, v in given.items() if v is not None
-    }
+    options: dict[str, Any] = mf.parsed_options(option)
+    options |= {name: value for name, value in given.items() if value is not None}
     recipes(model, loss, power, options, others=())
 
     table = Table(
@@ -106,8 +104,20 @@ def regress(
             unpenalized=unpenalized or (), rule=rule, max_variables=max_variables, folds=folds,
             ordered=ordered, seed=seed, jobs=jobs, progress=progress, **options,
         )  # fmt: skip
-    problem = choice.problem
-    small = is_small(problem.loss, problem.penalty, *problem.design.shape)
+    front, contents = _results(choice, solver, scalarization, points)
+    mf.write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
+    print_summary(choice, front)
+    print(mf.printable(f"Wrote {', '.join(FILES)} in {out}"))
+
+
+def _results(
+    choice: "Choice", solver: str, scalarization: str, points: int
+) -> tuple[mf.Front, list[bytes]]:
+    """The evenly placed front, and the content of each of `FILES`."""
+    from moframe_models.report import overview
+    from moframe_models.wording import title
+
+    small = choice.recipe.is_small(*choice.problem.design.shape)
     small &= choice.candidates.front.solver == "path" and solver in ("auto", "path")
     small &= scalarization in ("auto", "weighting", "epsilon-constraint")  # `path` takes no other
     with mf.progress_bar() as progress, mf.interpreted(small), warnings.catch_warnings():
@@ -119,20 +129,16 @@ def regress(
 
     with mf.interpreted(small):
         chosen = choice.point(choice.index)
-        contents = (
+        heading = f"{title(choice)}: point {chosen.row + 1} was chosen"
+        return front, [
             choice.model.to_json(),
             choice.report(),
             front.to_csv(),
             mf.png(overview(choice, front)),
             choice.to_frame().to_csv(index=False).encode(),
             _saved(choice.front),
-            choice.front.report(
-                f"{title(choice)}: point {chosen.row + 1} was chosen", chosen=chosen
-            ),
-        )
-    mf.write_files({out / name: content for name, content in zip(FILES, contents, strict=True)})
-    print_summary(choice, front)
-    print(mf.printable(f"Wrote {', '.join(FILES)} in {out}"))
+            choice.front.report(heading, chosen=chosen),
+        ]
 
 
 def _saved(front: mf.Front) -> bytes:
@@ -170,11 +176,15 @@ def predict(
         fitted, data, missing_values or (), decimal=decimal, encoding=encoding, sheet=sheet,
         skip_rows=skip_rows or (),
     )  # fmt: skip
-    separator, score = "\t" if out.suffix.lower() == ".tsv" else None, Score(fitted)
+    separator = "\t" if out.suffix.lower() == ".tsv" else None
+    score = Score(fitted)
     mf.write_files({out: csv_with_predictions(predictions, separator, score)})
-    commas = "Numbers have decimal commas." * (predictions.notation.decimal == ",")
-    done = f"Wrote predictions of {fitted.target!r} to {out}"
-    for line in filter(None, [*predictions.source.notes, commas, score.sentence(), done]):
+    lines = list(predictions.source.notes)
+    if predictions.notation.decimal == ",":
+        lines.append("Numbers have decimal commas.")
+    if sentence := score.sentence():
+        lines.append(sentence)
+    for line in [*lines, f"Wrote predictions of {fitted.target!r} to {out}"]:
         print(mf.printable(line))
 
 

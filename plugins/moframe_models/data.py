@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -52,7 +52,8 @@ class Data:
             return self.sample
         places = zip(self._starts, self.predictors, strict=False)
         gappy = {j: p.mean for j, p in places if p.has_gaps}
-        columns, means = np.array(list(gappy)), self.sample.means(train)
+        columns = np.array(list(gappy))
+        means = self.sample.means(train)
         known = 1 - means[columns + 1]  # the indicator of the gaps
         shifts = (means[columns] - list(gappy.values())) / np.where(known > 1e-12, known, np.inf)
 
@@ -89,7 +90,7 @@ class Data:
         """Merge `work(first, rows)` over all rows. A compressed table is read again."""
         if isinstance(self.source, Rows):
             return work(0, self.source)
-        if isinstance(rows := self.learnt(np.ones(self.folds.train.shape[1], bool)), Rows):
+        if isinstance(rows := self.learnt(self.folds.everything), Rows):
             return work(0, rows)
         return self.source.gather(partial(_on_rows, work, self.logarithm), merge)
 
@@ -98,12 +99,22 @@ def _on_rows(work: Callable[[int, Rows], T], logarithm: bool, block: Block) -> T
     return work(block.first, samples.rows_of(block, logarithm))
 
 
+class Response(NamedTuple):
+    """How the target is to be fitted."""
+
+    loss: Loss
+    positive: object
+    """The class that counts as 1, or None for the later one."""
+    logarithm: bool
+
+
 def data_of_table(
-    table: Table, split: Splitter, loss: Loss, positive: object, logarithm: bool,
-    identifier: str | None = None,
-) -> Data:  # fmt: skip
+    table: Table, split: Splitter, response: Response, identifier: str | None = None
+) -> Data:
     """The folds keep the groups of an `identifier` whole, if one is given."""
-    classifies, notes = loss.link == "logit" and not table.holds_shares, list(table.notes)
+    loss, positive, logarithm = response
+    classifies = loss.link == "logit" and not table.holds_shares
+    notes = list(table.notes)
     if classifies or table.target_is_text:
         table = table.as_classes(positive)
         notes += _notes_on_classes(table.target, table.classes)
@@ -116,7 +127,8 @@ def data_of_table(
     rows = None if isinstance(loss, Squared) else samples.rows_of(table.whole(), logarithm)
     folds = split(table.n_rows, groups, times, name, rows.b if rows and classifies else None)
     if rows is None and samples.shrinks(table.n_rows, len(table.terms), folds.train.shape[1]):
-        sample, folds = samples.compressed_table(table, folds, logarithm), folds.usable()
+        sample = samples.compressed_table(table, folds, logarithm)
+        folds = folds.usable()
     else:
         sample = replace(rows or samples.rows_of(table.whole(), logarithm), parts=folds.parts)
         folds = _usable(folds, sample, loss, notes)
@@ -125,24 +137,17 @@ def data_of_table(
 
 
 def data_of_arrays(
-    A: Any, b: Any, roles: dict[str, Any], split: Splitter, loss: Loss, positive: object,
-    logarithm: bool, each: Any,
-) -> Data:  # fmt: skip
+    A: Any, b: Any, roles: dict[str, Any], split: Splitter, response: Response, each: Any
+) -> Data:
     """`roles` has the weights, groups, time, offset and exposure. `each` is a parallel `map`."""
+    loss, positive, logarithm = response
     names = list(map(str, getattr(A, "column_names", getattr(A, "columns", []))))
     target = name if isinstance(name := getattr(b, "name", None), str) and name else "y"
-    if isinstance(A, pd.DataFrame):
-        _refuse_text(A)
     classes = two_classes(b, positive) if loss.link == "logit" else None
-    if classes and roles["weights"] is not None and all(isinstance(v, float) for v in classes):
-        are_shares = min(classes) >= 0 and max(classes) <= 1 and {*classes} != {0, 1}
-        classes = None if are_shares else classes
+    if classes and roles["weights"] is not None and _are_shares(classes):
+        classes = None
     b = np.asarray(b) == classes[1] if classes else b
-    if np.asarray(b).dtype.kind in "OU" and all(isinstance(v, str) for v in np.ravel(b)[:50]):
-        raise mf.InputError(
-            f"b holds the texts {mf.listed(map(repr, pd.unique(np.ravel(b))[:99].tolist()))}, but "
-            "a target is numbers, or two classes under the logistic loss."
-        )
+    _refuse_text(A, b)
     A, b, weights = checked_rows(A, b, roles["weights"], loss)
     for name, values in roles.items():
         if values is not None and np.shape(values) != b.shape:
@@ -152,7 +157,8 @@ def data_of_arrays(
         raise mf.InputError(f"time[{time.argmin()}] is missing.")
     _require_positive(logarithm, b.min())
     folds = split(len(b), groups, time, "time" if groups is None else "the rows", classes and b)
-    A, b = A if isinstance(A, np.ndarray) else A.tocsr(), np.log(b) if logarithm else b
+    A = A if isinstance(A, np.ndarray) else A.tocsr()
+    b = np.log(b) if logarithm else b
     rows = Rows(A, b, weights, folds.parts, offset_of(roles["offset"], roles["exposure"]))
     if weights is not None and not weights.all():
         folds = folds.of_rows(weights > 0)
@@ -162,17 +168,10 @@ def data_of_arrays(
     sample = samples.compressed(rows, each) if isinstance(loss, Squared) else rows
     predictors = list(map(Predictor, names or (f"x{j + 1}" for j in range(A.shape[1]))))
     notes = _notes_on_classes(target, classes) if classes else []
-    notes += [_note_on_shares(target)] * (loss.link == "logit" and not classes)
-    return Data(
-        sample,
-        _usable(folds, rows, loss, notes),
-        rows,
-        target,
-        predictors,
-        notes,
-        classes,
-        logarithm,
-    )
+    if loss.link == "logit" and not classes:
+        notes.append(_note_on_shares(target))
+    folds = _usable(folds, rows, loss, notes)
+    return Data(sample, folds, rows, target, predictors, notes, classes, logarithm)
 
 
 def two_classes(b: Any, positive: object = None) -> tuple[Any, Any] | None:
@@ -203,7 +202,20 @@ def _usable(folds: Folds, rows: Rows, loss: Loss, notes: list[str]) -> Folds:
     return kept
 
 
-def _refuse_text(A: pd.DataFrame) -> None:
+def _are_shares(values: tuple[Any, Any]) -> bool:
+    if not all(isinstance(value, float) for value in values):
+        return False
+    return bool(min(values) >= 0 and max(values) <= 1 and {*values} != {0, 1})
+
+
+def _refuse_text(A: Any, b: Any) -> None:
+    if np.asarray(b).dtype.kind in "OU" and all(isinstance(v, str) for v in np.ravel(b)[:50]):
+        raise mf.InputError(
+            f"b holds the texts {mf.listed(map(repr, pd.unique(np.ravel(b))[:99].tolist()))}, but "
+            "a target is numbers, or two classes under the logistic loss."
+        )
+    if not isinstance(A, pd.DataFrame):
+        return
     for name, column in A.select_dtypes(exclude=["number", "bool"]).items():
         if pd.to_numeric(column.astype(object), errors="coerce").count() < column.count():
             raise mf.InputError(

@@ -46,7 +46,8 @@ def _joined(first: Shown, second: Shown) -> Shown:
 
 
 def _thinned(rows: Shown) -> Shown:
-    kept, count = rows.sampled.astype(bool), min(WORST, len(rows.sampled))
+    kept = rows.sampled.astype(bool)
+    count = min(WORST, len(rows.sampled))
     kept[np.argpartition(np.abs(rows.residuals), -count)[-count:]] = True
     return Shown(*(field[kept] for field in rows))
 
@@ -87,7 +88,8 @@ def separating_terms(_: int, rows: Rows) -> list[int]:
     if the other class is rare too.
     """
     (low0, high0), (low1, high1) = (_ends(rows.A[rows.b == c]) for c in (0, 1))
-    log_shares, found = np.log(np.where(rows.b == 1, rows.b.mean(), 1 - rows.b.mean())), []
+    log_shares = np.log(np.where(rows.b == 1, rows.b.mean(), 1 - rows.b.mean()))
+    found = []
     for j in np.flatnonzero((high0 <= low1) | (high1 <= low0)).tolist():
         column = rows.A[:, [j]]
         values = np.ravel(column if isinstance(column, np.ndarray) else column.toarray())

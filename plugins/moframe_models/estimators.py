@@ -47,7 +47,8 @@ class _Front(BaseEstimator):  # type: ignore[misc]
         elif weights is not None:
             weights = check_array(weights, ensure_2d=False, dtype=float, input_name="sample_weight")
             check_consistent_length(X, weights)
-        folds, seed = 10 if self.cv is None else self.cv, self.random_state
+        folds = 10 if self.cv is None else self.cv
+        seed = self.random_state
         if not isinstance(self.cv, Integral | None):
             folds, groups = check_cv(folds).split(X, y, groups), None
         if not isinstance(seed, Integral):
@@ -69,8 +70,10 @@ class _Front(BaseEstimator):  # type: ignore[misc]
         )  # fmt: skip
         self.intercept_: Any
         self.intercept_, self.coef_ = choice.intercept_and_coefficients
-        self.lambda_, self.p_ = float(choice.candidates.lambdas[choice.index]), choice.problem.p
-        self.front_, self.candidates_ = choice.front, choice.to_frame()
+        self.lambda_ = float(choice.candidates.lambdas[choice.index])
+        self.p_ = choice.problem.p
+        self.front_ = choice.front
+        self.candidates_ = choice.to_frame()
         self.fold_errors_, self.link_ = choice.validation.errors, choice.recipe.loss.link
         return self
 
@@ -178,7 +181,8 @@ class LogisticFront(ClassifierMixin, _Front):  # type: ignore[misc]
             )
         model = {"model": "elastic-net", "l1_ratio": self.l1_ratio, "loss": "logistic"}
         self._choose(X, codes, sample_weight, groups, **model)
-        self.coef_, self.intercept_ = self.coef_[None], np.array([self.intercept_])
+        self.coef_ = self.coef_[None]
+        self.intercept_ = np.array([self.intercept_])
         return self
 
     def decision_function(self, X: Any) -> mf.Array:

@@ -20,7 +20,9 @@ class Score:
     """How well a model's predictions match a target that comes in pieces."""
 
     def __init__(self, model: Formula) -> None:
-        self._model, self._sums, self._origin = model, Counter[str](), np.nan
+        self._model = model
+        self._sums = Counter[str]()
+        self._origin = np.nan
         self._loss: Loss | None = None
         name, facts = model.facts.get("loss"), model.facts
         if name in {*mf.names_of("loss")} - {"squared", "power"} and not facts["log_target"]:
@@ -31,7 +33,8 @@ class Score:
 
     def add(self, observed: mf.Array, fits: mf.Array) -> None:
         known = ~np.isnan(observed - fits)
-        y, errors = observed[known], observed[known] - self._model.means(fits[known])
+        y = observed[known]
+        errors = observed[known] - self._model.means(fits[known])
         if len(y) and np.isnan(self._origin):  # a large offset must not cost the variance's digits
             self._origin = y[0]
         terms = {"rows": np.ones(len(y)), "y": y - self._origin, "y²": (y - self._origin) ** 2}
@@ -65,8 +68,8 @@ def csv_with_predictions(
     """`score` takes in each piece's errors."""
     source, notation, model = predictions.source, predictions.notation, predictions.model
     added = ["probability", "prediction"] if model.classes else ["prediction"]
-    for name in (name for name in added if name in source.names):
-        raise mf.InputError(f"{source.title} already has a column {name!r}; rename it.")
+    if taken := [name for name in added if name in source.names]:
+        raise mf.InputError(f"{source.title} already has a column {taken[0]!r}; rename it.")
     if separator is None:
         has_own = source.separator != " " and len(source.names) > 1
         separator = source.separator if has_own else ";" if notation.decimal == "," else ","
@@ -107,5 +110,7 @@ def _quoted(text: Any, separator: str) -> Any:
 
 def _lines(columns: list[Any], separator: str) -> bytes:
     rows = pc.binary_join_element_wise(*columns, separator, null_handling="replace")
+    if len(rows) == 0:
+        return b""
     whole = pa.ListArray.from_arrays(np.array([0, len(rows)], np.int32), rows)
-    return bytes(pc.binary_join(whole, "\r\n")[0].as_buffer()) + b"\r\n" * (len(rows) > 0)
+    return bytes(pc.binary_join(whole, "\r\n")[0].as_buffer()) + b"\r\n"

@@ -25,6 +25,11 @@ class Folds:
     """A row for each fold and a column for each part."""
     description: str
 
+    @property
+    def everything(self) -> Mask:
+        """All parts."""
+        return np.ones(self.train.shape[1], bool)
+
     @classmethod
     def random(cls, n_rows: int, count: int, seed: int) -> Self:
         count = min(count, n_rows)
@@ -35,14 +40,11 @@ class Folds:
     @classmethod
     def stratified(cls, classes: NDArray[np.number], count: int, seed: int) -> Self:
         """Each class is shuffled and dealt out in turn, so that all folds get their share."""
-        count, shuffled = (
-            min(count, len(classes)),
-            np.random.default_rng(seed).permutation(len(classes)),
-        )
+        count = min(count, len(classes))
+        shuffled = np.random.default_rng(seed).permutation(len(classes))
         parts = np.empty(len(classes), np.min_scalar_type(count))
-        parts[shuffled[np.argsort(classes[shuffled], kind="stable")]] = (
-            np.arange(len(parts)) % count
-        )
+        by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
+        parts[by_class] = np.arange(len(parts)) % count
         return cls._each_left_out(parts, count, f"{count} stratified folds")
 
     @classmethod
@@ -54,14 +56,10 @@ class Folds:
         sizes = np.bincount(codes)
         if len(sizes) < 2:
             raise mf.InputError(f"All rows are in one group of {name}, so none can be held out.")
-        count, shuffled = (
-            min(count, len(sizes)),
-            np.random.default_rng(seed).permutation(len(sizes)),
-        )
-        homes, loads = (
-            np.empty(len(sizes), np.min_scalar_type(count)),
-            [(0, k) for k in range(count)],
-        )
+        count = min(count, len(sizes))
+        shuffled = np.random.default_rng(seed).permutation(len(sizes))
+        homes = np.empty(len(sizes), np.min_scalar_type(count))
+        loads = [(0, k) for k in range(count)]
         for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")].tolist():
             load, homes[group] = loads[0]
             heapq.heapreplace(loads, (load + int(sizes[group]), loads[0][1]))
@@ -80,7 +78,8 @@ class Folds:
         for start in starts[1:]:
             parts += times >= start
         count = len(starts) - 1
-        earlier, following = np.tri(count, count + 1, dtype=bool), np.eye(count, count + 1, 1, bool)
+        earlier = np.tri(count, count + 1, dtype=bool)
+        following = np.eye(count, count + 1, 1, bool)
         return cls(parts, earlier, following, f"{mf.counted(count, 'fold')} in the order of {name}")
 
     @classmethod

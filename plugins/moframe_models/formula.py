@@ -61,9 +61,8 @@ def offset_of(offset: ArrayLike | None, exposure: ArrayLike | None) -> mf.Array 
         return None if offset is None else mf.as_array(offset, "offset", ndim=1)
     if offset is not None:
         raise mf.InputError("Give an offset, or an exposure, whose logarithm is the offset.")
-    if (values := mf.as_array(exposure, "exposure", ndim=1, allow="nan")).size and (
-        values <= 0
-    ).any():
+    values = mf.as_array(exposure, "exposure", ndim=1, allow="nan")
+    if (values <= 0).any():
         raise mf.InputError(f"An exposure must be above 0, and one is {np.nanmin(values):g}.")
     return np.asarray(np.log(values))
 
@@ -71,10 +70,12 @@ def offset_of(offset: ArrayLike | None, exposure: ArrayLike | None) -> mf.Array 
 def columns_of(
     predictors: Sequence[Predictor], coefficients: mf.Array, fills: bool
 ) -> tuple[Number | Category, ...]:
-    values, columns = iter(coefficients.tolist()), list[Number | Category]()
+    values = iter(coefficients.tolist())
+    columns = list[Number | Category]()
     for p in predictors:
         if (counts := p.levels) is None:
-            x, missing = next(values), next(values) if p.has_gaps else None
+            x = next(values)
+            missing = next(values) if p.has_gaps else None
             columns.append(Number(p.name, x, p.unit, p.range, p.mean, missing))
             continue
         effects = dict.fromkeys(counts, 0.0) | {level: next(values) for level in p.indicated}

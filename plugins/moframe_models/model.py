@@ -103,12 +103,8 @@ class Model(Formula):
     def to_json(self) -> bytes:
         """The content of the file that `save` writes."""
         content = {"format": FORMAT, "version": VERSION} | vars(self)
-        return (
-            json.dumps(
-                content, indent=1, ensure_ascii=False, allow_nan=False, default=vars
-            ).encode()
-            + b"\n"
-        )
+        text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False, default=vars)
+        return f"{text}\n".encode()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Store the model as JSON, for `load_model` and `moframe predict`."""
@@ -157,23 +153,26 @@ def load_model(path: str | PathLike[str]) -> Model:
     with mf.reading(path, "a model's file"):
         content = json.loads(Path(path).read_bytes())
         mf.require_format(content, FORMAT, VERSION, path)
-        columns = tuple(map(_column, content["columns"]))
-        link, classes, offset = (
-            content.get("link", "identity"),
-            *map(content.get, ("classes", "offset")),
-        )
+        link = content.get("link", "identity")
+        classes, offset = content.get("classes"), content.get("offset")
         if link not in ("identity", "log", "logit"):
             raise ValueError
         return Model(
-            content["target"], _real(content["intercept"]), columns, content["facts"], link,
-            _real(content.get("factor", 1)), classes and (classes[0], classes[1]),
-            offset and Offset(**offset),
-        )  # fmt: skip
+            target=content["target"],
+            intercept=_real(content["intercept"]),
+            columns=tuple(map(_column, content["columns"])),
+            facts=content["facts"],
+            link=link,
+            factor=_real(content.get("factor", 1)),
+            classes=classes and (classes[0], classes[1]),
+            offset=offset and Offset(**offset),
+        )
 
 
 def _column(stored: dict[str, Any]) -> Number | Category:
     """Version 1 has no `unit`, `range` or `fill`, and version 2 no `missing` or `counts`."""
-    name, fill = stored["name"], None if stored.get("fill") is None else _real(stored["fill"])
+    name = stored["name"]
+    fill = None if stored.get("fill") is None else _real(stored["fill"])
     if "effects" in stored:
         effects = {level: _real(x) for level, x in stored["effects"].items()}
         counts = stored.get("counts") and {level: int(stored["counts"][level]) for level in effects}

@@ -31,8 +31,10 @@ Findings = dict[tuple[str, str, str], Tally]
 
 class Predictions:
     def __init__(self, model: Formula, data: object, missing_values: object = (), **reading: Any):
-        names, facts = [column.name for column in model.columns], model.facts
-        self.model, self.source = model, open_source(data, names, **reading)
+        names = [column.name for column in model.columns]
+        facts = model.facts
+        self.model = model
+        self.source = open_source(data, names, **reading)
         source = self.source
         source.keeps_blank_rows = True  # so that the predictions line up with the rows
         self._needed = {source.find(c.name): c for c in model.columns if c.matters}
@@ -74,7 +76,8 @@ class Predictions:
         """The target, with NaN wherever the table does not give it."""
         if len(found := self.source.named(self.model.target)) != 1:
             return np.full(len(piece.places), np.nan)
-        classes, unit = self.model.classes, self.model.facts.get("unit", "")
+        classes = self.model.classes
+        unit = self.model.facts.get("unit", "")
         if classes and isinstance(classes[0], str):
             codes = level_codes(texts(piece.columns[found[0]]), classes)
             return np.where(codes < 0, np.nan, codes)
@@ -104,12 +107,11 @@ class Predictions:
         return np.array([*column.effects.values(), column.unseen, blank])[codes]
 
     def _warnings(self, findings: Findings) -> Iterator[str]:
-        place, columns = self.source.place, {c.name: c for c in self._needed.values()}
+        place = self.source.place
+        columns = {c.name: c for c in self._needed.values()}
         for (kind, name, _), tally in findings.items():
-            column, rows = (
-                columns.get(name),
-                f"{mf.counted(tally.count, 'row')} ({tally.where(place)})",
-            )
+            column = columns.get(name)
+            rows = f"{mf.counted(tally.count, 'row')} ({tally.where(place)})"
             if kind == "new":
                 levels = mf.listed(repr(key[2]) for key in findings if key[:2] == ("level", name))
                 yield (

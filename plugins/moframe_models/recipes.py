@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import moframe as mf
+from moframe_paths import is_small
 from moframe_regression import Loss, Penalty, Power, Regression, loss_and_penalty
 from moframe_tables import Predictor
 
@@ -28,6 +29,23 @@ class Recipe:
 
     def pose(self, **rows: Any) -> Regression:
         return Regression(loss=self.loss, penalty=self.penalty, **self.form | rows)
+
+    def is_small(self, rows: int, columns: int) -> bool:
+        """Whether its folds are solved without compiling. A kink with limits is left to NFDA."""
+        has_limits = any(self.form.get(side) is not None for side in ("lower", "upper"))
+        if self.loss.degree == 1 and has_limits:
+            return False
+        return is_small(self.loss, self.penalty, rows, columns)
+
+    def check_link(self, log_target: bool, has_exposure: bool) -> None:
+        if log_target and self.loss.link != "identity":
+            raise mf.InputError(
+                f"The {self.loss_name} loss takes the target as it is, not its log."
+            )
+        if has_exposure and not (log_target or self.loss.link == "log"):
+            raise mf.InputError(
+                "An exposure multiplies the mean, so it needs the poisson loss or a log target."
+            )
 
 
 def recipes(
@@ -73,7 +91,8 @@ def factors_of(
     predictors: Sequence[Predictor], unpenalized: str | Iterable[str | int], given: ArrayLike | None
 ) -> mf.Array | None:
     """The penalty factor of each term. Columns go by name or by number, or by a mask."""
-    names, free = [predictor.name for predictor in predictors], set()
+    names = [predictor.name for predictor in predictors]
+    free = set()
     places: dict[Any, int] = {name.casefold(): j for j, name in enumerate(names)}
     places |= {name: j for j, name in enumerate(names)} | {j: j for j in range(len(names))}
     items: list[Any] = [unpenalized] if isinstance(unpenalized, str | int) else list(unpenalized)

@@ -56,21 +56,20 @@ def _draw_front(choice: Selection, ax: Axes, front: mf.Front | None = None) -> N
     problem = choice.problem
     ax.plot(*(front or choice.front).F.T, ".-", color="C0", linewidth=1)
     _mark_picks(choice, ax, *choice.front.points.f.T)
-    losses = {1.0: "sum of absolute residuals", 2.0: "sum of squared residuals"}
-    loss = losses.get(
-        p := problem.p or 0, f"sum of |residual|^{p:g}" if p else choice.recipe.loss_name
-    )
+    if problem.p is None:
+        loss = choice.recipe.loss_name
+    else:
+        sums = {1.0: "absolute residuals", 2.0: "squared residuals"}
+        loss = "sum of " + sums.get(problem.p, f"|residual|^{problem.p:g}")
     penalty = {1: "absolute", 2: "squared"}.get(problem.system.q or 0, f"{choice.recipe.model} of")
-    mf.style(
-        ax,
-        f"loss: {loss}",
-        f"penalty: {penalty}{' standardized' * problem.standardize} coefficients",
-    )
+    coefficients = "standardized coefficients" if problem.standardize else "coefficients"
+    mf.style(ax, f"loss: {loss}", f"penalty: {penalty} {coefficients}")
     ax.locator_params(axis="x", nbins=5)
 
 
 def _draw_validation(choice: Selection, ax: Axes) -> None:
-    validation, lambdas = choice.validation, _on_log_axis(choice, choice.candidates.lambdas)
+    validation = choice.validation
+    lambdas = _on_log_axis(choice, choice.candidates.lambdas)
     mean, spread = validation.mean, validation.standard_error
     ax.fill_between(lambdas, mean - spread, mean + spread, color="C0", alpha=0.15, linewidth=0)
     ax.plot(lambdas, mean, color="C0")
@@ -100,7 +99,9 @@ def _draw_paths(choice: Selection, ax: Axes) -> None:
     )
     lines = [ax.plot(lambdas, paths[:, t.column], label=mf.plot_text(t.name))[0] for t in named]
     ax.axvline(lambdas[choice.index], color=CHOSEN, linestyle="--", linewidth=1)
-    if lines := lines + grey * bool(len(others)):
+    if len(others):
+        lines += grey
+    if lines:
         ax.legend(handles=lines, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     mf.style(ax, "λ", "coefficient × standard deviation")
     _logarithmic(ax, "x")

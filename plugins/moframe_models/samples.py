@@ -74,7 +74,8 @@ class Rows:
         return {"A": rows.A, "b": rows.b, "row_weights": rows.weights, "offset": rows.offset}
 
     def errors(self, parts: Mask, intercepts: mf.Array, X: mf.Array, loss: Loss) -> mf.Array:
-        held_out, total = np.flatnonzero(parts[self.parts]), np.zeros(len(X))
+        held_out = np.flatnonzero(parts[self.parts])
+        total = np.zeros(len(X))
         for rows in map(self.take, np.array_split(held_out, 1 + len(held_out) * len(X) // BATCH)):
             errors = loss.deviance(rows.fits(intercepts, X), rows.b)
             total += errors.sum(axis=1) if rows.weights is None else errors @ rows.weights
@@ -134,7 +135,8 @@ class CompressedParts:
 
     def lanes(self, trains: Mask, design: Design) -> Lanes:
         """Each part has its factor's rows, and one for its means."""
-        centre, blocks = np.append(design.shift[1:], design.target_shift), []
+        centre = np.append(design.shift[1:], design.target_shift)
+        blocks = []
         for part in self.parts:
             level = part.weight**0.5 * np.append(1.0, part.means - centre)
             blocks.append(np.vstack([level, np.pad(part.R, [(0, 0), (1, 0)])]))

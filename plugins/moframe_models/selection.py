@@ -17,7 +17,7 @@ from moframe_models.model import FIGURES, Model, as_facts
 from moframe_models.recipes import Recipe
 from moframe_models.samples import Rows
 from moframe_models.validation import Validation, fold_path, split_intercepts
-from moframe_paths import is_small, sparing_the_compiler
+from moframe_paths import sparing_the_compiler
 from moframe_regression import Regression, Squared
 from moframe_tables import Table
 
@@ -41,7 +41,7 @@ class Selection:
     candidates: Candidates
     validation: Validation
     data: Data
-    by_power: dict[float, float]
+    by_power: dict[float, float] = field(default_factory=dict)
     """The least held-out error at each p that was tried."""
     on_new_groups: dict[str, Validation] = field(default_factory=dict)
     """For each identifier that repeats, the chosen model's errors in folds of whole groups."""
@@ -89,24 +89,28 @@ class Selection:
         facts |= {"options": {name: mf.plain(value) for name, value in recipe.options.items()}}
         facts |= {"rule": self.rule, "rows": problem.n_rows, "score": self.validation.score}
         facts |= as_facts(values[self.index] for values in self._figures.values())
+        offset, fills = None, False
         if isinstance(source := data.source, Table):
             facts |= {"decimal": source.notation.decimal, "separator": source.separator}
-            facts |= {
-                "missing_values": list(source.notation.markers),
-                "unit": source.units["target"],
-            }
-            roles = [role for role in ("offset", "exposure") if role in source.roles]
-            offsets = [Offset(source.roles[r], r == "exposure", source.units[r]) for r in roles]
-        else:
-            offsets = [Offset("offset", False)] * (source.offset is not None)
+            facts["missing_values"] = list(source.notation.markers)
+            facts["unit"] = source.units["target"]
+            fills = source.fills
+            for role in source.roles.keys() & {"offset", "exposure"}:
+                offset = Offset(source.roles[role], role == "exposure", source.units[role])
+        elif source.offset is not None:
+            offset = Offset("offset", is_exposure=False)
         intercept, x = self.intercept_and_coefficients
-        parts = columns_of(data.predictors, x, getattr(source, "fills", False))
-        link = "log" if data.logarithm else recipe.loss.link
         factor = self._smearing(self.candidates.models[[self.index]])[0] if self._smears else 1
         return Model(
-            data.target, intercept, parts, facts | {"log_target": data.logarithm}, link,
-            float(factor), data.classes, offsets[0] if offsets else None,
-        )  # fmt: skip
+            target=data.target,
+            intercept=intercept,
+            columns=columns_of(data.predictors, x, fills),
+            facts=facts | {"log_target": data.logarithm},
+            link="log" if data.logarithm else recipe.loss.link,
+            factor=float(factor),
+            classes=data.classes,
+            offset=offset,
+        )
 
     @property
     def intercept_and_coefficients(self) -> tuple[float, mf.Array]:
@@ -116,8 +120,10 @@ class Selection:
     @cached_property
     def held_out(self) -> list[tuple[Rows, mf.Array]]:
         """For each fold, its held-out rows and their fit by its own model at the chosen λ."""
-        lambdas, folds, results = self.candidates.lambdas[[self.index]], self.data.folds, []
-        small = is_small(self.recipe.loss, self.recipe.penalty, *self.problem.design.shape)
+        lambdas = self.candidates.lambdas[[self.index]]
+        folds = self.data.folds
+        results = []
+        small = self.recipe.is_small(*self.problem.design.shape)
         for train, test in zip(folds.train, folds.test, strict=True):
             sample = self.data.learnt(train)
             with sparing_the_compiler(small):
@@ -155,9 +161,8 @@ class Selection:
         columns = {"lambda": candidates.lambdas, "loss": loss, "penalty": penalty}
         columns |= {"error": self.validation.mean, "se": self.validation.standard_error}
         columns |= {name: self._scores[name] for name in ("aic", "bic")}
-        return pd.DataFrame(columns | {"freedom": candidates.freedom}).assign(
-            variables=candidates.variables
-        )
+        frame = pd.DataFrame(columns)
+        return frame.assign(freedom=candidates.freedom, variables=candidates.variables)
 
     @cached_property
     def _scores(self) -> dict[str, mf.Array]:

@@ -105,7 +105,8 @@ class Validator:
     ) -> None:  # fmt: skip
         """`each` is a parallel `map`. `progress` gets the share of a stretch that is done."""
         self._recipe, self.data, self.problem = recipe, data, problem
-        self._each, self._progress = each, progress or (lambda _: None)
+        self._each = each
+        self._progress = progress or (lambda _: None)
         self._kept: dict[int, Callable[[mf.Array], mf.Array]] = {}
         self._joint: JointPath | None = None
         self._wholes: list[tuple[mf.Array, mf.Array]] = []
@@ -129,7 +130,8 @@ class Validator:
         data, folds = self.data, self.data.folds
         if len(self.lambdas) == 0 and closely and self._lanes:
             self._joint = JointPath(self.problem.system, self._lanes, self.problem.standardize)
-        X, errors = self._follow(lambdas), np.empty((len(folds.test), len(lambdas)))
+        X = self._follow(lambdas)
+        errors = np.empty((len(folds.test), len(lambdas)))
         for k, row in enumerate(self._each(partial(self._held_out, lambdas), count(), X)):
             errors[k] = row
             if not self._joint:
@@ -168,7 +170,8 @@ class Validator:
             if self._keeps:
                 self._kept[k] = trace
             X[lacking] = trace(lambdas[lacking])
-        self.size = int(np.count_nonzero(X[-1])) if k == self._largest else self.size
+        if k == self._largest:
+            self.size = int(np.count_nonzero(X[-1]))
         X = self.data.with_unseen_levels(folds.train[k], X)
         return sample.errors(folds.test[k], *split_intercepts(problem, X), problem.loss)
 
@@ -184,14 +187,14 @@ class Validator:
             return None
         if not 0 < len(data.folds.train) <= MOST_LANES:
             return None
-        trains = np.vstack([np.ones(data.folds.train.shape[1], bool), data.folds.train])
+        trains = np.vstack([data.folds.everything, data.folds.train])
         return data.sample.lanes(trains, problem.design)
 
     @cached_property
     def _null_errors(self) -> mf.Array:
         """Of each fold's best constant."""
         problem, folds = self.problem, self.data.folds
-        sample = self.data.learnt(np.ones(folds.train.shape[1], bool))
+        sample = self.data.learnt(folds.everything)
         errors, nothing = [], np.zeros((1, problem.n_predictors))
         for train, test in zip(folds.train, folds.test, strict=True):
             constant = sample.constant(train, problem.loss) if problem.intercept else 0.0
@@ -201,7 +204,8 @@ class Validator:
 
 def fold_path(recipe: Recipe, sample: Parts, train: Mask) -> Callable[[mf.Array], mf.Array]:
     """From λ to a fold's x. λ stands beside a sum over rows, so it shrinks with their weight."""
-    weights, trace = sample.part_weights, unproved(recipe.pose(**sample.arguments(train)))
+    weights = sample.part_weights
+    trace = unproved(recipe.pose(**sample.arguments(train)))
     return lambda lambdas: trace(lambdas * (weights[train].sum() / weights.sum()))
 
 

@@ -28,8 +28,11 @@ class Term(NamedTuple):
 def title(choice: Selection) -> str:
     recipe = choice.recipe
     name = "LMP-L1" if recipe.model == "lmp-l1" else recipe.model.replace("-", " ").capitalize()
-    details = [f"{recipe.loss_name} loss"] * (recipe.loss_name not in ("squared", "power"))
-    details += [f"p = {choice.problem.p:g}"] if recipe.loss_name == "power" else []
+    details = []
+    if recipe.loss_name == "power":
+        details.append(f"p = {choice.problem.p:g}")
+    elif recipe.loss_name != "squared":
+        details.append(f"{recipe.loss_name} loss")
     details += [f"{option} = {value}" for option, value in recipe.options.items()]
     name += f" ({', '.join(details)})" if details else ""
     return f"{name} for {target(choice)}"
@@ -52,7 +55,8 @@ def verdict(choice: Selection) -> list[str]:
         f"{mf.counted(len(choice.data.predictors), 'variable')}, "
         f"at λ = {mf.readable(choice.candidates.lambdas[i], 4)}.",
     ]
-    sentences += _on_classes(choice) if choice.recipe.loss.link == "logit" else []
+    if choice.recipe.loss.link == "logit":
+        sentences += _on_classes(choice)
     if len(validation.errors) == 0:
         return [*sentences, "There are too few rows to hold any out."]
     sentences += _accuracy(choice, validation, i, f"in {choice.data.folds.description}")
@@ -72,10 +76,15 @@ def verdict(choice: Selection) -> list[str]:
 def _on_classes(choice: Selection) -> list[str]:
     data, used = choice.data, len(terms(choice))
     counts, are_repeated = data.gather(_outcomes, add)
-    names = [
-        f"row{'s' * (n != 1)} of {c!r}" for n, c in zip(counts, data.classes or (), strict=False)
-    ]
-    names = names or ["failures", "successes"]
+    if data.classes:
+        names = [
+            f"{'row' if n == 1 else 'rows'} of {c!r}"
+            for n, c in zip(counts, data.classes, strict=True)
+        ]
+    elif are_repeated:
+        names = ["failures", "successes"]
+    else:  # shares without their trials
+        return []
     start = "Counted by their weights, the data has" if are_repeated else "The data has"
     sentences = [f"{start} {counts[1]:,} {names[1]} and {counts[0]:,} {names[0]}."]
     if min(counts) < (needed := EVENTS_PER_TERM * max(used, 2)):
@@ -88,7 +97,7 @@ def _on_classes(choice: Selection) -> list[str]:
             f"The classes are separated by {mf.listed(repr(data.terms[j]) for j in apart)}: beyond "
             "some value, all rows are of one class. Check that this is known before the outcome is."
         )
-    return sentences if data.classes or are_repeated else []
+    return sentences
 
 
 def _outcomes(_: int, rows: Rows) -> tuple[list[int], bool]:
@@ -121,15 +130,16 @@ def _accuracy(choice: Selection, validation: Validation, i: int, where: str) -> 
 def terms(choice: Selection) -> list[Term]:
     """Those that the model uses, the strongest first."""
     x, problem = choice.candidates.coefficients[choice.index], choice.problem
-    names, standardized = problem.variable_names[problem.intercept :], x * deviations(choice)
+    names = problem.variable_names[problem.intercept :]
+    standardized = x * deviations(choice)
     order = np.argsort(-np.abs(standardized), kind="stable")
     return [Term(j, names[j], x[j], standardized[j]) for j in order if x[j]]
 
 
 def deviations(choice: Selection) -> mf.Array:
-    if choice.problem.standardize:
-        return choice.problem.system.units[choice.problem.intercept :]
     problem = choice.problem
+    if problem.standardize:
+        return problem.system.units[problem.intercept :]
     weight = choice.data.sample.part_weights.sum() if problem.p == 2 else problem.n_rows
     return np.asarray(problem.system.lengths[problem.intercept :] / weight**0.5)
 
@@ -175,11 +185,13 @@ def print_summary(choice: Selection, front: mf.Front) -> None:
     problem = choice.problem
     used = terms(choice)
     statuses = ", ".join(f"{n} {s}" for s, n in Counter(front.members.status.tolist()).items())
+    notes = choice.notes[:SHOWN]
+    if len(choice.notes) > SHOWN:
+        notes.append("The report has more notes.")
     lines = [
         f"{title(choice)}: {mf.counted(problem.n_rows, 'row')}, "
         f"{mf.counted(problem.n_predictors, 'predictor')}",
-        *(f"  {note}" for note in choice.notes[:SHOWN]),
-        *["  The report has more notes."] * (len(choice.notes) > SHOWN),
+        *(f"  {note}" for note in notes),
         f"front.csv has {mf.counted(len(front), 'model')} by {front.solver} ({statuses}).",
         "",
         *verdict(choice),
@@ -193,7 +205,8 @@ def print_summary(choice: Selection, front: mf.Front) -> None:
         [t.name, mf.readable(t.coefficient), mf.readable(t.standardized, 4)] for t in used[:SHOWN]
     ]
     rows.insert(0, ["(intercept)", mf.readable(choice.model.intercept), ""])
-    rows += [[f"and {len(used) - SHOWN} more", "", ""]] * (len(used) > SHOWN)
+    if len(used) > SHOWN:
+        rows.append([f"and {len(used) - SHOWN} more", "", ""])
     mf.print_table(["term", "coefficient", "per standard deviation"], rows, words=[0])
     print(mf.printable(formula(choice)))
     print()

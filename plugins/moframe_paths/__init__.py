@@ -1,4 +1,4 @@
-"""Exact fronts for Ridge, Lasso and LMP-L1 regression: the solver `path`, and `knots`."""
+"""Exact fronts of regressions: the solver `path`, and `knots`."""
 
 import moframe as mf
 from moframe_paths.joint import JointPath, Lanes

@@ -52,7 +52,8 @@ def weighted_part(A: Columns, chosen: Indices, roots: mf.Array) -> Columns:
     n, ones = len(chosen), np.empty(len(roots))
     for i in range(len(roots)):
         ones[i] = A.ones[i] * roots[i]
-    starts, total = np.zeros(n + 1, np.uint64), dot(ones, ones, len(ones))
+    starts = np.zeros(n + 1, np.uint64)
+    total = dot(ones, ones, len(ones))
     for c, j in enumerate(chosen):
         starts[c + 1] = starts[c] + A.starts[j + 1] - A.starts[j]
     rows, entries = np.empty(starts[n], np.uint32), np.empty(starts[n])
@@ -93,7 +94,8 @@ def screen(
     `pulls` bounds the correlations with residuals that have since `moved`. By Cauchy-Schwarz many
     columns are still far from their bound, and only the others are computed again.
     """
-    r, total = _held(A, residuals), dot(A.ones, A.ones, len(A.ones))
+    r = _held(A, residuals)
+    total = dot(A.ones, A.ones, len(A.ones))
     chosen, count, missed = np.empty(len(y), np.intp), 0, False
     for j in range(len(y)):
         if A.lengths[j] == 0:
@@ -118,10 +120,14 @@ def descend(
 
     Returns the number of passes, whether the slopes hold, and the residuals.
     """
-    r, total, n = _held(A, b), dot(A.ones, A.ones, len(b)), len(chosen)
+    r = _held(A, b)
+    total = dot(A.ones, A.ones, len(b))
+    n = len(chosen)
     y, bounds, tolerances, bends = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
     for c, j in enumerate(chosen):
-        y[c], bounds[c], bends[c] = whole_y[j], mu * w[j], mu * ridge[j]
+        y[c] = whole_y[j]
+        bounds[c] = mu * w[j]
+        bends[c] = mu * ridge[j]
         tolerances[c] = TOLERANCE * (bounds[c] + bends[c] * abs(y[c])) + slack[j]
         _subtract(A, j, y[c], r)
     finest = np.inf  # a column without a penalty need not be more exact than all that have one
@@ -251,7 +257,9 @@ def _conjugate_gradients(
             curvature += bends[c] * d[c] ** 2
             _subtract(A, j, d[c], image)
         curvature += dot(image, image, m) + image[m] * (2 * image[m + 1] + image[m] * total)
-        t, blocker, earlier = dot(slope, d, n) / max(curvature, 1e-300), -1, size
+        t = dot(slope, d, n) / max(curvature, 1e-300)
+        blocker = -1
+        earlier = size
         stop = 0.0
         for c, j in enumerate(chosen):
             end = A.upper[j] if d[c] > 0 else A.lower[j]

@@ -16,7 +16,8 @@ class Smooth:
     """Whether curvatures change so slowly that a model may serve several steps."""
 
     def __init__(self, system: System) -> None:
-        self.system, self.tolerance = system, TOLERANCE * system.null_loss
+        self.system = system
+        self.tolerance = TOLERANCE * system.null_loss
         self.resolution, self._damping = 0.0, 1e-9
         """`resolution` is the least change in a row's fit that means anything."""
 
@@ -77,7 +78,8 @@ class SmoothedPower(Smooth):
     def begin(self, fit: mf.Array, moved: float) -> None:
         r = self.system.target - fit
         self._epsilon = max(0.01 * moved or 0.1 * self._row_loss ** (1 / self._p), self.resolution)
-        self._signs, self._settled = r / np.hypot(r, self._epsilon) * (moved > 0), 0
+        self._signs = r / np.hypot(r, self._epsilon) * (moved > 0)
+        self._settled = 0
         self.tolerance = 1e-11 * len(r) * self._row_loss
 
     def value(self, fit: mf.Array) -> float:
@@ -87,7 +89,8 @@ class SmoothedPower(Smooth):
     def expand(self, fit: mf.Array, value: float | None) -> tuple[float, mf.Array]:
         r = self.system.target - fit
         squares = r * r + self._epsilon**2
-        powers, self._sizes = squares ** (self._p / 2), np.sqrt(squares)
+        powers = squares ** (self._p / 2)
+        self._sizes = np.sqrt(squares)
         self._secants, self._cosines = self._p * powers / squares, r / self._sizes
         self._agreement = self._signs * self._cosines
         return float(powers.sum()), self._secants * r
@@ -97,7 +100,8 @@ class SmoothedPower(Smooth):
         return self._d
 
     def stepped(self, t: float, change: mf.Array, decrement: float, size: float) -> None:
-        m, signs = len(change), self._cosines - (1 - self._agreement) * change / self._sizes
+        m = len(change)
+        signs = self._cosines - (1 - self._agreement) * change / self._sizes
         self._signs = np.minimum(np.maximum(signs, -1), 1)
         rounding = 4 * mf.EPSILON * size / m**0.5  # of a residual
         self._floor = max(self.resolution, rounding)

@@ -40,7 +40,8 @@ def follow(
     rest, tilt = np.empty(m), np.empty(m)
     fit, lean = np.empty(len(basis.Q)), np.empty(len(basis.Q))  # b and `tilt` in Q
     y, slope = np.empty(len(basis.Q)), np.empty(len(basis.Q))
-    slots, dependent = np.empty(n, np.intp), np.zeros(n, np.bool_)
+    slots = np.empty(n, np.intp)
+    dependent = np.zeros(n, np.bool_)
     idle, at_zeros, rates = np.empty(n + 1, np.intp), np.empty(n), np.empty(n)
     negligible = ROUNDING * np.sqrt(dot(b, b, m))
 
@@ -68,7 +69,8 @@ def follow(
 
         _correlate(columns, signs, rest, tilt, idle, at_zeros, rates)
         for i in range(k):
-            at_zeros[basis.members[i]], rates[basis.members[i]] = y[i] + now * slope[i], -slope[i]
+            at_zeros[basis.members[i]] = y[i] + now * slope[i]
+            rates[basis.members[i]] = -slope[i]
         event, when, sign = next_event(
             at_zeros, rates, signs, w, lengths, dependent, negligible, mu
         )
@@ -77,7 +79,11 @@ def follow(
             continue
         if sign == 0 and event == newest >= 0:
             remove(basis, k, slots[event])
-            signs[event], dependent[event], k, absorbed, newest = 0.0, True, k - 1, 0, -1
+            signs[event] = 0.0
+            dependent[event] = True
+            k = k - 1
+            absorbed = 0
+            newest = -1
             count -= 1
             Y[count].fill(0.0)
             continue
@@ -127,7 +133,9 @@ def next_event(
             excess, relief = side * at_zeros[j], w[j] - side * rates[j]
             broken = excess > negligible * lengths[j]
         else:
-            side, excess, relief = 0.0, -signs[j] * at_zeros[j], signs[j] * rates[j]
+            side = 0.0
+            excess = -signs[j] * at_zeros[j]
+            relief = signs[j] * rates[j]
             broken = excess * lengths[j] > negligible
         if broken and excess >= relief * when:  # it would not come later than the one in hand
             time = excess / relief if excess < relief * mu * (1 - TIE) else mu

@@ -58,7 +58,9 @@ class JointPath:
 
         self._all_facts = facts = np.zeros((8, count, n))
         facts[L1], facts[L2] = l1 * factors * units, l2 * factors * units**2
-        facts[LOWER], facts[UPPER], facts[PLAIN_LENGTH] = lower[:n], upper[:n], squares[0] ** 0.5
+        facts[LOWER] = lower[:n]
+        facts[UPPER] = upper[:n]
+        facts[PLAIN_LENGTH] = squares[0] ** 0.5
         self._total = totals[0]
         self._Y = np.tile(np.clip(0, lower[:n], upper[:n]), (count, 1))
         self._Y[:, 0] = system.null_model[0] if system.loss.degree is None else 0.0
@@ -66,7 +68,9 @@ class JointPath:
         self._alive = _keep_rank(columns[system.factors[:n] == 0], weights)
         self._least_losses = np.full(count, np.inf)
         self._errors = np.where(np.arange(count) == 0, WHOLE_ERROR, FOLD_ERROR)
-        self._rates, self._is_stale, self._age = np.full(count, SLOW), True, 0
+        self._rates = np.full(count, SLOW)
+        self._is_stale = True
+        self._age = 0
         self._thetas = np.empty(weights.shape)
         self._pulls = self._correlate(columns, self._Y, slice(None))
 
@@ -185,14 +189,16 @@ class JointPath:
         self._per_length[~(losses <= ASTRAY * self._least_losses)] = np.nan
         self._least_losses = np.fmin(self._least_losses, losses)
         self._steps = np.zeros(chosen.shape)
-        self._rates, self._is_stale = np.minimum(self._rates, SLOW), False
+        self._rates = np.minimum(self._rates, SLOW)
+        self._is_stale = False
         self._factor(lam)
 
     def _hessians(self) -> mf.Array:
         columns, d, places = self._columns, self._d, self._places
         if len(columns) > min(places.shape[1], NARROW):
             return np.array(list(map(partial(weighted_gram, columns), np.sqrt(d), places)))
-        grams, count = np.zeros((len(d), len(columns), len(columns))), BLOCK // 4 // len(columns)
+        grams = np.zeros((len(d), len(columns), len(columns)))
+        count = BLOCK // 4 // len(columns)
         for first in range(0, d.shape[1], count):
             rows = slice(first, first + count)
             grams += (columns[:, rows] * d[:, None, rows]) @ columns[:, rows].T
@@ -202,13 +208,16 @@ class JointPath:
     def _factor(self, lam: float) -> None:
         grams = self._grams.copy()
         count, width = len(grams), grams.shape[-1]
-        diagonals, ridges = np.einsum("kjj->kj", grams), lam * self._facts[:, L2]
+        diagonals = np.einsum("kjj->kj", grams)
+        ridges = lam * self._facts[:, L2]
         diagonals += ridges + DAMPING * diagonals + 1e-200
         self._facts[:, LENGTH] = np.sqrt(diagonals)
         self._facts[:, NOISE] = 1e-14 * self._facts[:, LENGTH]
-        self._ridge, self._factored_at = float(np.max(ridges / diagonals)), lam
+        self._ridge = float(np.max(ridges / diagonals))
+        self._factored_at = lam
         Q, R = np.empty((count, width + 1, width)), np.empty((count, width + 1, width + 1))
-        members, noise = np.zeros((count, width + 1), np.intp), np.empty((count, width + 1))
+        members = np.zeros((count, width + 1), np.intp)
+        noise = np.empty((count, width + 1))
         self._bases = Q, R, members, noise, -self._used
         self._factors = np.asarray(np.linalg.cholesky(grams), float)
 

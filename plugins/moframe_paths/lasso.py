@@ -83,7 +83,8 @@ class LassoPath:
                 if (exact := self._tableau.refined(answers.X[i], mu, min(caps[i], 1e300))) is None:
                     return None
                 assert answers.certificates is not None
-                answers.X[i], answers.certificates[i] = exact[0], 2 * exact[1]
+                answers.X[i] = exact[0]
+                answers.certificates[i] = 2 * exact[1]
         return answers
 
     def _between_knots(self, after: Indices, shares: mf.Array) -> mf.Solutions:
@@ -101,9 +102,8 @@ class LassoPath:
         if self._accurate:
             kept, self._signs = self._accurate
             del self._stages[kept:], self._firsts[kept + 1 :]
-            self._mus, self._penalties = (
-                v[: self._firsts[-1]] for v in (self._mus, self._penalties)
-            )
+            self._mus = self._mus[: self._firsts[-1]]
+            self._penalties = self._penalties[: self._firsts[-1]]
         self._tableau, self._accurate, self._tableau_from = None, None, np.inf
 
     def _extend(self, least_mu: float, cap: float) -> None:
@@ -144,10 +144,13 @@ class LassoPath:
             chosen = self._working_set()
             columns, room = system.matrix.columns(chosen), STAGE
         else:
-            chosen, columns, room = np.arange(n), self._columns, min(n + 8, 2 * STAGE + 32)
+            chosen = np.arange(n)
+            columns = self._columns
+            room = min(n + 8, 2 * STAGE + 32)
 
         (mus, penalties), residuals = np.empty((2, room)), np.empty((room, m))
-        Y, S = np.zeros((room, len(chosen))), np.empty((room, len(chosen)), np.int8)
+        Y = np.zeros((room, len(chosen)))
+        S = np.empty((room, len(chosen)), np.int8)
         basis.members[: self._size] = np.searchsorted(chosen, basis.members[: self._size])
         count, self._size = follow(
             columns, system.target, system.scales[chosen], system.lengths[chosen],

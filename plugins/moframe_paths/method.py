@@ -91,9 +91,15 @@ class Lagrangian(ABC):
                 break
             new = attempt(over.lam + (under.lam - over.lam) * above / (above - below))
             if new.excess > 0:
-                over, above, below, side = new, new.excess, below / 2 if side > 0 else below, 1
+                over = new
+                above = new.excess
+                below = below / 2 if side > 0 else below
+                side = 1
             else:
-                under, below, above, side = new, new.excess, above / 2 if side < 0 else above, -1
+                under = new
+                below = new.excess
+                above = above / 2 if side < 0 else above
+                side = -1
         mixed = _mix(under.solution, over.solution, under.excess / (under.excess - over.excess))
         mixed.iterations = iterations
         return mixed
@@ -148,9 +154,8 @@ class History:
         if len(nearest) == 2 and abs(lam - nearest[0]) <= 2 * abs(nearest[1] - nearest[0]):
             other_support, other_values = self._answers[nearest[1]]
             line[other_support] = other_values
-            moved = values + (lam - nearest[0]) / (nearest[1] - nearest[0]) * (
-                line[support] - values
-            )
+            share = (lam - nearest[0]) / (nearest[1] - nearest[0])
+            moved = values + share * (line[support] - values)
             line[other_support] = 0
         line[support] = np.where(moved * values > 0, moved, 0)
         return near, line

@@ -27,10 +27,8 @@ class ModuliPath:
         m, n = system.matrix.shape
         self._sizes = 2.0 ** np.frexp(system.lengths * m**0.5)[1]  # powers of 2 round nothing
         self._A = np.divide(system.matrix.rows(slice(None)), self._sizes, order="C")
-        self._tilt, self._size = (
-            tilt(system.loss),
-            float(system.loss.total(np.zeros(2), np.array([-0.5, 0.5]), None)),
-        )
+        self._tilt = tilt(system.loss)
+        self._size = float(system.loss.total(np.zeros(2), np.array([-0.5, 0.5]), None))
         """The loss is size·(|r| + tilt·r)."""
         self._w = system.scales / self._sizes / self._size
         self._noise = system.noise / self._sizes * m**0.5
@@ -66,9 +64,8 @@ class ModuliPath:
                 y, theta = self._vertex(pivots[:t], lam)
             else:  # the cap cuts the edge that leads to vertex `over`
                 for t in range(over, 0, -1):  # the log's penalties are those of the perturbed walk
-                    (y, _), (beyond, theta) = (
-                        self._vertex(pivots[:i], greatest[t]) for i in (t - 1, t)
-                    )
+                    y, _ = self._vertex(pivots[: t - 1], greatest[t])
+                    beyond, theta = self._vertex(pivots[:t], greatest[t])
                     below, above = self.system.penalties(np.array([y, beyond])) / self._size
                     if below <= cap:
                         break
@@ -84,11 +81,9 @@ class ModuliPath:
 
     def _vertex(self, pivots: Indices, lam: float) -> tuple[mf.Array, mf.Array]:
         signs, (m, n) = _replay(self._first, pivots), self._A.shape
-        y, theta, on_fit = (
-            np.empty(n),
-            signs[:m].astype(float) + self._tilt,
-            np.flatnonzero(signs[:m] == 0),
-        )
+        y = np.empty(n)
+        theta = signs[:m].astype(float) + self._tilt
+        on_fit = np.flatnonzero(signs[:m] == 0)
         vertex(self._A, self.system.target, self._w, signs, on_fit, lam, y, theta)
         parts = np.abs(y)
         y[parts <= 1e-14 * parts.max()] = 0  # a tie leaves a coefficient active at 0
@@ -116,7 +111,8 @@ class ModuliPath:
                 self._spare, self._signs, self._y, self._pull, lam, least_lambda, cap,
                 lambdas, penalties, pivots,
             )  # fmt: skip
-            self._finished, outran = outcome == FINISHED, outcome == OUTRAN and count == 0
+            self._finished = outcome == FINISHED
+            outran = outcome == OUTRAN and count == 0
             if count:
                 self._log.append(
                     (lambdas[:count].copy(), penalties[:count].copy(), pivots[:count].copy())
@@ -170,10 +166,8 @@ class Watchlist:
             levels.pop()
         from_top = len(levels) == 1
         while len(rows := levels[-1].rows) > 2 * self._wanted:
-            distances, count = (
-                _distances(*self._data, rows, y),
-                max(len(rows) // SHRINK, self._wanted),
-            )
+            distances = _distances(*self._data, rows, y)
+            count = max(len(rows) // SHRINK, self._wanted)
             radius = min(np.partition(distances, count)[count], levels[-1].room(y))
             levels.append(_Level(rows[distances <= radius], y.copy(), radius))
             if len(levels[-1].rows) == len(rows):

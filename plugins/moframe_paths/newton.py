@@ -84,7 +84,8 @@ class NewtonPath(Lagrangian):
         if not (model and lam > 0 and loss.is_steady and _covers(model, y)):
             model = None
         offset = 0.0 if system.offset is None else system.offset
-        fit, reached = (model.times(y[model.chosen]) if model else self._times(y)) + offset, None
+        fit = (model.times(y[model.chosen]) if model else self._times(y)) + offset
+        reached = None
         loss.begin(fit, moved / len(fit) ** 0.5)
         exactly = lam == 0  # no shrinking can then mend a dual point
         for step in range(1, MOST_STEPS + 1):
@@ -97,7 +98,8 @@ class NewtonPath(Lagrangian):
             new, change, dual = model.minimize(thetas, old, lam, exactly)
 
             before, after, bend, size = _penalties(model.facts, old, new)
-            t, decrement = 1.0, float(model.d.dot(change * change)) + lam * bend
+            t = 1.0
+            decrement = float(model.d.dot(change * change)) + lam * bend
             while True:  # Armijo's rule
                 reached = loss.value(trial := fit + t * change)
                 fall = (value + lam * before) * (1 + 1e-14) - (reached + lam * after)
@@ -126,7 +128,9 @@ class NewtonPath(Lagrangian):
 
     def _working_set(self, lam: float, y: mf.Array) -> Model:
         """The columns in use, and those that are the nearest to entering."""
-        n, used, last = len(y), int(np.count_nonzero(y)), self._model
+        n = len(y)
+        used = int(np.count_nonzero(y))
+        last = self._model
         count = used + max(CANDIDATES, used // 4)
         takes_all = 5 * count >= 4 * n or lam == 0
         if takes_all and lam > 0 and last and len(last.chosen) == self._usable_count:
@@ -136,8 +140,9 @@ class NewtonPath(Lagrangian):
         idle = np.flatnonzero(self._usable & (y == 0))
         if not takes_all:
             nearness = self._excesses(0.0, y)[idle] / (self._facts[L1, idle] + 1e-200)
-            # Under a ridge, all that are pulled hard enough will enter together.
-            count += int(np.sum(nearness > lam)) * (self.system.q != 1) - used
+            count -= used
+            if self.system.q != 1:  # under a ridge, all that are pulled hard enough enter together
+                count += int(np.sum(nearness > lam))
             idle = idle[np.argpartition(nearness, -count)[-count:]] if count < len(idle) else idle
         chosen = np.append(np.flatnonzero(y), idle) if used or len(idle) else np.zeros(1, np.intp)
         facts = self._facts.take(chosen, 1)
@@ -207,7 +212,10 @@ def _penalties(facts: mf.Array, old: mf.Array, new: mf.Array) -> tuple[float, fl
     """Before and after a step, the step's Σ l2·Δ², and the new fit's length if nothing cancels."""
     before = after = bend = size = 0.0
     for j in range(len(old)):
-        l1, l2, a, b = facts[L1, j], facts[L2, j], abs(old[j]), abs(new[j])
+        l1 = facts[L1, j]
+        l2 = facts[L2, j]
+        a = abs(old[j])
+        b = abs(new[j])
         before, after = before + a * (l1 + l2 * a / 2), after + b * (l1 + l2 * b / 2)
         bend, size = bend + l2 * (new[j] - old[j]) ** 2, size + b * facts[PLAIN_LENGTH, j]
     return before, after, bend, size

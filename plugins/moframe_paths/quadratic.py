@@ -37,10 +37,13 @@ class DenseModel:
     def __init__(self, columns: mf.Array, chosen: Indices, leading: int, facts: mf.Array) -> None:
         self.chosen, self.leading, self.facts, self._columns = chosen, leading, facts, columns
         self._size = 0
-        self._has_ridge, self._noise = bool(facts[L2].any()), facts[NOISE].copy()
+        self._has_ridge = bool(facts[L2].any())
+        self._noise = facts[NOISE].copy()
 
     def weigh(self, d: mf.Array) -> None:
-        self.d, self._root, self._factored_at = d, np.sqrt(d), (np.nan, False)
+        self.d = d
+        self._root = np.sqrt(d)
+        self._factored_at = (np.nan, False)
         self._gram: mf.Array | None = None
 
     def times(self, y: mf.Array) -> mf.Array:
@@ -76,7 +79,9 @@ class DenseModel:
         gram = self._gram.copy()
         _measure(gram.ravel()[:: len(gram) + 1], self.facts, lam, self._noise)
         upper, failed = lapack.dpotrf(gram.T, overwrite_a=1)
-        self._rows, self._basis, self._size = upper.T, self._compact, -self.leading
+        self._rows = upper.T
+        self._basis = self._compact
+        self._size = -self.leading
         return not failed
 
     def _factor_columns(self, lam: float) -> None:
@@ -84,7 +89,8 @@ class DenseModel:
         _measure(np.vecdot(self._rows, self._rows), self.facts, lam, self._noise)
         if self._has_ridge and lam > 0:
             self._rows = np.hstack([self._rows, np.diag(np.sqrt(lam * self.facts[L2]))])
-        self._basis, self._size = empty_basis(*self._rows.shape[::-1]), 0
+        self._basis = empty_basis(*self._rows.shape[::-1])
+        self._size = 0
 
     @cached_property
     def _compact(self) -> Basis:
@@ -141,7 +147,8 @@ def minimize_on_factor(
     for j in range(n):
         travelled += abs(step[j]) * facts[LENGTH, j]
     for j in range(n):
-        length, slope = facts[LENGTH, j], lam * (facts[L1, j] + facts[L2, j] * abs(y[j]))
+        length = facts[LENGTH, j]
+        slope = lam * (facts[L1, j] + facts[L2, j] * abs(y[j]))
         error = length * (DAMPING * abs(step[j]) * length + 4 * mf.EPSILON * travelled)
         is_free = facts[L1, j] + facts[L2, j] == 0 and facts[UPPER, j] == -facts[LOWER, j] == np.inf
         exact &= is_free or error <= 1e-11 * slope + 2 * negligible * facts[PLAIN_LENGTH, j]
@@ -155,7 +162,9 @@ class SparseModel:
         self, A: Columns, chosen: Indices, leading: int, facts: mf.Array, error: float
     ) -> None:
         self.chosen, self.leading, self.facts = chosen, leading, facts
-        self._all, self._error, self._own = A, error, np.arange(len(chosen))
+        self._all = A
+        self._error = error
+        self._own = np.arange(len(chosen))
 
     def weigh(self, d: mf.Array) -> None:
         self.d, self._root = d, np.sqrt(d)
@@ -165,7 +174,9 @@ class SparseModel:
         return times(self._all, self.chosen, y)
 
     def minimize(self, thetas: mf.Array, y: mf.Array, lam: float, exactly: bool) -> Step:
-        new, b, facts = y.copy(), thetas / self._root + self._root * self.times(y), self.facts
+        new = y.copy()
+        b = thetas / self._root + self._root * self.times(y)
+        facts = self.facts
         slack = 16 * mf.EPSILON * np.linalg.norm(self._root * b) * facts[PLAIN_LENGTH]
         slack += SLOPE_ERROR * self._error * lam * (facts[L1] + facts[L2] * np.abs(y))
         reduction = 0.0 if exactly or self._error else FORCING
@@ -203,7 +214,8 @@ class WideModel:
 
     def minimize(self, thetas: mf.Array, y: mf.Array, lam: float, exactly: bool) -> Step:
         fit, root = self.times(y), self._root
-        aim, free = fit + thetas / self.d, (self._columns[self._free] * root).T
+        aim = fit + thetas / self.d
+        free = (self._columns[self._free] * root).T
         u = thetas - root * (free @ np.linalg.lstsq(free, thetas / root)[0])
         value, new = self._dual(u, aim, lam)
         for _ in range(MOST_DUAL_STEPS):
@@ -213,10 +225,10 @@ class WideModel:
             shortfall = root * (aim - self.times(new)) - u / root
             solved = cho_solve(cho_factor(system, check_finite=False), np.c_[shortfall, free])
             levels = np.linalg.lstsq(free.T @ solved[:, 1:], free.T @ solved[:, 0])[0]
-            step, t = root * (solved[:, 0] - solved[:, 1:] @ levels), 1.0
-            while (trial := self._dual(u + t * step, aim, lam))[0] > value + 1e-13 * abs(
-                value
-            ) and t > 1e-9:
+            step = root * (solved[:, 0] - solved[:, 1:] @ levels)
+            t = 1.0
+            ceiling = value + 1e-13 * abs(value)
+            while (trial := self._dual(u + t * step, aim, lam))[0] > ceiling and t > 1e-9:
                 t /= 2
             u, (value, new) = u + t * step, trial
             if t == 1 and (self._pieces(new) == pieces).all():
@@ -226,7 +238,9 @@ class WideModel:
 
     def _dual(self, u: mf.Array, aim: mf.Array, lam: float) -> tuple[float, mf.Array]:
         """Its value, which is to be minimized, and the coefficients that belong to u."""
-        l1, l2, pulls = lam * self.facts[L1], lam * self.facts[L2], self._columns @ u
+        l1 = lam * self.facts[L1]
+        l2 = lam * self.facts[L2]
+        pulls = self._columns @ u
         y = (pulls - np.clip(pulls, -l1, l1)) * self._inverse_l2 / lam
         y = np.clip(y, self.facts[LOWER], self.facts[UPPER])
         conjugate = pulls @ y - np.abs(y) @ l1 - (y * y) @ l2 / 2
@@ -240,6 +254,7 @@ class WideModel:
 
     def _update_kernel(self, moving: mf.Array) -> None:
         changed = np.flatnonzero(moving != self._moving)
-        columns, signs = self._columns[changed], np.where(moving[changed], 1, -1)
+        columns = self._columns[changed]
+        signs = np.where(moving[changed], 1, -1)
         self._kernel += columns.T * (signs * self._inverse_l2[changed]) @ columns
         self._moving = moving

@@ -60,11 +60,9 @@ class Tridiagonal:
     def solve(self, lambdas: mf.Array) -> mf.Array:
         """v for each λ. The systems T + λI go to LAPACK as the blocks of one long matrix."""
         diagonal, beside, side = np.zeros((3, len(lambdas), len(self._side)))
-        diagonal[:], beside[:, :-1], side[:] = (
-            self._diagonal + lambdas[:, None],
-            self._beside,
-            self._side,
-        )
+        diagonal[:] = self._diagonal + lambdas[:, None]
+        beside[:, :-1] = self._beside
+        side[:] = self._side
         solution = lapack.dptsv(diagonal.ravel(), beside.ravel()[:-1], side.ravel())[2]
         rows: mf.Array = solution.reshape(side.shape)
         rows[:, 1:] = rows[:, 1:] @ self._H.T
@@ -82,7 +80,8 @@ class Graded:
 
     def __init__(self, B: mf.Array, b: mf.Array, noise: mf.Array) -> None:
         basis, k = empty_basis(*B.shape), 0
-        T, order = np.zeros((B.shape[1], min(B.shape))), qr(B, mode="r", pivoting=True)[1]
+        T = np.zeros((B.shape[1], min(B.shape)))
+        order = qr(B, mode="r", pivoting=True)[1]
         for j in order.tolist():
             joined = append(basis, k, j, B[:, j].copy(), noise[j])
             T[j, : k + joined] = basis.R[k, : k + joined]
@@ -104,7 +103,8 @@ class Graded:
         k = len(self._R)
         Q, U = np.linalg.qr(np.vstack([self._R, lam**0.5 * self._P]))
         coordinates = self._Q @ self._b @ Q[:k]
-        u, v = solve_triangular(U, coordinates), np.empty(k + len(self._others))
+        u = solve_triangular(U, coordinates)
+        v = np.empty(k + len(self._others))
         v[self._others] = self._P @ u @ self._P @ self._S
         v[self._kept] = u - self._S @ v[self._others]
         return v, self._b - Q[:k] @ coordinates @ self._Q
@@ -135,7 +135,8 @@ class RidgePath(Lagrangian):
         if safe.all():
             return mf.Solutions(self._coefficients(self._tridiagonal.solve(lambdas)))
         m, n = self.system.matrix.shape
-        V, residuals = np.empty((len(lambdas), n)), np.full((len(lambdas), m), np.nan)
+        V = np.empty((len(lambdas), n))
+        residuals = np.full((len(lambdas), m), np.nan)
         if safe.any():
             V[safe] = self._tridiagonal.solve(lambdas[safe])
         with mf.single_threaded(min(m, n) < 500):

@@ -49,7 +49,9 @@ def walk(
     (m, n), count = A.shape, len(watched)
     block, axes, k = _factor(A, signs, watched, spare)
     _locate(A, b, block, axes, k, y)
-    r, travelled, d = chosen_dots(A, watched, y), np.zeros(n), np.empty(n)
+    r = chosen_dots(A, watched, y)
+    travelled = np.zeros(n)
+    d = np.empty(n)
     for c in range(count):
         r[c] = b[watched[c]] - r[c]
     idle, n_idle = np.empty(2 * n + 2, np.intp), 0  # releasing these was found to gain nothing
@@ -79,7 +81,8 @@ def walk(
             length += d[j] ** 2
             rounding_error += abs(d[j]) * (ROUNDING if freed < m else noise[j])
 
-        rates, least_rate = chosen_dots(A, watched, d), LEAST_PIVOT * np.sqrt(length)
+        rates = chosen_dots(A, watched, d)
+        least_rate = LEAST_PIVOT * np.sqrt(length)
         blocker, step = _first_row(
             watched, signs, r, rates, row_sizes, least_rate, rounding_error / m
         )
@@ -240,11 +243,15 @@ def _widen(A: mf.Array, block: Basis, axes: Indices, k: int, j: int) -> None:
     Q, R, members = block.Q, block.R, block.members
     for i in range(k, 0, -1):
         members[i] = members[i - 1]
-        R[i, 0], Q[i, k] = A[members[i], j] if members[i] < len(A) else 0.0, 0.0
+        R[i, 0] = A[members[i], j] if members[i] < len(A) else 0.0
+        Q[i, k] = 0.0
         for c in range(k):
             Q[i, c], R[i, c + 1] = Q[i - 1, c], R[i - 1, c]
     Q[0].fill(0.0)
-    Q[0, k], R[0, 0], members[0], axes[k] = 1.0, 1.0, len(A) + j, j
+    Q[0, k] = 1.0
+    R[0, 0] = 1.0
+    members[0] = len(A) + j
+    axes[k] = j
 
 
 @mf.compiled
@@ -265,7 +272,8 @@ def _duals(
     pulls, costs = np.empty(k), np.empty(k)
     for c in range(k):
         j = axes[c]
-        pulls[c], costs[c] = -pull[j], w[j] * signs[len(signs) - len(w) + j]
+        pulls[c] = -pull[j]
+        costs[c] = w[j] * signs[len(signs) - len(w) + j]
     at_zero, rates = dots(block.Q, k, pulls), dots(block.Q, k, costs)
     solve_coefficients(block.R, k, at_zero)
     solve_coefficients(block.R, k, rates)

@@ -60,7 +60,8 @@ class Path(mf.Solver):
 
         def answer_plainly(batch: mf.Subproblems) -> Iterator[mf.Solutions]:
             with np.errstate(divide="ignore", over="ignore"):
-                lambdas, caps = batch.weights[:, 1] / batch.weights[:, 0], batch.caps[:, 1]
+                lambdas = batch.weights[:, 1] / batch.weights[:, 0]
+                caps = batch.caps[:, 1]
             null = (lambdas == np.inf) | (caps <= least_cap)
             changes = (np.flatnonzero(null[1:] != null[:-1]) + 1).tolist() if null.any() else []
             for first, last in pairwise([0, *changes, len(null)]):

@@ -20,7 +20,8 @@ class SparsePath(Lagrangian):
     def __init__(self, system: System, error: float = 0.0) -> None:
         super().__init__(system, error)
         assert isinstance(system.matrix, Sparse)
-        usable, unlimited = system.lengths > system.noise, np.full(len(system.units), np.inf)
+        usable = system.lengths > system.noise
+        unlimited = np.full(len(system.units), np.inf)
         self._A = columns_of(system.matrix, usable * system.lengths, -unlimited, unlimited)
         self._no_ridge = np.zeros(len(usable))
         self._history = History(len(system.scales))

@@ -40,7 +40,9 @@ class Tableau:
         assert isinstance(system.matrix, Dense)
         self._lengths = np.where(system.lengths > system.noise, system.lengths, np.inf)
         self._A = np.divide(system.matrix.array, self._lengths, order="F")
-        self._b, self._signs, self._mu = system.target, signs.copy(), mu
+        self._b = system.target
+        self._signs = signs.copy()
+        self._mu = mu
         self._w = np.where(self._lengths < np.inf, system.scales / self._lengths, 0)
         upper = blas.dsyrk(1.0, self._A, trans=1)
         self._T = np.ascontiguousarray(upper + np.triu(upper, 1).T)
@@ -51,23 +53,28 @@ class Tableau:
         for group in np.array_split(active := np.flatnonzero(signs), 1 + len(active) // STAGE):
             for count, j in enumerate(group.tolist()):
                 self.is_sound = self.is_sound and _sweep(*self._arrays(), count, j, 1.0)
-            self._apply(len(group) * self.is_sound)
+            self._apply(len(group) if self.is_sound else 0)
         self._refine()
         self._refine()
 
     def stage(self, least_mu: float, cap: float) -> Stage | None:
         """The next knots, or None if the active columns are too nearly dependent."""
-        (mus, penalties), Y = np.empty((2, STAGE)), np.zeros((STAGE, len(self._w)))
+        mus, penalties = np.empty((2, STAGE))
+        Y = np.zeros((STAGE, len(self._w)))
         signs, size = self._signs, float(self._b @ self._b)
+        if not self.is_sound:
+            return None
         count, sweeps = _follow(
             *self._arrays(), self._w, signs, ROUNDING * size**0.5, self._mu, least_mu, cap,
             mus, penalties, Y,
-        ) if self.is_sound else (0, 0)  # fmt: skip
+        )  # fmt: skip
         if count == 0:
             return None
         self._mu = mus[count - 1]
         self._apply(sweeps)
-        if not (gap := (error := self._refine()) * penalties[count - 1] / size) <= REFINABLE:
+        error = self._refine()
+        gap = error * penalties[count - 1] / size
+        if not gap <= REFINABLE:
             return None
         Y[count - 1] = np.where(Y[count - 1] != 0, self._line[0], 0)
         return Stage(
@@ -80,13 +87,16 @@ class Tableau:
 
     def refined(self, y: mf.Array, mu: float, cap: float) -> tuple[mf.Array, mf.Array] | None:
         """An answer near μ and its residuals, or None if its active columns prove to be wrong."""
-        v, size = np.where(y != 0, self._lengths, 0) * y, float(self._b @ self._b)
-        active, slopes = (y != 0) | (self._signs != 0) & (self._w == 0), np.sign(y) * self._w
+        v = np.where(y != 0, self._lengths, 0) * y
+        size = float(self._b @ self._b)
+        active = (y != 0) | (self._signs != 0) & (self._w == 0)
+        slopes = np.sign(y) * self._w
         for _ in range(3):
             v += self._solve(active, (self._correlations(v, self._b) - mu * slopes) * active)
             if (excess := slopes @ v - cap) > -1e-6 * cap:  # the cap binds, and so it sets μ
                 rates = self._solve(active, slopes)
-                v, mu = v - excess / (slopes @ rates) * rates, mu + excess / (slopes @ rates)
+                v = v - excess / (slopes @ rates) * rates
+                mu = mu + excess / (slopes @ rates)
         beyond = (
             np.abs(self._correlations(v, self._b)) / np.where(self._w > 0, self._w, np.inf) - mu
         )
@@ -137,7 +147,10 @@ def _follow(
 ) -> tuple[int, int]:  # fmt: skip
     """Record knots, as `homotopy.follow` does. Returns their number, and that of the sweeps."""
     n, values, rates = len(w), line[0], line[1]
-    at_zeros, lengths, barred, newest = np.empty(n), np.ones(n), np.zeros(n, np.bool_), -1
+    at_zeros = np.empty(n)
+    lengths = np.ones(n)
+    barred = np.zeros(n, np.bool_)
+    newest = -1
     for t in range(len(mus)):
         for j in range(n):
             at_zeros[j] = values[j] - mu * rates[j]
@@ -145,7 +158,10 @@ def _follow(
         if sign == 0 and event == newest >= 0:  # both events were rounding
             return 0, 0
         add_multiple(values, when - mu, rates, n)
-        mu, mus[t], penalties[t], newest = when, when, 0.0, event if sign != 0 else -1
+        mu = when
+        mus[t] = when
+        penalties[t] = 0.0
+        newest = event if sign != 0 else -1
         for j in range(n):
             Y[t, j] = values[j] if signs[j] != 0 and j != event else 0.0
             penalties[t] += w[j] * abs(Y[t, j])

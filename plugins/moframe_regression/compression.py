@@ -34,7 +34,8 @@ class Compressed:
 
     @classmethod
     def of(cls, A: mf.Array, b: mf.Array, weights: mf.Array | None = None) -> Self:
-        rows, first = np.empty((len(b), A.shape[1] + 1)), np.append(A[0], b[0])
+        rows = np.empty((len(b), A.shape[1] + 1))
+        first = np.append(A[0], b[0])
         weight = len(b) if weights is None else weights.sum()
         with np.errstate(all="ignore"):  # bad values are found by the columns' lengths
             np.subtract(A, A[0], out=rows[:, :-1])
@@ -89,14 +90,16 @@ def triangular_factor(
     `sizes` are the column lengths on which the rounding of `products`, AᵀA and Aᵀb, depends.
     """
     n = len(sizes)
-    gram, squares = np.zeros((n + 1, n + 1), order="F"), float(b @ b)
+    gram = np.zeros((n + 1, n + 1), order="F")
+    squares = float(b @ b)
     gram[:n, :n], gram[:n, n], gram[n, n] = products[0].T, products[1], squares
     with mf.single_threaded(THREADED_FROM <= n < 1000):
         R, failed = lapack.dpotrf(gram, overwrite_a=1)
     if not failed and _is_accurate(R, sizes, squares**0.5):
         return np.asarray(R)
 
-    R, step = np.zeros((n + 1, n + 1), order="F"), max(BLOCK // n, 256)
+    R = np.zeros((n + 1, n + 1), order="F")
+    step = max(BLOCK // n, 256)
     for first in range(0, len(b), step):
         rows = slice(first, first + step)
         block = np.column_stack([matrix.rows(rows), b[rows]])

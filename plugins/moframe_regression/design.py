@@ -128,7 +128,8 @@ class Design:
             implicit = matrix.means * unit_length if isinstance(matrix, Sparse) else 0
             sizes = np.where(lengths > 0, np.hypot(lengths, implicit), 1)
             R = triangular_factor(matrix, target, products, sizes)
-            matrix, target = Dense(np.asfortranarray(R[:n, :n])), R[:n, n].copy()
+            matrix = Dense(np.asfortranarray(R[:n, :n]))
+            target = R[:n, n].copy()
             floor = float(R[n, n] ** 2)
         system = form.system(matrix, target, floor, lengths, _noise(m, norms), moments, **rows)
         return cls(system, shape, intercept, shift, target_shift, norms)
@@ -136,12 +137,15 @@ class Design:
     @classmethod
     def of_compressed(cls, rows: Compressed, form: Form) -> Self:
         """One more row carries the means, or with an intercept the level of the centred data."""
-        n, intercept, root = len(rows.means) - 1, form.intercept, rows.weight**0.5
+        n = len(rows.means) - 1
+        intercept = form.intercept
+        root = rows.weight**0.5
         stacked = np.zeros((len(rows.R) + 1, intercept + n + 1), order="F")
         stacked[1:, intercept:] = rows.R
         stacked[0] = root * (np.arange(n + 2) == 0 if intercept else rows.means)
         shift = np.append(0.0, rows.means) if intercept else np.zeros(n + 1)
-        matrix, target = Dense(stacked[:, :-1]), stacked[:, -1].copy()
+        matrix = Dense(stacked[:, :-1])
+        target = stacked[:, -1].copy()
         lengths = _lengths(matrix, None)
         norms = np.hypot(lengths, shift[:-1] * root)
         norms[norms == 0] = 1

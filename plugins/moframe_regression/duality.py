@@ -59,10 +59,8 @@ class Duality:
             least = np.fmax(self._bounds(thetas, G, shrink, lambdas), 0)
             if caps.min() < np.inf:
                 # At y = 0 any price will do that the cap makes negligible.
-                guess, ample = (
-                    self._multipliers(G, Y),
-                    np.minimum(1e-13 * system.null_loss / caps, 1e300),
-                )
+                guess = self._multipliers(G, Y)
+                ample = np.minimum(1e-13 * system.null_loss / caps, 1e300)
                 raised = np.fmax(
                     np.fmax(lambdas, steepness), np.where(np.isnan(guess), ample, guess)
                 )

@@ -17,7 +17,8 @@ def best_fit(system: System) -> mf.Array:
     """Among the best fits by all columns, the one of least penalty."""
     assert system.p is not None
     null = system.null_model
-    b, costs = system.residuals(null[None])[0], system.scales / system.noise
+    b = system.residuals(null[None])[0]
+    costs = system.scales / system.noise
     U, singular, Vt = system.spectrum(np.arange(len(costs)))
     if len(singular) == 0 or not costs.any() or negligible(b, system.target):
         return null
@@ -41,9 +42,8 @@ def best_fit(system: System) -> mf.Array:
 def _least_squares(costs: mf.Array, matrix: mf.Array, values: mf.Array) -> mf.Array:
     """Minimize ‖costs·v‖ subject to matrix @ v = values."""
     v, paid = np.zeros(len(costs)), costs > 0
-    beyond = scipy.linalg.null_space(
-        matrix[:, ~paid].T, rcond=1e-12
-    ).T  # what free columns cannot reach
+    # What the free columns cannot reach.
+    beyond = scipy.linalg.null_space(matrix[:, ~paid].T, rcond=1e-12).T
     v[paid] = _least_norm(beyond @ matrix[:, paid] / costs[paid], beyond @ values) / costs[paid]
     v[~paid] = np.linalg.lstsq(matrix[:, ~paid], values - matrix @ v, rcond=1e-12)[0]
     return v
@@ -73,7 +73,8 @@ def _least_moduli(costs: mf.Array, matrix: mf.Array, values: mf.Array) -> mf.Arr
 
 def _least_penalty_on_face(system: System, b: mf.Array, sides: mf.Array) -> mf.Array:
     """For p = 1 even the fitted values may not be unique, so search among all best fits."""
-    size, norms = typical(b), np.where(system.lengths > 0, system.lengths, 1)
+    size = typical(b)
+    norms = np.where(system.lengths > 0, system.lengths, 1)
     through, signs = sides == 0, sides[sides != 0]
     A, costs = system.matrix.columns().T / norms, system.scales / norms
     rows = scipy.sparse.csr_array(np.hstack([A, -A]))

@@ -102,9 +102,10 @@ def _least_powers(basis: mf.Array, b: mf.Array, p: float) -> mf.Array:
             change = basis @ step
             loss, decrease = weights @ squares, -p * (weights * r) @ change
             t = 1.0
-            while t > 1e-12 and (((r + t * change) ** 2 + epsilon**2) ** (p / 2)).sum() > (
-                loss * (1 + 1e-15) - t * decrease / 4
-            ):
+            while t > 1e-12:  # Armijo's rule
+                reached = (((r + t * change) ** 2 + epsilon**2) ** (p / 2)).sum()
+                if not reached > loss * (1 + 1e-15) - t * decrease / 4:
+                    break
                 t /= 2
             y, r = y + t * step, r + t * change
             if decrease <= max(1e-15 * loss, 1e-2 * epsilon**p):

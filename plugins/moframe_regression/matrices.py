@@ -109,7 +109,8 @@ class Sparse:
         else:
             products = np.empty((len(residuals), self.shape[1]))
             for first in range(0, len(residuals), LANES):
-                part, lanes = residuals[first : first + LANES], np.zeros((len(self.ones), LANES))
+                part = residuals[first : first + LANES]
+                lanes = np.zeros((len(self.ones), LANES))
                 lanes[:, : len(part)] = part.T
                 out = products[first : first + LANES]
                 _correlate_lanes(entries.indptr, entries.indices, entries.data, lanes, out)

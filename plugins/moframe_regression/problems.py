@@ -113,7 +113,8 @@ class Regression(mf.Problem):
         return F
 
     def jacobian(self, x: mf.Array) -> mf.Array:
-        system, y = self.system, self.design.to_system(np.asarray(x, dtype=float))
+        system = self.system
+        y = self.design.to_system(np.asarray(x, dtype=float))
         slopes = -system.matrix.correlate(system.thetas(system.fits(y[None])[0]))
         return np.array([slopes + slopes[0] * self.design.shift, system.penalty_slopes(y)])
 
@@ -214,7 +215,8 @@ class Regression(mf.Problem):
             return None
         f, kernel = np.empty(2), self.kernel()
         kernel.function(kernel.data, np.array(x, float), f, np.empty((2, len(x))))
-        rooms, distances = (subproblem.scalarize(f) - subproblem.c).tolist(), []
+        rooms = (subproblem.scalarize(f) - subproblem.c).tolist()
+        distances = []
         for i, power in enumerate(self._terms[-2:]):
             weights = subproblem.W[:, i].tolist()
             limits = (room / w for room, w in zip(rooms, weights, strict=True) if w > 0)

@@ -41,9 +41,12 @@ def saturation(
     `solve(λ)` gives x, or None if it fails.
     """
     system, open_rows = design.system, _open_rows(design.system)
-    null_loss, top = system.null_loss, system.largest_lambda(system.null_model)
+    null_loss = system.null_loss
+    top = system.largest_lambda(system.null_model)
     loss, fit, quiet = null_loss, system.fits(system.null_model[None])[0], 0
-    freely, plain_loss, estimate = False, _plain_loss(system), null_loss
+    freely = False
+    plain_loss = _plain_loss(system)
+    estimate = null_loss
     end: tuple[float, float] | None = None  # λ and the loss where the steps began to stall
 
     def ending(lam: float, loss: float, reason: str) -> tuple[float, str]:
@@ -70,11 +73,13 @@ def saturation(
                 "better fits exist beyond it."
             )
         before, fit = fit, system.fits(design.to_system(x[None]))[0]
-        last_loss, loss = loss, float(system.losses(fit) + system.floor)
+        last_loss = loss
+        loss = float(system.losses(fit) + system.floor)
         freely = _separates_freely(system, fit, open_rows) if step == 0 else freely
         # In each step unbounded coefficients move some fit by log √10, and others ever less.
         moves = np.abs(fit - before)[open_rows].max(initial=0) > 0.5
-        last_estimate, estimate = estimate, _generalized_cross_validation(system, x, loss)
+        last_estimate = estimate
+        estimate = _generalized_cross_validation(system, x, loss)
         learns = estimate < last_estimate
         if _may_interpolate(system) and loss <= INTERPOLATING * plain_loss and not learns:
             return ending(lam, loss, SEPARABLE if moves else INTERPOLATES)

@@ -89,6 +89,11 @@ class System:
     def has_curvature(self) -> bool:
         return self.loss.curvature(0 * self.target[:1], self.target[:1]) is not None
 
+    @property
+    def has_kink(self) -> bool:
+        """Whether the penalty is known to have one at 0, which keeps coefficients there."""
+        return self.penalty.mix is not None and self.penalty.mix[0] > 0
+
     @cached_property
     def q(self) -> int | None:
         """The power in Σ|scales·y|^q, if the penalty has that form."""
@@ -145,9 +150,7 @@ class System:
         # Each coefficient is to stay within a thousandth of what would fit the target by itself.
         own = 1 if self.loss.degree is None else np.abs(self.target).mean() or 1
         small = 1e-3 * own * len(fit) ** 0.5 / len(paid) / np.maximum(self.lengths, self.noise)
-        slopes = self.penalty_slopes(
-            small if (self.penalty.mix or (0,))[0] == 0 else 1e-290 + 0 * small
-        )
+        slopes = self.penalty_slopes(np.full_like(small, 1e-290) if self.has_kink else small)
         return float(np.max(pulls / slopes[paid], initial=0)) * (1 + 1e-6)
 
     @cached_property

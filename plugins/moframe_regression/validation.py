@@ -84,7 +84,8 @@ def by_term(given: Any, name: str, terms: Sequence[str] | None, default: float) 
     """
     if not hasattr(given, "keys"):
         return given
-    terms, labelled = list(terms or ()), {str(label): value for label, value in given.items()}
+    terms = list(terms or ())
+    labelled = {str(label): value for label, value in given.items()}
     places = {term: j for j, term in enumerate(terms)}
     unlabelled = list(labelled) == [str(j) for j in range(len(given))]
     unnamed = terms == [f"x{j + 1}" for j in range(len(terms))]
@@ -115,9 +116,8 @@ def checked_limits(
         if values.shape not in ((), (count,)):
             raise mf.InputError(f"{name} has {values.size} values, but there are {count} columns.")
         row[:] = values
-    for j in np.flatnonzero(
-        (limits[0] > limits[1]) | (limits[0] == np.inf) | (limits[1] == -np.inf)
-    ):
+    contradictory = (limits[0] > limits[1]) | (limits[0] == np.inf) | (limits[1] == -np.inf)
+    for j in np.flatnonzero(contradictory):
         name = names[int(j)] if names else f"x{j + 1}"
         raise mf.InputError(
             f"The limits on {name} contradict each other: no number "

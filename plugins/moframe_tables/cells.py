@@ -53,7 +53,8 @@ def as_written(cells: Cells) -> Cells:
 
 def texts(cells: Cells, blanks: Iterable[str] = ("",)) -> Cells:
     """A dictionary array, spelt the same whichever program saved it. Blanks become null."""
-    coded, blank = as_written(cells).dictionary_encode(), set(blanks)
+    coded = as_written(cells).dictionary_encode()
+    blank = set(blanks)
     words = [_tidy_level(word) for word in coded.dictionary.to_pylist()]
     tidied = pa.array([None if word in blank else word for word in words], pa.string())
     return tidied.dictionary_encode().take(coded.indices)
@@ -66,7 +67,8 @@ def level_key(level: str) -> str:
 
 def level_codes(words: Cells, levels: Sequence[str]) -> NDArray[np.intp]:
     """Each row's place among the levels: −1 if it is blank, and −2 if it is none of them."""
-    exact, alike = {level: i for i, level in enumerate(levels)}, dict[str, int]()
+    exact = {level: i for i, level in enumerate(levels)}
+    alike = dict[str, int]()
     for level, i in exact.items():
         alike[level_key(level)] = -2 if level_key(level) in alike else i
     codes = [exact.get(w, alike.get(level_key(w), -2)) for w in words.dictionary.to_pylist()]
@@ -93,6 +95,7 @@ def _as_text(values: Iterable[Any]) -> Cells:
     """A number such as 1.125 gets one more digit, so that its point cannot pass for thousands."""
 
     def text(value: object) -> str:
-        return spelt(value) + "0" * (isinstance(value, float) and spelt(value)[-4:-3] == ".")
+        word = spelt(value)
+        return f"{word}0" if isinstance(value, float) and word[-4:-3] == "." else word
 
     return pa.array([None if pd.isna(v) is True else text(v) for v in values], pa.string())

@@ -37,8 +37,10 @@ def kind_of(cells: Cells, notation: Notation) -> Kind:
         return Kind("number")
     levels = texts(cells, BLANKS + notation.markers)
     if stray.any() and not (is_category or matches(levels.dictionary, _TAG).all()):
-        words, count = as_written(cells).filter(stray), int(np.sum(~np.isnan(values)))
-        distinct, unit = words.unique(), usual_unit(levels.dictionary)
+        words = as_written(cells).filter(stray)
+        count = int(np.sum(~np.isnan(values)))
+        distinct = words.unique()
+        unit = usual_unit(levels.dictionary)
         may_be_dates = count < len(words) and unit not in CLOCKS
         if may_be_dates and _dates(distinct[:50].to_pandas()).notna().mean() >= 0.9:
             return Kind("date")

@@ -31,11 +31,11 @@ _NO_NUMBER += ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
 _SPACERS = " \u00a0\u202f'’"  # between groups of digits
 _OTHER = {".": ",", ",": "."}
 _PLAIN = {mark: rf"^[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?$" for mark in _OTHER}
-_GROUPED = {  # in India the higher groups have two digits
+_GROUPED = {
     mark: rf"^[+-]?[1-9]\d?\d?([{other}{_SPACERS}]\d{{3}})+([{mark}]\d*)?$"
-    + r"|^-?[1-9]\d?(,\d\d)+,\d{3}([.]\d*)?$" * (mark == ".")
     for mark, other in _OTHER.items()
 }
+_GROUPED["."] += r"|^-?[1-9]\d?(,\d\d)+,\d{3}([.]\d*)?$"  # India's higher groups have two digits
 
 
 class Notation(NamedTuple):
@@ -48,14 +48,17 @@ class Notation(NamedTuple):
     @classmethod
     def of(cls, decimal: str, markers: Iterable[str]) -> Self:
         """Commas part the markers, except in a number with a decimal comma."""
-        whole = r"-?\d+,\d+" * (decimal == ",")
-        lists = ([text] if re.fullmatch(whole, text) else text.split(",") for text in markers)
+        lists = (
+            [text] if decimal == "," and re.fullmatch(r"-?\d+,\d+", text) else text.split(",")
+            for text in markers
+        )
         return cls(decimal, tuple(marker.strip() for each in lists for marker in each))
 
 
 def numbers(cells: Cells, notation: Notation, unit: str = "") -> tuple[mf.Array, Mask]:
     """The values, with NaN for a blank, and which cells are neither blank nor a finite number."""
-    values, stray = plain_numbers(cells, notation.decimal), np.zeros(len(cells), bool)
+    values = plain_numbers(cells, notation.decimal)
+    stray = np.zeros(len(cells), bool)
     if values is None:
         text = pc.utf8_trim_whitespace(as_written(cells))
         blank = pc.is_in(text, pa.array([*_NO_NUMBER, *notation.markers]))
@@ -67,7 +70,8 @@ def numbers(cells: Cells, notation: Notation, unit: str = "") -> tuple[mf.Array,
     for marker in notation.markers:
         with suppress(ValueError):
             marked = values == float(marker.replace(",", "."))
-            values, stray = np.where(marked, np.nan, values), stray & ~marked
+            values = np.where(marked, np.nan, values)
+            stray = stray & ~marked
     return values, stray | np.isinf(values)
 
 

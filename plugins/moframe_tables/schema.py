@@ -23,6 +23,7 @@ _PERSON, _NUMBERED = "patient|subj|subject|participant|respondent", "[ _.]?(id|n
 _GROUP = rf"{_PERSON}|({_PERSON}|customer|user|student|household|school|site|store){_NUMBERED}"
 _POSTAL = r"(.*[ _.])?((zip|post|postal)[ _.]?code|plz)|zip5?"
 _IDENTIFIER = re.compile(rf"(?i:.*[ _.]id|id|id[ _.].*|{_GROUP}|{_POSTAL})|.*[a-z]I[Dd]")
+_MONTH = r"^[01]\d[.](19|20)\d\d$"  # like 03.2024, which would pass for a number
 MOST_LEVELS = 2000
 SUMS = "(?:sub-?|gesamt|zwischen)?(?:totals?|totale|sum|summe|gesamt|ergebnis)"
 TOTAL = rf"(?i)^\s*{SUMS}\b|\b{SUMS}\W*$|^\s*(?:average|mean)\b"
@@ -68,7 +69,8 @@ class Schema:
     """Columns like `patient_id` whose values repeat."""
 
     def read(self, piece: Piece) -> Reading:
-        values, markers = np.zeros((len(self.units), len(piece.places))), self.notation.markers
+        values = np.zeros((len(self.units), len(piece.places)))
+        markers = self.notation.markers
         faults, sound = Faults(), np.ones(len(piece.places), bool)
 
         def note(j: int, stray: Mask, wanted: str = "") -> None:
@@ -91,17 +93,16 @@ class Schema:
         }
         gaps |= {j: np.asarray(column.is_null()) for j, column in words.items()}
 
-        keys, grouping = {}, [self.roles["groups"]] if "groups" in self.roles else self.identifiers
+        keys = {}
         if (j := self.roles.get("time", -1)) in self.dayfirst:
             keys[j], stray = instants(piece.columns[j], self.notation, self.dayfirst[j])
             note(j, stray, "a date like the others; write all like 2024-12-31")
         elif j >= 0:
             keys[j] = values[list(self.units).index(j)]
-        for j in () if keys else grouping:
-            groups = texts(piece.columns[j], ("", *markers))  # hashed, so a row costs 8 bytes
-            hashes = pd.util.hash_array(np.asarray(groups.dictionary, object)) >> 11
-            blank = np.nan if "groups" in self.roles else -1.0
-            keys[j] = np.append(hashes, blank)[np.asarray(groups.indices.fill_null(-1))]
+        elif (j := self.roles.get("groups", -1)) >= 0:
+            keys[j] = _hashed(piece.columns[j], markers, blank=np.nan)
+        else:
+            keys = {j: _hashed(piece.columns[j], markers, blank=-1.0) for j in self.identifiers}
         gaps |= {j: np.isnan(column) | gaps.get(j, False) for j, column in keys.items()}
         gaps = {j: rows for j in sorted(gaps) if (rows := gaps[j] & sound).any()}
         fatal = [rows for j, rows in gaps.items() if not self.fills or j in self.roles.values()]
@@ -112,6 +113,13 @@ class Schema:
             note(self.roles["weights"], values[1] < 0, "0 or more")
             used = complete & (values[1] > 0)
         return Reading(values, words, keys, gaps, complete, used & sound, faults)
+
+
+def _hashed(cells: Cells, markers: tuple[str, ...], blank: float) -> mf.Array:
+    """A number for each row's group, so that a row costs 8 bytes."""
+    groups = texts(cells, ("", *markers))
+    hashes = pd.util.hash_array(np.asarray(groups.dictionary, object)) >> 11  # a float holds them
+    return np.asarray(np.append(hashes, blank)[np.asarray(groups.indices.fill_null(-1))])
 
 
 def checked_numbers(table: Source, piece: Piece, j: int, notation: Notation, unit: str) -> mf.Array:
@@ -158,71 +166,105 @@ def judge(
     """`roles` names the columns that are not predictors. Also returns notes, and faults."""
     names, head = source.names, source.head.columns
     special = {role: source.find(name) for role, name in roles.items() if name is not None}
-    target, forced = special["target"], source.find_all(categories)
+    target = special["target"]
+    forced = source.find_all(categories)
     asked = None if features is None else sorted(source.find_all(features))
     if target in (*(asked or ()), *forced) or list(special.values()).count(target) > 1:
         raise mf.InputError(f"The target, {names[target]!r}, cannot have a second role.")
 
-    notes, faults, candidates, identifiers = [], [], [], []
-    uses, first_named = Counter(names), next(j for j, name in enumerate(names) if name)
+    columns = _Columns(source, forced, are_asked_for=asked is not None)
     set_aside = {*source.find_all(exclude), *(special.values() if asked is None else ())}
-    for j in (j for j in (range(len(names)) if asked is None else asked) if j not in set_aside):
-        if not names[j] and _is_empty(head[j]):
-            continue
-        if 0 < (share := _distinct_share(names[j], head[j])) <= 0.9:
-            identifiers.append(j)
-        if not names[j] and j > first_named:
-            faults.append(f"Column {j + 1} of {source.title} has values, but no name.")
-        elif not names[j]:
-            notes.append(f"Left out the unnamed column {j + 1}: it holds row labels.")
-        elif asked is None and j not in forced and _is_label(source, j, share):
-            notes.append(f"Left out {names[j]!r}: it holds row labels.")
-        elif asked is None and _is_empty(head[j]) and source.is_short:
-            notes.append(f"Left out {names[j]!r}: it is empty.")
-        else:
-            candidates.append(j if uses[names[j]] == 1 else source.find(names[j]))  # an error
+    wanted = range(len(names)) if asked is None else asked
+    candidates = [j for j in wanted if j not in set_aside and columns.may_predict(j)]
 
     decimal = source.decimal(j for j in [*special.values(), *candidates] if j not in forced)
-    notation = Notation.of(decimal, markers)
-    schema = Schema(source.title, source.place, names, source.is_sheet, notation, special, fills)
-    schema.identifiers.extend(identifiers)
+    schema = Schema(
+        source.title, source.place, names, source.is_sheet, Notation.of(decimal, markers), special,
+        fills, identifiers=columns.identifiers,
+    )  # fmt: skip
     for role, j in special.items():
-        kind = kind_of(head[j], notation)
-        months = role == "time" and matches(as_written(head[j]), r"^[01]\d[.](19|20)\d\d$").all()
+        columns.enter_role(schema, role, j)
+    for j in candidates:
+        columns.enter_predictor(schema, j)
+
+    notes = ["Numbers have decimal commas."] if decimal == "," else []
+    units = {j: f"seconds, as {u}" if u in CLOCKS else u for j, u in schema.units.items() if u}
+    units |= {j: "seconds" for j in schema.units if pa.types.is_duration(head[j].type)}
+    notes += [*columns.notes, *(f"{names[j]!r} is read in {unit}." for j, unit in units.items())]
+    return schema, notes, columns.faults
+
+
+class _Columns:
+    """It judges one column at a time, and gathers what is to be said of them."""
+
+    def __init__(self, source: Source, forced: list[int], are_asked_for: bool) -> None:
+        """`forced` are the user's categories."""
+        self._source, self._forced, self._are_asked_for = source, forced, are_asked_for
+        self._uses = Counter(source.names)
+        self._first_named = next(j for j, name in enumerate(source.names) if name)
+        self.identifiers: list[int] = []
+        self.notes: list[str] = []
+        self.faults: list[str] = []
+
+    def may_predict(self, j: int) -> bool:
+        """Not if it is unnamed, empty, or labels the rows."""
+        source, by_default = self._source, not self._are_asked_for
+        name, cells = source.names[j], source.head.columns[j]
+        if not name and _is_empty(cells):
+            return False
+        if 0 < (share := _distinct_share(name, cells)) <= 0.9:
+            self.identifiers.append(j)
+        if not name and j > self._first_named:
+            self.faults.append(f"Column {j + 1} of {source.title} has values, but no name.")
+        elif not name:
+            self.notes.append(f"Left out the unnamed column {j + 1}: it holds row labels.")
+        elif by_default and j not in self._forced and _is_label(source, j, share):
+            self.notes.append(f"Left out {name!r}: it holds row labels.")
+        elif by_default and _is_empty(cells) and source.is_short:
+            self.notes.append(f"Left out {name!r}: it is empty.")
+        elif self._uses[name] > 1:
+            raise mf.InputError(f"More than one column of {source.title} is named {name!r}.")
+        else:
+            return True
+        return False
+
+    def enter_role(self, schema: Schema, role: str, j: int) -> None:
+        cells = self._source.head.columns[j]
+        kind = kind_of(cells, schema.notation)
+        months = role == "time" and matches(as_written(cells), _MONTH).all()
         if role == "time" and (months or kind.name != "number"):
-            if (dayfirst := None if months else day_first(head[j])) is None:
-                faults.append(
-                    f"The dates in {names[j]!r} do not tell the day, the month and the year apart; "
-                    "write them like 2024-12-31."
+            if (dayfirst := None if months else day_first(cells)) is None:
+                self.faults.append(
+                    f"The dates in {schema.names[j]!r} do not tell the day, the month and the year "
+                    "apart; write them like 2024-12-31."
                 )
             schema.dayfirst[j] = bool(dayfirst)
         elif role != "groups":
             schema.units[j] = kind.unit
         if role == "target" and kind.name != "number":
-            coded = hasattr(head[j], "dictionary") and len(texts(head[j]).dictionary) > 2
-            if coded or numbers(head[j], notation)[1].any():
+            coded = hasattr(cells, "dictionary") and len(texts(cells).dictionary) > 2
+            if coded or numbers(cells, schema.notation)[1].any():
                 schema.categories[j] = False
-    for j in candidates:
-        kind = Kind("category") if j in identifiers else kind_of(head[j], notation)
-        if j not in forced and kind.name == "number":
+
+    def enter_predictor(self, schema: Schema, j: int) -> None:
+        name, cells = schema.names[j], self._source.head.columns[j]
+        is_forced = j in self._forced
+        kind = Kind("category") if j in self.identifiers else kind_of(cells, schema.notation)
+        if not is_forced and kind.name == "number":
             schema.units[j] = kind.unit
-        elif j in forced or kind.name == "category":
-            schema.categories[j] = j in forced or hasattr(head[j], "dictionary")
+        elif is_forced or kind.name == "category":
+            schema.categories[j] = is_forced or hasattr(cells, "dictionary")
         else:
             reason = "it holds dates" if kind.name == "date" else "hardly any of its texts repeats"
-            if asked is not None:
+            if self._are_asked_for:
                 advice = "name it in --categories to make its values levels"
-                faults.append(f"Column {names[j]!r} is not a predictor: {reason}; {advice}.")
-            notes.append(f"Left out {names[j]!r}: {reason}.")
+                self.faults.append(f"Column {name!r} is not a predictor: {reason}; {advice}.")
+            self.notes.append(f"Left out {name!r}: {reason}.")
         if j in schema.units or j in schema.categories:
             schema.predictors.append(j)
-        if j not in forced and kind.name != "number" and (word := lettered_numbers(head[j])):
-            message = f"{names[j]!r} is read as text; if it holds numbers, remove the {word!r}."
-            warnings.warn(message, mf.MoframeWarning, stacklevel=3)
-    units = {j: f"seconds, as {u}" if u in CLOCKS else u for j, u in schema.units.items() if u}
-    units |= {j: "seconds" for j in schema.units if pa.types.is_duration(head[j].type)}
-    notes += [f"{names[j]!r} is read in {unit}." for j, unit in units.items()]
-    return schema, ["Numbers have decimal commas.", *notes] if decimal == "," else notes, faults
+        if not is_forced and kind.name != "number" and (word := lettered_numbers(cells)):
+            message = f"{name!r} is read as text; if it holds numbers, remove the {word!r}."
+            warnings.warn(message, mf.MoframeWarning, stacklevel=4)
 
 
 def _is_empty(cells: Cells) -> bool:

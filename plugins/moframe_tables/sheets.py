@@ -97,7 +97,8 @@ class Header(NamedTuple):
 
 def find_header(records: Sequence[Record], expected: Collection[str]) -> Header:
     """Of the records with the most expected names, the first above numbers, or the wordiest."""
-    wanted, ranked = {tidy(name).casefold() for name in expected} - {""}, []
+    wanted = {tidy(name).casefold() for name in expected} - {""}
+    ranked = []
     rows = [[spelt(cell).strip() for cell in cells] for _, cells in records]
     for i, names in enumerate(rows):
         worded = [j for j, name in enumerate(names) if name and not _NUMBER.fullmatch(name)]
@@ -155,7 +156,8 @@ class Text(Sheet):
     def __init__(
         self, path: Path, expected: Collection[str], encoding: str | None, skipped: list[range]
     ) -> None:
-        self._path, self.encoding = path, encoding or _encoding(path)
+        self._path = path
+        self.encoding = encoding or _encoding(path)
         with self._opened() as file:
             lines = [file.readline().lstrip("\ufeff"), *islice(file, 3)]
             lines += file.readlines(2**18)[: 3 * TOP]
@@ -184,7 +186,8 @@ class Text(Sheet):
 
     def _ends_in_quotes(self, text: str) -> bool:
         """Only a quotation mark at the start of a cell opens one, so 5" pipe does not."""
-        ends, opened = rf"\x{ord(self.separator):02x}\n", '"([^"]|"")*'
+        ends = rf"\x{ord(self.separator):02x}\n"
+        opened = '"([^"]|"")*'
         cell = f' *({opened}"([^"{ends}][^{ends}]*)?|[^" {ends}][^{ends}]*)?[{ends}]'
         return '"' in text and bool(matches(pa.array([text]), f"^({cell})* *{opened}$")[0])
 
@@ -294,9 +297,11 @@ def _layout(
     with suppress(mf.InputError):
         top.extend(islice(filter(_is_filled, _records(lines, separator)), TOP))
     header = find_header(top, expected)
-    below, width = [cells for place, cells in top if place > header.place], len(header.names)
+    below = [cells for place, cells in top if place > header.place]
+    width = len(header.names)
     if _has_unnamed_labels(lines, separator, header, top):
-        header, width = header._replace(names=["", *header.names]), width + 1
+        header = header._replace(names=["", *header.names])
+        width = width + 1
     fit = sum(len(cells) >= width and not any(cells[width:]) for cells in below) / (len(below) or 1)
     named = sum(map(bool, header.names))
     return (header.matches, named > 1 and fit > 0.5, fit, named > 1), separator, header, top

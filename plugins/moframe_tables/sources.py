@@ -58,8 +58,8 @@ class Tally:
         return Tally(self.count + other.count, (self.places + other.places)[:3])
 
     def where(self, place: str) -> str:
-        places = ", ".join(map(str, self.places)) + ", …" * (self.count > len(self.places))
-        return f"{place}{'s' * (self.count > 1)} {places}"
+        places = [*self.places, "…"] if self.count > len(self.places) else self.places
+        return f"{place}{'s' if self.count > 1 else ''} {', '.join(map(str, places))}"
 
     @staticmethod
     def gaps(tallies: dict[str, "Tally"], place: str) -> str:
@@ -82,7 +82,9 @@ class Source(ABC):
     given_decimal: str | None = None
 
     def __init__(self, title: str, names: Iterable[object]) -> None:
-        self.title, self.names, self.notes = title, [tidy(name) for name in names], list[str]()
+        self.title = title
+        self.names = [tidy(name) for name in names]
+        self.notes = list[str]()
         self.piece_rows = max(PIECE // max(len(self.names), 1), 500)
         self.labels: set[str] = set()
         """Columns that the file itself marks as row labels."""
@@ -137,13 +139,13 @@ class Source(ABC):
             votes = decimal_votes(self.head.columns)
         mark = max(".,", key=votes.__getitem__)
         if votes[mark]:
-            ambiguous = "1.234" * (mark == "," == self.separator and own["1.234"] > 0)
+            ambiguous = "1.234" if mark == "," == self.separator and own["1.234"] else None
         elif self.separator == trained[1]:
             return trained[0]
         else:
             padded = self.separator != "," and own["1.230"] > 0
             suspect = own["1.234"] > 0 and (trained[0] == "," or self.separator == ";" or padded)
-            ambiguous = "1,234" if own["1,234"] else "1.234" * suspect
+            ambiguous = "1,234" if own["1,234"] else "1.234" if suspect else None
         if ambiguous:
             raise mf.InputError(
                 f"Numbers in {self.title} are written like {ambiguous}, which could be "
@@ -182,7 +184,8 @@ class Frame(Source):
                 table = pa.table(frame)
             except pa.ArrowException as error:
                 raise mf.InputError(f"Arrow cannot take this as a table: {error}.") from None
-            names, self._whole = table.column_names, _piece_of_arrow(table, 0)
+            names = table.column_names
+            self._whole = _piece_of_arrow(table, 0)
         super().__init__("the table", names)
 
     def loaders(self) -> Iterator[Loader]:

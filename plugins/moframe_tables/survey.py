@@ -89,7 +89,8 @@ class Extremes(NamedTuple):
             pairs = (np.fmin, np.inf), (np.fmax, -np.inf)
             return np.array([f.reduce(cells, axis=-1, initial=none) for f, none in pairs])
 
-        values, nines = values if used.all() else np.where(used, values, np.nan), {}
+        values = values if used.all() else np.where(used, values, np.nan)
+        nines = {}
         extremes = ends(values)
         for c in np.flatnonzero(np.isin(extremes, NINES).any(axis=0)).tolist():
             for value in np.intersect1d(values[c], NINES).tolist():
@@ -98,7 +99,8 @@ class Extremes(NamedTuple):
         return cls(extremes[0], extremes[1], nines)
 
     def joined(self, later: "Extremes") -> "Extremes":
-        low, high = np.fmin(self.low, later.low), np.fmax(self.high, later.high)
+        low = np.fmin(self.low, later.low)
+        high = np.fmax(self.high, later.high)
         return Extremes(low, high, added(self.nines, later.nines))
 
     def sentinels(self) -> Iterator[tuple[int, float]]:
@@ -162,20 +164,34 @@ def survey_piece(schema: Schema, piece: Piece, _: None) -> Survey:
         sums = np.array([np.nan_to_num(values) @ weights, ~np.isnan(values) @ weights])
     b = values[0, used]
     targets = np.unique(b[:50]) if len(np.unique(b[:50])) > 2 else np.unique(b)
+    numeric = schema.units if schema.is_sheet else range(len(schema.names))
     return Survey(
-        [int(used.sum())], np.array([np.sum(~complete), np.sum(complete & ~used)]),
-        {j: Tally.of(rows, piece) for j, rows in gaps.items()}, levels,
-        {j: [keys[j][used]] for j in keys}, sums, targets[:3], Extremes.of(piece, values, used),
-        Totals.of(piece, values, schema.units if schema.is_sheet else range(len(schema.names))),
-        copies_of_target(values), faults,
-    )  # fmt: skip
+        counts=[int(used.sum())],
+        unused=np.array([np.sum(~complete), np.sum(complete & ~used)]),
+        gaps={j: Tally.of(rows, piece) for j, rows in gaps.items()},
+        levels=levels,
+        keys={j: [keys[j][used]] for j in keys},
+        sums=sums,
+        targets=targets[:3],
+        extremes=Extremes.of(piece, values, used),
+        totals=Totals.of(piece, values, numeric),
+        copies=copies_of_target(values),
+        faults=faults,
+    )
 
 
 def merge_surveys(a: Survey, b: Survey) -> Survey:
     levels = {j: n if len(n) > MOST_LEVELS else n + b.levels[j] for j, n in a.levels.items()}
-    faults = a.faults | b.faults | a.faults  # the first of each, in their order
     return Survey(
-        a.counts + b.counts, a.unused + b.unused, added(a.gaps, b.gaps), levels,
-        added(a.keys, b.keys), a.sums + b.sums, np.union1d(a.targets, b.targets)[:3],
-        a.extremes.joined(b.extremes), a.totals.joined(b.totals), a.copies, faults,
-    )  # fmt: skip
+        counts=a.counts + b.counts,
+        unused=a.unused + b.unused,
+        gaps=added(a.gaps, b.gaps),
+        levels=levels,
+        keys=added(a.keys, b.keys),
+        sums=a.sums + b.sums,
+        targets=np.union1d(a.targets, b.targets)[:3],
+        extremes=a.extremes.joined(b.extremes),
+        totals=a.totals.joined(b.totals),
+        copies=a.copies,
+        faults=a.faults | b.faults | a.faults,  # the first of each, in their order
+    )

@@ -108,7 +108,8 @@ class Table:
         for role, name in roles.items():
             if np.ndim(np.asarray(name, object)):
                 raise mf.InputError(f"With a table, {role} must be the name of a column.")
-        markers, fills = listed_items(missing_values), missing == "fill"
+        markers = listed_items(missing_values)
+        fills = missing == "fill"
         schema, notes, faults = judge(source, roles, features, exclude, categories, markers, fills)
         survey = source.gather(partial(survey_piece, schema), repeat(None), merge_surveys)
         self._source, self._schema, self._counts = source, schema, survey.counts
@@ -199,7 +200,8 @@ class Table:
 
     def require_room(self, rows: int) -> None:
         """Refuse, before it is encoded, a table of which this many rows cannot be fitted."""
-        needed, free = COPIES * 8 * rows * len(self.terms), psutil.virtual_memory().available
+        needed = COPIES * 8 * rows * len(self.terms)
+        free = psutil.virtual_memory().available
         if needed <= free:
             return
         widest = max(self.predictors, key=lambda predictor: len(predictor.terms))
@@ -261,12 +263,15 @@ class Table:
     def _number(self, survey: Survey, j: int, c: int) -> Predictor:
         total, weight = survey.sums[:, c].tolist()
         name, unit = self._schema.names[j], self._schema.units[j]
-        mean, has_gaps = total / weight if self.fills else None, self.fills and j in survey.gaps
+        mean = total / weight if self.fills else None
+        has_gaps = self.fills and j in survey.gaps
         return Predictor(name, None, unit, survey.extremes.range_of(c), mean, has_gaps)
 
     def _merged_levels(self, survey: Survey, j: int) -> dict[str, int]:
         """Spellings that differ only in case go to the commonest."""
-        name, levels, usual = self._schema.names[j], Counter[str](), dict[str, str]()
+        name = self._schema.names[j]
+        levels = Counter[str]()
+        usual = dict[str, str]()
         keys = set(map(level_key, survey.levels[j]))  # AA, Aa and aa are genotypes
         as_written = self._schema.categories[j] or len(keys) == 1
         for word, count in sorted(survey.levels[j].items(), key=lambda item: (-item[1], item[0])):
@@ -284,7 +289,9 @@ class Table:
 
     def _gaps(self, survey: Survey, missing: str) -> Iterator[str]:
         """The fault, if they are one, and otherwise notes on the rows."""
-        schema, notes, (incomplete, weightless) = self._schema, self.notes, map(int, survey.unused)
+        schema = self._schema
+        notes = self.notes
+        incomplete, weightless = map(int, survey.unused)
         gaps = {schema.names[j]: tally for j, tally in survey.gaps.items()}
         if filled := {n: t for n, t in gaps.items() if self.fills and n not in self.roles.values()}:
             notes.append(
@@ -296,11 +303,11 @@ class Table:
             rows = f"{incomplete:,} of {self.n_rows + incomplete + weightless:,} rows"
             facts = f"{rows} of {self.title}: {Tally.gaps(fatal, schema.place)}"
             doubts = self._words_taken_for_gaps(survey)
-            advice = ["--missing drop to leave those rows out"] * (self.n_rows > 0)
+            advice = ["--missing drop to leave those rows out"] if self.n_rows else []
             if fatal.keys() - self.roles.values():
                 advice += ["--missing fill to fill the gaps", "--exclude for the columns"]
             if missing == "refuse" or self.n_rows == 0:
-                use = f"; use {', or '.join(advice)}" * bool(advice)
+                use = f"; use {', or '.join(advice)}" if advice else ""
                 yield " ".join([f"Values are missing in {facts}{use}.", *doubts])
             else:
                 self._warn(" ".join([f"Dropped for missing values, {facts}.", *doubts]))
@@ -356,7 +363,8 @@ def _encode(
             codes = level_codes(reading.words[j], list(levels))
             codes[codes == -1] = list(levels).index(MISSING) if MISSING in levels else -1
             columns[j] = codes - (len(levels) - len(predictor.terms))
-    target, offsets = reading.values[0], columns.get(schema.roles.get("offset", -1))
+    target = reading.values[0]
+    offsets = columns.get(schema.roles.get("offset", -1))
     if isinstance(positive, str):
         target = 1.0 * (level_codes(reading.words[schema.roles["target"]], [positive]) == 0)
     elif positive is not None:

@@ -119,7 +119,8 @@ def _false_link(loss: Loss) -> str:
 
 
 def _false_degree(loss: Loss) -> str:
-    residuals, b = np.array([-3.0, -0.2, 0.5, 4.0]), np.full(4, 7.0)
+    residuals = np.array([-3.0, -0.2, 0.5, 4.0])
+    b = np.full(4, 7.0)
     for t in (0.01, 1.0, 3.0, 1000.0):
         expected = np.power(t, loss.degree or 0) * loss.value(b - residuals, b)
         if not np.allclose(loss.value(2 * b - t * residuals, 2 * b), expected, rtol=1e-8, atol=0):

@@ -47,8 +47,10 @@ class Penalty(ABC):
         """For `mix`, what in `value` shows the claim to be false, or nothing."""
         if self.mix is None:
             return {}
-        (a, c), v = self.mix, np.array([-1e3, -7.0, -0.3, 1e-3, 0.5, 2.0, 40.0])
-        claimed, values = a * np.abs(v) + c * v * v / 2, self.value(v)
+        a, c = self.mix
+        v = np.array([-1e3, -7.0, -0.3, 1e-3, 0.5, 2.0, 40.0])
+        claimed = a * np.abs(v) + c * v * v / 2
+        values = self.value(v)
         if (same := np.isclose(values, claimed, rtol=1e-9, atol=0)).all():
             return {"mix": ""}
         i = same.argmin()
