@@ -219,7 +219,9 @@ class _Columns:
         elif not name:
             self.notes.append(f"Left out the unnamed column {j + 1}: it holds row labels.")
         elif by_default and j not in self._forced and _is_label(source, j, share):
-            self.notes.append(f"Left out {name!r}: it holds row labels.")
+            is_postal = re.fullmatch(_POSTAL, name, re.IGNORECASE)
+            reason = "it has too many different codes" if is_postal else "it holds row labels"
+            self.notes.append(f"Left out {name!r}: {reason}.")
         elif by_default and _is_empty(cells) and source.is_short:
             self.notes.append(f"Left out {name!r}: it is empty.")
         elif self._uses[name] > 1:

@@ -368,6 +368,8 @@ def test_all_faults_are_reported_at_once(read):
 def test_a_postal_code_is_no_quantity(read, name):
     table = read(BASE.assign(**{name: np.resize([98103, 10115, 60311], 60)}))
     assert table.terms[-3:] == [f"{name}={code}" for code in (10115, 60311, 98103)]
+    distinct = read(BASE.assign(**{name: 10115 + 7 * np.arange(60)}))
+    assert f"Left out {name!r}: it has too many different codes." in distinct.notes
 
 
 def test_a_level_that_passes_for_a_gap_is_named(read):
