@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
@@ -71,6 +71,7 @@ class Search:
         self._waiting = list(posed.nearest_designs(np.reshape(earlier.waiting, (-1, posed.n_var))))
         self._known = earlier.evaluated
         self._presumed = earlier.presumed
+        self._problem = posed
         self._told: list[Evaluation] = []
         self._pending = Pending(posed)
         self._closed = False
@@ -78,7 +79,8 @@ class Search:
         try:
             if self._journal:
                 self._resume(self._journal, lines_of(sources))
-            for x, _ in self._known:
+            stored = self._journal.of(Kind.KNOWN) if self._journal else []
+            for x, _ in self._beyond(stored, self._known):  # an older one may be pending again
                 self._pending.settle(x)
             self._start(sized_by(posed, chain(self._known, self._told)) or posed)
             for remark in earlier.remarks:
@@ -130,12 +132,7 @@ class Search:
         settled = any(outcome.error is None for _, outcome in chain(self._known, self._told))
         told = read_told(self._problem, designs, outputs, settled)
         if outputs is ...:  # a sheet is told again as it grows
-            before = Counter(map(self._gist, self._told))
-            rows, told = told, []
-            for evaluation in rows:
-                before[gist := self._gist(evaluation)] -= 1
-                if before[gist] < 0:
-                    told.append(evaluation)
+            told = self._beyond(self._told, told)
         if self._journal:
             self._journal.add(Kind.PAID, told)
         self._told += told
@@ -199,9 +196,19 @@ class Search:
                 self._pending.settle(x)
         self._known = journal.keep(known)
 
-    def _gist(self, evaluation: Evaluation) -> tuple[bytes, str]:
-        x, (outputs, _, _) = evaluation
-        return key_of(x), str([outputs.get(name) for name in output_names(self._problem)])
+    def _beyond(self, old: Sequence[Evaluation], rows: Sequence[Evaluation]) -> list[Evaluation]:
+        """The rows that are new. Each old one accounts for one that is equal to it."""
+
+        def gist(evaluation: Evaluation) -> tuple[bytes, str]:
+            x, (outputs, _, _) = evaluation
+            return key_of(x), str([outputs.get(name) for name in output_names(self._problem)])
+
+        unmatched, new = Counter(map(gist, old)), []
+        for row in rows:
+            unmatched[key := gist(row)] -= 1
+            if unmatched[key] < 0:
+                new.append(row)
+        return new
 
     def _shown(self, designs: list[Array]) -> Any:
         if isinstance(self._problem, Simulation):

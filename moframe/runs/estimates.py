@@ -51,7 +51,7 @@ class Estimates:
     def cautious(self) -> Array:
         """`values`, with each constraint's worse by `margin` standard errors."""
         is_constraint = np.arange(self.problem.n_values) >= self.problem.n_obj
-        return np.asarray(self.values + MARGIN * self.errors * is_constraint)
+        return np.where(is_constraint, self.values + MARGIN * self.errors, self.values)
 
     @cached_property
     def feasible(self) -> NDArray[np.bool_]:
@@ -85,7 +85,19 @@ class Estimates:
     @cached_property
     def _at_designs(self) -> tuple[Array, Array]:
         values = map(self._value, range(self.problem.n_values))
-        return _columns([(value.means, value.errors) for value in values])
+        means, errors = _columns([(value.means, value.errors) for value in values])
+        return np.clip(means, *self._signs_kept()), errors
+
+    def _signs_kept(self) -> tuple[Array, Array]:
+        """Bounds by which an output has no estimate with a sign that none of its calls has had."""
+        problem, told = self.problem, self.replicates
+        zeros = np.zeros(problem.n_values)
+        # Where the limit itself is 0, such a bound would decide whether it is kept.
+        zeros[problem.n_obj :] = [
+            -sign * limit or np.nan for _, sign, limit in problem.constraint_columns
+        ]
+        low = np.where(told.least >= zeros, zeros, -np.inf)
+        return low, np.where(told.greatest <= zeros, zeros, np.inf)
 
     @cached_property
     def _failures(self) -> "_Value | None":
@@ -141,10 +153,8 @@ class _Value:
             # Without repeats, all that sets the designs apart may be noise.
             repeats = (sample.counts - 1).sum()
             noise = np.sqrt(sample.squares.sum() / repeats) if repeats else self._deviation
-            self.errors[measured], self._deviation = (
-                noise / np.sqrt(sample.counts),
-                max(noise, self._deviation),
-            )
+            self.errors[measured] = noise / np.sqrt(sample.counts)
+            self._deviation = max(noise, self._deviation)
             self.misfits[measured] = sample.means - self._level
             return
         lent = earlier if earlier and earlier._process and earlier._exact == exact else None
@@ -173,7 +183,10 @@ class _Value:
 
 def _unless_refuted(means: Array, errors: Array, plain: Sample) -> tuple[Array, Array]:
     """A model's estimates, but a design's own mean where the model is clearly no help."""
-    if (repeats := (plain.counts - 1).sum()) < 3:
+    repeats = (plain.counts - 1).sum()
+    if repeats == 0:  # then what the model has taken for noise may as well be the function
+        return means, np.hypot(errors, (means - plain.means) / MARGIN)
+    if repeats < 3:
         return means, errors
     own = np.sqrt(plain.squares.sum() / repeats / plain.counts)
     most = own * (1 + 4 / np.sqrt(repeats))  # a scatter from a few repeats may be far too low

@@ -18,6 +18,7 @@ from moframe.problems.subproblem import Subproblem
 from moframe.registry.lookup import get_scalarization
 from moframe.registry.ranking import Named
 from moframe.runs import choice
+from moframe.runs.noise import NoiseTest
 from moframe.runs.regimes import Convex, Given, Global, Regime, Searched, Unthinned
 from moframe.runs.sessions import (
     CheckedSession,
@@ -181,6 +182,10 @@ class Plan:
         problem = self.problem
         solved = problem.convex or problem.algebraic or not self.searched
         return problem.noisy is not False and not (solved or problem.n_eq_constr)
+
+    @cached_property
+    def noise_test(self) -> NoiseTest:
+        return NoiseTest(self.problem, self.evaluator)
 
     @property
     def linear(self) -> bool:

@@ -38,7 +38,7 @@ from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblems
 from moframe.runs.archive import Archive
 from moframe.runs.estimates import CONFIDENCE, MARGIN, Estimates
-from moframe.runs.replicates import Replicates
+from moframe.runs.noise import is_exact, replicates_of
 from moframe.solvers.base import Solutions, Status
 from moframe.solvers.population import Population
 from moframe.support.inputs import Array
@@ -323,7 +323,16 @@ class Searched(Regime):
     def guarantee(
         self, points: Points, selection: Selection, ranges: Array | None
     ) -> tuple[Points, Guarantee]:
-        return points, Guarantee(self._enumerated and not selection.thinned, ranges)
+        """An enumeration proves nothing of a function that may be noisy."""
+        if not self._enumerated or selection.thinned:
+            return points, Guarantee(ranges=ranges)
+        complete = is_exact(self.problem, replicates_of(self.evaluator))
+        if not complete and self.evaluator.budget.remaining <= 0:
+            self.warn(
+                "Every design was evaluated, but no call was left to test for noise, so the front "
+                "is not proved complete; allow one more evaluation, or say noisy=False or True."
+            )
+        return points, Guarantee(complete, ranges)
 
     def beside_region(self, points: Points, selection: Selection) -> Array:
         return np.vstack(
@@ -351,10 +360,8 @@ class Searched(Regime):
             return None
         if (size := problem.count_designs()) > history.length:
             return None
-        X, values = history.since(0)
-        inside = problem.are_designs(X)
-        outcomes = {(key_of(x), key_of(v)) for x, v in zip(X[inside], values[inside], strict=True)}
-        if not len(outcomes) == len({x for x, _ in outcomes}) == size:
+        told = replicates_of(self.evaluator)
+        if told.disagree or problem.are_designs(told.X).sum() != size:
             return None
         return self._best_of_all()
 
@@ -435,7 +442,7 @@ class Noisy(Regime):
     def estimates(self) -> Estimates:
         history = self.evaluator.history
         if self._latest is None or self._latest[0] < history.length:
-            self._latest = history.length, Estimates(self.problem, Replicates(*history.since(0)))
+            self._latest = history.length, Estimates(self.problem, replicates_of(self.evaluator))
         return self._latest[1]
 
     def candidates(self, yielded: list[Points], unfinished: Unfinished | None) -> list[Points]:

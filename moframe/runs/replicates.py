@@ -10,6 +10,7 @@ from moframe.support.inputs import Array
 
 SAME = 1e-9  # of a value's size, by which another processor may round it otherwise
 NEGLIGIBLE = 1e-3  # of a value's spread: less noise, or a table's rounding, misleads no search
+PENALTY = 100  # spreads from the usual values: those include the noise, so none reaches so far
 FIRST = 30  # designs
 
 
@@ -23,30 +24,47 @@ class Replicates:
     """The distinct designs, in the order of their first evaluations.
 
     A failed call or a skipped output counts for nothing, so each value has a count of its own.
+    Nor does a penalty count, if another call at that design has given an ordinary value.
+    The columns from `n_obj` on are distances from limits.
     """
 
-    def __init__(self, X: Array, values: Array) -> None:
+    def __init__(self, X: Array, values: Array, n_obj: int | None = None) -> None:
         places: dict[bytes, int] = {}
         rows = np.array([places.setdefault(x.tobytes(), len(places)) for x in X + 0.0], np.intp)
         first = np.unique(rows, return_index=True)[1]
         self.X, self.calls = X[first], np.bincount(rows)
-        measured = np.isfinite(values)
 
-        def sums(terms: Array) -> Array:
-            total = np.zeros((len(first), values.shape[1]))
-            np.add.at(total, rows, np.where(measured, terms, 0))
-            return total
+        def by_design(operation: np.ufunc, terms: Array, start: float) -> Array:
+            result = np.full((len(first), values.shape[1]), start)
+            operation.at(result, rows, terms)
+            return result
 
-        self.counts = sums(np.ones(values.shape))
+        values = np.where(np.isfinite(values), values, np.nan)
+        repeated = self.calls[rows] > 1
+        self.has_penalties = False
         with np.errstate(all="ignore"):
-            # From the first value, so that equal ones have just that mean.
-            origins = np.where(measured[first], values[first], 0)
-            again = np.flatnonzero(first[rows] != np.arange(len(rows)))
-            values = values.copy()
-            values[again] = _unless_rounded(values[again], origins[rows[again]])
-            self.means = origins + sums(values - origins[rows]) / self.counts
-            self.squares = sums((values - self.means[rows]) ** 2)
-            self.squares[self.squares <= self.counts * (SAME * self.means) ** 2] = 0
+            if repeated.any():
+                centres, scales = np.array([_usual(column) for column in values[first].T]).T
+                distances = np.abs(values - centres)
+                nearest = by_design(np.fmin, distances, np.nan)[rows]
+                penalties = distances > PENALTY * np.maximum(nearest, scales)
+                values[penalties] = np.nan
+                self.has_penalties = bool(penalties.any())
+            # Sums begin at one of the design's own values, so that equal ones have just that mean.
+            origins = by_design(np.fmin, values, np.nan)
+            origins = np.where(np.isnan(values[first]), origins, values[first])
+            values[repeated] = _unless_rounded(values[repeated], origins[rows[repeated]])
+            measured = ~np.isnan(values)
+            self.counts = by_design(np.add, 1.0 * measured, 0.0)
+            offsets = np.where(measured, values - origins[rows], 0)
+            self.means = origins + by_design(np.add, offsets, 0.0) / self.counts
+            deviations = np.where(measured, values - self.means[rows], 0)
+            self.squares = by_design(np.add, deviations**2, 0.0)
+            if self.squares.any():
+                self.squares[self.squares <= self.counts * self._residues(n_obj) ** 2] = 0
+        self.least = np.fmin.reduce(values, axis=0, initial=np.inf)
+        self.greatest = np.fmax.reduce(values, axis=0, initial=-np.inf)
+        """Of each value, in any call."""
 
     @cached_property
     def repeats(self) -> Array:
@@ -72,6 +90,34 @@ class Replicates:
     @property
     def show_noise(self) -> bool:
         return bool(self.scatter.any() and (self.scatter > NEGLIGIBLE * self.spreads).any())
+
+    @property
+    def disagree(self) -> bool:
+        """Whether two calls at a design have differed, be it by little, a penalty or a failure."""
+        is_patchy = (self.counts > 0) & (self.counts < self.calls[:, None])
+        return bool(self.scatter.any() or is_patchy.any())
+
+    def _residues(self, n_obj: int | None) -> Array:
+        """By how much each design's values may differ from call to call, and be the same."""
+        sizes = np.abs(self.means)
+        residues = SAME * np.maximum(sizes, self.spreads)
+        if n_obj is not None:
+            # A limit's value may be what is left of a sum that cancels, which shows no size of its
+            # own. It is judged by the largest one, and by how near any design comes to the limit.
+            distances = sizes[:, n_obj:]
+            cancelled = SAME * np.minimum(np.fmax.reduce(distances), 1)
+            harmless = NEGLIGIBLE * np.fmin.reduce(distances)
+            residues[:, n_obj:] = np.maximum(residues[:, n_obj:], np.maximum(cancelled, harmless))
+        return np.asarray(residues)
+
+
+def _usual(values: Array) -> tuple[float, float]:
+    """Their median, and a scale, which is infinite if they are too few to show one."""
+    values = values[~np.isnan(values)]
+    if len(values) < 4:
+        return 0.0, np.inf
+    median = float(np.median(values))
+    return median, _spread(values) or abs(median) or np.inf
 
 
 def _unless_rounded(values: Array, originals: Array) -> Array:

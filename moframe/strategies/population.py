@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from moframe.errors import Refusal
+from moframe.problems.from_pymoo import FromPymoo
 from moframe.problems.tolerances import violations
 from moframe.runs.choice import refusal
 from moframe.runs.plan import Plan
@@ -47,8 +48,13 @@ class WholePopulation(Strategy):
         if problem.n_eq_constr:
             budget -= problem.n_var  # to measure an equality's tolerance
         assert plan.population_solver is not None
+        tests_noise = plan.bears_noise and plan.noise_test.is_open and not plan.solver_alone
         if not plan.population_solver.answers_evaluated:
             budget -= min(plan.points, budget // 2)
+        elif tests_noise and budget > plan.points:
+            # An algorithm of pymoo's must run on a problem of pymoo's as it does at home.
+            at_home = isinstance(problem, FromPymoo) and plan.population_solver.plans_by_budget
+            budget -= 0 if at_home else 1
         X, values = run.evolve(Task(plan.points, max(budget, 1), plan.seed, box))
         if (
             plan.population_solver.takes_integers is None
@@ -65,5 +71,7 @@ class WholePopulation(Strategy):
             claimed &= plan.region.holds(values[:, : problem.n_obj])
         if claimed.any():
             yield Population(X[claimed], values[claimed])
+        if tests_noise:
+            plan.noise_test.settle()
         if run.remaining < plan.points:  # too few for another generation, and so as good as spent
             run.evaluator.budget.limit = run.spent

@@ -11,6 +11,7 @@ import numpy as np
 import moframe as mf
 from moframe_search.exploration import Exploration
 from moframe_search.moves.solves import ROOM, through
+from moframe_search.noise import FEWEST
 from moframe_search.search import BlackBoxSearch, cost_of_solves, needs_search
 
 SCOUTING = 0.25  # of the budget
@@ -36,6 +37,8 @@ class Scouted(mf.Strategy):
             # A small budget has no room for many solves, and the models make more of it.
             budget = max(budget, int(min(whole - cost_of_solves(plan), 500)))
         (exploration := Exploration(run, budget)).spend(budget)
+        if budget < FEWEST <= whole and plan.bears_noise:  # too short a search to test for noise
+            plan.noise_test.settle()
         placed = plan.parameters is None
         if run.noisy:  # a solve would follow single calls
             if placed:

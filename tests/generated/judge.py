@@ -14,7 +14,7 @@ import moframe as mf
 from moframe.testing import check_front
 
 from .models import Table
-from .posing import NOISE, is_allowed
+from .posing import NOISE, is_allowed, outputs
 from .trials import carry_out
 
 PROVED = 2e-7  # by which a witness must beat a proof; a solver's duals are good to 1e-7
@@ -229,6 +229,9 @@ def completeness(seen):
         asked = seen.trial.options.get("points", 0)
         fits = asked == "all" or 0 < len(seen.pareto) < asked
         fits = fits and "gap" not in seen.case.twists
+        if seen.searched and seen.case.known:  # no known design is repeated to test for noise
+            own = (outputs(seen.model, seen.units, z) for z in seen.trial.calls)
+            fits = fits and any(len(row or ()) == seen.model.n_columns for row in own)
         if fits and len(seen.pareto) and not seen.front.failures:
             yield f"not complete: with {len(seen.F)} of {len(seen.pareto)} points"
 

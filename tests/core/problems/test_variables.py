@@ -136,7 +136,8 @@ RULES = {
 @pytest.mark.parametrize("name", RULES)
 def test_no_design_breaks_a_constraint(name, way):
     (variables, rules), calls = RULES[name], []
-    problem = pose(logged(calls, sums), variables, **rules)
+    noisy = False if way == "nsga2" else None  # or it would spare a call to find out
+    problem = pose(logged(calls, sums), variables, noisy=noisy, **rules)
     if way == "ask":
         search = mf.Search(problem)
         for _ in range(3):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from pymoo.algorithms.moo.nsga2 import NSGA2
 from scipy.optimize import approx_fprime
 
 import moframe as mf
@@ -83,7 +84,7 @@ def test_a_region_and_a_given_bound():
     "options", [{"batch": 4}, {"jobs": 2, "asynchronous": True}, {"solver": "nsga2"}]
 )
 def test_other_ways_to_spend_the_budget(options):
-    problem = bowls(noisy=True if "solver" in options else None)
+    problem = bowls()
     front = mf.solve(problem, max_evaluations=60, points=20, **options)
     assert front.evaluations <= 60
     assert 3 < len(front) <= 20
@@ -221,3 +222,107 @@ def test_an_equal_repeat_in_a_growing_sheet_is_told():
         rows += [design | problem.run(**design) for design in search.ask(5)]
         search.tell(pd.DataFrame(rows))
     assert (search.pending, search.front().evaluations) == ([], len(rows))
+
+
+@pytest.mark.unrepeatable
+@pytest.mark.parametrize("size", [2, 6])
+def test_a_noisy_space_that_just_fits_the_budget_is_not_complete(size):
+    with pytest.warns(mf.MoframeWarning, match="no call was left to test for noise"):
+        front = mf.solve(grid(0.05, size), max_evaluations=size**2)
+    assert (front.complete, front.evaluations) == (False, size**2)
+    assert mf.solve(grid(0.05, size), max_evaluations=size**2 + 1).standard_errors is not None
+
+
+def test_an_exact_space_is_complete_by_a_repeat_by_a_model_or_by_its_word():
+    assert mf.solve(grid(0, 2), max_evaluations=5).complete
+    smooth = mf.FunctionProblem([sum, lambda x: -x @ x], 2, lower=0, upper=4, integers=True)
+    assert mf.solve(smooth, max_evaluations=25).complete
+    said = mf.FunctionProblem([sum, np.prod], 2, lower=-1, upper=0, integers=True, noisy=False)
+    assert mf.solve(said, max_evaluations=4).complete
+
+
+@pytest.mark.unrepeatable
+def test_noise_beside_an_exact_equality_is_not_complete():
+    rng = np.random.default_rng(0)
+    goals = [lambda x: x[0] + rng.normal(), lambda x: x[1]]
+    problem = mf.FunctionProblem(
+        goals, 2, lower=0, upper=2, integers=True, equalities=[lambda x: x[0] + x[1] - 2]
+    )
+    assert not mf.solve(problem).complete
+
+
+def test_without_repeats_a_rough_function_is_not_smoothed_beyond_its_errors():
+    table = np.random.default_rng(3).normal(size=(12, 2))
+    search = mf.Search(mf.FunctionProblem([sum, sum], 1, lower=0, upper=11, noisy=True))
+    search.tell(np.arange(12.0)[:, None], table)
+    front = search.front()
+    assert (np.abs(front.F - table[front.X[:, 0].astype(int)]) <= 2 * front.standard_errors).all()
+
+
+def changing(change, deviations=0, limit=1):
+    """Its outputs pass through `change`, which hears whether the design has been called before."""
+    run, seen = bowls(0, deviations).run, set()
+
+    def changed(**design):
+        is_repeat = (key := tuple(design.values())) in seen
+        seen.add(key)
+        return change(run(**design), is_repeat)
+
+    variables = {name: mf.Real(0, 1) for name in "xyz"}
+    return mf.Simulation(changed, variables, minimize=["a", "b"], limits={"g": (None, limit)})
+
+
+@pytest.mark.unrepeatable
+@pytest.mark.parametrize(("names", "penalty"), [("a", 999), ("abg", 1e12), ("g", -1e30)])
+def test_a_penalty_in_a_repeat_is_no_noise(names, penalty):
+    problem = changing(lambda out, again: out | dict.fromkeys(names * again, penalty))
+    front = mf.solve(problem, max_evaluations=40)
+    assert front.standard_errors is None
+    assert np.array_equal(front.F, truth(front.X)[:, :2])
+
+
+@pytest.mark.unrepeatable
+def test_nor_does_it_hide_noise_or_enter_an_estimate():
+    penalties = [dict.fromkeys("abg", 1e12)]
+    problem = changing(lambda out, again: penalties.pop() if again and penalties else out, NOISE)
+    front = mf.solve(problem, max_evaluations=50)
+    assert not penalties
+    assert front.standard_errors.max() < 2 * NOISE
+
+
+def test_an_estimate_has_no_sign_that_no_call_has_had():
+    rng, X = np.random.default_rng(0), np.linspace(0, 1, 40)[:, None]
+    counts = rng.poisson(30 * np.maximum(X - 0.5, 0), (40, 1))
+    search = mf.Search(mf.FunctionProblem([sum, sum], 1, lower=0, upper=1, noisy=True))
+    search.tell(X, np.hstack([counts, -X]))
+    assert search.front().F[:, 0].min() == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"solver": "nsga2", "points": 20, "max_evaluations": 60},
+        {"solver": NSGA2(pop_size=20), "points": 20, "max_evaluations": 60},
+        {"scalarization": "weighting", "max_evaluations": 20},
+        {"placement": "uniform", "max_evaluations": 30},
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The function is noisy")
+def test_a_named_method_finds_the_noise_too(options):
+    front = mf.solve(bowls(), **options)
+    assert front.evaluations == options["max_evaluations"]
+    assert (front.standard_errors > 0).all()
+
+
+def test_a_population_loses_one_call_on_an_exact_function():
+    front = mf.solve(bowls(0, 0, calls := []), "nsga2", points=20, max_evaluations=60)
+    assert (len(calls), len(set(calls)), front.standard_errors) == (60, 59, None)
+
+
+def test_the_repeat_of_a_known_design_stays_pending(tmp_path):
+    problem = mf.Simulation(None, {"n": mf.Integer(0, 1)}, minimize=["a", "b"], noisy=True)
+    known = [{"n": n, "a": n, "b": -n} for n in (0, 1)]
+    with mf.Search(problem, journal=tmp_path / "j", known=known) as search:
+        asked = search.ask(2)
+    with mf.Search(problem, journal=tmp_path / "j", known=known) as search:
+        assert search.pending == asked != []
