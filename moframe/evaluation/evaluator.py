@@ -27,6 +27,7 @@ from moframe.evaluation.outcomes import (
     call_at,
     is_undefined_value,
     key_of,
+    keys_of,
 )
 from moframe.evaluation.replay import Replay
 from moframe.problems.base import Problem
@@ -152,17 +153,18 @@ class Evaluator:
     def recall(self, X: Array, *, timed: bool = True, probe: bool = False) -> Array:
         """`evaluate`, where a design that is in the history, or twice in X, is paid for once."""
         X, values = self.problem.nearest_designs(X), np.empty((len(X), self._n_values))
-        new: dict[bytes, list[int]] = {}
-        for i, x in enumerate(X):
-            known = self.history.find(x)
+        keys, new, lacking = keys_of(X), dict[bytes, int](), []
+        for i, known in enumerate(self.history.find_each(keys)):
             if known is None or (self._tries > 1 and np.isnan(known[0])):
-                new.setdefault((x + 0.0).tobytes(), []).append(i)
+                new.setdefault(keys[i], i)
+                lacking.append(i)
             else:
                 values[i] = known
         if new:
-            found = self._evaluate(X[[places[0] for places in new.values()]], None, probe, timed)
-            for places, row in zip(new.values(), found, strict=True):
-                values[places] = row
+            firsts = list(new.values())
+            values[firsts] = self._evaluate(X[firsts], None, probe, timed)
+            if len(firsts) < len(lacking):
+                values[lacking] = values[[new[keys[i]] for i in lacking]]
         return values
 
     def repeat(self, X: Array) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from moframe.evaluation.outcomes import key_of, keys_of
 from moframe.problems.base import Problem
 from moframe.support.inputs import Array
 
@@ -86,13 +87,20 @@ class History:
 
     def find(self, x: Array) -> Array | None:
         """The latest values at exactly this design, if it has been evaluated."""
+        return self.find_each(keys_of(x[None]))[0]
+
+    def find_each(self, keys: list[bytes]) -> list[Array | None]:
+        """`find` for designs by their `keys_of`."""
         with self._lock:
             for entry in self._entries[self._indexed :]:
-                for i, row in enumerate(entry.X + 0.0):  # the sum makes −0 and 0 one design
-                    self._index[hash(row.tobytes())] = entry, i
+                for i, key in enumerate(keys_of(entry.X)):
+                    self._index[hash(key)] = entry, i
             self._indexed = len(self._entries)
-            entry, i = self._index.get(hash((x + 0.0).tobytes())) or (None, 0)  # type: ignore[assignment]
-        return entry.values[i] if entry and (entry.X[i] == x).all() else None
+            places = [self._index.get(hash(key)) for key in keys]
+        return [
+            at[0].values[at[1]] if at and key_of(at[0].X[at[1]]) == key else None
+            for key, at in zip(keys, places, strict=True)
+        ]
 
     def _joined(self, entries: list[Entry]) -> tuple[Array, Array]:
         if not entries:

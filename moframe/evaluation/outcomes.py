@@ -77,6 +77,12 @@ def key_of(x: Array) -> bytes:
     return (x + 0.0).tobytes()
 
 
+def keys_of(X: Array) -> list[bytes]:
+    """`key_of` each row, at a fifth of the cost."""
+    rows = np.add(X, 0.0, order="C")
+    return rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist()  # type: ignore[no-any-return]
+
+
 class FailedEvaluation(MoframeError):
     """Stands for an error that is known only by its words: a stored one, or a process's end."""
 

@@ -1,6 +1,7 @@
 """The few points that best stand for many: those of the largest hypervolume, ends included."""
 
 import heapq
+from math import isqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,15 +59,27 @@ def _one_per_cell(points: Array, most: int) -> Indices:
 
 
 def _best_staircase(points: Array, count: int) -> Indices:
-    """For two objectives sorted by the first, the exact best by dynamic programming."""
+    """For two objectives sorted by the first, the exact best by dynamic programming.
+
+    A later point never has an earlier best predecessor. So those of every √n-th point, which are
+    sought among all, leave a short window for each of the rest.
+    """
     x, height = points[:, 0], REFERENCE - points[:, 1]
-    strips = (x - x[:, None]) * height[:, None]  # the area under point i, up to the next point j
-    strips[np.tril_indices(len(x))] = -np.inf
-    best, before = np.where(np.arange(len(x)) == 0, 0, -np.inf), []
+    rows, stride = np.arange(len(x)), isqrt(len(x))
+    blocks = np.minimum(np.arange(len(x) + -len(x) % stride), rows[-1]).reshape(-1, stride, 1)
+    marks = np.append(rows[::stride], rows[-1])[:, None]
+    best, before = np.where(rows == 0, 0, -np.inf), []
+
+    def areas(i: Indices, j: Indices) -> Array:
+        """Of the best staircase so far that ends in point i, when it is carried on to point j."""
+        return np.where(i < j, best[i] + (x[j] - x[i]) * height[i], -np.inf)
+
     for _ in range(count - 1):
-        totals = best[:, None] + strips
-        before.append(totals.argmax(axis=0))
-        best = totals[before[-1], np.arange(len(x))]
+        first = areas(rows, marks).argmax(axis=1)
+        windows = np.minimum(first[:-1, None] + np.arange(np.diff(first).max() + 1), rows[-1])
+        places = areas(windows[:, None], blocks).argmax(axis=2)
+        before.append((first[:-1, None] + places).ravel()[: len(x)])
+        best = areas(before[-1], rows)
     chosen = [len(x) - 1]
     for step in reversed(before):
         chosen.append(step[chosen[-1]])

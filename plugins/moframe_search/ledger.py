@@ -53,6 +53,8 @@ class Ledger:
         if self.witnesses and len(X):
             new = [key not in self.witnesses for key in keys(X)]
             X, values = X[new], values[new]
+        if len(X) == 0:
+            return
         first, last = self.count, self.count + len(X)
         if last > len(self.U):
             self._grow(2 * last)
@@ -121,4 +123,5 @@ class Ledger:
 
 
 def keys(X: mf.Array) -> list[bytes]:
-    return [x.tobytes() for x in X + 0.0]
+    rows = np.add(X, 0.0, order="C")
+    return rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist()  # type: ignore[no-any-return]

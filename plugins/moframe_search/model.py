@@ -44,20 +44,21 @@ class Model:
             distances * distances * distances,
             1 / (self._norms + self._norms[count // 2] / 4 + 1e-300),
         )
-        least, self._weights = np.full(width, np.inf), np.zeros((count, width))
-        shares, self._warped = np.zeros(width), np.zeros(width, bool)
-        for cubic, ridge in BLENDS:
-            inverse = np.linalg.inv(polynomial + cubic * cubes + ridge * np.eye(count))
-            weights = inverse @ targets
-            left_out = targets - weights / inverse.diagonal()[:, None]
-            left_out[:, width:] = np.expm1(np.minimum(left_out[:, width:], 50))
-            errors = nearness @ np.log1p(np.abs(left_out - np.tile(plain, 2)))
-            for warped, part in enumerate((slice(width), slice(width, None))):
-                better = errors[part] < least
-                least[better], shares[better] = errors[part][better], cubic
-                self._weights[:, better] = weights[:, part][:, better]
-                self._warped[better] = warped
-        self._radial = self._weights * shares
+        fits = np.empty((len(BLENDS), count, 2 * width))
+        left_out = np.empty_like(fits)
+        for b, (cubic, ridge) in enumerate(BLENDS):
+            kernel = polynomial + cubic * cubes
+            kernel.flat[:: count + 1] += ridge
+            fits[b], diagonal = _solved(kernel, targets)
+            left_out[b] = targets - fits[b] / diagonal[:, None]
+        left_out[..., width:] = np.expm1(np.minimum(left_out[..., width:], 50))
+        errors = nearness @ np.log1p(np.abs(left_out - np.hstack([plain, plain])))
+        errors = np.fmin(errors, np.inf).reshape(-1, width)  # NaN is the worst
+        blends, warped = np.divmod(errors.argmin(axis=0), 2)
+        self._warped = warped == 1
+        weights = fits[blends, :, warped * width + np.arange(width)].T
+        self._weights = np.where(errors.min(axis=0) < np.inf, weights, 0)
+        self._radial = self._weights * np.array([blend.cubic for blend in BLENDS])[blends]
 
     def predict(self, S: mf.Array) -> tuple[mf.Array, mf.Array]:
         """The values at each step, and its distance from each fitted design."""
@@ -102,6 +103,18 @@ class Model:
         )
         distances = squares.sum(axis=1)[:, None] + self._norms - 2 * products
         return polynomial, np.sqrt(np.maximum(distances, 0))
+
+
+def _solved(kernel: mf.Array, targets: mf.Array) -> tuple[mf.Array, mf.Array]:
+    """The weights, and the inverse's diagonal. Cholesky's way is far faster, where it works."""
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    factor, indefinite = dpotrf(kernel.T, lower=True)
+    if indefinite:
+        inverse = np.linalg.inv(kernel)
+        return inverse @ targets, inverse.diagonal()
+    root = dtrtri(factor, lower=True, overwrite_c=True)[0]
+    return root.T @ (root @ targets), np.vecdot(root.T, root.T)
 
 
 class Patchwork:
