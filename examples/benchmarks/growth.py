@@ -10,11 +10,13 @@ import moframe as mf
 from timing import duration, header, row
 
 
-def bowls(n_obj: int, convex: bool) -> mf.Problem:
+def bowls(n_obj: int, convex: bool, costly: bool = False) -> mf.Problem:
     centres = np.random.default_rng(0).normal(size=(n_obj, 4))
     values = [lambda x, c=c: (x - c) @ (x - c) for c in centres]
     slopes = [lambda x, c=c: 2 * (x - c) for c in centres] if convex else None
-    return mf.FunctionProblem(values, 4, gradients=slopes, lower=-5, upper=5, convex=convex)
+    problem = mf.FunctionProblem(values, 4, gradients=slopes, lower=-5, upper=5, convex=convex)
+    problem.costly = costly
+    return problem
 
 
 def ridge() -> mf.Problem:
@@ -25,7 +27,7 @@ def ridge() -> mf.Problem:
 WORK: dict[str, tuple[int, Callable[[int], mf.Front]]] = {
     "Evaluations of a search, a model for each": (
         100,
-        lambda n: mf.solve(bowls(2, False), max_evaluations=n),
+        lambda n: mf.solve(bowls(2, False, costly=True), max_evaluations=n),
     ),
     "Evaluations of a search, 2 objectives": (
         10_000,

@@ -1,6 +1,5 @@
 """The few points that best stand for many: those of the largest hypervolume, ends included."""
 
-import heapq
 from math import isqrt
 
 import numpy as np
@@ -15,6 +14,7 @@ Indices = NDArray[np.intp]
 REFERENCE = 1.1  # in objectives scaled to [0, 1]
 MOST_OBJECTIVES = 4  # beyond that the exact hypervolume is too slow, and it is sampled
 DIRECTIONS, MOST_SAMPLED = 8000, 500  # of that sample, and the points that it can tell apart
+RIVALS = 12  # nearest points, that are tried in the place of a chosen one
 MOST_EXACT = 100  # points; the best choice of more takes too long, and gains next to nothing
 
 
@@ -37,7 +37,8 @@ def thin(F: Array, count: int, effort: int = 1000) -> Indices:
     if F.shape[1] == 2:
         pool = pool[np.argsort(points[pool, 0])]
         return pool[_best_staircase(points[pool], count)]
-    return pool[_greedy_with_swaps(points[pool], np.searchsorted(pool, ends).tolist(), count)]
+    greedy = _greedy_by_boxes(points[pool], np.searchsorted(pool, ends), count)
+    return pool[_swapped(points[pool], greedy, fixed=len(ends))]
 
 
 def evenly(F: Array, count: int) -> Indices:
@@ -99,33 +100,46 @@ def _pruned_staircase(points: Array, count: int) -> Indices:
     return kept
 
 
-def _greedy_with_swaps(points: Array, ends: list[int], count: int) -> Indices:
+def _greedy_by_boxes(points: Array, ends: Indices, count: int) -> Indices:
+    """The ends, and then always the point that covers most of what is left, which is in boxes."""
+    k, columns = points.shape[1], points.T.copy()
+    lows, highs = np.zeros((1, k)), np.full((1, k), REFERENCE)
+    gains, chosen = np.prod(REFERENCE - points, axis=1), ends.tolist()
+    earlier, own = np.tri(k, k=-1, dtype=bool)[:, None], np.eye(k, dtype=bool)[:, None]
+    for place in range(count):
+        if place == len(chosen):
+            chosen.append(int(gains.argmax()))
+        hit = (highs > points[chosen[place]]).all(axis=1)
+        low, high = lows[hit], highs[hit]
+        corner = np.maximum(low, points[chosen[place]])
+        sides = high[..., None] - np.maximum(corner[..., None], columns)
+        gains -= np.maximum(sides, 0).prod(axis=1).sum(axis=0)
+        gains[chosen[place]] = -np.inf
+        # Of each box k pieces stay. The j-th is below the corner in objective j, and in no earlier.
+        low, high = np.where(earlier, corner, low), np.where(own, corner, high)
+        solid = (low < high).all(axis=2)
+        lows, highs = np.vstack([lows[~hit], low[solid]]), np.vstack([highs[~hit], high[solid]])
+    return np.array(chosen)
+
+
+def _swapped(points: Array, chosen: Indices, fixed: int) -> Indices:
+    """Exchange all but the first `fixed` points for near ones, while the hypervolume gains."""
     from moocore import Hypervolume
 
-    volume = Hypervolume(np.full(points.shape[1], REFERENCE))
-    chosen, total = list(ends), volume(points[ends])
-    # A point's gain only falls as others join, so an old gain serves as a bound.
-    waiting = [(-np.prod(REFERENCE - point), i) for i, point in enumerate(points) if i not in ends]
-    heapq.heapify(waiting)
-    while len(chosen) < count:
-        _, i = heapq.heappop(waiting)
-        gain = volume(points[[*chosen, i]]) - total
-        if waiting and gain < -waiting[0][0]:
-            heapq.heappush(waiting, (-gain, i))
-        else:
-            chosen, total = [*chosen, i], total + gain
-
+    volume, trial = Hypervolume(np.full(points.shape[1], REFERENCE)), points[chosen]
+    total = volume(trial)
     for _ in range(len(points) // 200):
         earlier = total
-        for place in range(len(ends), count):
-            distances = np.linalg.norm(points - points[chosen[place]], axis=1)
-            for i in np.argsort(distances)[1:25].tolist():
-                trial = [*chosen[:place], i, *chosen[place + 1 :]]
-                if (value := volume(points[trial])) > total + 1e-12:
-                    chosen, total = trial, value
+        for place in range(fixed, len(chosen)):
+            offsets = points - trial[place]
+            for i in np.argsort(np.vecdot(offsets, offsets))[1 : RIVALS + 1].tolist():
+                trial[place] = points[i]
+                if (value := volume(trial)) > total + 1e-12:
+                    chosen[place], total = i, value
+            trial[place] = points[chosen[place]]
         if total == earlier:
             break
-    return np.array(chosen)
+    return chosen
 
 
 def _best_by_sample(points: Array, ends: Indices, count: int, effort: int) -> Indices:

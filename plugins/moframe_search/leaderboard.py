@@ -6,12 +6,10 @@ import moframe as mf
 from moframe_search.floors import Floors
 from moframe_search.goals import REFERENCE, Goals, spread_directions, unit_rows
 from moframe_search.ledger import Ledger, Rows, keys
+from moframe_search.pace import BRISK, SMALL, THOROUGH
 from moframe_search.space import Space
 
 DIRECTIONS_PER_POINT, FEWEST_DIRECTIONS, MOST_DIRECTIONS = 3, 100, 400
-COSTLY = 1000
-"""A budget up to which a costly problem has a model for each design, and no population matures."""
-SMALL = 300  # a budget up to which any problem is taken to be costly
 FEW_OBJECTIVES = 4
 FARTHEST = 1e12  # ranges; a scaled objective is clipped there, or its powers would overflow
 
@@ -21,7 +19,8 @@ class Leaderboard:
         self, run: mf.Run, horizon: int, costly: bool, given: list[mf.Subproblem] | None = None
     ) -> None:
         self.run, self.problem, self.horizon, self._given = run, run.problem, horizon, given
-        self.unhurried = horizon <= (COSTLY if costly else SMALL)
+        self.pace = THOROUGH if costly or horizon <= SMALL else BRISK
+        self.unhurried = horizon <= self.pace.one_by_one
         """Whether each design is worth milliseconds of thought, such as a model of its own."""
         self.space, self.floors = Space(run.problem), Floors(run)
         self.ledger = Ledger(run, self.space)
@@ -39,6 +38,11 @@ class Leaderboard:
         self.closing = False
         """Whether the goals have narrowed to the points that the front will have."""
         self._judged = self._rescaled = self._archived = 0
+
+    @property
+    def turn(self) -> int:
+        """The designs that a move is asked for."""
+        return self.pace.turn(self.ledger.count, self.horizon)
 
     def scaled(self, F: mf.Array) -> mf.Array:
         shares = (self.floors.lifted(F) - self.ideal) / self.ranges
@@ -111,7 +115,8 @@ class Leaderboard:
     def _rescale(self) -> Rows:
         """Take the scale from the archive, and return its rows. A large one is asked seldom."""
         ledger, k = self.ledger, self.problem.n_obj
-        if self._rescaled and (ledger.count - self._rescaled) * 16 < self._archived * k:
+        pause = max(self.pace.staleness * self._archived * k, self.turn)
+        if self._rescaled and ledger.count < self._rescaled + pause:
             return np.empty(0, np.intp)
         if self.floors.review():
             self.goals, self._rescaled, self.closing = self._all_goals, 0, False

@@ -111,7 +111,7 @@ def _solved(kernel: mf.Array, targets: mf.Array) -> tuple[mf.Array, mf.Array]:
 
     factor, indefinite = dpotrf(kernel.T, lower=True)
     if indefinite:
-        inverse = np.linalg.inv(kernel)
+        inverse = np.asarray(np.linalg.inv(kernel))
         return inverse @ targets, inverse.diagonal()
     root = dtrtri(factor, lower=True, overwrite_c=True)[0]
     return root.T @ (root @ targets), np.vecdot(root.T, root.T)

@@ -9,10 +9,8 @@ from moframe_search.leaderboard import Leaderboard
 from moframe_search.model import Model, Patchwork
 
 MOST_VARIABLES = 60  # both methods factor matrices of this order
-WEIGHTINGS = 5
 DAMPINGS = np.array([1.0, 0.2, 0.03, 1e-5])  # 1 gives a Newton step of about the radius
 MARGIN = 1e-4  # inside an inequality, of its spread for each unit of the radius
-MOST_ITERATIONS = 10
 
 
 class Frame(NamedTuple):
@@ -37,11 +35,12 @@ def newton_steps(frame: Frame, goal: int) -> mf.Array:
     axes = np.flatnonzero(~space.choices)  # they lead the features
     if not 0 < (n := len(axes)) <= MOST_VARIABLES:
         return np.empty((0, space.n))
-    weights = board.rng.dirichlet(np.full(k, 0.7), WEIGHTINGS)
+    weights = board.rng.dirichlet(np.full(k, 0.7), board.pace.weightings)
     weights[0] = board.goals.weights[goal] + board.goals.slopes[goal] / k
     slopes, hessians = frame.model.derivatives(k)
     weights /= board.ranges
-    g, H = weights @ slopes[:, :n], np.tensordot(weights, hessians[:, :n, :n], 1)
+    g = weights @ slopes[:, :n]
+    H = (weights @ hessians[:, :n, :n].reshape(k, -1)).reshape(-1, n, n)
     if not (np.isfinite(H).all() and np.isfinite(g).all()):
         return np.empty((0, space.n))
 
@@ -82,7 +81,7 @@ def constrained_optimum(frame: Frame, start: mf.Array, goal: int) -> mf.Array:
     low = np.maximum(space.lower - frame.centre, -frame.radius)[axes] / frame.length
     high = np.minimum(space.upper - frame.centre, frame.radius)[axes] / frame.length
     limit: Any = {"type": "ineq", "fun": lambda v: room(v)[0], "jac": lambda v: room(v)[1]}
-    options: Any = {"maxiter": MOST_ITERATIONS, "ftol": 1e-7}
+    options: Any = {"maxiter": frame.board.pace.iterations, "ftol": 1e-7}
     found = minimize(  # type: ignore[call-overload]
         lambda v: v[-1], first, jac=lambda _: last, method="SLSQP", constraints=limit,
         bounds=Bounds(np.append(low, -np.inf), np.append(high, np.inf)), options=options,

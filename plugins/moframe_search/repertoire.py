@@ -5,7 +5,7 @@ The bonuses were set on some of COCO's and pymoo's problems.
 
 from dataclasses import dataclass
 
-from moframe_search.leaderboard import COSTLY, FEW_OBJECTIVES, Leaderboard
+from moframe_search.leaderboard import FEW_OBJECTIVES, Leaderboard
 from moframe_search.moves.base import Move
 from moframe_search.moves.basins import Basins
 from moframe_search.moves.blends import Blends
@@ -15,6 +15,7 @@ from moframe_search.moves.jumps import Jumps
 from moframe_search.moves.model_steps import EndSteps, FrontSteps
 from moframe_search.moves.scatter import Scatter
 from moframe_search.moves.solves import EndSolves, FrontSolves
+from moframe_search.pace import COSTLY
 
 MATURE = 5000  # the budget from which populations have their whole bonus
 MODELLED = 15  # variables, up to which a model can learn a whole quadratic, and beats differences
@@ -30,6 +31,8 @@ class Account:
     """The evaluations from which it takes part."""
     closes: bool = False
     """Whether it goes on while the search closes in on the chosen points."""
+    toll: float = 1.0
+    """The least that a proposal is charged, in turns. A generation is quicker than a model."""
     clock: float = 0.0
     gained: float = 0.0
     spent: float = 0.0
@@ -54,9 +57,13 @@ def accounts(board: Leaderboard, scatter: Scatter, solves: bool) -> list[Account
     ]
     if horizon > COSTLY:
         maturity = min(horizon / MATURE, 1)
-        taking_part.append(Account(Evolution(board), exploration_bonus=0.1 * maturity, due=10 * n))
+        taking_part.append(
+            Account(Evolution(board), exploration_bonus=0.1 * maturity, due=10 * n, toll=0.4)
+        )
         if (cma_es := CmaEs(board)).applies:
-            taking_part.append(Account(cma_es, exploration_bonus=0.06 * maturity, due=10 * n))
+            taking_part.append(
+                Account(cma_es, exploration_bonus=0.06 * maturity, due=10 * n, toll=0.5)
+            )
 
     equalities = board.problem.n_eq_constr > 0
     lead, due = (LEAD_OF_SOLVES, 0) if equalities else (1, 20 * n)

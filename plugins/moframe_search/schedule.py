@@ -10,12 +10,11 @@ most behind goes next.
 import numpy as np
 
 import moframe as mf
-from moframe_search.leaderboard import COSTLY, Leaderboard
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import keys
 from moframe_search.moves.scatter import Scatter
 from moframe_search.repertoire import Account, accounts
 
-MOST_TURNS_PER_DOUBLING = 30  # of a large budget, which keeps our own time small beside it
 FADING = 4  # a gain counts half once the evaluations have grown by the fourth root of 2
 FEW_TRIALS = 3  # are added to a move's evaluations, so that one lucky design is no trend
 MOST_IDLE_TURNS = 200  # in a row, that find no new design
@@ -40,12 +39,6 @@ class Schedule:
         """Of all moves so far."""
         self._has_begun = False
         self.ledger.read()
-
-    @property
-    def turn(self) -> int:
-        """The designs that a move is asked for, and the least that it is charged."""
-        haste = max(1 - COSTLY / self.board.horizon, 0)
-        return max(int(haste * self.ledger.count * np.log(2) / MOST_TURNS_PER_DOUBLING), 1)
 
     def propose(self, batch: int, most: int) -> mf.Array:
         """At most so many new designs, in whole batches. None only if a solve has used them up."""
@@ -96,11 +89,11 @@ class Schedule:
         for other in self._accounts:  # one that joins later has nothing to catch up on
             other.clock = max(other.clock, now)
         before = ledger.count
-        X = board.space.decode(account.move.propose(max(int(self.turn / self._price), 1)))
+        X = board.space.decode(account.move.propose(max(int(board.turn / self._price), 1)))
         self._row_owners |= dict.fromkeys(range(before, ledger.count), account)
         cost = self._price * self._enqueue(X, account) + ledger.count - before
         rates = [self._rate(a) for a in active]
-        account.clock += max(cost, self.turn) * sum(rates) / self._rate(account)
+        account.clock += max(cost, account.toll * board.turn) * sum(rates) / self._rate(account)
         account.spent += max(cost, 1)
         if ledger.count > before:
             self._catch_up()
@@ -121,11 +114,11 @@ class Schedule:
         return len(self._queue) - before
 
     def _catch_up(self) -> None:
-        """Read the new outcomes, and once a turn credit the moves with their gains."""
+        """Read the new outcomes, and credit the moves with their gains."""
         ledger = self.ledger
         ledger.read()
         self._queue = [x for x in self._queue if x.tobytes() not in ledger.rows]
-        if ledger.count < self._judged_at + self.turn:
+        if ledger.count == self._judged_at:
             return
         rows = ledger.find(self._unjudged).tolist()
         owners = self._row_owners | {

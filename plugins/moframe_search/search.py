@@ -8,9 +8,10 @@ import numpy as np
 import moframe as mf
 from moframe_search.expected_gain import ExpectedGain
 from moframe_search.exploration import Exploration
-from moframe_search.leaderboard import COSTLY, Leaderboard
+from moframe_search.leaderboard import Leaderboard
 from moframe_search.ledger import keys
 from moframe_search.noise import NoiseWatch
+from moframe_search.pace import COSTLY
 from moframe_search.schedule import Schedule
 
 SOLVE = 12  # the usual steps of a solve, each about as many evaluations as there are variables

@@ -15,7 +15,6 @@ Appraisal: TypeAlias = Callable[[mf.Array], mf.Array]
 """For rows of scaled objectives: their merit for the main goal, then their gains for others."""
 
 FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 30, 110  # the fit's time grows with their cube
-ROUNDS, SAMPLES = 4, 48  # of the search on the model
 APART = 0.02  # of the radius: a design nearer than this to a known one would teach nothing
 LIKELY_TO_FAIL, KNOWN_ALREADY = 1e3, 1e6  # as violations: the last resorts, in this order
 
@@ -42,29 +41,35 @@ class TrustRegion:
         self._neighbours, self._failed = ledger.U[rows[fitted]], steps[nearest[~usable]] / length
         # The candidates so far, with what the model predicts of them.
         self._U, self._excess, self._merits = np.empty((0, space.n)), np.empty(0), list[mf.Array]()
+        self._totals = np.empty(0)
 
     def best_designs(self, appraise: Appraisal, goal: int, count: int) -> mf.Array:
         """From rounds of candidates that close in on the best so far. Each adds to those before."""
         first = [self._samples(self.u, self.radius), newton_steps(self._frame, goal)]
         self._consider(np.vstack(first), appraise)
-        for turn in range(1, ROUNDS):
+        for turn in range(1, self.board.pace.rounds):
             self._consider(self._samples(self._best_so_far(), self.radius * 0.5**turn), appraise)
-        if 0 < self._excess[np.vstack(self._merits).sum(axis=1).argmax()] < LIKELY_TO_FAIL:
+        if 0 < self._excess[self._totals.argmax()] < LIKELY_TO_FAIL:
             self._consider(constrained_optimum(self._frame, self._best_so_far(), goal), appraise)
-        merits, chosen = np.vstack(self._merits), []
-        for _ in range(count):
-            chosen.append(i := self._best(merits))
-            merits[:, 1:] = np.maximum(merits[:, 1:] - merits[i, 1:], 0)
-            self._excess[np.abs(self._U - self._U[i]).max(axis=1) <= APART * self.radius] = np.inf
+        merits, chosen = np.vstack(self._merits), [self._best()]
+        main, gains = merits[:, 0], merits[:, merits.any(axis=0) & (np.arange(merits.shape[1]) > 0)]
+        coordinates = self._U.T.copy()  # NumPy is slow along short rows
+        while len(chosen) < count:
+            last = chosen[-1]
+            gains = np.maximum(gains - gains[last], 0)
+            self._totals = main + gains.sum(axis=1)
+            distances = np.abs(coordinates - coordinates[:, [last]]).max(axis=0)
+            self._excess[distances <= APART * self.radius] = np.inf
+            chosen.append(self._best())
         return self._U[chosen]
 
     def _best_so_far(self) -> mf.Array:
-        return np.asarray(self._U[self._best(np.vstack(self._merits))])
+        return np.asarray(self._U[self._best()])
 
-    def _best(self, merits: mf.Array) -> int:
+    def _best(self) -> int:
         """Among the candidates that break the predicted constraints least."""
         allowed = self._excess == self._excess.min()
-        return int(np.where(allowed, merits.sum(axis=1), -np.inf).argmax())
+        return int(np.where(allowed, self._totals, -np.inf).argmax())
 
     def _consider(self, U: mf.Array, appraise: Appraisal) -> None:
         board, frame = self.board, self._frame
@@ -81,11 +86,13 @@ class TrustRegion:
         excess += KNOWN_ALREADY * (nearest * frame.length < apart)
         self._U, self._excess = np.vstack([self._U, U]), np.append(self._excess, excess)
         self._merits.append(appraise(board.scaled(values[:, : board.problem.n_obj])))
+        self._totals = np.append(self._totals, self._merits[-1].sum(axis=1))
 
     def _samples(self, around: mf.Array, size: float) -> mf.Array:
         """In all variables, in a few, and along the lines between known designs."""
-        rng, n, third = self.board.rng, self.space.n, SAMPLES // 3
-        steps = size * rng.normal(size=(SAMPLES, n)) * rng.uniform(0.1, 0.7, (SAMPLES, 1))
+        rng, n, count = self.board.rng, self.space.n, self.board.pace.samples
+        third = count // 3
+        steps = size * rng.normal(size=(count, n)) * rng.uniform(0.1, 0.7, (count, 1))
         steps[:third] *= rng.random((third, n)) < 1.5 / n
         pairs = self._neighbours[rng.integers(len(self._neighbours), size=(2, third))]
         lines = pairs[0] - np.where(rng.random((third, 1)) < 0.5, pairs[1], around)
