@@ -6,16 +6,16 @@ from dataclasses import replace
 from math import inf
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from moframe.errors import InputError, MoframeError
 from moframe.evaluation.budget import Ending
 from moframe.evaluation.journal import Journal
-from moframe.evaluation.outcomes import key_of
 from moframe.fronts.point import Point, Points
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.catalogue import installed
 from moframe.runs.archive import Archive
+from moframe.runs.noise import replicates_of
 from moframe.runs.plan import Plan
 from moframe.runs.regimes import Noisy, Unfinished
 from moframe.runs.replicates import Afresh, Replicates
@@ -100,11 +100,7 @@ class Run:
 
     def replicates(self) -> Replicates:
         """The history, with the evaluations of each design taken together."""
-        return Replicates(*self.evaluator.history.since(0))
-
-    def are_known(self, X: Array) -> NDArray[np.bool_]:
-        """Whether each design came with its outputs in `known`."""
-        return np.array([key_of(x) in self.evaluator.given for x in X], bool)
+        return replicates_of(self.evaluator)
 
     def archive_of(self, view: Callable[[Array], Array]) -> Archive:
         """Another archive, which judges rows of values as `view` alters them. It is no result."""

@@ -290,6 +290,19 @@ def test_nor_does_it_hide_noise_or_enter_an_estimate():
     assert front.standard_errors.max() < 2 * NOISE
 
 
+@pytest.mark.unrepeatable
+@pytest.mark.parametrize(("limit", "ramp"), [(1e-9, 0), (1e-6, 0), (1e-12, 1)])
+def test_a_residual_in_a_limit_is_no_noise(limit, ramp):
+    rng, calls = np.random.default_rng(0), []
+
+    def balanced(outputs, is_repeat):
+        calls.append(is_repeat)
+        return outputs | {"g": ramp * max(outputs["g"] - 0.2, 0) + 1e-13 * rng.random()}
+
+    front = mf.solve(changing(balanced, limit=limit), max_evaluations=40)
+    assert (front.standard_errors, sum(calls)) == (None, 1)
+
+
 def test_an_estimate_has_no_sign_that_no_call_has_had():
     rng, X = np.random.default_rng(0), np.linspace(0, 1, 40)[:, None]
     counts = rng.poisson(30 * np.maximum(X - 0.5, 0), (40, 1))
