@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
@@ -15,10 +15,9 @@ from moframe.evaluation.budget import Budget, Ending
 from moframe.evaluation.evaluation_journal import EvaluationJournal
 from moframe.evaluation.evaluator import Evaluator
 from moframe.evaluation.journal import Kind, Line
-from moframe.evaluation.known import gathered, lines_of, source_of
+from moframe.evaluation.known import gathered, lines_of, sources_of
 from moframe.evaluation.outcomes import Evaluation, Outcome, key_of
 from moframe.evaluation.replay import sized_by
-from moframe.evaluation.tables import tables_of
 from moframe.evaluation.told import Pending, read_told
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
@@ -65,8 +64,7 @@ class Search:
             )
         if not np.isfinite([posed.lower, posed.upper]).all():
             raise Refusal("Search needs finite bounds on every variable.")
-        tables = tables_of(known, posed, read_table)
-        sources = [source_of(table, posed) for table in tables]
+        sources = sources_of(known, posed, read_table)
         earlier = gathered(sources)
         self._waiting = list(posed.nearest_designs(np.reshape(earlier.waiting, (-1, posed.n_var))))
         self._known = earlier.evaluated
@@ -93,29 +91,12 @@ class Search:
         """New designs, or told ones that noise makes worth a repeat. Fewer if none are left."""
         require_count(n, "n")
         self._require_open()
-        seen, designs = self._pending.seen, dict[bytes, Array]()
-        doubts = 2 * (len(self._pending.designs) + n)  # near copies of pending ones to pass over
-        for _ in range(len(seen) + len(self._waiting) + doubts + 1):  # each may come up once more
-            lacking = n - len(designs)
-            offered, self._waiting = self._waiting[:lacking], self._waiting[lacking:]
-            proposed = not offered
-            proposal = offered or self._propose(lacking)
-            barred: Container[bytes] = seen
-            if isinstance(proposal, Afresh):
-                proposal, barred = proposal.X, self._pending.designs
-            offered = list(np.array(proposal, dtype=float))
-            for x in (x for x in offered if key_of(x) not in barred):
-                if proposed and doubts and self._pending.much_like(x):
-                    doubts -= 1
-                else:
-                    designs[key_of(x)] = x
-            if not offered or len(designs) >= n:
-                break
+        designs = self._choose(n)
         if self._journal:
-            self._journal.add(Kind.PENDING, [Evaluation(x, Outcome({})) for x in designs.values()])
-        for x in designs.values():
+            self._journal.add(Kind.PENDING, [Evaluation(x, Outcome({})) for x in designs])
+        for x in designs:
             self._pending.add(x)
-        return self._shown(list(designs.values()))
+        return self._shown(designs)
 
     @property
     def pending(self) -> Any:
@@ -174,6 +155,28 @@ class Search:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _choose(self, n: int) -> list[Array]:
+        """The designs of `known` that wait for their outputs, and then the strategy's."""
+        pending, chosen = self._pending, dict[bytes, Array]()
+        while self._waiting and len(chosen) < n:
+            if (key := key_of(x := self._waiting.pop(0))) not in pending.seen:
+                chosen[key] = x
+        doubts = 2 * (len(pending.designs) + n)  # near copies of pending ones to pass over
+        for _ in range(len(pending.seen) + doubts + 1):  # each may come up once more
+            if len(chosen) >= n:
+                break
+            proposal = self._propose(n - len(chosen))
+            X = np.array(proposal.X if isinstance(proposal, Afresh) else proposal, dtype=float)
+            if len(X) == 0:
+                break
+            barred = pending.designs if isinstance(proposal, Afresh) else pending.seen
+            for x in (x for x in X if key_of(x) not in barred):
+                if doubts and pending.much_like(x):
+                    doubts -= 1
+                else:
+                    chosen[key_of(x)] = x
+        return list(chosen.values())
 
     def _start(self, problem: Problem) -> None:
         evaluator = Evaluator(problem, Budget())

@@ -4,15 +4,8 @@ solve → a plan, with its regime → a strategy asks → evaluator or solver �
 """
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import (
-    AbstractContextManager,
-    ExitStack,
-    closing,
-    contextmanager,
-    nullcontext,
-    suppress,
-)
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from math import inf
 from os import PathLike
@@ -21,13 +14,12 @@ from typing import Literal, TypeAlias
 from moframe.errors import InputError, MoframeWarning
 from moframe.evaluation.binding import current
 from moframe.evaluation.budget import Budget, Ending, Exhausted
-from moframe.evaluation.callers import Journalled, opened_caller
+from moframe.evaluation.callers import Caller, InWorkers, Journalled
 from moframe.evaluation.evaluation_journal import EvaluationJournal
 from moframe.evaluation.evaluator import Evaluator
 from moframe.evaluation.journal import Journal
-from moframe.evaluation.known import EarlierJournal, Known, gathered, lines_of, source_of
+from moframe.evaluation.known import Known, gathered, lines_of, sources_of
 from moframe.evaluation.replay import free_calls, learn_lengths, paid_calls
-from moframe.evaluation.tables import tables_of
 from moframe.fronts.front import Front
 from moframe.problems.base import Problem
 from moframe.registry.catalogue import read_table
@@ -133,8 +125,14 @@ def carry_out(problem: Problem, request: Request, observer: Observer | None = No
     with sigterm.ends_program(), ExitStack() as stack:
         try:
             problem.refresh()
-            evaluator, known = stack.enter_context(_evaluation(problem, request))
-            journal = stack.enter_context(_journal_of_solves(problem, request))
+            budget = Budget(request.max_evaluations or inf)
+            budget.start(request.time_limit or inf)
+            if problem.algebraic:
+                evaluator, known = Evaluator(problem, budget), Known()
+                journal = _prepare_solves(problem, request, budget, stack)
+            else:
+                evaluator, known = _prepare_calls(problem, request, budget, stack)
+                journal = None
             plan, strategy = _planned(evaluator, request)
             run = Run(plan, journal)
         except KeyboardInterrupt:
@@ -149,47 +147,43 @@ def carry_out(problem: Problem, request: Request, observer: Observer | None = No
             return _delivered(front, evaluator.warnings())
 
 
-@contextmanager
-def _evaluation(problem: Problem, request: Request) -> Iterator[tuple[Evaluator, Known]]:
-    budget = Budget(request.max_evaluations or inf)
-    budget.start(request.time_limit or inf)
-    if problem.algebraic:
-        for name in ("scheduler", "timeout", "known"):
-            if getattr(request, name) is not None:
-                raise InputError(f"{name} is for costly functions, and not for an algebraic model.")
-        budget.cores = request.jobs or 1
-        yield Evaluator(problem, budget), Known()
-        return
-    sources = [source_of(table, problem) for table in tables_of(request.known, problem, read_table)]
-    with ExitStack() as stack:
-        caller = stack.enter_context(
-            opened_caller(
-                problem, jobs=request.jobs, scheduler=request.scheduler, timeout=request.timeout
-            )
+def _prepare_solves(
+    model: Problem, request: Request, budget: Budget, stack: ExitStack
+) -> Journal[Solve] | None:
+    """An algebraic model's `jobs` are its solver's threads, and its journal is of solves."""
+    for name in ("scheduler", "timeout", "known"):
+        if getattr(request, name) is not None:
+            raise InputError(f"{name} is for costly functions, and not for an algebraic model.")
+    budget.cores = request.jobs or 1
+    if request.journal is None:
+        return None
+    return stack.enter_context(closing(Journal(request.journal, SolveLines(model))))
+
+
+def _prepare_calls(
+    problem: Problem, request: Request, budget: Budget, stack: ExitStack
+) -> tuple[Evaluator, Known]:
+    """Start the workers, open the journal, and find out what of the earlier work still holds."""
+    sources = sources_of(request.known, problem, read_table)
+    caller = Caller(problem)
+    if any(wish is not None for wish in (request.jobs, request.scheduler, request.timeout)):
+        workers = InWorkers(problem, request.jobs or 1, request.scheduler, request.timeout)
+        caller = stack.enter_context(closing(workers))
+    journal = None
+    if request.journal is not None:
+        journal = stack.enter_context(closing(EvaluationJournal(request.journal, problem)))
+        journal.drop_outage()
+        journal.require_to_hold(partial(free_calls, caller, budget))
+        caller = Journalled(caller, journal)
+    calls = partial(paid_calls, caller, budget)
+    witnesses = [witness for source in sources for witness in source.check(calls)]
+    known = gathered(sources)
+    if journal:
+        known = known._replace(
+            evaluated=journal.keep(lines_of(sources), witnesses),
+            presumed=known.presumed or journal.presumed,
         )
-        journal = None
-        if request.journal is not None:
-            journal = stack.enter_context(closing(EvaluationJournal(request.journal, problem)))
-            journal.drop_outage()
-            journal.require_to_hold(partial(free_calls, caller, budget))
-            caller = Journalled(caller, journal)
-        calls = partial(paid_calls, caller, budget)
-        witnesses = [w for s in sources if isinstance(s, EarlierJournal) for w in s.check(calls)]
-        known = gathered(sources)
-        if journal:
-            known = known._replace(
-                evaluated=journal.keep(lines_of(sources), witnesses),
-                presumed=known.presumed or journal.presumed,
-            )
-        yield Evaluator(learn_lengths(caller, known, budget, request.seed), budget, caller), known
-
-
-def _journal_of_solves(
-    problem: Problem, request: Request
-) -> AbstractContextManager[Journal[Solve] | None]:
-    if problem.algebraic and request.journal is not None:
-        return closing(Journal(request.journal, SolveLines(problem)))
-    return nullcontext()
+    return Evaluator(learn_lengths(caller, known, budget, request.seed), budget, caller), known
 
 
 def _planned(evaluator: Evaluator, request: Request) -> tuple[Plan, Named[Strategy]]:

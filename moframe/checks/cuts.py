@@ -18,10 +18,7 @@ from moframe.problems.resolution import known_noise
 from moframe.problems.subproblem import Subproblem
 from moframe.support.inputs import EPSILON, Array
 
-CAREFUL = {
-    "primal_feasibility_tolerance": 1e-10,
-    "dual_feasibility_tolerance": 1e-10,
-}
+CAREFUL = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 COSTLY = 50_000  # cuts times variables: so large a program is not solved for the last two digits
 CANCELLED = 1e-11  # of the slopes that were added: a sum below it is their rounding error
 
@@ -78,10 +75,8 @@ class Cuts:
         if len(subproblem.W) > 1 or subproblem.constrained:
             return False
         weights, problem = subproblem.W[0], self.problem
-        slope, steepest = (
-            weights @ last.jacobian,
-            max(np.abs(weights @ cut.jacobian).max() for cut in cuts),
-        )
+        slope = weights @ last.jacobian
+        steepest = max(np.abs(weights @ cut.jacobian).max() for cut in cuts)
         free = last.x != np.where(slope > 0, problem.lower, problem.upper)
         return bool(np.abs(slope * free).max() <= 1e-4 * steepest)
 
@@ -144,9 +139,8 @@ class Cuts:
         # The unknowns: the step from x, each objective's rise, and the subproblem's, all scaled so
         # that the linear program's tolerance is far below the accuracy of a good solve.
         sizes = np.abs(slopes) @ reach
-        units = np.array(
-            [np.median(sizes[columns == i]) or sizes[columns == i].max() or 1 for i in range(k)]
-        )
+        by_objective = (sizes[columns == i] for i in range(k))
+        units = np.array([np.median(own) or own.max() or 1 for own in by_objective])
         rises = -1.0 * (columns[:, None] == np.arange(k)) * units
         norms = np.maximum(sizes - rises.sum(axis=1), 1e-300)
         unit = (subproblem.W @ units).max()
@@ -156,9 +150,8 @@ class Cuts:
         rows = np.vstack([cut_rows[used], np.c_[np.zeros((len(W), n)), W, -np.ones(len(W))]])
         room = np.r_[(-heights / norms)[used], (levels.max() - levels) / unit]
         lower = np.r_[(problem.lower - x) / reach, np.full(k + 1, -np.inf)]
-        upper = np.r_[
-            (problem.upper - x) / reach, np.maximum(subproblem.caps - f, 0) / units, np.inf
-        ]
+        below_caps = np.maximum(subproblem.caps - f, 0) / units
+        upper = np.r_[(problem.upper - x) / reach, below_caps, np.inf]
         costs = np.r_[np.zeros(n + k), 1]
         settings = options | {"time_limit": max(seconds_left(problem), 0.0)}
         prices = _prices(costs, rows, np.minimum(room, 1e15), lower, upper, settings)

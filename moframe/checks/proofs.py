@@ -143,9 +143,8 @@ def _planes_under(imposed: Array, batch: Subproblems, F: Array, gaps: Array) -> 
     """Where caps count as part of the problem, a weighted sum under them is a plane of its own."""
     sums = np.array([len(subproblem.W) == 1 for subproblem in batch])
     rows = sums & (batch.caps >= imposed).all(axis=1) & (gaps < np.inf)
-    return np.column_stack(
-        [batch.weights[rows], np.vecdot(batch.weights[rows], F[rows]) - gaps[rows]]
-    )
+    weights = batch.weights[rows]
+    return np.column_stack([weights, np.vecdot(weights, F[rows]) - gaps[rows]])
 
 
 def _empty_zones(
@@ -163,9 +162,7 @@ def _empty_zones(
         if status == Status.INFEASIBLE:
             zones.append(caps[None])
         elif np.isfinite(f).all() and (status.solved or np.isfinite(bound)):
-            gaps[i] = np.fmax(
-                subproblem.scalarize(f) - bound, 0
-            )  # without a bound, it is a minimum
+            gaps[i] = np.fmax(subproblem.scalarize(f) - bound, 0)  # 0 where it gives no bound
             # Below f − shift in every objective, each row is below its value at f by the gap.
             with np.errstate(divide="ignore", invalid="ignore"):
                 shares = np.where(W > 0, 1 / (W * np.count_nonzero(W, axis=1)[:, None]), 0)

@@ -4,7 +4,7 @@ import pickle
 import re
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -171,20 +171,6 @@ class Journalled(Caller):
 
     def remarks(self) -> list[str]:
         return self._inner.remarks()
-
-
-@contextmanager
-def opened_caller(
-    problem: Problem, *, jobs: int | None, scheduler: str | None, timeout: float | None
-) -> Iterator[Caller]:
-    """The plainest that serves these arguments of `solve`."""
-    if jobs is None and scheduler is None and timeout is None:
-        yield Caller(problem)
-    else:
-        with closing(
-            InWorkers(problem, 1 if jobs is None else jobs, scheduler, timeout)
-        ) as workers:
-            yield workers
 
 
 def _traceback(trace: str) -> str:

@@ -66,11 +66,9 @@ class EvaluationJournal(Journal[Line]):
     def drop_outage(self) -> None:
         """Failures alone, or many at the end, were a bug that may have been mended."""
         paid = [i for i, line in enumerate(self.stored) if line.kind is Kind.PAID]
-        failed = list(
-            takewhile(lambda i: not self._has_worked(self.stored[i].evaluation), paid[::-1])
-        )
+        failed = set(takewhile(lambda i: not self._has_worked(self.stored[i]), reversed(paid)))
         if failed and (len(failed) == len(paid) or len(failed) >= PATIENCE):
-            self.drop(set(failed))
+            self.drop(failed)
 
     def require_to_hold(self, calls: Calls) -> None:
         """Refuse it if it was written under other code or data, and a design's outputs differ."""
@@ -84,12 +82,15 @@ class EvaluationJournal(Journal[Line]):
             ) from None
         self.add(Kind.CHECKED, witnesses[:1])
 
-    def _has_worked(self, evaluation: Evaluation) -> bool:
-        problem, (outputs, error, _) = self._problem, evaluation.outcome
-        return error is None and bool(
-            all(isfinite(outputs[name]) for name in output_names(problem)[: problem.n_obj])
-            or breaks_inequality(sized := fitted(problem, outputs), values_of(sized, outputs))
-        )
+    def _has_worked(self, line: Line) -> bool:
+        """A call that finds a limit broken may skip its objectives."""
+        outputs, error, _ = line.evaluation.outcome
+        if error is not None:
+            return False
+        problem = fitted(self._problem, outputs)
+        if all(isfinite(outputs[name]) for name in output_names(problem)[: problem.n_obj]):
+            return True
+        return bool(breaks_inequality(problem, values_of(problem, outputs)))
 
 
 def _are_among(lines: Sequence[Line], stored: Sequence[Line]) -> bool:

@@ -27,11 +27,7 @@ from moframe.evaluation.outcomes import (
 )
 from moframe.evaluation.stamps import Stamp
 from moframe.problems.base import Problem
-from moframe.problems.named_outputs import (
-    CONSTRAINT,
-    lengths_unknown,
-    output_names,
-)
+from moframe.problems.named_outputs import CONSTRAINT, lengths_unknown, output_names
 from moframe.problems.simulation import Simulation
 from moframe.problems.variables import Designs
 from moframe.support.disk import locked, sync
@@ -109,9 +105,9 @@ class Lines:
         identity = "-".join(self._digests.values())
         row = {"format": FORMAT, "version": VERSION, "problem": f"{identity}/{stamp}"}
         row |= dict(zip(self.variables, self._designs.cells(x), strict=True))
-        row["status"] = (
-            kind if error is None else "undefined" if is_undefined_value(error) else "failed"
-        )
+        row["status"] = kind
+        if error is not None:
+            row["status"] = "undefined" if is_undefined_value(error) else "failed"
         further = [name for name in outputs if name not in self.outputs]
         renamed = distinct([*self._taken, *further])[len(self._taken) :]
         names = self.outputs | dict(zip(further, renamed, strict=True))

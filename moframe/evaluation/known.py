@@ -27,20 +27,21 @@ from moframe.evaluation.journal import (
     columns,
     stamp_in,
 )
-from moframe.evaluation.old_front import front_of
 from moframe.evaluation.outcomes import Evaluation, Outcome, key_of
 from moframe.evaluation.recheck import Calls, Refuted, Unchecked, recheck
 from moframe.evaluation.stamps import ON_TRUST
-from moframe.evaluation.tables import Row, Table, respelt
+from moframe.evaluation.tables import FileReader, Row, Table, respelt, tables_of
 from moframe.problems.base import Problem
-from moframe.problems.named_outputs import CONSTRAINT, lengths_unknown, output_names
+from moframe.problems.named_outputs import CONSTRAINT, lengths_unknown, output_names, values_of
 from moframe.problems.simulation import Simulation
+from moframe.problems.tolerances import violations
 from moframe.problems.variables import Designs, NoSuchValue, number
 from moframe.support.inputs import Array
 from moframe.support.labels import Options, is_blank, plain
 from moframe.support.output import counted, listed
 
 MOST_REVISITED = 50  # designs of a journal's old front, so that a budget is left for the new one
+NEARLY_MET = 1e-6  # of an equality's largest error
 ROUNDED = 1e-3  # of a variable's range, by which a table's digits may miss a constraint
 
 
@@ -70,6 +71,15 @@ class Source:
         self._held: set[bytes] = set()
         self._gone: dict[str, None] = {}
         """Columns that differ from what the function now has in their place."""
+
+    @property
+    def presumed(self) -> bool:
+        """Whether it has outputs of other code, of which a check covers only a sample."""
+        return False
+
+    def check(self, calls: Calls) -> list[Evaluation]:
+        """Give up the outputs that are out of date. Returns those that confirm the others."""
+        return []
 
     def _are_as_now(self, row: Row, gone: Iterable[str]) -> bool:
         """Whether each column that is no variable has the value that the function takes for it."""
@@ -104,8 +114,8 @@ class Source:
 
     def _remark(self, cells: Row, suspect: Sequence[str]) -> None:
         """`cells` has one of each column. A lacking `suspect` output may be any that is unused."""
-        for first in self._left_out[:1]:
-            count = counted(len(self._left_out), "known design")
+        if self._left_out:
+            count, first = counted(len(self._left_out), "known design"), self._left_out[0]
             self.remarks.append(
                 f"Left out {count} that the problem does not allow. The first is {first}"
             )
@@ -116,7 +126,7 @@ class Source:
             )
         unused = [h for h, cell in cells.items() if h not in self._taken and _is_number(cell)]
         for name, column in self._outputs.items():
-            likely = get_close_matches(name, unused, n=1) or unused[: 5 * (name in suspect)]
+            likely = get_close_matches(name, unused, n=1) or (unused[:5] if name in suspect else [])
             if likely and self.unfinished and not {name, column} & cells.keys():
                 self.remarks.append(
                     f"{self.title} has no {name!r}, so its designs are evaluated again. If "
@@ -128,7 +138,7 @@ class Source:
         objectives = output_names(self.problem)[: self.problem.n_obj]
         tried = [e for e in self.unfinished if e.outcome.outputs.keys() & objectives]
         untried = [e for e in self.unfinished if not e.outcome.outputs.keys() & objectives]
-        return [x for x, _ in (*untried, *front_of(self.problem, tried), *tried)]
+        return [x for x, _ in (*untried, *_old_front(self.problem, tried), *tried)]
 
 
 class PlainTable(Source):
@@ -206,7 +216,6 @@ class EarlierJournal(Source):
         return not all(self._codec.stamp.covers(line.stamp) for line in self.lines)
 
     def check(self, calls: Calls) -> list[Evaluation]:
-        """Give up the outputs that are out of date. Returns those that confirm the others."""
         lines = list(self.lines)
         for count, stamp in [] if self._new else self._vouched[::-1]:
             lines.insert(count, Line(Evaluation(np.empty(0), Outcome({})), Kind.CHECKED, stamp))
@@ -223,7 +232,7 @@ class EarlierJournal(Source):
 
     def waiting(self) -> list[Array]:
         """Only the old front is worth new calls."""
-        return [x for x, _ in front_of(self.problem, self.unfinished)[:MOST_REVISITED]]
+        return [x for x, _ in _old_front(self.problem, self.unfinished)[:MOST_REVISITED]]
 
     def _take(self, row: Row) -> None:
         problem, designs, names = self.problem, self._designs, self.problem.variable_names
@@ -244,9 +253,8 @@ class EarlierJournal(Source):
         presumed = [names[j] for j in new if cells[j] is not None]
         self._new |= dict.fromkeys(presumed)
         outputs = self._needed(row)
-        if not (
-            holds and outputs.keys() >= self._outputs.keys() and self._before.keys() >= {*presumed}
-        ):
+        holds &= self._before.keys() >= set(presumed)
+        if not (holds and outputs.keys() >= self._outputs.keys()):
             self.unfinished.append(Evaluation(x, Outcome(outputs)))
         elif all(map(isfinite, outputs.values())) or _breaks_limit(problem, outputs):
             self._hold(x, outputs, row, "" if presumed else stamp_in(row))
@@ -266,7 +274,11 @@ class EarlierJournal(Source):
         return row.get(column) is None and not (column in row and options and None in options.shown)
 
 
-def source_of(table: Table, problem: Problem) -> Source:
+def sources_of(known: object, problem: Problem, read_file: FileReader) -> list[Source]:
+    return [_source(table, problem) for table in tables_of(known, problem, read_file)]
+
+
+def _source(table: Table, problem: Problem) -> Source:
     marks = (row.get("format") for _, row in table.rows)
     is_journal = table.rows and all(isinstance(mark, str) and mark == FORMAT for mark in marks)
     return EarlierJournal(table, problem) if is_journal else PlainTable(table, problem)
@@ -290,8 +302,33 @@ def gathered(sources: Sequence[Source]) -> Known:
         evaluated,
         tuple(x for key, x in waiting.items() if key not in done),
         tuple(remark for source in sources for remark in source.remarks),
-        presumed=any(isinstance(s, EarlierJournal) and s.presumed for s in sources),
+        presumed=any(source.presumed for source in sources),
     )
+
+
+def _old_front(problem: Problem, evaluations: Sequence[Evaluation]) -> list[Evaluation]:
+    """By the outputs that they have. The ends come first, and each next one is the farthest."""
+    from moocore import is_nondominated
+
+    if not evaluations:
+        return []
+    lacking, k = dict.fromkeys(output_names(problem), nan), problem.n_obj
+    values = np.array([values_of(problem, lacking | dict(o.outputs)) for _, o in evaluations])
+    F = values[:, :k][:, np.isfinite(values[:, :k]).any(axis=0)]
+    excess = np.nan_to_num(violations(problem, values))
+    errors = excess[:, problem.n_ieq_constr :]
+    errors[errors <= NEARLY_MET * errors.max(axis=0)] = 0
+    rows = np.flatnonzero(np.isfinite(F).all(axis=1) & ~excess.any(axis=1))
+    if F[rows].size == 0:
+        return [evaluations[i] for i in rows[::-1]]
+    rows = rows[is_nondominated(np.tile(F[rows], 2 if F.shape[1] == 1 else 1))]
+    F = F[rows] / (np.ptp(F[rows], axis=0) + 1e-300)
+    order = list(dict.fromkeys(F.argmin(axis=0).tolist()))
+    distances = np.linalg.norm(F[:, None] - F[order], axis=2).min(axis=1)
+    while distances.max() > 0:
+        order.append(int(distances.argmax()))
+        distances = np.minimum(distances, np.linalg.norm(F - F[order[-1]], axis=1))
+    return [evaluations[i] for i in rows[order]]
 
 
 def _defaults(problem: Problem) -> dict[str, Any]:

@@ -17,10 +17,9 @@ from moframe.evaluation.stamps import Stamp
 from moframe.problems.base import Problem
 from moframe.problems.coding import absent
 from moframe.problems.named_outputs import fitted, output_names, values_of
-from moframe.problems.tolerances import breaks_inequality
+from moframe.problems.tolerances import SAME, breaks_inequality
 from moframe.support.inputs import Array
 
-SAME = 1e-9  # of an output's usual size, by which another processor may round it otherwise
 MOST_CALLS = 9  # of a function that does not repeat itself
 NOISE = 4  # ranges of those calls; by chance, a stored value hardly ever lies further out
 MOST_WITNESSES = 10  # for one stamp

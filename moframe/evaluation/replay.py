@@ -14,13 +14,7 @@ from moframe.errors import ModelError
 from moframe.evaluation.budget import Budget
 from moframe.evaluation.callers import Caller
 from moframe.evaluation.known import Known
-from moframe.evaluation.outcomes import (
-    PATIENCE,
-    Evaluation,
-    Outcome,
-    is_undefined_value,
-    key_of,
-)
+from moframe.evaluation.outcomes import PATIENCE, Evaluation, Outcome, is_undefined_value, key_of
 from moframe.problems.base import Problem
 from moframe.problems.named_outputs import fitted, lengths_unknown
 from moframe.support.inputs import Array

@@ -62,9 +62,12 @@ def own_pymoo(problem: FromPymoo) -> Any:
         return source
 
     def evaluate(
-        X: Any, *arguments: Any, return_values_of: list[str] | None = None,
-        return_as_dictionary: bool = False, **options: Any,
-    ) -> Any:  # fmt: skip
+        X: Any,
+        *arguments: Any,
+        return_values_of: list[str] | None = None,
+        return_as_dictionary: bool = False,
+        **options: Any,
+    ) -> Any:
         single = isinstance(X, dict) or (np.ndim(X) == 1 and not isinstance(X[0], dict))
         given = np.array([X] if single else X)
         designs = problem.encode(given)

@@ -13,6 +13,8 @@ from moframe.evaluation.outcomes import attempt, describe
 from moframe.support.signals import TERMINATED
 from moframe.workers.child import Parent
 
+BY_SIGTERM = -signal.SIGTERM, TERMINATED  # the status of a program, and of a shell around it
+
 
 @lru_cache(maxsize=1)
 def _loaded(shared: bytes) -> Any:
@@ -40,10 +42,7 @@ def _answer(
         return b"", describe(stop), None
     except KeyboardInterrupt:
         return None
-    if isinstance(failure, CalledProcessError) and failure.returncode in (
-        -signal.SIGTERM,
-        TERMINATED,
-    ):
+    if isinstance(failure, CalledProcessError) and failure.returncode in BY_SIGTERM:
         signal.raise_signal(signal.SIGTERM)  # its program was only the first to be told to end
     try:
         if failure is None:

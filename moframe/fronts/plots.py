@@ -25,9 +25,14 @@ _SCALES: WeakKeyDictionary[Axes, tuple[Array, Array]] = WeakKeyDictionary()
 
 
 def plot_front(
-    members: Points, corners: NDArray[np.bool_], names: Sequence[str], band: Band | None,
-    errors: Array | None, ax: Axes | None, label: str | None,
-) -> Axes:  # fmt: skip
+    members: Points,
+    corners: NDArray[np.bool_],
+    names: Sequence[str],
+    band: Band | None,
+    errors: Array | None,
+    ax: Axes | None,
+    label: str | None,
+) -> Axes:
     """A plane for two objectives, a space for three, and parallel axes for more."""
     F, label = members.f, label and plot_text(label)
     if len(names) > 3:

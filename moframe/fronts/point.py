@@ -98,9 +98,8 @@ class Points(Sequence[Point]):
         columns["gap"] = [np.inf if gap is None else gap for gap in columns["gap"]]
         columns["message"] = np.array(columns["message"], dtype=object)
         seals = {point._seal for point in points}
-        return sealed(
-            cls(*map(np.asarray, columns.values())), seals.pop() if len(seals) == 1 else None
-        )
+        table = cls(*map(np.asarray, columns.values()))
+        return sealed(table, seals.pop() if len(seals) == 1 else None)
 
     @classmethod
     def of_designs(cls, X: Array, F: Array, n_constraints: int = 0) -> Self:

@@ -132,9 +132,13 @@ def _both_sides(
 
 
 def axis_slopes(
-    problem: Probed, evaluate: Evaluate, x: Array, values: Array, axes: NDArray[np.intp],
+    problem: Probed,
+    evaluate: Evaluate,
+    x: Array,
+    values: Array,
+    axes: NDArray[np.intp],
     steps: Array,
-) -> Array:  # fmt: skip
+) -> Array:
     """A column of difference quotients for each of the axes."""
     slopes, width = np.empty((len(values), len(axes))), 1 + BLOCK // len(x)
     for first in range(0, len(axes), width):

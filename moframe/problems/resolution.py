@@ -125,7 +125,8 @@ def _read(problem: Probed, x: Array, values: Array, zoom: float) -> _Reading:
         noise = np.where(noise > 0, np.fmax(noise, noise_along(1.618 * fine)[0]), noise)
     ladder = np.geomspace(16 * fine, 4 * LONGEST, int(np.log(LONGEST / fine / 4) / np.log(4)) + 1)
     rungs = x + np.outer(ladder, direction)
-    steps, climb = ladder[:-1], (on_rungs := probe(rungs)) - values
+    on_rungs = probe(rungs)
+    steps, climb = ladder[:-1], on_rungs - values
     rising = (climb[:-1] != 0) & (np.diff(climb, axis=0) != 0) & np.isfinite(climb[1:])
     stairs = np.isnan(noise) & rising.any(axis=0)
     for level in np.unique(rising.argmax(axis=0)[stairs]):
@@ -154,9 +155,8 @@ def _read(problem: Probed, x: Array, values: Array, zoom: float) -> _Reading:
         share = LONGEST * min(zoom, 1)
         along_axes[np.arange(len(axes)), axes] += share * direction[axes] * np.sqrt(len(x))
         steepest = np.nan_to_num(np.abs(probe(along_axes) - values)).max(axis=0) / share
-        chosen = np.fmin(
-            chosen, np.maximum(np.sqrt(noise * share / LONGEST / steepest), 30 * noise / steepest)
-        )
+        by_slope = np.maximum(np.sqrt(noise * share / LONGEST / steepest), 30 * noise / steepest)
+        chosen = np.fmin(chosen, by_slope)
     return _Reading(np.abs(values), Resolution(noise, chosen * (noise > 0)), ~rising.any(axis=0))
 
 

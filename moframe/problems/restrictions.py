@@ -7,6 +7,7 @@ vector always gives the same design.
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any, TypeAlias
 from zlib import crc32
 
@@ -96,9 +97,7 @@ class Restrictions:
         excess = np.where(self._equal, np.abs(signed), signed)
         doubtful = (excess > 0) & (excess <= self._most_rounding)
         tolerances = ROUNDING * self._terms(x, signed) * doubtful if doubtful.any() else 0
-        return [
-            name for name, holds in zip(self.rules, excess <= tolerances, strict=True) if not holds
-        ]
+        return list(compress(self.rules, ~(excess <= tolerances)))  # NaN breaks one too
 
     def count(self, vectors: float) -> float:
         """Of the designs among so many vectors. If they are many, that is only an upper bound."""
@@ -151,9 +150,8 @@ class Restrictions:
                 return None
             seen.add(x.tobytes())
             scales = self._scales(x[None])
-            linear = self._linearized(
-                x[None], np.fmax(excess, -1e300)[None], self._slopes(x, excess)
-            )
+            slopes = self._slopes(x, excess)
+            linear = self._linearized(x[None], np.fmax(excess, -1e300)[None], slopes)
             y = linear.projected(problem, scales)[0]
             if not linear.met(y[None], scales)[0]:
                 if (setbacks := setbacks + 1) > MOST_SETBACKS:
@@ -216,7 +214,7 @@ def _value(rule: Rule, name: str, design: dict[str, Any]) -> float:
     except Exception as error:
         if isinstance(error, ArithmeticError) or str(error).startswith("math "):
             return np.nan
-        hint = "; it gets only the variables that exist" * isinstance(error, KeyError)
+        hint = "; it gets only the variables that exist" if isinstance(error, KeyError) else ""
         raise ModelError(f"{name} raises {error!r} for {design}{hint}.") from error
     if isinstance(value, bool | np.bool_):
         raise ModelError(

@@ -136,9 +136,9 @@ class Simulation(Problem):
         if len(vector) != self.n_var:
             raise InputError(f"x has {len(vector)} numbers for {self.n_var} variables.")
         design: dict[str, Any] = {}
-        for j, ((name, kind), value) in enumerate(
-            zip(self.variables.items(), vector.tolist(), strict=True)
-        ):
+        values = vector.tolist()
+        for j, (name, kind) in enumerate(self.variables.items()):
+            value = values[j]
             if steps := self.variable_steps.get(j):
                 design[name] = steps.value(value)
             elif not isinstance(kind, Choice):

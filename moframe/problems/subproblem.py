@@ -146,10 +146,10 @@ class Subproblems(Sequence[Subproblem]):
     def __getitem__(self, index: int | slice | list[int]) -> "Subproblem | Subproblems":
         members = self.members
         if isinstance(index, slice | list):
-            if members:
-                members = (
-                    members[index] if isinstance(index, slice) else tuple(members[i] for i in index)
-                )
+            if isinstance(index, slice):
+                members = members[index]
+            elif members:
+                members = tuple(members[i] for i in index)
             weights, caps = self.weights[index], self.caps[index]
             return Subproblems(self.problem, weights, caps, self.ranges, members)
         if members:

@@ -33,6 +33,10 @@ TRADE_OFF = 1e-4
 """A point that gains less than this for each unit that it loses may be an unbroken tie."""
 NEAR_TIE = 1e-6
 """It is one if another point is also as good to within this share of the ranges."""
+SAME = 1e-9
+"""The share of its size by which another processor may round an output otherwise."""
+JUMP = 1e3
+"""A step of so many times the extent of all lower values sets a penalty apart."""
 
 BLOCK = 2**20  # numbers in the probes that are evaluated at a time
 
@@ -91,6 +95,14 @@ def usual_values(problem: Problem, columns: slice) -> Array:
         return values
     largest = values.max(axis=0, initial=0, where=np.isfinite(values), keepdims=True)
     return np.where(_may_be_residue(largest), 1, largest)  # a repair may leave nothing but residues
+
+
+def below_first_jump(values: Array) -> Array:
+    """In ascending order. A penalty may cover most of a box, so no quantile would tell it."""
+    values = np.sort(values)
+    extents = (values - values[0])[:-1]
+    jumps = (np.diff(values) / JUMP > extents) & (extents > 0) & (np.arange(len(extents)) >= 3)
+    return values[: jumps.argmax() + 1] if jumps.any() else values
 
 
 def _may_be_residue(values: Array) -> NDArray[np.bool_]:

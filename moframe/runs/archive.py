@@ -12,16 +12,13 @@ from numpy.typing import NDArray
 from moframe.checks.checker import Checker
 from moframe.evaluation.history import History
 from moframe.evaluation.outcomes import key_of
-from moframe.fronts.dominance import (
-    of_bounded_trade_off,
-    properly_non_dominated,
-)
+from moframe.fronts.dominance import of_bounded_trade_off, properly_non_dominated
 from moframe.fronts.indicators import spans
 from moframe.fronts.thinning import evenly, thin
 from moframe.problems.base import Problem
 from moframe.problems.region import Region
 from moframe.problems.subproblem import Subproblem
-from moframe.problems.tolerances import NEAR_TIE, ROUNDING, TRADE_OFF, violations
+from moframe.problems.tolerances import NEAR_TIE, ROUNDING, TRADE_OFF, below_first_jump, violations
 from moframe.solvers.population import Population
 from moframe.support.inputs import Array
 
@@ -292,12 +289,9 @@ class FirstSample:
 
 def _measure(values: Array) -> tuple[float, float]:
     """An objective's spread, and the value from which it is remote."""
-    ordinary = np.sort(values)
-    # A penalty may cover most of the box, so only the values below the first jump count.
-    below = (ordinary - ordinary[0])[:-1]
-    jumps = (np.diff(ordinary) / REMOTE > below) & (below > 0) & (np.arange(len(below)) >= 3)
-    if jumps.any() and _has_scale(ordinary[: jumps.argmax() + 1]):
-        ordinary = ordinary[: jumps.argmax() + 1]
+    ordinary = below_first_jump(values)
+    if not _has_scale(ordinary):
+        ordinary = np.sort(values)
     low, high = np.quantile(ordinary, [0.1, 0.6])
     if not high - low > 1e-14 * abs(high):
         return 0.0, np.inf

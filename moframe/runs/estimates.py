@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moframe.problems.base import Problem
-from moframe.problems.tolerances import violations
+from moframe.problems.tolerances import below_first_jump, strictly_feasible
 from moframe.runs.replicates import Replicates
 from moframe.support.gaussian_process import GaussianProcess, Kernel, Sample
 from moframe.support.inputs import Array
@@ -18,7 +18,6 @@ CONFIDENCE, MARGIN = 0.95, 2.0
 FEWEST_MODELLED = 8  # designs; fewer have their plain means
 FENCE = 3.0  # interquartile ranges above the upper quartile, from where a value is compressed
 FARTHEST = 50.0  # such ranges beyond that, from where a model only knows that a value is bad
-JUMP = 1e3  # times the extent of all lower values, which sets a penalty apart
 FIRST = 100  # designs, whose extent stands in for a missing bound
 
 
@@ -56,8 +55,7 @@ class Estimates:
     @cached_property
     def feasible(self) -> NDArray[np.bool_]:
         """Whether each is a design that has given all values, and keeps its limits by `margin`."""
-        whole = np.isfinite(self.values).all(axis=1) & self.problem.are_designs(self.X)
-        return np.asarray(whole & ~violations(self.problem, self.cautious).any(axis=1))
+        return strictly_feasible(self.problem, self.X, self.cautious)
 
     @cached_property
     def leaders(self) -> NDArray[np.intp]:
@@ -196,10 +194,7 @@ def _unless_refuted(means: Array, errors: Array, plain: Sample) -> tuple[Array, 
 
 def _fence(values: Array) -> tuple[float, float]:
     """From where values are compressed, and the unit of their logarithm."""
-    values = np.sort(values)
-    extents = (values - values[0])[:-1]
-    jumps = (np.diff(values) > JUMP * extents) & (extents > 0) & (np.arange(len(extents)) >= 3)
-    values = values[: jumps.argmax() + 1] if jumps.any() else values
+    values = below_first_jump(values)
     low, high = np.quantile(values, [0.25, 0.75])
     unit = float(high - low) or float(np.ptp(values))
     return float(high + FENCE * unit), unit

@@ -1,6 +1,6 @@
 """What the user has asked for, and the plan for it: a scalarization, solvers and a regime."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -18,7 +18,6 @@ from moframe.problems.subproblem import Subproblem
 from moframe.registry.lookup import get_scalarization
 from moframe.registry.ranking import Named
 from moframe.runs import choice
-from moframe.runs.noise import NoiseTest
 from moframe.runs.regimes import Convex, Given, Global, Regime, Searched, Unthinned
 from moframe.runs.sessions import (
     CheckedSession,
@@ -183,10 +182,6 @@ class Plan:
         solved = problem.convex or problem.algebraic or not self.searched
         return problem.noisy is not False and not (solved or problem.n_eq_constr)
 
-    @cached_property
-    def noise_test(self) -> NoiseTest:
-        return NoiseTest(self.problem, self.evaluator)
-
     @property
     def linear(self) -> bool:
         """Whether the subproblems are plain weighted sums."""
@@ -345,8 +340,7 @@ def _require_streamable(plan: Plan, request: Request) -> None:
         "a named solver": request.solver != "auto",
         "another scalarization or placement": not plan.automatic and plan.parameters is None,
     }
-    for obstacle in filter(obstacles.__getitem__, obstacles):
-        raise InputError(f"asynchronous is for a search, and cannot go with {obstacle}.")
+    _refuse("asynchronous is for a search, and cannot go with", obstacles)
 
 
 def _require_estimable(plan: Plan, request: Request) -> None:
@@ -360,8 +354,13 @@ def _require_estimable(plan: Plan, request: Request) -> None:
             not plan.automatic and plan.parameters is None
         ),
     }
-    for obstacle in filter(obstacles.__getitem__, obstacles):
-        raise InputError(f"noisy=True cannot go with {obstacle}.")
+    _refuse("noisy=True cannot go with", obstacles)
+
+
+def _refuse(words: str, obstacles: Mapping[str, object]) -> None:
+    for obstacle, is_there in obstacles.items():
+        if is_there:
+            raise InputError(f"{words} {obstacle}.")
 
 
 def _require_provable(plan: Plan) -> None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from moframe.problems.tolerances import SAME
 from moframe.support.inputs import Array
 
-SAME = 1e-9  # of a value's size, by which another processor may round it otherwise
 NEGLIGIBLE = 1e-3  # of a value's spread: less noise, or a table's rounding, misleads no search
 PENALTY = 100  # spreads from the usual values: those include the noise, so none reaches so far
 FIRST = 30  # designs
@@ -33,33 +33,19 @@ class Replicates:
         rows = np.array([places.setdefault(x.tobytes(), len(places)) for x in X + 0.0], np.intp)
         first = np.unique(rows, return_index=True)[1]
         self.X, self.calls = X[first], np.bincount(rows)
-
-        def by_design(operation: np.ufunc, terms: Array, start: float) -> Array:
-            result = np.full((len(first), values.shape[1]), start)
-            operation.at(result, rows, terms)
-            return result
-
+        self._rows, self._first = rows, first
         values = np.where(np.isfinite(values), values, np.nan)
-        repeated = self.calls[rows] > 1
-        self.has_penalties = False
         with np.errstate(all="ignore"):
-            if repeated.any():
-                centres, scales = np.array([_usual(column) for column in values[first].T]).T
-                distances = np.abs(values - centres)
-                nearest = by_design(np.fmin, distances, np.nan)[rows]
-                penalties = distances > PENALTY * np.maximum(nearest, scales)
-                values[penalties] = np.nan
-                self.has_penalties = bool(penalties.any())
+            penalties = self._penalties(values)
+            self.has_penalties = bool(penalties.any())
+            values[penalties] = np.nan
             # Sums begin at one of the design's own values, so that equal ones have just that mean.
-            origins = by_design(np.fmin, values, np.nan)
-            origins = np.where(np.isnan(values[first]), origins, values[first])
+            origins = np.where(np.isnan(values[first]), self._least(values), values[first])
+            repeated = self.calls[rows] > 1
             values[repeated] = _unless_rounded(values[repeated], origins[rows[repeated]])
-            measured = ~np.isnan(values)
-            self.counts = by_design(np.add, 1.0 * measured, 0.0)
-            offsets = np.where(measured, values - origins[rows], 0)
-            self.means = origins + by_design(np.add, offsets, 0.0) / self.counts
-            deviations = np.where(measured, values - self.means[rows], 0)
-            self.squares = by_design(np.add, deviations**2, 0.0)
+            self.counts = self._sums(1.0 * ~np.isnan(values))
+            self.means = origins + self._sums(values - origins[rows]) / self.counts
+            self.squares = self._sums((values - self.means[rows]) ** 2)
             if self.squares.any():
                 self.squares[self.squares <= self.counts * self._residues(n_obj) ** 2] = 0
         self.least = np.fmin.reduce(values, axis=0, initial=np.inf)
@@ -96,6 +82,26 @@ class Replicates:
         """Whether two calls at a design have differed, be it by little, a penalty or a failure."""
         is_patchy = (self.counts > 0) & (self.counts < self.calls[:, None])
         return bool(self.scatter.any() or is_patchy.any())
+
+    def _sums(self, terms: Array) -> Array:
+        """By design, without NaN."""
+        sums = np.zeros((len(self.X), terms.shape[1]))
+        np.add.at(sums, self._rows, np.where(np.isnan(terms), 0, terms))
+        return sums
+
+    def _least(self, terms: Array) -> Array:
+        """By design, without NaN."""
+        least = terms[self._first]
+        np.fmin.at(least, self._rows, terms)
+        return least
+
+    def _penalties(self, values: Array) -> NDArray[np.bool_]:
+        if len(values) == len(self.X):
+            return np.zeros(values.shape, bool)
+        centres, scales = np.array([_usual(column) for column in values[self._first].T]).T
+        distances = np.abs(values - centres)
+        nearest = self._least(distances)[self._rows]
+        return np.asarray(distances > PENALTY * np.maximum(nearest, scales))
 
     def _residues(self, n_obj: int | None) -> Array:
         """By how much each design's values may differ from call to call, and be the same."""

@@ -15,7 +15,7 @@ from moframe.fronts.point import Point, Points
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.catalogue import installed
 from moframe.runs.archive import Archive
-from moframe.runs.noise import replicates_of
+from moframe.runs.noise import NoiseTest, replicates_of
 from moframe.runs.plan import Plan
 from moframe.runs.regimes import Noisy, Unfinished
 from moframe.runs.replicates import Afresh, Replicates
@@ -39,6 +39,7 @@ class Run:
         self.regime = plan.regime()
         self.checker = self.regime.checker
         self.session = plan.session(self.regime, journal)
+        self.noise_test = NoiseTest(plan.problem, plan.evaluator)
         self.unfinished = Unfinished()
         """What would be lost if the run were stopped now."""
         self.after_solve: Callable[[], None] | None = None

@@ -125,9 +125,7 @@ class SolverSession(CheckedSession):
         return points
 
 
-class WithStarts(CheckedSession):
-    """On a nonconvex problem the last answer could lead every solve into one local minimum."""
-
+class _Link(CheckedSession):
     def __init__(self, inner: CheckedSession, regime: Regime) -> None:
         self._inner = inner
         self._regime = regime
@@ -135,6 +133,10 @@ class WithStarts(CheckedSession):
     @property
     def solver_name(self) -> str:
         return self._inner.solver_name
+
+
+class WithStarts(_Link):
+    """On a nonconvex problem the last answer could lead every solve into one local minimum."""
 
     def solve(self, batch: Subproblems, thorough: bool) -> Iterator[Answers]:
         start_for = self._regime.archive.start_for
@@ -216,7 +218,7 @@ def _is_better(subproblem: Subproblem, second: Point, first: Point) -> bool:
     return second.status != Status.FAILED or first.status == Status.FAILED
 
 
-class WithKnownEnds(CheckedSession):
+class WithKnownEnds(_Link):
     """The end points that a problem knows answer some subproblems without a solve.
 
     Most solvers would do worse there: a zero weight leaves ties unbroken, and a cap at an
@@ -224,14 +226,9 @@ class WithKnownEnds(CheckedSession):
     """
 
     def __init__(self, inner: CheckedSession, regime: Regime, exact: bool) -> None:
-        self._inner = inner
-        self._regime = regime
+        super().__init__(inner, regime)
         self._exact = exact
         self._ends: dict[int, tuple[Array, Array] | None] = {}
-
-    @property
-    def solver_name(self) -> str:
-        return self._inner.solver_name
 
     def knows(self, x: Array) -> bool:
         return any(end is not None and (end[0] == x).all() for end in self._ends.values())

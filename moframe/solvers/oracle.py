@@ -62,10 +62,7 @@ class Oracle:
 
     @classmethod
     def of_function(
-        cls,
-        function: ConvexFunction,
-        x0: ArrayLike,
-        radius: float | None = None,
+        cls, function: ConvexFunction, x0: ArrayLike, radius: float | None = None
     ) -> Self:
         """One unconstrained function, seen from x0."""
         origin = as_array(x0, "x0", ndim=1).copy()

@@ -2,22 +2,26 @@
 
 `reduce` eliminates the equalities, `enter` finds the interior, and `narrow` moves to the hint and
 to the region that the problem proves.
+
+A first solve knows only the scales at the problem's start, which may be the middle of a huge box.
+Its tolerances can then be wider than the whole front. So `closer` judges the answer by the sizes
+found there, and if those are far smaller, the solve is repeated in a smaller frame around it.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 from math import isfinite
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from moframe.evaluation.binding import budget_of
 from moframe.problems.base import Kernel
-from moframe.problems.resolution import resolution_at
+from moframe.problems.probing import least_steps, magnitudes
+from moframe.problems.resolution import known_noise, resolution_at
 from moframe.problems.subproblem import Subproblem
 from moframe.solvers.base import Status
 from moframe.solvers.oracle import Oracle
-from moframe.solvers.zoom import Frame
 from moframe.support.inputs import EPSILON, Array
 
 Minimizer: TypeAlias = Callable[[Oracle], tuple[Array, float]]
@@ -28,9 +32,20 @@ THIN = 1e-12  # the room given to a feasible set that has no interior
 OUTSIDE = 1e-10  # a least violation above this means that there is no feasible point
 ATTEMPTS = 4
 
+OVERSIZED = 1e-2  # a frame or a unit that should shrink by more than this is replaced
+DEEPEST = 1e-15  # the least zoom
+
 
 class Unsolved(Exception):
     """Ends a solve that has no feasible point to show. Its arguments: a Status, a message."""
+
+
+class Frame(NamedTuple):
+    centre: Array
+    zoom: float
+    """The share of the problem's variable scales that the frame spans."""
+    unit: float
+    """What the tolerance on the value is relative to."""
 
 
 def reduce(subproblem: Subproblem, frame: Frame) -> Oracle:
@@ -63,16 +78,24 @@ def reduce(subproblem: Subproblem, frame: Frame) -> Oracle:
         origin, basis = origin + basis @ step, _along(basis, normals)
 
     curvatures = {i: C for i in range(n_obj) if (C := problem.curvature(i)) is not None}
-    bounds = problem.lower, problem.upper
-    basis = np.ascontiguousarray(basis * np.sqrt(problem.n_var))
     kernel, noise = problem.kernel(), np.zeros(problem.n_values)
     if kernel.counted:
-        near = np.clip(origin if subproblem.hint is None else subproblem.hint, *bounds)
+        near = origin if subproblem.hint is None else subproblem.hint
+        near = np.clip(near, problem.lower, problem.upper)
         noise = resolution_at(problem, near, problem.evaluate(near[None])[0], frame.zoom).noise
     return Oracle(
-        kernel, mix, offset, n_rows, origin, basis, *bounds,
-        curvatures=curvatures, noise=noise, budget=budget_of(problem),
-    )  # fmt: skip
+        kernel=kernel,
+        mix=mix,
+        offset=offset,
+        n_rows=n_rows,
+        origin=origin,
+        basis=np.ascontiguousarray(basis * np.sqrt(problem.n_var)),
+        lower=problem.lower,
+        upper=problem.upper,
+        curvatures=curvatures,
+        noise=noise,
+        budget=budget_of(problem),
+    )
 
 
 def enter(oracle: Oracle, subproblem: Subproblem, minimize: Minimizer) -> Oracle:
@@ -131,6 +154,37 @@ def narrow(anchor: Oracle, subproblem: Subproblem) -> Oracle:
         normals = np.linalg.qr(anchor.basis, mode="complete")[0][:, anchor.n :].T
         region = _along(region, normals @ region)
     return oracle.within(region)
+
+
+def closer(subproblem: Subproblem, frame: Frame, x: Array) -> Frame | None:
+    """A frame around x, if `frame` was too coarse for what is there."""
+    problem, n_obj = subproblem.problem, subproblem.problem.n_obj
+    values, slopes = problem.evaluate(x[None])[0], np.abs(problem.jacobian(x.copy()))
+    lengths = frame.zoom * problem.variable_scales
+    weights = subproblem.W.max(axis=0)
+    sizes = np.abs(values[:n_obj]) if subproblem.ranges is None else subproblem.ranges
+    size = float(weights @ sizes)
+    change = float(np.linalg.norm(weights @ slopes[:n_obj] * lengths))
+    shrink = min(max(100 * size / change, 1e-6), 1.0) if change > 0 else 1.0
+
+    limits = np.concatenate([subproblem.caps, np.zeros(problem.n_values - n_obj)])
+    excess = values - limits
+    excess[n_obj + problem.n_ieq_constr :] = np.abs(excess[n_obj + problem.n_ieq_constr :])
+    size_of_x = magnitudes(problem, x)
+    forgiven = slopes @ (1e-10 * size_of_x + least_steps(x) / 100) + known_noise(problem, values)
+    forgiven += 1e-11 * np.abs(values)
+    if subproblem.ranges is not None:
+        forgiven[:n_obj] += 1e-9 * subproblem.ranges
+    if (excess > forgiven).any():  # a constraint was loosened by too much
+        shrink = min(shrink, 1e-3)
+
+    resolved = frame.zoom <= DEEPEST or (lengths <= 1e-9 * size_of_x + least_steps(x)).all()
+    if not problem.has_subgradients:  # finite differences see nothing much finer than x itself
+        resolved = frame.zoom < 1e-10 or (lengths <= 100 * size_of_x).any()
+        shrink = max(shrink, 1e-2 * OVERSIZED)
+    if resolved or (shrink > OVERSIZED and not 0 < size < OVERSIZED * frame.unit):
+        return None
+    return Frame(x, frame.zoom * shrink, min(size, frame.unit))
 
 
 def _is_better(warm: Oracle, anchor: Oracle) -> bool:

@@ -42,32 +42,14 @@ class SmoothForm:
         self.defined = bool(np.isfinite(values).all())
         self.n_equalities = problem.n_eq_constr
         if problem.convex and problem.n_ieq_constr > 1:  # two that leave no room are one equality
-            own = (
-                len(mix)
-                - problem.n_eq_constr
-                - problem.n_ieq_constr
-                + np.arange(problem.n_ieq_constr)
-            )
+            last = len(mix) - problem.n_eq_constr
+            own = np.arange(last - problem.n_ieq_constr, last)
             pairs = own[_opposite_pairs(mix[own] @ values, mix[own] @ slopes)]
             order = np.r_[np.setdiff1d(np.arange(len(mix)), pairs), pairs[:, 0]]
-            mix, offset, self.n_equalities = (
-                mix[order],
-                offset[order],
-                self.n_equalities + len(pairs),
-            )
-        changes = np.linalg.norm(slopes[: problem.n_obj], axis=1)
-        extents = (
-            np.abs(values[: problem.n_obj]) if subproblem.ranges is None else subproblem.ranges
-        )
-        telling = (changes > 0) & (extents > 0)
-        ratios = changes[telling] / extents[telling] if telling.any() else np.ones(1)
-        self.misfit = float(
-            np.clip(1, ratios.min(), ratios.max() if subproblem.ranges is not None else np.inf)
-        )
+            mix, offset = mix[order], offset[order]
+            self.n_equalities += len(pairs)
+        self.misfit = _misfit(values[: problem.n_obj], slopes[: problem.n_obj], subproblem.ranges)
         """By how much a unit step is too long for all objectives' sizes, or too short."""
-        if subproblem.ranges is not None and self.misfit > 30:
-            # An objective is flat near its minimum, so the least ratio alone says too little.
-            self.misfit = float(np.sqrt(ratios.min() * ratios.max()))
         sizes = np.linalg.norm(mix @ slopes, axis=1)
         sizes[:rows] = sizes[:rows].max()
         if subproblem.ranges is not None:
@@ -84,12 +66,10 @@ class SmoothForm:
 
         self._rows, self._ceiling = rows, int(rows > 1)
         self.start = np.zeros(n + self._ceiling)
-        self.lower, self.upper = (
-            np.append(
-                (bound - start)[self._moving] / self._lengths, [side * np.inf] * self._ceiling
-            )
-            for bound, side in ((problem.lower, -1), (problem.upper, 1))
-        )
+        self.lower = np.full(len(self.start), -np.inf)
+        self.upper = np.full(len(self.start), np.inf)
+        self.lower[:n] = (problem.lower - start)[self._moving] / self._lengths
+        self.upper[:n] = (problem.upper - start)[self._moving] / self._lengths
 
     def point(self, v: Array) -> Array:
         """The design x that v stands for."""
@@ -174,6 +154,18 @@ class SmoothForm:
         else:
             jacobian = np.zeros((len(values), len(x)))
         return np.asarray(jacobian[:, self._moving] * self._lengths)
+
+
+def _misfit(f: Array, slopes: Array, ranges: Array | None) -> float:
+    changes = np.linalg.norm(slopes, axis=1)
+    extents = np.abs(f) if ranges is None else ranges
+    telling = (changes > 0) & (extents > 0)
+    ratios = changes[telling] / extents[telling] if telling.any() else np.ones(1)
+    if ranges is None:
+        return float(np.maximum(ratios.min(), 1))
+    if ratios.min() > 30:  # an objective is flat near its minimum, so that alone says too little
+        return float(np.sqrt(ratios.min() * ratios.max()))
+    return float(np.clip(1, ratios.min(), ratios.max()))
 
 
 def _opposite_pairs(values: Array, slopes: Array) -> NDArray[np.intp]:

@@ -19,15 +19,12 @@ from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.solvers.base import Session, Solution, Solutions, Solver, Status
 from moframe.solvers.oracle import ConvexFunction, Oracle
-from moframe.solvers.reduction import Unsolved, enter, narrow, reduce
-from moframe.solvers.zoom import Frame, closer
+from moframe.solvers.reduction import Frame, Unsolved, closer, enter, narrow, reduce
 from moframe.support.inputs import Array, require_count, require_positive
 
 WARM_START = 1e-3  # of the range: about how far from the front a point between two others is
 TABLE_WORK = 2**21  # iterations times the size of a kernel's data: some milliseconds
-DIFFERENCES = (
-    1e-7  # the error of a cut from finite differences, relative to its change over a frame
-)
+DIFFERENCES = 1e-7  # of a cut's change over a frame: its error, if it is from finite differences
 
 
 class Goal(NamedTuple):
@@ -188,14 +185,10 @@ class _Descent:
             warm = subproblem.hint is not None and subproblem.ranges is not None
             warm &= problem.has_subgradients and not (oracle.enclosed or subproblem.capped)
             expected = WARM_START * frame.unit if warm else np.inf
-            result = self.to(
-                oracle, Goal(self.solver.tol * frame.unit + slope_error, expected=expected)
-            )
-            if (
-                result.status is Status.UNBOUNDED
-                or oracle.enclosed
-                or self.iterations >= self.budget
-            ):
+            goal = Goal(self.solver.tol * frame.unit + slope_error, expected=expected)
+            result = self.to(oracle, goal)
+            is_final = result.status is Status.UNBOUNDED or oracle.enclosed
+            if is_final or self.iterations >= self.budget:
                 return result
             if (finer := closer(subproblem, frame, result.x)) is None:
                 return result

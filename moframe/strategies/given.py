@@ -18,9 +18,9 @@ class Given(Strategy):
     takes = ("parameters",)
 
     def refusal(self, plan: Plan) -> str | None:
-        return (
-            "it needs a scalarization with weights or bounds" if plan.parameters is None else None
-        )
+        if plan.parameters is None:
+            return "it needs a scalarization with weights or bounds"
+        return None
 
     def suitability(self, plan: Plan) -> float:
         return 1.0

@@ -107,9 +107,8 @@ def _crossing(run: Run, j: int, ends: list[Point], ranges: Array) -> Callable[[f
             mix = chord.mix(chord.share_at(j, level))
             subproblem = Subproblem.weighted(run.problem, chord.normal, hint=mix, ranges=ranges)
             point, certificate = run.solve_certified(subproblem)
-            if not (
-                point.feasible and chord.spans(point.f) and chord.depth(point.f, ranges) > FLAT
-            ):
+            is_between = point.feasible and chord.spans(point.f)
+            if not (is_between and chord.depth(point.f, ranges) > FLAT):
                 break
             chord = Chord(point, chord.last) if point.f[j] <= level else Chord(chord.first, point)
         return run.check(subproblem, Solution(mix, certificate=certificate))

@@ -10,7 +10,7 @@ from moframe.runs.choice import refusal
 from moframe.runs.plan import Plan
 from moframe.runs.record import Finding
 from moframe.runs.run import Run
-from moframe.solvers.population import Population, Task
+from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.strategies.base import Strategy
 
 
@@ -43,23 +43,11 @@ class WholePopulation(Strategy):
 
     def search(self, run: Run) -> Iterator[Finding]:
         problem, plan = run.problem, run.plan
-        box = problem.box()
-        budget = int(run.remaining) if plan.max_evaluations else plan.usual_budget
-        if problem.n_eq_constr:
-            budget -= problem.n_var  # to measure an equality's tolerance
-        assert plan.population_solver is not None
-        tests_noise = plan.bears_noise and plan.noise_test.is_open and not plan.solver_alone
-        if not plan.population_solver.answers_evaluated:
-            budget -= min(plan.points, budget // 2)
-        elif tests_noise and budget > plan.points:
-            # An algorithm of pymoo's must run on a problem of pymoo's as it does at home.
-            at_home = isinstance(problem, FromPymoo) and plan.population_solver.plans_by_budget
-            budget -= 0 if at_home else 1
-        X, values = run.evolve(Task(plan.points, max(budget, 1), plan.seed, box))
-        if (
-            plan.population_solver.takes_integers is None
-            and (X.round() != X)[:, problem.integers].any()
-        ):
+        solver, box = plan.population_solver, problem.box()
+        assert solver is not None
+        tests_noise = plan.bears_noise and run.noise_test.is_open and not plan.solver_alone
+        X, values = run.evolve(Task(plan.points, _budget(run, solver, tests_noise), plan.seed, box))
+        if solver.takes_integers is None and (X.round() != X)[:, problem.integers].any():
             raise Refusal(
                 f"The solver {run.solver_name!r} gives fractions for integer variables; "
                 "let it round problem.integers, and set its takes_integers."
@@ -72,6 +60,21 @@ class WholePopulation(Strategy):
         if claimed.any():
             yield Population(X[claimed], values[claimed])
         if tests_noise:
-            plan.noise_test.settle()
+            run.noise_test.settle()
         if run.remaining < plan.points:  # too few for another generation, and so as good as spent
             run.evaluator.budget.limit = run.spent
+
+
+def _budget(run: Run, solver: PopulationSolver, tests_noise: bool) -> int:
+    """The solver's share of the evaluations."""
+    problem, plan = run.problem, run.plan
+    budget = int(run.remaining) if plan.max_evaluations else plan.usual_budget
+    if problem.n_eq_constr:
+        budget -= problem.n_var  # to measure an equality's tolerance
+    # An algorithm of pymoo's must run on a problem of pymoo's just as it does there.
+    is_at_home = isinstance(problem, FromPymoo) and solver.plans_by_budget
+    if not solver.answers_evaluated:
+        budget -= min(plan.points, budget // 2)  # to check its answers
+    elif tests_noise and budget > plan.points and not is_at_home:
+        budget -= 1  # for a repeat
+    return max(budget, 1)

@@ -87,9 +87,11 @@ def pointer_to(function: Any, data: object) -> Callable[..., None] | None:
 
 class Compiled:
     def __init__(
-        self, function: Callable[..., Any], liberties: set[str],
+        self,
+        function: Callable[..., Any],
+        liberties: set[str],
         vectorized: Callable[..., Any] | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         update_wrapper(self, function)
         self._function, self._liberties, self._vectorized = function, liberties, vectorized
 

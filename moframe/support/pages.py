@@ -61,9 +61,12 @@ def html_page(template: Path, **context: object) -> bytes:
 
     folders = FileSystemLoader([template.parent, Path(__file__).parent])
     pages = Environment(
-        loader=folders, autoescape=True, undefined=StrictUndefined, trim_blocks=True,
+        loader=folders,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
-    )  # fmt: skip
+    )
     pages.filters |= {"source": _data_address, "counted": counted, "readable": readable}
     return pages.get_template(template.name).render(context).encode()
 

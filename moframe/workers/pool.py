@@ -2,6 +2,9 @@
 
 Python's and Dask's own process pools cannot end a single task, and one death there fails others.
 So a thread hands each task to a process of this pool.
+
+A tether ends a worker and the programs that it starts with their run, however that ends. The worker
+cannot see to that itself, as C code may hold its interpreter for hours.
 """
 
 import os
@@ -16,7 +19,6 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from moframe.workers.child import ANSWER
-from moframe.workers.tether import APART, Tether
 
 REQUESTS_TO_END = {
     -getattr(signal, name, signal.SIGTERM) for name in ("SIGTERM", "SIGINT", "SIGHUP")
@@ -122,15 +124,65 @@ class ProcessPool:
             return worker
 
 
+if sys.platform == "win32":
+    import ctypes
+    from ctypes import wintypes
+
+    APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+
+    class Tether:
+        """A job object, whose processes Windows ends when its last handle is closed."""
+
+        def __init__(self, worker: "subprocess.Popen[bytes]") -> None:
+            self._kernel = kernel = ctypes.WinDLL("kernel32")
+            kernel.CreateJobObjectW.restype = wintypes.HANDLE
+            self._job = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))
+            # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of class 9, has its flags at byte 16.
+            limits = (wintypes.DWORD * (36 if sys.maxsize > 2**32 else 28))()
+            limits[4] = 0x2000  # JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+            kernel.SetInformationJobObject(self._job, 9, limits, ctypes.sizeof(limits))
+            kernel.AssignProcessToJobObject(self._job, wintypes.HANDLE(int(worker._handle)))
+
+        def cut(self) -> None:
+            self._kernel.CloseHandle(self._job)
+
+else:
+    APART: dict[str, Any] = {"start_new_session": True}
+    """Options of Popen. Ctrl-C is for the parent, and one signal ends a worker's whole group."""
+
+    class Tether:
+        """A shell that reads a pipe of ours, and kills the worker's group when that closes."""
+
+        def __init__(self, worker: "subprocess.Popen[bytes]") -> None:
+            self._group, self._shell = worker.pid, None
+            with suppress(OSError):  # without a shell there is still the worker's own listener
+                self._shell = subprocess.Popen(
+                    ["/bin/sh", "-c", f"read line; kill -9 -{worker.pid}"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    **APART,
+                )
+
+        def cut(self) -> None:
+            """Only once, as the group's number may then be reused."""
+            with suppress(OSError):
+                os.killpg(self._group, signal.SIGKILL)
+            if self._shell:
+                with self._shell:
+                    self._shell.kill()
+
+
 class _Worker:
     def __init__(self, program: Program) -> None:
         path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", program.module],
             env=os.environ | dict(program.environment) | {"PYTHONPATH": path},
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             **APART,
-        )  # fmt: skip
+        )
         self._tether = Tether(self.process)
         self._shared: bytes | None = None
         self._killing = Lock()

@@ -28,7 +28,7 @@ class NoiseWatch:
 
     def witness(self, count: float) -> mf.Array:
         """A row for the design that is to be repeated after so many evaluations, if any."""
-        run, test = self._run, self._run.plan.noise_test
+        run, test = self._run, self._run.noise_test
         none = np.empty((0, run.problem.n_var))
         if not (self._asks and test.is_open) or count < self._due:
             return none

@@ -38,7 +38,7 @@ class Scouted(mf.Strategy):
             budget = max(budget, int(min(whole - cost_of_solves(plan), 500)))
         (exploration := Exploration(run, budget)).spend(budget)
         if budget < FEWEST <= whole and plan.bears_noise:  # too short a search to test for noise
-            plan.noise_test.settle()
+            run.noise_test.settle()
         placed = plan.parameters is None
         if run.noisy:  # a solve would follow single calls
             if placed:
