@@ -70,15 +70,30 @@ def natural_lengths(problem: Probed, guess: Array) -> Array:
     pair, for the same reason, and since 1e9 may stand for none.
     """
     at_start = _values(problem, problem.start[None])[0]
-    events = [_events(problem, at_start, j, length) for j, length in enumerate(guess)]
-    # A variable along which nothing ever happens is taken to be like the others.
-    others = [median_high(found) for found in events if found] or [1.0]
-    factors = np.array([median_high(found or others) for found in events])
+    steps = np.array([_steps(problem, at_start, j, length) for j, length in enumerate(guess)])
+    factors = _median_events(problem, guess, steps)
+    # A constraint that one axis shows to be just beside the start says nothing of any other axis.
+    crossings = steps[:, problem.n_obj : -1]
+    beside = ((crossings != 0) & (crossings < BESIDE * factors[:, None])).any(axis=0)
+    if beside.any():
+        crossings[:, beside] = 0
+        longer = _median_events(problem, guess, steps)
+        factors = np.where((factors < BESIDE * longer) & (steps > 0).any(axis=1), longer, factors)
     return np.asarray(np.minimum(guess * factors, problem.upper - problem.lower))
 
 
-def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[float]:
-    """The factors of the guess at which something happens along axis j."""
+def _median_events(problem: Probed, guess: Array, steps: Array) -> Array:
+    """A variable along which nothing ever happens is taken to be like the others."""
+    events = [_events(problem, j, length, steps[j]) for j, length in enumerate(guess)]
+    others = [median_high(found) for found in events if found] or [1.0]
+    return np.array([median_high(found or others) for found in events])
+
+
+def _steps(problem: Probed, at_start: Array, j: int, guess: float) -> Array:
+    """For each value and for the bounds: the factor of the guess at its event on axis j, or 0.
+
+    It is −1 for a constraint that the shortest steps cross already.
+    """
 
     @cache
     def pending(decade: int) -> NDArray[np.bool_] | None:
@@ -97,7 +112,7 @@ def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[floa
     # Go down until nothing has happened that very short steps show to be ahead, and then up.
     short = [d for d in (-4, -10, -DECADES) if 10.0**d * guess > least_steps(problem.start[j])]
     ahead = np.any([p for d in short if (p := pending(d)) is not None], axis=0)
-    decade, k = 0, problem.n_obj
+    decade = 0
     while decade > -DECADES and ((before := pending(decade)) is None or (ahead & ~before).any()):
         decade -= 1
     factors = np.zeros(len(at_start) + 1)
@@ -106,8 +121,16 @@ def _events(problem: Probed, at_start: Array, j: int, guess: float) -> list[floa
             break
         decade += 1
         factors[before & ~after] = 10.0**decade
+    crossed = np.append(at_start < 0, False) & ~ahead & (factors == 0) & ahead.any()
+    crossed[: problem.n_obj] = False
+    return np.where(crossed, -1, factors)
+
+
+def _events(problem: Probed, j: int, guess: float, factors: Array) -> list[float]:
+    """Those of the factors that count."""
+    k = problem.n_obj
     events: list[float] = factors[:k][factors[:k] > 0].tolist()
-    if crossings := [factor for factor in factors[k:-1].tolist() if factor]:
+    if crossings := [factor for factor in factors[k:-1].tolist() if factor > 0]:
         events.append(median_high(crossings))
     # One event that is tiny beside both x and its room only shows how near to it the start lies.
     rooms = [problem.start[j] - problem.lower[j], problem.upper[j] - problem.start[j]]

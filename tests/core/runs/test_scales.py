@@ -197,6 +197,20 @@ def test_a_start_beside_a_bound_leaves_the_front_whole(distance):
     assert front.F.min(axis=0) == pytest.approx([0, 0], abs=1e-8)
 
 
+@pytest.mark.parametrize("distance", [1e-13, 1e-10, 1e-7])
+def test_nor_does_one_that_is_on_a_bound_and_beside_a_constraint(distance):
+    problem = mf.FunctionProblem(
+        [lambda x: x[0], lambda x: -x[0] - x[1]],
+        2,
+        lower=0,
+        upper=1,
+        inequalities=[lambda x: x[1] - x[0] - distance + 0.5],
+        start=[0.5, 0],
+        convex=True,
+    )
+    assert mf.solve(problem, points=3).F.min(axis=0) == pytest.approx([0.5, -1.5], abs=1e-6)
+
+
 @pytest.mark.parametrize("upper", [1e3, 1e9, 1e20])
 def test_a_far_bound_that_stands_for_none_costs_no_accuracy(upper):
     limits = [lambda x: 676 / x[0] - x[1], lambda x: x[0] - 100, lambda x: x[1] - 100]
