@@ -15,8 +15,7 @@ from moframe.errors import InputError, MoframeError
 from moframe.evaluation.budget import Ending
 from moframe.fronts.front import Front, encode
 from moframe.problems.region import in_words
-from moframe.registry.catalogue import installed
-from moframe.registry.lookup import make
+from moframe.registry.lookup import from_file
 from moframe.registry.specs import Specs, in_file
 from moframe.runs.progress import Display
 from moframe.solving import solve as solve_problem
@@ -30,7 +29,9 @@ FILES = ("front.csv", "front.png", "front.npz", "front.html")
 
 
 def solve(
-    problem: Annotated[str, Argument(help="FILE.mps, FILE.py:VARIABLE, pymoo:NAME, or a name.")],
+    problem: Annotated[
+        str, Argument(help="FILE.mps, FILE.lp, FILE.py:VARIABLE, pymoo:NAME, or a name.")
+    ],
     out: Annotated[Path, Option(help="The folder for the front and its page.")] = Path("results"),
     option: Annotated[
         list[str] | None, Option(help="KEY=VALUE for the problem; repeatable.")
@@ -40,8 +41,8 @@ def solve(
     strategy: Annotated[str, Option(help="auto, a name, or FILE.py:VARIABLE.")] = "auto",
     placement: Annotated[str, Option(help="adaptive or uniform.")] = "adaptive",
     points: Annotated[str | None, Option(help="The most points, or all; 50 by default.")] = None,
-    tol: Annotated[float | None, Option(help="The error bound to reach, if convex.")] = None,
-    gap: Annotated[float | None, Option(help="The relative gap of an integer solve.")] = None,
+    tol: Annotated[float | None, Option(help="The error bound to reach, such as 0.01.")] = None,
+    gap: Annotated[float | None, Option(help="Each point's relative gap, such as 0.01.")] = None,
     max_evaluations: Annotated[int | None, Option(help="A budget of evaluations.")] = None,
     time_limit: Annotated[float | None, Option(help="A budget of seconds.")] = None,
     seed: Annotated[int, Option(help="For the random parts of a search.")] = 0,
@@ -61,10 +62,8 @@ def solve(
     ] = None,
 ) -> None:
     """Find the Pareto front of a problem."""
-    specs = Specs()
-    posed = _from_file(problem, parsed_options(option)) or specs.make(
-        "problem", problem, parsed_options(option)
-    )
+    specs, options = Specs(), parsed_options(option)
+    posed = from_file(problem, options) or specs.make("problem", problem, options)
     count: Any = int(points) if points and points.removeprefix("-").isdecimal() else points
     chosen: dict[str, Any] = {
         "solver": solver,
@@ -98,14 +97,6 @@ def solve(
         raise Exit(128 + signal.SIGINT)
     if len(front) == 0:
         raise MoframeError("No point of the front was found, so nothing was written.")
-
-
-def _from_file(name: str, options: dict[str, Any]) -> object:
-    """The problem in a file of a kind that some plugin reads, or else None."""
-    for ending in installed().claims("reader"):
-        if name.lower().endswith(ending):
-            return make("reader", ending, options | {"file": name})
-    return None
 
 
 def _region(texts: list[str] | None) -> dict[str, tuple[float | None, float | None]]:

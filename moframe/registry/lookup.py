@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cache
+from os import PathLike
 from typing import Any, cast
 
 from moframe.errors import InputError, PluginError, unknown_name
@@ -15,17 +16,27 @@ from moframe.solvers.population import PopulationSolver
 
 
 def as_problem(given: object) -> Problem:
-    """A moframe or pymoo problem, or a model of a library that has an adapter, such as Pyomo."""
+    """A moframe or pymoo problem, a model of a library such as Pyomo, or a model's file."""
+    if isinstance(given, str | PathLike):
+        given = from_file(str(given), {}) or given
     problem = given if isinstance(given, Problem) else from_pymoo(given) or adapted(given)
     if not isinstance(problem, Problem):
         kind = type(given).__name__
         raise InputError(
-            f"problem must be a moframe or pymoo Problem, or a Pyomo, PuLP, linopy or gurobipy "
-            f"model, not a {kind}."
+            "problem must be a moframe or pymoo Problem, a Pyomo, PuLP, linopy or gurobipy model, "
+            f"or an MPS or LP file, not a {kind}."
         )
     if not hasattr(problem, "n_obj"):
         raise InputError(f"{type(problem).__name__}.__init__ must call super().__init__(n_var=…).")
     return problem
+
+
+def from_file(name: str, options: Mapping[str, Any]) -> object:
+    """The problem in a file of a kind that some plugin reads, or else None."""
+    for ending in installed().claims("reader"):
+        if name.lower().endswith(ending):
+            return make("reader", ending, {**options, "file": name})
+    return None
 
 
 def adapted(given: object) -> object:

@@ -19,6 +19,7 @@ from moframe.runs.regimes import STOPPED, Selection
 from moframe.runs.run import Run
 from moframe.solvers.base import Status
 from moframe.solvers.population import Population
+from moframe.support.indexed import by_family
 from moframe.support.inputs import Array
 from moframe.support.output import listed, readable
 
@@ -118,6 +119,12 @@ def _on_conflict(run: Run, points: Points) -> str:
     time_left.start(run.evaluator.budget.seconds_left)
     with current(time_left), suppress(Exhausted):
         names = run.evaluator.problem.conflict()
+    if len(names) > MOST_NAMED:  # the cause is seldom one entry among hundreds, so those go last
+        families = sorted(by_family(names).items(), key=lambda family: len(family[1]))
+        names = [
+            names[places[0]] if len(places) == 1 else f"{family} ({len(places):,} entries)"
+            for family, places in families
+        ]
     return f" The conflict lies in {listed(names, MOST_NAMED)}." if names else ""
 
 

@@ -37,17 +37,22 @@ def indexed_names(name: str, *axes: Iterable[object]) -> list[str]:
     return [start + ending for start in starts for ending in endings]
 
 
+def by_family(names: Sequence[str]) -> dict[str, list[int]]:
+    """The places of the names, by each name without its index."""
+    families = defaultdict[str, list[int]](list)
+    for j, name in enumerate(names):
+        families[entry[1] if (entry := ENTRY.fullmatch(name)) else name].append(j)
+    return families
+
+
 def by_index(
     names: Sequence[str], values: NDArray[Any], index_names: Mapping[str, Sequence[str]]
 ) -> dict[str, Any]:
     """A number for each plain name, and a Series for the entries of each indexed one."""
     import pandas as pd
 
-    families = defaultdict[str, list[int]](list)
-    for j, name in enumerate(names):
-        families[entry[1] if (entry := ENTRY.fullmatch(name)) else name].append(j)
     result: dict[str, Any] = {}
-    for name, places in families.items():
+    for name, places in by_family(names).items():
         if any(names[j] == name for j in places):  # the name itself is taken
             result |= {names[j]: values[j].item() for j in places}
         else:

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import moframe as mf
-from moframe_algebraic.arrays import linear
+from moframe_algebraic.arrays import DECOMPRESSORS, linear
 from moframe_algebraic.cones import Cone, Cones
 from moframe_algebraic.conflicts import conflict_among
 from moframe_algebraic.corners import CornerSearch
@@ -54,7 +54,8 @@ def moframe_problems() -> dict[str, Callable[..., mf.Problem]]:
 
 @mf.hookimpl
 def moframe_readers() -> dict[str, Callable[..., mf.Problem]]:
-    return dict.fromkeys((".mps", ".mps.gz", ".mop", ".lp", ".lp.gz"), linear)
+    kinds, packings = (".mps", ".mop", ".lp"), ("", *DECOMPRESSORS)
+    return {kind + packing: linear for kind in kinds for packing in packings}
 
 
 @mf.hookimpl

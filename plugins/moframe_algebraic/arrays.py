@@ -1,8 +1,13 @@
 """The problem `linear`, from arrays in the conventions of SciPy's `linprog`, or from a file."""
 
-from collections.abc import Sequence
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +18,12 @@ from moframe_algebraic.cones import Cones
 from moframe_algebraic.formulation import Formulation
 from moframe_algebraic.matrix_problem import MatrixProblem
 from moframe_algebraic.program import Program
+
+DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 
 
 def linear(
@@ -33,13 +44,10 @@ def linear(
         stated = _of_arrays(C, A_ub, b_ub, A_eq, b_eq, lower, upper, integers, Q)
         stated = _renamed(stated, objective_names, variable_names, constraint_names)
         return MatrixProblem(**vars(stated.chosen(objectives, maximize)))
-    from moframe_algebraic.lp import read_lp
-    from moframe_algebraic.mps import read_mps
-
     arrays = C, A_ub, b_ub, A_eq, b_eq, lower, upper, Q
     if integers is not False or any(array is not None for array in arrays):
         raise mf.InputError("Give a model as a file or as arrays, and not as both.")
-    stated = read_lp(file) if str(file).lower().endswith((".lp", ".lp.gz")) else read_mps(file)
+    stated = _of_file(Path(file))
     if stated.maximize is None and maximize is None:
         raise mf.InputError(
             f"GLPK has written {file} without the senses of "
@@ -48,6 +56,21 @@ def linear(
         )
     stated = _renamed(stated, None, variable_names, constraint_names).chosen(objectives, maximize)
     return MatrixProblem(**vars(_renamed(stated, objective_names, None, None)))
+
+
+def _of_file(path: Path) -> Formulation:
+    from moframe_algebraic.lp import read_lp
+    from moframe_algebraic.mps import read_mps
+
+    ending = path.suffix.lower()
+    kind = Path(path.stem).suffix.lower() if ending in DECOMPRESSORS else ending
+    opened, read = DECOMPRESSORS.get(ending, open), read_lp if kind == ".lp" else read_mps
+    try:
+        with opened(path, "rt", encoding="utf-8-sig", errors="backslashreplace") as lines:
+            return read(lines, path)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise mf.InputError(f"Cannot read {path}: {cause}.") from None
 
 
 def _renamed(

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import moframe as mf
-from moframe_algebraic.cones import Cones
 from moframe_algebraic.logic import Logic
 from moframe_algebraic.nonlinear.terms import Affine, Terms, rows_of
 from moframe_algebraic.program import INFINITE, Program
@@ -51,24 +50,17 @@ class Formulation:
 
     def with_terms(self, terms: Terms, parts: Mapping[int, Affine]) -> "Formulation":
         """With these nonlinear parts added to its objectives, and to the rows that follow those."""
-        from scipy import sparse
-
         program, k, size = self.program, len(self.program.C), terms.n + len(terms)
         sums = [parts.get(i, Affine({}, 0.0)) for i in range(k + program.m)]
         added, shifts = rows_of(sums, size), np.array([affine.constant for affine in sums])
-        more = (0, size - program.n)
-        A = sparse.hstack([program.A, sparse.csr_array((program.m, more[1]))], format="csr")
-        program = Program(
-            C=np.pad(program.C, ((0, 0), more)) + added[:k].toarray(),
+        wider = program.with_columns(np.full(size - program.n, -np.inf), np.inf, False)
+        program = replace(
+            wider,
+            C=wider.C + added[:k].toarray(),
             constants=program.constants + shifts[:k],
-            H=program.H,
-            A=A + added[k:],
+            A=wider.A + added[k:],
             row_lower=program.row_lower - shifts[k:],
             row_upper=program.row_upper - shifts[k:],
-            lower=np.pad(np.broadcast_to(program.lower, program.n), more, constant_values=-np.inf),
-            upper=np.pad(np.broadcast_to(program.upper, program.n), more, constant_values=np.inf),
-            integers=np.pad(np.broadcast_to(program.integers, program.n), more),
-            cones=Cones.none(size),
         )
         return replace(
             self, program=program, row_constants=self.row_constants + shifts[k:], terms=terms
@@ -128,7 +120,9 @@ def named_objectives(objectives: object) -> dict[str, Any]:
     if objectives is None or isinstance(objectives, Mapping):
         return {str(name): given for name, given in (objectives or {}).items()}
     if not isinstance(objectives, list | tuple):
-        raise mf.InputError("objectives must be a list of names, or a dictionary by name.")
+        raise mf.InputError(
+            "objectives must be a list of names, such as ['cost', 'co2'], or a dictionary by name."
+        )
     names = [o if isinstance(o, str) else f"f{i}" for i, o in enumerate(objectives, 1)]
     for name in (name for name, times in Counter(names).items() if times > 1):
         raise mf.InputError(f"objectives has {name!r} twice.")

@@ -8,13 +8,12 @@ value.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_algebraic.cones import Cones
 from moframe_algebraic.integer.presolve import implied_box
 from moframe_algebraic.program import Gate, Program
 
@@ -97,21 +96,13 @@ class Logic:
         added = sparse.csr_array((entries, places), (len(more.limits), size))
         added.eliminate_zeros()
         row_lower, row_upper = np.reshape(more.limits, (-1, 2)).T
-        return Program(
-            C=np.pad(program.C, ((0, 0), (0, size - n))),
-            constants=program.constants,
-            H={i: _widened(H, size, size) for i, H in program.H.items()},
-            A=sparse.vstack([_widened(A, program.m, size), added], format="csr"),
+        binaries = np.isin(np.arange(n, size), more.binaries)
+        wider = program.with_columns(more.lower[n:], more.upper[n:], binaries)
+        return replace(
+            wider,
+            A=sparse.vstack([wider.A, added], format="csr"),
             row_lower=np.r_[np.where(conditional, -np.inf, program.row_lower), row_lower],
             row_upper=np.r_[np.where(conditional, np.inf, program.row_upper), row_upper],
-            lower=np.r_[program.lower, more.lower[n:]],
-            upper=np.r_[program.upper, more.upper[n:]],
-            integers=np.r_[program.integers, np.isin(np.arange(n, size), more.binaries)],
-            cones=Cones(
-                _widened(program.cones.G, len(program.cones.h), size),
-                program.cones.h,
-                program.cones.cones,
-            ),
             gates=tuple(more.gates),
         )
 
@@ -141,7 +132,8 @@ class _Additions:
                 row[switch] = row.get(switch, 0) - slope * big_m
                 self._row(row, -np.inf, limit + offset * big_m)
             else:
-                self._row(row | {(slack := self._column(0, np.inf)): -1.0}, -np.inf, limit)
+                slack = self._column(0, np.inf)
+                self._row(row | {slack: -1.0}, -np.inf, limit)
                 self.gates.append(Gate(switch, value, slack))
 
     def ordered_set(self, members: OrderedSet) -> None:
@@ -153,7 +145,8 @@ class _Additions:
             switch, *others = choices[around].tolist()
             if others:
                 total = dict.fromkeys([switch, *others], 1.0)
-                self._row(total | {(switch := self._binary()): -1.0}, 0, 0)
+                switch = self._binary()
+                self._row(total | {switch: -1.0}, 0, 0)
             self.gate(Gate(switch, 0, column))
 
     def gate(self, gate: Gate) -> None:
@@ -179,9 +172,3 @@ class _Additions:
     def _row(self, entries: Mapping[int, float], lower: float, upper: float) -> None:
         self.entries += [(len(self.limits), j, entry) for j, entry in entries.items()]
         self.limits.append((lower, upper))
-
-
-def _widened(matrix: Any, rows: int, columns: int) -> Any:
-    matrix = matrix.copy()
-    matrix.resize((rows, columns))
-    return matrix

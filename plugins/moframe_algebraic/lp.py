@@ -1,13 +1,13 @@
 """LP files in CPLEX's format, which HiGHS reads.
 
 It takes square brackets only around quadratic terms, while Gurobi writes them in names. It does not
-hand over the objective's name, and it goes on without what it cannot use. Those are seen to here.
+hand over the objective's name, it knows neither several objectives nor lazy constraints, and it
+goes on without what it cannot use. Those are seen to here, with every line left in its place.
 """
 
-import gzip
 import re
-import zlib
-from os import PathLike
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -27,30 +27,33 @@ HIDDEN = {"[": "⟦", "]": "⟧", "-": "⊖", "+": "⊕", ":": "∶", "*": "⊛"
 """Within the index of a name, the signs that are operators elsewhere, and what stands for them."""
 COMMENT = re.compile(r"\\.*")
 OBJECTIVE = re.compile(r"\s*m(?:in|ax)\w*\s+([^\s:]+)\s*:", re.IGNORECASE)
+SEVERAL = re.compile(
+    r"(\s*m(?:in|ax)\w*\s+)multi-objectives(.*?)^(?:subject to|such that|st|s\.t\.)(?=\s)",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
+HEADING = re.compile(
+    r"(\s+)([^\s:]+) *:((?: +(?:priority|weight|abstol|reltol)=\S+)*)", re.IGNORECASE
+)
+"""Of one of several objectives."""
+DEFERRED = re.compile(r"^ *(lazy constraints( \d)?|user cuts) *$", re.IGNORECASE | re.MULTILINE)
+"""The headings of constraints that an engine may add late. They hold like any other."""
 UNREAD = {
-    "several objectives": r"^\s*m(?:in|ax)\w*\s+multi-objectives",
     "a special ordered set": r"\bS[12]\s*::",
     "an indicator constraint": r"=\s*[01]\s*->",
 }
 """By HiGHS. An MPS file can have them."""
-REFUSED = r"^\s*(lazy constraints|user cuts|general constraints|pwlobj)\s*$"
+REFUSED = r"^\s*(general constraints|pwlobj)\s*$"
 _Kind = highspy.HighsVarType
 
 
-def read_lp(file: str | PathLike[str]) -> Formulation:
-    path = Path(file)
-    try:
-        content = path.read_bytes()
-        content = gzip.decompress(content) if path.suffix.lower() == ".gz" else content
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise mf.InputError(f"Cannot read {path}: {cause}.") from None
-    text = content.decode("utf-8-sig", "backslashreplace")
+def read_lp(lines: Iterable[str], path: Path) -> Formulation:
+    text = "".join(lines)
     if "\0" in text:
         raise mf.InputError(f"{path} is not text in UTF-8 or ASCII; it may be UTF-16.")
-    text = COMMENT.sub("", "\n".join(text.splitlines()))
+    text = DEFERRED.sub("", COMMENT.sub("", text))
     hide, show = str.maketrans(HIDDEN), str.maketrans({v: k for k, v in HIDDEN.items()})
     text = BRACKETED.sub(lambda index: index[0].translate(hide), text)
+    text, opposed = _with_objectives_as_rows(text)
 
     model = _parsed(text, path)
     lp, n = model.lp_, model.lp_.num_col_
@@ -73,12 +76,41 @@ def read_lp(file: str | PathLike[str]) -> Formulation:
         cones=Cones.none(n),
     )
     named = OBJECTIVE.match(text)
-    return Formulation(
+    stated = Formulation(
         program,
         maximize=lp.sense_ == highspy.ObjSense.kMaximize,
         objective_names=[named[1].translate(show) if named else "obj"],
         variable_names=variables,
         row_names=[name.translate(show).removeprefix("HiGHS_") for name in lp.row_names_],
+    )
+    return _with_rows_as_objectives(stated, opposed) if opposed else stated
+
+
+def _with_objectives_as_rows(text: str) -> tuple[str, list[bool]]:
+    """Several objectives become the first constraints. Also whether each has a negative weight."""
+    if not (section := SEVERAL.match(text)):
+        return text, []
+    opposed = list[bool]()
+
+    def row(heading: re.Match[str]) -> str:
+        space, name, settings = heading.groups()
+        before = f" = 0{space}" if opposed else f"{space}subject to "
+        opposed.append("weight=-" in settings.lower())
+        return f"{before}{name}:"
+
+    rows = HEADING.sub(row, section[2])
+    return f"{section[1]}{rows}= 0{text[section.end() :]}", opposed
+
+
+def _with_rows_as_objectives(stated: Formulation, opposed: list[bool]) -> Formulation:
+    program, k = stated.program, len(opposed)
+    rest = program.with_rows(np.arange(program.m) >= k)
+    return replace(
+        stated,
+        program=replace(rest, C=program.A[:k].toarray(), constants=np.zeros(k), H={}),
+        maximize=[stated.maximize != is_opposed for is_opposed in opposed],
+        objective_names=stated.row_names[:k],
+        row_names=stated.row_names[k:],
     )
 
 

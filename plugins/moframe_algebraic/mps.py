@@ -6,12 +6,9 @@ without a lower bound removes the usual lower bound of 0. Some writers keep a pa
 outside the format: PuLP has the sense in a comment, and GLPK has it nowhere.
 """
 
-import gzip
 import re
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from math import inf, isfinite, isnan
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +21,9 @@ from moframe_algebraic.formulation import Formulation
 from moframe_algebraic.logic import Logic, OrderedSet
 from moframe_algebraic.program import Program
 
-SENSES = {"MAX": True, "MAXIMIZE": True, "MIN": False, "MINIMIZE": False}
+SENSES = {word + end: word == "MAX" for word in ("MIN", "MAX") for end in ("", "IMIZE", "IMISE")}
+WITH_ARGUMENT = "NAME", "OBJSENSE", "OBJNAME", "LAZYCONS", "QSECTION"
+"""The sections whose heading may have more on its line."""
 FIXED_BOUNDS: dict[str, tuple[float | None, float | None]] = {
     "FR": (-inf, inf), "MI": (-inf, None), "PL": (None, inf), "BV": (0, 1),
 }  # fmt: skip
@@ -36,22 +35,17 @@ class _BadLine(Exception):
     pass
 
 
-def read_mps(file: str | PathLike[str]) -> Formulation:
+def read_mps(lines: Iterable[str], path: Path) -> Formulation:
     """Its `maximize` is None if the writer is known to leave the senses out."""
-    path, reader, number = Path(file), _Reader(), 0
-    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
+    reader, number = _Reader(), 0
     try:
-        with opener(path, "rt", encoding="utf-8-sig", errors="backslashreplace") as lines:
-            for number, line in enumerate(lines, 1):  # noqa: B007
-                if line.split()[:1] == ["ENDATA"]:
-                    return reader.model()
-                reader.read(line)
+        for number, line in enumerate(lines, 1):  # noqa: B007
+            if line.split()[:1] == ["ENDATA"]:
+                return reader.model()
+            reader.read(line)
         raise _BadLine("the file ends without ENDATA, so it may have been cut off")
     except _BadLine as error:
         raise mf.InputError(f"{path}, line {max(number, 1)}: {error}.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise mf.InputError(f"Cannot read {path}: {cause}.") from None
 
 
 class _Reader:
@@ -71,14 +65,24 @@ class _Reader:
         """The name, the order and the members' weights of each special ordered set."""
         self.conditions: dict[int, tuple[int, int]] = {}
         self.set_names: dict[str, str] = {}
-        self.section, self.quadratic_row, self.marked = "", 0, False
+        self.section = ""
+        self.quadratic_row = 0
+        self.marked = False
+        """Whether the columns are between markers of integers."""
+        self.first_objective: str | None = None
         self.maximize: bool | None = False
         self.sections: dict[str, Callable[[list[str]], None]] = {
-            "NAME": self._nothing, "OBJSENSE": self._sense, "ROWS": self._row,
-            "COLUMNS": self._column, "RHS": self._vector, "RANGES": self._vector,
-            "BOUNDS": self._bound, "QUADOBJ": self._quadratic, "QMATRIX": self._quadratic,
-            "QSECTION": self._quadratic, "SOS": self._ordered_set, "INDICATORS": self._indicator,
-        }  # fmt: skip
+            "NAME": self._nothing,
+            "OBJSENSE": self._sense,
+            "OBJNAME": self._objective_name,
+            **dict.fromkeys(["ROWS", "LAZYCONS", "USERCUTS"], self._row),
+            "COLUMNS": self._column,
+            **dict.fromkeys(["RHS", "RANGES"], self._vector),
+            "BOUNDS": self._bound,
+            **dict.fromkeys(["QUADOBJ", "QMATRIX", "QSECTION"], self._quadratic),
+            "SOS": self._ordered_set,
+            "INDICATORS": self._indicator,
+        }
 
     def read(self, line: str) -> None:
         fields = line.split()
@@ -88,11 +92,12 @@ class _Reader:
             return
         if "\0" in line:
             raise _BadLine("this is not text in UTF-8 or ASCII; it may be UTF-16, or compressed")
-        word, indented = fields[0].upper(), line[0].isspace()
-        titled = len(fields) == 1 or word in ("NAME", "OBJSENSE", "QSECTION")
-        if not indented and titled and word in self.sections:
+        word = fields[0].upper()
+        is_heading = not line[0].isspace() and (len(fields) == 1 or word in WITH_ARGUMENT)
+        may_be_argument = word in SENSES or (self.section == "OBJNAME" and not self.first_objective)
+        if is_heading and word in self.sections:
             self._begin(word, fields[1:])
-        elif not self.section or (not indented and titled and word not in SENSES):
+        elif not self.section or (is_heading and not may_be_argument):
             raise _BadLine(f"{fields[0][:40]!r} is none of {', '.join(self.sections)} and ENDATA")
         else:
             self.sections[self.section](fields)
@@ -105,11 +110,10 @@ class _Reader:
 
     def _begin(self, section: str, rest: list[str]) -> None:
         self.section = section
-        if section == "OBJSENSE" and rest:
-            self._sense(rest)
+        if section.startswith("OBJ") and rest:
+            self.sections[section](rest)
         elif section.startswith("Q"):
-            first = self.kinds.index("N") if "N" in self.kinds else None
-            row = _find(self.rows, rest[0], "row") if rest else first
+            row = _find(self.rows, rest[0], "row") if rest else next(iter(self._objectives()), None)
             if row is None or self.kinds[row] != "N":
                 raise _BadLine("only an objective can have quadratic terms")
             self.quadratic_row = row
@@ -121,6 +125,20 @@ class _Reader:
         if len(fields) > 1 or fields[0].upper() not in SENSES:
             raise _BadLine("the sense must be MIN or MAX")
         self.maximize = SENSES[fields[0].upper()]
+
+    def _objective_name(self, fields: list[str]) -> None:
+        if len(fields) > 1 or self.first_objective:
+            raise _BadLine("OBJNAME takes one name, without spaces")
+        self.first_objective = fields[0]
+
+    def _objectives(self) -> list[int]:
+        """The N rows, with that of OBJNAME first."""
+        rows = [row for row, kind in enumerate(self.kinds) if kind == "N"]
+        if self.first_objective is None:
+            return rows
+        if (first := self.rows.get(self.first_objective)) not in rows:
+            raise _BadLine(f"OBJNAME has named {self.first_objective[:40]!r}, which is no N row")
+        return sorted(rows, key=lambda row: row != first)
 
     def _row(self, fields: list[str]) -> None:
         kind = fields[0].upper()
@@ -220,16 +238,17 @@ class _Reader:
 
     def model(self) -> Formulation:
         kinds, n = np.array(self.kinds, "U1"), len(self.columns)
-        objectives, rows = np.flatnonzero(kinds == "N"), np.flatnonzero(kinds != "N")
+        objectives, rows = self._objectives(), np.flatnonzero(kinds != "N")
         if len(objectives) == 0 or n == 0:
             raise _BadLine(f"a model needs N rows and columns; this has {len(objectives)} and {n}")
         names = list(self.rows)
-        if names[objectives[0]] == "Obj":
-            for name in (names[row] for row in objectives if re.fullmatch(r"r\d+", names[row])):
-                raise _BadLine(
-                    f"the N row {name} is how HiGHS writes a constraint without limits; remove it, "
-                    "or give it another name if it is an objective"
-                )
+        objective_names = [names[row] for row in objectives]
+        free_rows = [name for name in objective_names if re.fullmatch(r"r\d+", name)]
+        if free_rows and objective_names[0] == "Obj":
+            raise _BadLine(
+                f"the N row {free_rows[0]} is how HiGHS writes a constraint without limits; "
+                "remove it, or give it another name if it is an objective"
+            )
         limits = _dense(self.vectors["RHS"], np.zeros(len(kinds)))
         widths = np.select([kinds == "L", kinds == "G"], [-inf, inf], 0.0)
         ranges = _dense(self.vectors["RANGES"], widths)
@@ -238,27 +257,28 @@ class _Reader:
         bounded = self.vectors["lower"].keys() | self.vectors["upper"].keys()
         upper = dict.fromkeys(self.integers - bounded, 1.0) | self.vectors["upper"]
         matrix = _sparse(self.entries, (len(kinds), n))
-        hessians = {
-            i: _sparse(self.hessians.get(row, {}), (n, n))
-            for i, row in enumerate(objectives.tolist())
-        }
+        hessians = [_sparse(self.hessians.get(row, {}), (n, n)) for row in objectives]
         program = Program(
-            matrix[objectives].toarray(), -limits[objectives],
-            {i: ((H + H.T) / 2).tocsr() for i, H in hessians.items()}, matrix[rows],
-            np.minimum(limits, others)[rows], np.maximum(limits, others)[rows],
-            _dense(self.vectors["lower"], np.zeros(n)), _dense(upper, np.full(n, inf)),
-            np.isin(np.arange(n), list(self.integers)), Cones.none(n),
-        )  # fmt: skip
+            C=matrix[objectives].toarray(),
+            constants=-limits[objectives],
+            H={i: ((H + H.T) / 2).tocsr() for i, H in enumerate(hessians)},
+            A=matrix[rows],
+            row_lower=np.minimum(limits, others)[rows],
+            row_upper=np.maximum(limits, others)[rows],
+            lower=_dense(self.vectors["lower"], np.zeros(n)),
+            upper=_dense(upper, np.full(n, inf)),
+            integers=np.isin(np.arange(n), list(self.integers)),
+            cones=Cones.none(n),
+        )
         maximize = [self.maximize != (row in self.opposed) for row in objectives]
+        sets = [OrderedSet.by_weights(*parts) for parts in self.sets]
         return Formulation(
             program,
-            None if self.maximize is None else maximize,
-            [names[row] for row in objectives],
-            list(self.columns),
-            [names[row] for row in rows],
-            logic=Logic(
-                [OrderedSet.by_weights(*parts) for parts in self.sets], self.conditions
-            ).with_rows(kinds != "N"),
+            maximize=None if self.maximize is None else maximize,
+            objective_names=objective_names,
+            variable_names=list(self.columns),
+            row_names=[names[row] for row in rows],
+            logic=Logic(sets, self.conditions).with_rows(kinds != "N"),
         )
 
 

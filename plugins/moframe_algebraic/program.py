@@ -11,8 +11,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
+from numpy.typing import ArrayLike, NDArray
 
 import moframe as mf
 from moframe_algebraic.cones import Cones
@@ -130,6 +129,25 @@ class Program:
             self, A=self.A[kept], row_lower=self.row_lower[kept], row_upper=self.row_upper[kept]
         )
 
+    def with_columns(self, lower: ArrayLike, upper: ArrayLike, integers: ArrayLike) -> "Program":
+        """With further variables, which nothing uses yet. `lower` has an entry for each."""
+        count = np.size(lower)
+        size, cones = self.n + count, self.cones
+
+        def joined(old: ArrayLike, new: ArrayLike) -> NDArray[Any]:
+            return np.append(np.broadcast_to(old, self.n), np.broadcast_to(new, count))
+
+        return replace(
+            self,
+            C=np.pad(self.C, ((0, 0), (0, count))),
+            H={i: _resized(H, size, size) for i, H in self.H.items()},
+            A=_resized(self.A, self.m, size),
+            lower=joined(self.lower, lower),
+            upper=joined(self.upper, upper),
+            integers=joined(self.integers, integers),
+            cones=Cones(_resized(cones.G, len(cones.h), size), cones.h, cones.cones),
+        )
+
     def gated(self, box: Box) -> Box:
         """The box with 0 for each variable whose gate it keeps shut. It may then be empty."""
         lower, upper = box[0].copy(), box[1].copy()
@@ -186,6 +204,8 @@ class Program:
 
         Its presolve may round such a switch off, and so lose the designs that need it.
         """
+        from scipy import sparse
+
         A = self.A.tocoo()
         sizes, least = np.abs(A.data), np.full(self.m, np.inf)
         np.minimum.at(least, A.row[sizes > 0], sizes[sizes > 0])
@@ -233,3 +253,9 @@ class Program:
 
     def _errors(self, z: mf.Array, share: float) -> mf.Array:
         return np.where(self.integers, 1e-14 * np.abs(z), share * (np.abs(z) + SMALL_VARIABLE))
+
+
+def _resized(matrix: Any, rows: int, columns: int) -> Any:
+    matrix = matrix.copy()
+    matrix.resize((rows, columns))
+    return matrix

@@ -14,10 +14,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 import moframe as mf
-from moframe_algebraic.cones import Cones
 from moframe_algebraic.program import Box, Gate, Program
 
 PROHIBITIVE = 1e3  # times the room that is left in an objective or a row
@@ -36,6 +34,8 @@ def implied_box(program: Program) -> Box:
 
 def simplified(program: Program, subproblem: mf.Subproblem, value: float) -> Program:
     """A program with all the subproblem's designs up to this value, or else the same object."""
+    from scipy import sparse
+
     # Rows of weights·F <= levels. A quadratic part only adds, so they hold without it.
     weights = np.vstack([np.eye(len(subproblem.caps)), subproblem.W])
     levels = np.r_[subproblem.caps, value - subproblem.c]
@@ -59,6 +59,8 @@ def with_gates(program: Program) -> Program:
 
     The slacks are the last variables. Without such a row, it is the same object.
     """
+    from scipy import sparse
+
     huge, has_upper = program.huge_ms, program.row_upper < np.inf
     is_binary = (program.lower == 0) & (program.upper == 1)
     single = (np.diff(huge.indptr) == 1) & (abs(huge) @ ~is_binary == 0)
@@ -73,20 +75,12 @@ def with_gates(program: Program) -> Program:
     slacks = sparse.csr_array((-signs, (rows, np.arange(count))), (program.m, count))
     A = sparse.hstack([program.A - huge.multiply(gated[:, None]), slacks], format="csr")
     A.eliminate_zeros()
-    G, none = program.cones.G, sparse.csr_array((count, count))
-    G = sparse.hstack([G, sparse.csr_array((G.shape[0], count))], format="csr")
     columns = range(program.n, program.n + count)
     return replace(
-        program,
-        C=np.pad(program.C, [(0, 0), (0, count)]),
-        H={i: sparse.block_diag([H, none], format="csr") for i, H in program.H.items()},
+        program.with_columns(np.zeros(count), np.abs(bigs), False),
         A=A,
         row_lower=program.row_lower - shifts,
         row_upper=program.row_upper - shifts,
-        lower=np.pad(program.lower, (0, count)),
-        upper=np.r_[program.upper, np.abs(bigs)],
-        integers=np.pad(program.integers, (0, count)),
-        cones=Cones(G, program.cones.h, program.cones.cones),
         gates=(*program.gates, *map(Gate, switches.tolist(), map(int, tight), columns)),
     )
 
@@ -109,6 +103,8 @@ def _without_prohibitive_costs(program: Program, objective: np.intp, cap: float)
 
 def _inequalities(program: Program) -> tuple[Any, mf.Array]:
     """(A, b) of Az <= b: the rows, and that no entry of a norm exceeds the norm's limit."""
+    from scipy import sparse
+
     cones = program.cones
     norms = np.array([cone.kind == "second-order" for cone in cones.cones], bool)
     rows = np.flatnonzero(norms[cones.owners])
@@ -153,6 +149,8 @@ def _with_less_big_m(program: Program, box: Box, factor: float) -> Program:
     with a coefficient above e switches the row off as soon as it leaves the bound at which its term
     is largest. A coefficient of e does so too.
     """
+    from scipy import sparse
+
     A, m = program.A, program.m
     rows, columns = np.repeat(np.arange(m), np.diff(A.indptr)), A.indices
     has_upper = program.row_upper < np.inf

@@ -103,6 +103,11 @@ def test_importing_loads_no_heavy_library():
     assert python(f"import sys, moframe; print({heavy} & set(sys.modules))") == "set()"
 
 
+def test_loading_the_algebraic_plugin_loads_no_engine():
+    heavy = "{'scipy.sparse', 'highspy', 'clarabel', 'pyscipopt', 'gurobipy'}"
+    assert python(f"import sys, moframe_algebraic; print({heavy} & set(sys.modules))") == "set()"
+
+
 def test_kernels_run_where_no_cache_is_writable():
     # This locator serves notebooks only, so numba finds no place for a file's cache.
     code = "import moframe_nfda as m; print(m.minimize(lambda x: (x @ x + 4, 2 * x), [0]).value)"

@@ -157,6 +157,21 @@ def test_a_conflict_has_bounds_and_a_feasible_model_has_none():
     assert mf.get_problem("linear", b_ub=[-1], **options).conflict() == []
 
 
+def test_a_large_conflict_goes_by_families_and_begins_with_the_smallest():
+    problem = mf.get_problem(
+        "linear",
+        C=np.eye(40)[:2],
+        A_ub=np.vstack([-np.eye(40)[:30], np.ones(40)]),
+        b_ub=np.r_[-np.ones(30), 29.5],
+        lower=0,
+        variable_names=mf.indexed_names("make", range(40)),
+        constraint_names=[*mf.indexed_names("need", range(30)), "budget"],
+    )
+    wanted = r"in budget, the lower bound of make \(10 entries\) and need \(30 entries\)\.$"
+    with pytest.warns(mf.MoframeWarning, match=wanted):
+        mf.solve(problem)
+
+
 def test_a_conflict_follows_the_model():
     model, x, goals = pulp_model(drawn(0))
     problem = mf.get_problem("pulp", model=model, objectives=goals)

@@ -1,6 +1,8 @@
 """The ways in which an algebraic model is given: MPS files, arrays, cvxpy and Pyomo."""
 
+import bz2
 import gzip
+import lzma
 import runpy
 
 import cvxpy as cp
@@ -30,6 +32,27 @@ def test_the_command_solves_a_file_and_names_its_variables(moframe, tmp_path):
     front = mf.load(tmp_path / "results/front.npz")
     assert (front.F.tolist(), front.complete, front.error_bound) == (FRONT, True, 0)
     assert front.to_frame()[["COAL", "WIND", "SPARE"]].iloc[1].tolist() == [2, 1, 3]
+
+
+@pytest.mark.parametrize(("ending", "packer"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_solve_takes_a_packed_file(tmp_path, ending, packer):
+    (file := tmp_path / f"plants.mps.{ending}").write_bytes(packer.compress(PLANTS.read_bytes()))
+    assert mf.solve(file).F.tolist() == FRONT
+    for damaged in (file.read_bytes()[:100], PLANTS.read_bytes()):
+        (other := tmp_path / f"damaged.mps.{ending}").write_bytes(damaged)
+        with pytest.raises(mf.InputError, match="Cannot read"):
+            mf.solve(str(other))
+
+
+@pytest.mark.parametrize("section", ["OBJNAME\n    CO2", "OBJNAME\nCO2", "OBJNAME CO2"])
+def test_the_named_objective_comes_first_and_gets_the_quadratic_terms(tmp_path, section):
+    text = PLANTS.read_text().replace("ROWS", f"OBJSENSE\n MINIMISE\n{section}\nROWS")
+    (file := tmp_path / "model.mps").write_text(
+        text.replace("ENDATA", "QUADOBJ\n WIND WIND 2\nENDATA")
+    )
+    problem = mf.as_problem(file)
+    assert problem.objective_names == ("CO2", "LOSS")
+    assert problem.evaluate(np.array([[2, 3, 0, 0]]))[0, :2].tolist() == [21 + 9, 33]
 
 
 def test_corners_are_stored(tmp_path):
@@ -122,6 +145,8 @@ def test_quadratic_sections(tmp_path, section):
         ("BND       WIND", "BND       SUN", "line 25: there is no column 'SUN'"),
         ("RHS       BALANCE", "RHS2      BALANCE", "line 20: RHS has a second set"),
         ("BOUNDS", "GENCONS", "line 23: 'GENCONS' is none of"),
+        ("ROWS", "OBJNAME DEMAND\nROWS", "'DEMAND', which is no N row"),
+        ("ROWS", "OBJNAME LOSS CO2\nROWS", "OBJNAME takes one name"),
         ("ENDATA\n", "", "line 25: the file ends without ENDATA"),
         (" N  CO2", " L  CO2", "two or more objectives"),
     ],

@@ -156,6 +156,21 @@ def test_the_command_reads_an_lp_file_as_windows_saves_it(moframe, tmp_path):
     assert F.tolist() == [[1, 0], [3, 1], [5, 2], [6, 10], [7, 18]]
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", ["lp", "mps"])
+def test_gurobis_files_keep_several_objectives_and_lazy_constraints(tmp_path, kind, seed):
+    model, goals = gurobipy_model(plain := drawn(seed))
+    model.ModelSense = sense = (-1) ** (seed // 2)
+    for i, (name, goal) in enumerate(goals.items()):
+        model.setObjectiveN(goal, i, weight=-sense if plain.maximize[i] else sense, name=name)
+    model.update()
+    model.setAttr("Lazy", model.getConstrs(), np.roll([0, 1, 2, -1], seed)[:3].tolist())
+    model.write(str(file := tmp_path / f"model.{kind}"))
+    front = mf.solve(file, points="all")
+    assert list(front.objective_names) == plain.names
+    assert (sorted(front.F.tolist()), front.complete) == (enumerated(plain), True)
+
+
 def test_a_quadratic_objective_of_an_lp_file(tmp_path):
     problem = lp(tmp_path, "+ 1\n", "+ [ - 4 spare ^2 - 2 spare * y - 2 y ^2 ] / 2\n")
     x = [{"spare": 2, "y": 3}.get(name, 0) for name in problem.variable_names]
@@ -175,13 +190,8 @@ def test_a_quadratic_objective_of_an_lp_file(tmp_path):
             "line 12: for a special ordered set, write an MPS",
         ),
         (" mix:", " mix: b = 1 ->", {}, "line 8: for an indicator constraint"),
-        (
-            "Generals",
-            "Lazy Constraints\n late: spare <= 1\nGenerals",
-            {},
-            "section Lazy Constraints",
-        ),
-        ("Maximize", "Maximize multi-objectives", {}, "line 2: for several objectives"),
+        ("End", "General Constraints\n g: spare = ABS ( y )\nEnd", {}, "section General Con"),
+        ("Maximize", "Maximize multi-objectives", {}, "line 3: a constant on the left-hand side"),
         ("End", "Bounds\n spare <= 4\nSemi-continuous\n spare\nEnd", {}, "spare is semicontinuous"),
         ("", "", {"objectives": None}, "two or more objectives, and this has profit. The option"),
         ("", "", {"objectives": ["profit", "co2cap"]}, "did you mean 'co2_cap'"),
