@@ -107,11 +107,17 @@ def _of_arrays(
     k, n = costs.shape
     (A_ub, b_ub), (A_eq, b_eq) = _rows(A_ub, b_ub, "ub", n), _rows(A_eq, b_eq, "eq", n)
     program = Program(
-        costs, np.zeros(k), _hessians(Q, k, n), sparse.vstack([A_ub, A_eq], format="csr"),
-        np.r_[np.full(len(b_ub), -np.inf), b_eq], np.r_[b_ub, b_eq],
-        _bounds(lower, "lower", -np.inf), _bounds(upper, "upper", np.inf), _marks(integers),
-        Cones.none(n),
-    )  # fmt: skip
+        C=costs,
+        constants=np.zeros(k),
+        H=_hessians(Q, k, n),
+        A=sparse.vstack([A_ub, A_eq], format="csr"),
+        row_lower=np.r_[np.full(len(b_ub), -np.inf), b_eq],
+        row_upper=np.r_[b_ub, b_eq],
+        lower=_bounds(lower, "lower", -np.inf),
+        upper=_bounds(upper, "upper", np.inf),
+        integers=_marks(integers),
+        cones=Cones.none(n),
+    )
     rows = [f"A_{kind}[{i}]" for kind, b in (("ub", b_ub), ("eq", b_eq)) for i in range(len(b))]
     return Formulation(program, False, [f"f{i + 1}" for i in range(k)], None, rows)
 

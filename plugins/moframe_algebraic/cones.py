@@ -104,8 +104,7 @@ class Cones:
     def _alike(self) -> dict[Cone, NDArray[np.intp]]:
         """The rows of all equal cones, a cone to a row."""
         firsts: dict[Cone, list[int]] = {}
-        for cone, first in zip(
-            self.cones, np.unique(self.owners, return_index=True)[1], strict=True
-        ):
+        _, starts = np.unique(self.owners, return_index=True)
+        for cone, first in zip(self.cones, starts, strict=True):
             firsts.setdefault(cone, []).append(first)
         return {cone: np.add.outer(rows, np.arange(cone.size)) for cone, rows in firsts.items()}

@@ -72,8 +72,8 @@ def by_deletion(
     if monotonic() > deadline or not conflict(kept):
         return []
     while blocks and monotonic() < deadline:
-        rest = kept.copy()
-        rest[block := blocks.popleft()] = False
+        block, rest = blocks.popleft(), kept.copy()
+        rest[block] = False
         if conflict(rest):
             kept = rest
         elif len(block) > 1:

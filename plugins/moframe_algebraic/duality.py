@@ -52,34 +52,33 @@ def breaks_tie(program: Program, subproblem: mf.Subproblem, first: Certificate) 
 def supporting_planes(program: Program, certificates: mf.Array) -> mf.Array:
     """For each packed certificate, (w, least) such that w·F >= least where feasible, or NaN."""
     sizes = len(program.C), program.n, program.m, len(program.cones.h)
+    planes = np.full((len(certificates), len(program.C) + 1), np.nan)
     if certificates.shape[1] != sum(sizes) + len(program.H) * program.n:
-        return np.full((len(certificates), len(program.C) + 1), np.nan)
+        return planes
     valid = np.isfinite(certificates).all(axis=1)
     weights, Z, Y, multipliers, tangents = np.hsplit(certificates[valid], np.cumsum(sizes))
     gradients, least = weights @ program.C, weights @ program.constants
     for place, (i, H) in enumerate(program.hessians.items()):
         points = tangents[:, place * program.n : (place + 1) * program.n]
         slopes = weights[:, [i]] * (H @ points.T).T
-        gradients, least = gradients + slopes, least - np.vecdot(slopes, points) / 2
+        gradients = gradients + slopes
+        least = least - np.vecdot(slopes, points) / 2
 
     limits = np.where(Y > 0, program.row_upper, program.row_lower)
     Y, limits = np.where(np.isfinite(limits), [Y, limits], 0)
-    reduced, least = gradients + (program.transposed @ Y.T).T, least - np.vecdot(Y, limits)
+    reduced = gradients + (program.transposed @ Y.T).T
+    least = least - np.vecdot(Y, limits)
     sound = (weights.min(axis=1) >= 0) & weights.any(axis=1)
     if cones := program.cones:
         sound &= np.array([cones.admits(row) for row in multipliers], bool)
-        reduced, least = (
-            reduced + (cones.transposed @ multipliers.T).T,
-            least - multipliers @ cones.h,
-        )
+        reduced = reduced + (cones.transposed @ multipliers.T).T
+        least = least - multipliers @ cones.h
 
     corners = np.where(reduced > 0, program.lower, program.upper)
     scales = np.maximum(np.abs(gradients).max(axis=1), weights @ program.objective_sizes)
     endless = np.isinf(corners)
     sound &= np.abs(reduced * endless).max(axis=1) <= DUAL_FEASIBILITY * scales
     corners = np.where(endless, Z - np.sign(reduced) * REACH * np.maximum(np.abs(Z), 1), corners)
-    planes = np.full((len(certificates), len(program.C) + 1), np.nan)
-    planes[np.flatnonzero(valid)[sound]] = np.c_[weights, least + np.vecdot(reduced, corners)][
-        sound
-    ]
+    least = least + np.vecdot(reduced, corners)
+    planes[np.flatnonzero(valid)[sound]] = np.c_[weights, least][sound]
     return planes

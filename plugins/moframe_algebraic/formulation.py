@@ -68,7 +68,8 @@ class Formulation:
 
     def _with_objectives(self, wanted: Mapping[str, Any]) -> "Formulation":
         """A constraint that becomes an objective leaves the rows. Its limit tells its sense."""
-        program, own = self.program, list(self.objective_names or ())
+        program = self.program
+        own, variables = list(self.objective_names or ()), self.variable_names or ()
         own_senses = np.broadcast_to(np.array(self.maximize, object), len(own))
         row_constants = np.broadcast_to(np.asarray(self.row_constants, float), program.m)
         C, constants = np.zeros((len(wanted), program.n)), np.zeros(len(wanted))
@@ -80,17 +81,19 @@ class Formulation:
             if name in own:
                 j = own.index(name)
                 C[i], constants[i] = program.C[j], program.constants[j]
-                H |= {i: program.H[j]} if j in program.H else {}
+                if j in program.H:
+                    H[i] = program.H[j]
                 senses.append(own_senses[j])
             elif name in self.row_names:
                 if (j := self.row_names.index(name)) in self.logic.conditions:
                     raise mf.InputError(f"{name} is an indicator constraint, and no objective.")
-                C[i], constants[i], kept[j] = program.A[[j]].toarray()[0], row_constants[j], False
-                if (slack := f"Rg{name}") in (self.variable_names or ()):  # Gurobi's, of a range
-                    C[i, list(self.variable_names or ()).index(slack)] = 0
+                C[i], constants[i] = program.A[[j]].toarray()[0], row_constants[j]
+                kept[j] = False
+                if (slack := f"Rg{name}") in variables:  # Gurobi's, of a range
+                    C[i, variables.index(slack)] = 0
                 floor, cap = program.row_lower[j] > -INFINITE, program.row_upper[j] < INFINITE
                 senses.append(None if floor and cap else bool(floor))
-            elif name in (variables := self.variable_names or ()):
+            elif name in variables:
                 C[i, variables.index(name)] = 1
                 senses.append(False)
             else:
@@ -124,8 +127,8 @@ def named_objectives(objectives: object) -> dict[str, Any]:
             "objectives must be a list of names, such as ['cost', 'co2'], or a dictionary by name."
         )
     names = [o if isinstance(o, str) else f"f{i}" for i, o in enumerate(objectives, 1)]
-    for name in (name for name, times in Counter(names).items() if times > 1):
-        raise mf.InputError(f"objectives has {name!r} twice.")
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise mf.InputError(f"objectives has {repeated[0]!r} twice.")
     return dict(zip(names, objectives, strict=True))
 
 
@@ -142,8 +145,8 @@ def senses_of(names: Sequence[str], stated: Any, maximize: object) -> Any:
     listed = [maximize] if isinstance(maximize, str) else maximize
     if not (isinstance(listed, list | tuple | set) and all(isinstance(n, str) for n in listed)):
         return maximize
-    for name in set(listed) - set(names):
-        raise mf.InputError(mf.unknown_name("objective", name, names))
+    if strangers := set(listed) - set(names):
+        raise mf.InputError(mf.unknown_name("objective", min(strangers), names))
     return [bool(sense) or name in listed for name, sense in zip(names, senses, strict=True)]
 
 

@@ -16,11 +16,11 @@ from scipy import sparse
 import moframe as mf
 from moframe_algebraic.duality import Certificate
 from moframe_algebraic.integer.conic import ConicEngine
-from moframe_algebraic.integer.engine import Engine, Outcome, seconds_for
-from moframe_algebraic.outcomes import no_answer
+from moframe_algebraic.integer.engine import Engine, Outcome
 from moframe_algebraic.problem import Compiled
 from moframe_algebraic.program import Box, Program, row_kinds
 from moframe_algebraic.quadratic.roots import separable_root
+from moframe_algebraic.running import no_answer, seconds_for
 
 LARGEST_COEFFICIENT = 100.0  # of an objective without a step, in the unit that Gurobi gets it in
 TOLERANCE = 1e-7
@@ -106,7 +106,8 @@ class GurobiModel:
             terms = self._defined(L, np.zeros(L.shape[0]))
             model.addConstr(terms @ terms <= squares[i])
         self._objectives = model.addConstr(sparse.csr_array(C) @ z + squares == self._levels)
-        self._ceiling, self._posed = model.addVar(-np.inf), list[Any]()
+        self._ceiling = model.addVar(-np.inf)
+        self._posed: list[Any] = []
         self._unit = 1.0
         """Of Gurobi's value."""
 
@@ -149,10 +150,12 @@ class GurobiModel:
         W, offsets = W / self._unit, (subproblem.W @ constants + subproblem.c) / self._unit
         model.remove(self._posed)
         if len(W) == 1:
-            self._posed, self._levels.Obj, self._ceiling.Obj = [], W[0], 0
+            self._posed = []
+            self._levels.Obj, self._ceiling.Obj = W[0], 0
         else:
             below = model.addConstr(W @ self._levels - self._ceiling <= offsets.max() - offsets)
-            self._posed, self._levels.Obj, self._ceiling.Obj = below.tolist(), 0, 1
+            self._posed = below.tolist()
+            self._levels.Obj, self._ceiling.Obj = 0, 1
         model.ObjCon = offsets.max()
 
     def _defined(self, matrix: Any, offsets: mf.Array) -> Any:

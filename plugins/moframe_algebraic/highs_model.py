@@ -60,13 +60,14 @@ class HighsModel:
         self, program: Program, options: Mapping[str, Any], integral: bool = False
     ) -> None:
         """The user's `options` prevail over all of ours."""
-        self.program, self.highs, self._integral = program, highspy.Highs(), integral
-        self._options = options
+        self.program, self._options, self._integral = program, options, integral
+        self.highs = highspy.Highs()
         self._presolve = {"presolve": "off" if integral and program.huge_ms.nnz else "choose"}
         self.set_options((COMMON if integral else COMMON | SIMPLEX) | self._presolve)
         steps, k, n = program.objective_steps, len(program.C), program.n
         self._units = np.where(steps > 0, steps, program.objective_sizes / LARGEST_COEFFICIENT)
-        self._stepped, self.indices = steps > 0, np.arange(n + 1, dtype=np.int32)
+        self._stepped = steps > 0
+        self.indices = np.arange(n + 1, dtype=np.int32)
         C = program.C / self._units[:, None]
         lower, upper = np.append(program.lower, 0), np.append(program.upper, 0)
         _check(self.highs.addVars(n + 1, lower, upper), "a bound")
@@ -91,25 +92,21 @@ class HighsModel:
             _check(self.highs.setOptionValue(name, value), f"the option {name}")
 
     def pose(self, subproblem: mf.Subproblem) -> None:
-        program, last, self._posed = self.program, self._posed, subproblem
-        caps = (subproblem.caps - program.constants) / self._units
-        caps = np.where(
-            self._stepped, np.floor(caps + 1e-9 + 1e-14 * np.abs(np.nan_to_num(caps))), caps
-        )
-        for i in np.flatnonzero(caps != self._caps):
-            _check(self.highs.changeRowBounds(i, -np.inf, self._shrink[i] * caps[i]), "a cap")
-        self._caps = caps
+        last, self._posed = self._posed, subproblem
+        self._set_caps((subproblem.caps - self.program.constants) / self._units)
         if last and np.array_equal(last.W, subproblem.W) and np.array_equal(last.c, subproblem.c):
             return
+        program = self.program
         if last and len(last.W) > 1:
-            rows = len(caps) + program.m + np.arange(len(last.W), dtype=np.int32)
+            rows = len(self._caps) + program.m + np.arange(len(last.W), dtype=np.int32)
             _check(self.highs.deleteRows(len(rows), rows), "to delete rows")
             _check(self.highs.changeColBounds(program.n, 0, 0), "a bound")
         slopes, offsets = subproblem.W @ program.C, subproblem.W @ program.constants + subproblem.c
         stepped = len(slopes) == 1 and self._stepped[subproblem.W[0] > 0].all()
         step = common_step(slopes[0]) if stepped else 0.0
         self.unit = step / self._step or float(np.abs(slopes).max() or 1) / LARGEST_COEFFICIENT
-        self.offset, self.step = float(offsets.max()), self._step * (step > 0)
+        self.offset = float(offsets.max())
+        self.step = self._step if step > 0 else 0.0
         slopes = self._step * (slopes / step).round() if step else slopes / self.unit
         self.costs = np.append(slopes[0], 0.0)
         if len(slopes) > 1:
@@ -209,6 +206,14 @@ class HighsModel:
         status = self._run()
         self._set_costs(self.costs)
         return mf.Status.UNBOUNDED if status.solved else status
+
+    def _set_caps(self, caps: mf.Array) -> None:
+        """In the objectives' units, of which one with a step takes only whole numbers."""
+        whole = np.floor(caps + 1e-9 + 1e-14 * np.abs(np.nan_to_num(caps)))
+        caps = np.where(self._stepped, whole, caps)
+        for i in np.flatnonzero(caps != self._caps):
+            _check(self.highs.changeRowBounds(i, -np.inf, self._shrink[i] * caps[i]), "a cap")
+        self._caps = caps
 
     def _set_costs(self, costs: mf.Array) -> None:
         _check(self.highs.changeColsCost(len(costs), self.indices, costs), "a cost")

@@ -17,10 +17,10 @@ from scipy import sparse
 import moframe as mf
 from moframe_algebraic.cones import Cone
 from moframe_algebraic.duality import Certificate, breaks_tie
-from moframe_algebraic.outcomes import end_if_overdue, no_answer
 from moframe_algebraic.problem import Compiled
 from moframe_algebraic.program import row_kinds
 from moframe_algebraic.quadratic.roots import Root, root_of
+from moframe_algebraic.running import end_if_overdue, no_answer
 
 STATUSES = {
     "Solved": mf.Status.CONVERGED,
@@ -74,10 +74,8 @@ class InteriorPoint:
         self._compiled, self._options = compiled, options
         program = self._program = self._compiled.program
         # Bounds are rows too. Equalities come first, then upper limits, then lower ones.
-        lower, upper = (
-            np.r_[program.row_lower, program.lower],
-            np.r_[program.row_upper, program.upper],
-        )
+        lower = np.r_[program.row_lower, program.lower]
+        upper = np.r_[program.row_upper, program.upper]
         kinds = row_kinds(lower, upper)
         counts = [int(np.count_nonzero(kind)) for kind in kinds]
         self._origins = np.concatenate([np.flatnonzero(kind) for kind in kinds])
@@ -147,9 +145,8 @@ class InteriorPoint:
             mixes, limits = np.vstack([mixes, W / unit]), np.r_[limits, -subproblem.c / unit]
         curved = [i for i in program.H if mixes[:, i].any()]
         if len(mixes):
-            rows = self._extended(
-                mixes, limits, len(capped), curved, self._levels(subproblem, ranges)
-            )
+            levels = self._levels(subproblem, ranges)
+            rows = self._extended(mixes, limits, len(capped), curved, levels)
             P.eliminate_zeros()
             P.resize((rows.A.shape[1],) * 2)
             q = np.r_[q, np.zeros(len(curved)), [1.0] * (len(W) > 1)]
@@ -170,7 +167,7 @@ class InteriorPoint:
             if i in curved and weights[i] > 0:  # its slope is partly that of its cone's multiplier
                 root = self._roots[i]
                 multiplier, squares = np.split(squares, [2 + root.L.shape[0]])
-                slope = multiplier[2:] * np.sqrt(2 / self._levels(subproblem, ranges)[i])
+                slope = multiplier[2:] * np.sqrt(2 / levels[i])
                 away = own[i] * (z - self._centre) + root.inverse @ slope
                 tangents[-1] = self._centre + away / weights[i]
         certificate = Certificate(weights, z, y.astype(float), conic, np.ravel(tangents))
@@ -230,12 +227,15 @@ class InteriorPoint:
             keep = rows is self._own and scaled and options is self._attempts[0]
             try:
                 if keep and self._kept is not None and self._kept.is_data_update_allowed():
-                    (solver := self._kept).update(P=P.data, q=q, settings=settings)
+                    solver = self._kept
+                    solver.update(P=P.data, q=q, settings=settings)
                 else:
                     solver = clarabel.DefaultSolver(P, q, *rows, settings)
                 if current_thread() is not main_thread():  # there the callback would swallow Ctrl-C
                     solver.set_termination_callback(lambda _: self._cancelled)
-                self._kept, answer = solver if keep else self._kept, solver.solve()
+                answer = solver.solve()
+                if keep:
+                    self._kept = solver
             except BaseException as error:
                 if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
                     raise
@@ -254,12 +254,8 @@ class InteriorPoint:
 
     def _settings(self, options: dict[str, Any], seconds: float) -> Any:
         settings = clarabel.DefaultSettings()
-        for name, value in {
-            **options,
-            "verbose": False,
-            "time_limit": seconds,
-            **self._options,
-        }.items():
+        ours = options | {"verbose": False, "time_limit": seconds}
+        for name, value in {**ours, **self._options}.items():
             setattr(settings, name, value)
         return settings
 

@@ -14,8 +14,8 @@ from time import process_time, thread_time
 import moframe as mf
 from moframe_algebraic.interior import InteriorPoint
 from moframe_algebraic.problem import compiled_of
+from moframe_algebraic.running import ContinuousSession
 from moframe_algebraic.simplex import Simplex
-from moframe_algebraic.threads import ContinuousSession
 
 PATIENCE = 2.5  # interior-point solves; a front by the simplex method costs a few of its first
 ITERATIONS = 25  # of an interior-point solve

@@ -129,11 +129,12 @@ class StatedProblem(ModelProblem):
 
     def _held_at(self, x: mf.Array) -> Program:
         """The continuous program that is left when the discrete choices are those of x."""
-        program, held, values = self.program, self.program.integers.copy(), np.zeros(self.program.n)
+        program = self.program
+        held, values = program.integers.copy(), np.zeros(program.n)
         values[: self.n_var] = x
         for members in self.logic.sets:
-            held[zeros := members.zeros(x)] = True
-            values[zeros] = 0
+            zeros = members.zeros(x)
+            held[zeros], values[zeros] = True, 0
         in_force = self.logic.in_force(x[None], program.m)[0]
         return replace(
             program,
@@ -174,15 +175,13 @@ class StatedProblem(ModelProblem):
         for i, H in program.H.items():
             goals[i] |= not np.isfinite(H.data).all()
         rows = np.searchsorted(A.indptr, np.flatnonzero(~np.isfinite(A.data)), "right") - 1
-        for name in (
-            *np.array(self.objective_names)[goals],
-            *(self.row_names[i] for i in rows[:1]),
-        ):
+        if goals.any() or len(rows):
+            name = self.objective_names[goals.argmax()] if goals.any() else self.row_names[rows[0]]
             raise mf.InputError(f"{name} has a coefficient that is NaN or infinite.")
-        for i in np.flatnonzero(
-            ~((program.row_lower < np.inf) & (program.row_upper > -np.inf))
-        ).tolist():
-            raise mf.InputError(f"{self.row_names[i]} has a limit that is NaN or out of reach.")
+        reachable = (program.row_lower < np.inf) & (program.row_upper > -np.inf)
+        if not reachable.all():
+            name = self.row_names[reachable.argmin()]
+            raise mf.InputError(f"{name} has a limit that is NaN or out of reach.")
         for i, (switch, _) in self.logic.conditions.items():
             if not (self.integers[switch] and self.lower[switch] >= 0 and self.upper[switch] <= 1):
                 name = self.variable_names[switch]
@@ -230,9 +229,25 @@ class MatrixProblem(StatedProblem, AlgebraicProblem):
         return np.append(program.objective_tolerances(z), rows)
 
     def _multipliers(self, x: mf.Array, objective: int) -> tuple[mf.Array, mf.Array]:
-        from moframe_algebraic.prices import multipliers
+        """From the point's own ε-constraint problem.
 
-        return multipliers(self, self._held_at(x), x, objective)
+        The caps give way a little, so that at a corner the prices are those of one of its edges.
+        """
+        from moframe_algebraic.interior import InteriorPoint
+        from moframe_algebraic.simplex import Simplex
+
+        program = self._held_at(x)
+        compiled = Compiled.of(program)
+        weights = np.arange(self.n_obj) == objective
+        room = compiled.program.objective_tolerances(x / compiled.scales, FEASIBILITY)
+        caps = np.where(weights, np.inf, program.objectives(x[None])[0] + room)
+        method = Simplex(compiled, {}, {}) if program.linear else InteriorPoint(compiled, {})
+        answer = method.solve(mf.Subproblem.weighted(self, weights, caps))
+        if answer.certificate is None:
+            raise mf.MoframeError(f"The duals of this point were not found: {answer.message}.")
+        sizes = self.n_obj, program.n, program.m
+        prices, _, rows, _ = np.split(answer.certificate, np.cumsum(sizes))
+        return prices, rows * compiled.row_factors
 
     def _conflict(self) -> list[str]:
         m, sets = self.program.m, self.logic.sets

@@ -55,43 +55,9 @@ class Compiled:
         before, after = abs(self.source.A) @ own, abs(self.program.A) @ (own > 0)
         return np.asarray(np.where(before > 0, after, 1) / np.where(before > 0, before, 1))
 
-    def equality_tolerances(self, z: mf.Array) -> mf.Array:
-        return np.asarray(
-            self.program.row_tolerances(z)[self.program.row_lower == self.program.row_upper]
-        )
-
     @cached_property
     def auxiliary(self) -> NDArray[np.bool_]:
         return ~np.isin(np.arange(self.program.n), self.columns)
-
-    @cached_property
-    def indirect_objectives(self) -> NDArray[np.intp]:
-        """Those that depend on auxiliary variables."""
-        used = self.program.C != 0
-        for i, H in self.program.H.items():
-            used[i] |= H.diagonal() != 0
-        return np.flatnonzero(used[:, self.auxiliary].any(axis=1))
-
-    @cached_property
-    def direct(self) -> Program:
-        """With only the inequalities and cones that do not depend on auxiliary variables."""
-        program, auxiliary, cones = self.program, self.auxiliary, self.program.cones
-        rows = (abs(program.A) @ auxiliary == 0) & (program.row_lower != program.row_upper)
-        uses = np.bincount(cones.owners, abs(cones.G) @ auxiliary, minlength=len(cones))
-        lower, upper = np.where(auxiliary, [[-np.inf], [np.inf]], [program.lower, program.upper])
-        return replace(
-            program, A=program.A[rows], row_lower=program.row_lower[rows], H={},
-            row_upper=program.row_upper[rows], lower=lower, upper=upper,
-            cones=cones.only(uses == 0),
-        )  # fmt: skip
-
-    @cached_property
-    def equalities(self) -> tuple[Any, mf.Array]:
-        """(A, b) of Az = b. One that depends on auxiliary variables is 0 = 0."""
-        rows = np.flatnonzero(self.program.row_lower == self.program.row_upper)
-        A = self.program.A[rows]
-        direct = abs(A) @ self.auxiliary == 0
-        return A.multiply(direct[:, None]).tocsr(), self.program.row_upper[rows] * direct
 
 
 class NotConvex(mf.InputError):
@@ -137,8 +103,8 @@ class ModelProblem(mf.Problem):
         if not isinstance(point, mf.Member) or point.variable_names == self.variable_names:
             return np.array(point.x, float)
         values = dict(zip(point.variable_names, point.x.tolist(), strict=True))
-        for name in (name for name in self.variable_names if name not in values):
-            raise mf.InputError(f"The point is another model's, as it has no variable {name}.")
+        if absent := [name for name in self.variable_names if name not in values]:
+            raise mf.InputError(f"The point is another model's, as it has no variable {absent[0]}.")
         return np.array([values[name] for name in self.variable_names])
 
 
@@ -185,11 +151,9 @@ class AlgebraicProblem(ModelProblem):
             repaired[i], least = nearest_semidefinite(program.H[i])
             if repaired[i] is None:
                 shape = "convex" if self.signs[i] > 0 else "concave, as it is maximized"
-                cause = (
-                    ""
-                    if least is None
-                    else f", but its matrix has the eigenvalue {self.signs[i] * least / 2:.3g}"
-                )
+                cause = ""
+                if least is not None:
+                    cause = f", but its matrix has the eigenvalue {self.signs[i] * least / 2:.3g}"
                 raise NotConvex(
                     f"The quadratic {self.objective_names[i]} must be {shape}{cause}. If it is a "
                     "covariance, give it with more digits, or estimate it from complete rows."

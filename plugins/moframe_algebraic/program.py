@@ -110,18 +110,16 @@ class Program:
         A, lower, upper = self.A, self.lower.copy(), self.upper.copy()
         single = np.diff(A.indptr) == 1
         columns, entries = A.indices[A.indptr[:-1][single]], A.data[A.indptr[:-1][single]]
-        limits = np.sort(
-            np.array([self.row_lower[single], self.row_upper[single]]) / entries, axis=0
-        )
+        limits = np.array([self.row_lower[single], self.row_upper[single]]) / entries
+        limits.sort(axis=0)
         np.maximum.at(lower, columns, limits[0])
         np.minimum.at(upper, columns, limits[1])
         lower = np.where(self.integers, np.ceil(lower - 1e-9), lower)
         upper = np.where(self.integers, np.floor(upper + 1e-9), upper)
         if (lower > upper).any():  # the rows stay, for a solver to judge
             return self
-        kept = (~single | (self.row_lower == self.row_upper)) & (
-            (self.row_lower > -np.inf) | (self.row_upper < np.inf)
-        )
+        has_limit = (self.row_lower > -np.inf) | (self.row_upper < np.inf)
+        kept = has_limit & (~single | (self.row_lower == self.row_upper))
         return replace(self.with_rows(kept), lower=lower, upper=upper)
 
     def with_rows(self, kept: NDArray[np.bool_]) -> "Program":
@@ -224,7 +222,9 @@ class Program:
     def objective_steps(self) -> mf.Array:
         """A step needs an objective of integer variables alone."""
         steps = np.zeros(len(self.C))
-        for i, row in enumerate(self.C if self.integers.any() else ()):
+        if not self.integers.any():
+            return steps
+        for i, row in enumerate(self.C):
             used, terms = row != 0, [row]
             if (H := self.H.get(i)) is not None:
                 used, terms = used | (H.diagonal() != 0), [row, H.data, H.diagonal() / 2]

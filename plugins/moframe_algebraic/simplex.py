@@ -9,8 +9,8 @@ import numpy as np
 import moframe as mf
 from moframe_algebraic.duality import Certificate, breaks_tie
 from moframe_algebraic.highs_model import HighsModel
-from moframe_algebraic.outcomes import no_answer
 from moframe_algebraic.problem import Compiled
+from moframe_algebraic.running import no_answer
 
 BOXED = 0.8  # of the variables and rows
 PRICED = 1e-7  # a reduced cost, in HiGHS's units, that is no rounding error

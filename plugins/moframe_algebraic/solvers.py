@@ -13,7 +13,7 @@ import moframe as mf
 from moframe_algebraic.nonlinear.problem import NonlinearProblem
 from moframe_algebraic.problem import compiled_of, program_of
 from moframe_algebraic.program import Program
-from moframe_algebraic.threads import ContinuousSession
+from moframe_algebraic.running import ContinuousSession
 
 LARGEST_TABLEAU = 4000  # it is dense, and a path costs the cube of its size
 LARGE = 3000  # rows: with fewer, the simplex method is never far behind
@@ -132,12 +132,10 @@ class Scip(EngineSolver):
     _module = "integer.scip"
 
     def refusal(self, subproblem: mf.Subproblem) -> str | None:
-        reason = (
-            None
-            if isinstance(subproblem.problem, NonlinearProblem)
-            else super().refusal(subproblem)
-        )
-        return reason or (None if find_spec("pyscipopt") else "it needs the extra moframe[scip]")
+        is_nonlinear = isinstance(subproblem.problem, NonlinearProblem)
+        if not is_nonlinear and (reason := super().refusal(subproblem)):
+            return reason
+        return None if find_spec("pyscipopt") else "it needs the extra moframe[scip]"
 
     def suitability(self, subproblem: mf.Subproblem) -> float:
         return 9.0
@@ -211,7 +209,7 @@ class ActiveSet(AlgebraicSolver):
         return 11.0
 
     def session(self, problem: mf.Problem) -> mf.Session:
-        from moframe_algebraic.quadratic.session import path_session
+        from moframe_algebraic.quadratic.path import path_session
 
         return path_session(problem)
 

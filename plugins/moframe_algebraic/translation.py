@@ -50,7 +50,8 @@ class Translation(ABC):
             variable_names=numbered(stated.variable_names or ()),
         )
         problem = problem_of(stated.chosen(self.wanted and names, self._maximize))
-        problem.origin, self._state = self, self.state()
+        problem.origin = self
+        self._state = self.state()
         return problem
 
     def retranslated(self) -> StatedProblem | None:

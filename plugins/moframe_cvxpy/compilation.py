@@ -2,22 +2,28 @@
 
 It compiles Σ wᵢ·fᵢ + tags·x, where w and the tags are Parameters. Setting one weight at a time then
 reads off each objective, and numbering the tags reads off the column of each of the user's entries.
+
+The terms c·quad_form(x, P) go past the compiler. For a dense P, that and cvxpy's test of convexity
+would take far longer than the front.
 """
 
 import warnings
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.quad_form import QuadForm
 from numpy.typing import NDArray
 from scipy import sparse
 
 import moframe as mf
 from moframe_algebraic import Cone, Cones, Program
-from moframe_cvxpy.quadratic_forms import split_off_forms
-from moframe_cvxpy.rewriting import is_logic, linearized, rewritten
+from moframe_cvxpy.rewriting import is_logic, linearized, marked, relaxed, rewritten, whole_entries
 
 INFINITE = 1e20
 
@@ -26,26 +32,14 @@ def compile_model(
     objectives: Sequence[Any], constraints: Sequence[Any], variables: Sequence[Any]
 ) -> tuple[Program, NDArray[np.intp]]:
     """The program, and the column of each of the user's entries."""
-    whole = cp.Problem(cp.Minimize(sum(objectives)), list(constraints))
-    stand_ins = {p.id: _constant(p) for p in whole.parameters()}
-    stand_ins |= {v.id: relaxed(v) for v in variables if whole_entries(v).any()}
-    links: list[Any] = []
-
-    def continuous(node: Any, arguments: list[Any]) -> Any | None:
-        if isinstance(node, cp.Variable | cp.Parameter):
-            return stand_ins.get(node.id)
-        return linearized(node, arguments, links) if is_logic(node) else None
-
-    objectives, constraints = (
-        [rewritten(part, continuous) if stand_ins else part for part in parts]
-        for parts in (objectives, constraints)
-    )
-    constraints += links
+    objectives, constraints, stand_ins = _continuous(objectives, constraints, variables)
     forms, rests = zip(*map(split_off_forms, objectives), strict=True)
     tagged, arguments = [stand_ins.get(v.id, v) for v in variables], {}
     for form in chain(*forms):
-        if not isinstance(argument := form.argument, cp.Variable):
-            constraints.append((argument := cp.Variable(argument.shape)) == form.argument)
+        argument = form.argument
+        if not isinstance(argument, cp.Variable):
+            argument = cp.Variable(argument.shape)
+            constraints.append(argument == form.argument)
             tagged.append(argument)
         arguments[id(form)] = argument.id
 
@@ -59,7 +53,8 @@ def compile_model(
 
     data, _ = _conic_form(problem)
     by_number = np.zeros(numbers.max() + 1, np.intp)
-    by_number[data["c"].round().astype(int)] = np.arange(n := len(data["c"]))
+    n = len(data["c"])
+    by_number[data["c"].round().astype(int)] = np.arange(n)
     places = dict(zip((v.id for v in tagged), np.split(by_number[numbers], firsts), strict=True))
     columns = by_number[numbers[: sum(variable.size for variable in variables)]]
     C, constants, H = np.empty((len(weights), n)), np.empty(len(weights)), {}
@@ -69,7 +64,8 @@ def compile_model(
         part, constants[i] = _conic_form(problem)
         C[i] = part["c"]
         terms = [form.hessian(places[arguments[id(form)]], n) for form in forms[i]]
-        terms += [_tidy((part["P"] + part["P"].T) / 2)] if "P" in part else []
+        if "P" in part:
+            terms.append(_tidy((part["P"] + part["P"].T) / 2))
         if terms := [term for term in terms if term.data.any()]:
             H[i] = sum(terms[1:], terms[0])
     A, b, dims = _tidy(data["A"]), data["b"], data["dims"]
@@ -78,7 +74,7 @@ def compile_model(
 
     integers, lower, upper = np.zeros(n, bool), np.full(n, -np.inf), np.full(n, np.inf)
     integers[columns] = np.concatenate([whole_entries(v) for v in variables])
-    binary = columns[np.concatenate([_marked(v, "boolean") for v in variables])]
+    binary = columns[np.concatenate([marked(v, "boolean") for v in variables])]
     lower[binary], upper[binary] = 0, 1
     m = dims.zero + dims.nonneg
     row_upper = np.where(b[:m] >= INFINITE, np.inf, b[:m])
@@ -90,17 +86,25 @@ def compile_model(
     return program.with_constant_rows_rounded().with_bounds_from_rows(), columns
 
 
-def whole_entries(variable: Any) -> NDArray[np.bool_]:
-    return _marked(variable, "integer") | _marked(variable, "boolean")
+def _continuous(
+    objectives: Sequence[Any], constraints: Sequence[Any], variables: Sequence[Any]
+) -> tuple[list[Any], list[Any], dict[int, Any]]:
+    """Without integers, logic and Parameters. Also what stands in for those, by their ids."""
+    model = cp.Problem(cp.Minimize(sum(objectives)), list(constraints))
+    stand_ins = {p.id: _constant(p) for p in model.parameters()}
+    stand_ins |= {v.id: relaxed(v) for v in variables if whole_entries(v).any()}
+    if not stand_ins:
+        return list(objectives), list(constraints), {}
+    links: list[Any] = []
 
+    def rule(node: Any, arguments: list[Any]) -> Any | None:
+        if isinstance(node, cp.Variable | cp.Parameter):
+            return stand_ins.get(node.id)
+        return linearized(node, arguments, links) if is_logic(node) else None
 
-def _marked(variable: Any, attribute: str) -> NDArray[np.bool_]:
-    """The attribute is True, False or an index, which each version of cvxpy reads differently."""
-    given = variable.attributes[attribute]
-    if isinstance(given, bool):
-        return np.full(variable.size, given)
-    rounded = cp.Variable(variable.shape, integer=given).project(np.full(variable.shape, 0.25))
-    return np.ravel(rounded == 0)
+    goals = [rewritten(objective, rule) for objective in objectives]
+    rows = [rewritten(constraint, rule) for constraint in constraints]
+    return goals, rows + links, stand_ins
 
 
 def _numbers(variables: Sequence[Any]) -> NDArray[np.intp]:
@@ -113,13 +117,6 @@ def _numbers(variables: Sequence[Any]) -> NDArray[np.intp]:
         parts.append(numbers.ravel())
         first += variable.size
     return np.concatenate(parts)
-
-
-def relaxed(variable: Any) -> Any:
-    attributes = variable.attributes | {"integer": False, "boolean": False}
-    if variable.attributes["boolean"] is True:
-        attributes["nonneg"] = True
-    return cp.Variable(variable.shape, **attributes)
 
 
 def _constant(parameter: Any) -> Any:
@@ -154,3 +151,53 @@ def _cones(dims: Any) -> list[Cone]:
         *(Cone("power", 3, (alpha, 1 - alpha)) for alpha in dims.p3d),
         *(Cone("power", len(alphas) + 1, tuple(alphas)) for alphas in getattr(dims, "pnd", ())),
     ]
+
+
+class Form(NamedTuple):
+    factor: Any
+    """A constant expression, which may hold Parameters."""
+    argument: Any
+    matrix: Any
+
+    def hessian(self, columns: NDArray[np.intp], n: int) -> Any:
+        """Among n variables, of which the argument is these. `assume_PSD` lets P be unsymmetric."""
+        P, factor = self.matrix.value, np.asarray(self.factor.value).item()
+        P = P.reshape(len(columns), len(columns))
+        P = P + P.T
+        if sparse.issparse(P) or (np.diff(columns) <= 0).any() or not np.all(P):
+            P = sparse.coo_array(P)
+            return sparse.csr_array((factor * P.data, (columns[P.row], columns[P.col])), (n, n))
+        starts = np.r_[0, np.bincount(columns, minlength=n).cumsum()] * len(columns)
+        indices = np.tile(columns.astype(np.int32), len(columns))
+        return sparse.csr_array((factor * np.ravel(P), indices, starts), (n, n))
+
+
+def split_off_forms(expression: Any) -> tuple[list[Form], Any]:
+    """Of a scalar expression: its quadratic forms, and the rest of it."""
+    kind, arguments = type(expression), expression.args
+    if kind is QuadForm and arguments[0].is_affine() and arguments[1].is_constant():
+        if not arguments[0].is_constant():
+            return [Form(cp.Constant(1.0), *arguments)], cp.Constant(np.zeros(expression.shape))
+    elif kind in (AddExpression, NegExpression, multiply, DivExpression):
+        parts = [split_off_forms(argument) for argument in arguments]
+        forms = [
+            form._replace(factor=form.factor * _slope(expression, i))
+            for i, (own, _) in enumerate(parts)
+            for form in own
+        ]
+        if (
+            forms
+            and all(form.factor.is_constant() for form in forms)
+            and not (kind is DivExpression and parts[1][0])
+        ):
+            return forms, expression.copy([rest for _, rest in parts])
+    return [], expression
+
+
+def _slope(expression: Any, i: int) -> Any:
+    """In its argument i."""
+    if isinstance(expression, multiply):
+        return expression.args[1 - i]
+    if isinstance(expression, DivExpression):
+        return 1 / expression.args[1]
+    return -1 if isinstance(expression, NegExpression) else 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, cast
 
@@ -12,12 +13,53 @@ import numpy as np
 from numpy.typing import NDArray
 
 import moframe as mf
-from moframe_algebraic import FEASIBILITY, AlgebraicProblem, Compiled, Program, conflict_among
+from moframe_algebraic import (
+    FEASIBILITY,
+    AlgebraicProblem,
+    Compiled,
+    Program,
+    conflict_among,
+    needing,
+)
 
 DIRECT = {
     "Equality", "Inequality", "NonNeg", "NonPos", "Zero", "SOC", "PSD", "ExpCone", "PowCone3D",
 }  # fmt: skip
 ROUNDING = 1e-13  # of a scaled equality, whose tolerance then need not be worked out
+
+
+class _Compiled(Compiled):
+    """With the parts of the program that can be evaluated without its auxiliary variables."""
+
+    @cached_property
+    def indirect_objectives(self) -> NDArray[np.intp]:
+        """Those that depend on auxiliary variables."""
+        used = self.program.C != 0
+        for i, H in self.program.H.items():
+            used[i] |= H.diagonal() != 0
+        return np.flatnonzero(used[:, self.auxiliary].any(axis=1))
+
+    @cached_property
+    def direct(self) -> Program:
+        """With only the inequalities and cones that do not depend on auxiliary variables."""
+        program, auxiliary, cones = self.program, self.auxiliary, self.program.cones
+        rows = (abs(program.A) @ auxiliary == 0) & ~self.is_equality
+        uses = np.bincount(cones.owners, abs(cones.G) @ auxiliary, minlength=len(cones))
+        lower, upper = np.where(auxiliary, [[-np.inf], [np.inf]], [program.lower, program.upper])
+        return replace(
+            program.with_rows(rows), H={}, lower=lower, upper=upper, cones=cones.only(uses == 0)
+        )
+
+    @cached_property
+    def is_equality(self) -> NDArray[np.bool_]:
+        return np.asarray(self.program.row_lower == self.program.row_upper)
+
+    @cached_property
+    def equalities(self) -> tuple[Any, mf.Array]:
+        """(A, b) of Az = b. One that depends on auxiliary variables is 0 = 0."""
+        rows = self.program.with_rows(self.is_equality)
+        direct = abs(rows.A) @ self.auxiliary == 0
+        return rows.A.multiply(direct[:, None]).tocsr(), rows.row_upper * direct
 
 
 class CvxpyProblem(AlgebraicProblem):
@@ -36,14 +78,10 @@ class CvxpyProblem(AlgebraicProblem):
         if isinstance(objectives, Mapping):
             objective_names = objective_names or list(objectives)
             objectives = list(objectives.values())
-        try:
+        with needing("cvxpy"):
             import cvxpy as cp
 
-            from moframe_cvxpy.compilation import whole_entries
-            from moframe_cvxpy.quadratic_forms import split_off_forms
-            from moframe_cvxpy.rewriting import domain_floors, floored
-        except ImportError:
-            raise mf.InputError("This needs cvxpy; install the extra moframe[cvxpy].") from None
+            from moframe_cvxpy.rewriting import domain_floors, floored, whole_entries
 
         try:
             goals = [
@@ -59,30 +97,11 @@ class CvxpyProblem(AlgebraicProblem):
             ) from None
         maximize = [isinstance(goal, cp.Maximize) for goal in goals]
         self.objectives = [-g.expr if up else g.expr for g, up in zip(goals, maximize, strict=True)]
-        if any(_holds(objective, cp.transforms.indicator) for objective in self.objectives):
-            raise mf.InputError("Give an indicator's constraints as constraints of the model.")
-        rests = [cp.Minimize(split_off_forms(objective)[1]) for objective in self.objectives]
-        for kind, parts in {"objectives": rests, "constraints": self.constraints}.items():
-            for i, part in enumerate(parts):
-                if not hasattr(part, "is_dcp"):
-                    raise mf.InputError(f"{kind}[{i}] is {part!r}, and not a cvxpy constraint.")
-                if not part.is_dcp():
-                    raise mf.InputError(f"{kind}[{i}] is not convex by cvxpy's rules.")
-        whole = cp.Problem(cp.Minimize(sum(self.objectives)), self.constraints)
-        self.variables = sorted(whole.variables(), key=lambda variable: variable.id)
-        if any(variable.is_complex() for variable in self.variables):
-            raise mf.InputError("cvxpy variables must be real.")
-        if any(v.attributes["diag"] or v.attributes["sparsity"] for v in self.variables):
-            raise mf.InputError(
-                "Write a diagonal or sparse cvxpy variable as a vector of its entries."
-            )
-        self._parameters = whole.parameters()
-        if any(parameter.value is None for parameter in self._parameters):
-            raise mf.InputError("Every cvxpy Parameter needs a value.")
-        if not self.variables:
-            raise mf.InputError("The cvxpy model has no variable.")
-        if any(isinstance(constraint, cp.FiniteSet) for constraint in self.constraints):
-            raise mf.InputError("Write a FiniteSet with a boolean variable for each of its values.")
+        _require_convex(self.objectives, self.constraints)
+        model = cp.Problem(cp.Minimize(sum(self.objectives)), self.constraints)
+        self.variables = sorted(model.variables(), key=lambda variable: variable.id)
+        self._parameters = model.parameters()
+        _require_plain(self.variables, self._parameters, self.constraints)
         indirect = [c for c in self.constraints if not _is_direct(c)]
         # An answer may miss the domain of a root by a rounding error, and cvxpy would give NaN.
         # So a variable gets a bound, and any other argument a constraint with a tolerance.
@@ -126,11 +145,11 @@ class CvxpyProblem(AlgebraicProblem):
         return {v: part.reshape(v.shape) for v, part in zip(self.variables, parts, strict=True)}
 
     @property
-    def compiled(self) -> Compiled:
+    def compiled(self) -> _Compiled:
         """Anew only when a Parameter has a new value."""
         if not all(map(_equal, (p.value for p in self._parameters), self._latest[0])):
             self._compile()
-        return cast("Compiled", self._latest[1])
+        return cast("_Compiled", self._latest[1])
 
     def evaluate(self, X: mf.Array) -> mf.Array:
         """The matrix form gives what it can without its auxiliary variables, and cvxpy the rest."""
@@ -161,7 +180,7 @@ class CvxpyProblem(AlgebraicProblem):
             for probe in (x, x / 2, x + uneven) if self._indirect else ():
                 self._write(probe)
                 sizes = np.fmax(sizes, [_size(constraint) for constraint in self._indirect])
-        equalities = compiled.equality_tolerances(z)
+        equalities = compiled.program.row_tolerances(z)[compiled.is_equality]
         z[compiled.auxiliary] = 1  # about their size, once they are scaled
         return np.hstack(
             [compiled.program.objective_tolerances(z), direct, FEASIBILITY * sizes, equalities]
@@ -178,7 +197,7 @@ class CvxpyProblem(AlgebraicProblem):
 
     def _duals(self, x: mf.Array, objective: int) -> dict[str, Any]:
         """Those of the constraints have cvxpy's shapes and signs."""
-        from moframe_cvxpy.duals import multipliers
+        from moframe_cvxpy.rewriting import multipliers
 
         others = [i for i in range(self.n_obj) if i != objective]
         caps = self.evaluate(x[None])[0, others] + self.tolerances(x)[others]
@@ -193,7 +212,7 @@ class CvxpyProblem(AlgebraicProblem):
         from moframe_cvxpy.compilation import compile_model
 
         program, columns = compile_model(self.objectives, self.constraints, self.variables)
-        compiled = replace(Compiled.of(self._convex(program), columns), floors=self.lower)
+        compiled = replace(_Compiled.of(self._convex(program), columns), floors=self.lower)
         self._latest[:] = deepcopy([p.value for p in self._parameters]), compiled
 
     def _lower_bounds(self, floors: list[tuple[Any, Any]]) -> mf.Array:
@@ -216,6 +235,39 @@ class CvxpyProblem(AlgebraicProblem):
         finally:
             for variable, value in zip(self.variables, kept, strict=True):
                 variable.save_value(value)
+
+
+def _require_convex(objectives: list[Any], constraints: list[Any]) -> None:
+    """Quadratic forms are judged later, by their Hessian."""
+    import cvxpy as cp
+
+    from moframe_cvxpy.compilation import split_off_forms
+
+    if any(_holds(objective, cp.transforms.indicator) for objective in objectives):
+        raise mf.InputError("Give an indicator's constraints as constraints of the model.")
+    rests = [cp.Minimize(split_off_forms(objective)[1]) for objective in objectives]
+    for kind, parts in {"objectives": rests, "constraints": constraints}.items():
+        for i, part in enumerate(parts):
+            if not hasattr(part, "is_dcp"):
+                raise mf.InputError(f"{kind}[{i}] is {part!r}, and not a cvxpy constraint.")
+            if not part.is_dcp():
+                raise mf.InputError(f"{kind}[{i}] is not convex by cvxpy's rules.")
+
+
+def _require_plain(variables: list[Any], parameters: list[Any], constraints: list[Any]) -> None:
+    """What the matrix form cannot hold is refused."""
+    import cvxpy as cp
+
+    if any(variable.is_complex() for variable in variables):
+        raise mf.InputError("cvxpy variables must be real.")
+    if any(v.attributes["diag"] or v.attributes["sparsity"] for v in variables):
+        raise mf.InputError("Write a diagonal or sparse cvxpy variable as a vector of its entries.")
+    if any(parameter.value is None for parameter in parameters):
+        raise mf.InputError("Every cvxpy Parameter needs a value.")
+    if not variables:
+        raise mf.InputError("The cvxpy model has no variable.")
+    if any(isinstance(constraint, cp.FiniteSet) for constraint in constraints):
+        raise mf.InputError("Write a FiniteSet with a boolean variable for each of its values.")
 
 
 def _by_name(constraints: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,14 @@
-"""Copies of cvxpy's expressions with some of their nodes replaced."""
+"""Copies of cvxpy's expressions with some nodes replaced, to compile, evaluate or price them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
+from numpy.typing import NDArray
+
+import moframe as mf
 
 
 def rewritten(node: Any, rule: Callable[[Any, list[Any]], Any | None]) -> Any:
@@ -13,6 +17,26 @@ def rewritten(node: Any, rule: Callable[[Any, list[Any]], Any | None]) -> Any:
     if (replacement := rule(node, arguments)) is not None:
         return replacement
     return _with_arguments(node, arguments)
+
+
+def whole_entries(variable: Any) -> NDArray[np.bool_]:
+    return marked(variable, "integer") | marked(variable, "boolean")
+
+
+def marked(variable: Any, attribute: str) -> NDArray[np.bool_]:
+    """The attribute is True, False or an index, which each version of cvxpy reads differently."""
+    given = variable.attributes[attribute]
+    if isinstance(given, bool):
+        return np.full(variable.size, given)
+    rounded = cp.Variable(variable.shape, integer=given).project(np.full(variable.shape, 0.25))
+    return np.ravel(rounded == 0)
+
+
+def relaxed(variable: Any) -> Any:
+    attributes = variable.attributes | {"integer": False, "boolean": False}
+    if variable.attributes["boolean"] is True:
+        attributes["nonneg"] = True
+    return cp.Variable(variable.shape, **attributes)
 
 
 def is_logic(node: Any) -> bool:
@@ -62,3 +86,31 @@ def floored(node: Any, floors: Sequence[tuple[Any, Any]]) -> Any:
 def _with_arguments(node: Any, arguments: list[Any]) -> Any:
     unchanged = all(new is old for new, old in zip(arguments, node.args, strict=True))
     return node if unchanged else node.copy(arguments)
+
+
+def multipliers(
+    objective: Any, constraints: Sequence[Any], design: Mapping[Any, mf.Array]
+) -> list[Any]:
+    """For each constraint, where the objective is minimized with the design's integers held."""
+    copies, held = {}, []
+    for variable, value in design.items():
+        whole = whole_entries(variable)
+        copies[variable.id] = cp.Constant(value) if whole.all() else relaxed(variable)
+        if whole.any() and not whole.all():
+            held.append(cp.vec(copies[variable.id], order="C")[whole] == np.ravel(value)[whole])
+
+    def copied(node: Any, arguments: list[Any]) -> Any | None:
+        if is_logic(node):
+            return cp.Constant(node.numeric([argument.value for argument in arguments]))
+        return copies[node.id] if isinstance(node, cp.Variable) else None
+
+    own = [rewritten(constraint, copied) for constraint in constraints]
+    varying = [constraint for constraint in own if constraint.variables()]
+    problem = cp.Problem(cp.Minimize(rewritten(objective, copied)), varying + held)
+    try:
+        problem.solve(cp.CLARABEL)
+    except cp.SolverError as error:
+        raise mf.MoframeError(f"The duals of this point were not found: {error}") from None
+    if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+        raise mf.MoframeError(f"The duals of this point were not found: it is {problem.status}.")
+    return [c.dual_value if c.variables() else np.zeros(c.shape)[()] for c in own]

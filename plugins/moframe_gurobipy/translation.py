@@ -28,8 +28,9 @@ class GurobipyTranslation(Translation):
         variables = self._variables = model.getVars()
         names, n = model.getAttr("VarName", variables), len(variables)
         kinds = _letters(model.getAttr("VType", variables))
-        for j in np.flatnonzero(np.isin(kinds, [b"S", b"N"])):
-            raise mf.InputError(f"{names[j]} is semicontinuous; give it a binary instead.")
+        if (semicontinuous := np.isin(kinds, [b"S", b"N"])).any():
+            name = names[semicontinuous.argmax()]
+            raise mf.InputError(f"{name} is semicontinuous; give it a binary instead.")
         lower, upper = (np.array(model.getAttr(side, variables), float) for side in ("LB", "UB"))
         binary = kinds == b"B"
 
@@ -81,8 +82,8 @@ class GurobipyTranslation(Translation):
 
     def _require_linear(self) -> None:
         model = self.model
-        for constraint in model.getQConstrs():
-            name = constraint.QCName or "A constraint"
+        if quadratic := model.getQConstrs():
+            name = quadratic[0].QCName or "A constraint"
             raise mf.InputError(f"{name} is quadratic; write such a model in cvxpy or Pyomo.")
         for constraint in model.getGenConstrs():
             if constraint.GenConstrType != GRB.GENCONSTR_INDICATOR:
@@ -111,7 +112,9 @@ class GurobipyTranslation(Translation):
             model.Params.ObjNumber = i
             name, weight = model.ObjNName or f"f{i + 1}", model.ObjNWeight
             model.Params.ObjNumber = current
-            taken.add(name := f"{name}{i + 1}" if name in taken else name)
+            if name in taken:
+                name = f"{name}{i + 1}"
+            taken.add(name)
             yield name, model.getObjective(i), is_maximized != (weight < 0)
 
     def _scalar(self, name: str, given: Any) -> Any:

@@ -22,61 +22,29 @@ class LinopyTranslation(Translation):
     def read(self, expressions: Mapping[str, Any]) -> Formulation:
         if not isinstance(model := self.model, linopy.Model):
             raise mf.InputError(f"The model must be linopy's, not a {type(model).__name__}.")
-        for name in model.semi_continuous:
+        if name := next(iter(model.semi_continuous), None):
             raise mf.InputError(f"{name} is semicontinuous; give it a binary instead.")
         labelled = model.variables.label_index
         self._labels, self._columns = labelled.vlabels, labelled.label_to_pos
         self._index_names: dict[str, list[str]] = {}
         n = len(self._labels)
-
-        names, bounds, integers = list[str](), [np.empty((2, 0))], [np.empty(0, bool)]
-        for name, variable in model.variables.items():
-            present = variable.labels.values.ravel() != -1
-            names += self._names(name, variable.labels, present)
-            bounds.append(
-                np.array([variable.lower.values, variable.upper.values]).reshape(2, -1)[:, present]
-            )
-            is_whole = variable.attrs["binary"] or variable.attrs["integer"]
-            integers.append(np.full(present.sum(), is_whole))
-
-        rows, conditions = list[str](), dict[int, tuple[int, int]]()
-        blocks, limits = [sparse.csr_array((0, n))], [np.empty((2, 0))]
-        for name, constraint in model.constraints.items():
-            A, labels, sides, signs = constraint.to_matrix_with_rhs(labelled)
-            every = constraint.labels.values.ravel()
-            present = np.isin(every, labels, kind="table")
-            if (empty := (every != -1) & ~present).any():
-                self._require_met(name, constraint, empty)
-            if constraint.is_indicator:
-                switches, values = (
-                    np.broadcast_to(part, constraint.labels.shape).ravel()[present].tolist()
-                    for part in (constraint.binary_var, constraint.binary_val)
-                )
-                if -1 in switches:
-                    raise mf.InputError(f"{name} has an entry whose binary is masked.")
-                pairs = zip(self._columns[switches].tolist(), values, strict=True)
-                conditions |= dict(enumerate(pairs, len(rows)))
-            rows += self._names(name, constraint.labels, present)
-            blocks.append(A)
-            limits.append(np.where([signs == "<", signs == ">"], [[-np.inf], [np.inf]], sides))
-        A = sparse.vstack(blocks, format="csr")
-        A.eliminate_zeros()
+        names, (lower, upper), integers = self._variables()
+        rows, A, (row_lower, row_upper), conditions = self._constraints()
 
         goals = dict(expressions)
         if not model.objective.expression.empty:
             goals.setdefault("objective", model.objective)
         parts = [self._parts(name, goal) for name, goal in goals.items()]
-        (row_lower, row_upper), (lower, upper) = np.hstack(limits), np.hstack(bounds)
         program = Program(
-            np.reshape([costs for costs, _, _ in parts], (len(parts), n)),
-            np.array([constant for _, constant, _ in parts]),
-            {i: H for i, (_, _, H) in enumerate(parts) if H is not None},
-            A,
-            row_lower,
-            row_upper,
-            lower,
-            upper,
-            integers=np.concatenate(integers),
+            C=np.reshape([costs for costs, _, _ in parts], (len(parts), n)),
+            constants=np.array([constant for _, constant, _ in parts]),
+            H={i: H for i, (_, _, H) in enumerate(parts) if H is not None},
+            A=A,
+            row_lower=row_lower,
+            row_upper=row_upper,
+            lower=lower,
+            upper=upper,
+            integers=integers,
             cones=Cones.none(n),
         )
         return Formulation(
@@ -99,6 +67,45 @@ class LinopyTranslation(Translation):
         costs, constant, H = self._parts("objective", model.objective)
         model.objective.set_value(costs @ x + constant + (0 if H is None else x @ H @ x / 2))
 
+    def _variables(self) -> tuple[list[str], mf.Array, NDArray[np.bool_]]:
+        """Their names, their lower and upper bounds, and which are integers."""
+        names, bounds, integers = list[str](), [np.empty((2, 0))], [np.empty(0, bool)]
+        for name, variable in self.model.variables.items():
+            present = variable.labels.values.ravel() != -1
+            names += self._names(name, variable.labels, present)
+            both = np.array([variable.lower.values, variable.upper.values])
+            bounds.append(both.reshape(2, -1)[:, present])
+            is_integer = variable.attrs["binary"] or variable.attrs["integer"]
+            integers.append(np.full(present.sum(), is_integer))
+        return names, np.hstack(bounds), np.concatenate(integers)
+
+    def _constraints(self) -> tuple[list[str], Any, mf.Array, dict[int, tuple[int, int]]]:
+        """Their names, their matrix, their lower and upper limits, and any indicators."""
+        rows, conditions = list[str](), dict[int, tuple[int, int]]()
+        blocks, limits = [sparse.csr_array((0, len(self._labels)))], [np.empty((2, 0))]
+        labelled = self.model.variables.label_index
+        for name, constraint in self.model.constraints.items():
+            A, labels, sides, signs = constraint.to_matrix_with_rhs(labelled)
+            every = constraint.labels.values.ravel()
+            present = np.isin(every, labels, kind="table")
+            if (empty := (every != -1) & ~present).any():
+                self._require_met(name, constraint, empty)
+            if constraint.is_indicator:
+                switches, values = (
+                    np.broadcast_to(part, constraint.labels.shape).ravel()[present].tolist()
+                    for part in (constraint.binary_var, constraint.binary_val)
+                )
+                if -1 in switches:
+                    raise mf.InputError(f"{name} has an entry whose binary is masked.")
+                pairs = zip(self._columns[switches].tolist(), values, strict=True)
+                conditions |= dict(enumerate(pairs, len(rows)))
+            rows += self._names(name, constraint.labels, present)
+            blocks.append(A)
+            limits.append(np.where([signs == "<", signs == ">"], [[-np.inf], [np.inf]], sides))
+        A = sparse.vstack(blocks, format="csr")
+        A.eliminate_zeros()
+        return rows, A, np.hstack(limits), conditions
+
     def _names(self, name: str, labels: Any, present: NDArray[np.bool_]) -> Iterator[str]:
         axes = [labels.get_index(dimension) for dimension in labels.dims]
         self._index_names[name] = [
@@ -112,7 +119,7 @@ class LinopyTranslation(Translation):
         """linopy leaves out a row without variables, even one that says 0 >= 5."""
         sides, signs = constraint.rhs.values.ravel(), constraint.sign.values.ravel()
         broken = empty & (((sides > 0) & (signs != "<=")) | ((sides < 0) & (signs != ">=")))
-        for row in self._names(name, constraint.labels, broken):
+        if row := next(self._names(name, constraint.labels, broken), None):
             raise mf.InputError(f"{row} has no variable, and does not hold without one.")
 
     def _parts(self, name: str, goal: Any) -> tuple[mf.Array, float, Any]:

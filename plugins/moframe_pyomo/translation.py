@@ -106,11 +106,10 @@ class PyomoTranslation(Translation):
             Logic(ordered),
         )
         curved = Expressions(columns)
-        for i, (name, terms) in enumerate(
-            zip([*objectives, *row_names], goals + rows, strict=True)
-        ):
+        names = [*objectives, *row_names]
+        for i, terms in enumerate(goals + rows):
             if terms.nonlinear_expr is not None:
-                curved.add(i, name, terms.nonlinear_expr)
+                curved.add(i, names[i], terms.nonlinear_expr)
         return curved.added_to(stated)
 
     def write(self, x: mf.Array) -> None:
@@ -169,8 +168,9 @@ def _variables(model: Any, expressions: list[Any], sets: list[Any]) -> list[Any]
     used = {id(v): v for terms in expressions for v in terms.linear_vars}
     used |= {id(v): v for terms in expressions for pair in terms.quadratic_vars for v in pair}
     used |= {id(v): v for members in sets for v in members.get_variables()}
-    for curved in (terms.nonlinear_expr for terms in expressions):
-        used |= {id(v): v for v in identify_variables(curved, False)} if curved is not None else {}
+    for terms in expressions:
+        if terms.nonlinear_expr is not None:
+            used |= {id(v): v for v in identify_variables(terms.nonlinear_expr, False)}
     declared = model.component_data_objects(pyo.Var)
     own = {id(v): v for v in declared if id(v) in used or (v.fixed and v.value is not None)}
     return list((own | used).values())

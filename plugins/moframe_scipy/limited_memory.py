@@ -50,15 +50,14 @@ class LimitedMemory(mf.Solver):
                 return mf.Solution(None, mf.Status.FAILED, message="the start is NaN or infinite")
             v, iterations = self._with_multipliers(form)
             x = form.point(v)
+            is_spent = iterations >= self.max_iterations
             if form.merit(v)[0] > FEASIBLE:
-                status = (
-                    mf.Status.FAILED if iterations >= self.max_iterations else mf.Status.INFEASIBLE
-                )
+                status = mf.Status.FAILED if is_spent else mf.Status.INFEASIBLE
                 return mf.Solution(None, status, iterations, message="no feasible point was found")
             if np.abs(v).max(initial=0) > 1e12:
                 message = "the value keeps falling as x grows without end"
                 return mf.Solution(None, mf.Status.UNBOUNDED, iterations, message=message)
-            if iterations >= self.max_iterations:
+            if is_spent:
                 message = (
                     f"it ran out of its {self.max_iterations} iterations; raise max_iterations"
                 )
@@ -85,18 +84,21 @@ class LimitedMemory(mf.Solver):
             value = form.values(v)[0] + (new - y) @ (new + y) / (2 * penalty)
             return float(value), np.append(1, new) @ form.slopes(v)
 
-        for _ in range(MOST_ROUNDS * (len(v) > 0)):
-            slope = (
-                max(finest, 1e-3 * steepness * min(violation, 1) / np.sqrt(len(v)))
-                if len(y)
-                else finest
-            )
+        if len(v) == 0:
+            return v, 0
+        for _ in range(MOST_ROUNDS):
+            slope = finest
+            if len(y):  # far from feasible, a rough descent will do
+                slope = max(finest, 1e-3 * steepness * min(violation, 1) / np.sqrt(len(v)))
             v, steps = _descend(lagrangian, v, form, slope, self.max_iterations - iterations)
-            iterations, new = iterations + steps, updated(v)
-            before, violation, y = violation, float(np.abs(new - y).max(initial=0) / penalty), new
+            iterations += steps
+            new = updated(v)
+            before, violation = violation, float(np.abs(new - y).max(initial=0) / penalty)
+            y = new
             if (violation <= FEASIBLE and slope == finest) or iterations >= self.max_iterations:
                 break
-            penalty *= 10 if violation > max(before / 10, FEASIBLE) else 1
+            if violation > max(before / 10, FEASIBLE):
+                penalty *= 10
         return v, iterations
 
 
@@ -109,9 +111,8 @@ def _units(problem: mf.Problem) -> mf.Array:
     logarithms = np.log(np.where(widths > 0, problem.variable_scales, np.nan))
     stated = np.log(np.where((widths > 0) & (widths < np.inf), widths, 1))
     typical = stated + np.nan_to_num(np.nanmedian(logarithms - stated))
-    return np.asarray(
-        np.exp(np.where(np.abs(logarithms - typical) > np.log(1e4), logarithms, typical))
-    )
+    stands_out = np.abs(logarithms - typical) > np.log(1e4)
+    return np.asarray(np.exp(np.where(stands_out, logarithms, typical)))
 
 
 def _descend(

@@ -78,11 +78,14 @@ class _System:
     """An iterate v with the multipliers y, and the columns of the Hessian that are known."""
 
     def __init__(self, form: mf.SmoothForm) -> None:
-        self._form, self.v, self.stalled, self.hessians = form, form.start, False, 0
+        self._form, self.v = form, form.start
+        self.stalled = False
+        self.hessians = 0
         values, slopes = form.values(self.v)[1:], form.slopes(self.v)
         self._unequal = np.arange(len(values)) < len(values) - form.n_equalities
         self._free = (form.lower < -MARGIN) & (form.upper > MARGIN)
-        self._active, self.y = ~self._unequal | (values > -NEAR), np.zeros(len(values))
+        self._active = ~self._unequal | (values > -NEAR)
+        self.y = np.zeros(len(values))
         normals = slopes[1:][self._active][:, self._free].T
         self.y[self._active] = np.linalg.lstsq(normals, -slopes[0, self._free])[0]
         self._hessian = np.zeros((len(self.v), len(self.v)))
@@ -119,10 +122,9 @@ class _System:
         step = np.where(free, 0, np.where(self._gradient > 0, form.lower, form.upper) - self.v)
         least, most = form.lower - self.v, form.upper - self.v
         for _ in range(len(step) + 1):  # each round holds variables that have met their bounds
-            aim, values = step * ~free, self._values[active] + normals @ (step * ~free)
-            aim[free], change = self._direction(
-                free, gradient + self._hessian @ aim, normals, values
-            )
+            aim = step * ~free
+            slopes, values = gradient + self._hessian @ aim, self._values[active] + normals @ aim
+            aim[free], change = self._direction(free, slopes, normals, values)
             inside = np.clip(aim, least, most)
             if not (beyond := free & (inside != aim)).any():
                 step = aim
@@ -135,10 +137,8 @@ class _System:
         self.v = np.clip(self.v + step, form.lower, form.upper)
         self.y[active] += change
         x = form.point(self.v)
-        self.stalled = bool(
-            (np.abs(form.point(self.v + step / 10) - x) <= np.spacing(np.abs(x))).all()
-        )
-        self.stalled |= bool(np.abs(step).max() < 1e-14)
+        is_rounding = np.abs(form.point(self.v + step / 10) - x) <= np.spacing(np.abs(x))
+        self.stalled = bool(is_rounding.all() or np.abs(step).max() < 1e-14)
         if not np.isfinite(np.r_[self.v, self.y]).all() or form.merit(self.v)[1] >= 1e6:
             return False
         self._look()
@@ -163,10 +163,10 @@ class _System:
         form, mix = self._form, np.r_[1, np.where(self._unequal, np.maximum(self.y, 0), 0)]
         for j in np.flatnonzero(columns):
             probe = self.v.copy()
-            probe[j] += (step := STEP if self.v[j] + STEP <= form.upper[j] else -STEP)
-            self._hessian[j] = self._hessian[:, j] = (
-                mix @ (form.slopes(probe) - self._slopes) / step
-            )
+            step = STEP if self.v[j] + STEP <= form.upper[j] else -STEP
+            probe[j] += step
+            column = mix @ (form.slopes(probe) - self._slopes) / step
+            self._hessian[j] = self._hessian[:, j] = column
         self._measured |= columns
 
     def _direction(

@@ -120,11 +120,8 @@ class SLSQP(mf.Solver):
             history.append(form.merit(v))
             if len(history) > PATIENCE:
                 old, new = np.min(history[:-PATIENCE], axis=0), np.min(history[-PATIENCE:], axis=0)
-                if (
-                    new[0] >= old[0] / 2
-                    and new[1] >= old[1] - self.tol
-                    and history[-1][0] > FEASIBLE
-                ):
+                gains = not (new[0] >= old[0] / 2 and new[1] >= old[1] - self.tol)
+                if not gains and history[-1][0] > FEASIBLE:
                     raise _Stuck(v.copy())
 
         if len(form.start) == 0:

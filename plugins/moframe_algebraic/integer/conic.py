@@ -54,13 +54,13 @@ class ConicEngine(Engine):
     def relaxation(self, subproblem: mf.Subproblem, box: Box) -> Outcome:
         """An interior-point method loses its accuracy to far limits, so it first goes without."""
         program = self.program.relaxed_within(box)
-        lower, row_lower = (
-            np.where(b < -FAR, -np.inf, b) for b in (program.lower, program.row_lower)
+        near = replace(
+            program,
+            lower=np.where(program.lower < -FAR, -np.inf, program.lower),
+            upper=np.where(program.upper > FAR, np.inf, program.upper),
+            row_lower=np.where(program.row_lower < -FAR, -np.inf, program.row_lower),
+            row_upper=np.where(program.row_upper > FAR, np.inf, program.row_upper),
         )
-        upper, row_upper = (
-            np.where(b > FAR, np.inf, b) for b in (program.upper, program.row_upper)
-        )
-        near = replace(program, lower=lower, upper=upper, row_lower=row_lower, row_upper=row_upper)
         answer = _interior_point(near, subproblem)
         holds = answer.x is not None and program.admits(answer.x)
         if not (holds or answer.status == mf.Status.INFEASIBLE or near.digest == program.digest):

@@ -37,10 +37,6 @@ class Outcome(NamedTuple):
     """Of a relaxation: the subproblem's own, plus the price of each cap."""
 
 
-def seconds_for(subproblem: mf.Subproblem) -> float:
-    return max(min(subproblem.seconds, mf.seconds_left(subproblem.problem)), 0)
-
-
 class Engine(ABC):
     accuracy = 1e-9
     """Of its bounds, as a share of the terms of the value."""
@@ -116,16 +112,15 @@ class Engine(ABC):
         """Each with the bound of the box that it came from."""
         deadline = monotonic() + subproblem.seconds
         bounds, others = list[float](), list[mf.Array]()
-        status, message = (
-            mf.Status.FAILED,
-            "the answer breaks a constraint once its integers are rounded; scale the model",
-        )
+        status = mf.Status.FAILED
+        message = "the answer breaks a constraint once its integers are rounded; scale the model"
         for _ in range(100 + BRANCHES_PER_VARIABLE * program.n):
             box, inherited = boxes.pop()
             inside = [z for z in found if ((box[0] <= z) & (z <= box[1]))[program.integers].all()]
             rest = replace(subproblem, seconds=deadline - monotonic())
             outcome = self._solve_box(rest, box, min(inside, key=value, default=None))
-            others += outcome.others if program.integers.all() else []
+            if program.integers.all():
+                others += outcome.others
             exact = outcome if outcome.z is None else self._completed(subproblem, outcome.z)
             if exact.z is not None:
                 found.append(exact.z)
@@ -133,9 +128,8 @@ class Engine(ABC):
             if outcome.status.solved:
                 assert outcome.z is not None
                 halves = self._halves(box, outcome.z)
-                if self._meets_bound(
-                    subproblem, box, outcome, min(inside, key=value, default=None)
-                ):
+                best_inside = min(inside, key=value, default=None)
+                if self._meets_bound(subproblem, box, outcome, best_inside):
                     bounds.append(outcome.bound)
                 elif halves:
                     boxes += [(half, outcome.bound) for half in halves]
@@ -152,7 +146,9 @@ class Engine(ABC):
                     status = mf.Status.INFEASIBLE
                 break
         best = min(found, key=value, default=None)
-        bounds += [bound for _, bound in boxes] + ([] if best is None else [value(best)])
+        bounds += [bound for _, bound in boxes]
+        if best is not None:
+            bounds.append(value(best))
         return Outcome(status, best, min(bounds, default=np.inf), others, message)
 
     def _solve_box(
@@ -210,7 +206,8 @@ class Engine(ABC):
         fractions = np.where(self.program.integers & (lower < upper), np.abs(z - z.round()), -1)
         if fractions.max() < 0:
             return []
-        chosen = np.arange(len(z)) == (j := fractions.argmax())
+        j = fractions.argmax()
+        chosen = np.arange(len(z)) == j
         below = np.clip(np.floor(z[j]), lower[j], upper[j] - 1)
         return [
             (lower, np.where(chosen, below, upper)),

@@ -40,8 +40,8 @@ MOST_IDLE = 4  # neighbourhoods in a row that gain nothing, though they are not 
 
 
 @dataclass
-class _Kind:
-    """Of neighbourhood."""
+class _Neighbourhoods:
+    """Those of one kind."""
 
     size: float = FIRST_SIZE
     success: float = 0.5
@@ -62,7 +62,7 @@ class Heuristic:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._program = engine, engine.program
         self._rng = np.random.default_rng(0)
-        self._disputed, self._linked = _Kind(), _Kind()
+        self._disputed, self._linked = _Neighbourhoods(), _Neighbourhoods()
         self._dived = set[bytes]()
         """The subproblems that have had their dive, which would only come out the same again."""
         self._futile_dives = 0
@@ -164,9 +164,10 @@ class Heuristic:
         deadline: float,
     ) -> Iterator[mf.Array]:
         """The best start and then ever better designs, with so many seconds for a neighbourhood."""
-        engine, count, idle = self._engine, int(self._program.integers.sum()), 0
         if not starts:
             return
+        engine, count = self._engine, int(self._program.integers.sum())
+        idle = 0
         yield (best := min(starts, key=partial(engine.value, aim)))
         deadline = min(deadline, monotonic() + mf.seconds_left(aim.problem))
         while idle < MOST_IDLE and not engine.cancelled and (started := monotonic()) < deadline:
@@ -221,10 +222,8 @@ class Heuristic:
     ) -> mf.Subproblem:
         """For each cap, a copy of each row with the price of the cap's excess added."""
         assert relaxed.z is not None
-        aim, capped = (
-            self._augmented(subproblem, relaxed.z),
-            np.flatnonzero(subproblem.caps < np.inf),
-        )
+        aim = self._augmented(subproblem, relaxed.z)
+        capped = np.flatnonzero(subproblem.caps < np.inf)
         prices = np.diag(prices)[capped]
         W = np.vstack([aim.W, *(aim.W + price for price in prices)])
         offsets = prices[:, capped] @ subproblem.caps[capped]
@@ -263,7 +262,8 @@ class Heuristic:
         own, usual = subproblem.W.max(axis=0), priced.W.max(axis=0)
         if relaxed.weights is not None and (DEAR * (relaxed.weights - own) < usual - own).any():
             subproblem = priced
-            z = z if (other := engine.relaxation(priced, (lower, upper)).z) is None else other
+            if (uncapped := engine.relaxation(priced, (lower, upper)).z) is not None:
+                z = uncapped
         assert z is not None
         yield z
         while (parts := self._fractions(z)).any() and not engine.cancelled:
@@ -277,7 +277,8 @@ class Heuristic:
                 continue
             is_dear = deeper.weights is not None and (deeper.weights > DEAR * usual).any()
             if subproblem.capped and (deeper.z is None or is_dear):
-                deeper = engine.relaxation(subproblem := priced, box)
+                subproblem = priced
+                deeper = engine.relaxation(subproblem, box)
             if deeper.z is None:
                 box = lower, np.where(chosen, np.floor(z), upper)
                 deeper = engine.relaxation(subproblem, box)
@@ -292,7 +293,7 @@ class Heuristic:
         """By how much each integer is above a whole number."""
         return np.where(self._program.integers & (np.abs(z - z.round()) > WHOLE), z % 1, 0)
 
-    def _neighbourhood(self, relaxed: Outcome, best: mf.Array) -> tuple[_Kind, Box]:
+    def _neighbourhood(self, relaxed: Outcome, best: mf.Array) -> tuple[_Neighbourhoods, Box]:
         assert relaxed.z is not None
         rng, integers = self._rng, np.flatnonzero(self._program.integers)
         dispute = np.abs(relaxed.z - best)[integers]
@@ -300,14 +301,12 @@ class Heuristic:
         if rng.random() < odds:
             seed = rng.choice(integers, p=(dispute + 1e-6) / (dispute + 1e-6).sum())
             return self._linked, self._box(best, self._nearest([seed], int(self._linked.size)))
-        prices = (
-            np.ones(len(integers)) if relaxed.prices is None else np.abs(relaxed.prices[integers])
-        )
-        ranks = prices.argsort().argsort() + 0.02 * len(prices)
-        keys = np.where(dispute > WHOLE, 0.02 * len(prices), ranks) * rng.lognormal(
-            0, 0.7, len(prices)
-        )
-        return self._disputed, self._box(best, integers[keys.argsort()[: int(self._disputed.size)]])
+        count = len(integers)
+        prices = np.ones(count) if relaxed.prices is None else np.abs(relaxed.prices[integers])
+        # The disputed come first and then the cheap, in an order that is shaken.
+        ranks = np.where(dispute > WHOLE, 0, prices.argsort().argsort()) + 0.02 * count
+        order = np.argsort(ranks * rng.lognormal(0, 0.7, count))
+        return self._disputed, self._box(best, integers[order[: int(self._disputed.size)]])
 
     def _nearest(self, seeds: Any, count: int) -> NDArray[np.intp]:
         """The seeds, and so many integers in all that short constraints link to them."""

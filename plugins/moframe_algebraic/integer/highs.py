@@ -14,8 +14,9 @@ import numpy as np
 
 import moframe as mf
 from moframe_algebraic.highs_model import HighsModel
-from moframe_algebraic.integer.engine import Engine, Outcome, seconds_for
+from moframe_algebraic.integer.engine import Engine, Outcome
 from moframe_algebraic.program import Box, Program
+from moframe_algebraic.running import seconds_for
 
 TOLERANCE = 1e-7  # with less, its presolve has cut off optimal designs
 FEASIBLE = 2  # HiGHS's status of a solution
@@ -71,8 +72,8 @@ class HighsEngine(Engine):
         if model.step:  # a whole step below the cutoff must be the next value that there can be
             leeway -= leeway % (model.step * model.unit)
         cutoff = value - leeway  # no design above it is of interest
-        is_whole = np.array_equal(box, (self.program.lower, self.program.upper))
-        narrow = self._narrowed(subproblem, box, incumbent, cutoff) if is_whole else box
+        is_root = np.array_equal(box, (self.program.lower, self.program.upper))
+        narrow = self._narrowed(subproblem, box, incumbent, cutoff) if is_root else box
         if narrow is None:
             return Outcome(mf.Status.CONVERGED, incumbent, cutoff)
         outcome = self._run(subproblem, narrow, incumbent, LEAN)
@@ -115,7 +116,7 @@ class HighsEngine(Engine):
         highs.clearSolver()
         if incumbent is not None:
             value = self.value(subproblem, incumbent)
-            ceiling = (value - model.offset) / model.unit * (len(subproblem.W) > 1)
+            ceiling = (value - model.offset) / model.unit if len(subproblem.W) > 1 else 0.0
             highs.setSolution(len(model.indices), model.indices, np.append(incumbent, ceiling))
         status, info = model.run(seconds_for(subproblem)), highs.getInfo()
         if status not in (mf.Status.CONVERGED, mf.Status.LIMIT):
@@ -144,7 +145,8 @@ class HighsEngine(Engine):
             return box
         level = (value - relaxation.offset) / relaxation.unit
         room = level - GAIN * relaxation.step - relaxation.highs.getObjectiveValue()
-        if (room := room + 1e-6 + 1e-8 * abs(level)) < 0:
+        room = room + 1e-6 + 1e-8 * abs(level)  # for the relaxation's tolerances
+        if room < 0:
             return None
         costs = relaxation.reduced_costs
         telling = self.program.integers & (np.abs(costs) > 1e-6)

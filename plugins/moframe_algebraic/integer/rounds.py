@@ -53,9 +53,8 @@ class _Solve(NamedTuple):
             return f
         sides = box[1] - box[0]
         chord = ((box[1] - caps) / sides)[weights == 0].mean() * sides  # its height at the caps
-        return np.where(
-            weights > 0, box[0] + np.fmax(np.fmin(f - box[0], chord), DEEPEST * chord), caps
-        )
+        height = np.fmax(np.fmin(f - box[0], chord), DEEPEST * chord)
+        return np.where(weights > 0, box[0] + height, caps)
 
 
 class Rounds:
@@ -86,7 +85,8 @@ class Rounds:
             if wanted == most and not self._earlier_caps:
                 break
             self._solves = [solve for solve in self._solves if not solve.is_open]
-            self._round(wanted := min(2 * wanted, most), seconds)
+            wanted = min(2 * wanted, most)
+            self._round(wanted, seconds)
         new = [point for point in self._points() if point not in self._final]
         # Under a cap of our own, an infeasible subproblem is only a proof.
         return new + [
@@ -156,9 +156,8 @@ class Rounds:
         """One for each core, towards so many more points."""
         count = min(missing, mf.cores(self._run.problem))
         estimates = [solve.estimate for solve in self._solves]
-        F = np.array(
-            [point.f for point in self._final] + [f for f in estimates if np.isfinite(f).all()]
-        )
+        estimates = [f for f in estimates if np.isfinite(f).all()]
+        F = np.array([point.f for point in self._final] + estimates)
         if count <= 0 or len(F) < 2 or not self._points():
             return []
         ranges, tol = mf.spans(F), self._run.plan.tol
@@ -173,10 +172,10 @@ class Rounds:
             if sizes[i] <= 0 or len(chosen) == count:
                 break
             caps, near = np.where(capped, middles[i], np.inf), NEAR * (upper[i] - lower[i])
-            earlier = (
-                c for c in self._earlier_caps if (np.abs(c - middles[i]) <= near)[capped].all()
-            )
-            caps = next(earlier, caps)
+            for earlier in self._earlier_caps:
+                if (np.abs(earlier - middles[i]) <= near)[capped].all():
+                    caps = earlier
+                    break
             asked = [*chosen, *(solve.aim for solve in self._solves)]
             if not any(np.array_equal(caps, other.caps) for other in asked):
                 chosen.append(_Cut(self._minimized.astype(float), caps, (lower[i], upper[i])))
@@ -210,9 +209,8 @@ class Rounds:
 
     def _points(self, solves: list[_Solve] | None = None) -> list[mf.Point]:
         """The non-dominated ones. Of copies, that with the least gap."""
-        answers = [
-            s.answer for s in (self._solves if solves is None else solves) if s.answer.feasible
-        ]
+        solves = self._solves if solves is None else solves
+        answers = [solve.answer for solve in solves if solve.answer.feasible]
         answers.sort(key=lambda answer: (not answer.status.solved, answer.gap or 0))
         if not (points := self._final + answers):
             return []

@@ -9,9 +9,10 @@ from scipy import sparse
 
 import moframe as mf
 from moframe_algebraic.integer.conic import ConicEngine
-from moframe_algebraic.integer.engine import Outcome, seconds_for
+from moframe_algebraic.integer.engine import Outcome
 from moframe_algebraic.program import Box, Program
 from moframe_algebraic.quadratic.roots import separable_root
+from moframe_algebraic.running import seconds_for
 
 LARGEST_COEFFICIENT = 100.0  # of an objective, as the tolerances of nonlinear rows are absolute
 STATUSES = {
@@ -58,6 +59,13 @@ def refusal_of_option(name: str, value: Any) -> str | None:
     return None
 
 
+def status_of(word: str) -> tuple[mf.Status, str]:
+    """For SCIP's own word, with a message."""
+    if word == "inforunbd":
+        return mf.Status.FAILED, "the model is infeasible or unbounded"
+    return STATUSES.get(word, mf.Status.FAILED), f"SCIP ended with {word}"
+
+
 class ScipEngine(ConicEngine):
     def __init__(self, program: Program, options: Mapping[str, Any]) -> None:
         super().__init__(program, options)
@@ -97,7 +105,8 @@ class ScipEngine(ConicEngine):
                 square = model.addVar(lb=0)  # one for each term gives tighter cuts than their sum
                 model.addCons(term * term <= square)
                 self._objectives[i] += square
-        self._ceiling, self._posed = model.addVar(lb=None), list[Any]()
+        self._ceiling = model.addVar(lb=None)
+        self._posed: list[Any] = []
         model.setObjective(self._ceiling)
 
     def cancel(self) -> None:
@@ -129,10 +138,7 @@ class ScipEngine(ConicEngine):
             model.optimizeNogil()
         except Exception as error:  # PySCIPOpt has no class of its own for an LP's troubles
             return Outcome(mf.Status.FAILED, message=str(error))
-        word = model.getStatus()
-        status, message = STATUSES.get(word, mf.Status.FAILED), f"SCIP ended with {word}"
-        if word == "inforunbd":
-            message = "the model is infeasible or unbounded"
+        status, message = status_of(model.getStatus())
         if status == mf.Status.INFEASIBLE and incumbent is not None:  # nothing is better
             return Outcome(mf.Status.CONVERGED, incumbent, cutoff)
         if status not in (mf.Status.CONVERGED, mf.Status.LIMIT):
@@ -151,8 +157,8 @@ class ScipEngine(ConicEngine):
         for row in self._posed:
             model.delCons(row)
         W, offsets = subproblem.W * self._units, subproblem.W @ constants + subproblem.c
-        # A relative gap counts the constants.
-        offset, unit = 0.0 if subproblem.gap else float(offsets.max()), float(W.max())
+        offset = 0.0 if subproblem.gap else float(offsets.max())  # a relative gap counts constants
+        unit = float(W.max())
         caps = (subproblem.caps - constants) / self._units
         rows = [self._objectives[i] <= caps[i] for i in np.flatnonzero(caps < np.inf)]
         for weights, own in zip(W / unit, (offsets - offset) / unit, strict=True):

@@ -68,7 +68,7 @@ class SearchRegion(mf.Strategy):
         yield ends
         if ends.ranges is None:
             return
-        search = _Search(run, ends, ends.ranges)
+        search = _ZoneSearch(run, ends, ends.ranges)
         if not is_hard:
             with suppress(_Hard), run.time_share(patience):
                 yield from search.finish(until)
@@ -116,7 +116,7 @@ class _Aim(NamedTuple):
     """Whether the caps take in the whole zone."""
 
 
-class _Search:
+class _ZoneSearch:
     def __init__(self, run: mf.Run, ends: mf.Ends, ranges: mf.Array) -> None:
         problem, program = run.problem, program_of(run.problem)
         self._run, self._ranges, self._steps = run, ranges, problem.objective_steps
@@ -178,12 +178,16 @@ class _Search:
             points, before = self._solve(aims), self.count
             yield from (point for point in points if not point.status.solved)
             yield from self._accepted(points)
-            idle = 0 if self.count > before else idle + self.has_segments
+            if self.count > before:
+                idle = 0
+            elif self.has_segments:
+                idle += 1
 
     def _accepted(self, points: Sequence[mf.Point]) -> Iterator[mf.Point]:
         """The new ones among the solved, each with its tie broken."""
         new = {p.f.tobytes(): p for p in points if p.status.solved and self._is_new(p)}
-        for point in self._without_ties(list(new.values())[: max(self._wanted - self.count, 0)]):
+        missing = max(self._wanted - self.count, 0)
+        for point in self._without_ties(list(new.values())[:missing]):
             if self._enclosure.add_point(point.f):
                 yield self._counted(point)
 
@@ -195,19 +199,15 @@ class _Search:
     def _try_to_close(self) -> None:
         """The points that were asked for may be all that there are."""
         while aims := self._largest_zones():
-            if (
-                any(not p.status.solved or self._is_new(p) for p in self._solve(aims))
-                or self.has_segments
-            ):
+            answers = self._solve(aims)
+            if self.has_segments or any(not p.status.solved or self._is_new(p) for p in answers):
                 return
 
     def _largest_zones(self) -> list[_Aim]:
         """By their shadow on the capped objectives, as one solve closes all zones within it."""
         zones = self._enclosure.zones
-        sides = ((self._finite(zones, self._ideal) - self._ideal) / self._ranges)[
-            :, ~self._minimized
-        ]
-        order = np.argsort(-sides.prod(axis=1), kind="stable")
+        sides = (self._finite(zones, self._ideal) - self._ideal) / self._ranges
+        order = np.argsort(-sides[:, ~self._minimized].prod(axis=1), kind="stable")
         aims = self._untried((self._closing(zones[i]) for i in order), self._width)
         if len(aims) < self._width and len(self._ranges) == 2:
             aims += self._largest_boxes(SMALLEST_SHARE, self._width - len(aims))
@@ -216,10 +216,8 @@ class _Search:
     def _largest_boxes(self, smallest: float = 0.0, count: int = 0) -> list[_Aim]:
         lower, zones = self._enclosure.boxes()
         wanted = (zones > self._floors).all(axis=1)
-        lower, zones = (
-            np.maximum(lower[wanted], np.maximum(self._ideal, self._floors)),
-            zones[wanted],
-        )
+        lower = np.maximum(lower[wanted], np.maximum(self._ideal, self._floors))
+        zones = zones[wanted]
         sides = (self._finite(zones, lower) - lower) / self._ranges
         tol, shortest = self._run.plan.tol, ((zones - lower) / self._ranges).min(axis=1)
         order = np.argsort(-(shortest if tol else sides.prod(axis=1)), kind="stable")
@@ -243,24 +241,22 @@ class _Search:
 
     def _halving(self, lower: mf.Array, zone: mf.Array) -> _Aim:
         """A zone in whose half nothing was found is likely to be empty, and so is taken whole."""
-        whole = self._closing(zone)
-        if zone.tobytes() in self._missed and whole.caps.tobytes() not in self._tried:
-            return whole
+        closing = self._closing(zone)
+        if zone.tobytes() in self._missed and closing.caps.tobytes() not in self._tried:
+            return closing
         middle = between_steps((lower + self._finite(zone, lower)) / 2, self._ideal, self._steps)
         halved = ~self._minimized
         if zone.tobytes() in self._missed:  # a segment may run along the zone's side
             sides = np.where(halved, (self._finite(zone, lower) - lower) / self._ranges, -1)
             halved = np.arange(len(zone)) == sides.argmax()
-        caps = np.where(halved, np.minimum(middle, whole.caps), whole.caps)
-        futile = np.array_equal(caps, whole.caps) or caps.tobytes() in self._tried
-        return whole if futile else _Aim(zone, caps, False)
+        caps = np.where(halved, np.minimum(middle, closing.caps), closing.caps)
+        futile = np.array_equal(caps, closing.caps) or caps.tobytes() in self._tried
+        return closing if futile else _Aim(zone, caps, closing=False)
 
     def _finite(self, zones: mf.Array, lower: mf.Array) -> mf.Array:
         """A zone without a limit is taken to end a little beyond the known points."""
-        beyond = (
-            np.maximum(self._enclosure.points.max(axis=0), lower) + 0.1 * self._ranges + self._steps
-        )
-        return np.asarray(np.minimum(zones, beyond))
+        highest = np.maximum(self._enclosure.points.max(axis=0), lower)
+        return np.asarray(np.minimum(zones, highest + 0.1 * self._ranges + self._steps))
 
     def _solve(self, aims: list[_Aim]) -> list[mf.Point]:
         """The answers, but for those that only prove something."""
@@ -279,7 +275,8 @@ class _Search:
                     self._wanted = self.count + run.plan.points
                 self.has_segments = True
                 continue
-            points += [point] * (point.status != mf.Status.INFEASIBLE)
+            if point.status != mf.Status.INFEASIBLE:
+                points.append(point)
         self._take_empty_zones()
         return points
 

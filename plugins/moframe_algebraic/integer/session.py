@@ -16,12 +16,10 @@ from moframe_algebraic.integer.engine import Engine, Outcome
 from moframe_algebraic.integer.heuristic import Heuristic
 from moframe_algebraic.integer.pool import Pool
 from moframe_algebraic.integer.presolve import tightened
-from moframe_algebraic.outcomes import end_if_overdue, reason_for
 from moframe_algebraic.problem import compiled_of
 from moframe_algebraic.program import Program
-from moframe_algebraic.threads import Threads
+from moframe_algebraic.running import Threads, end_if_overdue, is_past_overtime, reason_for
 
-OVERTIME = 0.5  # seconds after the run's limit, by which an engine should have stopped by itself
 SHORTEST_PROOF = 0.3  # seconds: with less, branch and bound would not get past its root
 HEURISTIC_SHARE = 0.5  # at most, of a solve's time
 SHARE_OF_PROOFS = 0.2  # and at most this share of the time that proofs have lately taken
@@ -31,7 +29,8 @@ UNFINISHED = 5  # a proof that was cut short is taken to need so many times as l
 class IntegerSession:
     def __init__(self, problem: mf.Problem, make_engine: Callable[[Program], Engine]) -> None:
         self._problem, self._compiled = problem, compiled_of(problem)
-        self._pool, program = Pool(self._compiled.program), tightened(self._compiled.program)
+        self._pool = Pool(self._compiled.program)
+        program = tightened(self._compiled.program)
         self._threads = Threads(mf.cores(problem), lambda: _Worker(make_engine(program)))
         self._round = 1 if mf.cores(problem) == 1 else 4 * mf.cores(problem)
         self._bounds = defaultdict[bytes, list[tuple[mf.Array, float]]](list)
@@ -59,7 +58,7 @@ class IntegerSession:
         self._learn(subproblem, Outcome(solution.status, z, bound))
 
     def _is_overdue(self) -> bool:
-        return mf.seconds_left(self._problem) < -OVERTIME
+        return is_past_overtime(self._problem)
 
     def _task(self, subproblem: mf.Subproblem) -> Callable[["_Worker"], Outcome]:
         bound = self._known_bound(subproblem) if self._is_hard or subproblem.gap else -np.inf
@@ -156,7 +155,9 @@ class _Worker:
         self, subproblem: mf.Subproblem, starts: Sequence[mf.Array], bound: float
     ) -> Outcome | None:
         """The answer, if an earlier solve's bound already proves the first start."""
-        for z in self._engine.completions(subproblem, starts[:1]) if bound > -np.inf else ():
+        if bound == -np.inf:
+            return None
+        for z in self._engine.completions(subproblem, starts[:1]):
             if self._engine.is_within_gap(subproblem, z, bound):
                 return Outcome(mf.Status.CONVERGED, z, bound)
         return None

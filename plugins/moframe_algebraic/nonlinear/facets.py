@@ -53,14 +53,14 @@ class FacetSearch(mf.Strategy):
 
     def search(self, run: mf.Run) -> Iterator[mf.Finding]:
         assert isinstance(run.problem, NonlinearProblem)
-        return _Search(run, run.problem).findings()
+        return _Prover(run, run.problem).findings()
 
 
 class _NoFront(Exception):
     """With the answers that say why."""
 
 
-class _Search:
+class _Prover:
     def __init__(self, run: mf.Run, problem: NonlinearProblem) -> None:
         self._run, self._problem, plan = run, problem, run.plan
         is_bounded = plan.tol or plan.gap or mf.seconds_left(problem) < np.inf
@@ -148,9 +148,8 @@ class _Search:
             points, bound, enclosure = self._state()
             zones, depths = enclosure.zones, enclosure.depths()
             depths[~(zones > self._floors).all(axis=1)] = 0
-            if (is_cut_short or patience > 1) and (
-                deepest := min(depths.max(initial=0), 1)
-            ) > bound:
+            deepest = min(depths.max(initial=0), 1)
+            if (is_cut_short or patience > 1) and deepest > bound:
                 bound *= 2 ** (ceil(log2(deepest / bound)) - 1)
             is_tried = [tries[bound, zone.tobytes()] >= MOST_TRIES for zone in zones]
             depths[(depths <= bound) | np.array(is_tried, bool)] = 0
@@ -208,16 +207,20 @@ class _Search:
         for _ in range(mf.cores(self._problem)):
             if not depths.any():
                 return
-            finite = (deepest := zones[depths.argmax()]) < np.inf
+            deepest = zones[depths.argmax()]
+            finite = deepest < np.inf
             alike = np.flatnonzero((depths > 0) & ((zones < np.inf) == finite).all(axis=1))
             U = zones[alike][:, finite]
             order = np.argsort(np.abs(U - deepest[finite]).sum(axis=1), kind="stable")
             count, normal = _largest_group(U[order], F[:, finite], bound)
-            rows, weights = alike[order[:count]], np.zeros(len(ranges))
-            weights[finite], depths[rows] = normal, 0
+            rows = alike[order[:count]]
+            depths[rows] = 0
+            weights = np.zeros(len(ranges))
+            weights[finite] = normal
 
             # In these units the plane is at 1 − gap, and the best known design under the caps at 1.
-            caps, least = zones[rows].max(axis=0) - bound, (U[order[:count]] @ normal).max() - bound
+            caps = zones[rows].max(axis=0) - bound
+            least = (U[order[:count]] @ normal).max() - bound
             values = np.where((caps >= F).all(axis=1), F @ weights, np.inf)
             best = values.argmin()
             gap = values[best] - least if least < values[best] < np.inf else MARGIN * bound
@@ -245,7 +248,8 @@ class _Search:
             batch = [replace(subproblems[i], hint=points[i].x, seconds=share) for i in rows]
             for i, answer in zip(rows, self._solve(batch), strict=True):
                 points[i] = answer if answer.feasible else points[i]
-            seconds, rows = GROWTH * seconds, [i for i in rows if points[i].cut_short]
+            rows = [i for i in rows if points[i].cut_short]
+            seconds *= GROWTH
         return points
 
     def _search_once(self) -> None:

@@ -44,9 +44,10 @@ class Incumbents:
 
     def extend_ends(self) -> None:
         """Each objective's minimum, from the point that is best in it."""
-        for i, weights in enumerate(np.eye(self._problem.n_obj)) if self._local else ():
+        if self._local is None:
+            return
+        for i, weights in enumerate(np.eye(self._problem.n_obj)):
             alone = mf.Subproblem.weighted(self._problem, weights, self._caps, ranges=self.ranges)
-            assert self._local is not None
             if (x := self._local.minimize(alone, self.points[self.F[:, i].argmin()].x)) is not None:
                 self._add_design(x)
 

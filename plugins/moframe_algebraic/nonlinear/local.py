@@ -64,12 +64,11 @@ class LocalSolver:
         assert ranges is not None
         factors = 1 / problem.sizes(x)[problem.n_obj :]
         lower, upper = factors * self._limits
-        capped, constants = subproblem.caps < np.inf, problem.program.constants
-        unit, equal = (subproblem.W @ ranges).max(), lower == upper
+        equal, capped = lower == upper, subproblem.caps < np.inf
+        unit = (subproblem.W @ ranges).max()
         mixes = np.vstack([subproblem.W / unit, np.diag(1 / ranges)[capped]])
-        offsets = (
-            np.r_[subproblem.c / unit, -(subproblem.caps / ranges)[capped]] + mixes @ constants
-        )
+        offsets = np.r_[subproblem.c / unit, -(subproblem.caps / ranges)[capped]]
+        offsets += mixes @ problem.program.constants
         form = _Form(problem, x, free, mixes @ self._C, self._A * factors[:, None])
         n, count = len(form.scales), len(subproblem.W)
         start = np.zeros(n + 1)
@@ -79,7 +78,8 @@ class LocalSolver:
         above, below = (np.flatnonzero(np.isfinite(side) & ~equal) for side in (upper, lower))
         rows = np.r_[np.arange(len(mixes)), len(mixes) + above, len(mixes) + below]
         signs = np.repeat([1.0, -1.0], [len(mixes) + len(above), len(below)])
-        limits, ceiling = np.r_[-offsets, upper[above], -lower[below]], 1.0 * (rows < count)
+        limits = np.r_[-offsets, upper[above], -lower[below]]
+        ceiling = 1.0 * (rows < count)
 
         def slopes(u: mf.Array) -> mf.Array:
             J: mf.Array = form.slopes(u)[rows] * -signs[:, None]
@@ -118,13 +118,8 @@ class _Form:
     def __init__(
         self, problem: NonlinearProblem, x: mf.Array, free: NDArray[np.bool_], C: mf.Array, A: Any
     ) -> None:
-        self._problem, self._x, self._free, self._C, self._A = (
-            problem,
-            x,
-            np.flatnonzero(free),
-            C,
-            A,
-        )
+        self._problem, self._x, self._C, self._A = problem, x, C, A
+        self._free = np.flatnonzero(free)
         self.scales = np.minimum(problem.variable_scales, FARTHEST * (np.abs(x) + 1))[free]
         self._at, self._lifted = b"", np.empty(0)
         self._values, self._slopes = np.empty(0), np.empty(0)

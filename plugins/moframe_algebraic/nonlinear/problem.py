@@ -138,12 +138,11 @@ class NonlinearProblem(StatedProblem):
         held, n, k = self._held_at(x), self.n_var, self.n_obj
         with np.errstate(all="ignore"):
             v = self.terms.lifted(x[None])[:, 0]
-            J, errors = (
-                self.terms.slopes(v),
-                self.terms.errors(v, self._precision(x)),
-            )
+            J = self.terms.slopes(v)
+            errors = self.terms.errors(v, self._precision(x))
         goals, rows = held.C @ J, self._A @ J
-        values, near = np.r_[self._A @ v, x], ACTIVE * np.r_[abs(self._A) @ errors, errors[:n]]
+        values = np.r_[self._A @ v, x]
+        near = ACTIVE * np.r_[abs(self._A) @ errors, errors[:n]]
         at_upper = np.r_[held.row_upper, held.upper[:n]] - values <= near
         at_lower = values - np.r_[held.row_lower, held.lower[:n]] <= near
         places = np.r_[np.arange(k), k + np.flatnonzero(at_upper), k + np.flatnonzero(at_lower)]
@@ -175,11 +174,11 @@ def _with_squares_as_terms(stated: Formulation) -> Formulation:
     columns, parts = dict[tuple[int, int], int](), {}
     for objective, H in program.H.items():
         triangle, coefficients = sparse.triu(H, format="coo"), {}
-        for i, j, entry in zip(
-            *(a.tolist() for a in (*triangle.coords, triangle.data)), strict=True
-        ):
+        entries = triangle.row.tolist(), triangle.col.tolist(), triangle.data.tolist()
+        for i, j, entry in zip(*entries, strict=True):
             if (i, j) not in columns:
-                columns[i, j], first = n + len(terms), Affine({i: 1.0}, 0.0)
+                columns[i, j] = n + len(terms)
+                first = Affine({i: 1.0}, 0.0)
                 second = Affine({}, 2.0) if i == j else Affine({j: 1.0}, 0.0)
                 terms.append(Term("power" if i == j else "product", first, second))
             coefficients[columns[i, j]] = entry / 2 if i == j else entry

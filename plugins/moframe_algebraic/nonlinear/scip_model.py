@@ -14,10 +14,11 @@ from pyscipopt.scip import buildGenExprObj
 from scipy import sparse
 
 import moframe as mf
-from moframe_algebraic.integer.engine import Outcome, seconds_for
-from moframe_algebraic.integer.scip import STATUSES
+from moframe_algebraic.integer.engine import Outcome
+from moframe_algebraic.integer.scip import status_of
 from moframe_algebraic.matrix_problem import StatedProblem
 from moframe_algebraic.nonlinear.terms import Affine, Terms
+from moframe_algebraic.running import seconds_for
 
 WELL_SCALED = 0.1, 1e3  # a variable or a row of such a size is left alone
 FUNCTIONS = {"exp": scip.exp, "log": scip.log, "sin": scip.sin, "cos": scip.cos, "abs": abs}
@@ -93,7 +94,8 @@ class SpatialModel:
         self._levels = [model.addVar(lb=None) for _ in range(k)]
         for row, level in zip(self._rows(program.C, 1 / self.units), self._levels, strict=True):
             model.addCons(row - level <= 0)
-        self._ceiling, self._posed = model.addVar(lb=None), list[Any]()
+        self._ceiling = model.addVar(lb=None)
+        self._posed: list[Any] = []
 
     def is_infeasible(self, seconds: float) -> bool:
         self.model.setParam("limits/time", max(seconds, 0))
@@ -113,9 +115,7 @@ class SpatialModel:
             word, bound, z = self._optimize()
         except Exception as error:  # PySCIPOpt raises nothing narrower
             return Outcome(mf.Status.FAILED, message=str(error))
-        status, message = STATUSES.get(word, mf.Status.FAILED), f"SCIP ended with {word}"
-        if word == "inforunbd":
-            message = "the model is infeasible or unbounded"
+        status, message = status_of(word)
         if status == mf.Status.INFEASIBLE and cutoff < np.inf:
             return Outcome(mf.Status.CONVERGED, bound=cutoff)
         if status not in (mf.Status.CONVERGED, mf.Status.LIMIT):
@@ -159,7 +159,8 @@ class SpatialModel:
         """A sum of terms gets a variable. SCIP would multiply it out, and lose its interval."""
         total, columns = self._sum(affine), affine.coefficients
         if len(columns) + (affine.constant != 0) > 1 and max(columns) >= len(self._variables):
-            self.model.addCons(total - (own := self.model.addVar(lb=None)) == 0)
+            own = self.model.addVar(lb=None)
+            self.model.addCons(total - own == 0)
             return buildGenExprObj(own)
         return buildGenExprObj(total)
 

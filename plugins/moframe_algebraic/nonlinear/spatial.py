@@ -14,12 +14,10 @@ import numpy as np
 
 import moframe as mf
 from moframe_algebraic.integer.engine import Outcome
-from moframe_algebraic.integer.session import OVERTIME
 from moframe_algebraic.nonlinear.local import LocalSolver
 from moframe_algebraic.nonlinear.problem import NonlinearProblem
 from moframe_algebraic.nonlinear.scip_model import SpatialModel
-from moframe_algebraic.outcomes import reason_for
-from moframe_algebraic.threads import Threads
+from moframe_algebraic.running import Threads, end_if_overdue, is_past_overtime, reason_for
 
 LEAST_GAP = 1e-6  # of the objectives' ranges. Half of it is kept back for SCIP's own errors
 ENDLESS = 1e15  # for a variable without bounds
@@ -37,10 +35,8 @@ class SpatialSession:
 
     def __call__(self, batch: mf.Subproblems) -> Iterator[mf.Solution]:
         tasks = [methodcaller("solve", subproblem) for subproblem in batch]
-        yield from self._threads.map(
-            tasks, lambda: mf.seconds_left(self._problem) < -OVERTIME, salvage=True
-        )
-        mf.spend(0, self._problem)  # if it was the time that ran out, that ends the run
+        yield from self._threads.map(tasks, partial(is_past_overtime, self._problem), salvage=True)
+        end_if_overdue(self._problem)
 
 
 class _Worker:
@@ -61,7 +57,8 @@ class _Worker:
         sizes = problem.sizes(problem.least_design if hint is None else hint)
         if subproblem.ranges is not None:
             sizes[: problem.n_obj] = subproblem.ranges
-        subproblem = replace(subproblem, ranges=(ranges := sizes[: problem.n_obj]))
+        ranges = sizes[: problem.n_obj]
+        subproblem = replace(subproblem, ranges=ranges)
         if not self._model or np.abs(np.log(self._model.units / ranges)).max() > np.log(RESCALED):
             self._model = SpatialModel(problem, problem.terms, sizes, self._options)
 
@@ -72,14 +69,16 @@ class _Worker:
         found = [hint] if hint is not None and problem.admits(hint, subproblem.caps) else []
         cutoff = np.inf
         if found:
-            cutoff = (best := value(found[0])) - max(subproblem.gap * abs(best) - margin, margin)
+            best = value(found[0])
+            cutoff = best - max(subproblem.gap * abs(best) - margin, margin)
         outcome = self._model.minimize(subproblem, cutoff, margin)
         if outcome.z is not None and (exact := self._polished(subproblem, outcome.z)) is not None:
             found.append(exact)
         status, x = outcome.status, min(found, key=value, default=None)
         if any(self._has_run_off(subproblem, z) for z in (x, outcome.z) if z is not None):
             status, outcome = mf.Status.UNBOUNDED, Outcome(mf.Status.UNBOUNDED)
-        bound, message = outcome.bound - margin, reason_for(subproblem, status) or outcome.message
+        bound = outcome.bound - margin
+        message = reason_for(subproblem, status) or outcome.message
         if status == mf.Status.UNBOUNDED:
             x = None
         elif x is None and status.solved:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import moframe as mf
-from moframe_algebraic.pieces import between_corners, evenly, lengths_of
+from moframe_algebraic.corners import between_corners, evenly, lengths_of
 from moframe_algebraic.solvers import ActiveSet
 
 if TYPE_CHECKING:
@@ -38,11 +38,8 @@ class CriticalLine(mf.Strategy):
             if plan.all_points and len(run.planes) > 1:
                 run.warn("Rounding errors hide the corners of this front, so it has other points.")
             return
-        yield (
-            ends := replace(
-                mf.find_ends(run) if plan.region else _ends(run, path), are_corners=True
-            )
-        )
+        ends = mf.find_ends(run) if plan.region else _ends(run, path)
+        yield replace(ends, are_corners=True)
         if ends.ranges is None:
             return
         first, last = 0.0, float(path.last)
@@ -67,7 +64,8 @@ class CriticalLine(mf.Strategy):
         subproblems = mf.Subproblems(run.problem, scales[:, None] * weights, ranges=ends.ranges)
         points = run.check_each(subproblems, path.solutions(inside, scales))
         yield mf.Corners(points[np.flatnonzero(shares == 0)])
-        yield from [points[np.flatnonzero(shares)]] * bool(shares.any())
+        if shares.any():
+            yield points[np.flatnonzero(shares)]
 
 
 def _ends(run: mf.Run, path: "Path") -> mf.Ends:

@@ -101,18 +101,16 @@ def _turn(
     # The input does not act on its own output. So it moves at once, until something stops it.
     ends, moving = np.where(rates > 0, high, low), np.abs(rates) > negligible
     speeds = np.where(moving, np.abs(rates), 1)
-    steps = np.where(
-        moving, np.maximum(np.where(rates > 0, high - now, now - low), 0) / speeds, np.inf
-    )
+    room = np.maximum(np.where(rates > 0, high - now, now - low), 0)
+    steps = np.where(moving, room / speeds, np.inf)
     longest = (steps + ZERO / speeds).min()
     limit = tableau.upper[k] if sign > 0 else tableau.lower[k]
     if tableau.held[k] and abs(limit - tableau.inputs[k]) < longest:
         return tableau.move(np.array([k]), np.array([limit]))
     if longest == np.inf:
         raise Lost("nothing stops a ray")
-    j = np.where(
-        steps <= longest, speeds, 0
-    ).argmax()  # of near ties the steadiest, as in Harris's test
+    # Of near ties the steadiest is taken, as in Harris's test.
+    j = np.where(steps <= longest, speeds, 0).argmax()
     return tableau.pivot(np.array([k, j]), np.array([end, ends[j]]))
 
 

@@ -1,6 +1,7 @@
 """The whole front of a linear objective against a quadratic one, as a polyline in the variables."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
 
 import highspy
 import numpy as np
@@ -8,13 +9,16 @@ import numpy as np
 import moframe as mf
 from moframe_algebraic.duality import Certificate
 from moframe_algebraic.highs_model import HighsModel
+from moframe_algebraic.interior import InteriorPoint
 from moframe_algebraic.problem import Compiled, compiled_of
 from moframe_algebraic.program import Program
 from moframe_algebraic.quadratic.homotopy import Lost, knots
 from moframe_algebraic.quadratic.reduction import reduction_of
 from moframe_algebraic.quadratic.tableau import Tableau
+from moframe_algebraic.running import ContinuousSession, no_answer
 
 SAME = 1e-11  # of the largest variable: knots that are no further apart are one design
+ROUNDING = 1e-12  # of an objective's size, by which a cap at its minimum may be missed
 
 
 class Path:
@@ -38,15 +42,14 @@ class Path:
         weights = np.array([[0.0, 1.0]] + [[1.0, level] for level in levels[1:]])
         self._weights = weights[:, [self.curved, 1 - self.curved]] / units
         self._U, prices = np.hsplit(np.array(solutions), [program.n])
-        self._multipliers, self.last = -prices, len(levels) - 1
+        self._multipliers = -prices
+        self.last = len(levels) - 1
 
     @cached_property
     def pieces(self) -> mf.Array:
         """The first knot of each stretch along which the design moves."""
-        moves = np.diff(self._U, axis=0)
-        return np.flatnonzero(np.abs(moves).max(axis=1) > SAME * np.abs(self._U).max()).astype(
-            float
-        )
+        moves = np.abs(np.diff(self._U, axis=0)).max(axis=1)
+        return np.flatnonzero(moves > SAME * np.abs(self._U).max()).astype(float)
 
     def objectives(self, places: mf.Array) -> mf.Array:
         return self._compiled.program.objectives(self._reduction.designs(_at(self._U, places)))
@@ -57,9 +60,8 @@ class Path:
 
     def solutions(self, places: mf.Array, scales: mf.Array) -> mf.Solutions:
         """Each certificate is for its place's weights times its scale."""
-        weights, prices = (
-            scales[:, None] * _at(t, places) for t in (self._weights, self._multipliers)
-        )
+        weights = scales[:, None] * self.weights(places)
+        prices = scales[:, None] * _at(self._multipliers, places)
         Z = self._reduction.designs(_at(self._U, places))
         Y = self._reduction.multipliers(weights, Z, prices)
         return mf.Solutions(
@@ -116,11 +118,38 @@ def _to_vertex(tableau: Tableau, program: Program, subproblem: mf.Subproblem) ->
     basis = model.highs.getBasis()
     states = np.array([int(state) for state in (*basis.col_status[:-1], *basis.row_status[2:])])
     at_lower, at_upper = states == int(kinds.kLower), states == int(kinds.kUpper)
-    inputs, held = (
-        np.select([at_lower, at_upper], [tableau.lower, tableau.upper]),
-        states != int(kinds.kBasic),
-    )
+    inputs = np.select([at_lower, at_upper], [tableau.lower, tableau.upper])
+    held = states != int(kinds.kBasic)
     kept, exchanged = np.flatnonzero(held & tableau.held), np.flatnonzero(held != tableau.held)
     tableau.move(kept, inputs[kept])
     if len(exchanged):
         tableau.pivot(exchanged, inputs[exchanged])
+
+
+def path_session(problem: mf.Problem) -> mf.Session:
+    """Without a path, the interior-point method answers, or says what is wrong with the model."""
+    if (path := path_of(problem)) is None:
+        return ContinuousSession(problem, partial(InteriorPoint, compiled_of(problem), {}))
+    sizes = np.abs(path.objectives(np.array([0.0, path.last]))).max(axis=0)
+
+    def answers(batch: mf.Subproblems) -> Iterator[mf.Solution]:
+        return (_answer(path, subproblem, ROUNDING * sizes) for subproblem in batch)
+
+    return answers
+
+
+def _answer(path: Path, subproblem: mf.Subproblem, slack: mf.Array) -> mf.Solution:
+    """A weighted sum or an ε-constraint is read off the path, without a solve."""
+    weights, caps = subproblem.W[0], subproblem.caps
+    place, priced = path.place_for(weights), int(weights.argmin())
+
+    def broken() -> list[int]:
+        return list(np.flatnonzero(path.objectives(np.array([place]))[0] > caps + slack))
+
+    if subproblem.capped and (beyond := broken()):
+        priced = beyond[0]
+        place = path.place_at(priced, caps[priced])
+        if broken():
+            return no_answer(subproblem, mf.Status.INFEASIBLE, "")
+    own = path.weights(np.array([place]))[0, 1 - priced]  # 0 where a cap has an infinite price
+    return path.solutions(np.array([place]), np.array([weights[1 - priced] / own if own else 0]))[0]

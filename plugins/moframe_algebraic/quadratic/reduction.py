@@ -58,11 +58,17 @@ class Reduction:
             mixed = self._H[kept][:, defined] @ slopes
             H += mixed + mixed.T + slopes.T @ (self._H[defined][:, defined] @ slopes)
         return H, Program(
-            C[:, kept] + C[:, defined] @ self._slopes, program.constants, {},
-            program.A[self.rows][:, kept], program.row_lower[self.rows],
-            program.row_upper[self.rows], program.lower[kept], program.upper[kept],
-            program.integers[kept], program.cones,
-        )  # fmt: skip
+            C=C[:, kept] + C[:, defined] @ self._slopes,
+            constants=program.constants,
+            H={},
+            A=program.A[self.rows][:, kept],
+            row_lower=program.row_lower[self.rows],
+            row_upper=program.row_upper[self.rows],
+            lower=program.lower[kept],
+            upper=program.upper[kept],
+            integers=program.integers[kept],
+            cones=program.cones,
+        )
 
     def designs(self, U: mf.Array) -> mf.Array:
         """Rows of z for rows of u."""

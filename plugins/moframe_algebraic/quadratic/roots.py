@@ -25,10 +25,8 @@ def root_of(H: Any) -> Root:
     n, diagonal = H.shape[0], H.diagonal()
     labels = connected_components(H, directed=False)[1]
     linked = np.bincount(labels)[labels] > 1
-    alone, coupled = (
-        np.flatnonzero(~linked & (diagonal > 0)),
-        np.flatnonzero(linked & (diagonal > 0)),
-    )
+    alone = np.flatnonzero(~linked & (diagonal > 0))
+    coupled = np.flatnonzero(linked & (diagonal > 0))
     sizes = np.sqrt(diagonal[coupled])
     squares, axes = np.linalg.eigh(H[coupled][:, coupled].toarray() / np.outer(sizes, sizes))
     kept = squares > NEGLIGIBLE * squares.max(initial=0)
@@ -52,14 +50,11 @@ def separable_root(H: Any) -> Any:
     root = root_of(H)
     if root.L.shape[0] < len(used) or H.count_nonzero() == len(used):
         return root.L
-    own = (
-        1 / (root.inverse.multiply(root.inverse)).sum(axis=1)[used]
-    )  # what the others cannot explain
+    # Of each variable's square, the part that the others cannot explain.
+    own = 1 / root.inverse.multiply(root.inverse).sum(axis=1)[used]
     own *= 0.999 * np.linalg.eigvalsh(H[used][:, used].toarray() / np.sqrt(np.outer(own, own)))[0]
-    singles = (
-        sparse.diags_array(np.sqrt(np.maximum(own, 0)))
-        @ sparse.eye_array(H.shape[0], format="csr")[used]
-    )
+    spread = sparse.eye_array(H.shape[0], format="csr")[used]
+    singles = sparse.diags_array(np.sqrt(np.maximum(own, 0))) @ spread
     return sparse.vstack([singles, root_of((H - singles.T @ singles).tocsr()).L], format="csr")
 
 

@@ -58,10 +58,8 @@ class Tableau:
         self.n, A = program.n, program.A.toarray()
         self._matrix = np.block([[H, -A.T], [A, np.zeros((program.m, program.m))]])
         self._costs = np.pad(costs, [(0, program.m), (0, 0)])
-        self.lower, self.upper = (
-            np.r_[program.lower, program.row_lower],
-            np.r_[program.upper, program.row_upper],
-        )
+        self.lower = np.r_[program.lower, program.row_lower]
+        self.upper = np.r_[program.upper, program.row_upper]
         self._columns = np.arange(len(self.lower)) < self.n
         self.rates = Rates(self._matrix)
         """Of each output in each input. It stays positive semidefinite, though not symmetric."""

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import moframe as mf
-from moframe_algebraic import large_linear, threads
+from moframe_algebraic import large_linear, running
 from planning_instances import capacity_expansion, mean_cvar, network_flow
 
 MODELS = {
@@ -36,7 +36,7 @@ def solver(request, monkeypatch):
 
     def after_a_lost_race(session, problem):
         begin(session, problem)
-        session._interior = threads.ContinuousSession(problem, session._interior_point)
+        session._interior = running.ContinuousSession(problem, session._interior_point)
 
     monkeypatch.setattr(large_linear.LargeLinearSession, "__init__", after_a_lost_race)
     return "large-lp"

@@ -1,19 +1,23 @@
-"""Engines in threads of their own: `jobs` of them work side by side, and Ctrl-C waits for none."""
+"""What it takes to run any engine: threads, the clock, and the words for having no answer.
+
+Engines work in threads of their own, so that `jobs` go side by side and Ctrl-C waits for none.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import takewhile
 from operator import methodcaller
 from threading import local
 from time import monotonic
 from typing import Any, Generic, Protocol, TypeVar
 
 import moframe as mf
-from moframe_algebraic.outcomes import end_if_overdue
 from moframe_algebraic.problem import compiled_of
 
 POLL = 0.02  # seconds
 GRACE = 1.0  # seconds for a cancelled engine to hand over its best, before it is left to end alone
+OVERTIME = 0.5  # seconds after the run's limit, by which an engine should have stopped by itself
 QUICK = 10_000  # entries: such a continuous program is solved before anyone could stop it
 
 
@@ -24,7 +28,7 @@ class Cancellable(Protocol):
     def resume(self) -> None: ...
 
 
-class Method(Cancellable, Protocol):
+class ContinuousMethod(Cancellable, Protocol):
     def solve(self, subproblem: mf.Subproblem) -> mf.Solution: ...
 
 
@@ -62,10 +66,8 @@ class Threads(Generic[Worker]):
             interrupt = error
         finally:
             self._cancel(futures)
-        for future in futures if salvage else ():
-            if future.cancelled() or not future.done() or future.exception():
-                break
-            yield future.result()
+        if salvage:
+            yield from (future.result() for future in takewhile(_has_result, futures))
         if interrupt:
             raise interrupt
 
@@ -96,10 +98,14 @@ class Threads(Generic[Worker]):
             worker.resume()
 
 
+def _has_result(future: Future[Any]) -> bool:
+    return future.done() and not future.cancelled() and not future.exception()
+
+
 class ContinuousSession:
     """Subproblems of a continuous program, by one method."""
 
-    def __init__(self, problem: mf.Problem, make_method: Callable[[], Method]) -> None:
+    def __init__(self, problem: mf.Problem, make_method: Callable[[], ContinuousMethod]) -> None:
         program = compiled_of(problem).program
         entries = sum(matrix.nnz for matrix in (program.A, program.cones.G, *program.H.values()))
         self._inline = make_method() if entries < QUICK and mf.cores(problem) == 1 else None
@@ -116,3 +122,36 @@ class ContinuousSession:
             lambda: mf.seconds_left(self._problem) < 0 or overdue(),
         )
         end_if_overdue(self._problem)
+
+
+def reason_for(subproblem: mf.Subproblem, status: mf.Status) -> str | None:
+    """What is wrong with the model, if anything is."""
+    if status == mf.Status.INFEASIBLE:
+        limits = " and the bounds on the objectives" if subproblem.capped else ""
+        return f"no point meets the constraints{limits}"
+    if status == mf.Status.UNBOUNDED:
+        names = zip(subproblem.problem.objective_names, subproblem.W.max(axis=0), strict=True)
+        weighed = " or ".join(name for name, weight in names if weight)
+        return f"{weighed} can be improved without limit"
+    return None
+
+
+def seconds_for(subproblem: mf.Subproblem) -> float:
+    return max(min(subproblem.seconds, mf.seconds_left(subproblem.problem)), 0)
+
+
+def is_past_overtime(problem: mf.Problem) -> bool:
+    return mf.seconds_left(problem) < -OVERTIME
+
+
+def end_if_overdue(problem: mf.Problem) -> None:
+    """An engine that has stopped for the run's time limit has not failed. The run ends here."""
+    mf.spend(0, problem)
+
+
+def no_answer(subproblem: mf.Subproblem, status: mf.Status, failure: str) -> mf.Solution:
+    """`failure` is the engine's own word, for when nothing is wrong with the model."""
+    if reason := reason_for(subproblem, status):
+        return mf.Solution(None, status, message=reason)
+    end_if_overdue(subproblem.problem)
+    return mf.Solution(None, mf.Status.FAILED, message=failure)
