@@ -1,13 +1,13 @@
 """`moframe plugins`: what is installed, and whether it conforms."""
 
-import inspect
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
 from moframe.errors import InputError, MoframeError, PluginError, unknown_name
 from moframe.problems.base import Problem
-from moframe.registry.catalogue import HOOKS, Entry, conflict, installed
+from moframe.registry.catalogue import Entry, conflict, installed
+from moframe.registry.hooks import HOOKS
 from moframe.registry.specs import Specs, in_file
 from moframe.scalarizations.base import Scalarization
 from moframe.strategies.base import Strategy
@@ -37,8 +37,9 @@ def plugins(
     from moframe.testing import Pace
 
     require_positive(seconds, "--seconds")
-    subjects, failed = _subjects(check, parsed_options(option)), False
-    own = {repr(name): subject for name, subject in subjects if hasattr(subject, "n_obj")}
+    subjects = _subjects(check, parsed_options(option))
+    own = {repr(name): subject for name, subject in subjects if _is_problem(subject)}
+    failed = False
     for name, subject in subjects:
         with progress_bar(escape(printable(f"Checking {name}"))) as progress:
             report = _examine(subject, own, Pace(seconds, progress))
@@ -50,10 +51,15 @@ def plugins(
         raise Exit(1)
 
 
+def _is_problem(subject: object) -> bool:
+    """Ours or pymoo's."""
+    return isinstance(subject, Problem) or hasattr(subject, "n_obj")
+
+
 def _examine(subject: object, problems: dict[str, object], pace: "Pace") -> "Report":
     from moframe import testing
 
-    if hasattr(subject, "n_obj") or isinstance(subject, Problem):
+    if _is_problem(subject):
         return testing.examine_problem(subject, pace=pace)
     if isinstance(subject, Scalarization):
         return testing.examine_scalarization(subject, pace=pace)
@@ -68,17 +74,16 @@ def _examine(subject: object, problems: dict[str, object], pace: "Pace") -> "Rep
 def _subjects(spec: str, options: dict[str, Any]) -> list[tuple[str, object]]:
     """Each with its name. One name may be both a solver's and a problem's."""
     specs, catalogue = Specs(), installed()
-    if in_file(spec) or ":" in spec:
+    is_name = any(spec in catalogue.claims(kind) for kind in KINDS)
+    if in_file(spec) or (":" in spec and not is_name):
         return [(spec, specs.make("solver" if in_file(spec) else "problem", spec, options))]
-    if any(spec in catalogue.claims(kind) for kind in KINDS):
+    if is_name:
         entries = [entry for entry in catalogue.entries if entry.name == spec]
     else:
         entries = _entries_of(spec)
         if options:
             raise InputError("--option needs the name of one plugin, and not of a package.")
-    if options and any(
-        entry.kind == "problem" for entry in entries
-    ):  # elastic-net is a penalty too
+    if options and spec in catalogue.claims("problem"):  # elastic-net is a penalty too
         entries = [entry for entry in entries if entry.kind != "penalty"]
     entries.sort(key=lambda entry: entry.kind in ("problem", "example"))
     examples = {entry.name for entry in entries if entry.kind == "example" and not options}
@@ -125,9 +130,7 @@ def _list() -> None:
     rows, conflicts = [], []
     for kind in (kind for kind in HOOKS if kind != "example"):
         for name, rivals in catalogue.claims(kind).items():
-            for entry in rivals:
-                summary = (inspect.getdoc(entry.factory) or "").partition("\n")[0]
-                rows.append((kind, name, entry.owner, summary))
+            rows += [(kind, name, entry.owner, entry.summary) for entry in rivals]
             if len(rivals) > 1:
                 conflicts.append(conflict(rivals))
     print_table(("kind", "name", "from", "what it is"), rows, words=range(4))

@@ -13,6 +13,8 @@ from moframe.support.terminal import print_table, progress_bar
 if TYPE_CHECKING:
     import pandas as pd
 
+    from moframe.studies.scores import Results
+
 SHOWN_FAILURES = 5
 
 
@@ -33,8 +35,6 @@ def study(
     ] = False,
 ) -> None:
     """Compare methods on problems. Run it again to resume."""
-    from moframe.studies.report import FIGURES, FILES
-
     planned = Study.read(file)
     if dry_run:
         _print_backlog(planned.dry_run(out, retry=retry, redo=redo or (), keep=keep))
@@ -56,6 +56,12 @@ def study(
         if redo:
             print("If no run was done yet, give --redo again too.", file=sys.stderr)
         raise
+    _print_results(results, out)
+
+
+def _print_results(results: "Results", out: Path) -> None:
+    from moframe.studies.report import FIGURES, FILES
+
     table = results.summary[0]
     heading, *rows = table.rows
     print(printable(f"{table.title}. {table.caption}"), end="\n\n")
@@ -73,14 +79,21 @@ def _print_backlog(runs: "pd.DataFrame") -> None:
     if runs.empty:
         print("Nothing would run: the folder has every run.")
         return
-    rows = [
-        (problem, method, listed(map(str, group.max_evaluations.dropna().unique())),
-         listed(map(str, group.seed.unique()), 4), f"{len(group):,}", why)
-        for (problem, method, why), group in runs.groupby(["problem", "method", "why"], sort=False)
-    ]  # fmt: skip
+    rows = []
+    for (problem, method, why), group in runs.groupby(["problem", "method", "why"], sort=False):
+        budgets = listed(map(str, group.max_evaluations.dropna().unique()))
+        seeds = _seeds(sorted(group.seed.unique()))
+        rows.append([str(problem), str(method), budgets, seeds, f"{len(group):,}", str(why)])
     headings = "problem", "method", "budgets", "seeds", "runs", "why"
-    print_table(headings, rows, words=[0, 1, 2, 3, 5])  # type: ignore[arg-type]
+    print_table(headings, rows, words=[0, 1, 2, 3, 5])
     refused = runs[runs.refusal != ""]
     for (method, reason), group in refused.groupby(["method", "refusal"], sort=False):
         print(printable(f"{method} would be refused on {listed(group.problem.unique())}: {reason}"))
     print(f"\n{counted(len(runs), 'run')} would be done. Nothing was written.")
+
+
+def _seeds(rising: list[int]) -> str:
+    first, last = rising[0], rising[-1]
+    if len(rising) > 2 and len(rising) == last - first + 1:
+        return f"{first} to {last}"
+    return listed(map(str, rising), 4)

@@ -1,5 +1,6 @@
 """What the installed plugins offer, and who offers it."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,23 +13,9 @@ import pluggy
 
 from moframe.errors import InputError, MoframeWarning, PluginError, unknown_name
 from moframe.registry import hooks
+from moframe.registry.hooks import HOOKS
 
-KINDS = (
-    "problem",
-    "suite",
-    "scalarization",
-    "solver",
-    "strategy",
-    "loss",
-    "penalty",
-    "adapter",
-    "reader",
-    "table_reader",
-    "command",
-    "example",
-)
-_PLURALS = {"strategy": "strategies", "loss": "losses", "penalty": "penalties"}
-HOOKS = {kind: f"moframe_{_PLURALS.get(kind, kind + 's')}" for kind in KINDS}
+METHOD_KINDS = ("solver", "strategy", "scalarization")  # which are easily taken for each other
 
 
 @dataclass(frozen=True)
@@ -37,6 +24,12 @@ class Entry:
     name: str
     factory: Callable[..., Any]
     owner: str
+
+    @property
+    def summary(self) -> str:
+        """The first line of its own docstring. For lack of one, a dataclass has its signature."""
+        line = (self.factory.__doc__ or "").strip().partition("\n")[0]
+        return "" if re.match(r"\w+\(", line) else line
 
 
 class Catalogue:
@@ -67,10 +60,16 @@ class Catalogue:
     def find(self, kind: str, name: str) -> Entry:
         claims = self.claims(kind)
         if name not in claims:
-            raise InputError(unknown_name(kind, str(name), claims))
+            raise InputError(self._unknown(kind, name))
         if len(claims[name]) > 1:
             raise conflict(claims[name])
         return claims[name][0]
+
+    def _unknown(self, kind: str, name: str) -> str:
+        others = [other for other in METHOD_KINDS if name in self.claims(other)]
+        if kind in METHOD_KINDS and others:
+            return f"{name!r} is a {others[0]}, and no {kind}; give it as the {others[0]}."
+        return unknown_name(kind, str(name), self.claims(kind))
 
 
 def conflict(rivals: list[Entry]) -> PluginError:
@@ -117,5 +116,7 @@ def _entries(plugin: object, owner: str) -> list[Entry]:
                 raise PluginError(f"{hook} must return a dict of names and classes or functions.")
             entries += [Entry(kind, name, factory, owner) for name, factory in offer.items()]
     if not entries:
-        raise PluginError("It registers nothing.")
+        raise PluginError(
+            "It registers nothing; the entry point must name a module whose hooks return dicts."
+        )
     return entries

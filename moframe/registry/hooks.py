@@ -8,6 +8,22 @@ import pluggy
 hookspec = pluggy.HookspecMarker("moframe")
 hookimpl = pluggy.HookimplMarker("moframe")
 
+HOOKS = {
+    "problem": "moframe_problems",
+    "suite": "moframe_suites",
+    "scalarization": "moframe_scalarizations",
+    "solver": "moframe_solvers",
+    "strategy": "moframe_strategies",
+    "loss": "moframe_losses",
+    "penalty": "moframe_penalties",
+    "adapter": "moframe_adapters",
+    "reader": "moframe_readers",
+    "table_reader": "moframe_table_readers",
+    "command": "moframe_commands",
+    "example": "moframe_examples",
+}
+"""By the kind of thing that each registers."""
+
 
 @hookspec
 def moframe_problems() -> Mapping[str, Callable[..., Any]]:

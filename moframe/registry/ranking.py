@@ -58,12 +58,7 @@ def rank(
 
 def all_installed(kind: str, base: type) -> list[Named[Any]]:
     """Those of a kind, such as "solver", that are instances of a class."""
-    return _instances(installed(), kind, base)
-
-
-@lru_cache(maxsize=3)
-def _instances(catalogue: Catalogue, kind: str, base: type) -> list[Named[Any]]:
-    return [named for named in _with_defaults(catalogue, kind) if isinstance(named.plugin, base)]
+    return [named for named in _with_defaults(installed(), kind) if isinstance(named.plugin, base)]
 
 
 @lru_cache(maxsize=2)

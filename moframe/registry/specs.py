@@ -13,11 +13,18 @@ from types import ModuleType
 from typing import Any
 
 from moframe.errors import InputError, MoframeError, unknown_name
+from moframe.registry.catalogue import installed
 from moframe.registry.lookup import make
 
 
 def in_file(spec: str) -> bool:
     return spec.endswith(".py") or spec.rpartition(":")[0].endswith(".py")
+
+
+def registered(kind: str, spec: str) -> tuple[str, dict[str, str]]:
+    """The name to look up, and the option that a spec like pymoo:zdt1 implies."""
+    library, _, name = spec.rpartition(":")
+    return (library, {"name": name}) if library in installed().claims(kind) else (spec, {})
 
 
 class Specs:
@@ -30,9 +37,10 @@ class Specs:
 
     def make(self, kind: str, spec: str, options: Mapping[str, Any]) -> object:
         """A variable holds the object, or a function or class that makes one from the options."""
-        source, _, name = (spec, "", kind) if spec.endswith(".py") else spec.rpartition(":")
         if not in_file(spec):
-            return make(kind, source or name, {"name": name, **options} if source else options)
+            name, implied = registered(kind, spec)
+            return make(kind, name, {**implied, **options})
+        source, _, name = (spec, "", kind) if spec.endswith(".py") else spec.rpartition(":")
         if not (path := (self.folder / source).resolve()).is_file():
             raise InputError(f"There is no file {self.folder / source}.")
         try:
@@ -61,7 +69,8 @@ class Specs:
     def _beside(self, home: Path) -> Iterator[None]:
         """Import as `python FILE.py` would. Two folders may each have a module of one name."""
         sys.path[:] = [str(home), *(entry for entry in sys.path if entry != str(home))]
-        before, own = set(sys.modules), self._neighbours.setdefault(home, {})
+        before = set(sys.modules)
+        own = self._neighbours.setdefault(home, {})
         sys.modules.update({name: module for name, module in own.items() if name not in before})
         try:
             yield

@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from moframe.errors import MoframeError, unknown_name
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
-from moframe.support.inputs import Array
+from moframe.support.inputs import Array, require_interface
 
 
 class Status(StrEnum):
@@ -52,6 +53,13 @@ class Solution:
     message: str = ""
     certificate: Array | None = None
     bound: float | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            self.status = Status(self.status)
+        except ValueError:
+            choices = unknown_name("status", str(self.status), map(str, Status))
+            raise MoframeError(f"A Solution takes x, and then a status. {choices}") from None
 
 
 @dataclass(slots=True, eq=False)
@@ -113,6 +121,10 @@ class Solver(ABC):
     globally_optimal: ClassVar[bool] = False
     """A promise of global minima, and that `infeasible` is proved. The core breaks their ties."""
     takes_integers: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        require_interface(cls, Solver)
 
     @abstractmethod
     def solve(self, subproblem: Subproblem) -> Solution:

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from moframe.problems.base import Problem
-from moframe.support.inputs import Array
+from moframe.support.inputs import Array, require_interface
 
 
 class Population(NamedTuple):
@@ -54,6 +54,10 @@ class PopulationSolver(ABC):
     plans_by_budget: ClassVar[bool] = True
     """False promises that `task.evaluations` only decides when it stops."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        require_interface(cls, PopulationSolver)
+
     @abstractmethod
     def evolve(self, problem: Problem, task: Task) -> Population:
         """Search within the task's budget, and return at most `task.size` designs."""
@@ -67,5 +71,5 @@ class PopulationSolver(ABC):
         return True
 
     def suitability(self, problem: Problem) -> float:
-        """The highest explores nonconvex problems, and solves those that no other solver can."""
+        """Where no strategy takes a problem without one, the highest is picked."""
         return 0.0

@@ -184,10 +184,8 @@ def _axes(entry: Case | Method) -> dict[tuple[str, str], list[Any]]:
     A bare option is the problem's, or that of the first of a method's parts that is not "auto".
     """
     own = {field.name for field in fields(entry)} - {"grid"}
-    named = (
-        t for part, t in OPTIONS.items() if part in entry.grid or vars(entry).get(part) != "auto"
-    )
-    usual = next(named, "options")
+    named = (part for part in OPTIONS if part in entry.grid or vars(entry).get(part) != "auto")
+    usual = OPTIONS[next(named, "solver")]
     axes: dict[tuple[str, str], Any] = {}
     for key, values in entry.grid.items():
         if key in own and isinstance(values, Mapping):

@@ -5,6 +5,7 @@ A method keeps its look from one to the next.
 
 from collections.abc import Iterable, Mapping
 from itertools import cycle
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ Look = dict[str, Any]
 
 MOST_RUNS = 101  # of one method, from which its attainment surfaces are drawn
 MOST_BANDS = 5  # more would hide one another
+LEGEND_WIDTH = 145  # characters
 SHORTFALL = "1 − hypervolume"
 
 
@@ -49,7 +51,7 @@ def problem_figure(results: Results, problem: str) -> Figure:
     bottom = figure.add_gridspec(1, 3, left=0.15, right=0.98, bottom=0.07, top=0.35, wspace=0.33)
     overlay = figure.add_subplot(top[0], projection="3d" if len(names) == 3 else None)
     _draw_overlay(overlay, everyone, reference, names, signs)
-    _draw_attainment(style(figure.add_subplot(top[1]), *names[:2]), everyone, reference, signs)
+    _draw_attainment(figure.add_subplot(top[1]), everyone, reference, names, signs)
     spread, by_evaluations, by_time = (figure.add_subplot(bottom[k]) for k in range(3))
     _draw_spread(spread, everyone)
     _draw_anytime(by_evaluations, everyone)
@@ -68,11 +70,15 @@ def critical_difference_diagram(results: Results) -> Figure | None:
     ranks = ranks_by_problem(results.final, "hypervolume")
     if min(ranks.shape) < 2:
         return None
-    means, k = ranks.mean().sort_values(kind="stable"), ranks.shape[1]
+    means = ranks.mean().sort_values(kind="stable")
+    k = len(means)
     bars = undecided(means.index.tolist(), results.tests)
-    top, rows = 0.3 + 0.3 * len(bars), (k + 1) // 2
+    top = 0.3 + 0.3 * len(bars)
+    rows = (k + 1) // 2  # of names on each side
     figure = new_figure(10, 1.3 + 0.3 * (top + rows))
-    ax, look, margin = figure.add_subplot(), _looks(results.manifest.methods), (k - 1) / 30
+    look = _looks(results.manifest.methods)
+    margin = (k - 1) / 30
+    ax = figure.add_subplot()
     ax.set_axis_off()
     ax.plot([1, k], [0, 0], color="0.2", linewidth=1)
     for rank in range(1, k + 1, 1 + k // 25):
@@ -80,7 +86,8 @@ def critical_difference_diagram(results: Results) -> Figure | None:
         ax.text(rank, -0.35, str(rank), ha="center")
     for place, (name, mean) in enumerate(zip(means.index, means, strict=True)):
         left = place < rows
-        y, end = top + 0.5 + (place if left else k - 1 - place), 1 - margin if left else k + margin
+        y = top + 0.5 + (place if left else k - 1 - place)
+        end = 1 - margin if left else k + margin
         ax.plot([mean, mean, end], [0, y, y], color=look[name]["color"], linewidth=1.2)
         label = f"\N{NBSP}{plot_text(name)} ({mean:.2f})\N{NBSP}"
         ax.text(end, y, label, ha="right" if left else "left", va="center")
@@ -97,7 +104,8 @@ def critical_difference_diagram(results: Results) -> Figure | None:
 def data_profiles(results: Results) -> Figure | None:
     if (runs := results.followed).empty:
         return None
-    figure, look = new_figure(12, 4.4), _looks(results.manifest.methods)
+    figure = new_figure(12, 4.4)
+    look = _looks(results.manifest.methods)
     sizes = runs.problem.map({n: c.variables + 1 for n, c in results.manifest.problems.items()})
     end = max(float((runs.evaluations / sizes).max()), 2)
     entries = {
@@ -108,9 +116,8 @@ def data_profiles(results: Results) -> Figure | None:
     for ax, target in zip(axes, TARGETS, strict=True):
         for name, costs in results.costs(target).items():
             x = np.unique([1, *costs[(costs > 1) & (costs < end)], end])
-            ax.step(
-                x, np.searchsorted(costs, x, "right") / len(costs), where="post", **entries[name]
-            )
+            shares = np.searchsorted(costs, x, "right") / len(costs)
+            ax.step(x, shares, where="post", **entries[name])
         style(ax, "evaluations / (variables + 1)", "share of the runs" if ax is axes[0] else "")
         ax.set(title=f"Reaching {target:g} of the hypervolume", xscale="log", ylim=(-0.02, 1.02))
         _plain_log_labels(ax.xaxis)
@@ -171,22 +178,32 @@ def _draw_overlay(
         ax.view_init(elev=25, azim=35)
 
 
-def _draw_attainment(ax: Axes, everyone: list[Series], reference: Reference, signs: Array) -> None:
+def _draw_attainment(
+    ax: Axes, everyone: list[Series], reference: Reference, names: list[str], signs: Array
+) -> None:
     """With more objectives it is a slice: of points no worse in those than 3/4 of the reference."""
-    (low, high), cut = _view(everyone, reference), np.quantile(reference.F, 0.75, axis=0)[2:]
+    style(ax, *names[:2])
+    low, high = _view(everyone, reference)
+    cut = np.quantile(reference.F, 0.75, axis=0)[2:]
     grid = np.linspace(low[0], high[0], 300)
     for series in everyone:
         levels = attainment([F[(F[:, 2:] <= cut).all(axis=1)] for F in series.fronts], grid)
         levels = np.minimum(levels[[0, (len(levels) - 1) // 2, -1]], 2 * high[1] - low[1])
         steps = np.r_[True, np.diff(levels[:, :-1]).any(axis=0), True]
-        x, (best, median, worst) = grid[steps], levels[:, steps]
+        x = grid[steps]
+        best, median, worst = levels[:, steps]
         look = {"color": series.look["color"], "alpha": 0.15, "linewidth": 0, "step": "post"}
         if len(everyone) <= MOST_BANDS:
             ax.fill_between(x * signs[0], best * signs[1], worst * signs[1], **look)
         ax.step(x * signs[0], median * signs[1], color=look["color"], where="post", linewidth=1.2)
     ax.set_ylim(*sorted(np.array([low[1], high[1]]) * signs[1]))
     title = "Attainment: median" + (", best to worst" if len(everyone) <= MOST_BANDS else "")
-    ax.set_title(f"{title}, in a slice" if len(signs) > 2 else title)
+    if len(names) == 3:
+        relation = "≤" if signs[2] > 0 else "≥"
+        title += f"\nof points with {plot_text(names[2], 22)} {relation} {cut[0] * signs[2]:.3g}"
+    elif len(names) > 3:
+        title += "\nof points within the front's best 3/4 in each other objective"
+    ax.set_title(title)
 
 
 def _draw_spread(ax: Axes, everyone: list[Series]) -> None:
@@ -205,16 +222,15 @@ def _draw_anytime(ax: Axes, everyone: list[Series]) -> None:
     for series in everyone:
         counts, hypervolumes = _median_curve(series.curves).T
         shown = hypervolumes > 0
-        look = {
-            "color": series.look["color"],
-            "linestyle": _line(series.final.plans_by_budget.tolist()),
-        }
-        ax.plot(counts[shown], _shortfalls(hypervolumes[shown]), linewidth=1.2, **look)
+        look: Look = {"color": series.look["color"], "linewidth": 1.2}
+        line = _line(series.final.plans_by_budget.tolist())
+        ax.plot(counts[shown], _shortfalls(hypervolumes[shown]), linestyle=line, **look)
 
 
 def _draw_cost(ax: Axes, everyone: list[Series], cost: str) -> None:
     for series in everyone:
-        x, y = series.runs[cost].to_numpy(float).clip(1e-6), _shortfalls(series.runs.hypervolume)
+        x = series.runs[cost].to_numpy(float).clip(1e-6)
+        y = _shortfalls(series.runs.hypervolume)
         ax.plot(x, y, linestyle="", alpha=0.5, rasterized=len(x) > 200, **series.look)
     if not any(series.runs[cost].notna().any() for series in everyone):
         ax.set_axis_off()  # all fronts are other tools'
@@ -250,7 +266,9 @@ def _line(plans_by_budget: Iterable[object]) -> str:
 def _add_legend(figure: Figure, entries: Mapping[str, Look]) -> None:
     handles = [Line2D([], [], **Look(linestyle="") | look) for look in entries.values()]
     labels = [*map(plot_text, entries)]
-    columns = max(1, min(6, 145 // (max(map(len, labels), default=0) + 8)))
+    widths = [len(label) + 8 for label in labels]  # in characters, with the marker
+    fitting = len(labels) if sum(widths) <= LEGEND_WIDTH else max(LEGEND_WIDTH // max(widths), 1)
+    columns = ceil(len(labels) / ceil(len(labels) / fitting))  # as even as the rows can be
     where: Any = "outside upper center" if figure.get_layout_engine() else "upper center"
     figure.legend(handles, labels, loc=where, ncols=columns, frameon=False)
 

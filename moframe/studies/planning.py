@@ -15,7 +15,7 @@ from moframe.problems.base import Problem
 from moframe.registry import catalogue
 from moframe.registry.catalogue import installed
 from moframe.registry.lookup import as_problem
-from moframe.registry.specs import Specs, in_file
+from moframe.registry.specs import Specs, in_file, registered
 from moframe.studies.definition import (
     MOST_RUNS,
     OPTIONS,
@@ -117,9 +117,8 @@ class Agenda:
                 job = self._job(slot, PROOF[len(problem.objectives)])
                 yield Assignment(slot, problem.reference, job)
             # By seed, so that an interrupted study has all its methods.
-            for slot in sorted(
-                manifest.slots(name), key=lambda s: (s.max_evaluations or 0, s.seed)
-            ):
+            slots = sorted(manifest.slots(name), key=lambda s: (s.max_evaluations or 0, s.seed))
+            for slot in slots:
                 budget = manifest.methods[slot.method].granted(slot.max_evaluations)
                 settings = Settings(problem.points, budget, problem.time_limit, slot.seed)
                 work = self._outside[slot] if slot in self._outside else self._job(slot, settings)
@@ -202,7 +201,8 @@ class Agenda:
                 if method != Method(fronts=method.fronts):
                     raise InputError("Another tool's fronts take no other key.")
                 return MethodEntry(fronts=fspath(method.fronts), entry=entry)
-        arguments, essences = dict[str, Any](), []
+        arguments: dict[str, Any] = {}
+        essences = []
         for part in (field.name for field in fields(Arguments)):
             with self._about(f"{key}.{part}"):
                 made = essence = getattr(method, part)
@@ -251,7 +251,8 @@ class Maker:
     """Problems and methods as objects, with a pickle for workers and a fingerprint."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._specs = folder, Specs(folder)
+        self.folder = folder
+        self._specs = Specs(folder)
         self.inputs: list[Path] = []
         """The files that options name."""
         self.sources: dict[str, str] = {}
@@ -267,19 +268,26 @@ class Maker:
             return spec, spec
         files = {k: path for k, value in options.items() if (path := _file(self.folder, k, value))}
         self.inputs += files.values()
-        if kind == "problem" and not in_file(spec) and ":" not in spec:
-            known = [*installed().claims("problem"), *installed().claims("suite")]
-            if spec not in known:
-                raise InputError(unknown_name("problem or suite", spec, known))
+        entry = None if in_file(spec) else _entry(kind, spec)
         made = self._specs.make(kind, spec, {**options, **{k: str(v) for k, v in files.items()}})
-        bundled = not in_file(spec) and _is_bundled(installed().find(kind, spec.partition(":")[0]))
-        return made, (spec, sorted({**options, **files}.items())) if bundled else (made, files)
+        if entry and _is_bundled(entry):
+            return made, (spec, sorted({**options, **files}.items()))
+        return made, (made, files)
 
     def pack(self, thing: object, essence: object) -> Packed:
         fingerprint = Fingerprint(essence)
         pickled = pack(thing, fingerprint)
         self.sources |= fingerprint.sources
         return Packed(pickled, fingerprint.digest, fingerprint.doubt)
+
+
+def _entry(kind: str, spec: str) -> catalogue.Entry:
+    name, _ = registered(kind, spec)
+    if kind == "problem" and name not in installed().claims(kind):
+        known = [*installed().claims("problem"), *installed().claims("suite")]
+        unknown = unknown_name("problem or suite", spec, known)
+        raise InputError(f"{unknown} One of pymoo's is written 'pymoo:NAME'.")
+    return installed().find(kind, name)
 
 
 def _unbundled(kind: str) -> list[object]:

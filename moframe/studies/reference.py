@@ -22,6 +22,7 @@ from moframe.support.inputs import Array, as_array, require_positive
 from moframe.support.lattice import lattice
 
 SIZE = 1000  # points, at which distances are measured
+MOST_QUICK = 4  # objectives, up to which an exact hypervolume of thousands of points is quick
 MOST_EXACT = 6  # objectives; with more, one exact hypervolume can take hours
 DIRECTIONS = 2**15  # of the estimate that then takes its place, which is good to about 0.2%
 GOOD_PROOF = 1e-2  # a reference that is proved less well is only pooled with the runs
@@ -79,7 +80,8 @@ class Reference:
         """On a convex problem every mix of points can be reached, so the facets are filled in."""
         from scipy.spatial import ConvexHull
 
-        points, k = (F - F.min(axis=0)) / spans(F), F.shape[1]
+        k = F.shape[1]
+        points = (F - F.min(axis=0)) / spans(F)
         source = f"the true one, proved to within {bound:.0e} of its ranges"
         if len(F) < k:
             return cls(F, spans(F), bound, source)
@@ -133,9 +135,8 @@ class Reference:
             return [0.0 for _ in counts]
         points = self.scaled(F)
         rough = partial(moocore.hv_approx, ref=self._corner, nsamples=DIRECTIONS // 8)
-        volume = cache(
-            lambda n: (self._exact if F.shape[1] <= 4 else rough)(points[:n]) if n else 0
-        )
+        measure = self._exact if F.shape[1] <= MOST_QUICK else rough
+        volume = cache(lambda count: measure(points[:count]) if count else 0)
         return [volume(count) / self._whole_volume for count in counts]
 
     @cached_property
@@ -153,9 +154,9 @@ class Reference:
 
     @cached_property
     def _corner(self) -> Array:
-        return (
-            np.full(len(self.ranges), REFERENCE) if self.point is None else self.scaled(self.point)
-        )
+        if self.point is None:
+            return np.full(len(self.ranges), REFERENCE)
+        return self.scaled(self.point)
 
     @cached_property
     def _exact(self) -> Callable[[Array], float]:
@@ -171,9 +172,8 @@ class Reference:
         """Infinite if nothing is below the reference point, so that every share is 0."""
         if self.known_volume:
             return self.known_volume / float(np.prod(self.ranges))
-        return (
-            self._volume(self.scaled(self.F) if self.F.shape[1] <= 4 else self._targets) or np.inf
-        )
+        points = self.scaled(self.F) if self.F.shape[1] <= MOST_QUICK else self._targets
+        return self._volume(points) or np.inf
 
 
 def given_reference(wish: Any, problem: Problem, folder: Path) -> GivenReference | None:
@@ -205,7 +205,8 @@ def choose_reference(
     problem: ProblemEntry, folder: Folder, fronts: Sequence[Array]
 ) -> tuple[Reference, bool]:
     """A given front, a proved one, or the best of all runs; and whether the one intended failed."""
-    point, failure = problem.reference_point, ""
+    point = problem.reference_point
+    failure = ""
     if problem.given and (given := folder.given_reference(problem.given)):
         point = point or given.point
         reference = _from_given(given, problem, fronts, at_own_point=point == given.point)
@@ -214,7 +215,8 @@ def choose_reference(
         if run.error_bound and run.error_bound < GOOD_PROOF:
             reference = Reference.proved(F, run.error_bound)
         else:
-            reference, failure = Reference.pooled([F, *fronts]), _failure(run)
+            reference = Reference.pooled([F, *fronts])
+            failure = _failure(run)
     else:
         reference = Reference.pooled(fronts)
         failure = "is missing" if problem.given or problem.reference else ""
@@ -225,7 +227,7 @@ def choose_reference(
     return reference, bool(failure)
 
 
-def oddities(
+def doubts_about(
     problem: str, reference: Reference, best: float, outside: Mapping[str, Array]
 ) -> Iterator[str]:
     """Sentences on scores that suggest a wrong file or a wrong sign.
@@ -240,8 +242,10 @@ def oddities(
         )
     if best == 0 and reference.point is not None and not reference.known_volume:
         yield f"No run on {problem} has a point that is better than its reference point."
+    if not (reference.is_given or reference.bound):  # a pooled one holds the others' points too
+        return
     typical = np.median(reference.F, axis=0)
-    for method, own in outside.items() if reference.is_given or reference.bound else ():
+    for method, own in outside.items():
         apart = np.abs(own - typical)
         if (mirrored := (apart > 4 * np.abs(own + typical)) & (apart > reference.ranges / 2)).any():
             yield (

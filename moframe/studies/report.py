@@ -15,7 +15,7 @@ import pandas as pd
 
 from moframe.studies.folder import Manifest
 from moframe.studies.scores import Results
-from moframe.studies.statistics import too_few
+from moframe.studies.statistics import overall_tests, too_few
 from moframe.studies.tables import Cell, Summary
 from moframe.support.output import listed, printable, spreadsheet_text, write_files
 from moframe.support.pages import html_page, pdf
@@ -68,13 +68,8 @@ _LETTERS = {chr(code): rf"$\{name}$" for code, name in zip(count(ord("α")), _GR
 _LETTERS |= {c.upper(): _LETTERS[c].title() for c in "γδθλξπσυφψω"}
 _LETTERS |= dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
 _LETTERS |= {c: c for c in "ßæÆœŒøØłŁ°±×·–—‘’“”→"}  # which LaTeX reads in its default fonts
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))
 _SCRIPTS = {"<sub>": "textsubscript", "<super>": "textsuperscript"}
 
 
@@ -120,12 +115,8 @@ def markdown(summary: list[Summary]) -> str:
     for table in summary:
         lines = ["| " + " | ".join(map(cell, row)) + " |" for row in table.rows]
         lines.insert(1, "|---" + "|--:" * (len(table.rows[0]) - 1) + "|")
-        parts += [
-            f"## {table.title}",
-            escaped(table.caption),
-            "\n".join(lines),
-            escaped(table.note),
-        ]
+        parts += [f"## {table.title}", escaped(table.caption)]
+        parts += ["\n".join(lines), escaped(table.note)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -145,7 +136,8 @@ def latex(summary: list[Summary], study: str) -> str:
                 fitting = max(1, sum(total <= room for total in accumulate(heights)) - 1)
                 parts.append(_float(heading, top, body[:fitting]))
                 body = body[fitting:]
-                heading, room = rf"\caption{{{escaped(table.title)}, continued.}}", MOST_LINES
+                heading = rf"\caption{{{escaped(table.title)}, continued.}}"
+                room = MOST_LINES
     # LaTeX holds back only so many floats at a time.
     floats = (f"{part}\\clearpage\n" if i % 12 == 11 else part for i, part in enumerate(parts))
     return "\n".join([OPENING, *floats, "\\moframeend\n"])
@@ -159,12 +151,8 @@ def _character(c: str) -> str:
     if c.isascii() or c in _SPECIAL or c in _LETTERS:
         return _SPECIAL.get(c) or _LETTERS.get(c, c)
     base, *marks = list(unicodedata.normalize("NFD", c))
-    if (
-        marks
-        and base != c
-        and set(marks) <= _ACCENTS.keys()
-        and (base.isascii() or base in _LETTERS)
-    ):
+    is_accented = marks and base != c and set(marks) <= _ACCENTS.keys()
+    if is_accented and (base.isascii() or base in _LETTERS):
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}" if base.isascii() else _character(base)
     if (plain := unicodedata.normalize("NFKC", c)) != c:
         script = _SCRIPTS.get(unicodedata.decomposition(c).partition(" ")[0])
@@ -230,11 +218,8 @@ def _page(
     results: Results, ranks: "Figure | None", profiles: "Figure | None", drawn: "dict[str, Figure]"
 ) -> bytes:
     manifest, methods = results.manifest, results.manifest.methods
-    tests = results.tests[
-        (results.tests.test == "sign") & (results.tests.indicator == "hypervolume")
-    ]
     duels = {}
-    for test in tests.to_dict("records"):
+    for test in overall_tests(results.tests).to_dict("records"):
         duels[test["first"], test["second"]] = test
         duels[test["second"], test["first"]] = test | {"effect": 1 - test["effect"]}
     traced = results.followed

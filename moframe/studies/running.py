@@ -73,7 +73,8 @@ def run(
 def dry_run(study: Definition, out: Path, resumption: Resumption) -> pd.DataFrame:
     agenda = Agenda(study)
     lacking, _ = Backlog(agenda, Folder(out), resumption).lacking()
-    rows, refusals = [], dict[object, str]()
+    rows = []
+    refusals: dict[Slot, str] = {}
     for (slot, _, work), why in lacking:
         if isinstance(work, Job):
             if (alike := slot._replace(seed=0)) not in refusals:
@@ -91,7 +92,9 @@ class Backlog:
     """A stored run stands only if nothing that it depends on has changed, or may have."""
 
     def __init__(self, agenda: Agenda, folder: Folder, resumption: Resumption) -> None:
-        self._agenda, self._folder, self._resumption = agenda, folder, resumption
+        self._agenda = agenda
+        self._folder = folder
+        self._resumption = resumption
         self.earlier = folder.earlier_manifest()
         self.places: dict[str, Path] = {}
         """Where each stored run belongs, so that an interrupted study mixes no old runs with new.
@@ -105,13 +108,13 @@ class Backlog:
         known |= {problem.entry for problem in manifest.problems.values()}
         known |= {method.entry for method in manifest.methods.values()}
         if unknown := self._redone - known:
-            raise InputError(
-                unknown_name("problem or method to redo named", min(unknown), sorted(known))
-            )
+            kind = "problem or method to redo named"
+            raise InputError(unknown_name(kind, min(unknown), sorted(known)))
 
     def lacking(self) -> tuple[list[tuple[Assignment, str]], int]:
         """The runs to do with their reasons, and the number of all. One may fill several slots."""
-        keys, lacking = set(), dict[str, tuple[Assignment, str]]()
+        keys = set()
+        lacking: dict[str, tuple[Assignment, str]] = {}
         for assignment in self._agenda.assignments():
             keys.add(assignment.key)
             if assignment.key not in lacking and (why := self._why(assignment)):
@@ -167,11 +170,11 @@ class Backlog:
         for library, stamp in record.libraries.items():
             if self._stamp(library) != stamp:
                 return f"{library} has changed"
-        gone = (
-            f"reads {path}, which is not here" for path in record.files if not self._digest(path)
-        )
-        if doubt := job.doubt or record.doubt or next(gone, ""):
+        if doubt := job.doubt or record.doubt:
             return f"it may have changed, as it {doubt}"
+        for path in record.files:
+            if not self._digest(path):
+                return f"it may have changed, as it reads {path}, which is not here"
         return None
 
     def _news(self, slot: Slot) -> str:

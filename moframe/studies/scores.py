@@ -16,7 +16,7 @@ from moframe.errors import InputError, MoframeWarning, unknown_name
 from moframe.fronts.front import Front, load
 from moframe.fronts.thinning import thin
 from moframe.studies.folder import Folder, ProblemEntry, RunRecord, Slot
-from moframe.studies.reference import Reference, choose_reference, oddities
+from moframe.studies.reference import Reference, choose_reference, doubts_about
 from moframe.studies.statistics import rank_tests
 from moframe.studies.tables import Summary, tables
 from moframe.studies.trial import checkpoints
@@ -68,7 +68,8 @@ class Results:
     """
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self.manifest = folder, folder.manifest()
+        self._folder = folder
+        self.manifest = folder.manifest()
         self.references: dict[str, Reference] = {}
         self.remarks: list[str] = []
         self.versions: defaultdict[str, set[str]] = defaultdict(set)
@@ -210,7 +211,7 @@ class Results:
             )
         if any(map(len, found)):
             outside = {s.method: np.array(r.typical) for s, r in records.items() if r.typical}
-            self.remarks += oddities(name, reference, best, outside)
+            self.remarks += doubts_about(name, reference, best, outside)
 
     def _candidates(self, record: RunRecord, problem: ProblemEntry) -> Array:
         """The non-dominated ones of all the feasible designs that a run has evaluated."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import stats
 
 from moframe.support.inputs import Array
@@ -85,27 +86,33 @@ def too_few(methods: int, seeds: int, problems: int, deterministic: bool = False
     if deterministic and seeds < least_signs:
         needs.append(f"{least_signs} seeds to differ from a deterministic method")
     if 1 < problems < least_signs:
-        needs.append(f"{least_signs} problems to differ overall")
+        needs.append(f"{least_signs} problems for a pair to differ overall")
     if not needs:
         return []
     return [f"Some tests cannot be significant: {methods} methods need {listed(needs)}."]
 
 
+def overall_tests(tests: pd.DataFrame) -> pd.DataFrame:
+    """Those of each pair's hypervolumes over all problems."""
+    return tests[(tests.test == "sign") & (tests.indicator == "hypervolume")]
+
+
 def undecided(order: list[str], tests: pd.DataFrame) -> list[tuple[int, int]]:
     """The first and last place of each longest stretch in which no pair differs significantly."""
-    overall = tests[
-        (tests.test == "sign") & (tests.indicator == "hypervolume") & (tests.better != "")
-    ]
-    decided = set(map(frozenset, overall[["first", "second"]].to_numpy().tolist()))
-    stretches, reach = [], 0
+    overall = overall_tests(tests)
+    decided = overall[overall.better != ""]
+    differing = set(map(frozenset, decided[["first", "second"]].to_numpy().tolist()))
+
+    def are_alike(methods: list[str]) -> bool:
+        return differing.isdisjoint(map(frozenset, combinations(methods, 2)))
+
+    stretches: list[tuple[int, int]] = []
     for first in range(len(order)):
         last = first
-        while last + 1 < len(order) and decided.isdisjoint(
-            map(frozenset, combinations(order[first : last + 2], 2))
-        ):
+        while last + 1 < len(order) and are_alike(order[first : last + 2]):
             last += 1
-        if last > max(first, reach):
-            stretches.append((first, reach := last))
+        if last > first and not (stretches and last <= stretches[-1][1]):
+            stretches.append((first, last))
     return stretches
 
 
@@ -124,7 +131,8 @@ def holm(p: list[float]) -> Array:
 def mann_whitney(a: Array, b: Array) -> tuple[float, float]:
     """The chance that a value of a is below one of b, with a tie as half, and the two-sided p."""
     _, tie_of, sizes = np.unique(np.append(a, b), return_inverse=True, return_counts=True)
-    ranks, n, total = 2 * sizes.cumsum() - sizes + 1, len(a), len(a) + len(b)
+    ranks = _doubled_ranks(sizes)
+    n, total = len(a), len(a) + len(b)
     deviation = int(ranks[tie_of[:n]].sum()) - n * (total + 1)
     effect = 0.5 - deviation / (2 * len(a) * len(b))
     if deviation == 0:
@@ -132,9 +140,8 @@ def mann_whitney(a: Array, b: Array) -> tuple[float, float]:
     if total - sizes.max() > MOST_COUNTED:
         variance = len(a) * len(b) / (total - 1) * (sizes @ (ranks - total - 1.0) ** 2) / total
         continuity = np.gcd.reduce(np.diff(ranks)) / 2
-        return effect, min(
-            2 * float(stats.norm.sf((abs(deviation) - continuity) / variance**0.5)), 1
-        )
+        z = (abs(deviation) - continuity) / variance**0.5
+        return effect, min(2 * float(stats.norm.sf(z)), 1)
     sums, chances = _rank_sums(tuple(sizes.tolist()), n)
     return effect, min(float(chances[np.abs(sums - n * (total + 1)) >= abs(deviation)].sum()), 1)
 
@@ -156,7 +163,8 @@ def friedman(ranks: Array) -> tuple[float, bool]:
     if totals := _rank_totals(doubled.tolist()):
         extreme = sum(c for total, c in totals.items() if sum(t * t for t in total) >= observed)
         return extreme / totals.total(), True
-    rng, drawn = np.random.default_rng(0), np.zeros((DRAWS, ranks.shape[1]), np.int64)
+    rng = np.random.default_rng(0)
+    drawn = np.zeros((DRAWS, ranks.shape[1]), np.int64)
     shuffles = rng.permuted(np.tile(np.arange(ranks.shape[1]), (DRAWS, 1)), axis=1)
     for row in doubled:  # each problem takes its shuffles from one large stock
         drawn += row[shuffles[rng.integers(DRAWS, size=DRAWS)]]
@@ -189,10 +197,14 @@ def _family(indicator: str, problem: str, samples: dict[str, Array]) -> list[Ver
         verdicts.append(Verdict(indicator, problem, test, first, second, *outcome))
     for i, adjusted in enumerate(holm([verdict.p for verdict in verdicts]).tolist()):
         ahead = verdicts[i].second if verdicts[i].effect < 0.5 else verdicts[i].first
-        verdicts[i] = verdicts[i]._replace(
-            p_holm=adjusted, better=ahead if adjusted < LEVEL else ""
-        )
+        better = ahead if adjusted < LEVEL else ""
+        verdicts[i] = verdicts[i]._replace(p_holm=adjusted, better=better)
     return verdicts
+
+
+def _doubled_ranks(sizes: NDArray[np.int_]) -> NDArray[np.int_]:
+    """Twice the mid-rank of each group of ties."""
+    return np.asarray(2 * sizes.cumsum() - sizes + 1)
 
 
 @lru_cache(maxsize=64)
@@ -202,7 +214,8 @@ def _rank_sums(ties: tuple[int, ...], n: int) -> tuple[Array, Array]:
     The largest group adds only a multiple of its rank, so the others alone are counted out.
     """
     sizes = np.array(ties)
-    ranks, largest = 2 * sizes.cumsum() - sizes + 1, sizes.argmax()
+    ranks = _doubled_ranks(sizes)
+    largest = sizes.argmax()
     others = np.repeat(np.delete(ranks, largest), np.delete(sizes, largest))
     most = min(n, len(others))
     ways = np.zeros((most + 1, int(others[len(others) - most :].sum()) + 1))  # by runs, and by sum
@@ -216,11 +229,13 @@ def _rank_sums(ties: tuple[int, ...], n: int) -> tuple[Array, Array]:
 
 def _rank_totals(rows: list[list[int]]) -> Counter[tuple[int, ...]] | None:
     """In how many ways each sorted list of totals comes about, unless that takes too long."""
-    totals, steps = Counter([tuple(sorted(rows[0]))]), 0
+    totals = Counter([tuple(sorted(rows[0]))])
+    steps = 0
     for row in rows[1:]:
         if (steps := steps + len(totals) * factorial(len(row))) > MOST_STEPS:
             return None
-        before, totals, orders = totals, Counter(), set(permutations(row))
+        before, totals = totals, Counter()
+        orders = set(permutations(row))
         for total, ways in before.items():
             for order in orders:
                 totals[tuple(sorted(map(sum, zip(total, order, strict=True))))] += ways

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from math import floor, log10
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,11 @@ from moframe.studies.folder import Manifest
 from moframe.studies.reference import Reference
 from moframe.studies.statistics import (
     DIGITS,
-    INDICATORS,
     LEVEL,
     all_alike,
     ranks_by_problem,
     too_few,
 )
-from moframe.support.inputs import Array
 from moframe.support.output import counted, listed
 
 
@@ -29,13 +27,17 @@ class Measure(NamedTuple):
     """In their place, for what has a fixed scale."""
     is_score: bool = True
     """Whether it is taken of the points that are selected."""
+    indicator: str | None = None
+    """The one whose ranks and tests mark it. A cost has none, as a bad method may be cheap."""
 
 
 MEASURES = {
-    "hypervolume": Measure("Hypervolume, as a share of the reference front's", decimals=4),
-    "igd_plus": Measure("IGD+"),
-    "epsilon": Measure("Additive epsilon"),
-    "volume": Measure("Hypervolume, in the objectives' own units", digits=5),
+    "hypervolume": Measure(
+        "Hypervolume, as a share of the reference front's", decimals=4, indicator="hypervolume"
+    ),
+    "igd_plus": Measure("IGD+", indicator="igd_plus"),
+    "epsilon": Measure("Additive epsilon", indicator="epsilon"),
+    "volume": Measure("Hypervolume, in the objectives' own units", 5, indicator="hypervolume"),
     "igd": Measure("IGD, in the objectives' own units"),
     "returned_hypervolume": Measure(
         "Share of the hypervolume of the front that was returned", decimals=4, is_score=False
@@ -126,74 +128,84 @@ def _table(
     tests: pd.DataFrame,
     measure: str,
 ) -> Summary:
-    methods = list(manifest.methods)
-    verdicts = tests[tests.indicator == measure][["problem", "better", "first", "second"]]
-    wins = {(p, better, m) for p, better, *pair in verdicts.to_numpy().tolist() for m in pair}
-    groups = runs.groupby(["problem", "method"]).indices
-    values, statuses = runs[measure].to_numpy(float), runs.status.to_numpy()
-    alike = runs.deterministic.to_numpy() & (measure != "seconds")
-    # Costs name no winner, since a method may be cheap by being bad.
-    ranks = ranks_by_problem(runs, measure) if measure in INDICATORS else None
-    has_score = values > 0 if measure == "hypervolume" else np.isfinite(values)
-    rows = [[Cell("problem"), *map(Cell, methods)]]
-    for problem in manifest.problems:
-        own = {} if ranks is None else ranks.loc[problem].to_dict()
-        best = [
-            m for m in own if own[m] == min(own.values()) and has_score[groups[problem, m]].any()
-        ]
-        rows.append([Cell(problem)])
-        for method in methods:
-            sample = groups[problem, method]
-            cell = _median(values[sample], statuses[sample].tolist(), measure, all(alike[sample]))
-            beaten = method not in best and any((problem, b, method) in wins for b in best)
-            if beaten and cell.value not in statuses[sample]:
-                cell = cell._replace(value=f"{cell.value}*")
-            standing = _standing(own[method], len(methods)) if best else 0.0
-            rows[-1].append(cell._replace(best=method in best, standing=standing))
+    indicator = MEASURES[measure].indicator
+    ranks = ranks_by_problem(runs, indicator) if indicator else None
+    tests = tests[tests.indicator == indicator]
+    values = runs[measure].to_numpy(float)
+    runs = runs.assign(has_score=values > 0 if indicator == "hypervolume" else np.isfinite(values))
+    rows = [[Cell("problem"), *map(Cell, manifest.methods)]]
+    for problem, own in runs.groupby("problem", sort=False):
+        cells = {str(m): _median(each, measure) for m, each in own.groupby("method", sort=False)}
+        if ranks is not None:
+            verdicts = tests[tests.problem == problem]
+            cells = _marked(cells, own, ranks.loc[str(problem)].to_dict(), verdicts)
+        rows.append([Cell(str(problem)), *cells.values()])
+
     caption = [_setting(manifest)]
     if MEASURES[measure].is_score:
         caption += [*_scoring(manifest), *_pooling(references)]
     elif measure == "returned_hypervolume" and (outside := _outside(manifest)):
         caption.append(f"For {outside} it is that of all rows of the files, however many.")
     caption += _limits(manifest)
-    if ranks is not None and len(methods) > 1:
+    if ranks is not None and len(manifest.methods) > 1:
         caption.append(MARKS)
     if any("†" in cell.value for row in rows[1:] for cell in row[1:]):
         caption.append(DAGGER)
     note = ""
     if ranks is not None and len(ranks) > 1:
         means = ranks.mean()
-        cells = (Cell(f"{means[m]:.2f}", best=means[m] == means.min()) for m in methods)
-        rows.append([Cell("mean rank"), *cells])
+        last = (Cell(f"{means[m]:.2f}", best=means[m] == means.min()) for m in manifest.methods)
+        rows.append([Cell("mean rank"), *last])
         note = str(all_alike(ranks) or "")
-    return Summary(
-        MEASURES[measure].title, note, rows, " ".join(caption), measure.replace("_", "-")
-    )
+    label = measure.replace("_", "-")
+    return Summary(MEASURES[measure].title, note, rows, " ".join(caption), label)
+
+
+def _marked(
+    cells: dict[str, Cell], runs: pd.DataFrame, ranks: Mapping[Any, float], tests: pd.DataFrame
+) -> dict[str, Cell]:
+    """One problem's row, with its best methods, and a star for each that one of those beats."""
+    scored = set(runs.method[runs.has_score])
+    best = {method for method in scored if ranks[method] == min(ranks.values())}
+    if not best:
+        return cells
+    won = tests[tests.better.isin(best)]
+    beaten = {*won["first"], *won["second"]}.difference(best)
+    finished = set(runs.method[runs.status == "finished"])
+    return {
+        method: cell._replace(
+            value=f"{cell.value}*" if method in beaten & finished else cell.value,
+            best=method in best,
+            standing=_standing(ranks[method], len(cells)),
+        )
+        for method, cell in cells.items()
+    }
 
 
 def _by_budget(manifest: Manifest, runs: pd.DataFrame) -> Summary:
+    """Ranks lead, since the shares of different problems hardly compare."""
     rows = [[Cell("evaluations"), *map(Cell, manifest.methods)]]
     for budget, group in runs.groupby("max_evaluations"):
         by_problem = group.groupby(["method", "problem"]).hypervolume.median()
-        medians = by_problem.groupby("method").median()
+        shares = by_problem.groupby("method").median()
         means = ranks_by_problem(group, "hypervolume").mean()
-        cells = {
-            m: Cell(
-                f"{medians[m]:.4f}",
-                f"({rank:.2f})",
-                rank == means.min(),
-                _standing(rank, len(means)),
+        cells = dict.fromkeys(manifest.methods, Cell("-"))
+        for method, rank in zip(means.index, means, strict=True):
+            cells[method] = Cell(
+                value=f"{rank:.2f}",
+                detail=f"({shares[method]:.4f})",
+                best=rank == means.min(),
+                standing=_standing(rank, len(means)),
             )
-            for m, rank in zip(means.index, means, strict=True)
-        }
-        rows.append([Cell(f"{budget:,}"), *(cells.get(m, Cell("-")) for m in manifest.methods)])
+        rows.append([Cell(f"{budget:,}"), *cells.values()])
     caption = [
-        f"The median over {counted(len(manifest.problems), 'problem')} of each one's median share "
-        f"over {counted(len(manifest.seeds), 'seed')}, with the mean rank in brackets.",
+        f"The mean rank on {counted(len(manifest.problems), 'problem')}, by the median share of "
+        f"the hypervolume over {counted(len(manifest.seeds), 'seed')}. The best is bold, and the "
+        "median of those shares is in brackets.",
         *_scoring(manifest),
         *_limits(manifest),
     ]
-    return Summary("Hypervolume at each budget", "", rows, " ".join(caption), "budgets")
+    return Summary("Ranks at each budget", "", rows, " ".join(caption), "budgets")
 
 
 def _setting(manifest: Manifest) -> str:
@@ -255,10 +267,11 @@ def _standing(rank: float, methods: int) -> float:
     return (methods - rank) / max(methods - 1, 1)
 
 
-def _median(values: Array, statuses: list[str], measure: str, deterministic: bool) -> Cell:
-    failed = [status for status in statuses if status != "finished"]
-    if len(failed) == len(statuses):
+def _median(runs: pd.DataFrame, measure: str) -> Cell:
+    failed = [status for status in runs.status if status != "finished"]
+    if len(failed) == len(runs):
         return Cell(failed[0])
+    values = runs[measure].to_numpy(float)
     if len(values := values[~np.isnan(values)]) == 0:
         return Cell("-")
     failures = [f"{len(failed)} failed"] if failed else []
@@ -268,7 +281,7 @@ def _median(values: Array, statuses: list[str], measure: str, deterministic: boo
     finite = np.nan_to_num(values, posinf=values[np.isfinite(values)].max())
     spread = float(np.ptp(np.quantile(finite, [0.25, 0.75]))) if bounded else 0.0
     value, detail = with_spread(median, spread, MEASURES[measure])
-    if deterministic:
+    if measure != "seconds" and runs.deterministic.all():
         return Cell(f"{value}†")
     details = [f"({detail if bounded else '∞'})"] if len(values) > 1 else []
     return Cell(value, ", ".join(details + failures))

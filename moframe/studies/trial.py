@@ -135,10 +135,9 @@ def imported(F: Array, problem: ProblemEntry) -> tuple[RunRecord, bytes]:
     typical = np.median(F * signs, axis=0).tolist() if len(F) else None
     F = F[moocore.is_nondominated(F * signs)] if len(F) else F
     F = F[np.argsort(F[:, 0])]
-    count = len(F)
     points = Points.of_designs(np.empty((len(F), 0)), F)
     front = Front.of(points, problem.objectives, (), "file", signs)
-    digest = hashlib.sha256(F.tobytes()).hexdigest()[:24] if count else ""
+    digest = hashlib.sha256(F.tobytes()).hexdigest()[:24] if len(F) else ""
     record = RunRecord(
         "finished", F=F.tolist(), digest=digest, solver="file", partial=False, typical=typical
     )
@@ -167,7 +166,6 @@ class Trace:
     """A run's progress: which evaluation found which objective vector."""
 
     def follow(self, run: Run, strategy: Strategy) -> None:
-        self.open_ended = bool(strategy.open_ended(run.plan))
         self.plans_by_budget = bool(strategy.plans_by_budget(run.plan))
         self._problem = run.evaluator.problem
         self._budget = run.evaluator.budget
@@ -182,7 +180,8 @@ class Trace:
         table = self._feasible(front)
         table[:, 0] = table[:, 0].clip(1, front.evaluations)
         table = table[np.argsort(table[:, 0], kind="stable")]
-        kept, best = np.zeros(len(table), bool), np.empty(0, int)
+        kept = np.zeros(len(table), bool)
+        best = np.empty(0, int)
         ends = np.searchsorted(table[:, 0], checkpoints(front.evaluations), "right")
         for new in filter(len, np.split(np.arange(len(table)), ends)):
             best = np.append(best, new)

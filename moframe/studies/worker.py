@@ -184,7 +184,8 @@ class Watchdog(event.Listener):  # type: ignore[misc]
     """It ends the process at a deadline on the clock, which it stops to compile and import."""
 
     def __init__(self, parent: Parent) -> None:
-        self._arm, self.deadline = parent.exit_after, np.inf
+        self._arm = parent.exit_after
+        self.deadline = np.inf
         event.register("numba:compiler_lock", self)
         sys.meta_path.insert(0, WrappingFinder(self.paused))
 
@@ -233,7 +234,9 @@ class WrappingFinder:
 
 class _WrappingLoader(Loader):
     def __init__(self, spec: ModuleSpec, loader: Loader, context: Context) -> None:
-        self._spec, self._loader, self._context = spec, loader, context
+        self._spec = spec
+        self._loader = loader
+        self._context = context
 
     def __getattr__(self, name: str) -> object:
         return getattr(self._loader, name)

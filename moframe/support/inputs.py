@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from moframe.errors import InputError
+from moframe.errors import InputError, PluginError
 
 Array: TypeAlias = NDArray[np.float64]
 
@@ -86,3 +86,17 @@ def weight_rows(weights: ArrayLike) -> Array:
 def require_at_most(count: int, most: int, name: str) -> None:
     if count > most:
         raise InputError(f"{name} may be at most {most:,}, but is {count:,}.")
+
+
+def require_interface(subclass: type, base: type) -> None:
+    """A plugin's flags must stay flags, and its methods methods.
+
+    A method in a flag's place would count as True whatever it returns, and so as a promise.
+    """
+    for name, usual in vars(base).items():
+        if name.startswith("_") or callable(getattr(subclass, name)) == callable(usual):
+            continue
+        member = f"{subclass.__name__}.{name}"
+        if callable(usual):
+            raise PluginError(f"{member} must be a method, as in {base.__name__}.")
+        raise PluginError(f"{member} must be a value, as in `{name} = {usual!r}`, and no method.")

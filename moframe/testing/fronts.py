@@ -19,10 +19,8 @@ from moframe.support.inputs import Array
 PRECISION = 4e-9  # of a variable's size: the documented 1e-9, and room for a secant's error
 ROUNDING = 1e-13  # of a sum's terms
 CLEAR = 1e-6  # of a range: a difference that is well beyond any tolerance of a run
-CALLS, UNLIKELY = (
-    8,
-    8.0,
-)  # at each design of a noisy front; standard errors that are a fault
+CALLS = 8  # at each design of a noisy front
+UNLIKELY = 8.0  # standard errors, by which an estimate is a fault
 MOST_ROWS, MOST_COLUMNS = 300, 30  # beyond these, an even sample is evaluated or compared
 
 
@@ -180,10 +178,8 @@ def _estimates(problem: Problem, front: Front) -> Iterator[str]:
     for i in (i for i, own in zip(rows, draws, strict=True) if not own):
         yield f"values: every call at point {i} fails"
     tables = [np.ma.masked_invalid(own) for own in draws]
-    means, counts = (
-        np.ma.vstack([t.mean(axis=0) for t in tables]),
-        [t.count(axis=0) for t in tables],
-    )
+    counts = [table.count(axis=0) for table in tables]
+    means = np.ma.vstack([table.mean(axis=0) for table in tables])
     variances = np.ma.vstack([table.var(axis=0) for table in tables])
     doubts = np.maximum(variances, variances.mean(axis=0)) / np.maximum(np.array(counts) - 1, 1)
     F, slack = front.F[rows] * problem.signs, 1e-9 * np.abs(means).max(axis=0)

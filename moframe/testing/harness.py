@@ -1,9 +1,6 @@
-"""What the checks share: a run to work in, the core's judgement, and a watch on a plugin's input.
+"""What the checks share: a run to work in, the core's judgement, and a watch on the input."""
 
-It is the only part of the checks that reaches inside `solve`.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -16,16 +13,10 @@ from moframe.evaluation.evaluator import Evaluator
 from moframe.fronts.point import Point
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
-from moframe.runs.choice import rank_solvers, refusal, solver_of
+from moframe.runs.choice import rank_solvers
 from moframe.solvers.base import Solution, Solutions, Solver
-from moframe.strategies.base import strategy_of
 from moframe.support.inputs import Array
 from moframe.testing.report import Report
-
-__all__ = [
-    "Overspent", "arrays_of", "in_a_run", "judged", "refusal", "require_unchanged", "rivals",
-    "solver_of", "strategy_of",
-]  # fmt: skip
 
 
 class Overspent(Exception):
@@ -70,18 +61,19 @@ def rivals(subproblem: Subproblem) -> list[Solver]:
 
 
 def arrays_of(holder: Subproblem | Problem) -> dict[str, Array]:
-    names = (
-        ("lower", "upper", "start")
-        if isinstance(holder, Problem)
-        else ("W", "c", "caps", "hint", "ranges")
-    )
-    return {name: getattr(holder, name) for name in names}
+    """Those that a plugin could change in place."""
+    if isinstance(holder, Problem):
+        return {"lower": holder.lower, "upper": holder.upper, "start": holder.start}
+    arrays = {name: getattr(holder, name) for name in ("W", "c", "caps", "hint", "ranges")}
+    return {name: array for name, array in arrays.items() if array is not None}
 
 
-def require_unchanged(
-    report: Report, where: str, before: dict[str, Array], after: dict[str, Array]
-) -> None:
-    for name, array in before.items():
-        report.require("input", np.array_equal(array, after[name]), f"{where} it changed {name}")
-        if np.shape(after[name]) == array.shape:
-            after[name][:] = array  # so that the other checks see the problem as it was
+@contextmanager
+def unchanged(report: Report, where: str, arrays: Mapping[str, Array]) -> Iterator[None]:
+    """The check `input`. The arrays are then restored, for the other checks."""
+    before = {name: array.copy() for name, array in arrays.items()}
+    yield
+    for name, array in arrays.items():
+        report.require("input", np.array_equal(array, before[name]), f"{where} it changed {name}")
+        if array.shape == before[name].shape:
+            array[:] = before[name]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from moframe.errors import InputError
 from moframe.registry.catalogue import installed
 from moframe.registry.lookup import get_part
 from moframe.support.inputs import Array
@@ -40,14 +41,13 @@ def check_penalty(penalty: object, *, skip: Collection[str] = ()) -> None:
 
 def examine_loss(loss: object, *, skip: Collection[str] = (), pace: Pace = UNHURRIED) -> Report:
     """Run the conformance checks of a loss, and return their outcome."""
-    made: Any = get_part("loss", loss) if isinstance(loss, str) else loss
+    made = _part("loss", loss, member="slope_range")
     report = Report(f"The loss {installed().name_of(type(made))!r}", LOSS_CHECKS, skip)
     trials = {"in its claims": partial(_claims, report, made)}
     for label in SUITED.get(made.link, TARGETS):
         trials[f"on {label}"] = partial(_try_loss, report, made, np.array(TARGETS[label]))
     report.run(trials, pace)
-    if not ("slope" in {*report.applied, *skip} or report.faults or report.unfinished):
-        report.require("runs", False, "it takes no targets, or is not finite on any")
+    report.require_tried("slope", "it takes no targets, or is not finite on any")
     return report
 
 
@@ -55,18 +55,30 @@ def examine_penalty(
     penalty: object, *, skip: Collection[str] = (), pace: Pace = UNHURRIED
 ) -> Report:
     """Run the conformance checks of a penalty, and return their outcome."""
-    made: Any = get_part("penalty", penalty) if isinstance(penalty, str) else penalty
+    made = _part("penalty", penalty, member="steepest")
     report = Report(f"The penalty {installed().name_of(type(made))!r}", PENALTY_CHECKS, skip)
     trials = {"in its claims": _claims, "on coefficients": _try_penalty}
     report.run({where: partial(trial, report, made) for where, trial in trials.items()}, pace)
     return report
 
 
+def _part(kind: str, given: object, member: str) -> Any:
+    """From a name, or an object that has the member by which its kind is known."""
+    if isinstance(given, str):
+        return get_part(kind, given)
+    if isinstance(given, type) or not hasattr(given, member):
+        raise InputError(f"{kind} must be a name or a {kind.capitalize()} object, not {given!r}.")
+    return given
+
+
 class Curve:
     """A loss or a penalty at some points, with a column for each target."""
 
     def __init__(self, report: Report, part: Any, points: Array, *data: Array) -> None:
-        self._report, self._part, self._data, self.points = report, part, data, points
+        self._report = report
+        self._part = part
+        self._data = data
+        self.points = points
         self.values = self.call("value", points)
 
     def call(self, method: str, points: Array) -> Array:
@@ -74,12 +86,10 @@ class Curve:
         result = getattr(self._part, method)(*given)
         same = all(map(partial(np.array_equal, equal_nan=True), given, (points, *self._data)))
         self._report.require("input", same, f"{method} changed its arguments")
-        if np.shape(result) != points.shape and not (
-            method == "conjugate" and np.ndim(result) == 0
-        ):
-            raise ValueError(
-                f"{method} must work entry by entry, but gave shape {np.shape(result)}"
-            )
+        shape = np.shape(result)
+        is_constant = method == "conjugate" and shape == ()
+        if shape != points.shape and not is_constant:
+            raise ValueError(f"{method} must work entry by entry, but gave shape {shape}")
         return np.broadcast_to(np.asarray(result, float), points.shape)
 
     def require(self, check: str, holds: Any, fault: str) -> None:
@@ -137,7 +147,8 @@ def _try_loss(report: Report, loss: Any, b: Array) -> None:
     if not np.isfinite(curve.values[len(steps)]).all():
         return  # they lie outside its domain
     finite = (np.abs(curve.values) < 1e100).all(axis=1)
-    curve = Curve(report, loss, fits := fits[finite], b)
+    fits = fits[finite]
+    curve = Curve(report, loss, fits, b)
     curve.require_convex_pair("slope_range", *loss.slope_range(b))
     if loss.curvature(fits, b) is not None:
         curve.require_derivative("curvature", "slope", curve.call("curvature", fits))
@@ -155,7 +166,8 @@ def _try_loss(report: Report, loss: Any, b: Array) -> None:
 def _try_penalty(report: Report, penalty: Any) -> None:
     points = np.concatenate([-STEPS[::-1], [0], STEPS])[:, None]
     finite = (np.abs(Curve(report, penalty, points).values) < 1e100).all(axis=1)
-    curve = Curve(report, penalty, points := points[finite | (np.abs(points[:, 0]) < 1)])
+    points = points[finite | (np.abs(points[:, 0]) < 1)]
+    curve = Curve(report, penalty, points)
     holds = np.where(points == 0, curve.values == 0, curve.values > 0)
     curve.require("sign", holds, "value must be 0 at 0 and positive elsewhere, but is not so")
     curve.require_convex_pair("steepest", -penalty.steepest, penalty.steepest)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem
+from moframe.runs.choice import refusal
 from moframe.solvers.population import Population, PopulationSolver, Task
 from moframe.support.inputs import Array
 from moframe.testing.cases import whole_box
-from moframe.testing.harness import Overspent, arrays_of, in_a_run, refusal, require_unchanged
+from moframe.testing.harness import Overspent, arrays_of, in_a_run, unchanged
 from moframe.testing.report import Report
 
 CHECKS = (
@@ -28,9 +29,8 @@ def population_trials(
     report: Report, solver: PopulationSolver, cases: Mapping[str, Problem]
 ) -> dict[str, Callable[[], None]]:
     """Few problems get a second run before all have had a first, as the time may run out."""
-    wide = Trial(
-        report, solver, "on a front across the box", whole_box(bool(solver.takes_integers))
-    )
+    across = whole_box(integers=bool(solver.takes_integers))
+    wide = Trial(report, solver, "on a front across the box", across)
     each = [Trial(report, solver, f"on {label}", problem) for label, problem in cases.items()]
     firsts = [(trial, "", trial.judge) for trial in each]
     repeats = [(trial, " run again", trial.repeat) for trial in [wide, *each]]
@@ -44,7 +44,10 @@ class Trial:
     def __init__(
         self, report: Report, solver: PopulationSolver, where: str, problem: Problem
     ) -> None:
-        self._report, self._solver, self.where, self._problem = report, solver, where, problem
+        self._report = report
+        self._solver = solver
+        self.where = where
+        self._problem = problem
 
     def run(self, step: Callable[[], None]) -> None:
         solver, problem = self._solver, self._problem
@@ -101,9 +104,8 @@ class Trial:
         if len(population.X) == SIZE:
             later, new = self._evolve(seed=3, budget=SEARCHING, parents=deepcopy(population))
             if len(later.X):
-                self._require_sound(
-                    f"{where}, from task.parents,", later, np.vstack([designs, new])
-                )
+                evaluated = np.vstack([designs, new])
+                self._require_sound(f"{where}, from task.parents,", later, evaluated)
 
     @cached_property
     def _first(self) -> tuple[Population, Array]:
@@ -116,10 +118,8 @@ class Trial:
         problem = self._problem
         task = Task(SIZE, budget, seed, deepcopy(problem.box()), parents)
         arrays = arrays_of(problem) | {"task.box[0]": task.box[0], "task.box[1]": task.box[1]}
-        before = deepcopy(arrays)
-        with in_a_run(problem, budget) as run:
+        with unchanged(self._report, self.where, arrays), in_a_run(problem, budget) as run:
             population = Population(*map(np.asarray, self._solver.evolve(run.problem, task)))
-        require_unchanged(self._report, self.where, before, arrays)
         return population, run.designs()
 
     def _require_sound(self, where: str, population: Population, designs: Array) -> Array:

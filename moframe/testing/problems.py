@@ -8,9 +8,11 @@ from itertools import chain
 import numpy as np
 
 from moframe.errors import InputError, Refusal
+from moframe.fronts.front import Front
 from moframe.fronts.indicators import spans
 from moframe.problems.base import Problem, ReferenceFront
-from moframe.registry.lookup import as_problem
+from moframe.registry.catalogue import installed
+from moframe.registry.lookup import as_problem, get_problem
 from moframe.solving import solve
 from moframe.support.inputs import Array
 from moframe.testing.report import UNHURRIED, Pace, Report
@@ -34,7 +36,7 @@ TOLERANCE = 1e-7
 
 
 def check_problem(problem: object, *, skip: Collection[str] = ()) -> None:
-    """Raise an AssertionError with the evidence, unless the problem passes."""
+    """Raise an AssertionError with the evidence, unless a problem or its name passes."""
     examine_problem(problem, skip=skip).verify()
 
 
@@ -42,11 +44,13 @@ def examine_problem(
     problem: object, *, skip: Collection[str] = (), pace: Pace = UNHURRIED
 ) -> Report:
     """Run the conformance checks of a problem, and return their outcome."""
-    posed = as_problem(problem)
-    report = Report(f"The problem {type(problem).__name__}", CHECKS, skip)
+    made = get_problem(problem) if isinstance(problem, str) else problem
+    posed = as_problem(made)
+    report = Report(f"The problem {installed().name_of(type(made))!r}", CHECKS, skip)
 
     @cache
     def sampled() -> tuple[Array, Array]:
+        evaluate(posed, posed.start[None])  # the samples' scales presume that its shape is right
         X = _samples(posed)
         values = _evaluations(report, posed, X)
         if not (defined := np.isfinite(values).all(axis=1)).any():
@@ -117,12 +121,11 @@ def _subgradients(report: Report, problem: Problem, X: Array, values: Array) -> 
     """A subgradient's slope along a line lies between the slopes on the two sides."""
     if not problem.has_subgradients:
         return
-    rng, noise = np.random.default_rng(1), 1e-11 * np.median(np.abs(values), axis=0)
+    rng = np.random.default_rng(1)
+    noise = 1e-11 * np.median(np.abs(values), axis=0)
+    shape = problem.n_values, problem.n_var
     for x, here in zip(X, values, strict=True):
-        jacobian, shape = (
-            np.asarray(problem.jacobian(given := x.copy())),
-            (problem.n_values, len(x)),
-        )
+        jacobian = np.asarray(problem.jacobian(given := x.copy()))
         report.require("input", np.array_equal(given, x), "jacobian changed x")
         report.require("subgradient", jacobian.shape == shape, f"jacobian must have shape {shape}")
         if jacobian.shape != shape:
@@ -132,15 +135,12 @@ def _subgradients(report: Report, problem: Problem, X: Array, values: Array) -> 
         fits = []
         for step in np.outer([1e-3, 1e-6], direction):  # unless it is convex, any one will do
             behind, ahead = evaluate(problem, np.array([x - step, x + step]))
-            sides, claimed = np.array([here - behind, ahead - here]), jacobian @ step
-            slack = (
-                noise
-                + 1e-4 * np.abs(sides).max(axis=0)
-                + 1e-13 * (np.abs(here) + np.abs(jacobian) @ np.abs(x))
-            )
-            fits.append(
-                ~((claimed < sides.min(axis=0) - slack) | (claimed > sides.max(axis=0) + slack))
-            )
+            sides = np.array([here - behind, ahead - here])
+            claimed = jacobian @ step
+            rounding = 1e-13 * (np.abs(here) + np.abs(jacobian) @ np.abs(x))
+            slack = noise + 1e-4 * np.abs(sides).max(axis=0) + rounding
+            beyond = (claimed < sides.min(axis=0) - slack) | (claimed > sides.max(axis=0) + slack)
+            fits.append(~beyond)
         right = np.all(fits, axis=0) if problem.convex else np.any(fits, axis=0)
         evidence = f"jacobian gives no slope of {problem.value_names[right.argmin()]} at {x}"
         report.require("subgradient", right.all(), evidence)
@@ -172,33 +172,34 @@ def _bounds(report: Report, problem: Problem, X: Array, values: Array) -> None:
     has_box = type(problem).box is not Problem.box
     if not (ends or problem.has_lower_bounds or has_box):
         return
-    k = problem.n_obj
     front = solve(problem, points=8, max_evaluations=None if problem.convex else 2000)
-    F = values[(values[:, k:] <= 0).all(axis=1) & (problem.n_eq_constr == 0), :k]
-    F = np.vstack([F, front.F * problem.signs])
+    F = np.vstack([_feasible(problem, values), front.F * problem.signs])
     slack = 10 * TOLERANCE * spans(front.F) if len(front) else 0.0
     if has_box:
         (lower, upper), room = problem.box(), 1e-4 * _lengths(problem)
         inside = ((lower - room <= front.X) & (upper + room >= front.X)).all()
         report.require("box", inside, "a point of the front is outside it")
     for i, x in ends.items():
-        value, least = evaluate(problem, x[None])[0, i], (F + slack)[:, i].min(initial=np.inf)
-        report.require(
-            "end points",
-            value <= least,
-            f"end_point({i}) has {value:.9g}, but {least:.9g} is feasible",
-        )
+        value = evaluate(problem, x[None])[0, i]
+        least = (F + slack)[:, i].min(initial=np.inf)
+        evidence = f"end_point({i}) has {value:.9g}, but {least:.9g} is feasible"
+        report.require("end points", value <= least, evidence)
+    if problem.has_lower_bounds:
+        _lower_bounds(report, problem, front, F + slack)
 
+
+def _lower_bounds(report: Report, problem: Problem, front: Front, feasible: Array) -> None:
     members = front.members[np.flatnonzero(front.members.weights.any(axis=1))]
-    if not (problem.has_lower_bounds and len(members)):
+    if len(members) == 0:
         return
-    rng, caps = np.random.default_rng(2), np.full(members.f.shape, np.inf)
+    rng = np.random.default_rng(2)
+    caps = np.full(members.f.shape, np.inf)
     claims: list[Array | None] = [front.guarantee.planes]
     for rows in (np.arange(len(members)), rng.permutation(len(members))):  # also for poor answers
         X, f = members.x[rows], members.f[rows] * problem.signs
         claims.append(problem.lower_bounds(members.weights, caps, X, f, None))
     for *w, least in chain.from_iterable(planes for planes in claims if planes is not None):
-        reached = ((F + slack) @ w).min()
+        reached = (feasible @ w).min()
         evidence = f"it claims that {np.array(w)}·F >= {least:.9g}, but {reached:.9g} is feasible"
         report.require("lower bound", not least > reached, evidence)
 
@@ -207,8 +208,8 @@ def _reference(report: Report, problem: Problem, X: Array, values: Array) -> Non
     """No feasible design may beat one of its points by far. Random ones are seldom near enough."""
     if (given := problem.reference_front()) is None or isinstance(given, ReferenceFront):
         return
-    k, front = problem.n_obj, np.asarray(given, float)
-    F = values[(values[:, k:] <= 0).all(axis=1) & (problem.n_eq_constr == 0), :k]
+    front = np.asarray(given, float)
+    F = _feasible(problem, values)
     with suppress(Refusal):
         F = np.vstack([F, solve(problem, points=20, max_evaluations=SEARCH).F * problem.signs])
     if len(F) == 0:
@@ -220,6 +221,12 @@ def _reference(report: Report, problem: Problem, X: Array, values: Array) -> Non
         "keep the objectives' order, and negate one that is maximized"
     )
     report.require("reference front", leads[i, j] <= 0.01, evidence)
+
+
+def _feasible(problem: Problem, values: Array) -> Array:
+    """The objectives of the feasible samples. None meets an equality."""
+    F, constraints = np.split(values, [problem.n_obj], axis=1)
+    return np.asarray(F[(constraints <= 0).all(axis=1) & (problem.n_eq_constr == 0)])
 
 
 def _agree(a: Array, b: Array) -> bool:

@@ -33,13 +33,20 @@ class OutOfTime(BaseException):
     """Like the end of a budget, it passes through a plugin's `except Exception`."""
 
 
+def names_in(given: Collection[str]) -> set[str]:
+    """A single name is no collection of its letters."""
+    return {given} if isinstance(given, str) else set(given)
+
+
 class Report:
     """The outcome of some conformance checks. `faults` has the evidence of each failure."""
 
     def __init__(self, subject: str, checks: Collection[str], skip: Collection[str]) -> None:
-        for name in set(skip) - set(checks):
-            raise InputError(unknown_name("check", name, checks))
-        self.subject, self.checks = subject, [name for name in checks if name not in skip]
+        skipped = names_in(skip)
+        if unknown := skipped.difference(checks):
+            raise InputError(unknown_name("check", min(unknown), checks))
+        self.subject = subject
+        self.checks = [name for name in checks if name not in skipped]
         self.applied: set[str] = set()
         self.faults: dict[str, str] = {}
         """The first evidence against each check that failed."""
@@ -69,13 +76,18 @@ class Report:
                 except OutOfTime:
                     self.unfinished.append(where)
                 except Exception as error:
-                    self.require(
-                        "runs", False, f"{where} it raised {type(error).__name__}: {error}"
-                    )
+                    evidence = f"{where} it raised {type(error).__name__}: {error}"
+                    self.require("runs", False, evidence)
                 else:
                     self.require("runs", True, "")
                 if pace.progress:
                     pace.progress(done, len(trials))
+
+    def require_tried(self, check: str, evidence: str) -> None:
+        """A plugin that refuses every trial must not pass. Any trial that it takes has `check`."""
+        is_due = check in self.checks and not (self.faults or self.unfinished)
+        if is_due and check not in self.applied:
+            self.require("runs", False, evidence)
 
     def verify(self) -> None:
         """Raise an AssertionError with the evidence if any check has failed."""
@@ -85,7 +97,8 @@ class Report:
     def __str__(self) -> str:
         verdict = "is checked only in part" if self.unfinished else "passes"
         lines = [f"{self.subject} {'fails' if self.faults else verdict}:"]
-        unapplied = "not tried" if self.unfinished else "does not apply"
+        is_cut_short = self.unfinished or "runs" in self.faults
+        unapplied = "not tried" if is_cut_short else "does not apply"
         for check in self.checks:
             outcome = "ok" if check in self.applied else unapplied
             fault = self.faults.get(check)

@@ -52,7 +52,8 @@ def examine_scalarization(
 def _try(report: Report, way: Scalarization, where: str, problem: Problem) -> None:
     known = solve(problem, points=4).F
     ends = known[known.argmin(axis=0)]
-    ranges, given = np.ptp(ends, axis=0), way.given(problem)
+    ranges = np.ptp(ends, axis=0)
+    given = way.given(problem)
 
     def answer(parameter: Array) -> Array | None:
         subproblem = way.subproblem(problem, copy := parameter.copy())
@@ -72,9 +73,8 @@ def _try(report: Report, way: Scalarization, where: str, problem: Problem) -> No
     if given is not None or "form" in report.faults:
         return
     report.require("input", np.array_equal(copy, ends), f"{where} it changed the ends")
-    report.require(
-        "grid", 0 < len(grid) <= COUNT, f"{where} it gave {len(grid)} for a count of {COUNT}"
-    )
+    evidence = f"{where} it gave {len(grid)} for a count of {COUNT}"
+    report.require("grid", 0 < len(grid) <= COUNT, evidence)
     distinct = len(np.unique((np.array([*answers, *ends]) / ranges).round(3), axis=0)) - len(ends)
     evidence = f"{where} its {len(grid)} parameters gave {distinct} points between the ends"
     report.require("grid", 2 * distinct >= len(grid), evidence)

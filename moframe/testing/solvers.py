@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -13,6 +13,7 @@ from moframe.fronts.point import Point
 from moframe.problems.base import Problem
 from moframe.problems.subproblem import Subproblem, Subproblems
 from moframe.registry.lookup import as_problem
+from moframe.runs.choice import refusal, solver_of
 from moframe.solvers.base import Solution, Solutions, Solver, Status
 from moframe.solvers.population import PopulationSolver
 from moframe.support.inputs import Array
@@ -20,7 +21,7 @@ from moframe.testing import harness
 from moframe.testing.cases import global_cases, grid, other_cases, smooth_cases
 from moframe.testing.populations import CHECKS as POPULATION_CHECKS
 from moframe.testing.populations import population_trials
-from moframe.testing.report import UNHURRIED, Pace, Report
+from moframe.testing.report import UNHURRIED, Pace, Report, names_in
 
 CHECKS = (
     "runs", "constraints", "optimal", "converged", "progress", "status", "exact",
@@ -29,6 +30,10 @@ CHECKS = (
 # How far an answer may be from the best, as a share of the value's range over the front.
 TOLERANCES = {Status.OPTIMAL: 1e-6, Status.CONVERGED: 1e-3, Status.LIMIT: 1e-2}
 EVALUATIONS = 200_000  # for one subproblem
+CLAIMS = ("exact", "globally_optimal")
+
+_known_answers: dict[tuple[object, ...], Point | None] = {}
+"""The rivals' answers on our own problems, which serve every later check."""
 
 
 def check_solver(
@@ -46,10 +51,10 @@ def examine_solver(
     pace: Pace = UNHURRIED,
 ) -> Report:
     """Run the conformance checks of a solver, also on `problems`, and return their outcome."""
-    name, made = harness.solver_of(solver)
+    name, made = solver_of(solver)
     checks = POPULATION_CHECKS if isinstance(made, PopulationSolver) else CHECKS
     others = {*CHECKS, *POPULATION_CHECKS}.difference(checks)
-    report = Report(f"The solver {name!r}", checks, set(skip) - others)
+    report = Report(f"The solver {name!r}", checks, names_in(skip) - others)
     smooth = smooth_cases()
     own = {label: as_problem(problem) for label, problem in (problems or {}).items()}
     is_global = isinstance(made, Solver) and (made.exact or made.globally_optimal)
@@ -57,15 +62,14 @@ def examine_solver(
     if isinstance(made, PopulationSolver):
         trials = population_trials(report, made, cases)
     else:
-        trials = {
-            f"on {label}": Trial(
-                report, made, label, problem, label in smooth, label not in own
-            ).run
-            for label, problem in cases.items()
-        }
+        trials = {}
+        for label, problem in cases.items():
+            trial = Trial(
+                report, made, label, problem, smooth=label in smooth, ours=label not in own
+            )
+            trials[f"on {label}"] = trial.run
     report.run(trials, pace)
-    if not ("constraints" in {*report.applied, *skip} or report.faults or report.unfinished):
-        report.require("runs", False, "it solved no problem; pass some that it takes")
+    report.require_tried("constraints", "it solved no problem; pass some that it takes")
     return report
 
 
@@ -75,37 +79,45 @@ class Trial:
     def __init__(
         self, report: Report, solver: Solver, label: str, problem: Problem, smooth: bool, ours: bool
     ) -> None:
-        self._report, self._solver, self._label, self._problem = report, solver, label, problem
-        self._smooth, self._ours = smooth, ours
-        self._claims = [claim for claim in ("exact", "globally_optimal") if getattr(solver, claim)]
+        self._report = report
+        self._solver = solver
+        self._label = label
+        self._problem = problem
+        self._smooth = smooth
+        self._ours = ours
+        self._claims = [claim for claim in CLAIMS if getattr(solver, claim)]
 
     def run(self) -> None:
-        report, k = self._report, self._problem.n_obj
-        shapes = _subproblems(self._problem, np.eye(k), np.ones(k))  # enough to ask for refusals
-        refusals = {kind: harness.refusal(self._solver, b[0]) for kind, b in shapes}
-        if not all(isinstance(reason, str) for reason in refusals.values() if reason):
-            report.require("runs", False, f"on {self._label} its refusal is not a sentence")
-        if all(refusals.values()):
+        if self._refuses_all():
             return
         repeated = False
         for kind, batch in _subproblems(self._problem, self._ends, self._ranges):
-            if any(harness.refusal(self._solver, each) for each in batch):
+            if any(refusal(self._solver, each) for each in batch):
                 continue
             where = f"on {kind} of {self._label}"
             solutions = self._answers(where, batch)
             if not repeated:
                 repeated = True
-                first, again = (
-                    Solutions.of(each, self._problem.n_var).X
-                    for each in (solutions, self._answers(where, batch))
-                )
-                same = np.array_equal(first, again, equal_nan=True)
-                report.require(
-                    "seed", same, f"{where} one seed gave two answers; use subproblem.rng"
-                )
+                self._require_repeatable(where, batch, solutions)
             for i, (subproblem, solution) in enumerate(zip(batch, solutions, strict=True)):
-                rival = self._rival(subproblem, (kind, i))
-                self._judge(where, subproblem, solution, rival)
+                self._judge(where, subproblem, solution, self._rival(subproblem, (kind, i)))
+
+    def _refuses_all(self) -> bool:
+        """Subproblems with made-up ends are enough to ask, and spare the rivals' work."""
+        k = self._problem.n_obj
+        batches = _subproblems(self._problem, np.eye(k), np.ones(k))
+        reasons = [refusal(self._solver, batch[0]) for _, batch in batches]
+        if not all(isinstance(reason, str) for reason in reasons if reason):
+            self._report.require("runs", False, f"on {self._label} its refusal is not a sentence")
+        return all(reasons)
+
+    def _require_repeatable(
+        self, where: str, batch: Sequence[Subproblem], solutions: Sequence[Solution]
+    ) -> None:
+        first = Solutions.of(solutions, self._problem.n_var).X
+        again = Solutions.of(self._answers(where, batch), self._problem.n_var).X
+        evidence = f"{where} one seed gave two answers; use subproblem.rng"
+        self._report.require("seed", np.array_equal(first, again, equal_nan=True), evidence)
 
     @cached_property
     def _ends(self) -> Array:
@@ -124,13 +136,13 @@ class Trial:
 
     def _rival(self, subproblem: Subproblem, place: object, anyone: bool = False) -> Array | None:
         """The objectives of the best feasible design that is known without this solver."""
-        others = [
-            s for s in harness.rivals(subproblem) if anyone or type(s) is not type(self._solver)
-        ]
-        known = _known_answers(self._label, place, *map(type, others)) if self._ours else []
-        if not known:
-            known.append(best_answer(subproblem, others))
-        found = [point.f for point in known if point]
+        rivals = harness.rivals(subproblem)
+        others = [rival for rival in rivals if anyone or type(rival) is not type(self._solver)]
+        known = _known_answers if self._ours else {}
+        question = self._label, place, *map(type, others)
+        if question not in known:
+            known[question] = best_answer(subproblem, others)
+        found = [point.f] if (point := known[question]) else []
         listed = self._grid[(self._grid <= subproblem.caps).all(axis=1)]
         if len(listed) and not anyone:
             found.append(listed[(listed @ subproblem.W.T + subproblem.c).max(axis=1).argmin()])
@@ -139,11 +151,8 @@ class Trial:
     def _answers(self, where: str, batch: Sequence[Subproblem]) -> list[Solution]:
         given = [_copy(each) for each in batch]
         arrays = harness.arrays_of(given[0]) | harness.arrays_of(self._problem)
-        arrays = {name: array for name, array in arrays.items() if array is not None}
-        before = deepcopy(arrays)
-        solutions = _answers(self._solver, given)
-        harness.require_unchanged(self._report, where, before, arrays)
-        return solutions
+        with harness.unchanged(self._report, where, arrays):
+            return _answers(self._solver, given)
 
     def _judge(
         self, where: str, subproblem: Subproblem, solution: Solution, rival: Array | None
@@ -161,11 +170,8 @@ class Trial:
             require("bound", solution.bound <= least + TOLERANCES[Status.OPTIMAL] * unit, evidence)
         denials = [Status.INFEASIBLE, Status.UNBOUNDED, *([Status.FAILED] if self._smooth else [])]
         if self._problem.convex or self._claims:
-            require(
-                "status",
-                claim not in denials,
-                f"{where} it says {claim}, but F = {rival} solves it",
-            )
+            evidence = f"{where} it says {claim}, but F = {rival} solves it"
+            require("status", claim not in denials, evidence)
         if not point.feasible:
             return
         value = subproblem.scalarize(point.f)
@@ -191,20 +197,21 @@ def _subproblems(
     problem: Problem, ends: Array, ranges: Array
 ) -> Iterator[tuple[str, list[Subproblem]]]:
     """A batch of each kind. Two in a batch show what a session carries from one to the next."""
-    k, ideal = problem.n_obj, ends.min(axis=0)
-    weights, middle, free = ranges[0] / ranges, ends.mean(axis=0), np.full(k, np.inf)
+    k = problem.n_obj
+    ideal, middle = ends.min(axis=0), ends.mean(axis=0)
+    tight = ideal + 0.1 * ranges
     first, last = np.eye(k, dtype=bool)[[0, -1]]
+    weights = ranges[0] / ranges
     tilted = np.where(first, 3, 1) * weights
     weighted = partial(Subproblem.weighted, problem, ranges=ranges)
-    maximum = Subproblem(problem, np.diag(weights), -weights * middle, free, None, ranges)
+    maximum = Subproblem(
+        problem, W=np.diag(weights), c=-weights * middle, caps=np.full(k, np.inf), ranges=ranges
+    )
     yield "a weighted sum", [weighted(weights, hint=problem.start.copy()), weighted(tilted)]
     yield "a capped objective", [weighted(first, np.where(first, np.inf, middle))]
     yield "a maximum", [replace(maximum, c=maximum.c + 0.2 * ranges[0] * first)]
-    yield "a sum with a cap", [weighted(weights, np.where(last, ideal + 0.1 * ranges, np.inf))]
-    yield (
-        "a maximum with a cap",
-        [replace(maximum, caps=np.where(first, ideal + 0.1 * ranges, np.inf))],
-    )
+    yield "a sum with a cap", [weighted(weights, np.where(last, tight, np.inf))]
+    yield "a maximum with a cap", [replace(maximum, caps=np.where(first, tight, np.inf))]
     yield "one objective, with no ranges,", [Subproblem.weighted(problem, first)]
     if problem.convex and problem.bounded:
         yield "a cap that nothing meets", [weighted(first, np.where(last, ideal - ranges, np.inf))]
@@ -246,9 +253,3 @@ def best_answer(subproblem: Subproblem, solvers: Sequence[Solver] | None = None)
         if solution.status == Status.INFEASIBLE:
             break
     return None
-
-
-@cache
-def _known_answers(*question: object) -> list[Point | None]:
-    """The place for the rivals' answer on one of our problems, which serves every later check."""
-    return []

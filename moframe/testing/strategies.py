@@ -17,17 +17,20 @@ from moframe.problems.base import Problem
 from moframe.registry.lookup import as_problem
 from moframe.scalarizations.weighting import Weighting
 from moframe.solving import solve
-from moframe.strategies.base import REQUESTS, Strategy
+from moframe.strategies.base import REQUESTS, Strategy, strategy_of
 from moframe.support.output import counted
 from moframe.testing.cases import strategy_cases
-from moframe.testing.harness import strategy_of
-from moframe.testing.report import UNHURRIED, Pace, Report
+from moframe.testing.harness import arrays_of, unchanged
+from moframe.testing.report import UNHURRIED, Pace, Report, names_in
 
 CHECKS = ("runs", "points", "spread", "budget", "input", "seed", "takes")
-POINTS, EVALUATIONS, SECONDS = 8, 3000, 60.0
+POINTS = 8
+EVALUATIONS = 3000
+SECONDS = 60.0  # for one front
 TOL = 0.05
 WIDEST_GAP = 0.35  # of the ranges, by which a front of two objectives may miss a true point
-MANY, WIDEST_HOLE = 24, 0.4  # points, and the share of the front's length between two of them
+MANY = 24  # points
+WIDEST_HOLE = 0.4  # of the front's length, between two of so many points
 
 
 def check_strategy(
@@ -46,15 +49,14 @@ def examine_strategy(
 ) -> Report:
     """Run the conformance checks of a strategy, also on `problems`, and return their outcome."""
     name, made = strategy_of(strategy)
-    report, taken = Report(f"The strategy {name!r}", CHECKS, skip), []
-    for request in [made.takes] if isinstance(made.takes, str) else made.takes:
+    report = Report(f"The strategy {name!r}", CHECKS, skip)
+    for request in sorted(names_in(made.takes)):
         report.require("takes", request in REQUESTS, unknown_name("request", request, REQUESTS))
 
     def trial(where: str, problem: Problem) -> None:
         for settings in _settings(problem):
             with suppress(Refusal):
                 _try(report, where, problem, made, settings)
-                taken.append(where)
                 break
         for request, follows in PROMISES.items():
             if request in made.takes and problem.n_obj == 2:
@@ -65,8 +67,7 @@ def examine_strategy(
     own = {label: as_problem(problem) for label, problem in (problems or {}).items()}
     cases = {f"on {label}": problem for label, problem in (strategy_cases() | own).items()}
     report.run({where: partial(trial, where, problem) for where, problem in cases.items()}, pace)
-    if not (taken or report.faults or report.unfinished):
-        report.require("runs", False, "it took no problem; pass some that it takes")
+    report.require_tried("points", "it took no problem; pass some that it takes")
     return report
 
 
@@ -87,11 +88,9 @@ def _solve(problem: Problem, strategy: Strategy | str = "auto", **settings: Any)
 def _try(
     report: Report, where: str, problem: Problem, strategy: Strategy, settings: dict[str, Any]
 ) -> None:
-    before = np.array([problem.lower, problem.upper, problem.start])
-    front, again = (_solve(problem, strategy, **settings) for _ in range(2))
-    after = problem.lower, problem.upper, problem.start
-    report.require("input", np.array_equal(before, after), f"{where} it changed the problem")
-    problem.lower[:], problem.upper[:], problem.start[:] = before
+    with unchanged(report, where, arrays_of(problem)):
+        front = _solve(problem, strategy, **settings)
+        again = _solve(problem, strategy, **settings)
     same = np.array_equal(front.X, again.X)
     report.require("seed", same, f"{where} one seed gave two fronts; draw from run.plan.seed")
     report.require("points", len(front) > 0, f"{where} it found no feasible point: {_why(front)}")
@@ -117,17 +116,14 @@ def _cut_short(front: Front) -> bool:
 
 def _shortfall(problem: Problem, front: Front, usual: Front) -> str:
     """How a front falls far short of the usual one, if it does. A few corners may be all."""
-    if (
-        front.complete
-        or len(usual) < 2
-        or (front.error_bound is not None and front.error_bound < 1e-6)
-    ):
+    is_exact = front.complete or (front.error_bound is not None and front.error_bound < 1e-6)
+    if is_exact or len(usual) < 2:
         return ""
     # Only on a curved convex front does every subproblem give a point of its own.
     curved = problem.convex and not problem.algebraic
     if (2 if curved else 3) * len(front) < len(usual):
         return f"it gave {counted(len(front), 'point')}, where {len(usual)} can be had"
-    miss = epsilon_indicator(front.F * front.signs, usual.F * usual.signs)
+    miss = _miss(front, usual)
     if curved and problem.n_obj == 2 and miss > WIDEST_GAP:
         return f"it misses a part of the front by {miss:.0%} of the ranges"
     return ""
@@ -157,9 +153,8 @@ def _follows_parameters(problem: Problem, strategy: Strategy) -> str:
 
 
 def _follows_placement(problem: Problem, strategy: Strategy) -> str:
-    front, usual = (
-        _solve(problem, s, placement="uniform", points=5) for s in (strategy, "uniform")
-    )
+    front = _solve(problem, strategy, placement="uniform", points=5)
+    usual = _solve(problem, "uniform", placement="uniform", points=5)
     if not problem.convex:
         return _shortfall(problem, front, usual)
     return _lacks(front, usual, 1e-3, "of the even grid")
@@ -185,7 +180,8 @@ def _follows_within(problem: Problem, strategy: Strategy) -> str:
         return ""
     low, high = (values.min() + np.ptp(values) * np.array([0.1, 0.3])).tolist()
     within = {problem.objective_names[0]: (low, high)}
-    front, usual = (_solve(problem, s, points=POINTS, within=within) for s in (strategy, "auto"))
+    front = _solve(problem, strategy, points=POINTS, within=within)
+    usual = _solve(problem, points=POINTS, within=within)
     return _shortfall(problem, front, usual)
 
 
@@ -201,12 +197,13 @@ PROMISES = {
 def _lacks(front: Front, wanted: Front, tolerance: float, whose: str) -> str:
     if len(wanted) < 2:
         return ""
-    miss = epsilon_indicator(front.F * front.signs, wanted.F * wanted.signs)
-    return (
-        f"its {len(front)} points lack some of the {len(wanted)} {whose}"
-        if miss > tolerance
-        else ""
-    )
+    if _miss(front, wanted) <= tolerance:
+        return ""
+    return f"its {len(front)} points lack some of the {len(wanted)} {whose}"
+
+
+def _miss(front: Front, wanted: Front) -> float:
+    return epsilon_indicator(front.F * front.signs, wanted.F * wanted.signs)
 
 
 def _why(front: Front) -> str:

@@ -18,20 +18,21 @@ def problem(function: int, dimension: int = 5, instance: int = 1, bound: float =
 
 
 def suite(
-    functions: int | Sequence[int] = FUNCTIONS, dimensions: int | Sequence[int] = 5,
-    instances: int | Sequence[int] = 1, bound: float = 5,
-) -> dict[str, mf.Case]:  # fmt: skip
+    functions: int | Sequence[int] = FUNCTIONS,
+    dimensions: int | Sequence[int] = 5,
+    instances: int | Sequence[int] = 1,
+    bound: float = 5,
+) -> dict[str, mf.Case]:
     """COCO's 55 pairs of functions, scored against their best known hypervolumes."""
-    lists = (
-        each if isinstance(each, list | tuple | range) else [each]
-        for each in (dimensions, functions, instances)
-    )
-    return {
-        f"f{f:0>2}_i{i:0>2}_d{n:0>2}": mf.Case(
-            "coco", {"function": f, "dimension": n, "instance": i, "bound": bound}
-        )
-        for n, f, i in product(*lists)
-    }
+    cases = {}
+    for n, f, i in product(_several(dimensions), _several(functions), _several(instances)):
+        options = {"function": f, "dimension": n, "instance": i, "bound": bound}
+        cases[f"f{f:0>2}_i{i:0>2}_d{n:0>2}"] = mf.Case("coco", options)
+    return cases
+
+
+def _several(given: object) -> Sequence[object]:
+    return given if isinstance(given, list | tuple | range) else [given]
 
 
 @mf.hookimpl

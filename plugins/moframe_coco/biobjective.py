@@ -53,7 +53,8 @@ class Biobjective(mf.Problem):
 
     def _best_known(self) -> float:
         """COCO tells it only in the heading of an observer's log, whose path may have no spaces."""
-        twin, level = Biobjective(*self._which, 1), cocoex.log_level("warning")
+        twin = Biobjective(*self._which, bound=1)
+        level = cocoex.log_level("warning")
         with TemporaryDirectory() as folder, chdir(folder):
             twin._source.observe_with(cocoex.Observer("bbob-biobj", "log_nondominated: none"))
             twin._source(self.start)

@@ -101,9 +101,10 @@ class _Proposer:
         new = [trial for trial in finished if trial.number not in self._told]
         self._told |= {trial.number: trial for trial in new}
         if self._space.learn(new) and self._space.variables:
-            problem, new = self._problem(study, None), list(self._told.values())
+            new = list(self._told.values())
+            problem = self._problem(study, start=None)
             with suppress(mf.InputError):  # so that no further trial goes to the box's middle
-                problem = self._problem(study, self._design(new[-1]))
+                problem = self._problem(study, start=self._design(new[-1]))
             self._search = mf.Search(problem, self._seed)
             self._seed += 1  # or it would propose again what the running trials have
         if self._search is None:

@@ -41,7 +41,16 @@ class Optuna(mf.PopulationSolver):
     def evolve(self, problem: mf.Problem, task: mf.Task) -> mf.Population:
         import optuna  # every plugin is loaded at each start, and this import is slow
 
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(max(verbosity, optuna.logging.WARNING))  # no line a trial
+        try:
+            return _best(problem, self._trials(problem, task), task.size)
+        finally:
+            optuna.logging.set_verbosity(verbosity)
+
+    def _trials(self, problem: mf.Problem, task: mf.Task) -> mf.Population:
+        import optuna
+
         sampler = getattr(optuna.samplers, SAMPLERS[self.sampler])(seed=task.seed, **self.settings)
         study = optuna.create_study(directions=["minimize"] * problem.n_obj, sampler=sampler)
         space = {f"x{j}": _distribution(problem, j, task) for j in range(problem.n_var)}
@@ -57,13 +66,14 @@ class Optuna(mf.PopulationSolver):
             for name, value in enumerate(values[i, problem.n_obj :].tolist()):
                 trial.set_constraint(f"g{name}", value)
             study.tell(trial, values[i, : problem.n_obj].tolist())
-        return _best(problem, X, values, task.size)
+        return mf.Population(X, values)
 
 
 def _distribution(problem: mf.Problem, j: int, task: mf.Task) -> Any:
     from optuna import distributions
 
-    low, high, log = float(task.box[0][j]), float(task.box[1][j]), j in problem.log_scaled
+    low, high = float(task.box[0][j]), float(task.box[1][j])
+    log = j in problem.log_scaled
     if j in problem.choice_labels:
         return distributions.CategoricalDistribution(range(int(high) + 1))
     if problem.integers[j]:
@@ -71,13 +81,14 @@ def _distribution(problem: mf.Problem, j: int, task: mf.Task) -> Any:
     return distributions.FloatDistribution(low, high, log=log)
 
 
-def _best(problem: mf.Problem, X: mf.Array, values: mf.Array, size: int) -> mf.Population:
+def _best(problem: mf.Problem, trials: mf.Population, size: int) -> mf.Population:
     """Of all trials. Optuna's own `best_trials` takes longer than the search."""
-    from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+    from moocore import is_nondominated
 
+    X, values = trials
     F, G = np.split(values, [problem.n_obj], axis=1)
     rows = np.flatnonzero(np.isfinite(values).all(axis=1) & (G <= 0).all(axis=1))
     if len(rows):
-        rows = rows[NonDominatedSorting().do(F[rows], only_non_dominated_front=True)]
+        rows = rows[is_nondominated(F[rows], keep_weakly=True)]
         rows = rows[mf.thin(F[rows], size)]
     return mf.Population(X[rows], values[rows])

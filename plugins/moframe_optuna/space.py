@@ -49,7 +49,8 @@ class Space:
 
     def design(self, trial: FrozenTrial, proposed: Mapping[str, Any]) -> dict[str, Any]:
         """What the trial has not used is as we proposed it, or else in the middle."""
-        given, design = {**proposed, **_coded(trial)}, dict[str, Any]()
+        given = {**proposed, **_coded(trial)}
+        design: dict[str, Any] = {}
         for name, variable in self.variables.items():
             needs: Mapping[str, Any] = variable.when or {}
             if all(parent in design and design[parent] in needs[parent] for parent in needs):
@@ -60,7 +61,9 @@ class Space:
         """An earlier parameter whose values tell the trials with this one from the others."""
         having = [params for params in self._complete if name in params]
         lacking = [params for params in self._complete if name not in params]
-        for parent, variable in self.variables.items() if having and lacking else ():
+        if not (having and lacking):
+            return None
+        for parent, variable in self.variables.items():
             if (cases := _cases(variable)) and all(parent in params for params in having):
                 without = {params[parent] for params in lacking if parent in params}
                 allowed = [case for case in cases if case not in without]

@@ -1,6 +1,8 @@
 """pymoo's algorithms as population solvers: four by name, and any object of the user's."""
 
+import warnings
 from abc import abstractmethod
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +10,6 @@ from typing import Any
 import numpy as np
 
 import moframe as mf
-from moframe_pymoo.generations import keep_whole, population, run
 
 MOST_MEMBERS = 10_000  # pymoo compares all pairs of them at once
 
@@ -31,7 +32,7 @@ class _Evolution(mf.PopulationSolver):
             raise mf.InputError(f"A population may have at most {MOST_MEMBERS:,} points.")
         algorithm = self.algorithm(problem, task.size)
         if problem.has_integers:
-            keep_whole(algorithm, problem)
+            _keep_whole(algorithm, problem)
             algorithm.mating.mutation = PM(eta=2)  # far enough to reach another whole number
         if task.parents is not None:
             outputs = mf.pymoo_outputs(problem, task.parents.values)
@@ -39,8 +40,8 @@ class _Evolution(mf.PopulationSolver):
             for parent in parents:
                 parent.evaluated.update("FGH")
             algorithm.initialization.sampling = parents
-        run(algorithm, mf.to_pymoo(problem, task.box), problem, task.evaluations, task.seed)
-        return population(algorithm.pop, problem)
+        _run(algorithm, mf.to_pymoo(problem, task.box), problem, task.evaluations, task.seed)
+        return _population(algorithm.pop, problem)
 
 
 @dataclass(frozen=True)
@@ -117,9 +118,10 @@ class Algorithm(mf.PopulationSolver):
     def evolve(self, problem: mf.Problem, task: mf.Task) -> mf.Population:
         from pymoo.core.population import Population
 
-        algorithm, budget = deepcopy(self.source), task.evaluations
+        algorithm = deepcopy(self.source)
+        budget = task.evaluations
         if problem.has_integers:
-            keep_whole(algorithm, problem)
+            _keep_whole(algorithm, problem)
         sampling = getattr(getattr(algorithm, "initialization", None), "sampling", None)
         if isinstance(sampling, Population):  # the checker must evaluate any that survive
             budget -= sum("F" in member.evaluated for member in sampling)
@@ -128,8 +130,8 @@ class Algorithm(mf.PopulationSolver):
             posed = mf.own_pymoo(problem)
         else:
             posed = mf.to_pymoo(problem, task.box)
-        run(algorithm, posed, problem, budget, task.seed)
-        return population(algorithm.opt, problem)
+        _run(algorithm, posed, problem, budget, task.seed)
+        return _population(algorithm.opt, problem)
 
     def _by_name(self) -> bool:
         from pymoo.core.mixed import MixedVariableMating
@@ -141,6 +143,82 @@ class Algorithm(mf.PopulationSolver):
         if not isinstance(problem, mf.FromPymoo):
             return False
         return self._by_name() == (getattr(problem.source, "vars", None) is not None)
+
+
+class _Spent(Exception):
+    """The next generation does not fit. pymoo would round the budget up to hold it."""
+
+
+def _run(algorithm: Any, posed: Any, problem: mf.Problem, evaluations: int, seed: int) -> None:
+    """As pymoo's `minimize` does, but to an exact budget."""
+    from pymoo.algorithms.base.genetic import GeneticAlgorithm
+    from pymoo.core.algorithm import LoopwiseAlgorithm
+    from pymoo.core.individual import Individual
+    from pymoo.termination.max_eval import MaximumFunctionCallTermination
+
+    evaluator = algorithm.evaluator
+    evaluate = evaluator.eval
+    last = evaluator.n_eval + evaluations
+
+    def room() -> int:
+        return int(min(last - evaluator.n_eval, mf.remaining(problem)))
+
+    def within_budget(posed: Any, pop: Any, *arguments: Any, **options: Any) -> Any:
+        members = [pop] if isinstance(pop, Individual) else pop
+        new = sum("F" not in member.evaluated for member in members)
+        if new > room():
+            if algorithm.opt is None:
+                raise mf.InputError(f"A population of {new} needs a larger max_evaluations.")
+            raise _Spent
+        return evaluate(posed, pop, *arguments, **options)
+
+    def fitting_offspring() -> Any:
+        """The last generation is cut short, or a small budget would go partly unspent."""
+        offspring = breed()
+        return offspring[: room()] if offspring is not None and room() > 0 else offspring
+
+    evaluator.eval = within_budget
+    if isinstance(algorithm, GeneticAlgorithm) and not isinstance(algorithm, LoopwiseAlgorithm):
+        breed, algorithm._infill = algorithm._infill, fitting_offspring
+    # A trial point may overflow, and NSGA-III switches off all warnings for good.
+    with np.errstate(all="ignore"), warnings.catch_warnings(), suppress(_Spent):
+        try:
+            termination = MaximumFunctionCallTermination(last)
+            algorithm.setup(posed, termination=termination, seed=seed, verbose=False)
+        except AssertionError as error:
+            name = type(algorithm).__name__
+            raise mf.InputError(f"{name} cannot take this problem: {error}") from None
+        while algorithm.has_next():
+            algorithm.next()
+
+
+def _keep_whole(algorithm: Any, problem: mf.Problem) -> None:
+    """Round after the algorithm's own repair, so that duplicates are seen."""
+    from pymoo.core.repair import Repair
+
+    class Rounding(Repair):  # type: ignore[misc]
+        def __init__(self, first: Any) -> None:
+            super().__init__()
+            self.first = first
+
+        def do(self, posed: Any, pop: Any, **options: Any) -> Any:
+            pop = self.first.do(posed, pop, **options)
+            if (X := pop.get("X")).dtype.kind == "f" and len(X):
+                pop.set("X", np.where(problem.integers, X.round(), X))
+            return pop
+
+    for step in (getattr(algorithm, name, None) for name in ("initialization", "mating")):
+        if getattr(step, "repair", None) is not None:
+            step.repair = Rounding(step.repair)  # type: ignore[union-attr]
+
+
+def _population(members: Any, problem: mf.Problem) -> mf.Population:
+    X, *parts = members.get("X", "F", "G", "H")
+    if isinstance(problem, mf.FromPymoo):
+        X = problem.encode(X)
+    X = np.asarray(X, dtype=float)
+    values = np.hstack([part.reshape(len(X), -1) for part in parts if part.size])
+    return mf.Population(np.where(problem.integers, X.round(), X), values)
 
 
 def _less_violated(members: Any, pairs: Any, random_state: np.random.Generator, **_: Any) -> Any:

@@ -24,10 +24,9 @@ class SurrogateSearch(Algorithm):  # type: ignore[misc]
         mf.require_count(pop_size, "pop_size")
         mf.require_count(n_offsprings, "n_offsprings")
         known = [*signature(Algorithm.__init__).parameters][1:-1]
-        for name in options.keys() - known:  # pymoo would ignore it, as it does a misspelt one
-            raise mf.InputError(
-                mf.unknown_name("option", name, ["pop_size", "n_offsprings", *known])
-            )
+        if ignored := options.keys() - known:  # by pymoo, as a misspelt one is
+            choices = ["pop_size", "n_offsprings", *known]
+            raise mf.InputError(mf.unknown_name("option", min(ignored), choices))
         super().__init__(**{"output": MultiObjectiveOutput()} | options)
         self.pop_size = pop_size
         self.n_offsprings = n_offsprings

@@ -73,6 +73,7 @@ def moframe_problems(): return {"toy": lambda b: mf.get_problem("lasso", A=[[1]]
         (COMPASS.replace("moframe_solvers", "moframe_solver"), "did you mean 'moframe_solvers'"),
         (COMPASS.replace("@mf.hookimpl", ""), "lacks the decorator"),
         (COMPASS.replace('{"compass": Compass}', "[Compass]"), "must return a dict"),
+        (COMPASS.replace('return {"compass"', '{"compass"'), "module whose hooks return dicts"),
     ],
 )
 def test_a_broken_plugin_is_reported_and_the_rest_work(install, moframe, source, reason):
@@ -91,6 +92,85 @@ def test_a_name_claimed_twice_names_both_owners(install, moframe):
         assert "rival (rival 1.0)" in text
         assert "moframe_nfda (moframe " in text
     assert mf.get_solver("emlmp").tol > 0
+
+
+def test_a_plugin_is_described_only_by_its_own_docstring(install, moframe):
+    install(
+        "terse",
+        """
+from dataclasses import dataclass
+import moframe as mf
+
+class Plain(mf.Solver):
+    def solve(self, subproblem): ...
+
+@dataclass(frozen=True)
+class WithOptions(Plain):
+    step: float = 1.0
+
+@mf.hookimpl
+def moframe_solvers(): return {"plain": Plain, "with-options": WithOptions}
+""",
+    )
+    lines = [line.strip() for line in moframe("plugins").out.splitlines() if "terse" in line]
+    assert [line.endswith("(terse 1.0)") for line in lines] == [True, True]
+
+
+def test_a_name_with_a_colon_is_a_problem_of_its_own(install, moframe):
+    source = """
+import moframe as mf
+
+@mf.hookimpl
+def moframe_problems(): return {"re:21": lambda: mf.get_problem("pymoo", name="bnh")}
+"""
+    install("engineering", source)
+    assert len(mf.Study({"p": "re:21"}, {"n": "nsga2"}, seeds=1).dry_run("out")) == 1
+    assert "The problem 'Catalogued' passes" in moframe("plugins", "--check", "re:21").out
+
+
+@pytest.mark.parametrize(
+    ("base", "member"),
+    [
+        (mf.Solver, "exact"),
+        (mf.Solver, "globally_optimal"),
+        (mf.Solver, "takes_integers"),
+        (mf.PopulationSolver, "answers_evaluated"),
+        (mf.PopulationSolver, "plans_by_budget"),
+    ],
+)
+def test_a_method_in_the_place_of_a_flag_is_no_promise(base, member):
+    with pytest.raises(mf.PluginError, match=f"Own.{member} must be a value"):
+        type("Own", (base,), {member: lambda self: False})
+    assert issubclass(type("Own", (base,), {member: property(lambda self: False)}), base)
+
+
+@pytest.mark.parametrize(
+    ("base", "member"), [(mf.Solver, "suitability"), (mf.PopulationSolver, "needs_box")]
+)
+def test_a_value_in_the_place_of_a_method_is_named(base, member):
+    with pytest.raises(mf.PluginError, match=f"Own.{member} must be a method"):
+        type("Own", (base,), {member: False})
+
+
+def test_a_solution_takes_a_status_and_no_value():
+    assert mf.Solution([0], "limit").status is mf.Status.LIMIT
+    with pytest.raises(mf.MoframeError, match="takes x, and then a status"):
+        mf.Solution([0], 0.3)
+
+
+@pytest.mark.parametrize(
+    ("problem", "method", "message"),
+    [
+        ("pymoo:bnh", "search", "'search' is a strategy, and no solver"),
+        ("pymoo:bnh", "chebyshev", "give it as the scalarization"),
+        ("pymoo:bnh", mf.Method(strategy="nsga2"), "give it as the solver"),
+        ("pymoo:bnh", "pymoo:spea2", "no solver 'pymoo:spea2'"),
+        ("bnh", "nsga2", "written 'pymoo:NAME'"),
+    ],
+)
+def test_a_name_in_the_wrong_place_is_shown_the_right_one(problem, method, message, tmp_path):
+    with pytest.raises(mf.InputError, match=message):
+        mf.Study({"p": problem}, {"m": method}).dry_run(tmp_path)
 
 
 def python(code, **environment):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import urllib.request
+from itertools import product
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
@@ -310,6 +311,7 @@ def test_a_dry_run_predicts_refusals(moframe):
     runs = mf.Study.read("s.toml").dry_run("out")
     assert set(runs.method[runs.refusal != ""]) == {"n"}
     said = moframe("study", "s.toml", "--dry-run").out
+    assert "0 to 9" in said
     assert "n would be refused on a: The solver 'nfda' cannot take this problem" in said
 
 
@@ -364,6 +366,24 @@ def test_scores_that_look_wrong_and_tests_without_power_are_pointed_out():
         study(*theirs, seeds=1).run("out")
     with pytest.raises(mf.InputError, match=r"needs \{seed\}"):
         study(*theirs).run("out")
+
+
+def test_bold_marks_the_best_of_the_numbers_shown():
+    """`steady` wins narrowly on three problems of five, and still has the lower median share."""
+    lags = {"steady": [0.0, 0.02, 1.0, 1.4, 1.4], "erratic": [0.01, 0.03, 1.01, 0.0, 0.0]}
+    for (method, own), seed in product(lags.items(), range(4)):
+        for p, lag in enumerate(own):
+            for budget in (10, 20):
+                np.savetxt(f"{method}-{p}-{seed}-{budget}.csv", LINE - [0, lag + 1e-3 * seed])
+    problems = {str(p): mf.Case(trade(), reference=LINE) for p in range(5)}
+    theirs = mf.Method(fronts="{method}-{problem}-{seed}-{max_evaluations}.csv")
+    planned = study(problems, dict.fromkeys(lags, theirs), seeds=4, max_evaluations=[10, 20])
+    tables = {table.label: table for table in planned.run("out").summary}
+    _, steady, erratic = tables["budgets"].rows[1]
+    assert (steady.value, steady.best, erratic.value, erratic.best) == ("1.40", True, "1.60", False)
+    for label in ("hypervolume", "volume"):
+        marks = [(row[1].best, row[1].value.endswith("*")) for row in tables[label].rows[1:6]]
+        assert marks == [(True, False)] * 3 + [(False, True)] * 2
 
 
 def test_a_slow_methods_run_stands_for_the_larger_budgets():

@@ -14,6 +14,8 @@ import moframe as mf
 from moframe.registry.catalogue import installed
 from moframe.testing import (
     Pace,
+    check_loss,
+    check_penalty,
     check_problem,
     check_solver,
     examine_problem,
@@ -40,7 +42,7 @@ def test_the_bundled_plugins_pass(moframe, name):
 def test_the_command_checks_a_whole_package_and_shows_its_progress(moframe):
     result = moframe("plugins", "--check", "moframe-regression")
     assert result.code == 0
-    for subject in ("loss 'poisson'", "penalty 'elastic-net'", "problem Lasso"):
+    for subject in ("loss 'poisson'", "penalty 'elastic-net'", "problem 'lasso'"):
         assert f"The {subject} passes" in result.out
     assert re.search(r"Checking poisson .* 3/3", result.err)
     assert "did you mean 'moframe-scipy'" in moframe("plugins", "--check", "moframe-scipi").err
@@ -66,7 +68,7 @@ def test_the_time_limit_lets_an_import_finish(monkeypatch, tmp_path):
 
             slow_to_load.time.sleep(1000)
 
-        solve = None
+        solve = refusal
 
     assert examine_solver(Importing(), pace=Pace(seconds=0.6)).unfinished
     assert sys.modules.pop("slow_to_load")
@@ -399,3 +401,25 @@ def test_a_problem_without_its_base_is_told_so():
 
     with pytest.raises(mf.InputError, match=r"must call super\(\).__init__"):
         mf.solve(Bare())
+
+
+def test_a_wrong_shape_is_named_and_the_other_checks_count_as_untried():
+    class Transposed(Bowls):
+        def evaluate(self, X):
+            return super().evaluate(X).T
+
+    report = examine_problem(Transposed())
+    assert "must return shape (1, 2), a row for each x, not (2, 1)" in report.faults["runs"]
+    assert re.search("convexity +not tried", str(report))
+
+
+def test_one_check_is_skipped_by_its_name():
+    assert list(examine_problem(Noisy(), skip="repeatable").checks).count("repeatable") == 0
+    assert examine_solver(FixedSeed(), skip="seed").faults == {}
+
+
+@pytest.mark.parametrize("check", [check_loss, check_penalty])
+@pytest.mark.parametrize("given", [Honest(), type(mf.get_part("loss", "squared"))])
+def test_a_check_refuses_what_is_of_another_kind(check, given):
+    with pytest.raises(mf.InputError, match="must be a name or a"):
+        check(given)

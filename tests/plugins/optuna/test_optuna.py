@@ -185,3 +185,12 @@ def test_options_that_are_lists_or_unsorted_numbers():
     study = study_of()
     study.optimize(run, n_trials=6)
     assert len({str(trial.params) for trial in study.trials}) == 6
+
+
+def test_the_solver_leaves_optunas_logging_as_it_was():
+    before = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.INFO)
+    mf.solve(mf.get_problem("pymoo", name="bnh"), "optuna", points=4, max_evaluations=8)
+    after = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(before)
+    assert after == optuna.logging.INFO
