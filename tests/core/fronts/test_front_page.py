@@ -11,6 +11,10 @@ import pytest
 import moframe as mf
 
 PROGRAMS = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
+LAUNCH = {  # Neither looks up any host. That channel drives a stock Firefox, by WebDriver BiDi.
+    "chromium": {"args": ["--host-resolver-rules=MAP * ~NOTFOUND"]},
+    "firefox": {"channel": "moz-firefox", "firefox_user_prefs": {"network.dns.disabled": True}},
+}
 HOSTILE = '<a href="x">=1</a></script><img src=x>'
 WIDE, PHONE = {"width": 1300, "height": 1500}, {"width": 390, "height": 800}
 DRAWN = "body[data-ready] #views:not([aria-busy])"
@@ -24,9 +28,8 @@ def browser(request):
     if not program:
         pytest.skip(f"it needs {request.param} on the PATH")
     with sync_playwright() as playwright:
-        # That channel drives a stock Firefox, by WebDriver BiDi.
-        channel = "moz-firefox" if request.param == "firefox" else None
-        yield getattr(playwright, request.param).launch(executable_path=program, channel=channel)
+        kind = getattr(playwright, request.param)
+        yield kind.launch(executable_path=program, **LAUNCH[request.param])
 
 
 @pytest.fixture
