@@ -20,10 +20,8 @@ from moframe.problems.base import Problem
 from moframe.problems.tolerances import ACTIVE, FEASIBILITY, exceeds
 from moframe.support.inputs import Array
 
-NEAREST, FARTHEST = (
-    1e-3,
-    2.0,
-)  # of a variable's size; nearer, noise or a step would pass for a slope
+NEAREST = 1e-3  # of a variable's size; nearer, noise or a step would pass for a slope
+FARTHEST = 2.0
 MOST_NUMBERS = 2 * 10**7  # that are looked at for one front
 
 
@@ -70,12 +68,15 @@ def marked_by_itself(points: Points, rows: NDArray[np.intp], labels: Labels) -> 
 
 
 def on_bounds(X: Array, labels: Labels) -> NDArray[np.bool_]:
-    """A bound of 0 has no size, so there only what is lost beside the rest of the design counts."""
+    """A bound of 0 has no size, so there only what is lost beside the rest of the design counts.
+
+    The rest counts up to 1, as it may be in other units: a share of 0.4 is not 0 beside a billion.
+    """
     if labels.bounds is None:
         return np.zeros(X.shape, bool)
     bounds, widths = labels.bounds[:, None], _widths(labels)
     reach = ACTIVE * np.minimum(np.nan_to_num(np.abs(bounds), posinf=0), widths)
-    lost = FEASIBILITY * np.minimum(np.abs(X).max(axis=1, keepdims=True), widths)
+    lost = FEASIBILITY * np.minimum(np.abs(X).max(axis=1, keepdims=True).clip(max=1), widths)
     return np.asarray((np.abs(X - bounds) <= np.where(bounds == 0, lost, reach)).any(axis=0))
 
 

@@ -10,6 +10,7 @@
   const ownLimits = objectives.flatMap((column) => column.limit ?? []); // which are no further columns
 
   const MOST_AXES = 12, MOST_COLUMNS = 20, PAGE = 100;
+  const MOST_OPTIONS = 16; // that are named on an axis
   const MOST_IN_SVG = 6000; // points; more are drawn by WebGL
   const MOST_POLYLINES = 1500; // of one colour; more would only fill the area
   const ROUNDING = 32 * Number.EPSILON; // by which a value may pass a limit, as 0.1 + 0.2 passes 0.3
@@ -20,6 +21,7 @@
     column.high = column.values.reduce((a, b) => Math.max(a, b ?? a), -Infinity);
     column.active = new Set(column.active);
   }
+  for (const column of [...variables, ...further]) column.logarithmic = spansDecades(column);
   const varying = (columns) => columns.filter((column) => column.low < column.high);
   const criteria = [...objectives, ...varying(further)]; // by which a design is judged
   const plottable = [...criteria, ...varying([...variables, ...limits])];
@@ -30,6 +32,30 @@
   let picked = front.chosen; // at first by the author, and then by the reader. It is chosen whenever it is in the selection.
   let chosen = picked; // null if nothing is selected
 
+  // Scales
+
+  /** Whether most values would crowd at the foot of a linear axis, as those of a rate or a λ do. */
+  function spansDecades({ values, low, high }) {
+    if (!(low > 0 && high > 100 * low)) return false;
+    const present = values.filter((value) => value !== null);
+    return present.filter((value) => value < high / 10).length > present.length / 2;
+  }
+
+  const scaled = (column, value) => (column.logarithmic ? Math.log10(Math.max(value, 0)) : value);
+  const unscaled = (column, value) => (column.logarithmic ? 10 ** value : value);
+  const clamped = (share) => Math.min(Math.max(share, 0), 1);
+
+  /** Up to about six round values in a column's range. */
+  function roundValues(column) {
+    const [low, high] = [scaled(column, column.low), scaled(column, column.high)];
+    if (low === high) return [column.low];
+    const whole = column.logarithmic || column.values.every((value) => Number.isInteger(value ?? 0));
+    const least = Math.max((high - low) / 6, whole ? 1 : 0), decade = 10 ** Math.floor(Math.log10(least));
+    const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= least);
+    const first = Math.ceil(low / step - 0.01), count = Math.floor(high / step + 0.01) - first + 1;
+    return Array.from({ length: count }, (_, i) => Number(unscaled(column, (first + i) * step).toPrecision(15)));
+  }
+
   // Text
 
   function element(tag, content = [], properties = {}) {
@@ -39,36 +65,75 @@
   }
 
   const note = (content) => element("p", content, { className: "note" });
+  const unbroken = (content) => element("span", content, { className: "unbroken" });
   const counted = (count) => count.toLocaleString("en");
-  const clamped = (share) => Math.min(Math.max(share, 0), 1);
   const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
   const font = (size) => ({ family: "system-ui, sans-serif", size, color: colour("ink") });
 
-  /** A name that may wrap between its parts, as between words. */
-  const wrappable = (name) => name.split(/(?<=[_,/])|(?=\[)/).flatMap((part) => [part, element("wbr")]);
+  /** A name wraps between these, as in flow_rate, plant.pump, maxLoad and x[3]. */
+  const partsOf = (name) => name.split(/(?<=[_,/:\s])|(?<=\.)(?=\D)|(?<=\p{Ll})(?=\p{Lu})|(?=\[)/u);
+  const wrappable = (name) => partsOf(name).flatMap((part) => [part, element("wbr")]);
 
-  /** plotly reads a few HTML tags in its labels. Names tend to differ at an end, so the middle is cut. */
-  function plotText(text, most = 60) {
+  /** plotly reads a few HTML tags in its labels. */
+  const plotText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+  /** Names tend to differ at an end, so the middle is cut. */
+  function shortened(text, most) {
     const letters = [...text], half = Math.floor(most / 2);
     if (letters.length > most) letters.splice(half, letters.length - 2 * half + 1, "…");
-    return letters.join("").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+    return letters.join("");
   }
 
-  /** Five digits, and more where a large offset would hide the column's range. */
+  /** In lines of at most `most` letters, since plotly wraps nothing. */
+  function plotLines(text, most) {
+    const lines = [""];
+    for (const part of partsOf(shortened(text, 3 * most))) {
+      if (lines.at(-1) && (lines.at(-1) + part).length > most) lines.push("");
+      lines.push(lines.pop() + shortened(part, most));
+    }
+    return lines.map(plotText).join("<br>");
+  }
+
+  /** Five digits, all before the point, and more where a large offset would hide the column's range. */
   function number(value, column = {}) {
     if (value === null) return "";
-    if (Number.isInteger(value) && Math.abs(value) < 1e15) return String(value);
-    const hidden = column.high > column.low ? Math.log10(Math.abs(value) / (column.high - column.low)) : 0;
-    return String(Number(value.toPrecision(5 + Math.min(Math.max(Math.floor(hidden), 0), 11))));
+    const size = Math.abs(value), range = column.high - column.low;
+    const hidden = range > 0 ? Math.max(Math.floor(Math.log10(size / range)), 0) : 0;
+    const beforePoint = size < 1e15 ? Math.floor(Math.log10(size)) + 1 : 0;
+    const rounded = Number(value.toPrecision(Math.min(Math.max(5 + hidden, beforePoint), 16)));
+    return size >= 1e15 || (size > 0 && size < 1e-4) ? rounded.toExponential() : String(rounded);
   }
 
   const cell = (column, row) => column.labels?.[column.values[row]] ?? number(column.values[row], column);
-  const plusMinus = (error, row) => (error?.values[row] ? ` ± ${Number(error.values[row].toPrecision(2))}` : "");
+  const roughly = (value, digits) => number(Number(value.toPrecision(digits)));
   const goal = (column) => ("maximized" in column ? (column.maximized ? " (max)" : " (min)") : "");
 
+  /** Options that would look alike once shortened are shown by the parts in which they differ. */
+  function shortOptions(labels) {
+    const short = labels.map((label) => shortened(label, 20));
+    return labels.map((label, i) => {
+      const twins = labels.filter((_, j) => short[j] === short[i]).map(partsOf);
+      const own = partsOf(label).filter((part, k) => twins.some((twin) => twin[k] !== part));
+      return own.length ? `…${own.join("").trim()}…` : short[i];
+    });
+  }
+
+  /** As 5e+7, where that is much shorter than 50000000. */
+  function tickText(value, column) {
+    const [plain, short] = [number(value, column), value.toExponential()];
+    return short.length + 2 < plain.length ? short : plain;
+  }
+
+  /** Pairs of a value and its text. */
   function ticks(column) {
-    if (!column.labels) return {};
-    return { tickvals: column.labels.map((_, i) => i), ticktext: column.labels.map((l) => plotText(l, 20)) };
+    if (!column.labels) return roundValues(column).map((value) => [value, tickText(value, column)]);
+    const present = [...shortOptions(column.labels).entries()].slice(column.low, column.high + 1);
+    return present.filter((_, i) => i % Math.ceil(present.length / MOST_OPTIONS) === 0);
+  }
+
+  function plotTicks(column, position = (value) => value) {
+    const marks = ticks(column);
+    return { tickvals: marks.map(([value]) => position(value)), ticktext: marks.map(([, text]) => plotText(text)) };
   }
 
   /** The columns whose names hold every word that the reader is looking for. */
@@ -136,11 +201,15 @@
 
   // Limits, typed and dragged
 
-  const inputs = new Map(criteria.map((column) => [column, ["from", "to"].map((side, k) =>
-    element("input", [], {
-      type: "number", step: "any", ariaLabel: `${column.name} ${side}`,
-      placeholder: number(k ? column.high : column.low, column), oninput: () => type(column, k),
-    }))]));
+  const inputs = new Map(criteria.map((column) => [column, inputsFor(column)]));
+
+  function inputsFor(column) {
+    const ends = [column.low, column.high].map((end) => number(end, column));
+    return ["from", "to"].map((side, k) => element("input", [], {
+      type: "number", step: "any", ariaLabel: `${column.name} ${side}`, placeholder: ends[k],
+      style: `width: ${Math.max(ends[0].length, ends[1].length, 8) + 2}ch`, oninput: () => type(column, k),
+    }));
+  }
 
   /** What is typed for a side replaces what was dragged there. */
   function type(column, k) {
@@ -199,8 +268,9 @@
     if (!band || i < 0 || j < 0 || i === j) return [];
     const look = { name: band.label, mode: "lines", hoverinfo: "skip", showlegend: true }, color = colour("band");
     if (band.outline) {
-      const fill = { fill: "toself", fillcolor: color, line: { width: 1, color } };
-      return [{ x: band.outline[i], y: band.outline[j], ...fill, ...look }];
+      const line = { line: { width: 1.5, color: colour("accent") } };
+      const area = { fill: "toself", fillcolor: color, line: { width: 1, color } };
+      return [{ x: band.outline[i], y: band.outline[j], ...(band.exact ? line : area), ...look }];
     }
     const whiskers = (column, k) => column.values.flatMap((v) => [v, v + band.shift[k], null]);
     return [{ x: whiskers(x, i), y: whiskers(y, j), line: { width: 3, color }, ...look }];
@@ -215,7 +285,7 @@
       x: selection.flatMap((row) => [...bar(x, row, across?.[row]), ...bar(x, row)]),
       y: selection.flatMap((row) => [...bar(y, row), ...bar(y, row, up?.[row])]),
       name: "± 2 standard errors", mode: "lines", hoverinfo: "skip", showlegend: true,
-      line: { width: 1, color: colour("accent") }, opacity: 0.5,
+      line: { width: 1.5, color: colour("accent") }, opacity: 0.7,
     }];
   }
 
@@ -223,7 +293,7 @@
     return {
       type: everyRow.length > MOST_IN_SVG ? "scattergl" : "scatter", mode: "markers", showlegend: false,
       customdata: rows, x: rows.map((row) => x.values[row]), y: rows.map((row) => y.values[row]),
-      hoverinfo: "text", text: rows.map((row) => plotText(`${front.numbers[row]}: ${cell(x, row)}, ${cell(y, row)}`)),
+      hoverinfo: "text", text: rows.map((row) => plotLines(`${front.numbers[row]}: ${cell(x, row)}, ${cell(y, row)}`, 40)),
       marker: { size: everyRow.length > 500 ? 4 : 8, ...marker },
     };
   }
@@ -232,6 +302,17 @@
   function layers() {
     const selected = new Set(selection);
     return [everyRow.filter((row) => !selected.has(row)), selection, chosen === null ? [] : [chosen]];
+  }
+
+  /** plotly numbers it, so that the ticks follow a zoom. */
+  function scatterAxis(column, pixels) {
+    const letters = Math.max(Math.floor((pixels - 120) / 9), 12);
+    return {
+      title: { text: plotLines(column.name + goal(column), letters), font: font(14), standoff: 12 },
+      type: column.logarithmic ? "log" : "linear", exponentformat: "e", minexponent: column.high > 1 ? 6 : 3,
+      automargin: true, zeroline: false, gridcolor: colour("rule"), uirevision: plottable.indexOf(column) + 1,
+      ...(column.labels && plotTicks(column)),
+    };
   }
 
   function drawScatter() {
@@ -243,18 +324,14 @@
       dots(x, y, selected, { color: colour("accent") }),
       dots(x, y, own, { color: colour("chosen"), size: 13, symbol: "diamond" }),
     ];
-    const axis = (column, pixels) => ({
-      title: { text: plotText(column.name, pixels / 8 - 14) + goal(column) }, automargin: true, zeroline: false,
-      gridcolor: colour("rule"), uirevision: plottable.indexOf(column) + 1, exponentformat: "e", ...ticks(column),
-    });
     const layout = {
-      xaxis: axis(x, plot.clientWidth), yaxis: axis(y, plot.clientHeight), font: font(13), ...CLEAR,
+      xaxis: scatterAxis(x, plot.clientWidth), yaxis: scatterAxis(y, plot.clientHeight), font: font(13), ...CLEAR,
       margin: { t: 30, r: 10, b: 45, l: 60 }, modebar: { bgcolor: colour("paper"), color: colour("muted"), activecolor: colour("accent") },
       dragmode: plot.layout?.dragmode ?? "select", hovermode: "closest", selections: [],
       showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
     };
     const modeBarButtons = [["select2d", "zoom2d", "pan2d", "autoScale2d", "toImage"]];
-    Plotly.react(plot, traces, layout, { responsive: true, displaylogo: false, modeBarButtons });
+    Plotly.react(plot, traces, layout, { responsive: true, typesetMath: false, displaylogo: false, modeBarButtons });
   }
 
   function box(event) {
@@ -268,12 +345,13 @@
   // The parallel axes. They are plain paths, as plotly's own need WebGL and are slow without a GPU.
 
   const PADDING = 8; // pixels above and below the axes
-  const extents = axes.map(({ low, high }) => {
+  const extents = axes.map((column) => {
+    const [low, high] = [scaled(column, column.low), scaled(column, column.high)];
     const room = (high - low) / 50 || Math.abs(low) / 50 || 1;
     return [low - room, high + room];
   });
   const ON_PAPER = { xref: "paper", yref: "paper" };
-  const heightOf = (k, value) => clamped((value - extents[k][0]) / (extents[k][1] - extents[k][0]));
+  const heightOf = (k, value) => clamped((scaled(axes[k], value) - extents[k][0]) / (extents[k][1] - extents[k][0]));
   const placeOf = (k) => (k + 0.5) / axes.length; // under the middle of its name
 
   /** It passes over an axis on which the design has no value. */
@@ -308,14 +386,14 @@
     };
     const traces = axes.map((column, k) => {
       layout[`yaxis${k ? k + 1 : ""}`] = {
-        range: extents[k], anchor: "free", position: placeOf(k), overlaying: k ? "y" : undefined,
+        range: [0, 1], anchor: "free", position: placeOf(k), overlaying: k ? "y" : undefined,
         showline: true, linecolor: colour("muted"), showgrid: false, zeroline: false,
-        tickmode: column.labels ? "array" : "auto", ticks: "outside", tickcolor: colour("muted"), nticks: 6,
-        exponentformat: "e", tickfont: { shadow: colour("halo") }, ...ticks(column),
+        ticks: "outside", tickcolor: colour("muted"), tickfont: { shadow: colour("halo") },
+        ...plotTicks(column, (value) => heightOf(k, value)),
       };
       return { x: [], y: [], yaxis: `y${k ? k + 1 : ""}` };
     });
-    Plotly.react("parallel", traces, layout, { responsive: true, staticPlot: true });
+    Plotly.react("parallel", traces, layout, { responsive: true, typesetMath: false, staticPlot: true });
   }
 
   /** A drag along the nearest axis sets its interval, and a click clears it. A finger scrolls. */
@@ -325,7 +403,7 @@
     const k = Math.min(Math.floor(clamped((start.clientX - area.left) / area.width) * axes.length), axes.length - 1);
     const valueAt = ({ clientY }) => {
       const height = (area.bottom - PADDING - clientY) / (area.height - 2 * PADDING);
-      return extents[k][0] + height * (extents[k][1] - extents[k][0]);
+      return unscaled(axes[k], extents[k][0] + height * (extents[k][1] - extents[k][0]));
     };
     surface.setPointerCapture(start.pointerId);
     surface.onpointermove = ({ clientY }) => {
@@ -349,8 +427,10 @@
   const isActive = (column) => column.active.has(chosen);
   const activeFirst = (columns) => columns.toSorted((a, b) => isActive(b) - isActive(a));
 
-  function gauge(value, [low, high]) {
-    if (low === null || high === null || !(low < high)) return "";
+  function gauge(column, sides) {
+    if (sides.includes(null) || sides[0] >= sides[1]) return "";
+    const scale = sides[0] > 0 ? column : {}; // a bound of 0 has no logarithm
+    const [value, low, high] = [column.values[chosen], ...sides].map((v) => scaled(scale, v));
     const mark = element("i");
     mark.style.left = `${100 * clamped((value - low) / (high - low))}%`;
     return element("span", mark, { className: "gauge" });
@@ -358,17 +438,20 @@
 
   function sidesInWords([low, high], column) {
     const [from, to] = [number(low, column), number(high, column)];
-    if (low === null) return high === null ? "" : `≤ ${to}`;
-    if (high === null) return `≥ ${from}`;
-    return low === high ? `= ${from}` : `${from} to ${to}`;
+    if (low === null) return high === null ? "" : unbroken(`≤ ${to}`);
+    if (high === null) return unbroken(`≥ ${from}`);
+    return low === high ? unbroken(`= ${from}`) : [unbroken(from), " to ", unbroken(to)];
   }
 
   function line(column) {
+    const name = element("td", wrappable(column.name + goal(column)), { className: "words" });
+    const value = cell(column, chosen), error = errors[objectives.indexOf(column)]?.values[chosen];
+    if (column.labels) return element("tr", [name, element("td", wrappable(value), { colSpan: 3, className: "option" })]);
     const sides = "maximized" in column ? [column.low, column.high] : column.sides ?? [null, null];
     return element("tr", [
-      element("td", wrappable(column.name + goal(column)), { className: "words" }),
-      element("td", cell(column, chosen) + plusMinus(errors[objectives.indexOf(column)], chosen)),
-      element("td", gauge(column.values[chosen], sides)),
+      name,
+      element("td", error ? [unbroken(value), " ", unbroken(`± ${roughly(error, 2)}`)] : unbroken(value)),
+      element("td", gauge(column, sides)),
       element("td", sidesInWords(sides, column)),
     ], { className: isActive(column) ? "active" : "" });
   }
@@ -400,7 +483,7 @@
     const [i, j] = across !== up && Math.min(across, up) >= 0 ? [across, up] : [0, 1];
     const normal = front.normals[chosen], rate = normal[i] / normal[j];
     if (!(rate > 0 && rate < Infinity)) return "";
-    const text = `Here, 1 of ${objectives[i].name} trades against about ${Number(rate.toPrecision(3))} of ${objectives[j].name}`;
+    const text = `Here, 1 of ${objectives[i].name} trades against about ${roughly(rate, 3)} of ${objectives[j].name}`;
     return note(text + (objectives.length > 2 ? ", with the others held." : "."));
   }
 
@@ -408,7 +491,7 @@
     if (chosen === null) return "No design meets these limits";
     const marks = [
       chosen === front.knee && "the knee", front.corners[chosen] && "an exact corner",
-      front.statuses[chosen], !selection.includes(chosen) && "outside the selection",
+      front.statuses[chosen].replace("limit", "its solve was cut short"), !selection.includes(chosen) && "outside the selection",
     ];
     return `Point ${front.numbers[chosen]}: ${marks.filter(Boolean).join(", ")}`;
   }
@@ -418,13 +501,18 @@
     if (chosen === null) return $("design").replaceChildren();
     const present = (columns) => found(columns).filter((column) => column.values[chosen] !== null);
     const legend = note([element("span", "Orange", { className: "legend" }), " marks a limit or bound that this design is on."]);
+    const summary = [
+      ...list("Objectives, and their range on the front", objectives),
+      errors.length ? note("± is one standard error.") : "",
+      tradeOff(),
+    ];
     const lists = [
       ...list("Further values", present(further)),
       ...limitList(present([...ownLimits, ...limits])),
       ...variableLists(present(variables)),
     ];
     $("design").replaceChildren(
-      ...($("find").value ? [] : [...list("Objectives, and their range on the front", objectives), tradeOff()]),
+      ...($("find").value ? [] : summary),
       present([...ownLimits, ...details]).some(isActive) ? legend : "",
       ...(lists.length || !$("find").value ? lists : [note("This design has nothing of that name.")]),
     );
@@ -442,11 +530,19 @@
     return selection.toSorted((a, b) => (values[a] === null) - (values[b] === null) || sign * (values[a] - values[b]));
   }
 
+  /** The columns that score highest, in their own order. */
+  function best(columns, most, score) {
+    const kept = new Set(columns.toSorted((a, b) => score(b) - score(a)).slice(0, most));
+    return columns.filter((column) => kept.has(column));
+  }
+
   function drawHeadings() {
-    const mostActive = found(limits).toSorted((a, b) => b.active.size - a.active.size).slice(0, MOST_COLUMNS);
+    const varies = (column) => $("find").value !== "" || column.low < column.high;
     const shown = [
-      ...found(further), ...found(variables).slice(0, 2 * MOST_COLUMNS),
-      ...limits.filter((column) => mostActive.includes(column)), ...found(errors),
+      ...found(further),
+      ...best(found(variables), 2 * MOST_COLUMNS, varies),
+      ...best(found(limits), MOST_COLUMNS, (column) => column.active.size),
+      ...found(errors),
     ];
     tabled = [numbering, ...objectives, ...shown];
     $("table").tHead.replaceChildren(element("tr", tabled.map((column) =>
@@ -474,6 +570,12 @@
       tr.ariaCurrent = i === place ? "true" : null;
       tr.tabIndex = i === Math.max(place, 0) ? 0 : -1;
     });
+  }
+
+  /** It scrolls the table, and never the page. */
+  function revealRow() {
+    const row = $("table").tBodies[0].rows[listed.indexOf(chosen)], frame = $("table").parentElement;
+    if (row) frame.scrollTop = row.offsetTop - frame.clientHeight / 2;
   }
 
   function walk(event) {
@@ -513,8 +615,9 @@
     $(id).onchange = drawChoice;
   });
   $("names").append(...axes.map((column) => element("span", wrappable(column.name + goal(column)))));
+  $("names").parentElement.style.setProperty("--first-ticks", Math.max(...ticks(axes[0]).map(([, text]) => text.length)));
   $("limits").append(...[...inputs].map(([column, [low, high]]) =>
-    element("span", [...wrappable(column.name), " ", element("span", [low, " to ", high], { className: "sides" })])));
+    element("span", [...wrappable(column.name), " ", unbroken([low, " to ", high])])));
   $("find").hidden = details.length <= MOST_AXES;
   $("find").oninput = () => (drawHeadings(), drawTable(), drawDesign());
   $("export").onclick = exportSelection;
@@ -528,7 +631,7 @@
   drawHeadings();
   select();
   requestAnimationFrame(() => {
-    $("scatter").on("plotly_click", ({ points }) => choose(points[0].customdata));
+    $("scatter").on("plotly_click", ({ points }) => (choose(points[0].customdata), revealRow()));
     $("scatter").on("plotly_selected", box);
     document.body.dataset.ready = "";
   });

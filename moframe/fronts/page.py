@@ -79,7 +79,7 @@ def page(
         "knee": int(np.searchsorted(rows, knee_row)),
         "chosen": int(np.searchsorted(rows, chosen)),
         "normals": [_numbers(normal) for normal in normals(rows.tolist())],
-        "band": _band(band, F) if band and not band.exact else None,
+        "band": _band(band, F) if band else None,
         "heading": _csv_cells(distinct(names)),
     }
     scripts = map(Markup, (get_plotlyjs(), here.with_suffix(".js").read_text("utf-8")))
@@ -165,7 +165,8 @@ def _output(labels: Labels, j: int, points: Points) -> dict[str, Any]:
 
 def _band(band: Band, F: Array) -> dict[str, Any]:
     outline = band.outline(F).T.tolist() if F.shape[1] == 2 else None
-    return {"label": band.label, "shift": band.shift.tolist(), "outline": outline}
+    shift = band.shift.tolist()
+    return {"label": band.label, "exact": band.exact, "shift": shift, "outline": outline}
 
 
 def _numbers(values: NDArray[Any]) -> list[float | None]:

@@ -124,6 +124,8 @@ class Band(NamedTuple):
 
     @property
     def label(self) -> str:
+        if self.exact:
+            return "exact front"
         return f"true front, within {percentage(self.bound)} of the ranges"
 
     @property

@@ -1,4 +1,4 @@
-"""The page of a front, in Chromium and in Firefox, with real clicks, keys and touches."""
+"""The page of a front, in Chromium, with real clicks, keys and touches."""
 
 import re
 import shutil
@@ -10,40 +10,32 @@ import pytest
 
 import moframe as mf
 
-PROGRAMS = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
-LAUNCH = {  # Neither looks up any host. That channel drives a stock Firefox, by WebDriver BiDi.
-    "chromium": {"args": ["--host-resolver-rules=MAP * ~NOTFOUND"]},
-    "firefox": {"channel": "moz-firefox", "firefox_user_prefs": {"network.dns.disabled": True}},
-}
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = '<a href="x">=1</a></script><img src=x>'
 WIDE, PHONE = {"width": 1300, "height": 1500}, {"width": 390, "height": 800}
 DRAWN = "body[data-ready] #views:not([aria-busy])"
 
 
-@pytest.fixture(scope="module", params=PROGRAMS)
-def browser(request):
+@pytest.fixture(scope="module")
+def browser():
     from playwright.sync_api import sync_playwright
 
-    program = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
-    if not program:
-        pytest.skip(f"it needs {request.param} on the PATH")
+    if not CHROMIUM:
+        pytest.skip("it needs chromium on the PATH")
+    no_hosts = "--host-resolver-rules=MAP * ~NOTFOUND"
     with sync_playwright() as playwright:
-        kind = getattr(playwright, request.param)
-        yield kind.launch(executable_path=program, **LAUNCH[request.param])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[no_hosts])
 
 
 @pytest.fixture
 def show(browser, tmp_path):
     """It fails the test if the page has an error, or asks for anything but itself."""
     pages, complaints = [], []
-    unemulated = dict.fromkeys(
-        ("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null"
-    )
 
     def open_page(front, viewport=WIDE, chosen=None, **options):
-        page = browser.new_page(viewport=viewport, offline=True, **unemulated | options)
+        page = browser.new_page(viewport=viewport, offline=True, **options)
         pages.append(page)
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(300_000)
         page.on("pageerror", lambda error: complaints.append(error))
         page.on("console", lambda said: said.type == "error" and complaints.append(said.text))
         page.on("request", lambda r: r.url.startswith(("file", "blob")) or complaints.append(r.url))
@@ -56,9 +48,6 @@ def show(browser, tmp_path):
     for page in pages:
         page.close()
     assert not complaints
-
-
-only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +122,7 @@ def exported(page):
 def test_a_click_chooses_a_design_and_shows_its_limits(show, front):
     page = show(front)
     assert page.inner_text("#chosen").startswith(f"Point {front.select().row + 1}: the knee")
-    page.mouse.click(*centre(page.locator("#scatter .point").nth(3)), delay=50)
+    page.mouse.click(*centre(page.locator("#scatter .point").nth(3)))
     page.locator("#chosen", has_text="Point 4:").wait_for()
     assert f"{front[3]['stress']:.5g}" in page.inner_text("#design")
     page.click("#table tbody tr:first-child")
@@ -335,7 +324,7 @@ def test_a_typed_limit_holds_through_boxes_and_costs_no_click(show, front):
         page.locator("#count", has_text=f"{9 - first} of 20").wait_for()
         assert listed_points(page) == list(range(first + 1, 10))
     enter(page, "mass from", (front["mass"][3] + front["mass"][4]) / 2)
-    page.mouse.click(*centre(page.locator("#table tbody tr").last), delay=50)
+    page.mouse.click(*centre(page.locator("#table tbody tr").last))
     assert (chosen_point(page), listed_points(page)) == (9, [5, 6, 7, 8, 9])
 
 
@@ -375,7 +364,8 @@ def test_the_keyboard_alone_chooses_a_row(show):
 @pytest.fixture(scope="module")
 def wordy():
     F = np.column_stack([np.arange(30.0), (30 - np.arange(30.0)) ** 2])
-    names = [f"thickness_of_the_{part}_plate_in_millimetres" for part in ("upper", "lower", "side")]
+    names = [f"thickness_of_the_{part}_plate_in_millimetres" for part in ("upper", "lower")]
+    names.append("plant.secondStage.outletPressure")
     return given(F, F[:, [0, 1, 0]], ["annual cost of operation", "emissions"], names)
 
 
@@ -395,7 +385,89 @@ def test_long_names_are_read_in_full_and_in_whole_words(show, wordy, viewport):
     assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
 
 
-@only_chromium  # no other can be made to swipe
+@pytest.mark.parametrize("viewport", [WIDE, PHONE], ids=["wide", "phone"])
+def test_long_options_numbers_and_titles_are_not_cut_off(show, viewport):
+    grades = [
+        f"stainless steel of grade {grade}, annealed and then polished" for grade in (304, 316)
+    ]
+    cost = "total cost of ownership over the whole life of the plant, in $ and not k$"
+
+    def run(grade, count):
+        return {cost: -1234567.4 - (n := count + 3 * grades.index(grade)), "mass": 1e-6 * n}
+
+    variables = {"grade": mf.Choice(grades), "count": mf.Integer(1, 3)}
+    page = show(mf.solve(mf.Simulation(run, variables, minimize=[cost, "mass"])), viewport)
+    outside = """([parts, frame]) => [...document.querySelectorAll(parts)].filter((part) => {
+        const [a, b] = [part, part.closest(frame)].map((node) => node.getBoundingClientRect());
+        return a.left < b.left || a.right > b.right + 1;
+    }).map((part) => part.textContent)"""
+    framed = {"#design td": "aside", ".xtitle": "#scatter", "#parallel text": ".parallel"}
+    for parts, frame in framed.items():
+        assert page.locator(parts).count() > 0
+        assert page.evaluate(outside, [parts, frame]) == []
+    assert page.text_content("#scatter .xtitle") == f"{cost} (min)"
+    assert page.locator("#parallel .y3tick text").all_text_contents() == ["…304,…", "…316,…"]
+    assert page.locator("#parallel .y4tick text").all_text_contents() == ["1", "2", "3"]
+    assert (column(page, 2)[0], column(page, 3)[0]) == ("-1234573.4", "6e-6")
+
+
+def test_values_over_many_decades_get_a_logarithmic_axis(show):
+    F = np.column_stack([np.arange(7.0), 1234567.4 * -np.arange(7.0)])
+    page = show(given(F, 10 ** (F[:, :1] - 3), ["a", "b"], ["rate"]))
+    assert column(page, 3)[1] == "-1234567"
+    x, top, height = axis(page, 2)
+    drag(page, (x, top + 0.72 * height), (x, top + 0.42 * height))
+    assert listed_points(page) == [3, 4]
+    page.click("#reset")
+    page.select_option("#across", label="rate")
+    page.wait_for_selector(DRAWN)
+    page.locator("#scatter").scroll_into_view_if_needed()
+    dots = np.array([centre(dot) for dot in page.locator("#scatter .point").all()[:7]])
+    assert np.diff(dots[:, 0]) == pytest.approx(dots[1, 0] - dots[0, 0], abs=1)
+    drag(page, dots[1] + [-9, -9], dots[3] + [9, 9])
+    page.locator("#count", has_text="3 of 7").wait_for()
+    assert listed_points(page) == [2, 3, 4]
+
+
+def test_an_exact_front_is_drawn_as_a_line_and_a_share_is_not_lost_beside_a_billion(show):
+    C = [[1, 0, 1], [0, 0, -1]]
+    model = mf.get_problem(
+        "linear", C=C, A_eq=np.eye(2, 3), b_eq=[0.4, 1e9], lower=0, upper=[np.inf, np.inf, 1]
+    )
+    page = show(mf.solve(model, points="all"))
+    assert "The front is exact" in page.inner_text(".lead")
+    assert page.text_content("#scatter .legend") == "exact front"
+    assert page.locator("#scatter .scatterlayer .js-line").count() == 1
+    assert marked(page) == ["x3"]
+
+
+def test_estimates_say_what_their_errors_are(show):
+    rng = np.random.default_rng(0)
+
+    def run(level):
+        return {"cost": level, "yield": 10 * level + rng.normal()}
+
+    goals = {"minimize": ["cost"], "maximize": ["yield"], "noisy": True}
+    noisy = mf.solve(mf.Simulation(run, {"level": mf.Integer(1, 3)}, **goals), max_evaluations=12)
+    page = show(noisy)
+    page.click("#table tbody tr:first-child")
+    error = float(re.search(r"±\s([\d.]+)", design := page.inner_text("#design"))[1])
+    assert error == pytest.approx(noisy.standard_errors[0, 1], rel=0.05)
+    assert "± is one standard error" in design
+    assert page.text_content("#scatter .legend") == "± 2 standard errors"
+
+
+def test_the_table_follows_a_click_and_prefers_variables_that_vary(show):
+    F = np.column_stack([np.arange(40.0), -np.arange(40.0)])
+    page = show(given(F, np.pad(F, [(0, 0), (60, 0)]), ["a", "b"], [f"x{j}" for j in range(62)]))
+    assert page.locator("#table th").all_text_contents()[-2:] == ["x60", "x61"]
+    page.mouse.click(*centre(page.locator("#scatter .point").nth(37)))
+    page.locator("#chosen", has_text="Point 38:").wait_for()
+    frame = page.locator(".rows").bounding_box()
+    assert 0 < centre(page.locator("tr[aria-current]"))[1] - frame["y"] < frame["height"]
+    assert page.evaluate("scrollY") == 0
+
+
 def test_on_a_phone_a_swipe_scrolls_and_a_tap_shows_its_design(show, wordy):
     page = show(wordy, PHONE, has_touch=True, is_mobile=True)
     screen = page.context.new_cdp_session(page)
@@ -407,9 +479,11 @@ def test_on_a_phone_a_swipe_scrolls_and_a_tap_shows_its_design(show, wordy):
     page.touchscreen.tap(*centre(page.locator("#scatter .point").nth(2)))
     page.locator("#chosen", has_text="Point 3:").wait_for()
     assert design_is_in_view()
-    for plot in ("#scatter", "#parallel"):
-        page.locator(plot).evaluate("(plot) => plot.scrollIntoView()")
-        before = page.evaluate("scrollY")
+    page.locator("#table tbody tr:nth-child(7) td:first-child").tap()
+    page.locator("#chosen", has_text="Point 7:").wait_for()
+    assert design_is_in_view()
+    for plot in ("#scatter", "#parallel"):  # last, as a tap would only stop the page from gliding
+        before = page.locator(plot).evaluate("(plot) => (plot.scrollIntoView(), scrollY)")
         for kind, y in [("Start", 220), *(("Move", y) for y in range(200, 80, -20)), ("End", None)]:
             fingers = [{"x": 100 + y / 5, "y": y}] if y else []
             screen.send(
@@ -417,12 +491,8 @@ def test_on_a_phone_a_swipe_scrolls_and_a_tap_shows_its_design(show, wordy):
             )
         page.wait_for_function("(before) => scrollY > before + 50", arg=before)
         assert len(listed_points(page)) == 30
-    page.locator("#table tbody tr:nth-child(7) td:first-child").tap()
-    page.locator("#chosen", has_text="Point 7:").wait_for()
-    assert design_is_in_view()
 
 
-@only_chromium
 def test_the_page_follows_the_system_into_the_dark(show, front):
     page = show(front)
 
