@@ -87,7 +87,7 @@
   /** In lines of at most `most` letters, since plotly wraps nothing. */
   function plotLines(text, most) {
     const lines = [""];
-    for (const part of partsOf(shortened(text, 3 * most))) {
+    for (const part of partsOf(shortened(text, 4 * most))) {
       if (lines.at(-1) && (lines.at(-1) + part).length > most) lines.push("");
       lines.push(lines.pop() + shortened(part, most));
     }
@@ -118,15 +118,18 @@
     });
   }
 
-  /** As 5e+7, where that is much shorter than 50000000. */
-  function tickText(value, column) {
-    const [plain, short] = [number(value, column), value.toExponential()];
-    return short.length + 2 < plain.length ? short : plain;
+  /** All as 5e+7 or all as 50000000: the first, where it is much shorter. */
+  function numberTicks(column) {
+    const plain = roundValues(column).map((value) => [value, number(value, column)]);
+    const short = plain.map(([value]) => [value, value ? value.toExponential() : "0"]);
+    return longest(short) + 2 < longest(plain) ? short : plain;
   }
+
+  const longest = (marks) => Math.max(...marks.map(([, text]) => text.length));
 
   /** Pairs of a value and its text. */
   function ticks(column) {
-    if (!column.labels) return roundValues(column).map((value) => [value, tickText(value, column)]);
+    if (!column.labels) return numberTicks(column);
     const present = [...shortOptions(column.labels).entries()].slice(column.low, column.high + 1);
     return present.filter((_, i) => i % Math.ceil(present.length / MOST_OPTIONS) === 0);
   }
@@ -615,7 +618,7 @@
     $(id).onchange = drawChoice;
   });
   $("names").append(...axes.map((column) => element("span", wrappable(column.name + goal(column)))));
-  $("names").parentElement.style.setProperty("--first-ticks", Math.max(...ticks(axes[0]).map(([, text]) => text.length)));
+  $("names").parentElement.style.setProperty("--first-ticks", longest(ticks(axes[0])));
   $("limits").append(...[...inputs].map(([column, [low, high]]) =>
     element("span", [...wrappable(column.name), " ", unbroken([low, " to ", high])])));
   $("find").hidden = details.length <= MOST_AXES;
