@@ -180,7 +180,7 @@ class StatedProblem(ModelProblem):
             raise mf.InputError(f"{name} has a coefficient that is NaN or infinite.")
         reachable = (program.row_lower < np.inf) & (program.row_upper > -np.inf)
         if not reachable.all():
-            name = self.row_names[reachable.argmin()]
+            name = self.row_names[int(reachable.argmin())]
             raise mf.InputError(f"{name} has a limit that is NaN or out of reach.")
         for i, (switch, _) in self.logic.conditions.items():
             if not (self.integers[switch] and self.lower[switch] >= 0 and self.upper[switch] <= 1):
