@@ -38,7 +38,7 @@ def test_a_problem_from_a_file(moframe):
         ("pymoo:nothing", "pymoo cannot make the problem 'nothing'"),
         ("missing.py:problem", "no file missing.py"),
         ("model.py:problm", "did you mean 'problem'"),
-        ("model.py", "or gurobipy model, not a int"),
+        ("model.py", "gurobipy model, or an MPS or LP file, not a int"),
         ("model.py:faulty", "model.py, line 3, raised ZeroDivisionError"),
         ("welded_beam", "There is no problem 'welded_beam'"),
     ],
