@@ -52,6 +52,7 @@ class SLSQP(mf.Solver):
     def _with_restarts(self, subproblem: mf.Subproblem) -> mf.Solution:
         problem = subproblem.problem
         x, iterations, violation, zoom = subproblem.start, 0, np.inf, 1.0
+        has_settled = False
         for attempt in range(RESTARTS):
             form = mf.SmoothForm(subproblem, x, zoom)
             for _ in range(6):  # the scales are the start's, which may be the middle of a huge box
@@ -65,7 +66,7 @@ class SLSQP(mf.Solver):
                 return mf.Solution(None, mf.Status.FAILED, message="the start is NaN or infinite")
             before = form.merit(form.start)
             v, steps, settled = self._descend(form, self.max_iterations - iterations)
-            iterations += steps
+            iterations, has_settled = iterations + steps, has_settled or settled
             after = form.merit(v)
             if violation <= FEASIBLE and (FEASIBLE < after[0] < 1e-7 or after[1] > before[1]):
                 break  # this frame is so fine that it sees the rounding in the last answer
@@ -86,6 +87,9 @@ class SLSQP(mf.Solver):
                 break
             zoom = float(np.clip(np.abs(v).max(initial=0), 1e-2, 1e12)) * zoom
 
+        if violation > FEASIBLE and problem.convex and widest.has_kink(x):
+            message = "it stopped at a kink, short of any feasible point; use 'nfda'"
+            return mf.Solution(None, mf.Status.FAILED, iterations, message=message)
         if violation > FEASIBLE:
             message = "no feasible point was found near the start"
             return mf.Solution(None, mf.Status.INFEASIBLE, iterations, message=message)
@@ -94,6 +98,11 @@ class SLSQP(mf.Solver):
             return mf.Solution(x, mf.Status.LIMIT, iterations, message=message)
         if problem.convex and widest.has_kink(x):
             message = "it stopped at a kink, which may be short of the minimum; use 'nfda'"
+            return mf.Solution(x, mf.Status.LIMIT, iterations, message=message)
+        if problem.convex and not has_settled and not subproblem.capped:
+            # Its steps may founder on a kink, far from the best feasible point. A cap at a minimum
+            # has no multiplier, so there it never settles.
+            message = "its steps did not settle, as at a kink; use 'nfda'"
             return mf.Solution(x, mf.Status.LIMIT, iterations, message=message)
         return mf.Solution(x, mf.Status.CONVERGED, iterations)
 

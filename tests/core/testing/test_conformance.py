@@ -137,9 +137,10 @@ class ChangesInput(Honest):
 @dataclass(frozen=True)
 class RandomStart(Honest):
     seeded: bool
+    own_rng = np.random.default_rng(0)
 
     def solve(self, subproblem):
-        rng = subproblem.rng if self.seeded else np.random.default_rng()
+        rng = subproblem.rng if self.seeded else self.own_rng
         start = subproblem.start + 0.01 * rng.random(len(subproblem.start))
         return super().solve(replace(subproblem, hint=np.minimum(start, subproblem.problem.upper)))
 
