@@ -113,7 +113,7 @@ def test_what_a_method_returns_does_not_change_its_score():
 @pytest.mark.parametrize("solver", ["nsga2", "nsga3", "sms-emoa", "moead"])
 def test_a_rival_spends_a_budget_that_is_no_whole_number_of_generations(solver):
     problem = mf.FunctionProblem(
-        [lambda x: x @ x, lambda x: (x - 1) @ (x - 1)], 3, lower=-2, upper=2
+        [lambda x: x @ x, lambda x: (x - 1) @ (x - 1)], 3, lower=-2, upper=2, noisy=False
     )
     assert mf.solve(problem, solver, points=40, max_evaluations=100).evaluations == 100
 
