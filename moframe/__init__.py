@@ -55,6 +55,7 @@ from moframe.support.formats import reading, require_format
 from moframe.support.indexed import by_index, indexed_names
 from moframe.support.inputs import EPSILON, Array, as_array, require_count, require_positive
 from moframe.support.jit import compiled, compiled_for, compiled_in_order, interpreted
+from moframe.support.kriging import Kriging
 from moframe.support.labels import plain
 from moframe.support.lattice import lattice
 from moframe.support.output import (
@@ -94,6 +95,7 @@ __all__ = [
     "InputError",
     "Integer",
     "Kernel",
+    "Kriging",
     "Linearized",
     "Member",
     "Method",

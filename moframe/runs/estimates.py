@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from moframe.problems.base import Problem
 from moframe.problems.tolerances import below_first_jump, strictly_feasible
 from moframe.runs.replicates import Replicates
-from moframe.support.gaussian_process import GaussianProcess, Kernel, Sample
+from moframe.support.covariance import Sample
+from moframe.support.gaussian_process import GaussianProcess, Kernel
 from moframe.support.inputs import Array
 from moframe.support.threads import single_threaded
 

@@ -168,17 +168,8 @@ class ExpectedGain:
         return rows[[(x + 0.0).tobytes() not in self._under_way for x in estimates.X[rows]]]
 
     def _varied(self, parents: mf.Array) -> mf.Array:
-        """Blended with a mate, nudged, and with some variables drawn afresh."""
-        space, rng, shape = self._space, self._rng, (CANDIDATES, self._space.n)
-        anywhere = space.from_cube(rng.random(shape))
-        U, mates = (
-            rng.choice(space.encode(parents), (2, CANDIDATES)) if len(parents) else [anywhere] * 2
-        )
-        blends = rng.uniform(-0.3, 0.7, (CANDIDATES, 1)) * (rng.random((CANDIDATES, 1)) < 0.5)
-        steps = rng.normal(size=shape) * 0.3 * rng.uniform(0.2, 1, (CANDIDATES, 1)) ** 2
-        U = U + (blends * (mates - U) + steps * (rng.random(shape) < 0.5)) * ~space.choices
-        U = np.where(rng.random(shape) < rng.random((CANDIDATES, 1)) ** 8, anywhere, U)
-        U = space.shake_whole(U, 0.3 / space.n, rng)
+        space = self._space
+        U = space.varied(space.encode(parents), CANDIDATES, 1.0, self._rng)
         if space.problem.has_design_constraints:  # each takes a solve
             U = U[: CANDIDATES // 10]
         X = space.decode(U) + 0.0

@@ -35,12 +35,14 @@ class Goals:
     linear_worth: float
 
     @classmethod
-    def along(cls, directions: mf.Array) -> Self:
+    def along(
+        cls, directions: mf.Array, reference: float = REFERENCE, end_worth: float = END_WORTH
+    ) -> Self:
         """The ends, and then unit directions from the reference point towards the front."""
         k = directions.shape[1]
         slopes = np.vstack([np.zeros((k, k)), 1 / directions])
         weights = np.vstack([np.eye(k) + TIE_BREAK / k, np.zeros_like(directions)])
-        return cls(slopes, -REFERENCE * slopes, weights, k, END_WORTH)
+        return cls(slopes, -reference * slopes, weights, k, end_worth)
 
     @classmethod
     def on_lattice(cls, k: int, count: int) -> Self:

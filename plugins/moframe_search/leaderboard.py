@@ -20,8 +20,6 @@ class Leaderboard:
     ) -> None:
         self.run, self.problem, self.horizon, self._given = run, run.problem, horizon, given
         self.pace = THOROUGH if costly or horizon <= SMALL else BRISK
-        self.unhurried = horizon <= self.pace.one_by_one
-        """Whether each design is worth milliseconds of thought, such as a model of its own."""
         self.space, self.floors = Space(run.problem), Floors(run)
         self.ledger = Ledger(run, self.space)
         self.rng = np.random.default_rng([run.plan.seed, 2])
@@ -43,6 +41,16 @@ class Leaderboard:
     def turn(self) -> int:
         """The designs that a move is asked for."""
         return self.pace.turn(self.ledger.count, self.horizon)
+
+    @property
+    def unhurried(self) -> bool:
+        """Whether each design is worth milliseconds of thought."""
+        return self.pace is THOROUGH and self.turn == 1
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the goals are the user's own subproblems."""
+        return self._given is not None
 
     def scaled(self, F: mf.Array) -> mf.Array:
         shares = (self.floors.lifted(F) - self.ideal) / self.ranges

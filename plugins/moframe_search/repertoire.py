@@ -11,11 +11,12 @@ from moframe_search.moves.basins import Basins
 from moframe_search.moves.blends import Blends
 from moframe_search.moves.cma_es import CmaEs
 from moframe_search.moves.evolution import Evolution
+from moframe_search.moves.expected_improvement import ExpectedImprovement
 from moframe_search.moves.jumps import Jumps
 from moframe_search.moves.model_steps import EndSteps, FrontSteps
 from moframe_search.moves.scatter import Scatter
 from moframe_search.moves.solves import EndSolves, FrontSolves
-from moframe_search.pace import COSTLY
+from moframe_search.pace import COSTLY, SMALL
 
 MATURE = 5000  # the budget from which populations have their whole bonus
 MODELLED = 15  # variables, up to which a model can learn a whole quadratic, and beats differences
@@ -42,10 +43,14 @@ class Account:
 def accounts(board: Leaderboard, scatter: Scatter, solves: bool) -> list[Account]:
     """The first evaluations, about ten for each variable, are the models' alone."""
     n, horizon = max(len(board.space.free), 2), board.horizon  # one alone still has two ends
+    improvement = ExpectedImprovement(board)
+    # The global model needs fewer designs than the local ones, and finds other basins by itself.
+    local, descents = (5 * n, SMALL) if improvement.applies else (0, 8 * n)
     taking_part = [
-        Account(FrontSteps(board), exploration_bonus=0.04, closes=True),
-        Account(EndSteps(board), exploration_bonus=0.015),
-        Account(Basins(board), exploration_bonus=0.08, due=8 * n),
+        Account(improvement, exploration_bonus=0.1, closes=True),
+        Account(FrontSteps(board), exploration_bonus=0.04, due=local, closes=True),
+        Account(EndSteps(board), exploration_bonus=0.015, due=local),
+        Account(Basins(board), exploration_bonus=0.08, due=descents),
         Account(Blends(board), exploration_bonus=0.02, due=15 * n, closes=True),
         Account(
             Jumps(board),
@@ -60,10 +65,9 @@ def accounts(board: Leaderboard, scatter: Scatter, solves: bool) -> list[Account
         taking_part.append(
             Account(Evolution(board), exploration_bonus=0.1 * maturity, due=10 * n, toll=0.4)
         )
-        if (cma_es := CmaEs(board)).applies:
-            taking_part.append(
-                Account(cma_es, exploration_bonus=0.06 * maturity, due=10 * n, toll=0.5)
-            )
+        taking_part.append(
+            Account(CmaEs(board), exploration_bonus=0.06 * maturity, due=10 * n, toll=0.5)
+        )
 
     equalities = board.problem.n_eq_constr > 0
     lead, due = (LEAD_OF_SOLVES, 0) if equalities else (1, 20 * n)

@@ -17,6 +17,7 @@ from moframe_search.repertoire import Account, accounts
 
 FADING = 4  # a gain counts half once the evaluations have grown by the fourth root of 2
 FEW_TRIALS = 3  # are added to a move's evaluations, so that one lucky design is no trend
+LATE_EXPLORATION = (0.45, 0.83), (1, 0.05)  # shares of the budget, and of the bonus that is left
 MOST_IDLE_TURNS = 200  # in a row, that find no new design
 MOST_IDLE_SAMPLES = 3  # of a hundred designs each, after those; constraints may leave very few
 
@@ -82,7 +83,9 @@ class Schedule:
     def _take_turn(self) -> None:
         ledger, board = self.ledger, self.board
         active = [
-            a for a in self._accounts if a.due <= ledger.count and (a.closes or not board.closing)
+            a
+            for a in self._accounts
+            if a.due <= ledger.count and a.move.applies and (a.closes or not board.closing)
         ]
         now = min(a.clock for a in active)
         account = min(active, key=lambda a: (not a.move.overdue, a.clock))
@@ -99,9 +102,10 @@ class Schedule:
             self._catch_up()
 
     def _rate(self, account: Account) -> float:
-        return account.gained / (account.spent + FEW_TRIALS) + account.exploration_bonus / (
-            self.ledger.count + 1
-        )
+        count, bonus = self.ledger.count, account.exploration_bonus
+        if not account.closes:  # what it finds late can no longer be followed up
+            bonus *= float(np.interp(count / self.board.horizon, *LATE_EXPLORATION))
+        return account.gained / (account.spent + FEW_TRIALS) + bonus / (count + 1)
 
     def _enqueue(self, X: mf.Array, account: Account | None) -> int:
         before = len(self._queue)

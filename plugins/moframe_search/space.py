@@ -7,6 +7,7 @@ import numpy as np
 import moframe as mf
 
 UNBOUNDED_SPAN = 4.0  # natural lengths around the start that stand in for a missing bound
+POWER_LAW_RATIO, MOST_POWER_LAW_RATIO = 1.3, 100  # of bounds, where a logarithm is a second view
 DIGITS = 11  # of u, to which two designs of a restricted problem are the same
 
 
@@ -49,6 +50,10 @@ class Space:
         self.levels = np.where(self.whole, problem.upper - problem.lower + 1, inf)
         self.size = prod(np.where(high > low, self.levels, 1).tolist())
         """The number of vectors in the box."""
+        is_number = ~np.isin(np.arange(self.n), list(problem.choice_labels)) & ~self._log
+        is_wide = (upper > POWER_LAW_RATIO * lower) & (upper <= MOST_POWER_LAW_RATIO * lower)
+        self._sizes = np.flatnonzero(is_number & is_wide & (lower > 0))
+        """The variables that an output may follow by a power law."""
 
     def encode(self, X: mf.Array) -> mf.Array:
         if self._orders:
@@ -120,6 +125,29 @@ class Space:
             options = np.rint((U[:, j] - self.low[j]) / self.grain[j])
             columns.append(0.5 * (options[:, None] == np.arange(self.levels[j])))
         return np.hstack(columns)
+
+    def views(self, U: mf.Array) -> list[mf.Array]:
+        """A global model's inputs, from 0 to 1: as they are, and in logarithms of the sizes."""
+        shares = np.clip(U - self.low, -1e3, 1e3)
+        views = [shares]
+        if len(sizes := self._sizes):
+            growth = self._width[sizes] / self.problem.lower[sizes]
+            views.append(shares.copy())
+            views[1][:, sizes] = np.log1p(growth * shares[:, sizes].clip(0)) / np.log1p(growth)
+        return [self.features(view) for view in views]
+
+    def varied(
+        self, parents: mf.Array, count: int, reach: float, rng: np.random.Generator
+    ) -> mf.Array:
+        """Blended with a mate, nudged, and with some variables drawn afresh."""
+        shape = count, self.n
+        anywhere = self.from_cube(rng.random(shape))
+        U, mates = rng.choice(parents, (2, count)) if len(parents) else (anywhere, anywhere)
+        blends = rng.uniform(-0.3, 0.7, (count, 1)) * (rng.random((count, 1)) < 0.5)
+        steps = rng.normal(size=shape) * 0.3 * reach * rng.uniform(0.2, 1, (count, 1)) ** 2
+        U = U + (blends * (mates - U) + steps * (rng.random(shape) < 0.5)) * ~self.choices
+        U = np.where(rng.random(shape) < rng.random((count, 1)) ** 8, anywhere, U)
+        return self.shake_whole(U, 0.3 / self.n, rng)
 
     def shake_whole(self, U: mf.Array, chance: float, rng: np.random.Generator) -> mf.Array:
         """With this chance a whole number goes to a neighbour, and a choice to any option."""

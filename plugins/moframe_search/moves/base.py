@@ -13,6 +13,11 @@ class Move(ABC):
         self.rng = board.rng
 
     @property
+    def applies(self) -> bool:
+        """Whether it suits the problem, and this stage of the search."""
+        return True
+
+    @property
     def overdue(self) -> bool:
         """Whether it has work that the front cannot do without, and so goes before its turn."""
         return False

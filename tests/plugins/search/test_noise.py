@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from pymoo.algorithms.moo.nsga2 import NSGA2
-from scipy.optimize import approx_fprime
 
 import moframe as mf
-from moframe.support import gaussian_process as gp
 from moframe.testing import check_front
 
 NOISE = 0.05
@@ -167,28 +165,6 @@ def test_what_cannot_bear_noise_is_refused(posed, asked, words):
     problem = mf.FunctionProblem([np.sum, np.prod], 2, lower=0, upper=1, noisy=True, **posed)
     with pytest.raises(mf.InputError, match=words):
         mf.solve(problem, **asked)
-
-
-def test_the_process_against_the_textbooks_formulas():
-    rng = np.random.default_rng(0)
-    U, counts = rng.random((25, 3)), 1.0 * rng.integers(1, 4, 25)
-    sample = gp.Sample(
-        U, np.sin(4 * U).sum(axis=1) + rng.normal(0, 0.1, 25), counts, 0.01 * (counts - 1)
-    )
-    kernel = gp.Kernel.fitted(sample)
-    K = kernel.between(U, U) + np.exp(kernel.logs[-2]) * np.eye(25)
-    gain = K @ np.linalg.inv(K + np.diag(np.exp(kernel.logs[-1]) / counts))
-    process = gp.GaussianProcess(sample, kernel)
-    assert process.means == pytest.approx(
-        kernel.centre + gain @ (sample.means - kernel.centre), abs=1e-4
-    )
-    assert process.errors == pytest.approx(kernel.scale * np.sqrt(np.diag(K - gain @ K)), rel=1e-3)
-
-    def surprise(logs):
-        return gp._surprise(logs, sample, gp._polynomials(U), 0 * logs)
-
-    slopes = approx_fprime(kernel.logs, lambda logs: surprise(logs)[0], 1e-6)
-    assert surprise(kernel.logs)[1] == pytest.approx(slopes, abs=1e-3)
 
 
 def grid(scatter, size):

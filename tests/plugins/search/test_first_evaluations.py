@@ -1,0 +1,62 @@
+"""What the global model gives in a few dozen evaluations, against dense samples of the box."""
+
+import numpy as np
+import pytest
+from moocore import filter_dominated
+
+import moframe as mf
+
+
+def cantilever(width, height, wall):
+    """A hollow beam: its outputs are products of powers, over several decades."""
+    inertia = wall * height**2 * (3 * width + height) / 6
+    return {"area": 2 * wall * (width + height), "sag": 1e6 / inertia, "stress": height / inertia}
+
+
+SIZES = {"width": mf.Real(20, 100), "height": mf.Real(20, 200), "wall": mf.Real(1, 6)}
+
+
+def rippled(a, b, c):
+    x = np.array([a, b, c])
+    offsets = [(x.T - centre).T for centre in ([0.2, 0.3, 0.7], [0.8, 0.6, 0.25])]
+    f, g = ((4 * d**2 + 0.3 * (1 - np.cos(20 * d))).sum(axis=0) for d in offsets)
+    return {"f": f, "g": g}
+
+
+def share(front, function, variables, most=None):
+    """Of the hypervolume of a grid of 60 values of each variable."""
+    axes = np.meshgrid(*(np.linspace(v.lower, v.upper, 60) for v in variables.values()))
+    outputs = np.column_stack([*function(*(axis.ravel() for axis in axes)).values()])
+    best = filter_dominated(outputs[(outputs[:, 2:] <= (most or 0)).all(axis=1), :2])
+    reference = best.max(axis=0) + 0.1 * np.ptp(best, axis=0)
+    return mf.hypervolume(front.F, reference) / mf.hypervolume(best, reference)
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+def test_thirty_evaluations_size_a_beam(batch):
+    beam = mf.Simulation(cantilever, SIZES, minimize=["area", "sag"], limits={"stress": (0, 4e-4)})
+    fronts = [mf.solve(beam, max_evaluations=30, seed=seed, batch=batch) for seed in range(3)]
+    assert np.median([share(front, cantilever, SIZES, 4e-4) for front in fronts]) > 0.93
+
+
+def test_the_search_sees_through_ripples():
+    cube = dict.fromkeys("abc", mf.Real(0, 1))
+    problem = mf.Simulation(rippled, cube, minimize=["f", "g"])
+    fronts = [mf.solve(problem, max_evaluations=100, seed=seed) for seed in range(3)]
+    assert np.median([share(front, rippled, cube) for front in fronts]) > 0.93
+
+
+@pytest.mark.filterwarnings("ignore::moframe.MoframeWarning")
+def test_a_promising_region_that_fails_is_soon_left():
+    failures = []
+
+    def run(width, height, wall):
+        if height > 140:
+            failures.append(height)
+            raise RuntimeError("no mesh")
+        return cantilever(width, height, wall)
+
+    beam = mf.Simulation(run, SIZES, minimize=["area", "sag"])
+    for seed in range(3):
+        assert mf.solve(beam, max_evaluations=60, seed=seed).X[:, 1].max() > 130
+    assert len(failures) < 0.35 * 180
