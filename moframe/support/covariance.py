@@ -51,7 +51,7 @@ class Inputs(NamedTuple):
     def of(cls, U: Array, ripples: bool = False) -> "Inputs":
         centred = np.clip(2 * U - 1, -1.5, 1.5)
         legendre = np.polynomial.legendre.legvander(centred, DEGREE)[..., 1:]
-        terms: Array = legendre * np.sqrt(2 * np.arange(DEGREE) + 3)
+        terms = np.asarray(legendre * np.sqrt(2 * np.arange(DEGREE) + 3), np.float64)
         if ripples:
             phases = (np.pi * HALF_WAVES * U[..., None]).astype(np.float32)  # for a quick cosine
             waves = np.cos(phases) * HALF_WAVES**-RIPPLE_DECAY
