@@ -96,6 +96,7 @@ def test_names_stay_text_in_plots():
     assert [text.get_text().strip() for text in right.get_legend().texts] == [r"_\$x_1\$"]
 
 
+@pytest.mark.slow
 def test_every_attempt_survives_saving(tmp_path):
     problem = mf.get_problem("lasso", A=[[1, 2], [3, 4]], b=[5, 6])
     with pytest.warns(mf.MoframeWarning):

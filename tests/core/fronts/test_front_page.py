@@ -10,6 +10,7 @@ import pytest
 
 import moframe as mf
 
+pytestmark = pytest.mark.slow
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = '<a href="x">=1</a></script><img src=x>'
 WIDE, PHONE = {"width": 1300, "height": 1500}, {"width": 390, "height": 800}

@@ -22,7 +22,7 @@ PATIENCE = 300  # seconds, after which a wait has failed
 ARROW_DOWN = "\ue015"
 DRAWN = "document.querySelector('body[data-ready] #views:not([aria-busy])') !== null"
 
-pytestmark = pytest.mark.skipif(not FIREFOX, reason="it needs firefox on the PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not FIREFOX, reason="it needs Firefox")]
 
 
 def until(condition):

@@ -27,6 +27,7 @@ def distances(a, b, **options):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("seed", [*range(20), 245, 307, 376])

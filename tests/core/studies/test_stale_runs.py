@@ -23,6 +23,8 @@ from moframe.workers import sources
 from moframe.workers.fingerprint import Fingerprint
 from references import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):

@@ -138,6 +138,7 @@ def test_a_convex_problem_is_scored_against_its_true_front():
     assert results.runs.error_bound.notna().tolist() == [False] * 8 + [True] * 4
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_redone():
     Path("data.csv").write_text("a,y\n1,2\n2,5\n4,6\n")
     text = (
@@ -231,6 +232,7 @@ def test_one_best_point_is_scaled_by_all_points():
     assert scores[:3] == pytest.approx([0.36 / 1.21, 0.5**0.5, 0.5])
 
 
+@pytest.mark.slow
 def test_failures_are_rows_and_the_study_goes_on():
     faults = {"crash": "1 / 0", "hang": "sum(range(10**12))", "die": "__import__('os')._exit(7)"}
     text = "timeout = 1\n" + STUDY.replace("seeds = 4", "seeds = 3") + 'nfda = "nfda"\n'
@@ -297,6 +299,7 @@ def test_two_studies_cannot_share_a_folder():
     assert list(json.loads(Path("out/study.json").read_text())["problems"]) == ["bowls"]
 
 
+@pytest.mark.slow
 def test_killed_twenty_times_it_ends_with_the_same_scores():
     text = STUDY.replace("seeds = 4", "seeds = 60")
     expected, rng, stored = run(text, "whole").runs[SCORES], random.Random(0), {}
@@ -336,6 +339,7 @@ def test_killed_twenty_times_it_ends_with_the_same_scores():
     pd.testing.assert_frame_equal(results.runs[SCORES], expected, check_exact=True)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_one_job_two_jobs_and_a_cluster_agree():
     from distributed import LocalCluster

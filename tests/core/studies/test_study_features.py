@@ -24,6 +24,7 @@ from moframe.studies import report
 from moframe.studies.front_files import read_front
 from moframe.studies.tables import MEASURES, Cell, Summary, with_spread
 
+pytestmark = pytest.mark.slow
 LINE = np.column_stack([np.linspace(0, 10, 41), np.linspace(0, 2, 41)])  # the front of `trade`
 
 

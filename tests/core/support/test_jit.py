@@ -12,6 +12,8 @@ import pytest
 from moframe_models import choose, load_model
 from references import STACKLOSS
 
+pytestmark = pytest.mark.slow
+
 SOLVE_ALL = """
 import json
 import numpy as np

@@ -32,6 +32,7 @@ BUNDLED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(BUNDLED))
 def test_the_bundled_plugins_pass(moframe, name):
     result = moframe("plugins", "--check", name, "--seconds", 1000)
@@ -153,6 +154,7 @@ class FixedSeed(mf.PopulationSolver):
         return mf.get_solver("nsga2").evolve(problem, replace(task, seed=0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("solver", "check"),
     [
