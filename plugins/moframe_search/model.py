@@ -111,7 +111,10 @@ def _solved(kernel: mf.Array, targets: mf.Array) -> tuple[mf.Array, mf.Array]:
 
     factor, indefinite = dpotrf(kernel.T, lower=True)
     if indefinite:
-        inverse = np.asarray(np.linalg.inv(kernel))
+        try:
+            inverse = np.asarray(np.linalg.inv(kernel))
+        except np.linalg.LinAlgError:  # a far design's terms have rounded the ridge away
+            inverse = np.full_like(kernel, np.nan)  # so another blend is used
         return inverse @ targets, inverse.diagonal()
     root = dtrtri(factor, lower=True, overwrite_c=True)[0]
     return root.T @ (root @ targets), np.vecdot(root.T, root.T)

@@ -43,7 +43,7 @@ class Account:
 def accounts(board: Leaderboard, scatter: Scatter, solves: bool) -> list[Account]:
     """The first evaluations, about ten for each variable, are the models' alone."""
     n, horizon = max(len(board.space.free), 2), board.horizon  # one alone still has two ends
-    improvement = ExpectedImprovement(board)
+    improvement = ExpectedImprovement(board, scatter)
     # The global model needs fewer designs than the local ones, and finds other basins by itself.
     local, descents = (5 * n, SMALL) if improvement.applies else (0, 8 * n)
     taking_part = [

@@ -26,9 +26,10 @@ VARIED, SCATTERED, PARENTS = 100, 50, 6
 
 
 class ExpectedImprovement(Move):
-    def __init__(self, board: Leaderboard) -> None:
+    def __init__(self, board: Leaderboard, scatter: Move) -> None:
+        """`scatter` proposes in its place, while there are too few outcomes for a model."""
         super().__init__(board)
-        self._model = GlobalModel(board)
+        self._model, self._scatter = GlobalModel(board), scatter
         self._under_way = self._runners_up = np.empty((0, self.space.n))
         inputs = self.space.features(self.space.low[None]).shape[1]
         self._suits = inputs <= MOST_INPUTS and not board.problem.n_eq_constr
@@ -39,7 +40,7 @@ class ExpectedImprovement(Move):
 
     def propose(self, count: int) -> mf.Array:
         if not self._model.update():
-            return np.empty((0, self.space.n))
+            return self._scatter.propose(count)
         self._under_way = self._under_way[self.ledger.find(self._keys(self._under_way)) < 0]
         U = self._best_first(Appraisal(self.board, self._model, self._under_way))
         chosen = self._first_new(U)

@@ -5,6 +5,7 @@ import pytest
 from moocore import filter_dominated
 
 import moframe as mf
+from moframe_search.model import Model
 
 
 def cantilever(width, height, wall):
@@ -60,3 +61,9 @@ def test_a_promising_region_that_fails_is_soon_left():
     for seed in range(3):
         assert mf.solve(beam, max_evaluations=60, seed=seed).X[:, 1].max() > 130
     assert len(failures) < 0.35 * 180
+
+
+def test_a_local_model_bears_designs_that_make_its_kernel_singular():
+    S = np.array([[0, 0], [1, 0], [0, 1], [1e5, 1e5], [1e5, 1e5]], float)
+    predicted, _ = Model(S, S[:, :1]).predict(S)
+    assert np.isfinite(predicted).all()
