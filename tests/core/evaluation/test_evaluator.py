@@ -253,7 +253,7 @@ def test_one_failure_costs_one_evaluation_and_one_warning(way, fault, at):
     declared, options = WAYS[way]
     problem = distances(lambda number, _: fault if number == at else None, **declared)
     with pytest.warns(mf.MoframeWarning, match=r"^1 of [\d,]+ evaluations failed") as caught:
-        front = mf.solve(problem, points=10, **options)
+        front = mf.solve(problem, points=30 if way == "nsga2" else 10, **options)
     assert (len(caught), front.failures) == (1, 1)
     assert fault is not crash or "in crash\n" in str(caught[0].message)
     assert_is_the_front(front)

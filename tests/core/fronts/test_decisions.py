@@ -89,13 +89,16 @@ def test_the_knee_is_never_an_end(second, knee):
 
 
 def test_the_knee_and_the_trade_offs_of_a_sphere():
-    problem = mf.get_problem("pymoo", name="dtlz2", n_var=3)
+    def octant(a, b):
+        return {"f1": np.cos(a) * np.cos(b), "f2": np.cos(a) * np.sin(b), "f3": np.sin(a)}
+
+    angles = dict.fromkeys("ab", mf.Real(0, np.pi / 2))
+    problem = mf.Simulation(octant, angles, minimize=["f1", "f2", "f3"])
     front = mf.solve(problem, points=150, max_evaluations=2000)
     assert front.select().f == pytest.approx([3**-0.5] * 3, abs=0.08)
     inner = front[front.F.min(axis=1) > 0.25]
-    assert (
-        np.median(np.abs(inner.trade_offs("f1", per="f3") / (inner["f3"] / inner["f1"]) - 1)) < 0.02
-    )
+    errors = inner.trade_offs("f1", per="f3") / (inner["f3"] / inner["f1"]) - 1
+    assert np.median(np.abs(errors)) < 0.002
 
 
 @pytest.mark.parametrize("scalarization", ["weighting", "epsilon-constraint", "chebyshev"])

@@ -110,7 +110,7 @@ def upside_down(evolve, problem, task):
 
 
 def first_inequality(evolve, problem, task):
-    seen = []
+    seen = [task.parents] if task.parents else []
 
     def evaluate(X):
         seen.append((X.copy(), values := problem.evaluate(X)))

@@ -7,6 +7,7 @@ import numpy as np
 import pymoo.algorithms.moo
 import pytest
 from moocore import filter_dominated
+from pymoo.algorithms.moo.como_cmaes import COMOCMAES
 from pymoo.algorithms.moo.nsga2 import NSGA2, RankAndCrowding
 from pymoo.algorithms.moo.pinsga2 import AutomatedDM
 from pymoo.constraints.as_obj import ConstraintsAsObjective
@@ -45,6 +46,7 @@ SHIPPED = {
     "dnsga2.DNSGA2": SIZE,
     "gde3.GDE3": SIZE,
     "kgb.KGB": SIZE,
+    "mocmaes.MOCMAES": SIZE,
     "moead.MOEAD": DIRECTIONS,
     "moead.ParallelMOEAD": DIRECTIONS,
     "mopso_cd.MOPSO_CD": SIZE,
@@ -76,7 +78,16 @@ def assert_same_front(problem, algorithm, evaluations=400, extra=0):
 
 def test_the_list_has_every_module_that_pymoo_ships():
     modules = {module.name for module in pkgutil.iter_modules(pymoo.algorithms.moo.__path__)}
-    assert modules <= {name.partition(".")[0] for name in SHIPPED}
+    assert modules <= {name.partition(".")[0] for name in SHIPPED} | {"como_cmaes"}
+
+
+def test_como_cmaes_gives_each_design_its_own_values():
+    """Under `minimize` its rows of X and of F may be in different orders."""
+    problem = get_problem("zdt1", n_var=4)
+    front = mf.solve(problem, COMOCMAES([2, 11], pop_size=4), max_evaluations=400)
+    assert front.evaluations == 400
+    assert len(front) > 1
+    assert problem.evaluate(front.X) == pytest.approx(front.F)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
