@@ -125,8 +125,9 @@ def _write(front: Front, problem: str, out: Path, seconds: float) -> None:
 
 def _print_summary(front: Front, title: str, seconds: float) -> None:
     failed = f", of which {front.failures:,} failed" if front.failures else ""
+    points = counted(len(front), "point" if front.confidence is None else "estimated point")
     print(
-        f"{printable(title)}: {counted(len(front), 'point')} by {front.solver} in {seconds:.1f} s, "
+        f"{printable(title)}: {points} by {front.solver} in {seconds:.1f} s, "
         f"from {front.evaluations:,} evaluations{failed}"
     )
     senses = zip(front.objective_names, front.signs, strict=True)
@@ -140,13 +141,17 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
         print("This front is complete: no non-dominated point is missing.")
     elif front.error_bound is not None:
         print(f"Proved to be within {percentage(front.error_bound)} of the objectives' ranges.")
-    shown = max((get_terminal_size().columns - 8) // COLUMN_WIDTH - len(front.objective_names), 0)
+    objective_columns = len(front.objective_names)
+    if front.standard_errors is not None:
+        print("The function is noisy, so each value is an estimate ± its standard error.")
+        objective_columns *= 2
+    shown = max((get_terminal_size().columns - 8) // COLUMN_WIDTH - objective_columns, 0)
     knee, numbers = front.select().row, front.labels.numbers(front.X)
     evenly = np.linspace(0, len(front) - 1, SHOWN_POINTS).round().astype(int).tolist()
     rows = [
         [
             _row_name(front, i, knee),
-            *(_number(value) for value in front.F[i]),
+            *(_objective(front, i, j) for j in range(len(front.objective_names))),
             *(_cell(front, j, value) for j, value in enumerate(numbers[i, :shown])),
         ]
         for i in sorted({*evenly, knee})
@@ -156,6 +161,11 @@ def _print_summary(front: Front, title: str, seconds: float) -> None:
     if (hidden := len(front.variable_names) - shown) > 0:
         print(f"front.csv also has {counted(hidden, 'further variable')}.")
     print()
+
+
+def _objective(front: Front, row: int, column: int) -> str:
+    error = 0 if front.standard_errors is None else front.standard_errors[row, column]
+    return _number(front.F[row, column]) + (f" ± {error:.2g}" if error else "")
 
 
 def _row_name(front: Front, row: int, knee: int) -> str:

@@ -12,6 +12,18 @@ import moframe as mf
 from references import ROOT
 
 
+def test_the_summary_of_a_noisy_front_gives_its_errors(moframe):
+    Path("lab.py").write_text(
+        "import random, moframe as mf\n"
+        "draw = random.Random(0).gauss\n"
+        "run = lambda x: {'cost': x, 'wear': 1 - x + draw(0, 0.05)}\n"
+        "problem = mf.Simulation(run, {'x': mf.Real(0, 1)}, minimize=['cost', 'wear'])\n"
+    )
+    result = moframe("solve", "lab.py", "--max-evaluations", 30)
+    assert "estimated points by search" in result.out
+    assert f" ± {mf.load('results/front.npz').standard_errors[0, 1]:.2g} " in result.out
+
+
 def test_a_problem_from_pymoo(moframe):
     result = moframe(
         "solve", "pymoo:zdt1", "--option", "n_var=3", "--max-evaluations", 1500, "--points", 8
