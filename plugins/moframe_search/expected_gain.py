@@ -14,8 +14,11 @@ import moframe as mf
 from moframe_search.goals import spread_directions
 from moframe_search.space import Space
 
-HOPE = 0.4  # standard errors
-REFERENCE = 1.3  # ranges from the ideal point
+HOPE = 0.7  # standard errors
+HELD = 0.95
+"""The share of that hope which the estimated front gets too. So a repeat gains little, and comes
+only where no new design gains more: a new one beside it would teach as much, and add a point."""
+REFERENCE = 1.4  # ranges from the ideal point
 CAUTION, SHARPNESS = 0.75, 1.5
 """The share of a limit's margin that a design needs now, and the factor by which its error is
 expected to shrink."""
@@ -66,7 +69,7 @@ class ExpectedGain:
         F, errors = estimates.values[self._leaders, :k], estimates.errors[self._leaders, :k]
         margins = estimates.margin * errors if self._given else 0
         meets = ((F + margins)[:, None] <= caps[:, :k]).all(axis=2)
-        reached = (self._worth(F) * meets).max(axis=0, initial=0)
+        reached = (self._worth(F - HELD * HOPE * errors) * meets).max(axis=0, initial=0)
         if self._under_way:
             X = np.array([x for x, _ in self._under_way.values()])
             worth, chances = prospects(X, *estimates.predict(X))

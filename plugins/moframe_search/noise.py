@@ -9,7 +9,7 @@ import moframe as mf
 SAMPLE = 24  # evaluations, after which the question is put
 FEWEST = 10  # of a budget that can spare one
 LOUD = 0.03  # of a value's spread: from such noise on, the usual moves learn next to nothing
-USUAL_SHARES = 0.7, 0.4  # of a budget, which they have under less noise and under more
+USUAL_SHARES = 0.7, 0.5  # of a budget, which they have under less noise and under more
 
 
 class NoiseWatch:

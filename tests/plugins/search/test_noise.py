@@ -57,6 +57,11 @@ def test_an_exact_function_loses_one_call_at_most(noisy, lost):
     assert front.confidence is None
 
 
+def test_new_designs_come_before_repeats_while_they_gain():
+    mf.solve(bowls(calls=(calls := [])), max_evaluations=100)
+    assert 3 <= len(calls) - len(set(calls)) <= 15
+
+
 def test_limits_hold_and_an_exact_output_stays_exact():
     front = mf.solve(bowls(1, np.array([0, NOISE, NOISE]), limited=True), max_evaluations=80)
     true = truth(front.X)
