@@ -130,7 +130,8 @@ class Archive:
         (X, values), F = self.best, self.F
         if not (penalized := self._penalized(F)).any():
             return self.best, []
-        worst = F[penalized] / spans(F[~penalized])
+        with np.errstate(over="ignore"):
+            worst = F[penalized] / spans(F[~penalized])
         i, j = np.unravel_index(worst.argmax(), worst.shape)
         value = F[penalized][i, j] * self.problem.signs[j]
         return Population(X[~penalized], values[~penalized]), [
@@ -229,7 +230,7 @@ class Archive:
         near, far = F[~remote], F[remote]
         with np.errstate(over="ignore"):
             jump = ((far - near.max(axis=0)) / spans(near)).max(axis=1).min()
-        return remote & bool(jump > 1e3 and _gain(near, far) < min(NEAR_TIE * jump, 1))
+            return remote & bool(jump > 1e3 and _gain(near, far) < min(NEAR_TIE * jump, 1))
 
 
 def _gain(near: Array, far: Array) -> float:

@@ -21,6 +21,7 @@ HALF_WAVES = np.arange(4, 32)  # of each ripple, across the range of an input
 RIPPLE_DECAY = 0.7  # of their amplitudes, as a power of their frequency
 WIDTH = 1.5  # of the priors, in logarithms
 JITTER = 1e-8
+OWN_PLACE = -2  # of the own part's variance, among a Covariance's `logs`
 
 
 class Sample(NamedTuple):

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moframe.support.covariance import JITTER, Covariance, Inputs, Prior, Sample
+from moframe.errors import InputError
+from moframe.support.covariance import JITTER, OWN_PLACE, Covariance, Inputs, Prior, Sample
 from moframe.support.inputs import Array
 
 POLES = 0.1, 0.3, 1.0, 3.0, 10.0  # beyond the values, in units of the way from there to the median
 POLE_PRICE = 4.0  # in log likelihood, as one of so many poles may fit by chance
 NEAR_ZERO = 1e-4  # of the median: an output that comes so near may reach 0, so no pole lies there
+VAST = 1e100  # and its inverse: beyond those spreads, squares leave the range of floats
 STEPS = 8  # of a fit, which goes on from the last one
 PAIRS, JOINT, OWN = 0.1, 0.3, 1e-5
 OWN_WIDTH = 4.0  # of its prior: a rugged function has much that no neighbour tells
@@ -35,6 +37,8 @@ class Kriging:
         earlier: "Kriging | None" = None,
         refit: bool = True,
     ) -> None:
+        if values.ndim != 2 or any(U.ndim != 2 or len(U) != len(values) for U in views):
+            raise InputError("Kriging takes a list of views and the values, with a row a point.")
         inputs = _inputs(views)
         self._outputs: list[_Output] = [
             _Output(inputs, y, earlier._outputs[j] if earlier else None, refit)
@@ -83,9 +87,9 @@ class Forecast(NamedTuple):
     def log_chance_below(self, limit: float) -> Array:
         from scipy.special import log_ndtr
 
-        return np.asarray(
-            log_ndtr(np.clip((self.warp(limit) - self.means) / self.deviations, -1e6, 40))
-        )
+        with np.errstate(over="ignore"):
+            scores = (self.warp(limit) - self.means) / self.deviations
+        return np.asarray(log_ndtr(np.clip(scores, -1e6, 40)))
 
 
 class _Fit:
@@ -112,11 +116,13 @@ class _Output:
         known = np.isfinite(y)
         if not known.all():
             views, y = [inputs.rows(known) for inputs in views], y[known]
-        self._level = float(y[0]) if len(y) else 0.0
+        self._level = float(np.median(y)) if len(y) else 0.0
+        self._deviation = 1 / VAST if len(y) > 1 and np.ptp(y) <= 1 / VAST else VAST
+        """Where no model is fitted: the values all agree, or they tell nothing."""
         self._covariances: list[Covariance] = earlier._covariances if earlier else []
         self._choice: tuple[int, int] | None = None
         """The view, and the place among the warps."""
-        if len(y) < 2 or not 1e-100 < np.ptp(y) < 1e100:
+        if len(y) < 2 or not 1 / VAST < np.ptp(y) < VAST:
             return
         warps = _warps(y)
         if earlier and earlier._choice and not refit and warps[earlier._choice[1]]:
@@ -129,7 +135,7 @@ class _Output:
     def predict(self, views: list[Inputs]) -> Forecast:
         if self._choice is None:
             ones = np.ones(len(views[0].U))
-            return Forecast(Warp(), self._level * ones, 1e-300 * ones)
+            return Forecast(Warp(), self._level * ones, self._deviation * ones)
         return self._fit.predict(views[self._choice[0]])
 
     def _choose(self, views: list[Inputs], y: Array, warps: list[Warp | None]) -> tuple[int, int]:
@@ -176,6 +182,6 @@ def _warps(y: Array) -> list[Warp | None]:
 
 def _prior(count: int, n: int) -> Prior:
     prior = Prior.around(n, PAIRS, JOINT, OWN, noise=JITTER)
-    prior.widths[-2], prior.upper[-2] = OWN_WIDTH, 0
+    prior.widths[OWN_PLACE], prior.upper[OWN_PLACE] = OWN_WIDTH, 0
     prior.upper[:n] = np.log(4 * count ** (2 / n))  # no length is far below the points' spacing
     return prior

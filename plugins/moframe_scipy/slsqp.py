@@ -88,7 +88,7 @@ class SLSQP(mf.Solver):
             zoom = float(np.clip(np.abs(v).max(initial=0), 1e-2, 1e12)) * zoom
 
         if violation > FEASIBLE and problem.convex and widest.has_kink(x):
-            message = "it stopped at a kink, short of any feasible point; use 'nfda'"
+            message = "it stopped at a kink, and cannot tell if any point is feasible; use 'nfda'"
             return mf.Solution(None, mf.Status.FAILED, iterations, message=message)
         if violation > FEASIBLE:
             message = "no feasible point was found near the start"

@@ -10,6 +10,7 @@ FEWEST_DESIGNS, MOST_DESIGNS = 3, 90
 MOST_LIMITS = 10  # those that are broken most often
 REFIT = 1.25  # the growth of the evaluations after which the covariances are fitted again
 LEADERS_FIRST = 10.0  # the factor on a leader's squared distance, when designs are picked to fit
+ZERO = 1e-4  # of an objective's median
 DREAD = 3  # the power of the chance that a call works, as a failure also teaches nothing
 
 
@@ -20,19 +21,22 @@ class GlobalModel:
         self._modelled_at = self._fitted_at = 0
         self._limited: Rows = np.empty(0, np.intp)
         """The places among the ledger's limits of those that are modelled."""
+        self._worked = np.empty(0, bool)
         self._least = np.empty(0)
-        """Of each objective. One that has never been negative is taken to be a size."""
+        """Of each objective. One that has reached 0, and never less, is taken to end there."""
 
     def update(self) -> bool:
         """Take in the new outcomes. False while there are too few for a model."""
         ledger, k = self._ledger, self._board.problem.n_obj
-        rows = np.flatnonzero(ledger.violation[: ledger.count] < np.inf)
+        self._worked = self._board.has_ordinary_values(np.arange(ledger.count))
+        rows = np.flatnonzero(self._worked)
         if len(rows) < FEWEST_DESIGNS:
             return False
         if ledger.count > self._modelled_at:
             if refit := ledger.count > REFIT * self._fitted_at:
                 self._fitted_at = ledger.count
-            self._least = np.where((ledger.F[rows] < 0).any(axis=0), -np.inf, 0)
+            lowest, middle = np.quantile(ledger.F[rows], [0, 0.5], axis=0)
+            self._least = np.where((lowest >= 0) & (lowest <= ZERO * middle), 0, -np.inf)
             limited = self._often_broken(rows)
             earlier = self._kriging if np.array_equal(limited, self._limited) else None
             rows, columns = self._spread_out(rows), np.append(np.arange(k), ledger.limited[limited])
@@ -78,10 +82,9 @@ class GlobalModel:
         """By Shepard's interpolation of the calls so far."""
         from scipy.spatial.distance import cdist
 
-        ledger, space = self._ledger, self._space
-        worked = ledger.violation[: ledger.count] < np.inf
+        ledger, space, worked = self._ledger, self._space, self._worked
         if worked.all():
             return np.ones(len(U))
-        squares = cdist(space.features(U), space.features(ledger.U[: ledger.count]), "sqeuclidean")
+        squares = cdist(space.features(U), space.features(ledger.U[: len(worked)]), "sqeuclidean")
         weights = (squares + 1e-12) ** -3
         return np.asarray(weights @ worked / weights.sum(axis=1))

@@ -1,6 +1,7 @@
 """Where the search stands: the scale of the front, and the leading design for each goal."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 import moframe as mf
 from moframe_search.floors import Floors
@@ -51,6 +52,13 @@ class Leaderboard:
     def is_given(self) -> bool:
         """Whether the goals are the user's own subproblems."""
         return self._given is not None
+
+    def has_ordinary_values(self, rows: Rows) -> NDArray[np.bool_]:
+        """Whether each call gave values that a model may fit. A penalty counts as a failure."""
+        worked = self.ledger.violation[rows] < np.inf
+        if len(self.leaders):
+            worked &= ~self.floors.archive.remote(self.ledger.F[rows])
+        return worked
 
     def scaled(self, F: mf.Array) -> mf.Array:
         shares = (self.floors.lifted(F) - self.ideal) / self.ranges

@@ -16,8 +16,9 @@ from moframe_search.moves.jumps import Jumps
 from moframe_search.moves.model_steps import EndSteps, FrontSteps
 from moframe_search.moves.scatter import Scatter
 from moframe_search.moves.solves import EndSolves, FrontSolves
-from moframe_search.pace import COSTLY, SMALL
+from moframe_search.pace import COSTLY
 
+LATE_DESCENTS = 300  # evaluations, until which the global model alone looks for other basins
 MATURE = 5000  # the budget from which populations have their whole bonus
 MODELLED = 15  # variables, up to which a model can learn a whole quadratic, and beats differences
 LEAD_OF_SOLVES = 15  # with equalities, which every other move pays several evaluations to meet
@@ -45,7 +46,7 @@ def accounts(board: Leaderboard, scatter: Scatter, solves: bool) -> list[Account
     n, horizon = max(len(board.space.free), 2), board.horizon  # one alone still has two ends
     improvement = ExpectedImprovement(board, scatter)
     # The global model needs fewer designs than the local ones, and finds other basins by itself.
-    local, descents = (5 * n, SMALL) if improvement.applies else (0, 8 * n)
+    local, descents = (5 * n, LATE_DESCENTS) if improvement.applies else (0, 8 * n)
     taking_part = [
         Account(improvement, exploration_bonus=0.1, closes=True),
         Account(FrontSteps(board), exploration_bonus=0.04, due=local, closes=True),

@@ -30,9 +30,7 @@ class TrustRegion:
         quadratic = (len(space.free) + 1) * (len(space.free) + 2) // 2
         count = min(max(quadratic * 3 // 2, FEWEST_NEIGHBOURS), MOST_NEIGHBOURS)
         nearest = _nearest_apart(steps, distances, count, APART * radius / 4)
-        usable = ledger.violation[rows[nearest]] < np.inf
-        if len(board.leaders):  # a penalty is no value to fit
-            usable &= ~board.floors.archive.remote(ledger.F[rows[nearest]])
+        usable = board.has_ordinary_values(rows[nearest])
         usable[0] = True
         fitted = nearest[usable]
         length = float(distances[fitted[len(fitted) * 4 // 5]]) or radius

@@ -12,6 +12,7 @@ from moframe_search.goals import REFERENCE, Goals, spread_directions, unit_rows
 from moframe_search.leaderboard import FEW_OBJECTIVES, Leaderboard
 from moframe_search.moves.base import Move
 
+MOST_VARIABLES = 12  # beyond which the local models learn faster
 MOST_INPUTS = 100  # of the model: a choice has one for each option
 DRAWS = 10
 BOLDNESS, EARLY_BOLDNESS = 0.4, 2.0
@@ -32,7 +33,8 @@ class ExpectedImprovement(Move):
         self._model, self._scatter = GlobalModel(board), scatter
         self._under_way = self._runners_up = np.empty((0, self.space.n))
         inputs = self.space.features(self.space.low[None]).shape[1]
-        self._suits = inputs <= MOST_INPUTS and not board.problem.n_eq_constr
+        is_small = len(self.space.free) <= MOST_VARIABLES and inputs <= MOST_INPUTS
+        self._suits = is_small and not board.problem.n_eq_constr
 
     @property
     def applies(self) -> bool:

@@ -79,7 +79,11 @@ def test_kriging_takes_unknown_and_constant_values_in_any_unit(unit, offset):
     values = np.column_stack([unit * y + offset, np.full(30, 7.0), np.full(30, np.nan)])
     values[:5, 0] = np.nan
     first = mf.Kriging([U[:20]], values[:20])
-    bowl, constant, _ = mf.Kriging([U], values, first, refit=False).predict([U[:5]])
+    bowl, constant, unknown = mf.Kriging([U], values, first, refit=False).predict([U[:5]])
     assert (bowl.at(MEDIAN)[0] - offset) / unit == pytest.approx(y[:5], abs=0.02)
     assert constant.at(np.array([2.0])) == pytest.approx(7)
     assert np.exp([constant.log_chance_below(c)[0] for c in (6.9, 7.1)]) == pytest.approx([0, 1])
+    assert constant.log_chance_below(1e300) == pytest.approx(0)
+    assert np.exp(unknown.log_chance_below(5)) == pytest.approx(0.5)
+    with pytest.raises(mf.InputError, match="list of views"):
+        mf.Kriging(U, y)

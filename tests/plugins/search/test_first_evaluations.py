@@ -63,6 +63,32 @@ def test_a_promising_region_that_fails_is_soon_left():
     assert len(failures) < 0.35 * 180
 
 
+def bowls(x):
+    """On their front √a + √b = 1, whose hypervolume up to 1.1 is 1.21 − 1/6."""
+    return 4 * np.square(x - [[0.2], [0.7]]).mean(axis=1)
+
+
+def shares(outputs, n, evaluations, seeds):
+    def run(**design):
+        return dict(zip("ab", outputs(np.array([*design.values()])), strict=True))
+
+    problem = mf.Simulation(run, {f"x{j}": mf.Real(0, 1) for j in range(n)}, minimize=["a", "b"])
+    fronts = (mf.solve(problem, max_evaluations=evaluations, seed=seed) for seed in range(seeds))
+    return [mf.hypervolume([*map(bowls, f.X)], [1.1, 1.1]) / (1.21 - 1 / 6) for f in fronts]
+
+
+@pytest.mark.parametrize("penalty", [1e6, 1.7e308])
+def test_a_penalty_away_from_the_front_does_not_mislead_the_model(penalty):
+    def outputs(x):
+        return [penalty, penalty] if x[0] + x[1] > 1.45 or x[2] < 0.15 else bowls(x)
+
+    assert np.median(shares(outputs, 4, 20, seeds=5)) > 0.92
+
+
+def test_an_objective_may_turn_negative_late():
+    assert min(shares(lambda x: bowls(x) - 0.22, 4, 20, seeds=12)) > 0.9
+
+
 def test_a_local_model_bears_designs_that_make_its_kernel_singular():
     S = np.array([[0, 0], [1, 0], [0, 1], [1e5, 1e5], [1e5, 1e5]], float)
     predicted, _ = Model(S, S[:, :1]).predict(S)
