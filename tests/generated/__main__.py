@@ -1,9 +1,10 @@
 """Run many generated cases, and print each fault with its seed, grouped by kind.
 
-python -m tests.generated --count 10000 --first 0 --jobs 4
-python -m tests.generated --show 123
-python -m tests.generated --count 1500 --record before.jsonl
-python -m tests.generated --count 1500 --compare before.jsonl
+cd tests
+python -m generated --count 10000 --first 0 --jobs 4
+python -m generated --show 123
+python -m generated --count 1500 --record before.jsonl
+python -m generated --count 1500 --compare before.jsonl
 """
 
 import argparse

@@ -15,4 +15,4 @@ SEEDS += [20191, 32815, 32977, 34455, 35688, 38341]
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_front_says_nothing_false(seed):
     _, faults = faults_of(make_case(seed))
-    assert not faults, f"python -m tests.generated --show {seed}"
+    assert not faults, f"cd tests && python -m generated --show {seed}"
