@@ -74,11 +74,14 @@ def natural_lengths(problem: Probed, guess: Array) -> Array:
     factors = _median_events(problem, guess, steps)
     # A constraint that one axis shows to be just beside the start says nothing of any other axis.
     crossings = steps[:, problem.n_obj : -1]
-    beside = ((crossings != 0) & (crossings < BESIDE * factors[:, None])).any(axis=0)
-    if beside.any():
+    shares = np.where(crossings == 0, np.inf, crossings.clip(0) / factors[:, None]).min(axis=0)
+    if (beside := shares < BESIDE).any():
         crossings[:, beside] = 0
         longer = _median_events(problem, guess, steps)
-        factors = np.where((factors < BESIDE * longer) & (steps > 0).any(axis=1), longer, factors)
+        # Where it was an axis's only event, it lies at the same share of that axis's length.
+        alike = np.minimum(factors / max(shares.min(), 1e-100), longer)
+        longer = np.where((steps > 0).any(axis=1), longer, alike)
+        factors = np.where(factors < BESIDE * longer, longer, factors)
     return np.asarray(np.minimum(guess * factors, problem.upper - problem.lower))
 
 
@@ -96,18 +99,22 @@ def _steps(problem: Probed, at_start: Array, j: int, guess: float) -> Array:
     """
 
     @cache
-    def pending(decade: int) -> NDArray[np.bool_] | None:
-        """For each value and for the bounds, whether its event lies beyond this step."""
+    def both_ways(decade: int) -> tuple[Array, bool]:
+        """The values at this step to each side, and whether the bounds let either be taken."""
         wanted = problem.start[j] + 10.0**decade * guess * np.array([-1, 1])
         wanted = wanted.round() if problem.integers[j] else wanted
         probes = np.tile(problem.start, (2, 1))
         probes[:, j] = np.clip(wanted, problem.lower[j], problem.upper[j])
-        values, k = _values(problem, probes), problem.n_obj
+        return _values(problem, probes), bool((probes[:, j] == wanted).any())
+
+    def pending(decade: int) -> NDArray[np.bool_] | None:
+        """For each value and for the bounds, whether its event lies beyond this step."""
+        (values, fits), k = both_ways(decade), problem.n_obj
         if not np.isfinite(values).all():
             return None
         falls = values.min(axis=0) < at_start - 1e-13 * np.abs(at_start)
         uncrossed = ((values * np.sign(at_start)).min(axis=0) > 0) & (falls | (at_start < 0))
-        return np.hstack([falls[:k], uncrossed[k:], (probes[:, j] == wanted).any()])
+        return np.hstack([falls[:k], uncrossed[k:], fits])
 
     # Go down until nothing has happened that very short steps show to be ahead, and then up.
     short = [d for d in (-4, -10, -DECADES) if 10.0**d * guess > least_steps(problem.start[j])]
@@ -121,7 +128,9 @@ def _steps(problem: Probed, at_start: Array, j: int, guess: float) -> Array:
             break
         decade += 1
         factors[before & ~after] = 10.0**decade
-    crossed = np.append(at_start < 0, False) & ~ahead & (factors == 0) & ahead.any()
+    # One that the start breaks may lie on no axis. So it counts only if a short step has kept it.
+    kept = (np.vstack([at_start, *(both_ways(d)[0] for d in short)]) < 0).any(axis=0)
+    crossed = np.append(kept & (at_start != 0), False) & ~ahead & (factors == 0) & ahead.any()
     crossed[: problem.n_obj] = False
     return np.where(crossed, -1, factors)
 

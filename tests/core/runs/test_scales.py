@@ -211,6 +211,22 @@ def test_nor_does_one_that_is_on_a_bound_and_beside_a_constraint(distance):
     assert mf.solve(problem, points=3).F.min(axis=0) == pytest.approx([0.5, -1.5], abs=1e-6)
 
 
+@pytest.mark.parametrize("miss", [1e-16, 1e-11, 1e-7, -1e-11])
+@pytest.mark.parametrize("first", [0, 1e-9])
+@pytest.mark.parametrize("kind", ["equalities", "inequalities"])
+def test_nor_one_that_just_breaks_a_constraint_where_no_objective_falls(miss, first, kind):
+    problem = mf.FunctionProblem(
+        [lambda x: (x[0] + 1) ** 2 + (x[1] - 0.4) ** 2, lambda x: 2 * x[0] + 3 * x[1]],
+        2,
+        lower=0,
+        upper=1,
+        start=[first, 0.5 - first - miss],
+        convex=True,
+        **{kind: [lambda x: 0.5 - x.sum()]},
+    )
+    assert mf.solve(problem, points=3).F.min(axis=0) == pytest.approx([1.01, 1], abs=1e-6)
+
+
 @pytest.mark.parametrize("upper", [1e3, 1e9, 1e20])
 def test_a_far_bound_that_stands_for_none_costs_no_accuracy(upper):
     limits = [lambda x: 676 / x[0] - x[1], lambda x: x[0] - 100, lambda x: x[1] - 100]
