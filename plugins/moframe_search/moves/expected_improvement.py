@@ -19,6 +19,7 @@ BOLDNESS, EARLY_BOLDNESS = 0.4, 2.0
 """The draws' share of the model's deviations at the end, and what is added at the start. A doubtful
 place is worth a look only while enough evaluations are left to follow it up."""
 AMPLE = 100  # evaluations: a smaller budget has that much less of the early boldness
+FIRST_END = 50  # evaluations, which it plans for while it knows no budget
 HOPE = 1.5  # deviations, of one draw in all objectives at once, which few independent draws miss
 DIRECTIONS_PER_OBJECTIVE = 20
 FAR_REFERENCE, END_WORTH = 1.25, 0.25  # more than the goals', as an early front is too short
@@ -116,8 +117,11 @@ def _draws(board: Leaderboard) -> mf.Array:
     """A Latin hypercube of normal scores, with a row for each objective."""
     from scipy.special import ndtri
 
-    k, left = board.problem.n_obj, max(1 - board.ledger.count / board.horizon, 0)
-    boldness = BOLDNESS + EARLY_BOLDNESS * min(board.horizon / AMPLE, 1) * left
+    k, count = board.problem.n_obj, board.ledger.count
+    end = board.horizon
+    if board.run.plan.max_evaluations is None:  # it may end at any time, so the aim doubles
+        end = min(end, FIRST_END << (count // FIRST_END).bit_length())
+    boldness = BOLDNESS + EARLY_BOLDNESS * min(end / AMPLE, 1) * max(1 - count / end, 0)
     strata = np.tile((np.arange(DRAWS) + 0.5) / DRAWS, (k, 1))
     draws = boldness * ndtri(board.rng.permuted(strata, axis=1))
     if k > 2:
