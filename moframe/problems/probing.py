@@ -76,11 +76,11 @@ def natural_lengths(problem: Probed, guess: Array) -> Array:
     crossings = steps[:, problem.n_obj : -1]
     shares = np.where(crossings == 0, np.inf, crossings.clip(0) / factors[:, None]).min(axis=0)
     if (beside := shares < BESIDE).any():
+        # Where it is an axis's only event, it lies at the same share of that axis's length.
+        alike = (crossings[:, beside].clip(0) / np.maximum(shares[beside], 1e-100)).max(axis=1)
         crossings[:, beside] = 0
         longer = _median_events(problem, guess, steps)
-        # Where it was an axis's only event, it lies at the same share of that axis's length.
-        alike = np.minimum(factors / max(shares.min(), 1e-100), longer)
-        longer = np.where((steps > 0).any(axis=1), longer, alike)
+        longer = np.where((steps > 0).any(axis=1), longer, np.minimum(alike, longer))
         factors = np.where(factors < BESIDE * longer, longer, factors)
     return np.asarray(np.minimum(guess * factors, problem.upper - problem.lower))
 
